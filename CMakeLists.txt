@@ -1,0 +1,98 @@
+cmake_minimum_required(VERSION 3.16)
+file(STRINGS include/vastpix.h version REGEX "define VASTPIX_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(vastpix VERSION ${version} LANGUAGES C)
+
+option(VASTPIX_WERROR "Treat warnings as errors" OFF)
+option(VASTPIX_TESTS "Build the tests; needs cmocka" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+# Fused multiply-adds and fast-math would change bits from one machine to the next.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${VASTPIX_WERROR}>:-Werror>
+                    -fno-fast-math -ffp-contract=off -fno-math-errno)
+
+find_package(Threads REQUIRED)
+add_library(dependencies INTERFACE)
+target_link_libraries(dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
+foreach(codec PNG JPEG)
+  find_package(${codec})
+  if(${codec}_FOUND)
+    target_link_libraries(dependencies INTERFACE ${codec}::${codec})
+    target_compile_definitions(dependencies INTERFACE VP_HAVE_${codec})
+  else()
+    message(WARNING "Building without ${codec} files: the library's development package is missing.")
+  endif()
+endforeach()
+
+file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*)
+add_custom_command(
+  OUTPUT kernel_files.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/cuda/kernels -DOUTPUT=kernel_files.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${kernel_files} cmake/embed.cmake
+  VERBATIM)
+
+set(objects "")
+function(add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE include src)
+  target_link_libraries(${name} PRIVATE dependencies)
+  set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+add_objects(core ${sources} kernel_files.c)
+
+# The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
+file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+macro(add_instruction_set name bytes)
+  add_objects(kernels_${name} ${cpu_kernels})
+  target_compile_options(kernels_${name} PRIVATE -DVP_ISA=${name} -DVECTOR_BYTES=${bytes} ${ARGN})
+endmacro()
+add_instruction_set(portable 16 -DVP_PORTABLE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(sse2 16)
+  add_instruction_set(avx2 32 -mavx2 -mpopcnt)
+  add_instruction_set(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mpopcnt)
+endif()
+
+# Every symbol is visible here, for the tests.
+add_library(internals STATIC ${objects})
+target_include_directories(internals PUBLIC include src)
+target_link_libraries(internals PUBLIC dependencies)
+
+# The worker threads outlive a dlclose, so the shared library is never unloaded.
+add_library(vastpix_shared SHARED ${objects})
+target_link_options(vastpix_shared PRIVATE -Wl,-z,nodelete -Wl,--no-undefined)
+set_target_properties(vastpix_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The static library is one object in which only the vastpix_ symbols are global.
+add_custom_command(
+  OUTPUT vastpix.o
+  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:internals> -o vastpix.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden vastpix.o
+  DEPENDS internals
+  VERBATIM)
+add_library(vastpix_static STATIC vastpix.o)
+
+foreach(library vastpix_shared vastpix_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME vastpix LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE include)
+  target_link_libraries(${library} PRIVATE dependencies)
+endforeach()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(vastpix ${cli_sources})
+target_link_libraries(vastpix PRIVATE vastpix_static m)
+
+if(VASTPIX_TESTS)
+  add_subdirectory(tests)
+endif()

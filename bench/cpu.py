@@ -1,0 +1,82 @@
+"""Each step on one CPU core, beside memcpy and OpenCV or SciPy. Usage: python bench/cpu.py [WORD...]
+
+Every result is checked against that of the portable kernels.
+"""
+
+import os
+import sys
+from typing import Any
+from unittest import mock
+
+import cv2
+import numpy
+from library import prepare
+from scipy import ndimage
+from table import Job, Peer, Run, against, chosen, print_header, print_row, wall_seconds
+
+IMAGE, SIGNAL = (8192, 8192), (1_440_000,)
+
+
+def signal_median(size: int, of_peer: float | None) -> Job:
+    def prepare_median(a: Any, b: Any) -> Run:
+        return lambda: ndimage.median_filter(a, size, output=b, mode="nearest")
+
+    return Job(f"median size={size}", "float32", SIGNAL, Peer("SciPy", prepare_median), of_peer=of_peer)
+
+
+OPENCV_MEDIAN = Peer("OpenCV", lambda a, b: lambda: cv2.medianBlur(a, 3, b))
+OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b))
+OPENCV_GRAY = Peer("OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]]))
+JOBS = [
+    *(Job(text, "uint8", IMAGE, of_copy=0.5) for text in ("subtract other=b", "lbp", "roberts norm=l1", "fsdwt")),
+    *(Job(text, "uint8", IMAGE) for text in ("roberts norm=l2", "threshold level=80", "cast type=f32", "wavelet_edges")),
+    Job("ifsdwt", "int16", IMAGE),
+    Job("gray", "uint8", (*IMAGE, 3), OPENCV_GRAY),
+    Job("threshold level=otsu", "uint8", IMAGE, OPENCV_OTSU, of_peer=1),
+    *(Job("median size=3", dtype, IMAGE, OPENCV_MEDIAN, of_peer=1) for dtype in ("uint8", "uint16", "float32")),
+    *(signal_median(size, 15) for size in (3, 5, 7, 9, 15, 31, 47, 63)),
+    signal_median(101, 5),
+    signal_median(1001, 3),
+]
+
+
+def noise(job: Job, seed: int) -> Any:
+    generator = numpy.random.default_rng(seed)
+    if job.dtype == "float32":
+        return generator.random(job.shape, numpy.float32)
+    return generator.integers(0, 256 if job.dtype == "uint8" else 4096, job.shape, numpy.dtype(job.dtype))
+
+
+def memcpy_seconds(moved_bytes: int) -> float:
+    source = noise(Job("", "uint8", (moved_bytes // 2,)), 0)
+    target = source.copy()
+    return wall_seconds(lambda: numpy.copyto(target, source))
+
+
+def measure(job: Job) -> None:
+    a, b = noise(job, 1), noise(job, 2)
+    run, output = prepare(job.pipeline, numpy, a, b, "cpu", threads=1)
+    seconds = wall_seconds(run, 15)
+    all_cores, again = prepare(job.pipeline, numpy, a, b, "cpu")
+    with mock.patch.dict(os.environ, VASTPIX_ISA="portable"):
+        all_cores()
+    if not numpy.array_equal(output, again):
+        sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
+    gain, versus = seconds / wall_seconds(all_cores), ""
+    if job.peer:
+        peer = wall_seconds(job.peer.prepare(a, b), 5)
+        versus = f"{against(peer / seconds, job.of_peer, '{:.2f}x')} {job.peer.name} at {peer * 1e3:.1f} ms"
+    of_copy = against(memcpy_seconds(job.moved_bytes(a, output)) / seconds, job.of_copy, "{:.0%}")
+    print_row(f"`{job.pipeline}`", job.data, f"{seconds * 1e3:.2f}", of_copy, versus, f"{gain:.1f}x")
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    cores = len(os.sched_getaffinity(0))
+    print_header("pipeline", "data", "ms", "of memcpy (target)", "against (target)", f"on {cores} cores")
+    for job in chosen(JOBS):
+        measure(job)
+
+
+if __name__ == "__main__":
+    main()

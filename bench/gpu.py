@@ -1,0 +1,148 @@
+"""Each step on data in GPU memory, beside a copy and NPP or CuPy. Usage: python bench/gpu.py [WORD...]
+
+Every result is checked against the CPU backend's.
+"""
+
+import statistics
+import sys
+import time
+from dataclasses import replace
+from typing import Any
+
+import cupy
+import npp
+import numpy
+from cupyx.scipy import ndimage
+from library import prepare
+from table import Job, Peer, Run, against, chosen, print_header, print_row, wall_seconds
+
+IMAGE, SIGNAL = (16384, 16384), (2**26,)
+AWKWARD = ((71583, 3750), (16384, 16381), (9459, 9459, 3))  # as many samples as IMAGE
+
+
+def cupy_median(size: int) -> Peer:
+    def prepare_median(a: Any, b: Any) -> Run:
+        return lambda: ndimage.median_filter(a, size, output=b, mode="nearest")
+
+    return Peer("CuPy", prepare_median)
+
+
+def signal_median(size: int, of_copy: float | None = None, of_peer: float | None = None) -> Job:
+    return Job(f"median size={size}", "float32", SIGNAL, cupy_median(size), of_copy, of_peer)
+
+
+CUPY_SUBTRACT = Peer("CuPy", lambda a, b: lambda: cupy.subtract(a, b, dtype="int16"))
+NPP_ROBERTS, NPP_MEDIAN = Peer("NPP, one diagonal", npp.roberts_one_diagonal), Peer("NPP", npp.median3)
+HEADLINES = [
+    Job("subtract other=b", "uint8", IMAGE, CUPY_SUBTRACT, 0.9),
+    Job("lbp", "uint8", IMAGE, None, 0.7),
+    Job("roberts norm=l1", "uint8", IMAGE, NPP_ROBERTS, 0.7),
+    Job("roberts norm=l2", "uint8", IMAGE, NPP_ROBERTS, 0.45),
+    Job("median size=3", "uint8", IMAGE, NPP_MEDIAN, 0.65),
+    Job("median size=3", "float32", IMAGE, NPP_MEDIAN, 0.75),
+    Job("fsdwt levels=2", "uint8", IMAGE, None, 0.7),
+    Job("ifsdwt levels=2", "int16", IMAGE, None, 0.5),
+    Job("wavelet_edges", "uint8", IMAGE, None, 0.25),
+]
+JOBS = [
+    *HEADLINES,
+    Job("subtract other=b mode=abs", "uint8", IMAGE, Peer("NPP", npp.absolute_difference), None, 1),
+    Job("fill value=7", "uint8", IMAGE, Peer("CuPy", lambda _, b: lambda: b.fill(7)), 0.9),
+    Job("threshold level=80", "uint8", IMAGE, Peer("CuPy", lambda a, _: lambda: a > 80), 0.9),
+    Job("cast type=f32", "uint8", IMAGE, Peer("CuPy", lambda a, _: lambda: a.astype("float32")), 0.9),
+    Job("cast type=u8 scale=255", "float32", IMAGE, None, 0.9),
+    Job("cast type=u8 scale=0.00389105", "uint16", IMAGE, None, 0.9),
+    Job("gray", "uint8", (*IMAGE, 3)),
+    Job("threshold level=otsu", "uint8", IMAGE),
+    Job("roberts norm=sum", "uint8", IMAGE, NPP_ROBERTS, 0.7),
+    *(Job(f"fsdwt levels={levels}", "uint8", IMAGE, None, 0.7) for levels in (1, 3)),
+    *(Job(f"ifsdwt levels={levels}", "int16", IMAGE, None, 0.5) for levels in (1, 3)),
+    *(signal_median(size, of_copy=0.8) for size in (3, 5, 7, 9)),
+    signal_median(31, of_peer=30),
+    signal_median(101, of_peer=100),
+    *(Job(f"median size={size}", "float32", SIGNAL) for size in (4, 8, 30, 100)),
+    *(replace(job, shape=shape, peer=None, of_copy=None, of_aligned=0.75) for job in HEADLINES for shape in AWKWARD),
+]
+
+
+def gpu_seconds(run: Run) -> float:
+    """The median time of batches of calls, by events."""
+    run()
+    start, end = cupy.cuda.Event(), cupy.cuda.Event()
+    times, calls = [], 1
+    for _ in range(8):
+        start.record()
+        for _ in range(calls):
+            run()
+        end.record()
+        end.synchronize()
+        times.append(cupy.cuda.get_elapsed_time(start, end) / 1000 / calls)
+        calls = max(1, min(20, int(0.01 / times[0])))
+    return float(statistics.median(times[1:]))
+
+
+def noise(job: Job) -> Any:
+    if job.dtype == "float32":
+        return cupy.random.random(job.shape, "float32")
+    high = 256 if job.dtype == "uint8" else 65536 if job.dtype == "uint16" else 500
+    return cupy.random.randint(0, high, job.shape, "int32").astype(job.dtype)
+
+
+def copy_bandwidth() -> float:
+    source = noise(Job("", "uint8", (2**30,)))
+    target = cupy.empty_like(source)
+    return 2**31 / gpu_seconds(lambda: target.data.copy_from_device_async(source.data, source.nbytes))
+
+
+def check(job: Job, a: Any, b: Any, output: Any) -> None:
+    on_cpu, expected = prepare(job.pipeline, numpy, a.get(), b.get() if "other=b" in job.pipeline else None, "cpu")
+    on_cpu()
+    if not numpy.array_equal(output.get(), expected):
+        sys.exit(f"{job.pipeline} on {job.data}: the GPU and the CPU differ")
+
+
+def measure(job: Job, copy: float, aligned_rates: dict[tuple[str, str], float]) -> None:
+    a, b = noise(job), noise(job)
+    run, output = prepare(job.pipeline, cupy, a, b)
+    seconds = gpu_seconds(run)
+    check(job, a, b, output)
+    rate, versus = output.size / seconds, ""
+    if job.peer:
+        peer_rate = output.size / gpu_seconds(job.peer.prepare(a, b))
+        versus = f"{against(rate / peer_rate, job.of_peer, '{:.2f}x')} {job.peer.name} at {peer_rate / 1e9:.4g}"
+    aligned = aligned_rates.setdefault((job.pipeline, job.dtype), rate)
+    if job.of_aligned:
+        versus = against(rate / aligned, job.of_aligned, "{:.0%}") + " of aligned"
+    of_copy = against(job.moved_bytes(a, output) / seconds / copy, job.of_copy, "{:.0%}")
+    print_row(f"`{job.pipeline}`", job.data, f"{rate / 1e9:.0f}", of_copy, versus)
+
+
+def print_overheads() -> None:
+    small = noise(Job("", "uint8", (507, 340)))
+    for text in ("lbp", "median size=3 roberts threshold level=80"):
+        run, _ = prepare(text, cupy, small)
+        host = wall_seconds(run, 201)
+        cupy.cuda.Device().synchronize()
+        print(f"\n`{text}` at 340x507: {host * 1e6:.1f} us of host time, {gpu_seconds(run) * 1e6:.1f} us in all.")
+    for width in (32768, 3750):
+        host_array = noise(Job("", "uint8", (2**30 // width, width))).get()
+        run, _ = prepare("median size=3", numpy, host_array, device="cuda")
+        print(f"\n`median size=3` on 1 GiB of host memory, {width} wide: {2**30 / wall_seconds(run) / 1e9:.1f} GB/s.")
+    start = time.perf_counter()
+    prepare("median size=99", cupy, noise(Job("", "float32", (4096,))))[0]()
+    print(f"\nThe first call of `median size=99`: {time.perf_counter() - start:.2f} s.")
+
+
+def main() -> None:
+    copy = copy_bandwidth()
+    print(f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}: a copy moves {copy / 1e9:.0f} GB/s.\n")
+    print_header("pipeline", "data", "G samples/s", "of copy (target)", "against (target)")
+    aligned_rates: dict[tuple[str, str], float] = {}
+    for job in chosen(JOBS):
+        measure(job, copy, aligned_rates)
+    if len(sys.argv) == 1:
+        print_overheads()
+
+
+if __name__ == "__main__":
+    main()

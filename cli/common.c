@@ -1,0 +1,70 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("vastpix: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs(" (see vastpix --help)\n", stderr);
+    va_end(arguments);
+    return EXIT_USAGE;
+}
+
+int report(const vastpix_error *error) {
+    if (error->status == VASTPIX_CANCELLED || interrupted()) {
+        fputs("vastpix: interrupted; the output was left as it was\n", stderr);
+        return EXIT_INTERRUPTED;
+    }
+    fprintf(stderr, "vastpix: %s\n", error->message);
+    return error->status == VASTPIX_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
+
+static volatile sig_atomic_t signalled;
+
+static void on_signal(int number) {
+    (void)number;
+    if (signalled)
+        _exit(EXIT_INTERRUPTED);
+    signalled = 1;
+}
+
+void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = on_signal};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+bool interrupted(void) {
+    return signalled;
+}
+
+bool parse_whole_number(const char *text, uint64_t *number) {
+    errno = 0;
+    *number = strtoull(text, NULL, 10);
+    return *text && !text[strspn(text, "0123456789")] && !errno;
+}
+
+size_t pixel_bytes(const vastpix_shape *shape) {
+    return vastpix_type_size(shape->type) * shape->channels;
+}
+
+int64_t pixels_per_run(const vastpix_shape *shape) {
+    return (int64_t)((1 << 20) / pixel_bytes(shape));
+}
+
+void print_shape(const vastpix_shape *shape) {
+    if (shape->is_signal)
+        printf("a signal of %" PRId64 " samples", shape->width);
+    else
+        printf("%" PRId64 "x%" PRId64, shape->width, shape->height);
+    printf(", %d channel%s, %s", shape->channels, shape->channels == 1 ? "" : "s", vastpix_type_name(shape->type));
+}

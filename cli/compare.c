@@ -1,0 +1,127 @@
+/* vastpix compare. Samples are compared by value, so files of different types can be the same. NaN equals NaN,
+ * and -0 differs from +0. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAME = 0, DIFFERENT = 1, TROUBLE = 2 };
+
+typedef struct {
+    int64_t index;
+    double values[2];
+} difference;
+
+typedef struct {
+    vastpix_reader *readers[2];
+    vastpix_shape shapes[2];
+    void *buffers[2];
+    int64_t count;
+    difference first, largest;
+    double largest_gap;
+} comparison;
+
+static double sample_at(vastpix_type type, const void *samples, int64_t index) {
+    switch (type) {
+    case VASTPIX_U8: return ((const uint8_t *)samples)[index];
+    case VASTPIX_U16: return ((const uint16_t *)samples)[index];
+    case VASTPIX_I16: return ((const int16_t *)samples)[index];
+    case VASTPIX_I32: return ((const int32_t *)samples)[index];
+    case VASTPIX_F32: return ((const float *)samples)[index];
+    default: return ((const double *)samples)[index];
+    }
+}
+
+static void compare_run(comparison *files, int64_t first, int64_t samples) {
+    const vastpix_type types[2] = {files->shapes[0].type, files->shapes[1].type};
+    if (types[0] == types[1] && !memcmp(files->buffers[0], files->buffers[1], samples * vastpix_type_size(types[0])))
+        return;
+    for (int64_t i = 0; i < samples; i++) {
+        double a = sample_at(types[0], files->buffers[0], i), b = sample_at(types[1], files->buffers[1], i);
+        if ((isnan(a) && isnan(b)) || (a == b && !signbit(a) == !signbit(b)))
+            continue;
+        difference found = {first + i, {a, b}};
+        double gap = isnan(a - b) ? INFINITY : fabs(a - b);
+        if (!files->count)
+            files->first = found;
+        if (!files->count++ || gap > files->largest_gap) {
+            files->largest = found;
+            files->largest_gap = gap;
+        }
+    }
+}
+
+static void print_difference(const comparison *files, const difference *found) {
+    const vastpix_shape *shape = &files->shapes[0];
+    int64_t pixel = found->index / shape->channels;
+    printf("at x=%" PRId64, pixel % shape->width);
+    if (!shape->is_signal)
+        printf(" y=%" PRId64, pixel / shape->width);
+    if (shape->channels > 1)
+        printf(" channel=%" PRId64, found->index % shape->channels);
+    for (int i = 0; i < 2; i++)
+        printf("%s%.*g", i ? " and " : ": ", files->shapes[i].type == VASTPIX_F32 ? 9 : 17, found->values[i]);
+    putchar('\n');
+}
+
+static int conclude(const comparison *files) {
+    const vastpix_shape *shape = &files->shapes[0];
+    printf("%" PRId64 " of %" PRId64 " samples differ\n", files->count, shape->width * shape->height * shape->channels);
+    if (shape->type != files->shapes[1].type)
+        printf("the types are %s and %s\n", vastpix_type_name(shape->type), vastpix_type_name(files->shapes[1].type));
+    if (!files->count)
+        return SAME;
+    printf("first: ");
+    print_difference(files, &files->first);
+    printf("largest: %.9g ", files->largest_gap);
+    print_difference(files, &files->largest);
+    return DIFFERENT;
+}
+
+static int compare_files(comparison *files, char **paths, vastpix_error *error) {
+    for (int i = 0; i < 2; i++) {
+        if (vastpix_reader_open(paths[i], &files->readers[i], error))
+            return TROUBLE;
+        files->shapes[i] = vastpix_reader_shape(files->readers[i]);
+    }
+    vastpix_shape widest = files->shapes[0], other = files->shapes[1];
+    if (widest.width != other.width || widest.height != other.height || widest.channels != other.channels) {
+        printf("the shapes differ: ");
+        print_shape(&widest);
+        printf(" and ");
+        print_shape(&other);
+        putchar('\n');
+        return DIFFERENT;
+    }
+    widest.type = VASTPIX_F64;
+    int64_t run = pixels_per_run(&widest), total = widest.width * widest.height;
+    for (int i = 0; i < 2; i++)
+        if (!(files->buffers[i] = malloc(run * pixel_bytes(&widest))))
+            return TROUBLE;
+    for (int64_t done = 0; done < total; done += run) {
+        int64_t count = total - done < run ? total - done : run;
+        for (int i = 0; i < 2; i++)
+            if (vastpix_reader_read(files->readers[i], files->buffers[i], count, error))
+                return TROUBLE;
+        compare_run(files, done * widest.channels, count * widest.channels);
+    }
+    return conclude(files);
+}
+
+int compare_command(int count, char **arguments) {
+    if (count != 2)
+        return usage_error("compare takes two files");
+    comparison files = {0};
+    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    int status = compare_files(&files, arguments, &error);
+    if (status == TROUBLE)
+        report(&error);
+    for (int i = 0; i < 2; i++) {
+        vastpix_reader_close(files.readers[i]);
+        free(files.buffers[i]);
+    }
+    return status;
+}

@@ -1,0 +1,73 @@
+/* vastpix info, ops and devices */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+int info_command(int count, char **arguments) {
+    bool json = count == 2 && (!strcmp(arguments[0], "--json") || !strcmp(arguments[1], "--json"));
+    const char *path = count == 1 + json ? arguments[json && !strcmp(arguments[0], "--json")] : NULL;
+    if (!path || !strncmp(path, "--", 2))
+        return usage_error("info takes one file, and optionally --json");
+    vastpix_error error;
+    vastpix_reader *reader;
+    if (vastpix_reader_open(path, &reader, &error))
+        return report(&error);
+    vastpix_shape shape = vastpix_reader_shape(reader);
+    printf(json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64 ", \"channels\": %d, \"type\": \"%s\", \"pages\": 1, "
+                  "\"kind\": \"%s\", \"format\": \"%s\"}\n"
+                : "width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: 1\nkind: %s\nformat: %s\n",
+           shape.width, shape.height, shape.channels, vastpix_type_name(shape.type), shape.is_signal ? "signal" : "image",
+           vastpix_reader_format(reader));
+    vastpix_reader_close(reader);
+    return EXIT_DONE;
+}
+
+static void print_step(size_t index, bool in_detail) {
+    const vastpix_step_info *step = vastpix_step(index);
+    const vastpix_param_info *param;
+    printf("%s\n    %s\n", step->name, step->help);
+    for (size_t i = 0; (param = vastpix_step_param(index, i)); i++) {
+        printf("    %s=%s", param->name, param->values);
+        if (param->default_value)
+            printf(" (default %s)", param->default_value);
+        printf("%s\n", param->required ? " (required)" : "");
+        if (in_detail)
+            printf("        %s\n", param->help);
+    }
+    printf("    example: vastpix run in.png out.npy %s\n\n", step->example);
+}
+
+int ops_command(int count, char **arguments) {
+    vastpix_error error;
+    size_t index = 0;
+    if (count > 1)
+        return usage_error("ops takes at most one step");
+    if (count && vastpix_step_find(arguments[0], &index, &error))
+        return report(&error);
+    do
+        print_step(index, count);
+    while (!count && vastpix_step(++index));
+    puts("Every step also takes name=NAME, to name its result, and source=NAME, to read an earlier one or 'input'.");
+    return EXIT_DONE;
+}
+
+static void print_list(const char *title, const char *(*item)(size_t index)) {
+    printf("%s:", title);
+    for (size_t i = 0; item(i); i++)
+        printf("%s %s", i ? "," : "", item(i));
+    putchar('\n');
+}
+
+int devices_command(int count, char **arguments) {
+    if (count)
+        return usage_error("devices takes no arguments, but got '%s'", arguments[0]);
+    vastpix_device_info device;
+    for (size_t i = 0; vastpix_device(i, &device); i++)
+        printf("%-7s %s%s\n", device.name, device.usable ? "" : "unavailable: ", device.description);
+    putchar('\n');
+    print_list("instruction sets (VASTPIX_ISA)", vastpix_isa);
+    print_list("file formats", vastpix_format);
+    return EXIT_DONE;
+}

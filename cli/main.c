@@ -1,0 +1,66 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "vastpix filters images and signals of any size, with the same bits on a GPU and a CPU.\n"
+    "\n"
+    "  vastpix run INPUT OUTPUT [PIPELINE...]   filter a file; without steps, convert it\n"
+    "  vastpix new OUTPUT width=W [height=H] [channels=1] [type=u8] [value=0 | seed=N]\n"
+    "                                           a constant or noise; without a height, a signal\n"
+    "  vastpix info FILE [--json]               size, channels and type\n"
+    "  vastpix compare A B                      exit 0 if the samples are the same, 1 if not\n"
+    "  vastpix ops [STEP]                       the steps and their parameters\n"
+    "  vastpix devices                          what can run here\n"
+    "\n"
+    "Options of run, anywhere on the line:\n"
+    "  --device auto|cpu|cuda[:N]   default $VASTPIX_DEVICE, else auto\n"
+    "  --threads N                  default: all usable cores\n"
+    "  --memory SIZE                the budget for the host and the GPU each, such as 512M or 2G\n"
+    "  --explain                    print the device, tiles, kernels and times\n"
+    "  --quiet                      print nothing but errors\n"
+    "\n"
+    "Example:\n"
+    "  vastpix run photo.jpg edges.png gray median size=3 roberts threshold level=otsu\n"
+    "\n"
+    "Exit status: 0 done, 1 the job failed, 2 the call is wrong, 130 interrupted.\n";
+
+static int dispatch(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        int (*run)(int count, char **arguments);
+    } commands[] = {{"run", run_command},         {"new", new_command}, {"info", info_command},
+                    {"compare", compare_command}, {"ops", ops_command}, {"devices", devices_command}};
+    if (count == 0) {
+        fputs(help, stderr);
+        return EXIT_USAGE;
+    }
+    for (int i = 0; i < count && strcmp(arguments[i], "--") != 0; i++) {
+        if (!strcmp(arguments[i], "--help") || !strcmp(arguments[i], "-h") || !strcmp(arguments[0], "help")) {
+            fputs(help, stdout);
+            return EXIT_DONE;
+        }
+    }
+    if (!strcmp(arguments[0], "--version")) {
+        printf("vastpix %s\n", vastpix_version());
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (!strcmp(arguments[0], commands[i].name))
+            return commands[i].run(count - 1, arguments + 1);
+    return usage_error("there is no command '%s'; start with run, new, info, compare, ops or devices", arguments[0]);
+}
+
+int main(int count, char **arguments) {
+    /* A file size limit then fails the write, which is reported, instead of killing the process. */
+    signal(SIGXFSZ, SIG_IGN);
+    int status = dispatch(count - 1, arguments + 1);
+    if (fflush(stdout) || ferror(stdout)) {
+        fprintf(stderr, "vastpix: cannot write to standard output: %s\n", strerror(errno));
+        return status ? status : EXIT_FAILED;
+    }
+    return status;
+}

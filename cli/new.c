@@ -1,0 +1,113 @@
+/* vastpix new */
+#include "cli.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WIDTH, HEIGHT, CHANNELS, SEED, TYPE, VALUE, KEY_COUNT };
+static const char *const keys[KEY_COUNT] = {"width=", "height=", "channels=", "seed=", "type=", "value="};
+
+typedef struct {
+    vastpix_shape shape;
+    const char *fill[2]; /* a pipeline, unless the samples are noise */
+    uint64_t seed;
+} recipe;
+
+static int parse_recipe(int count, char **arguments, recipe *made) {
+    const char *given[KEY_COUNT] = {NULL};
+    uint64_t numbers[TYPE] = {[HEIGHT] = 1, [CHANNELS] = 1};
+    for (int i = 0; i < count; i++) {
+        int key = 0;
+        while (key < KEY_COUNT && strncmp(arguments[i], keys[key], strlen(keys[key])) != 0)
+            key++;
+        if (key == KEY_COUNT)
+            return usage_error("new takes width=, height=, channels=, type=, and value= or seed=, not '%s'", arguments[i]);
+        if (given[key])
+            return usage_error("%s is given twice", keys[key]);
+        given[key] = arguments[i] + strlen(keys[key]);
+        if (key < TYPE && (!parse_whole_number(given[key], &numbers[key]) || (key != SEED && !numbers[key])))
+            return usage_error("%s is not valid; give a whole number%s", arguments[i], key == SEED ? "" : " from 1");
+        if (key == VALUE)
+            made->fill[1] = arguments[i];
+    }
+    if (!given[WIDTH])
+        return usage_error("new needs width=");
+    if (given[SEED] && given[VALUE])
+        return usage_error("give value= for a constant or seed= for noise, not both");
+    if (numbers[WIDTH] > INT64_MAX || numbers[HEIGHT] > INT64_MAX || numbers[CHANNELS] > INT32_MAX)
+        return usage_error("the size is over the limit of 2^40 a side and 1024 channels");
+    vastpix_type type = VASTPIX_U8;
+    while (given[TYPE] && vastpix_type_name(type) && strcmp(vastpix_type_name(type), given[TYPE]) != 0)
+        type++;
+    if (!vastpix_type_name(type))
+        return usage_error("type=%s is not valid; choose from u8, u16, i16, i32, f32, f64", given[TYPE]);
+    made->shape = (vastpix_shape){(int64_t)numbers[WIDTH], (int64_t)numbers[HEIGHT], (int32_t)numbers[CHANNELS], type, !given[HEIGHT]};
+    made->seed = numbers[SEED];
+    made->fill[0] = given[SEED] ? NULL : "fill";
+    return EXIT_DONE;
+}
+
+/* SplitMix64. */
+static uint64_t next_random(uint64_t *state) {
+    uint64_t bits = *state += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+    return bits ^ bits >> 31;
+}
+
+/* Uniform over an integer type's range, or from 0 to 1. `words` has room to round `bytes` up. */
+static void make_noise(vastpix_type type, uint64_t *words, size_t bytes, uint64_t *state) {
+    for (size_t i = 0; i < (bytes + 7) / 8; i++) {
+        uint64_t bits = next_random(state);
+        const float pair[2] = {(float)(bits >> 40) * 0x1p-24F, (float)(bits & 0xFFFFFF) * 0x1p-24F};
+        const double real = (double)(bits >> 11) * 0x1p-53;
+        memcpy(&words[i], type == VASTPIX_F32 ? (const void *)pair : type == VASTPIX_F64 ? (const void *)&real : &bits, 8);
+    }
+}
+
+static vastpix_status make_constant(const recipe *made, void *pixels, vastpix_error *error) {
+    vastpix_pipeline *pipeline;
+    if (vastpix_pipeline_from_words(made->fill, made->fill[1] ? 2 : 1, &pipeline, error))
+        return error->status;
+    vastpix_array run = vastpix_signal(pixels, made->shape.type, pixels_per_run(&made->shape), made->shape.channels);
+    vastpix_options options = VASTPIX_OPTIONS_INIT;
+    options.device = "cpu";
+    vastpix_status status = vastpix_run(pipeline, &run, &run, &options, error);
+    vastpix_pipeline_free(pipeline);
+    return status;
+}
+
+static vastpix_status write_samples(recipe *made, vastpix_writer *writer, void *pixels, vastpix_error *error) {
+    if (made->fill[0] && make_constant(made, pixels, error))
+        return error->status;
+    int64_t run = pixels_per_run(&made->shape);
+    for (int64_t left = made->shape.width * made->shape.height; left > 0; left -= run) {
+        int64_t count = left < run ? left : run;
+        if (!made->fill[0])
+            make_noise(made->shape.type, pixels, count * pixel_bytes(&made->shape), &made->seed);
+        if (interrupted())
+            return error->status = VASTPIX_CANCELLED;
+        if (vastpix_writer_write(writer, pixels, count, error))
+            return error->status;
+    }
+    return vastpix_writer_commit(writer, error);
+}
+
+int new_command(int count, char **arguments) {
+    recipe made = {0};
+    if (count < 1)
+        return usage_error("new needs an output file, then width=");
+    if (parse_recipe(count - 1, arguments + 1, &made))
+        return EXIT_USAGE;
+    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    vastpix_writer *writer;
+    catch_interrupts();
+    if (vastpix_writer_open(arguments[0], &made.shape, &writer, &error))
+        return report(&error);
+    void *pixels = malloc(pixels_per_run(&made.shape) * pixel_bytes(&made.shape) + sizeof(uint64_t));
+    int status = !pixels || write_samples(&made, writer, pixels, &error) ? report(&error) : EXIT_DONE;
+    free(pixels);
+    vastpix_writer_close(writer);
+    return status;
+}

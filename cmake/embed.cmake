@@ -1,0 +1,14 @@
+# Writes OUTPUT, a C file that defines vp_kernel_files from the files in FOLDER.
+file(GLOB files "${FOLDER}/*.cu" "${FOLDER}/*.cuh" "${FOLDER}/*.h")
+set(arrays "")
+set(entries "")
+foreach(file IN LISTS files)
+  get_filename_component(name "${file}" NAME)
+  string(MAKE_C_IDENTIFIER "${name}" symbol)
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND arrays "static const unsigned char ${symbol}[] = {${bytes}0};\n")
+  string(APPEND entries "    {\"${name}\", (const char *)${symbol}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"cuda/compiler.h\"\n${arrays}"
+                       "const vp_embedded_file vp_kernel_files[] = {\n${entries}    {0, 0}};\n")

@@ -1,0 +1,211 @@
+/* vastpix: filters for images and signals of any size, with the same bits on a GPU and a CPU.
+ *
+ *     vastpix_array in = vastpix_image(pixels, VASTPIX_U8, width, height, 1);
+ *     vastpix_array out = vastpix_image(edges, VASTPIX_U8, width, height, 1);
+ *     vastpix_error error;
+ *     if (vastpix_filter("median size=3 roberts", &in, &out, NULL, &error))
+ *         fprintf(stderr, "%s\n", error.message);
+ *
+ * The library never prints, aborts or exits. Any function may be called from any thread. A pipeline may be
+ * shared between threads; a reader or writer may not. Every `options` and `error` argument may be NULL.
+ */
+#ifndef VASTPIX_H
+#define VASTPIX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define VASTPIX_VERSION "0.1.0"
+#define VASTPIX_API __attribute__((visibility("default")))
+
+/* The version of the library that is running, which may be newer than VASTPIX_VERSION. */
+VASTPIX_API const char *vastpix_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum {
+    VASTPIX_OK = 0,
+    VASTPIX_ERROR_USAGE,  /* the call is wrong: pipeline text, shapes, options or a limit */
+    VASTPIX_ERROR_MEMORY, /* host or GPU memory ran out */
+    VASTPIX_ERROR_FILE,   /* a file is missing, corrupt or cannot be written */
+    VASTPIX_ERROR_DEVICE, /* the GPU is unavailable or failed */
+    VASTPIX_CANCELLED     /* the progress callback asked to stop */
+} vastpix_status;
+
+/* Written only when a call fails. The message names the cause and the remedy. */
+typedef struct {
+    vastpix_status status;
+    char message[1020];
+} vastpix_error;
+
+/* ---- Arrays ---- */
+
+typedef enum { VASTPIX_U8, VASTPIX_U16, VASTPIX_I16, VASTPIX_I32, VASTPIX_F32, VASTPIX_F64 } vastpix_type;
+
+/* "u8" to "f64", and the bytes of one sample; NULL and 0 for a value that is no type. */
+VASTPIX_API const char *vastpix_type_name(vastpix_type type);
+VASTPIX_API size_t vastpix_type_size(vastpix_type type);
+
+typedef struct {
+    int64_t width;  /* a signal's length */
+    int64_t height; /* 1 for a signal */
+    int32_t channels;
+    vastpix_type type;
+    bool is_signal; /* windows have height 1 */
+} vastpix_shape;
+
+/* A description of memory that the caller owns. Strides are in bytes, and may be negative. */
+typedef struct {
+    void *data; /* channel 0 of the top-left pixel */
+    vastpix_shape shape;
+    int64_t row_stride, pixel_stride, channel_stride;
+    bool on_gpu; /* `data` is CUDA device memory in the device's primary context (cudaMalloc's is) */
+} vastpix_array;
+
+/* Describe packed host memory. Change the strides or `on_gpu` afterwards for anything else. */
+VASTPIX_API vastpix_array vastpix_packed(const void *data, vastpix_shape shape);
+VASTPIX_API vastpix_array vastpix_image(const void *data, vastpix_type type, int64_t width, int64_t height,
+                                        int32_t channels);
+VASTPIX_API vastpix_array vastpix_signal(const void *data, vastpix_type type, int64_t length,
+                                         int32_t channels);
+
+/* ---- Options ---- */
+
+/* What `other=NAME` in a pipeline refers to. Set one of `array` and `path`. */
+typedef struct {
+    const char *name;
+    const vastpix_array *array;
+    const char *path;
+} vastpix_input;
+
+/* Start from VASTPIX_OPTIONS_INIT: a zero field means its default. */
+typedef struct {
+    size_t size;        /* sizeof(vastpix_options), so that the struct can grow */
+    const char *device; /* "auto", "cpu", "cuda" or "cuda:N"; default $VASTPIX_DEVICE, else "auto" */
+    const char *isa;    /* a CPU instruction set; default $VASTPIX_ISA, else the best one here */
+    int64_t threads;    /* default: the cores that this process may use */
+    uint64_t memory;    /* the budget in bytes, for the host and for the GPU each */
+    void *stream;       /* the cudaStream_t that orders the work on GPU arrays */
+    int64_t tile_width, tile_height; /* upper bounds on a tile. They never change a result */
+    const vastpix_input *inputs;
+    size_t input_count;
+    /* Both are called on the calling thread. `progress` gets 0 to 1, and returns true to cancel. `explain`
+     * gets one line at a time about the device, tiles, kernels and times; it makes GPU jobs wait. */
+    bool (*progress)(void *context, double fraction);
+    void (*explain)(void *context, const char *line);
+    void *context;
+} vastpix_options;
+
+#ifdef __cplusplus
+#define VASTPIX_OPTIONS_INIT {sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#else
+#define VASTPIX_OPTIONS_INIT {.size = sizeof(vastpix_options)}
+#endif
+
+/* ---- Pipelines ---- */
+
+typedef struct vastpix_pipeline vastpix_pipeline;
+
+/* Parse pipeline text, or words that are already split. An empty pipeline copies its input. */
+VASTPIX_API vastpix_status vastpix_pipeline_parse(const char *text, vastpix_pipeline **pipeline,
+                                                  vastpix_error *error);
+VASTPIX_API vastpix_status vastpix_pipeline_from_words(const char *const *words, size_t count,
+                                                       vastpix_pipeline **pipeline, vastpix_error *error);
+VASTPIX_API void vastpix_pipeline_free(vastpix_pipeline *pipeline);
+
+/* The names that vastpix_options.inputs must bind, by index from 0; NULL after the last. */
+VASTPIX_API const char *vastpix_pipeline_input(const vastpix_pipeline *pipeline, size_t index);
+
+/* The shape and type that the pipeline makes of `input`. */
+VASTPIX_API vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline,
+                                                  const vastpix_shape *input, const vastpix_options *options,
+                                                  vastpix_shape *output, vastpix_error *error);
+
+/* Filter `input` into `output`, which must have the result's shape and type, and may overlap any input.
+ * On failure the output's content is unspecified.
+ *
+ * If every array is on the GPU, the work is queued on options->stream and the call may return before it is
+ * done, like a kernel launch. Otherwise the result is complete on return. */
+VASTPIX_API vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input,
+                                       const vastpix_array *output, const vastpix_options *options,
+                                       vastpix_error *error);
+
+/* Parse, run and free in one call. */
+VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array *input,
+                                          const vastpix_array *output, const vastpix_options *options,
+                                          vastpix_error *error);
+
+/* Filter a file into a file within the memory budget. The input's format comes from its content, the
+ * output's from its extension. The paths may be equal. On failure an earlier output file is intact. */
+VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
+                                            const char *output_path, const vastpix_options *options,
+                                            vastpix_error *error);
+
+/* Give back the GPU and pinned memory that finished jobs keep for the next one. */
+VASTPIX_API void vastpix_release_memory(void);
+
+/* ---- Files, a run of packed pixels at a time, row after row ---- */
+
+typedef struct vastpix_reader vastpix_reader;
+typedef struct vastpix_writer vastpix_writer;
+
+VASTPIX_API vastpix_status vastpix_reader_open(const char *path, vastpix_reader **reader,
+                                               vastpix_error *error);
+VASTPIX_API vastpix_shape vastpix_reader_shape(const vastpix_reader *reader);
+VASTPIX_API const char *vastpix_reader_format(const vastpix_reader *reader);
+/* Read the next `count` pixels. After a failure the reader can only be closed. */
+VASTPIX_API vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pixels, int64_t count,
+                                               vastpix_error *error);
+VASTPIX_API void vastpix_reader_close(vastpix_reader *reader);
+
+VASTPIX_API vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
+                                               vastpix_writer **writer, vastpix_error *error);
+/* Write the next `count` pixels. After a failure the writer can only be closed. */
+VASTPIX_API vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, int64_t count,
+                                                vastpix_error *error);
+/* Put the file under its name; fails unless every pixel was written. The writer must still be closed. */
+VASTPIX_API vastpix_status vastpix_writer_commit(vastpix_writer *writer, vastpix_error *error);
+/* Without a commit, this discards what was written. */
+VASTPIX_API void vastpix_writer_close(vastpix_writer *writer);
+
+/* ---- What this build and this machine offer. Each list is indexed from 0. ---- */
+
+typedef struct {
+    const char *name, *help, *example;
+} vastpix_step_info;
+
+typedef struct {
+    const char *name, *help;
+    const char *values;        /* "l2|l1|sum", "NUMBER", ... */
+    const char *default_value; /* NULL if the parameter is required or its default depends on the input */
+    bool required;
+} vastpix_param_info;
+
+/* NULL after the last. The results live as long as the library. */
+VASTPIX_API const vastpix_step_info *vastpix_step(size_t step);
+VASTPIX_API const vastpix_param_info *vastpix_step_param(size_t step, size_t param);
+VASTPIX_API const char *vastpix_format(size_t index); /* the file formats built in */
+VASTPIX_API const char *vastpix_isa(size_t index);    /* the instruction sets that run here, best first */
+
+/* The index of the step called `name`; the error suggests a spelling. */
+VASTPIX_API vastpix_status vastpix_step_find(const char *name, size_t *step, vastpix_error *error);
+
+typedef struct {
+    char name[24]; /* for vastpix_options.device */
+    bool usable;
+    char description[1023]; /* the hardware; if it is not usable, why, and the remedy */
+} vastpix_device_info;
+
+/* The CPU, then each GPU, or one unusable "cuda" entry if there is none. False after the last. */
+VASTPIX_API bool vastpix_device(size_t index, vastpix_device_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,84 @@
+# Shared by the scripts, which source it from the project's root.
+# shellcheck shell=bash
+
+BUILD=${BUILD:-build}
+VENV=${VENV:-.venv}
+# shellcheck disable=SC2034  # for the scripts
+build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev)
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# Installs those of the Debian or Ubuntu packages that are missing, and says so.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu; assuming that the equivalents of these are installed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing missing packages: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Installs Python packages (pip's arguments) into the project's own environment, and activates it.
+need_python() {
+    if [[ ! -x $VENV/bin/pip ]]; then
+        need_packages python3 python3-venv
+        echo "Creating a Python environment in $VENV"
+        python3 -m venv "$VENV"
+    fi
+    VIRTUAL_ENV=$(realpath "$VENV")
+    export VIRTUAL_ENV PATH=$VIRTUAL_ENV/bin:$PATH
+    echo "Installing Python packages, if missing: $*"
+    pip install -q --disable-pip-version-check "$@"
+}
+
+# Without a CUDA toolkit, NVRTC comes from NVIDIA's Python package, which vastpix finds in an active environment.
+need_nvrtc() {
+    [[ -n ${VASTPIX_NVRTC:-} || $(/sbin/ldconfig -p) == *libnvrtc.so.1[23]* ]] || need_python nvidia-cuda-nvrtc-cu12
+}
+
+# Arguments go to CMake.
+build() {
+    echo "Building in $BUILD"
+    cmake -S . -B "$BUILD" --log-level=WARNING "$@" >/dev/null
+    cmake --build "$BUILD" --parallel "$(nproc)" >/dev/null
+}
+
+# in_shards COMMAND... -- GROUP...: runs the C suite as SHARDS processes that divide its cases between them.
+# Prints the first one's output, and that of any that fails.
+in_shards() {
+    local count=${SHARDS:-$(($(nproc) < 16 ? $(nproc) : 16))} command=() processes=() logs shard failed=0
+    while [[ $1 != -- ]]; do
+        command+=("$1")
+        shift
+    done
+    shift
+    logs=$(mktemp -d)
+    for ((shard = 0; shard < count; shard++)); do
+        "${command[@]}" --shard "$shard/$count" "$@" >"$logs/$shard" 2>&1 &
+        processes+=($!)
+    done
+    for ((shard = 0; shard < count; shard++)); do
+        if ! wait "${processes[shard]}"; then
+            failed=1
+            echo "Shard $shard/$count failed:"
+            cat "$logs/$shard"
+        elif ((shard == 0)) || grep -q SKIPPED "$logs/$shard"; then
+            cat "$logs/$shard"
+        fi
+    done
+    rm -r "$logs"
+    return $failed
+}

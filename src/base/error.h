@@ -1,0 +1,28 @@
+/* Reporting failures. Inside the library an error pointer is never NULL. */
+#ifndef VP_ERROR_H
+#define VP_ERROR_H
+
+#include "vastpix.h"
+
+#define VP_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define VP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+void vp_set_error(vastpix_error *error, vastpix_status status, const char *format, ...) VP_PRINTF(3);
+
+/* Fills `error` and evaluates to `status`; a macro, so that analysers see that it is not VASTPIX_OK. */
+#define vp_fail(error, status, ...) (vp_set_error(error, status, __VA_ARGS__), status)
+#define vp_usage(error, ...) vp_fail(error, VASTPIX_ERROR_USAGE, __VA_ARGS__)
+#define vp_no_memory(error) \
+    vp_fail(error, VASTPIX_ERROR_MEMORY, "out of host memory; free some, or lower the memory budget")
+
+/* Puts "PREFIX: " before the message. */
+void vp_prefix_error(vastpix_error *error, const char *prefix);
+
+#define VP_TRY(call) \
+    do { \
+        vastpix_status vp_try_status = (call); \
+        if (vp_try_status != VASTPIX_OK) \
+            return vp_try_status; \
+    } while (0)
+
+#endif

@@ -1,0 +1,152 @@
+#include "base/pool.h"
+
+#include "base/sizes.h"
+
+#include <fenv.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct batch {
+    void (*work)(void *context, int lane);
+    void *context;
+    int lanes, started, running;
+    struct batch *next;
+} batch;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t work_posted, lane_finished;
+    batch *batches;
+    int workers;
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+
+static int64_t quota_cores = INT_MAX;
+
+/* The first line of a file, or "" if it cannot be read. */
+static void read_line(const char *folder, const char *name, char line[64]) {
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, 64, file))
+        line[0] = '\0';
+    if (file)
+        fclose(file);
+}
+
+static void apply_quota(int64_t quota, int64_t period) {
+    if (quota > 0 && period > 0)
+        quota_cores = vp_min(quota_cores, vp_ceil_div(quota, period));
+}
+
+static void read_quotas(void) {
+    char quota[64], period[64], line[PATH_MAX], folder[PATH_MAX + 16] = "/sys/fs/cgroup";
+    read_line(folder, "cpu/cpu.cfs_quota_us", quota);
+    read_line(folder, "cpu/cpu.cfs_period_us", period);
+    apply_quota(strtoll(quota, NULL, 10), strtoll(period, NULL, 10));
+
+    /* Under cgroup v2, every ancestor's quota applies. */
+    size_t root = strlen(folder);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    while (groups && fgets(line, sizeof line, groups))
+        if (!strncmp(line, "0::", 3))
+            snprintf(folder + root, sizeof folder - root, "%.*s", (int)strcspn(line + 3, "\n"), line + 3);
+    if (groups)
+        fclose(groups);
+    for (char *slash = folder + strlen(folder); slash >= folder + root; slash = strrchr(folder, '/')) {
+        *slash = '\0';
+        read_line(folder, "cpu.max", quota);
+        char *rest;
+        int64_t allowed = strtoll(quota, &rest, 10);
+        apply_quota(allowed, strtoll(rest, NULL, 10));
+    }
+}
+
+int vp_usable_cores(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_quotas);
+    cpu_set_t allowed;
+    int64_t cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&allowed);
+    return (int)vp_clamp(vp_min(cores, quota_cores), 1, VP_MAX_THREADS);
+}
+
+static void *worker(void *unused) {
+    fesetenv(FE_DFL_ENV);
+    pthread_mutex_lock(&pool.lock);
+    while (true) {
+        batch *open = pool.batches;
+        while (open && open->started == open->lanes)
+            open = open->next;
+        if (!open) {
+            pthread_cond_wait(&pool.work_posted, &pool.lock);
+            continue;
+        }
+        int lane = open->started++;
+        open->running++;
+        pthread_mutex_unlock(&pool.lock);
+        open->work(open->context, lane);
+        pthread_mutex_lock(&pool.lock);
+        if (--open->running == 0)
+            pthread_cond_broadcast(&pool.lane_finished);
+    }
+    return unused;
+}
+
+/* The child has none of the workers, and they may have held the lock. */
+static void reset_after_fork(void) {
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.work_posted, NULL);
+    pthread_cond_init(&pool.lane_finished, NULL);
+    pool.batches = NULL;
+    pool.workers = 0;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, reset_after_fork);
+}
+
+/* If the system refuses a thread, the job just runs on fewer. */
+static void start_workers(int count) {
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    for (pthread_t thread; pool.workers < count && !pthread_create(&thread, NULL, worker, NULL);
+         pool.workers++)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
+void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context) {
+    if (lanes <= 1) {
+        work(context, 0);
+        return;
+    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+
+    pthread_mutex_lock(&pool.lock);
+    if (pool.workers < lanes - 1)
+        start_workers(lanes - 1);
+    batch mine = {work, context, lanes, 1, 0, pool.batches};
+    pool.batches = &mine;
+    pthread_cond_broadcast(&pool.work_posted);
+    pthread_mutex_unlock(&pool.lock);
+
+    work(context, 0);
+
+    pthread_mutex_lock(&pool.lock);
+    batch **link = &pool.batches;
+    while (*link != &mine)
+        link = &(*link)->next;
+    *link = mine.next;
+    while (mine.running)
+        pthread_cond_wait(&pool.lane_finished, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+}

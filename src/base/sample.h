@@ -1,0 +1,43 @@
+/* The six sample types and the rule for storing into them. A double holds any sample exactly. */
+#ifndef VP_SAMPLE_H
+#define VP_SAMPLE_H
+
+#include "vastpix.h"
+
+enum { VP_TYPE_COUNT = VASTPIX_F64 + 1 };
+
+static inline int64_t vp_type_size(vastpix_type type) {
+    return type == VASTPIX_U8 ? 1 : type <= VASTPIX_I16 ? 2 : type <= VASTPIX_F32 ? 4 : 8;
+}
+
+static inline bool vp_is_float(vastpix_type type) {
+    return type >= VASTPIX_F32;
+}
+
+const char *vp_type_name(vastpix_type type);
+
+/* The least and greatest values; infinite for floats. */
+double vp_type_min(vastpix_type type);
+double vp_type_max(vastpix_type type);
+
+/* The narrowest type that holds every value of both. */
+vastpix_type vp_common_type(vastpix_type a, vastpix_type b);
+
+/* The type of a difference: u8 gives i16, u16 and i16 give i32, the others stay. */
+vastpix_type vp_signed_type(vastpix_type type);
+
+/* What storing `value` leaves: integers round to nearest, ties to even, saturate, and take NaN as 0. */
+double vp_quantize(vastpix_type type, double value);
+
+/* The greatest value of the type that is not above `value`, which must not be below the type's least. */
+double vp_round_down(vastpix_type type, double value);
+
+/* Neither needs alignment. vp_store quantizes, and writes any NaN as the canonical one. */
+double vp_load(vastpix_type type, const void *sample);
+void vp_store(vastpix_type type, void *sample, double value);
+
+/* Maps doubles to integers of the same order, with -0 below +0. */
+uint64_t vp_order_key(double value);
+double vp_from_order_key(uint64_t key);
+
+#endif

@@ -1,0 +1,22 @@
+/* Small services of the operating system. */
+#ifndef VP_SYSTEM_H
+#define VP_SYSTEM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Seconds on a clock that only goes forward. */
+double vp_now(void);
+
+/* The variable's value, or NULL if it is unset or empty. */
+const char *vp_environment(const char *name);
+
+/* Uninitialised memory on a cache line, in huge pages when it is large; release it with free. */
+void *vp_alloc(int64_t bytes);
+
+/* Transfer every byte, or return false with errno set (0 for the end of the file). A negative offset writes
+ * at the descriptor's position. */
+bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
+bool vp_write_at(int descriptor, const void *data, int64_t bytes, int64_t offset);
+
+#endif

@@ -1,0 +1,35 @@
+/* Numbers in text whatever the locale, spelling suggestions, and a growing string. */
+#ifndef VP_TEXT_H
+#define VP_TEXT_H
+
+#include "base/error.h"
+
+/* The whole of `text` as a decimal number, "inf" or "nan". False for anything else, and on overflow. */
+bool vp_parse_number(const char *text, double *value);
+
+/* Digits that read back as the same value of `type`, and few of them. Returns the length. */
+enum { VP_NUMBER_LENGTH = 32 };
+int vp_format_number(char text[VP_NUMBER_LENGTH], double value, vastpix_type type);
+
+/* Offer candidates one by one; `best` is the nearest that is near enough, or NULL. */
+typedef struct {
+    const char *word, *best;
+    size_t distance;
+    char all[400]; /* every candidate, separated by commas */
+    char hint[500];
+} vp_speller;
+
+void vp_speller_offer(vp_speller *speller, const char *candidate);
+/* "did you mean 'x'?", or else "choose from a, b, c". */
+const char *vp_speller_hint(vp_speller *speller);
+
+/* Start zeroed, and free `text`. Once memory has run out, `failed` stays set. */
+typedef struct {
+    char *text;
+    size_t length, capacity;
+    bool failed;
+} vp_string;
+
+void vp_append(vp_string *string, const char *format, ...) VP_PRINTF(2);
+
+#endif

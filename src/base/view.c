@@ -1,0 +1,184 @@
+#include "base/view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+vp_rect vp_intersect(vp_rect a, vp_rect b) {
+    int64_t x = vp_max(a.x, b.x), y = vp_max(a.y, b.y);
+    return (vp_rect){x, y, vp_max(vp_min(vp_right(a), vp_right(b)) - x, 0),
+                     vp_max(vp_min(vp_bottom(a), vp_bottom(b)) - y, 0)};
+}
+
+vp_rect vp_hull(vp_rect a, vp_rect b) {
+    if (vp_is_empty(a) || vp_is_empty(b))
+        return vp_is_empty(a) ? b : a;
+    int64_t x = vp_min(a.x, b.x), y = vp_min(a.y, b.y);
+    return (vp_rect){x, y, vp_max(vp_right(a), vp_right(b)) - x, vp_max(vp_bottom(a), vp_bottom(b)) - y};
+}
+
+int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]) {
+    inner = vp_intersect(outer, inner);
+    if (vp_is_empty(inner))
+        inner = (vp_rect){outer.x, outer.y, 0, 0};
+    const vp_rect sides[4] = {
+        {outer.x, outer.y, outer.width, inner.y - outer.y},
+        {outer.x, inner.y, inner.x - outer.x, inner.height},
+        {vp_right(inner), inner.y, vp_right(outer) - vp_right(inner), inner.height},
+        {outer.x, vp_bottom(inner), outer.width, vp_bottom(outer) - vp_bottom(inner)},
+    };
+    int count = 0;
+    for (int i = 0; i < 4; i++)
+        if (!vp_is_empty(sides[i]))
+            parts[count++] = sides[i];
+    return count;
+}
+
+int64_t vp_piece_count(vp_rect area, int64_t width, int64_t height) {
+    return vp_is_empty(area) ? 0 : vp_mul(vp_ceil_div(area.width, width), vp_ceil_div(area.height, height));
+}
+
+vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index) {
+    int64_t across = vp_max(vp_ceil_div(area.width, width), 1);
+    vp_rect piece = {area.x + index % across * width, area.y + index / across * height, width, height};
+    return vp_intersect(piece, area);
+}
+
+int64_t vp_shape_bytes(const vastpix_shape *shape) {
+    return vp_mul(vp_mul(shape->width, shape->height), vp_pixel_bytes(shape));
+}
+
+bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b) {
+    return a->width == b->width && a->height == b->height && a->channels == b->channels;
+}
+
+vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) {
+    if ((unsigned)shape->type >= VP_TYPE_COUNT)
+        return vp_usage(error, "%d is not a sample type; use VASTPIX_U8 to VASTPIX_F64", (int)shape->type);
+    if (shape->width < 0 || shape->height < 0 || shape->width > VP_MAX_SIDE || shape->height > VP_MAX_SIDE)
+        return vp_usage(error, "the size %" PRId64 "x%" PRId64 " is outside the limit of 0 to 2^40 a side",
+                        shape->width, shape->height);
+    if (shape->channels < 1 || shape->channels > VP_MAX_CHANNELS)
+        return vp_usage(error, "%d channels is outside the limit of 1 to %d", shape->channels,
+                        VP_MAX_CHANNELS);
+    if (shape->is_signal && shape->height != 1)
+        return vp_usage(error, "a signal must have height 1, not %" PRId64, shape->height);
+    if (vp_shape_bytes(shape) >= VP_HUGE)
+        return vp_usage(error, "%s is over the limit of 2^61 bytes", vp_describe_shape(shape).text);
+    return VASTPIX_OK;
+}
+
+vp_label vp_describe_shape(const vastpix_shape *shape) {
+    vp_label label;
+    const char *type = vp_type_name(shape->type);
+    int used = shape->is_signal ? snprintf(label.text, sizeof label.text, "a %" PRId64 "-sample %s signal",
+                                           shape->width, type)
+                                : snprintf(label.text, sizeof label.text, "a %" PRId64 "x%" PRId64 " %s image",
+                                           shape->width, shape->height, type);
+    if (shape->channels > 1)
+        snprintf(label.text + used, sizeof label.text - used, " with %d channels", shape->channels);
+    return label;
+}
+
+vp_label vp_describe_bytes(int64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 1024 && unit + 1 < VP_COUNT(units); unit++)
+        value /= 1024;
+    vp_label label;
+    snprintf(label.text, sizeof label.text, "%.4g %s", value, units[unit]);
+    return label;
+}
+
+vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride) {
+    int64_t pixel = vp_pixel_bytes(shape);
+    return (vp_view){.data = data,
+                     .rect = rect,
+                     .row_stride = row_stride ? row_stride : rect.width * pixel,
+                     .pixel_stride = pixel,
+                     .channel_stride = vp_type_size(shape->type),
+                     .channels = shape->channels,
+                     .type = shape->type};
+}
+
+vp_view vp_array_view(const vastpix_array *array) {
+    /* The stride of an axis of length 1 means nothing, so it keeps its packed value. */
+    vp_view view = vp_packed_view(array->data, &array->shape, vp_whole(&array->shape), 0);
+    if (array->shape.height > 1)
+        view.row_stride = array->row_stride;
+    if (array->shape.width > 1)
+        view.pixel_stride = array->pixel_stride;
+    if (array->shape.channels > 1)
+        view.channel_stride = array->channel_stride;
+    view.on_gpu = array->on_gpu;
+    return view;
+}
+
+vp_view vp_subview(const vp_view *view, vp_rect rect) {
+    vp_view part = *view;
+    part.data = vp_at(view, rect.x, rect.y);
+    part.rect = rect;
+    return part;
+}
+
+static bool has_packed_pixels(const vp_view *view) {
+    int64_t size = vp_type_size(view->type);
+    return view->channel_stride == size && view->pixel_stride == size * view->channels;
+}
+
+bool vp_is_packed(const vp_view *view) {
+    uintptr_t offsets = (uintptr_t)view->data | (uintptr_t)view->row_stride;
+    return has_packed_pixels(view) && offsets % vp_type_size(view->type) == 0;
+}
+
+bool vp_is_contiguous(const vp_view *view) {
+    return has_packed_pixels(view) &&
+           (view->rect.height == 1 || view->row_stride == view->rect.width * view->pixel_stride);
+}
+
+void vp_view_bounds(const vp_view *view, uintptr_t *low, uintptr_t *high) {
+    const int64_t spans[3] = {(view->rect.height - 1) * view->row_stride,
+                              (view->rect.width - 1) * view->pixel_stride,
+                              (view->channels - 1) * view->channel_stride};
+    *low = (uintptr_t)view->data;
+    *high = *low + vp_type_size(view->type);
+    for (int i = 0; i < 3; i++)
+        *(spans[i] < 0 ? low : high) += spans[i];
+}
+
+/* Inlined for each constant `size`, which turns memcpy into one move. */
+static inline __attribute__((always_inline)) void copy_samples(const vp_view *to, const vp_view *from,
+                                                               size_t size) {
+    /* A strip of columns at a time, so that a transposed view stays in the cache. */
+    const int64_t strip = 256, to_step = to->pixel_stride, from_step = from->pixel_stride;
+    for (int64_t left = 0; left < to->rect.width; left += strip) {
+        int64_t count = vp_min(strip, to->rect.width - left);
+        for (int64_t y = 0; y < to->rect.height; y++) {
+            for (int c = 0; c < to->channels; c++) {
+                uint8_t *out = to->data + y * to->row_stride + left * to_step + c * to->channel_stride;
+                const uint8_t *in =
+                    from->data + y * from->row_stride + left * from_step + c * from->channel_stride;
+                for (int64_t x = 0; x < count; x++)
+                    memcpy(out + x * to_step, in + x * from_step, size);
+            }
+        }
+    }
+}
+
+void vp_copy_view(const vp_view *to, const vp_view *from) {
+    int64_t row_bytes = to->rect.width * to->pixel_stride;
+    if (vp_is_contiguous(to) && vp_is_contiguous(from)) {
+        memcpy(to->data, from->data, row_bytes * to->rect.height);
+    } else if (has_packed_pixels(to) && has_packed_pixels(from)) {
+        for (int64_t y = 0; y < to->rect.height; y++)
+            memcpy(to->data + y * to->row_stride, from->data + y * from->row_stride, row_bytes);
+    } else {
+        switch (vp_type_size(to->type)) {
+        case 1: copy_samples(to, from, 1); break;
+        case 2: copy_samples(to, from, 2); break;
+        case 4: copy_samples(to, from, 4); break;
+        default: copy_samples(to, from, 8); break;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+/* Shapes, rectangles, and views: the part of a whole array that some memory holds. */
+#ifndef VP_VIEW_H
+#define VP_VIEW_H
+
+#include "base/error.h"
+#include "base/sample.h"
+#include "base/sizes.h"
+
+#define VP_MAX_SIDE ((int64_t)1 << 40)
+enum { VP_MAX_CHANNELS = 1024 };
+
+typedef struct {
+    int64_t x, y, width, height;
+} vp_rect;
+
+typedef struct {
+    uint8_t *data; /* the first sample of `rect` */
+    vp_rect rect;  /* in the coordinates of the whole array */
+    int64_t row_stride, pixel_stride, channel_stride;
+    int channels;
+    vastpix_type type;
+    bool on_gpu;
+} vp_view;
+
+static inline int64_t vp_right(vp_rect rect) {
+    return rect.x + rect.width;
+}
+
+static inline int64_t vp_bottom(vp_rect rect) {
+    return rect.y + rect.height;
+}
+
+static inline bool vp_is_empty(vp_rect rect) {
+    return rect.width <= 0 || rect.height <= 0;
+}
+
+static inline vp_rect vp_whole(const vastpix_shape *shape) {
+    return (vp_rect){0, 0, shape->width, shape->height};
+}
+
+static inline vp_rect vp_grow(vp_rect rect, int64_t x, int64_t y) {
+    return (vp_rect){rect.x - x, rect.y - y, rect.width + 2 * x, rect.height + 2 * y};
+}
+
+static inline int64_t vp_pixel_bytes(const vastpix_shape *shape) {
+    return shape->channels * vp_type_size(shape->type);
+}
+
+static inline uint8_t *vp_at(const vp_view *view, int64_t x, int64_t y) {
+    return view->data + (y - view->rect.y) * view->row_stride + (x - view->rect.x) * view->pixel_stride;
+}
+
+vp_rect vp_intersect(vp_rect a, vp_rect b);
+vp_rect vp_hull(vp_rect a, vp_rect b);
+
+/* Splits what is left of `outer` without `inner` into up to four rectangles; returns how many. */
+int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]);
+
+/* `area` cut into pieces of at most width x height, numbered row by row. */
+int64_t vp_piece_count(vp_rect area, int64_t width, int64_t height);
+vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index);
+
+/* Saturates at VP_HUGE. */
+int64_t vp_shape_bytes(const vastpix_shape *shape);
+bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b);
+vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error);
+
+typedef struct {
+    char text[96];
+} vp_label;
+
+/* "a 640x480 u8 image with 3 channels" */
+vp_label vp_describe_shape(const vastpix_shape *shape);
+/* "1.5 MiB" */
+vp_label vp_describe_bytes(int64_t bytes);
+
+/* Packed pixels; a `row_stride` of 0 packs the rows too. */
+vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride);
+vp_view vp_array_view(const vastpix_array *array);
+vp_view vp_subview(const vp_view *view, vp_rect rect);
+
+/* True if each row is one run of aligned samples, which is what kernels take. */
+bool vp_is_packed(const vp_view *view);
+/* True if the rows also follow each other without a gap. */
+bool vp_is_contiguous(const vp_view *view);
+
+/* The lowest address of the view, and the one after its highest. */
+void vp_view_bounds(const vp_view *view, uintptr_t *low, uintptr_t *high);
+
+/* Copies between host views of one size and type, with any strides. */
+void vp_copy_view(const vp_view *to, const vp_view *from);
+
+#endif

@@ -1,0 +1,86 @@
+/* The vector kernels. kernels/ is compiled once for each instruction set, and fills one of these tables.
+ * Kernels know nothing of borders or short rows: the files beside this one deal with those. */
+#ifndef VP_CPU_KERNELS_H
+#define VP_CPU_KERNELS_H
+
+#include "plan/backend.h"
+
+/* No vector has more bytes, so none has more samples. */
+enum { VP_MAX_VECTOR = 64 };
+
+/* `rows` rows of `count` output samples, at least VP_MAX_VECTOR. `a` can be read as far around them as the step
+ * reaches. `b` is NULL if the task has no second array. */
+typedef struct {
+    const vp_task *task;
+    const uint8_t *a, *b;
+    uint8_t *out;
+    int64_t a_stride, b_stride, out_stride;
+    int64_t count, rows;
+} vp_block;
+
+typedef void (*vp_block_kernel)(const vp_block *block);
+
+/* A selection network as the CPU runs it, on slots of VP_SLOT_BYTES. Each lane has a tile of `tile` windows,
+ * one below the other. Operands are byte offsets of slots; the first slots are the inputs, row by row. */
+enum { VP_SLOT_BYTES = 128 };
+
+typedef struct {
+    uint32_t a, b, low, high;
+} vp_exchange;
+
+typedef struct {
+    uint32_t lower, upper, largest;
+} vp_program_output;
+
+typedef struct {
+    int window_width, window_height, tile;
+    bool averages;
+    int exchange_count;
+    vp_exchange *exchanges;
+    vp_program_output *outputs;
+} vp_program;
+
+/* One channel. `rows` is a multiple of the tile, and `row_bytes` of VP_SLOT_BYTES. `in` is the corner of the
+ * first window; both buffers have the same stride. */
+typedef struct {
+    const vp_program *program;
+    vastpix_type type;
+    const uint8_t *in;
+    uint8_t *out, *slots;
+    int64_t stride, row_bytes, rows;
+} vp_program_run;
+
+/* One row of a wavelet step, in samples. */
+typedef struct {
+    const vp_op *op;
+    const uint8_t *row, *above, *below; /* the latter two at the row's span, unless that is 2^levels */
+    const uint8_t *spans;               /* of each sample's x */
+    uint8_t *out;
+    int64_t count, row_span;
+} vp_wavelet_row;
+
+/* The medians of one channel of `out.rect`, from `padded`, which holds that rectangle and its halo. */
+typedef struct {
+    const vp_op *op;
+    vp_view padded, out;
+    uint64_t *buffers[2]; /* each has room for two more entries than `padded` has samples */
+} vp_rank_run;
+
+typedef struct {
+    vp_block_kernel blocks[VP_STEP_COUNT];
+    void (*program)(const vp_program_run *run);
+    /* `rows` and `columns` of `from` are multiples of 16 / size. */
+    void (*transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
+                      int64_t columns, int64_t size);
+    void (*rank)(const vp_rank_run *run);
+    bool (*has_nan)(const vp_view *view);
+    /* Needs a count of at least VP_MAX_VECTOR, and reads the step's reach to each side. */
+    void (*forward_wavelet)(const vp_wavelet_row *row);
+    /* Adds the predictions of one level. Works in whole vectors, and reads `span` pixels to each side. */
+    void (*inverse_wavelet)(const vp_wavelet_row *row, int64_t span);
+    void (*tally)(const vp_tally *tally);
+} vp_cpu_kernels;
+
+extern const vp_cpu_kernels vp_kernels_portable, vp_kernels_sse2, vp_kernels_avx2, vp_kernels_avx512;
+
+#endif

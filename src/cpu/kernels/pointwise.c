@@ -1,0 +1,122 @@
+#include "cpu/kernels/vector.h"
+
+INLINE void cast_block(const vp_block *block, lane kind, lane from, lane to, bool scaled) {
+    const vp_params *params = &block->task->op->params;
+    const vec scale = splat(F64, params->scale), offset = splat(F64, params->offset);
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_VECTOR(i, kind, row.count) {
+            vec v = load_as(kind, from, row.a, i);
+            store_as(kind, to, row.out, i, scaled ? add(F64, multiply(F64, v, scale), offset) : v);
+        }
+    }
+}
+
+void KERNEL(cast)(const vp_block *block) {
+    const vp_op *op = block->task->op;
+    lane from = op->input.type, to = op->output.type, common = vp_common_type(op->input.type, op->output.type);
+    if (op->params.scale != 1 || op->params.offset != 0 || common == F64)
+        WITH_CONSTANT_TYPE(to, cast_block(block, F64, from, TYPE, true))
+    else if (common == F32)
+        cast_block(block, F32, from, to, false);
+    else
+        cast_block(block, I32, from, to, false);
+}
+
+INLINE vec weigh_bytes(vec pixels) {
+    vu32 bytes = (vu32)pixels;
+    return (vec)((9798 * (bytes & 255) + 19235 * (bytes >> 8 & 255) + 3735 * (bytes >> 16 & 255) + 16384) >> 15);
+}
+
+INLINE vec weigh(lane type, lane kind, vec red, vec green, vec blue) {
+    if (type == F32)
+        return (vec)(0.299F * (vf32)red + 0.587F * (vf32)green + 0.114F * (vf32)blue);
+    if (type == F64)
+        return (vec)(0.299 * (vf64)red + 0.587 * (vf64)green + 0.114 * (vf64)blue);
+    if (kind == F64)
+        return floor_f64((vec)((9798 * (vf64)red + 19235 * (vf64)green + 3735 * (vf64)blue + 16384) * 0x1p-15));
+    return (vec)((9798 * (vi32)red + 19235 * (vi32)green + 3735 * (vi32)blue + 16384) >> 15);
+}
+
+INLINE void gray_block(const vp_block *block, lane type, int64_t channels) {
+    const lane kind = type < I32 ? I32 : type == I32 ? F64 : type;
+    const int64_t size = size_of(type);
+    FOR_EACH_ROW(row, block) {
+        if (type == U8 && channels >= 3) {
+            FOR_EACH_VECTOR(i, I32, row.count) {
+                store_as(I32, U8, row.out, i, weigh_bytes(channels == 3 ? load_rgb(row.a + 3 * i) : load(row.a + 4 * i)));
+            }
+            continue;
+        }
+        /* Whole runs are parted into planes first, so that the loads do not wait for the stores. */
+        for (int64_t start = 0; start < row.count; start += VP_MAX_VECTOR) {
+            int64_t first = vp_min(start, row.count - VP_MAX_VECTOR);
+            uint8_t planes[3][8 * VP_MAX_VECTOR];
+            for (int64_t i = 0; i < VP_MAX_VECTOR; i++)
+                for (int64_t c = 0; c < (channels < 3 ? 1 : 3); c++)
+                    memcpy(planes[c] + i * size, row.a + ((first + i) * channels + c) * size, size);
+            for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(kind)) {
+                vec v = load_as(kind, type, planes[0], i);
+                if (channels >= 3)
+                    v = weigh(type, kind, v, load_as(kind, type, planes[1], i), load_as(kind, type, planes[2], i));
+                store_as(kind, type, row.out, first + i, v);
+            }
+        }
+    }
+}
+
+void KERNEL(gray)(const vp_block *block) {
+    const vastpix_shape *input = &block->task->op->input;
+    if (input->channels == 3)
+        WITH_CONSTANT_TYPE(input->type, gray_block(block, TYPE, 3))
+    else
+        WITH_CONSTANT_TYPE(input->type, gray_block(block, TYPE, input->channels))
+}
+
+INLINE void subtract_block(const vp_block *block, lane kind, lane a_type, lane b_type, lane out_type) {
+    const vp_op *op = block->task->op;
+    const vec number = splat(kind, op->other_number);
+    const bool distance = op->params.mode == VP_ABS;
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_VECTOR(i, kind, row.count) {
+            vec a = load_as(kind, a_type, row.a, i), b = row.b ? load_as(kind, b_type, row.b, i) : number, v;
+            if (kind == U8)
+                v = distance ? distance_u8(a, b) : subtract_saturated_u8(a, b);
+            else
+                v = distance ? absolute(kind, subtract(kind, a, b)) : subtract(kind, a, b);
+            store_as(kind, out_type, row.out, i, v);
+        }
+    }
+}
+
+void KERNEL(subtract)(const vp_block *block) {
+    const vp_op *op = block->task->op;
+    lane a = op->input.type, b = op->other_type, out = op->output.type;
+    if (a == U8 && b == U8 && out == U8)
+        subtract_block(block, U8, U8, U8, U8);
+    else if (a == U8 && b == U8 && out == I16)
+        subtract_block(block, I16, U8, U8, I16);
+    else if (a == U16 && b == U16 && out <= I32)
+        subtract_block(block, I32, U16, U16, out);
+    else if (a < I32 && b < I32 && out <= I32)
+        subtract_block(block, I32, a, b, out);
+    else if (a == b && a == out)
+        WITH_CONSTANT_TYPE(a, subtract_block(block, TYPE == F32 ? F32 : F64, TYPE, TYPE, TYPE))
+    else
+        subtract_block(block, F64, a, b, out);
+}
+
+INLINE void threshold_block(const vp_block *block, lane type) {
+    const lane kind = type == U8 || type == I16 || is_real(type) ? type : I32;
+    const vec level = block->b ? (vec){0} : splat(kind, block->task->level), set = splat(kind, 255);
+    const bool invert = block->task->op->params.invert;
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_VECTOR(i, kind, row.count) {
+            vec a = load_as(kind, type, row.a, i), limit = row.b ? load_as(kind, type, row.b, i) : level;
+            store_as(kind, U8, row.out, i, (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);
+        }
+    }
+}
+
+void KERNEL(threshold)(const vp_block *block) {
+    WITH_CONSTANT_TYPE(block->task->op->input.type, threshold_block(block, TYPE))
+}

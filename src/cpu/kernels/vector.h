@@ -1,0 +1,273 @@
+/* Vectors at the width of the instruction set that is being compiled.
+ *
+ * A `vec` is just bits; each function takes the kind of its lanes. Everything is inlined, so a constant kind
+ * costs nothing, and a kind known only at run time costs a predictable branch.
+ *
+ * An isa_*.h supplies what the compilers' vector extensions lack or do badly:
+ *   load_low, store_low        the first bytes of a vector
+ *   minimum, maximum           for floats: the second operand if either is NaN
+ *   add_saturated_u8, subtract_saturated_u8, average_u8 (rounds up), square_root, square_sum_i16_pairs
+ *   widen_*                    from the low part of a vector
+ *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
+ *   interleave                 two 16-byte vectors */
+#ifndef VP_VECTOR_H
+#define VP_VECTOR_H
+
+#include "cpu/kernels.h"
+
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline, unused))
+#define VECTOR_OF(type) __typeof__(type) __attribute__((vector_size(VECTOR_BYTES)))
+
+typedef VECTOR_OF(long long) vec;
+typedef VECTOR_OF(uint8_t) vu8;
+typedef VECTOR_OF(int8_t) vi8;
+typedef VECTOR_OF(uint16_t) vu16;
+typedef VECTOR_OF(int16_t) vi16;
+typedef VECTOR_OF(uint32_t) vu32;
+typedef VECTOR_OF(int32_t) vi32;
+typedef VECTOR_OF(uint64_t) vu64;
+typedef VECTOR_OF(float) vf32;
+typedef VECTOR_OF(double) vf64;
+typedef long long vec16 __attribute__((vector_size(16)));
+
+/* The sample types, and the keys that f64 is sorted by. */
+typedef int lane;
+enum { U8, U16, I16, I32, F32, F64, I64 };
+_Static_assert((int)U8 == VASTPIX_U8 && (int)F64 == VASTPIX_F64, "a sample type is a kind of lane");
+
+INLINE int64_t size_of(lane kind) {
+    return kind == I64 ? 8 : vp_type_size((vastpix_type)kind);
+}
+
+INLINE int64_t lanes_of(lane kind) {
+    return VECTOR_BYTES / size_of(kind);
+}
+
+INLINE bool is_real(lane kind) {
+    return kind == F32 || kind == F64;
+}
+
+INLINE double least(lane kind) {
+    return kind == I32 ? INT32_MIN : kind == I16 ? INT16_MIN : 0;
+}
+
+INLINE double greatest(lane kind) {
+    return kind == I32 ? INT32_MAX : kind == I16 ? INT16_MAX : kind == U16 ? UINT16_MAX : UINT8_MAX;
+}
+
+INLINE vec load(const uint8_t *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(uint8_t *to, vec v) {
+    memcpy(to, &v, sizeof v);
+}
+
+INLINE vec pick(vec mask, vec if_set, vec if_clear) {
+    return (mask & if_set) | (~mask & if_clear);
+}
+
+/* `value` must fit the lanes. */
+INLINE vec splat(lane kind, double value) {
+    switch (kind) {
+    case U8: return (vec)((vu8){0} + (uint8_t)value);
+    case U16: return (vec)((vu16){0} + (uint16_t)value);
+    case I16: return (vec)((vi16){0} + (int16_t)value);
+    case I32: return (vec)((vi32){0} + (int32_t)value);
+    case F32: return (vec)((float)value - (vf32){0});
+    case F64: return (vec)(value - (vf64){0});
+    default: return (vec){0} + (long long)value;
+    }
+}
+
+/* Integers wrap. */
+#define DEFINE_ARITHMETIC(name, op) \
+    INLINE vec name(lane kind, vec a, vec b) { \
+        switch (kind) { \
+        case U8: return (vec)((vu8)a op(vu8) b); \
+        case U16: \
+        case I16: return (vec)((vu16)a op(vu16) b); \
+        case I32: return (vec)((vu32)a op(vu32) b); \
+        case F32: return (vec)((vf32)a op(vf32) b); \
+        case F64: return (vec)((vf64)a op(vf64) b); \
+        default: return (vec)((vu64)a op(vu64) b); \
+        } \
+    }
+DEFINE_ARITHMETIC(add, +)
+DEFINE_ARITHMETIC(subtract, -)
+DEFINE_ARITHMETIC(multiply, *)
+
+/* A lane of the result is all ones or all zeros. */
+#define DEFINE_COMPARISON(name, op) \
+    INLINE vec name(lane kind, vec a, vec b) { \
+        switch (kind) { \
+        case U8: return (vec)((vu8)a op(vu8) b); \
+        case U16: return (vec)((vu16)a op(vu16) b); \
+        case I16: return (vec)((vi16)a op(vi16) b); \
+        case I32: return (vec)((vi32)a op(vi32) b); \
+        case F32: return (vec)((vf32)a op(vf32) b); \
+        case F64: return (vec)((vf64)a op(vf64) b); \
+        default: return (vec)(a op b); \
+        } \
+    }
+DEFINE_COMPARISON(greater, >)
+DEFINE_COMPARISON(at_least, >=)
+DEFINE_COMPARISON(equal, ==)
+DEFINE_COMPARISON(differs, !=)
+
+/* Rounds down. */
+INLINE vec shift_right(lane kind, vec v, int bits) {
+    switch (kind) {
+    case U8: return (vec)((vu8)v >> bits);
+    case U16: return (vec)((vu16)v >> bits);
+    case I16: return (vec)((vi16)v >> bits);
+    default: return (vec)((vi32)v >> bits);
+    }
+}
+
+#ifdef VP_PORTABLE
+#include "cpu/kernels/isa_portable.h"
+#else
+#include "cpu/kernels/isa_x86.h"
+#endif
+
+#ifndef HAS_LOAD_RGB
+/* Packed RGB bytes into the low three bytes of each 32-bit lane. */
+INLINE vec load_rgb(const uint8_t *from) {
+    vu32 pixels = {0};
+    for (int64_t i = 0; i < lanes_of(I32); i++)
+        pixels[i] = from[3 * i] | from[3 * i + 1] << 8 | from[3 * i + 2] << 16;
+    return (vec)pixels;
+}
+#endif
+
+/* Not for unsigned lanes. */
+INLINE vec absolute(lane kind, vec v) {
+    return is_real(kind) ? v & ~splat(kind, -0.0) : maximum(kind, v, subtract(kind, (vec){0}, v));
+}
+
+INLINE vec distance_u8(vec a, vec b) {
+    return subtract_saturated_u8(a, b) | subtract_saturated_u8(b, a);
+}
+
+INLINE vec is_nan(lane kind, vec v) {
+    return is_real(kind) ? differs(kind, v, v) : (vec){0};
+}
+
+INLINE vec nan_where(lane kind, vec mask, vec v) {
+    return is_real(kind) ? pick(mask, splat(kind, __builtin_nan("")), v) : v;
+}
+
+INLINE vec canonical(lane kind, vec v) {
+    return nan_where(kind, is_nan(kind, v), v);
+}
+
+/* For values of magnitude below 2^51. */
+INLINE vec floor_f64(vec v) {
+    vec nearest = (vec)(((vf64)v + 0x1.8p52) - 0x1.8p52);
+    return subtract(F64, nearest, greater(F64, nearest, v) & splat(F64, 1));
+}
+
+INLINE vec load_known(lane kind, lane type, const uint8_t *from) {
+    vec v = load_low(from, lanes_of(kind) * size_of(type));
+    if (kind == type)
+        return v;
+    if (type == F32)
+        return widen_f32_to_f64(v);
+    if (type != I32)
+        v = widen_integers(type, kind == I16 ? I16 : I32, v);
+    return kind == F64 ? widen_i32_to_f64(v) : kind == F32 ? (vec) __builtin_convertvector((vi32)v, vf32) : v;
+}
+
+INLINE void store_known(lane kind, lane type, uint8_t *to, vec v) {
+    if (is_real(type)) {
+        v = canonical(type, kind == type ? v : round_f64_to_f32(v));
+    } else if (kind != type) {
+        if (is_real(kind)) {
+            v = maximum(kind, v & ~is_nan(kind, v), splat(kind, least(type)));
+            v = minimum(kind, v, splat(kind, greatest(type)));
+            v = kind == F64 ? round_f64_to_i32(v) : round_f32_to_i32(v);
+        }
+        if (type != I32)
+            v = narrow_integers(kind == I16 ? I16 : I32, type, v);
+    }
+    store_low(to, lanes_of(kind) * size_of(type), v);
+}
+
+/* Runs `statement` with TYPE as a constant that equals `type`. */
+#define WITH_CONSTANT_TYPE(type, statement) \
+    switch ((lane)(type)) { \
+        CONSTANT_CASE(U8, statement) \
+        CONSTANT_CASE(U16, statement) \
+        CONSTANT_CASE(I16, statement) \
+        CONSTANT_CASE(I32, statement) \
+        CONSTANT_CASE(F32, statement) \
+    default: CONSTANT_CASE(F64, statement) \
+    }
+#define CONSTANT_CASE(value, statement) \
+    case value: { \
+        const lane TYPE = value; \
+        statement; \
+        break; \
+    }
+
+/* Samples `index` onward of a row of `type`, into lanes that hold the type exactly. */
+INLINE vec load_as(lane kind, lane type, const uint8_t *row, int64_t index) {
+    vec v = {0};
+    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) v = load_known(kind, TYPE, row + index * size_of(TYPE)))
+    return v;
+}
+
+/* The reverse, by the rule for storing. F32 lanes cannot go to i32, nor integer lanes to floats. */
+INLINE void store_as(lane kind, lane type, uint8_t *row, int64_t index, vec v) {
+    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) store_known(kind, TYPE, row + index * size_of(TYPE), v))
+}
+
+/* `index` takes the start of each vector of `count` samples. The last vector overlaps the one before it. */
+#define FOR_EACH_VECTOR(index, kind, count) \
+    for (int64_t index = 0, last_##index = (count)-lanes_of(kind); (index) <= last_##index; \
+         (index) = (index) == last_##index ? last_##index + 1 : vp_min((index) + lanes_of(kind), last_##index))
+
+INLINE void skip_rows(vp_block *block, int64_t rows) {
+    block->a += rows * block->a_stride;
+    block->b = block->b ? block->b + rows * block->b_stride : NULL;
+    block->out += rows * block->out_stride;
+    block->rows -= rows;
+}
+
+/* Steps a copy of a block from row to row. */
+#define FOR_EACH_ROW(row, block) for (vp_block row = *(block); (row).rows > 0; skip_rows(&(row), 1))
+
+/* For a short loop whose indexes must become constants, so that its arrays stay in registers. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+/* Each kernel has the instruction set's name as a suffix. */
+#define JOIN(name, suffix) name##_##suffix
+#define EXPAND_AND_JOIN(name, suffix) JOIN(name, suffix)
+#define KERNEL(name) EXPAND_AND_JOIN(vp_##name, VP_ISA)
+
+void KERNEL(cast)(const vp_block *block);
+void KERNEL(gray)(const vp_block *block);
+void KERNEL(subtract)(const vp_block *block);
+void KERNEL(threshold)(const vp_block *block);
+void KERNEL(roberts)(const vp_block *block);
+void KERNEL(lbp)(const vp_block *block);
+void KERNEL(median)(const vp_block *block);
+void KERNEL(program)(const vp_program_run *run);
+void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
+                       int64_t columns, int64_t size);
+void KERNEL(rank)(const vp_rank_run *run);
+bool KERNEL(has_nan)(const vp_view *view);
+void KERNEL(forward_wavelet)(const vp_wavelet_row *row);
+void KERNEL(inverse_wavelet)(const vp_wavelet_row *row, int64_t span);
+void KERNEL(tally)(const vp_tally *tally);
+
+#endif

@@ -1,0 +1,91 @@
+#include "cpu/kernels/vector.h"
+
+INLINE vec mean_of_four(lane kind, lane type, vec a, vec b, vec c, vec d) {
+    if (type == I32 && kind == I32) {
+        /* The sum would need 34 bits, so quarters and remainders are added apart. */
+        vi32 quarters = ((vi32)a >> 2) + ((vi32)b >> 2) + ((vi32)c >> 2) + ((vi32)d >> 2);
+        return (vec)(quarters + ((((vi32)a & 3) + ((vi32)b & 3) + ((vi32)c & 3) + ((vi32)d & 3)) >> 2));
+    }
+    vec sum = add(kind, add(kind, add(kind, a, b), c), d);
+    if (!is_real(kind))
+        return shift_right(kind, sum, 2);
+    vec quarter = multiply(kind, sum, splat(kind, 0.25));
+    return is_real(type) ? quarter : floor_f64(quarter);
+}
+
+/* For samples whose parents are in their own row, `offset` samples away. */
+INLINE vec predict_within(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset) {
+    vec left = load_as(kind, type, row->row, i - offset), right = load_as(kind, type, row->row, i + offset);
+    if (kind == I16 || (kind == I32 && type != I32))
+        return shift_right(kind, add(kind, left, right), 1);
+    return mean_of_four(kind, type, left, right, left, right);
+}
+
+/* For samples whose parents are in the rows above and below: diagonally, or else straight. */
+INLINE vec predict_across(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset, vec diagonal) {
+    vec above = load_as(kind, type, row->above, i), below = load_as(kind, type, row->below, i);
+    vec corners = mean_of_four(kind, type, load_as(kind, type, row->above, i - offset),
+                               load_as(kind, type, row->above, i + offset), load_as(kind, type, row->below, i - offset),
+                               load_as(kind, type, row->below, i + offset));
+    return pick(diagonal, corners, mean_of_four(kind, type, above, above, below, below));
+}
+
+INLINE lane wide_kind(lane type) {
+    return type == U8 ? I16 : type < I32 ? I32 : type;
+}
+
+INLINE void forward_row(vp_wavelet_row row, lane type, bool magnitudes, int64_t row_span) {
+    const lane kind = magnitudes && type == I32 ? F64 : wide_kind(type);
+    const lane out_type = !magnitudes || type >= I32 ? kind : type == U8 ? U8 : U16;
+    const int64_t step = row.op->input.channels;
+    FOR_EACH_VECTOR(i, kind, row.count) {
+        vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i), predicted = {0};
+        vec at_row_span = equal(kind, spans, splat(kind, (double)row_span));
+        if (row.above)
+            predicted = predict_across(&row, kind, type, i, row_span * step, at_row_span);
+        UNROLLED for (int64_t span = 1; span < row_span; span *= 2)
+            predicted = pick(equal(kind, spans, splat(kind, (double)span)),
+                             predict_within(&row, kind, type, i, span * step), predicted);
+        vec v = subtract(kind, sample, predicted);
+        if (magnitudes)
+            v = absolute(kind, v);
+        if (magnitudes && !row.above)
+            v = is_real(kind) ? nan_where(kind, at_row_span, v) : v & ~at_row_span;
+        store_as(kind, out_type, row.out, i, v);
+    }
+}
+
+INLINE void forward(const vp_wavelet_row *row, lane type, bool magnitudes) {
+    switch (row->row_span) {
+    case 1: forward_row(*row, type, magnitudes, 1); break;
+    case 2: forward_row(*row, type, magnitudes, 2); break;
+    case 4: forward_row(*row, type, magnitudes, 4); break;
+    default: forward_row(*row, type, magnitudes, 8); break;
+    }
+}
+
+void KERNEL(forward_wavelet)(const vp_wavelet_row *row) {
+    if (row->op->step->id == VP_STEP_wavelet_detail)
+        WITH_CONSTANT_TYPE(row->op->input.type, forward(row, TYPE, true))
+    else
+        WITH_CONSTANT_TYPE(row->op->input.type, forward(row, TYPE, false))
+}
+
+INLINE void inverse_row(vp_wavelet_row row, lane type, int64_t span) {
+    const lane kind = wide_kind(type);
+    const int64_t offset = span * row.op->input.channels;
+    const vec level = splat(kind, (double)span);
+    for (int64_t i = 0; i < row.count; i += lanes_of(kind)) {
+        vec spans = load_as(kind, U8, row.spans, i), v = load_as(kind, type, row.row, i);
+        vec at_span = equal(kind, spans, level);
+        if (span == row.row_span)
+            v = pick(greater(kind, level, spans), v, add(kind, v, predict_across(&row, kind, type, i, offset, at_span)));
+        else
+            v = pick(at_span, add(kind, v, predict_within(&row, kind, type, i, offset)), v);
+        store_as(kind, type, row.out, i, v);
+    }
+}
+
+void KERNEL(inverse_wavelet)(const vp_wavelet_row *row, int64_t span) {
+    WITH_CONSTANT_TYPE(row->op->input.type, inverse_row(*row, TYPE, span))
+}

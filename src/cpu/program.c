@@ -1,0 +1,113 @@
+#include "cpu/program.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct cached_program {
+    vp_program program;
+    vp_network_spec spec;
+    struct cached_program *next;
+} cached_program;
+
+/* Only ever pushed to, so it needs no lock, and a fork cannot catch it half changed. */
+static _Atomic(cached_program *) programs;
+
+static int input_count(const vp_network_spec *spec) {
+    return spec->window_width * (spec->window_height + spec->tile_height - 1);
+}
+
+int64_t vp_program_slots(const vp_network_spec *spec) {
+    return 4 * (int64_t)input_count(spec) + 16;
+}
+
+typedef struct {
+    const vp_network *network;
+    int *last_use, *slot_of, *free_slots;
+    int free_count, slot_count;
+} allocator;
+
+static uint32_t offset_of(const allocator *slots, int gate) {
+    return (uint32_t)slots->slot_of[gate] * VP_SLOT_BYTES;
+}
+
+static uint32_t take_slot(allocator *slots, int gate) {
+    slots->slot_of[gate] = slots->free_count ? slots->free_slots[--slots->free_count] : slots->slot_count++;
+    return offset_of(slots, gate);
+}
+
+static void release_if_dead(allocator *slots, int gate, int now) {
+    if (slots->last_use[gate] <= now)
+        slots->free_slots[slots->free_count++] = slots->slot_of[gate];
+}
+
+/* Every exchange writes both its minimum and its maximum, so that the interpreter never branches. An unwanted
+ * one goes to the slot after the inputs. */
+static void translate(const vp_network_spec *spec, allocator *slots, vp_program *program) {
+    const vp_gate *gates = slots->network->gates;
+    const vp_network_output *outputs = slots->network->outputs;
+    int count = slots->network->gate_count;
+    for (int i = 0; i < count; i++)
+        if (gates[i].kind != VP_GATE_INPUT)
+            slots->last_use[gates[i].a] = slots->last_use[gates[i].b] = i;
+    for (int i = 0; i < spec->tile_height; i++)
+        slots->last_use[outputs[i].lower] = slots->last_use[outputs[i].upper] = slots->last_use[outputs[i].largest] = count;
+    uint32_t unwanted = (uint32_t)input_count(spec) * VP_SLOT_BYTES;
+    slots->slot_count = input_count(spec) + 1;
+    for (int i = 0; i < count; i++) {
+        vp_gate gate = gates[i];
+        if (gate.kind == VP_GATE_INPUT) {
+            slots->slot_of[i] = gate.b * spec->window_width + gate.a;
+            continue;
+        }
+        bool paired = gate.kind == VP_GATE_MIN && i + 1 < count && gates[i + 1].kind == VP_GATE_MAX &&
+                      gates[i + 1].a == gate.a && gates[i + 1].b == gate.b;
+        vp_exchange exchange = {offset_of(slots, gate.a), offset_of(slots, gate.b), unwanted, unwanted};
+        release_if_dead(slots, gate.a, i + paired);
+        release_if_dead(slots, gate.b, i + paired);
+        if (gate.kind == VP_GATE_MIN)
+            exchange.low = take_slot(slots, i);
+        i += paired;
+        if (gates[i].kind == VP_GATE_MAX)
+            exchange.high = take_slot(slots, i);
+        program->exchanges[program->exchange_count++] = exchange;
+    }
+    for (int i = 0; i < spec->tile_height; i++)
+        program->outputs[i] = (vp_program_output){offset_of(slots, outputs[i].lower), offset_of(slots, outputs[i].upper),
+                                                  offset_of(slots, outputs[i].largest)};
+}
+
+static cached_program *compile(const vp_network_spec *spec, const vp_network *network) {
+    size_t gates = network->gate_count;
+    int *numbers = calloc(3 * gates, sizeof *numbers);
+    cached_program *entry =
+        calloc(1, sizeof *entry + gates * sizeof(vp_exchange) + spec->tile_height * sizeof(vp_program_output));
+    allocator slots = {network, numbers, numbers + gates, numbers + 2 * gates, 0, 0};
+    if (numbers && entry) {
+        vp_exchange *exchanges = (vp_exchange *)(entry + 1);
+        entry->spec = *spec;
+        entry->program = (vp_program){spec->window_width, spec->window_height, spec->tile_height, spec->both_middles,
+                                      0, exchanges, (vp_program_output *)(exchanges + gates)};
+        translate(spec, &slots, &entry->program);
+    }
+    bool usable = numbers && slots.slot_count <= vp_program_slots(spec);
+    free(numbers);
+    if (usable)
+        return entry;
+    free(entry);
+    return NULL;
+}
+
+const vp_program *vp_find_program(const vp_network_spec *spec) {
+    for (const cached_program *entry = programs; entry; entry = entry->next)
+        if (vp_same_network(&entry->spec, spec))
+            return &entry->program;
+    vp_network network;
+    cached_program *entry = vp_build_network(spec, &network) ? compile(spec, &network) : NULL;
+    vp_free_network(&network);
+    if (!entry)
+        return NULL;
+    entry->next = programs;
+    while (!atomic_compare_exchange_weak(&programs, &entry->next, entry)) {
+    }
+    return &entry->program;
+}

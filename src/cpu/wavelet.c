@@ -1,0 +1,144 @@
+#include "cpu/wavelet.h"
+
+#include "cpu/blocks.h"
+#include "steps/wavelet.h"
+
+#include <string.h>
+
+enum { FORWARD_STRIP_SAMPLES = 16384, INVERSE_STRIP_BYTES = 2048, INVERSE_ROWS = 32 };
+
+static int64_t strip_width(const vp_op *op) {
+    int64_t width = op->step->id == VP_STEP_ifsdwt ? INVERSE_STRIP_BYTES / vp_pixel_bytes(&op->input)
+                                                   : FORWARD_STRIP_SAMPLES / op->input.channels;
+    return vp_max(width / VP_LATTICE, 1) * VP_LATTICE;
+}
+
+/* A row of the inverse's buffer: a strip, the next cell's first pixel, and room for parents beyond both ends. */
+static int64_t buffer_stride(const vp_op *op) {
+    return vp_round_up((strip_width(op) + 2 * (int64_t)VP_LATTICE) * vp_pixel_bytes(&op->input), VP_MAX_VECTOR) +
+           2 * (int64_t)VP_MAX_VECTOR;
+}
+
+static int64_t spans_bytes(const vp_op *op) {
+    return vp_round_up((strip_width(op) + VP_LATTICE) * op->input.channels + VP_MAX_VECTOR, VP_MAX_VECTOR);
+}
+
+int64_t vp_wavelet_scratch_bytes(const vp_op *op) {
+    int64_t rows = op->step->id == VP_STEP_ifsdwt ? vp_min(INVERSE_ROWS + 1, op->input.height) + 1 : 0;
+    return spans_bytes(op) + rows * buffer_stride(op);
+}
+
+static void list_spans(const vp_task *task, vp_rect strip) {
+    const vp_op *op = task->op;
+    int64_t channels = op->input.channels;
+    for (int64_t i = 0; i < VP_LATTICE; i++)
+        memset(task->scratch + i * channels, (int)vp_wavelet_span(strip.x + i, op->params.levels), channels);
+    vp_repeat(task->scratch, VP_LATTICE * channels, strip.width * channels + VP_MAX_VECTOR);
+}
+
+/* Row `y` of `strip`, with its parents in `parents`. */
+static vp_wavelet_row describe_row(const vp_task *task, const vp_view *parents, vp_rect strip, int64_t y) {
+    const vp_op *op = task->op;
+    vp_wavelet_row row = {.op = op,
+                          .row = vp_at(parents, strip.x, y),
+                          .spans = task->scratch,
+                          .count = strip.width * op->input.channels,
+                          .row_span = vp_wavelet_span(y, op->params.levels)};
+    if (row.row_span >> op->params.levels == 0) {
+        row.above = vp_at(parents, strip.x, y - row.row_span);
+        row.below = vp_at(parents, strip.x, vp_far_parent(y, row.row_span, op->input.height));
+    }
+    return row;
+}
+
+static void place_anchors(const vp_task *task, const vp_view *view) {
+    vp_rect anchors = {vp_ceil_div(view->rect.x, VP_LATTICE), vp_ceil_div(view->rect.y, VP_LATTICE), 0, 0};
+    anchors.width = vp_ceil_div(vp_right(view->rect), VP_LATTICE) - anchors.x;
+    anchors.height = vp_ceil_div(vp_bottom(view->rect), VP_LATTICE) - anchors.y;
+    if (!task->b.data || vp_is_empty(anchors))
+        return;
+    vp_view from = vp_subview(&task->b, anchors);
+    vp_view to = vp_subview(view, (vp_rect){anchors.x * VP_LATTICE, anchors.y * VP_LATTICE, anchors.width, anchors.height});
+    to.pixel_stride *= VP_LATTICE;
+    to.row_stride *= VP_LATTICE;
+    vp_copy_view(&to, &from);
+}
+
+bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) {
+    const vp_op *op = task->op;
+    vp_rect rect = task->out.rect, inner = vp_intersect(rect, vp_grow(vp_whole(&op->input), -op->reach_x, 0)), ends[4];
+    if (inner.width * op->input.channels < VP_MAX_VECTOR)
+        inner = (vp_rect){0};
+    int64_t width = vp_min(strip_width(op), inner.width);
+    for (int64_t x = inner.x; x < vp_right(inner); x += width) {
+        /* A last strip too short for a vector starts earlier. */
+        int64_t start = vp_min(x, vp_right(inner) - vp_ceil_div(VP_MAX_VECTOR, op->input.channels));
+        vp_rect strip = vp_intersect(inner, (vp_rect){start, rect.y, width, rect.height});
+        list_spans(task, strip);
+        for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
+            vp_wavelet_row row = describe_row(task, &task->a, strip, y);
+            row.out = vp_at(&task->out, strip.x, y);
+            kernels->forward_wavelet(&row);
+        }
+    }
+    for (int i = 0, count = vp_frame(rect, inner, ends); i < count; i++) {
+        VP_FOR_EACH_POINT(at, ends[i], op->input.channels) {
+            vp_put(&task->out, at, vp_wavelet_at(task, &task->a, at));
+        }
+    }
+    place_anchors(task, &task->out);
+    return true;
+}
+
+/* At the array's right edge, writes the near parent where a far one is missing, so that the kernel finds it. */
+static void stand_in_for_far_parent(const vp_op *op, const vp_view *done, const uint8_t *row, int64_t span) {
+    int64_t last = (op->input.width - 1) / span * span;
+    if ((last & span) && vp_right(done->rect) == op->input.width && last > done->rect.x) {
+        uint8_t *pixel = (uint8_t *)row + (last - done->rect.x) * done->pixel_stride;
+        memcpy(pixel + span * done->pixel_stride, pixel - span * done->pixel_stride, done->pixel_stride);
+    }
+}
+
+static void invert_row(const vp_cpu_kernels *kernels, const vp_task *task, const vp_view *done, int64_t y,
+                       uint8_t *spare_row) {
+    const vp_op *op = task->op;
+    vp_wavelet_row row = describe_row(task, done, done->rect, y);
+    uint8_t *samples = vp_at(done, done->rect.x, y);
+    if (row.above) {
+        stand_in_for_far_parent(op, done, row.above, row.row_span);
+        stand_in_for_far_parent(op, done, row.below, row.row_span);
+        row.out = samples;
+        kernels->inverse_wavelet(&row, row.row_span);
+    }
+    /* In place, each vector would wait for the store before it, which its parents overlap. */
+    row.out = spare_row;
+    for (int64_t span = row.row_span / 2; span; span /= 2) {
+        stand_in_for_far_parent(op, done, samples, span);
+        kernels->inverse_wavelet(&row, span);
+        memcpy(samples, spare_row, done->rect.width * done->pixel_stride);
+    }
+}
+
+bool vp_cpu_inverse_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) {
+    const vp_op *op = task->op;
+    vp_rect rect = task->out.rect, hull = vp_wavelet_hull(op, rect);
+    vp_rect cells = {hull.x, hull.y, vp_right(rect) - hull.x, vp_bottom(rect) - hull.y};
+    int64_t width = strip_width(op), stride = buffer_stride(op);
+    uint8_t *spare_row = task->scratch + spans_bytes(op);
+    uint8_t *buffer = spare_row + stride + vp_round_up(op->reach_x * vp_pixel_bytes(&op->input), VP_MAX_VECTOR);
+    for (int64_t i = 0; i < vp_piece_count(cells, width, INVERSE_ROWS); i++) {
+        vp_rect piece = vp_intersect(rect, vp_piece(cells, width, INVERSE_ROWS, i));
+        vp_view done = vp_packed_view(buffer, &op->input, vp_wavelet_hull(op, piece), stride);
+        vp_view from = vp_subview(&task->a, done.rect), to = vp_subview(&task->out, piece);
+        vp_copy_view(&done, &from);
+        place_anchors(task, &done);
+        list_spans(task, done.rect);
+        for (int64_t span = (int64_t)1 << op->params.levels; span; span /= 2)
+            for (int64_t y = done.rect.y; y < vp_bottom(done.rect); y++)
+                if (vp_wavelet_span(y, op->params.levels) == span)
+                    invert_row(kernels, task, &done, y, spare_row);
+        from = vp_subview(&done, piece);
+        vp_copy_view(&to, &from);
+    }
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The host's side of kernels/cell.cuh: the grid of cells over a task, and which of them need no checks. */
+#ifndef VP_CUDA_CELLS_H
+#define VP_CUDA_CELLS_H
+
+#include "cuda/launch.h"
+
+typedef struct {
+    vp_launch launch; /* begun, with the step's own defines and numbers */
+    int samples, rows;
+    int step;                  /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
+    bool planar;               /* a cell has one channel */
+    int left, right, up, down; /* the halo in pixels */
+    bool fixed_grid;           /* cells start at multiples of their size in the whole array */
+    bool shared_compute;
+} vp_cell_kernel;
+
+/* Interleaves up to four channels, and is planar beyond that. */
+void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op);
+
+/* The fewest samples that fill a 16-byte vector of the widest operand, and a word of the narrowest. */
+int vp_vector_samples(const vp_op *op);
+
+vastpix_status vp_launch_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, const vp_task *task,
+                               vastpix_error *error);
+
+#endif

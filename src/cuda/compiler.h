@@ -1,0 +1,51 @@
+/* NVRTC, loaded at run time, and the text that it compiles. */
+#ifndef VP_CUDA_COMPILER_H
+#define VP_CUDA_COMPILER_H
+
+#include "base/text.h"
+#include "steps/network.h"
+
+enum { VP_MAX_DEFINES = 24 };
+
+/* One specialisation of a file in kernels/. Start zeroed. */
+typedef struct {
+    const char *file;
+    int define_count;
+    const char *names[VP_MAX_DEFINES];
+    int values[VP_MAX_DEFINES];
+    vp_network_spec network; /* becomes "network.inc" unless its tile is empty */
+} vp_kernel_spec;
+
+static inline void vp_define(vp_kernel_spec *spec, const char *name, int64_t value) {
+    spec->names[spec->define_count] = name;
+    spec->values[spec->define_count++] = (int)value;
+}
+
+/* The files of kernels/, embedded by the build; the last has a NULL name. */
+typedef struct {
+    const char *name;
+    const char *text;
+} vp_embedded_file;
+
+extern const vp_embedded_file vp_kernel_files[];
+
+typedef struct vp_compiler vp_compiler;
+
+/* Finds an NVRTC that suits a GPU of this `architecture` (90 for 9.0) and a driver of this version. It stays
+ * loaded. The error says what is missing and how to get it. */
+vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler, vastpix_error *error);
+
+/* 100 * major + minor */
+int vp_compiler_version(const vp_compiler *compiler);
+
+/* A cubin, or PTX for a GPU newer than the compiler. Free `code`. */
+typedef struct {
+    char *code;
+    size_t bytes;
+} vp_binary;
+
+/* Takes the binary from the disk cache if it is there, and otherwise puts it there. */
+vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spec, vp_binary *binary,
+                          vastpix_error *error);
+
+#endif

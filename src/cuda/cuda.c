@@ -1,0 +1,272 @@
+/* A backend is a workspace: scratch memory and lanes, which are kept for the next job so that a warm call
+ * neither allocates nor waits. */
+#include "cuda/cuda.h"
+
+#include "cuda/lane.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_IDLE_WORKSPACES = 8 };
+/* More than this is given back after the job, because other libraries in the process may need it. */
+static const int64_t max_kept_bytes = 2 * VP_GIB;
+
+typedef struct workspace {
+    vp_backend backend;
+    vp_gpu *gpu;
+    vp_cu_address memory;
+    int64_t bytes;
+    vp_cu_event memory_done; /* after the last job that used the memory */
+    vp_lane lanes[VP_MAX_GPU_LANES];
+    int lanes_in_use;
+    bool uses_memory, finishes;
+    struct workspace *next;
+} workspace;
+
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(workspace *) idle;
+
+static int64_t no_scratch(const vp_op *op) {
+    (void)op;
+    return 0;
+}
+
+const vp_backend_model vp_cuda_model = {true, no_scratch, vp_gpu_nanoseconds};
+
+static vastpix_status free_memory(workspace *space, vastpix_error *error) {
+    vp_cu_address memory = space->memory;
+    if (!memory)
+        return VASTPIX_OK;
+    VP_TRY(VP_CU(error, cuEventSynchronize, space->memory_done));
+    space->memory = 0;
+    space->bytes = 0;
+    return VP_CU(error, cuMemFree, memory);
+}
+
+/* What fails here is lost with the context anyway. */
+static void destroy(workspace *space) {
+    vastpix_error ignored;
+    if (!vp_enter_gpu(space->gpu, &ignored)) {
+        free_memory(space, &ignored);
+        for (int i = 0; i < VP_MAX_GPU_LANES; i++)
+            vp_destroy_lane(&space->lanes[i]);
+        if (space->memory_done)
+            vp_cu.cuEventDestroy(space->memory_done);
+        vp_leave_gpu();
+    }
+    free(space);
+}
+
+void vp_cuda_release_memory(void) {
+    vastpix_error forked;
+    if (!idle || vp_start_driver(&forked))
+        return;
+    pthread_mutex_lock(&idle_lock);
+    workspace *space = atomic_exchange(&idle, NULL);
+    pthread_mutex_unlock(&idle_lock);
+    for (workspace *next; space; space = next) {
+        next = space->next;
+        destroy(space);
+    }
+}
+
+static vastpix_status grow_memory(workspace *space, int64_t bytes, vastpix_error *error) {
+    VP_TRY(free_memory(space, error));
+    if (!space->memory_done)
+        VP_TRY(VP_CU(error, cuEventCreate, &space->memory_done, VP_CU_EVENT_DISABLE_TIMING));
+    vp_cu_address memory;
+    unsigned result = vp_cu.cuMemAlloc(&memory, bytes);
+    if (result == VP_CU_ERROR_OUT_OF_MEMORY) {
+        vp_cuda_release_memory();
+        result = vp_cu.cuMemAlloc(&memory, bytes);
+    }
+    VP_TRY(vp_cu_check(result, "cuMemAlloc", error));
+    space->memory = memory;
+    space->bytes = bytes;
+    return VASTPIX_OK;
+}
+
+bool vp_cuda_has_room(const vp_backend *backend, const vp_plan *plan) {
+    return plan->backend_bytes <= ((const workspace *)backend)->bytes;
+}
+
+static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **memory, vastpix_error *error) {
+    workspace *space = (workspace *)self;
+    if (!vp_cuda_has_room(self, plan))
+        VP_TRY(grow_memory(space, plan->backend_bytes, error));
+    if (plan->backend_bytes) {
+        VP_TRY(VP_CU(error, cuStreamWaitEvent, space->lanes[0].stream, space->memory_done, 0));
+        space->uses_memory = true;
+    }
+    for (; space->lanes_in_use < plan->lanes; space->lanes_in_use++)
+        VP_TRY(vp_prepare_lane(&space->lanes[space->lanes_in_use], space->gpu, NULL, error));
+    for (int i = 0; i < plan->lanes; i++)
+        space->lanes[i].wanted_slot_bytes = plan->pinned_slot;
+    *memory = (uint8_t *)(uintptr_t)space->memory; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
+    return VASTPIX_OK;
+}
+
+static vp_lane *lane_of(vp_backend *self, int lane) {
+    return &((workspace *)self)->lanes[lane];
+}
+
+static vastpix_status enter(vp_backend *self, int lane, vastpix_error *error) {
+    return vp_enter_gpu(lane_of(self, lane)->gpu, error);
+}
+
+static void leave(vp_backend *self) {
+    (void)self;
+    vp_leave_gpu();
+}
+
+static vastpix_status run(vp_backend *self, int lane, const vp_task *task, vastpix_error *error) {
+    return vp_launch_task(&lane_of(self, lane)->launcher, task, error);
+}
+
+static vastpix_status tally(vp_backend *self, int lane, const vp_tally *request, vastpix_error *error) {
+    return vp_launch_tally(&lane_of(self, lane)->launcher, request, error);
+}
+
+static vastpix_status copy(vp_backend *self, int lane, const vp_view *to, const vp_view *from, vastpix_error *error) {
+    return vp_lane_copy(lane_of(self, lane), to, from, error);
+}
+
+static vastpix_status clear(vp_backend *self, int lane, void *memory, int64_t bytes, vastpix_error *error) {
+    return VP_CU(error, cuMemsetD8Async, vp_cu_address_of(memory), 0, bytes, lane_of(self, lane)->stream);
+}
+
+static vastpix_status wait_for(vp_backend *self, int lane, vastpix_error *error) {
+    return VP_CU(error, cuStreamSynchronize, lane_of(self, lane)->stream);
+}
+
+static vp_label describe(const vp_backend *self, const vp_op *op) {
+    (void)self;
+    return vp_describe_gpu_kernel(op);
+}
+
+static vastpix_status finish(workspace *space, vastpix_error *error) {
+    if (space->finishes)
+        VP_TRY(wait_for(&space->backend, 0, error));
+    if (space->uses_memory)
+        VP_TRY(VP_CU(error, cuEventRecord, space->memory_done, space->lanes[0].stream));
+    return space->bytes > max_kept_bytes ? free_memory(space, error) : VASTPIX_OK;
+}
+
+static vastpix_status close_cuda(vp_backend *self, vastpix_status status, vastpix_error *error) {
+    workspace *space = (workspace *)self;
+    if (!status)
+        status = finish(space, error);
+    /* After a failure nothing of this job may still be running, or be handed to the next one. */
+    vastpix_error ignored;
+    for (int lane = 0; status && lane < space->lanes_in_use; lane++)
+        wait_for(self, lane, &ignored);
+    vp_leave_gpu();
+    if (status) {
+        destroy(space);
+        return status;
+    }
+    pthread_mutex_lock(&idle_lock);
+    space->next = idle;
+    idle = space;
+    pthread_mutex_unlock(&idle_lock);
+    return VASTPIX_OK;
+}
+
+/* Scratch that another stream has used would make this one wait for it, so each stream gets a workspace of its
+ * own, up to a limit. NULL if a new one should be made. */
+static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
+    pthread_mutex_lock(&idle_lock);
+    workspace *found = NULL, *before_found = NULL;
+    int count = 0;
+    bool matches = false;
+    for (workspace *space = idle, *before = NULL; space && !matches; before = space, space = space->next) {
+        if (space->gpu != gpu)
+            continue;
+        const vp_lane *lane = &space->lanes[0];
+        matches = stream ? lane->stream == *stream : lane->own_stream && lane->stream == lane->own_stream;
+        if (matches || ++count >= MAX_IDLE_WORKSPACES) {
+            found = space;
+            before_found = before;
+        }
+    }
+    if (before_found)
+        before_found->next = found->next;
+    else if (found)
+        idle = found->next;
+    pthread_mutex_unlock(&idle_lock);
+    return found;
+}
+
+vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend, vastpix_error *error) {
+    vp_gpu *gpu;
+    VP_TRY(vp_find_gpu(ordinal, &gpu, error));
+    VP_TRY(vp_enter_gpu(gpu, error));
+    vp_cu_stream given = stream ? *stream : NULL;
+    workspace *space = take_idle(gpu, stream ? &given : NULL);
+    if (!space && !(space = calloc(1, sizeof *space))) {
+        vp_leave_gpu();
+        return vp_no_memory(error);
+    }
+    space->backend = (vp_backend){vp_cuda_model, reserve, enter, leave, run, tally, copy, clear, wait_for, describe, close_cuda};
+    space->gpu = gpu;
+    space->finishes = finishes;
+    space->uses_memory = false;
+    vastpix_status status = vp_prepare_lane(&space->lanes[0], gpu, stream ? &given : NULL, error);
+    space->lanes_in_use = !status;
+    if (status)
+        return close_cuda(&space->backend, status, error);
+    *backend = &space->backend;
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_cuda_budget(vp_backend *backend, bool fresh, int64_t *budget, vastpix_error *error) {
+    workspace *space = (workspace *)backend;
+    if (fresh || !space->gpu->free_bytes) {
+        size_t free_bytes, total_bytes;
+        VP_TRY(VP_CU(error, cuMemGetInfo, &free_bytes, &total_bytes));
+        space->gpu->free_bytes = (long long)free_bytes + space->bytes;
+    }
+    *budget = space->gpu->free_bytes / 2;
+    return VASTPIX_OK;
+}
+
+bool vp_cuda_is_started(int ordinal) {
+    return vp_gpu_is_started(ordinal);
+}
+
+bool vp_describe_gpu(int ordinal, vastpix_device_info *info) {
+    vastpix_error error;
+    bool has_driver = !vp_start_driver(&error);
+    if (ordinal >= (has_driver ? vp_gpu_count() : 1))
+        return false;
+    vp_gpu *gpu;
+    snprintf(info->name, sizeof info->name, has_driver ? "cuda:%d" : "cuda", ordinal);
+    info->usable = has_driver && !vp_find_gpu(ordinal, &gpu, &error);
+    if (!info->usable) {
+        snprintf(info->description, sizeof info->description, "%s", error.message);
+        return true;
+    }
+    int nvrtc = vp_compiler_version(gpu->compiler), driver = vp_driver_version();
+    snprintf(info->description, sizeof info->description, "%s, %s, compute capability %d.%d, CUDA driver %d.%d, NVRTC %d.%d",
+             gpu->name, vp_describe_bytes((int64_t)gpu->total_bytes).text, gpu->architecture / 10, gpu->architecture % 10,
+             driver / 1000, driver % 1000 / 10, nvrtc / 100, nvrtc % 100);
+    return true;
+}
+
+vastpix_status vp_locate_view(const vp_view *view, int *ordinal, vastpix_error *error) {
+    VP_TRY(vp_start_driver(error));
+    unsigned attributes[] = {VP_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, VP_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                             VP_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, VP_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned memory_type = 0;
+    vp_cu_address start = 0;
+    size_t bytes = 0;
+    void *answers[] = {&memory_type, ordinal, &start, &bytes};
+    VP_TRY(VP_CU(error, cuPointerGetAttributes, VP_COUNT(attributes), attributes, answers, vp_cu_address_of(view->data)));
+    if (!memory_type || *ordinal < 0)
+        return vp_usage(error, "it is marked on_gpu, but CUDA does not know its address; clear on_gpu for host memory");
+    uintptr_t low, high;
+    vp_view_bounds(view, &low, &high);
+    if (bytes && (low < start || high > start + bytes))
+        return vp_usage(error, "it reaches outside its GPU allocation of %zu bytes; check its size, type and strides", bytes);
+    return VASTPIX_OK;
+}

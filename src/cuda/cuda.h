@@ -1,0 +1,30 @@
+/* The CUDA backend. */
+#ifndef VP_CUDA_H
+#define VP_CUDA_H
+
+#include "plan/backend.h"
+
+extern const vp_backend_model vp_cuda_model;
+
+/* Describes GPU `ordinal`, or at 0 why there is none. False after the last. */
+bool vp_describe_gpu(int ordinal, vastpix_device_info *info);
+
+/* True if a job on this GPU would not have to start it first. */
+bool vp_cuda_is_started(int ordinal);
+
+/* Checks that the view lies within one CUDA allocation, and tells on which GPU. */
+vastpix_status vp_locate_view(const vp_view *view, int *ordinal, vastpix_error *error);
+
+/* Lane 0 works on `*stream`, or on a stream of its own if that is NULL. With `finishes`, closing waits for the
+ * work. Until it is closed, the GPU's context is current on this thread. */
+vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend, vastpix_error *error);
+
+/* The default budget. Asking the driver is slow, so unless `fresh` this is from the last answer. */
+vastpix_status vp_cuda_budget(vp_backend *backend, bool fresh, int64_t *budget, vastpix_error *error);
+
+/* True if the plan needs no more memory than the backend has kept from earlier jobs. */
+bool vp_cuda_has_room(const vp_backend *backend, const vp_plan *plan);
+
+void vp_cuda_release_memory(void);
+
+#endif

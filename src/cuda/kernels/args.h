@@ -1,0 +1,38 @@
+/* The one argument of every kernel. Both C and NVRTC compile this file, and NVRTC has no <stdint.h>. */
+#ifndef VP_KERNEL_ARGS_H
+#define VP_KERNEL_ARGS_H
+
+/* The part of an array that is in memory: x0 <= x < x1, y0 <= y < y1. Strides are in bytes. */
+typedef struct {
+    unsigned long long address; /* of (x0, y0) */
+    long long row_stride, x_stride, channel_stride;
+    long long x0, y0, x1, y1;
+} vp_plane;
+
+/* How cell.cuh divides the output; all counts are in cells. */
+typedef struct {
+    long long origin_x, origin_y; /* the position of cell (0, 0) */
+    unsigned columns;
+    /* The inner cells, which need no checks. */
+    unsigned inner_x, inner_y, inner_columns, inner_count;
+    /* The cells that those fill completely; all others are the rim. */
+    unsigned filled_x, filled_y, filled_columns, filled_rows;
+    unsigned rim_count, rim_blocks;
+} vp_cell_grid;
+
+typedef struct {
+    vp_plane a, b, out;
+    vp_cell_grid grid;
+    long long width, height; /* of the whole array, in pixels */
+    int channels;
+    int border, row_border;     /* left and right; above and below */
+    int blank_x, blank_y;       /* the frame that is set to 0, in pixels */
+    int window_width, window_height;
+    unsigned count;             /* of work items, for kernels without cells */
+    int first_channel, bin_count;
+    double border_value;
+    double numbers[2];          /* the step's own */
+    unsigned long long table;   /* a threshold's levels, or a histogram's bins */
+} vp_kernel_args;
+
+#endif

@@ -1,0 +1,321 @@
+/* The skeleton of every filter whose window fits in registers. A step supplies only `compute`.
+ *
+ * A thread owns a cell of CELL_SAMPLES x CELL_ROWS outputs, and holds the cell's inputs as packed words. Inner
+ * cells move whole vectors and check nothing. Rim cells, which touch an edge, go sample by sample; they have
+ * blocks of their own, so that no warp does both.
+ *
+ * x counts samples. With STEP samples to a pixel, a row of interleaved channels is one long row. With PLANAR, a
+ * cell has one channel, x counts pixels, and every cell is on the rim.
+ *
+ *   A_TYPE, B_TYPE, OUT_TYPE   A_SPAN: input samples for each output, 0 without input   HAS_B
+ *   LEFT, RIGHT, UP, DOWN      the halo in pixels
+ *   LOADS_ALIGNED, STORES_ALIGNED   whether every inner cell starts on a vector boundary
+ *   SHARED_COMPUTE             inner and rim cells share one copy of `compute`, which compiles faster */
+#pragma once
+
+#include "prelude.cuh"
+
+using A = SampleType<A_TYPE>;
+using B = SampleType<B_TYPE>;
+using Out = SampleType<OUT_TYPE>;
+
+struct Cell {
+    i64 x, y;
+    int channel; /* 0 unless PLANAR */
+};
+
+constexpr __device__ int vector_words(int words) {
+    return words % 4 == 0 ? 4 : words % 2 == 0 ? 2 : 1;
+}
+
+/* Row 0 and sample 0 are the cell's first. Every index must be a constant once loops are unrolled. */
+template <class T, int samples, int left = 0, int right = 0, int up = 0, int down = 0> struct Tile {
+    using Sample = T;
+    static constexpr int SIZE = sizeof(T), BODY = samples * SIZE / 4, BEFORE = (left * SIZE + 3) / 4;
+    static constexpr int WORDS = BEFORE + BODY + (right * SIZE + 3) / 4, ABOVE = up, ROWS = up + CELL_ROWS + down;
+    static constexpr int VECTOR = vector_words(BODY), COLUMNS = WORDS * 4 / SIZE;
+    static constexpr bool HAS_HALO = left + right + up + down > 0;
+    u32 words[ROWS][WORDS];
+
+    /* The word that holds the sample, and the sample's first byte in it. */
+    DEVICE u32 home(int row, int sample) const {
+        return words[row + up][clamp((BEFORE * 4 + sample * SIZE) >> 2, 0, WORDS - 1)];
+    }
+    static DEVICE int byte_in_home(int sample) {
+        return sample * SIZE & 3;
+    }
+
+    /* The four bytes from a sample onward. Those beyond the halo are arbitrary. */
+    DEVICE u32 word(int row, int sample) const {
+        int byte = byte_in_home(sample);
+        return byte ? __byte_perm(home(row, sample), home(row, sample + (SIZE < 4 ? 4 / SIZE : 1)), 0x3210 + 0x1111 * byte)
+                    : home(row, sample);
+    }
+
+    DEVICE T at(int row, int sample) const {
+        u32 bits = home(row, sample);
+        if constexpr (same<T, f64>)
+            return __hiloint2double((i32)words[row + up][BEFORE + 2 * sample + 1], (i32)bits);
+        else if constexpr (same<T, f32>)
+            return __int_as_float((i32)bits);
+        else if constexpr (same<T, u8>)
+            return (T)__byte_perm(bits, 0, 0x4440 + byte_in_home(sample));
+        else
+            return (T)(bits >> 8 * byte_in_home(sample));
+    }
+
+    DEVICE void set_word(int row, int sample, u32 bits) {
+        words[row][sample * SIZE / 4] = bits;
+    }
+
+    /* Takes the sample from the bytes of `bits` that start at `byte`. */
+    DEVICE void set_bytes(int row, int sample, u32 bits, int byte) {
+        int place = 4 * byte_in_home(sample), mask = (SIZE == 1 ? 0xF : 0xFF) << place;
+        set_word(row, sample, __byte_perm(home(row, sample), bits, (0x3210 & ~mask) | ((0x54 + 0x11 * byte) << place & mask)));
+    }
+
+    DEVICE void set(int row, int sample, T value) {
+        if constexpr (same<T, f64>) {
+            words[row][2 * sample] = __double2loint(value);
+            words[row][2 * sample + 1] = __double2hiint(value);
+        } else if constexpr (same<T, f32>) {
+            set_word(row, sample, __float_as_int(value));
+        } else if constexpr (SIZE == 4) {
+            set_word(row, sample, value);
+        } else {
+            set_bytes(row, sample, value, 0);
+        }
+    }
+};
+
+using TileA = Tile<A, CELL_SAMPLES *(A_SPAN ? A_SPAN : 1), LEFT * STEP, RIGHT * STEP, UP, DOWN>;
+using TileB = Tile<B, CELL_SAMPLES>;
+using TileOut = Tile<Out, CELL_SAMPLES>;
+
+#define UNROLLED _Pragma("unroll")
+/* `sample` goes up by `samples`: 1, or as many as a word holds. */
+#define FOR_EACH_OUTPUT(row, sample, samples) \
+    UNROLLED for (int row = 0; (row) < CELL_ROWS; (row)++) \
+    UNROLLED for (int sample = 0; (sample) < CELL_SAMPLES; (sample) += (samples))
+
+/* `rim` is false only if the cell and its halo lie inside the array. */
+template <bool rim>
+DEVICE void compute(const vp_kernel_args &args, const Cell &cell, const TileA &a, const TileB &b, TileOut &out);
+
+template <int count> DEVICE void load_vector(u32 *words, u64 address) {
+    if constexpr (count == 4) {
+        uint4 vector = load<uint4>(address);
+        words[0] = vector.x, words[1] = vector.y, words[2] = vector.z, words[3] = vector.w;
+    } else if constexpr (count == 2) {
+        uint2 vector = load<uint2>(address);
+        words[0] = vector.x, words[1] = vector.y;
+    } else {
+        words[0] = load<u32>(address);
+    }
+}
+
+template <int count> DEVICE void store_vector(u64 address, const u32 *words) {
+    if constexpr (count == 4)
+        store(address, uint4{words[0], words[1], words[2], words[3]});
+    else if constexpr (count == 2)
+        store(address, uint2{words[0], words[1]});
+    else
+        store(address, words[0]);
+}
+
+/* `body` is the address of the cell's first sample in this row. */
+template <class T> DEVICE void load_aligned_row(u32 *words, u64 body) {
+    constexpr int V = T::VECTOR, FIRST = -T::BEFORE, END = T::WORDS - T::BEFORE;
+    UNROLLED for (int start = -((T::BEFORE + V - 1) / V * V); start < END; start += V) {
+        int from = larger(start, FIRST), to = smaller(start + V, END);
+        u32 vector[V];
+        if (to - from == 1)
+            load_vector<1>(&vector[from - start], body + 4LL * from);
+        else
+            load_vector<V>(vector, body + 4LL * start);
+        UNROLLED for (int i = 0; i < V; i++)
+            if (start + i >= from && start + i < to)
+                words[start + i - FIRST] = vector[i];
+    }
+}
+
+/* Word loads need no branch on the misalignment, and the L1 cache absorbs their poor coalescing. */
+template <class T> DEVICE void load_unaligned_row(u32 *words, u64 body) {
+    u64 first = (body & ~3ULL) - 4 * T::BEFORE;
+    UNROLLED for (int i = 0; i < T::WORDS; i++) words[i] = load<u32>(first + 4LL * i);
+    if constexpr (T::SIZE < 4) {
+        u32 last = load<u32>(first + 4LL * T::WORDS);
+        UNROLLED for (int i = 0; i < T::WORDS; i++)
+            words[i] = __funnelshift_r(words[i], i + 1 < T::WORDS ? words[i + 1] : last, 8 * (u32)body);
+    }
+}
+
+template <class T> DEVICE u64 inner_address(const vp_plane &plane, i64 x, i64 y) {
+    return plane.address + (y - T::ABOVE - plane.y0) * plane.row_stride + (x - plane.x0) * T::SIZE;
+}
+
+template <class T> DEVICE void load_inner(T &tile, const vp_plane &plane, i64 x, i64 y) {
+    u64 body = inner_address<T>(plane, x, y);
+    UNROLLED for (int row = 0; row < T::ROWS; row++, body += plane.row_stride) {
+        if constexpr (LOADS_ALIGNED)
+            load_aligned_row<T>(tile.words[row], body);
+        else
+            load_unaligned_row<T>(tile.words[row], body);
+    }
+}
+
+/* Unaligned, a thread writes from its first vector boundary to the next cell's, with words from the next lane. */
+DEVICE void store_inner(const TileOut &tile, const vp_plane &plane, const Cell &cell, bool writes) {
+    constexpr int V = TileOut::VECTOR, WORDS = TileOut::WORDS;
+    u64 body = inner_address<TileOut>(plane, cell.x, cell.y);
+    UNROLLED for (int row = 0; row < CELL_ROWS; row++, body += plane.row_stride) {
+        u32 words[WORDS + V], skipped = STORES_ALIGNED ? 0 : -(u32)body % (4 * V);
+        UNROLLED for (int i = 0; i < WORDS; i++) words[i] = tile.words[row][i];
+        if constexpr (!STORES_ALIGNED) {
+            UNROLLED for (int i = 0; i < V; i++) words[WORDS + i] = __shfl_down_sync(ALL_LANES, words[i], 1);
+            UNROLLED for (int by = V / 2; by >= (TileOut::SIZE + 3) / 4; by /= 2)
+                UNROLLED for (int i = 0; i < WORDS + by; i++) words[i] = skipped & 4 * by ? words[i + by] : words[i];
+            if constexpr (TileOut::SIZE < 4)
+                UNROLLED for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skipped);
+        }
+        UNROLLED for (int i = 0; i < WORDS; i += V)
+            if (writes)
+                store_vector<V>(body + skipped + 4LL * i, &words[i]);
+    }
+}
+
+/* A tile in local memory, where a loop can index it. */
+template <class T> union Spilled {
+    typename T::Sample samples[T::ROWS][T::COLUMNS];
+    u32 words[T::ROWS][T::WORDS];
+};
+
+/* Samples that only unwanted outputs need may lie outside the plane; they read its nearest sample. */
+template <class T>
+DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane, i64 x, i64 y, int channel) {
+    using Sample = typename T::Sample;
+    const auto constant = (Sample)args.border_value;
+    u64 rows[T::ROWS]; /* 0 for a row of constants */
+    UNROLLED for (int row = 0; row < T::ROWS; row++) {
+        i64 source = T::HAS_HALO ? border_index(args.row_border, y + row - T::ABOVE, args.height) : y + row;
+        rows[row] = T::HAS_HALO && source < 0 ? 0 : address_of(plane, plane.x0, clamp(source, plane.y0, plane.y1 - 1), channel);
+    }
+    Spilled<T> spilled;
+    constexpr int AT_ONCE = T::ROWS > 2 ? 1 : 4;
+#pragma unroll AT_ONCE
+    for (int column = 0; column < T::COLUMNS; column++) {
+        i64 source = x + column - T::BEFORE * 4 / T::SIZE;
+        bool exists = true;
+        if (T::HAS_HALO && (u64)source >= (u64)(args.width * STEP)) {
+            i64 pixel = (source < 0 ? source - (STEP - 1) : source) / STEP;
+            i64 stand_in = border_index(args.border, pixel, args.width);
+            exists = stand_in >= 0;
+            source += (stand_in - pixel) * STEP;
+        }
+        i64 offset = (clamp(source, plane.x0, plane.x1 - 1) - plane.x0) * plane.x_stride;
+        UNROLLED for (int row = 0; row < T::ROWS; row++)
+            spilled.samples[row][column] = exists && rows[row] ? load<Sample>(rows[row] + offset) : constant;
+    }
+    UNROLLED for (int row = 0; row < T::ROWS; row++)
+        UNROLLED for (int i = 0; i < T::WORDS; i++) tile.words[row][i] = spilled.words[row][i];
+}
+
+/* `position` as an index into a cell that starts at `start`, cut to the cell. */
+DEVICE int within_cell(i64 position, i64 start, int length) {
+    return (int)clamp<i64>(position - start, 0, length);
+}
+
+DEVICE void store_rim(const TileOut &tile, const vp_kernel_args &args, const Cell &cell) {
+    Spilled<TileOut> spilled;
+    UNROLLED for (int row = 0; row < CELL_ROWS; row++)
+        UNROLLED for (int i = 0; i < TileOut::WORDS; i++) spilled.words[row][i] = tile.words[row][i];
+    const vp_plane &out = args.out;
+    int first = within_cell(out.x0, cell.x, CELL_SAMPLES), end = within_cell(out.x1, cell.x, CELL_SAMPLES);
+    int first_row = within_cell(out.y0, cell.y, CELL_ROWS), end_row = within_cell(out.y1, cell.y, CELL_ROWS);
+    int left = within_cell((i64)args.blank_x * STEP, cell.x, CELL_SAMPLES);
+    int right = within_cell((args.width - args.blank_x) * STEP, cell.x, CELL_SAMPLES);
+    int top = within_cell(args.blank_y, cell.y, CELL_ROWS), bottom = within_cell(args.height - args.blank_y, cell.y, CELL_ROWS);
+#pragma unroll 1
+    for (int column = first; column < end; column++) {
+        u64 address = address_of(out, cell.x + column, cell.y, cell.channel);
+        UNROLLED for (int row = 0; row < CELL_ROWS; row++, address += out.row_stride) {
+            bool blank = column < left || column >= right || row < top || row >= bottom;
+            if (row >= first_row && row < end_row)
+                store<Out>(address, blank ? 0 : spilled.samples[row][column]);
+        }
+    }
+}
+
+DEVICE Cell cell_at(const vp_cell_grid &grid, u32 column, u32 row, int channel) {
+    return {grid.origin_x + (i64)column * CELL_SAMPLES, grid.origin_y + (i64)row * CELL_ROWS, channel};
+}
+
+/* The rim in row order: whole rows above the filled cells, the two sides, whole rows below. */
+DEVICE Cell rim_cell(const vp_kernel_args &args, u32 index) {
+    const vp_cell_grid &grid = args.grid;
+    int channel = PLANAR ? (int)(index % args.channels) : 0;
+    index = PLANAR ? index / args.channels : index;
+    u32 above = grid.filled_y * grid.columns, beside = grid.columns - grid.filled_columns;
+    if (index >= above && index - above < beside * grid.filled_rows) {
+        u32 column = (index - above) % beside;
+        return cell_at(grid, column < grid.filled_x ? column : column + grid.filled_columns,
+                       grid.filled_y + (index - above) / beside, channel);
+    }
+    if (index >= above)
+        index += grid.filled_columns * grid.filled_rows;
+    return cell_at(grid, index % grid.columns, index / grid.columns, channel);
+}
+
+template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool rim) {
+    const vp_cell_grid &grid = args.grid;
+    TileA a;
+    TileB b;
+    TileOut out = {};
+    Cell cell;
+    bool writes = true;
+    if (rim) {
+        u32 index = blockIdx.x * THREADS + threadIdx.x;
+        if (index >= grid.rim_count)
+            return;
+        cell = rim_cell(args, index);
+        if constexpr (A_SPAN > 0)
+            load_rim(a, args, args.a, cell.x * A_SPAN, cell.y, cell.channel);
+        if constexpr (HAS_B)
+            load_rim(b, args, args.b, cell.x, cell.y, cell.channel);
+    } else {
+        /* Unaligned, the last lane of a warp only serves the one before it, and the next warp repeats it. */
+        u32 thread = (blockIdx.x - grid.rim_blocks) * THREADS + threadIdx.x;
+        u32 index = STORES_ALIGNED ? thread : thread - thread / 32;
+        if (STORES_ALIGNED && index >= grid.inner_count)
+            return;
+        index = smaller(index, grid.inner_count - 1);
+        u32 row = index / grid.inner_columns, column = index - row * grid.inner_columns;
+        writes = STORES_ALIGNED || (thread % 32 != 31 && column + 1 < grid.inner_columns);
+        cell = cell_at(grid, grid.inner_x + column, grid.inner_y + row, 0);
+        if constexpr (A_SPAN > 0)
+            load_inner(a, args.a, cell.x * A_SPAN, cell.y);
+        if constexpr (HAS_B)
+            load_inner(b, args.b, cell.x, cell.y);
+    }
+    compute<may_be_rim>(args, cell, a, b, out);
+    if (rim)
+        store_rim(out, args, cell);
+    else
+        store_inner(out, args.out, cell, writes);
+}
+
+KERNEL {
+    /* The slow cells come first, so that they do not finish last. */
+    bool rim = PLANAR || blockIdx.x < args.grid.rim_blocks;
+    if constexpr (SHARED_COMPUTE)
+        run_cell<true>(args, rim);
+    else if (rim)
+        run_cell<true>(args, true);
+    else
+        run_cell<false>(args, false);
+}
+
+#define COMPUTE \
+    template <bool rim> \
+    DEVICE void compute([[maybe_unused]] const vp_kernel_args &args, [[maybe_unused]] const Cell &cell, \
+                        [[maybe_unused]] const TileA &a, [[maybe_unused]] const TileB &b, TileOut &out)

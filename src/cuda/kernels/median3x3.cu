@@ -1,0 +1,77 @@
+/* With each row of three sorted, the median of nine is the middle of the greatest low, the middle middle and
+ * the least high. Each sorted row serves three windows. */
+#include "lanes.cuh"
+
+#if __CUDA_ARCH__ >= 900
+constexpr bool HAS_THREE_WAY = same<Lane, u32> || same<Lane, i32>;
+#else
+constexpr bool HAS_THREE_WAY = false;
+#endif
+
+DEVICE Lane lowest(Lane a, Lane b, Lane c) {
+    return lower(lower(a, b), c);
+}
+
+DEVICE Lane highest(Lane a, Lane b, Lane c) {
+    return higher(higher(a, b), c);
+}
+
+/* Calls that have the same `a` and `b` share half of their work. */
+DEVICE Lane middle(Lane a, Lane b, Lane c) {
+    return higher(lower(a, b), lower(higher(a, b), c));
+}
+
+struct Triple {
+    Lane low, middle, high;
+};
+
+template <class T> DEVICE Triple sort(T a, T b, T c) {
+    Lane low = lowest(a, b, c), high = highest(a, b, c);
+    if constexpr (HAS_THREE_WAY && !is_real<T>)
+        return {low, a ^ b ^ c ^ low ^ high, high};
+    else
+        return {low, middle(a, b, c), high};
+}
+
+/* Bytes need no unpacking: the high byte of a 16-bit lane decides its order, whatever the low one is. So a lane
+ * of u8 holds samples x and x + 2, and one of 16 bits x and x + 1. */
+DEVICE Lane lane_at(const TileA &a, int row, int x) {
+    if constexpr (PAIRED)
+        return (Lane)a.word(row, same<A, u8> ? x - 1 : x);
+    else
+        return to_lane(a.at(row, x));
+}
+
+struct Column {
+    Lane medians[CELL_ROWS], largest[CELL_ROWS];
+};
+
+DEVICE Column column_of_medians(const TileA &a, int x) {
+    Triple rows[CELL_ROWS + 2];
+    UNROLLED for (int row = -1; row <= CELL_ROWS; row++) {
+        Lane left = lane_at(a, row, x - STEP), centre = lane_at(a, row, x), right = lane_at(a, row, x + STEP);
+        rows[row + 1] = x / STEP % 2 ? sort(left, centre, right) : sort(centre, right, left);
+    }
+    Column column;
+    UNROLLED for (int row = 0; row < CELL_ROWS; row++) {
+        const Triple &p = rows[row | 1], &q = rows[(row | 1) + 1], &r = rows[row % 2 ? row + 2 : row];
+        column.medians[row] = middle(highest(p.low, q.low, r.low), lowest(p.high, q.high, r.high),
+                                     middle(p.middle, q.middle, r.middle));
+        column.largest[row] = highest(p.high, q.high, r.high);
+    }
+    return column;
+}
+
+COMPUTE {
+    UNROLLED for (int x = 0; x < CELL_SAMPLES; x += PAIRED ? 4 / bytes_of<A> : 1) {
+        Column first = column_of_medians(a, x), second = same<A, u8> ? column_of_medians(a, x + 1) : first;
+        UNROLLED for (int row = 0; row < CELL_ROWS; row++) {
+            if constexpr (same<A, u8>)
+                out.set_word(row, x, __byte_perm((u32)first.medians[row], (u32)second.medians[row], 0x7351));
+            else if constexpr (PAIRED)
+                out.set_word(row, x, (u32)first.medians[row]);
+            else
+                out.set(row, x, from_lane(first.medians[row], first.largest[row]));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+/* A generated selection network, run once for each channel of the cell. "network.inc" is a list of
+ * `Lane gN = ...;` that reads INPUT(x, y) and ends in OUTPUT(x, y, lower, upper, largest) for each window.
+ * AVERAGES: the result is the mean of the two middles. Paired lanes hold the two halves of the cell. */
+#include "lanes.cuh"
+
+constexpr int HALF = CELL_SAMPLES / 2;
+
+DEVICE Lane lane_at(const TileA &a, int row, int x) {
+    if constexpr (!PAIRED)
+        return to_lane(a.at(row, x));
+    int first = TileA::byte_in_home(x), second = 4 + TileA::byte_in_home(x + HALF), next = bytes_of<A> - 1;
+    return (Lane)__byte_perm(a.home(row, x), a.home(row, x + HALF),
+                             first | (first + next) << 4 | second << 8 | (second + next) << 12);
+}
+
+template <class T> DEVICE void finish(TileOut &out, int row, int x, T low, T high, T largest) {
+    if constexpr (!PAIRED) {
+        out.set(row, x, AVERAGES ? middle_mean(from_lane(low, largest), from_lane(high, largest)) : from_lane(high, largest));
+    } else if constexpr (AVERAGES) {
+        out.set(row, x, middle_mean((A)low, (A)high));
+        out.set(row, x + HALF, middle_mean((A)(low >> 16), (A)(high >> 16)));
+    } else {
+        out.set_bytes(row, x, high, 0);
+        out.set_bytes(row, x + HALF, high, 2);
+    }
+}
+
+#define INPUT(x, y) lane_at(a, (y)-UP, ((x)-LEFT) * STEP + channel)
+#define OUTPUT(x, y, low, high, largest) finish(out, y, (x)*STEP + channel, low, high, largest)
+
+COMPUTE {
+    UNROLLED for (int channel = 0; channel < STEP; channel++) {
+#include "network.inc"
+    }
+}

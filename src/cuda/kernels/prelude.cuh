@@ -1,0 +1,179 @@
+/* What every kernel needs. The host puts its #defines before this; a type is given as its vastpix_type. */
+#pragma once
+
+#include "args.h"
+
+#define DEVICE __device__ __forceinline__
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS) vastpix_kernel(const GRID_CONSTANT vp_kernel_args args)
+#if __CUDA_ARCH__ >= 700
+#define GRID_CONSTANT __grid_constant__
+#else
+#define GRID_CONSTANT
+#endif
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using i16 = short;
+using u32 = unsigned;
+using i32 = int;
+using u64 = unsigned long long;
+using i64 = long long;
+using f32 = float;
+using f64 = double;
+
+/* As in steps/step.h. */
+enum { NEAREST, REFLECT, MIRROR, CONSTANT, BLANK, SHRINK };
+constexpr u32 ALL_LANES = 0xFFFFFFFFU;
+
+template <bool condition, class IfTrue, class IfFalse> struct Chooser { using Type = IfTrue; };
+template <class IfTrue, class IfFalse> struct Chooser<false, IfTrue, IfFalse> { using Type = IfFalse; };
+template <bool condition, class IfTrue, class IfFalse> using Choose = typename Chooser<condition, IfTrue, IfFalse>::Type;
+
+template <class A, class B> constexpr bool same = false;
+template <class A> constexpr bool same<A, A> = true;
+template <class T> constexpr bool is_real = same<T, f32> || same<T, f64>;
+template <class T> constexpr int bytes_of = sizeof(T);
+
+template <int id>
+using SampleType = Choose<id == 0, u8, Choose<id == 1, u16, Choose<id == 2, i16, Choose<id == 3, i32, Choose<id == 4, f32, f64>>>>>;
+
+/* Holds sums and differences of a few samples: exactly for integers. */
+template <class T> using Wide = Choose<is_real<T>, T, Choose<same<T, i32>, i64, i32>>;
+
+template <class T> constexpr i32 least = same<T, i32> ? -2147483647 - 1 : same<T, i16> ? -32768 : 0;
+template <class T> constexpr i32 greatest = same<T, i32> ? 2147483647 : same<T, i16> ? 32767 : same<T, u16> ? 65535 : 255;
+
+template <class T> DEVICE T smaller(T a, T b) {
+    return a < b ? a : b;
+}
+
+template <class T> DEVICE T larger(T a, T b) {
+    return a > b ? a : b;
+}
+
+template <class T> DEVICE T clamp(T value, T low, T high) {
+    return smaller(larger(value, low), high);
+}
+
+template <class T> DEVICE T absolute(T value) {
+    if constexpr (same<T, f32>)
+        return fabsf(value);
+    else if constexpr (same<T, f64>)
+        return fabs(value);
+    else if constexpr (same<T, i32>)
+        return abs(value);
+    else
+        return value < 0 ? -value : value;
+}
+
+template <class T> DEVICE T quiet_nan() {
+    if constexpr (same<T, f32>)
+        return __int_as_float(0x7FC00000);
+    else
+        return __longlong_as_double(0x7FF8000000000000LL);
+}
+
+template <class T> DEVICE bool is_finite(T value) {
+    if constexpr (is_real<T>)
+        return absolute(value) <= (same<T, f32> ? (T)3.4028234663852886e38 : (T)1.7976931348623157e308);
+    else
+        return true;
+}
+
+/* Conversion instructions have a quarter of the throughput of an addition. */
+template <class T> DEVICE f64 to_f64(T value) {
+    if constexpr (is_real<T>)
+        return value;
+    else
+        return __hiloint2double(0x43300000, (i32)((u32)(i32)value ^ 0x80000000U)) - 0x1.000008p52;
+}
+
+/* The rule for storing: nearest, ties to even, saturated; NaN is 0 or canonical. */
+template <class To, class From> DEVICE To stored(From value) {
+    if constexpr (is_real<To>)
+        return value != value ? quiet_nan<To>() : (To)value;
+    else if constexpr (same<From, f32>)
+        return stored<To>(__float2int_rn(value));
+    else if constexpr (same<From, f64>)
+        return stored<To>(value != value ? 0 : __double2int_rn(value));
+    else
+        return (To)clamp<Choose<same<From, i64>, i64, i32>>(value, least<To>, greatest<To>);
+}
+
+/* The mean of two middle samples, without overflow. */
+template <class T> DEVICE T middle_mean(T low, T high) {
+    if constexpr (is_real<T>) {
+        T sum = low + high;
+        return stored<T>(is_finite(sum) ? sum * (T)0.5 : low * (T)0.5 + high * (T)0.5);
+    } else {
+        i32 odd = low ^ high, floored = (low & high) + (odd >> 1);
+        return (T)(floored + (odd & floored & 1));
+    }
+}
+
+/* Signed integers in the order of the samples, with -0 below +0, and every NaN above infinity. */
+template <class T> using Key = Choose<same<T, f64>, i64, i32>;
+
+template <class T> DEVICE Key<T> to_key(T value) {
+    if constexpr (same<T, f32>) {
+        i32 bits = __float_as_int(value);
+        return (i32)((u32)(bits ^ (bits >> 31 & 0x7FFFFFFF)) - 0x7FFFFFU);
+    } else if constexpr (same<T, f64>) {
+        i64 bits = __double_as_longlong(value);
+        return (i64)((u64)(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFFLL)) - 0xFFFFFFFFFFFFFULL);
+    } else {
+        return value;
+    }
+}
+
+template <class T> DEVICE T from_key(Key<T> key) {
+    if constexpr (same<T, f32>) {
+        i32 bits = (i32)((u32)key + 0x7FFFFFU);
+        return __int_as_float(bits ^ (bits >> 31 & 0x7FFFFFFF));
+    } else if constexpr (same<T, f64>) {
+        i64 bits = (i64)((u64)key + 0xFFFFFFFFFFFFFULL);
+        return __longlong_as_double(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFFLL));
+    } else {
+        return (T)key;
+    }
+}
+
+template <class T> DEVICE bool is_nan_key(Key<T> key) {
+    return is_real<T> && key > (same<T, f32> ? (Key<T>)0x7F000001 : (Key<T>)0x7FE0000000000001LL);
+}
+
+template <class T> DEVICE T load(u64 address) {
+    return __ldg(reinterpret_cast<const T *>(address));
+}
+
+template <class T> DEVICE void store(u64 address, T value) {
+    __stwb(reinterpret_cast<T *>(address), value);
+}
+
+DEVICE u64 address_of(const vp_plane &plane, i64 x, i64 y, int channel) {
+    return plane.address + (y - plane.y0) * plane.row_stride + (x - plane.x0) * plane.x_stride +
+           channel * plane.channel_stride;
+}
+
+static __device__ __noinline__ i64 fold_index(int border, i64 index, i64 length) {
+    i64 period = border == REFLECT ? 2 * length : 2 * length - 2;
+    i64 phase = index < 0 ? index + period : index;
+    if (phase < 0 || phase >= period)
+        phase = (index % period + period) % period;
+    return phase < length ? phase : period - phase - (border == REFLECT);
+}
+
+/* The position that stands for `index`, or -1 for a constant or missing sample. */
+DEVICE i64 border_index(int border, i64 index, i64 length) {
+    if ((u64)index < (u64)length)
+        return index;
+    if (border == CONSTANT || border == SHRINK)
+        return -1;
+    if (length == 1 || (border != REFLECT && border != MIRROR))
+        return index < 0 ? 0 : length - 1;
+    return fold_index(border, index, length);
+}
+
+template <class T> DEVICE T shuffle_xor(T value, int lane_mask) {
+    return __shfl_xor_sync(ALL_LANES, value, lane_mask);
+}

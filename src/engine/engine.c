@@ -1,0 +1,80 @@
+#include "base/system.h"
+#include "engine/run.h"
+#include "io/spool.h"
+#include "steps/threshold.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+vp_place vp_port_place(const vp_port *port) {
+    if (port->source || port->sink)
+        return (port->source ? port->source->random_access : port->sink->random_access) ? VP_FILE_RANDOM
+                                                                                        : VP_FILE_SEQUENTIAL;
+    if (port->spooled)
+        return VP_FILE_RANDOM;
+    if (port->view.on_gpu)
+        return vp_is_packed(&port->view) ? VP_GPU_PACKED : VP_GPU_STRIDED;
+    return vp_is_packed(&port->view) ? VP_HOST_PACKED : VP_HOST_STRIDED;
+}
+
+static vastpix_status store(vp_run *run, const vp_pass *pass, vastpix_error *error) {
+    int node = pass->items[pass->item_count - 1].node;
+    const vastpix_shape *shape = &run->job->graph->nodes[node].shape;
+    vp_port port = {.spooled = vp_is_file(pass->destination)};
+    if (port.spooled)
+        VP_TRY(vp_temporary_file(&port.spool, error));
+    else
+        port.view = vp_scratch_view(run->memory + run->job->plan->store_offsets[node], shape, vp_whole(shape),
+                                    vp_is_on_gpu(pass->destination));
+    vastpix_status status = vp_sweep(run, pass, &port, NULL, error);
+    run->nodes[node].port = port;
+    return status;
+}
+
+static vastpix_status run_passes(vp_run *run, vastpix_error *error) {
+    const vp_job *job = run->job;
+    for (; run->pass_index < job->plan->pass_count; run->pass_index++) {
+        const vp_pass *pass = &job->plan->passes[run->pass_index];
+        switch (pass->kind) {
+        case VP_PASS_STORE: VP_TRY(store(run, pass, error)); break;
+        case VP_PASS_OTSU: VP_TRY(vp_find_levels(run, pass, error)); break;
+        case VP_PASS_OUTPUT: VP_TRY(vp_sweep(run, pass, &job->output, NULL, error)); break;
+        }
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_run_job(const vp_job *job, vastpix_error *error) {
+    const vp_graph *graph = job->graph;
+    size_t items = (size_t)graph->count * (job->plan->lanes + 3);
+    vp_run run = {.job = job,
+                  .nodes = vp_arena_alloc(job->arena, graph->count, sizeof *run.nodes),
+                  .rects = vp_arena_alloc(job->arena, items, sizeof *run.rects),
+                  .views = vp_arena_alloc(job->arena, items, sizeof *run.views)};
+    if (job->options->explain)
+        run.nanoseconds = vp_arena_alloc(job->arena, graph->count + VP_OTHER_TIMES, sizeof *run.nanoseconds);
+    if (!run.nodes || !run.rects || !run.views || (job->options->explain && !run.nanoseconds))
+        return vp_no_memory(error);
+    for (int i = 0; i < graph->count; i++) {
+        const vp_op *op = &graph->nodes[i].op;
+        if (i < graph->input_count)
+            run.nodes[i].port = job->inputs[i];
+        else
+            run.nodes[i].level = vp_level_in_type(op->input.type, op->params.level.value);
+    }
+
+    double start = run.nanoseconds ? vp_now() : 0;
+    if (run.nanoseconds)
+        vp_explain_plan(&run);
+    VP_TRY(job->backend->reserve(job->backend, job->plan, &run.memory, error));
+    if (job->plan->block_bytes && !(run.block_buffers = vp_alloc(job->plan->block_bytes)))
+        return vp_no_memory(error);
+    vastpix_status status = run_passes(&run, error);
+    free(run.block_buffers);
+    for (int i = 0; i < graph->count; i++)
+        if (run.nodes[i].port.spooled)
+            close(run.nodes[i].port.spool);
+    if (run.nanoseconds && !status)
+        vp_explain_times(&run, vp_now() - start);
+    return status;
+}

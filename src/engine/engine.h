@@ -1,0 +1,36 @@
+/* Runs a plan on a backend. Reading, computing and writing overlap. */
+#ifndef VP_ENGINE_H
+#define VP_ENGINE_H
+
+#include "io/sink.h"
+#include "io/source.h"
+#include "plan/backend.h"
+
+/* Where an array is: exactly one of a view, a source, a sink and a temporary file. */
+typedef struct {
+    vp_view view;
+    vp_source *source;
+    vp_sink *sink;
+    bool spooled;
+    int spool;
+} vp_port;
+
+vp_place vp_port_place(const vp_port *port);
+
+typedef struct {
+    const vp_graph *graph;
+    const vp_plan *plan;
+    vp_backend *backend;
+    const vp_port *inputs;
+    vp_port output;
+    const vastpix_options *options; /* for the callbacks */
+    vp_arena *arena;
+} vp_job;
+
+/* On a GPU, work on lane 0 may still be in flight afterwards. */
+vastpix_status vp_run_job(const vp_job *job, vastpix_error *error);
+
+/* One line for the explain callback, if there is one. */
+void vp_explain(const vastpix_options *options, const char *format, ...) VP_PRINTF(2);
+
+#endif

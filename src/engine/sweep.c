@@ -1,0 +1,227 @@
+/* One sweep over a pass's target. In each round the lanes share out three kinds of work: writing the block
+ * before, reading the block after, and computing the tiles of the block between. */
+#include "base/pool.h"
+#include "base/system.h"
+#include "engine/run.h"
+#include "steps/wavelet.h"
+
+#include <math.h>
+
+enum { WRITE_WORK, READ_WORK, FIRST_TILE_WORK };
+
+typedef struct {
+    vp_run *run;
+    const vp_pass *pass;
+    const vp_port *destination;
+    const vp_tally *tally;
+    const vastpix_shape *shape;
+    uint8_t *buffers;
+    int64_t block_count, block;
+    int64_t work_count;
+    atomic_llong next_work;
+    atomic_bool failed;
+    vastpix_error *error; /* the first failure */
+} sweep;
+
+static double start_clock(const sweep *s) {
+    return s->run->nanoseconds ? vp_now() : 0;
+}
+
+static vastpix_status stop_clock(const sweep *s, int lane, int account, double start, vastpix_error *error) {
+    if (!s->run->nanoseconds)
+        return VASTPIX_OK;
+    VP_TRY(s->run->job->backend->wait(s->run->job->backend, lane, error));
+    atomic_fetch_add(&s->run->nanoseconds[account], (long long)((vp_now() - start) * 1e9));
+    return VASTPIX_OK;
+}
+
+static vp_rect block_rect(const sweep *s, int64_t block) {
+    return vp_piece(vp_whole(s->shape), s->pass->block_width, s->pass->block_height, block);
+}
+
+/* For each item that is a leaf in a file, what it holds of this block. Even and odd blocks take turns. */
+static vp_view *block_views(const sweep *s, int64_t block) {
+    return s->run->views + (s->run->job->plan->lanes + block % 2) * s->run->job->graph->count;
+}
+
+static vp_view destination_view(const sweep *s, int64_t block) {
+    const vp_pass *pass = s->pass;
+    if (!vp_is_file(pass->destination))
+        return s->destination->view;
+    return vp_packed_view(s->buffers + pass->destination_block_offset + block % 2 * pass->destination_block_bytes,
+                          s->shape, block_rect(s, block), 0);
+}
+
+static vastpix_status read_block(const sweep *s, int64_t block, vastpix_error *error) {
+    const vp_graph *graph = s->run->job->graph;
+    vp_rect *rects = s->run->rects + (size_t)s->run->job->plan->lanes * graph->count;
+    vp_item_rects(graph, s->pass, block_rect(s, block), rects);
+    for (int i = 0; i < s->pass->item_count; i++) {
+        const vp_item *item = &s->pass->items[i];
+        if (!vp_is_file(item->place))
+            continue;
+        const vastpix_shape *shape = &graph->nodes[item->node].shape;
+        vp_view *view = &block_views(s, block)[i];
+        *view = vp_packed_view(s->buffers + item->block_offset + block % 2 * item->block_bytes, shape, rects[i], 0);
+        VP_TRY(vp_read_block(&s->run->nodes[item->node].port, shape, view,
+                             block ? &block_views(s, block - 1)[i] : NULL, error));
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status copy(const sweep *s, int lane, const vp_view *to, const vp_view *from,
+                           vastpix_error *error) {
+    const vp_job *job = s->run->job;
+    double start = start_clock(s);
+    VP_TRY(job->backend->copy(job->backend, lane, to, from, error));
+    return stop_clock(s, lane, job->graph->count + VP_TIME_COPY, start, error);
+}
+
+/* Fills views[index] from the views of its operands. */
+static vastpix_status compute(const sweep *s, int lane, int index, const vp_view *views, vastpix_error *error) {
+    const vp_job *job = s->run->job;
+    const vp_item *item = &s->pass->items[index];
+    const vp_node *node = &job->graph->nodes[item->node];
+    const vp_node_data *data = &s->run->nodes[item->node];
+    vp_task task = {.op = &node->op, .out = views[index], .levels = data->levels, .level = data->level};
+    task.scratch = vp_lane_memory(s->run, s->pass, lane) + s->pass->scratch_offset;
+    if (item->operands[0] != VP_NO_NODE)
+        task.a = views[item->operands[0]];
+    if (item->operands[1] != VP_NO_NODE)
+        task.b = views[item->operands[1]];
+    if (node->kind == VP_NODE_LATTICE) {
+        task.a.rect = task.out.rect;
+        task.a.row_stride *= VP_LATTICE;
+        task.a.pixel_stride *= VP_LATTICE;
+        return copy(s, lane, &task.out, &task.a, error);
+    }
+    double start = start_clock(s);
+    VP_TRY(job->backend->run(job->backend, lane, &task, error));
+    return stop_clock(s, lane, item->node, start, error);
+}
+
+static vastpix_status tally_tile(const sweep *s, int lane, const vp_view *samples, vastpix_error *error) {
+    const vp_job *job = s->run->job;
+    vp_tally tally = *s->tally;
+    tally.samples = *samples;
+    tally.table = (uint64_t *)(vp_lane_memory(s->run, s->pass, lane) + s->pass->tally_offset);
+    double start = start_clock(s);
+    VP_TRY(job->backend->tally(job->backend, lane, &tally, error));
+    return stop_clock(s, lane, job->graph->count + VP_TIME_TALLY, start, error);
+}
+
+static vastpix_status run_tile(const sweep *s, int lane, vp_rect tile, vastpix_error *error) {
+    const vp_job *job = s->run->job;
+    const vp_pass *pass = s->pass;
+    vp_rect *rects = s->run->rects + (size_t)lane * job->graph->count;
+    vp_view *views = s->run->views + (size_t)lane * job->graph->count;
+    vp_view destination = {0};
+    if (s->destination) {
+        destination = destination_view(s, s->block);
+        destination = vp_subview(&destination, tile);
+    }
+    vp_item_rects(job->graph, pass, tile, rects);
+    for (int i = 0; i < pass->item_count; i++) {
+        const vp_item *item = &pass->items[i];
+        views[i] = destination;
+        if (item->slot != VP_NO_SLOT)
+            views[i] = vp_scratch_view(vp_lane_memory(s->run, pass, lane) + item->offset,
+                                       &job->graph->nodes[item->node].shape, rects[i], job->backend->model.is_gpu);
+        if (item->place == VP_NOWHERE) {
+            VP_TRY(compute(s, lane, i, views, error));
+            continue;
+        }
+        vp_view leaf = vp_subview(
+            vp_is_file(item->place) ? &block_views(s, s->block)[i] : &s->run->nodes[item->node].port.view, rects[i]);
+        if (item->slot == VP_NO_SLOT)
+            views[i] = leaf;
+        else
+            VP_TRY(copy(s, lane, &views[i], &leaf, error));
+    }
+    const vp_item *target = &pass->items[pass->item_count - 1];
+    if (!s->destination)
+        return tally_tile(s, lane, &views[pass->item_count - 1], error);
+    if (target->slot == VP_NO_SLOT && target->place == VP_NOWHERE)
+        return VASTPIX_OK;
+    return copy(s, lane, &destination, &views[pass->item_count - 1], error);
+}
+
+static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_error *error) {
+    const vp_pass *pass = s->pass;
+    if (work >= FIRST_TILE_WORK)
+        return run_tile(
+            s, lane, vp_piece(block_rect(s, s->block), pass->tile_width, pass->tile_height, work - FIRST_TILE_WORK),
+            error);
+    double start = start_clock(s);
+    if (work == READ_WORK && s->buffers && s->block + 1 < s->block_count) {
+        VP_TRY(read_block(s, s->block + 1, error));
+    } else if (work == WRITE_WORK && vp_is_file(pass->destination) && s->block > 0) {
+        vp_view block = destination_view(s, s->block - 1);
+        VP_TRY(vp_write_block(s->destination, s->shape, &block, error));
+    }
+    return stop_clock(s, lane, s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE), start,
+                      error);
+}
+
+static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_error *error) {
+    vp_run *run = s->run;
+    const vastpix_options *options = run->job->options;
+    if (!options->progress)
+        return VASTPIX_OK;
+    double of_pass = fmin(((double)s->block + (double)work / (double)s->work_count) / (double)s->block_count, 1);
+    double of_job = (run->pass_index + of_pass) / run->job->plan->pass_count;
+    if (of_job > run->progress)
+        run->progress = of_job;
+    return options->progress(options->context, run->progress) ? vp_fail(error, VASTPIX_CANCELLED, "interrupted")
+                                                              : VASTPIX_OK;
+}
+
+static vastpix_status take_work(sweep *s, int lane, vastpix_error *error) {
+    for (int64_t work; !s->failed && (work = atomic_fetch_add(&s->next_work, 1)) < s->work_count;) {
+        if (lane == 0)
+            VP_TRY(report_progress(s, work, error));
+        VP_TRY(do_work(s, lane, work, error));
+    }
+    /* Lanes are not ordered among themselves, so each finishes before anything builds on its tiles. */
+    vp_backend *backend = s->run->job->backend;
+    return s->pass->lanes > 1 ? backend->wait(backend, lane, error) : VASTPIX_OK;
+}
+
+static void run_lane(void *context, int lane) {
+    sweep *s = context;
+    vp_backend *backend = s->run->job->backend;
+    vastpix_error error;
+    vastpix_status status = lane ? backend->enter(backend, lane, &error) : VASTPIX_OK;
+    if (!status) {
+        status = take_work(s, lane, &error);
+        if (lane)
+            backend->leave(backend);
+    }
+    if (status && !atomic_exchange(&s->failed, true))
+        *s->error = error;
+}
+
+vastpix_status vp_sweep(vp_run *run, const vp_pass *pass, const vp_port *destination, const vp_tally *tally,
+                        vastpix_error *error) {
+    const vp_job *job = run->job;
+    sweep s = {.run = run, .pass = pass, .destination = destination, .tally = tally, .error = error};
+    s.shape = &job->graph->nodes[pass->items[pass->item_count - 1].node].shape;
+    s.block_count = vp_piece_count(vp_whole(s.shape), pass->block_width, pass->block_height);
+    if (pass->lanes > 1)
+        VP_TRY(job->backend->wait(job->backend, 0, error));
+    if (pass->block_bytes)
+        s.buffers = run->block_buffers ? run->block_buffers : vp_lane_memory(run, pass, pass->lanes);
+
+    int64_t last = vp_is_file(pass->destination) ? s.block_count : s.block_count - 1;
+    for (s.block = s.buffers ? -1 : 0; s.block <= last && !s.failed; s.block++) {
+        int64_t tiles = s.block < 0 || s.block == s.block_count
+                            ? 0
+                            : vp_piece_count(block_rect(&s, s.block), pass->tile_width, pass->tile_height);
+        s.work_count = FIRST_TILE_WORK + tiles;
+        s.next_work = s.buffers ? 0 : FIRST_TILE_WORK;
+        /* A lane may never get a turn, and a cancel must not depend on that. */
+        s.failed = report_progress(&s, 0, error) != VASTPIX_OK;
+        vp_parallel(tiles ? pass->lanes : 1, run_lane, &s);
+    }
+    return s.failed ? error->status : VASTPIX_OK;
+}

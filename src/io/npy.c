@@ -1,0 +1,109 @@
+/* NumPy's .npy: a signature, a version, the length of a Python dictionary, the dictionary, the samples. */
+#include "base/system.h"
+#include "io/format.h"
+#include "io/raw.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char signature[] = "\x93NUMPY";
+enum { SIGNATURE_BYTES = 6, MAX_HEADER_BYTES = 16384, HEADER_ALIGNMENT = 64 };
+
+static bool recognises(const uint8_t *head, int64_t length) {
+    return length >= SIGNATURE_BYTES && !memcmp(head, signature, SIGNATURE_BYTES);
+}
+
+/* The text after `'key':`, or "" if the dictionary has no such key. */
+static const char *value_of(const char *dictionary, const char *key) {
+    const char *found = strstr(dictionary, key);
+    found = found ? strchr(found, ':') : NULL;
+    return found ? found + 1 + strspn(found + 1, " ") : "";
+}
+
+static vastpix_status parse_type(const char *text, vp_raw_layout *layout, vastpix_type *type,
+                                 vastpix_error *error) {
+    char *end = NULL;
+    if ((text[0] == '\'' || text[0] == '"') && text[1] && strchr("<>|=", text[1]) && text[2]) {
+        layout->big_endian = text[1] == '>';
+        layout->kind = text[2];
+        layout->size = (int)vp_clamp(strtol(text + 3, &end, 10), 0, 64);
+    }
+    if (end && *end == text[0] && vp_raw_type(layout, type))
+        return VASTPIX_OK;
+    return vp_fail(error, VASTPIX_ERROR_FILE,
+                   "its dtype, %.*s, is not a plain integer or real type; convert it with astype before saving",
+                   (int)vp_min((int64_t)strcspn(text, ",\n"), 40), text);
+}
+
+static vastpix_status parse_shape(const char *text, vastpix_shape *shape, vastpix_error *error) {
+    int64_t sides[3] = {1, 1, 1};
+    int axes = 0;
+    if (*text++ != '(')
+        return vp_corrupt(error, "%s", "its header has no shape");
+    for (char *end; *(text += strspn(text, " ")) != ')'; text = end + strspn(end, "L ,"), axes++) {
+        int64_t side = strtoll(text, &end, 10);
+        if (end == text || side < 0)
+            return vp_corrupt(error, "%s", "the shape in its header is not a list of sizes");
+        if (axes < 3)
+            sides[axes] = side;
+    }
+    if (axes < 1 || axes > 3)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "the array has %d axes; save (length), (height, width) or (height, width, channels)", axes);
+    shape->is_signal = axes == 1;
+    shape->width = sides[axes > 1];
+    shape->height = axes > 1 ? sides[0] : 1;
+    shape->channels = (int32_t)vp_min(sides[2], INT32_MAX);
+    return vp_check_shape(shape, error) ? error->status = VASTPIX_ERROR_FILE : VASTPIX_OK;
+}
+
+static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
+    uint8_t lead[12];
+    if (!vp_read_at(fileno(source->file), lead, sizeof lead, 0))
+        return vp_read_failed(error);
+    int version = lead[SIGNATURE_BYTES], length_bytes = version == 1 ? 2 : 4;
+    if (version < 1 || version > 3)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "NPY version %d is unknown; save it as version 1 to 3", version);
+    uint32_t length = 0;
+    memcpy(&length, lead + 8, length_bytes);
+    if (length >= MAX_HEADER_BYTES)
+        return vp_corrupt(error, "a header of %" PRIu32 " bytes is too long for a plain array", length);
+    char dictionary[MAX_HEADER_BYTES] = {0};
+    if (!vp_read_at(fileno(source->file), dictionary, length, 8 + length_bytes))
+        return vp_read_failed(error);
+
+    const char *order = value_of(dictionary, "fortran_order");
+    vp_raw_layout layout = {.offset = 8 + length_bytes + (int64_t)length, .column_major = !strncmp(order, "True", 4)};
+    if (!layout.column_major && strncmp(order, "False", 5) != 0)
+        return vp_corrupt(error, "%s", "its header has no fortran_order");
+    VP_TRY(parse_type(value_of(dictionary, "descr"), &layout, &source->shape.type, error));
+    VP_TRY(parse_shape(value_of(dictionary, "shape"), &source->shape, error));
+    return vp_open_raw(source, &layout, error);
+}
+
+static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
+    static const char *const descriptions[VP_TYPE_COUNT] = {"|u1", "<u2", "<i2", "<i4", "<f4", "<f8"};
+    const vastpix_shape *shape = &sink->shape;
+    char height[32] = "", channels[32] = "", header[4 * HEADER_ALIGNMENT];
+    if (!shape->is_signal)
+        snprintf(height, sizeof height, "%" PRId64 ", ", shape->height);
+    if (shape->channels > 1)
+        snprintf(channels, sizeof channels, ", %d", shape->channels);
+    int used = snprintf(header, sizeof header, "%s....{'descr': '%s', 'fortran_order': False, 'shape': (%s%" PRId64 "%s%s), }",
+                        signature, descriptions[shape->type], height, shape->width, channels,
+                        *height || *channels ? "" : ",");
+    int64_t total = vp_round_up(used + 1, HEADER_ALIGNMENT);
+    memset(header + used, ' ', total - used);
+    header[total - 1] = '\n';
+    memcpy(header + SIGNATURE_BYTES, (uint8_t[]){1, 0, (uint8_t)(total - 10), 0}, 4);
+    return vp_create_raw(sink, header, total, false, error);
+}
+
+static const char *refuses(const vastpix_shape *shape, const char *extension) {
+    (void)shape;
+    (void)extension;
+    return NULL;
+}
+
+const vp_format vp_format_npy = {"NPY", ".npy ", recognises, refuses, open_npy, create_npy, NULL};

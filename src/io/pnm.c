@@ -1,0 +1,123 @@
+/* Netpbm: P1 to P3 hold samples as decimal text, P4 to P6 in binary; bitmap, grey and RGB in each. */
+#include "io/format.h"
+#include "io/raw.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    int kind;
+    int64_t max_value;
+    int bits; /* the byte of a packed bitmap that is being read */
+} pnm_reader;
+
+static bool recognises(const uint8_t *head, int64_t length) {
+    return length > 2 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' && (isspace(head[2]) || head[2] == '#');
+}
+
+/* A comment reads as the line end that closes it. */
+static int next_letter(FILE *file) {
+    int letter = getc_unlocked(file);
+    if (letter == '#')
+        while (letter != EOF && letter != '\n' && letter != '\r')
+            letter = getc_unlocked(file);
+    return letter;
+}
+
+/* Also takes the one space after the number, unless it is a single digit. */
+static vastpix_status read_number(FILE *file, bool single_digit, int64_t *number, vastpix_error *error) {
+    int letter;
+    errno = 0;
+    while (isspace(letter = next_letter(file))) {
+    }
+    if (letter == EOF)
+        return vp_read_failed(error);
+    for (*number = 0; isdigit(letter); letter = next_letter(file)) {
+        *number = vp_add(vp_mul(*number, 10), letter - '0');
+        if (single_digit)
+            return VASTPIX_OK;
+    }
+    return letter == EOF || isspace(letter) ? VASTPIX_OK : vp_corrupt(error, "%s", "a number was expected");
+}
+
+static vastpix_status read_sample(vp_source *source, int64_t index, int64_t *sample, vastpix_error *error) {
+    pnm_reader *reader = source->state;
+    if (reader->kind <= 3)
+        return read_number(source->file, reader->kind == 1, sample, error);
+    errno = 0;
+    int bit = reader->kind == 4 ? (int)(index % source->shape.width % 8) : 0;
+    if (bit == 0)
+        reader->bits = getc_unlocked(source->file);
+    int low = source->shape.type == VASTPIX_U16 ? getc_unlocked(source->file) : 0;
+    if (reader->bits == EOF || low == EOF)
+        return vp_read_failed(error);
+    *sample = reader->kind == 4                    ? reader->bits >> (7 - bit) & 1
+              : source->shape.type == VASTPIX_U16 ? reader->bits << 8 | low
+                                                  : reader->bits;
+    return VASTPIX_OK;
+}
+
+static vastpix_status read_checked(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
+                                   vastpix_error *error) {
+    const pnm_reader *reader = source->state;
+    int64_t max = reader->max_value;
+    for (int64_t i = 0; i < count * source->shape.channels; i++) {
+        int64_t sample = 0;
+        VP_TRY(read_sample(source, first + i, &sample, error));
+        if (sample > max)
+            return vp_corrupt(error, "the sample %" PRId64 " is above its stated maximum", sample);
+        if (source->shape.type == VASTPIX_U16)
+            memcpy(pixels + 2 * i, &(uint16_t){(uint16_t)sample}, 2);
+        else /* In a bitmap 1 is black. */
+            pixels[i] = (uint8_t)(reader->kind % 3 == 1 ? 255 - 255 * sample : (sample * 255 + max / 2) / max);
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
+    vastpix_shape *shape = &source->shape;
+    getc(source->file);
+    pnm_reader reader = {getc(source->file) - '0', 1, 0};
+    VP_TRY(read_number(source->file, false, &shape->width, error));
+    VP_TRY(read_number(source->file, false, &shape->height, error));
+    if (reader.kind % 3 != 1)
+        VP_TRY(read_number(source->file, false, &reader.max_value, error));
+    if (reader.max_value < 1 || reader.max_value > UINT16_MAX || !shape->width || !shape->height)
+        return vp_corrupt(error, "%s", "its size or maximum value is out of range");
+    shape->channels = reader.kind % 3 ? 1 : 3;
+    shape->type = reader.max_value > UINT8_MAX ? VASTPIX_U16 : VASTPIX_U8;
+
+    vp_raw_layout layout = {ftello(source->file), 'u', (int)vp_type_size(shape->type), true, false};
+    if (reader.kind > 4 && (reader.max_value == UINT8_MAX || reader.max_value == UINT16_MAX))
+        return vp_open_raw(source, &layout, error);
+    if (vp_mul(shape->width, shape->height) / 8 > source->file_bytes)
+        return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
+    source->state = malloc(sizeof reader);
+    if (!source->state)
+        return vp_no_memory(error);
+    *(pnm_reader *)source->state = reader;
+    source->release = free;
+    source->read = read_checked;
+    return VASTPIX_OK;
+}
+
+static const char *refuses(const vastpix_shape *shape, const char *extension) {
+    if (shape->type > VASTPIX_U16 || vp_is_empty(vp_whole(shape)) || (shape->channels != 1 && shape->channels != 3))
+        return "u8 or u16 pixels with 1 or 3 channels";
+    if (!strcmp(extension, shape->channels == 1 ? ".ppm " : ".pgm "))
+        return "1 channel in a .pgm file and 3 in a .ppm file";
+    return NULL;
+}
+
+static vastpix_status create_pnm(vp_sink *sink, vastpix_error *error) {
+    const vastpix_shape *shape = &sink->shape;
+    char header[64];
+    int length = snprintf(header, sizeof header, "P%d\n%" PRId64 " %" PRId64 "\n%d\n", shape->channels == 1 ? 5 : 6,
+                          shape->width, shape->height, (int)vp_type_max(shape->type));
+    return vp_create_raw(sink, header, length, true, error);
+}
+
+const vp_format vp_format_pnm = {"PNM", ".pgm .ppm .pnm ", recognises, refuses, open_pnm, create_pnm, NULL};

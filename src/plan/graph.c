@@ -1,0 +1,131 @@
+#include "plan/graph.h"
+
+#include "steps/wavelet.h"
+
+#include <math.h>
+
+vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
+                             vp_op *op, vastpix_error *error) {
+    *op = (vp_op){.step = stage->step, .params = stage->params, .input = *input, .output = *input};
+    vastpix_status status = VASTPIX_OK;
+    if (other) {
+        op->other_type = other->type;
+        if (!vp_same_extent(input, other))
+            status = vp_usage(error, "the operands differ in shape: %s and %s; make their sizes and channels equal",
+                              vp_describe_shape(input).text, vp_describe_shape(other).text);
+    } else if (stage->other.kind == VP_FROM_NUMBER) {
+        double number = stage->other.number, stored = vp_quantize(input->type, number);
+        bool exact = stored == number || isnan(stored);
+        op->other_is_number = true;
+        op->other_number = exact ? stored : number;
+        op->other_type = exact ? input->type : VASTPIX_F64;
+    }
+    if (!status)
+        status = stage->step->bind(op, error);
+    if (status)
+        vp_prefix_error(error, stage->step->info.name);
+    return status;
+}
+
+static int add_node(vp_graph *graph, vp_node_kind kind, vastpix_shape shape, int first, int second) {
+    graph->nodes[graph->count] = (vp_node){.kind = kind, .shape = shape, .operands = {first, second}};
+    return graph->count++;
+}
+
+static int add_op(vp_graph *graph, const vp_op *op, int first, int second) {
+    int node = add_node(graph, VP_NODE_STEP, op->output, op->step->ignores_samples ? VP_NO_NODE : first, second);
+    graph->nodes[node].op = *op;
+    return node;
+}
+
+/* For the steps that rewriting inserts, which take any input. */
+static int add_step(vp_graph *graph, const vp_step *step, vp_params params, int first, int second) {
+    vp_op op;
+    vastpix_error unused;
+    vp_bind_stage(&(vp_stage){.step = step, .params = params}, &graph->nodes[first].shape, NULL, &op, &unused);
+    return add_op(graph, &op, first, second);
+}
+
+static int add_wavelet(vp_graph *graph, const vp_step *step, int levels, int source) {
+    int anchors = VP_NO_NODE;
+    vastpix_shape lattice = graph->nodes[source].shape;
+    lattice.width = vp_ceil_div(lattice.width, VP_LATTICE);
+    lattice.height = vp_ceil_div(lattice.height, VP_LATTICE);
+    if (levels > VP_WAVELET_LEVELS && (lattice.width > 1 || lattice.height > 1))
+        anchors = add_wavelet(graph, step, levels - VP_WAVELET_LEVELS,
+                              add_node(graph, VP_NODE_LATTICE, lattice, source, VP_NO_NODE));
+    return add_step(graph, step, (vp_params){.levels = (int)vp_min(levels, VP_WAVELET_LEVELS)}, source, anchors);
+}
+
+static int add_wavelet_edges(vp_graph *graph, const vp_op *op, int source) {
+    bool integers = !vp_is_float(op->input.type);
+    /* Under a negative level a kept sample's 0 would count as an edge; from i32 it is NaN instead. */
+    if (integers && !op->params.level.otsu && op->params.level.value < 0)
+        source = add_step(graph, &vp_step_cast, (vp_params){.type = VASTPIX_I32, .scale = 1}, source, VP_NO_NODE);
+    int detail = add_wavelet(graph, &vp_step_wavelet_detail, op->params.levels, source);
+    int edges = add_step(graph, &vp_step_threshold, (vp_params){.level = op->params.level}, detail, VP_NO_NODE);
+    vp_op *threshold = &graph->nodes[edges].op;
+    threshold->whole_numbers = integers;
+    int64_t cell = (int64_t)1 << op->params.levels;
+    if (!vp_is_float(threshold->input.type))
+        threshold->ignored_zeros = vp_ceil_div(op->input.width, cell) * vp_ceil_div(op->input.height, cell);
+    return edges;
+}
+
+static int add_rewritten(vp_graph *graph, const vp_op *op, int source, int other) {
+    switch (op->step->id) {
+    case VP_STEP_fsdwt:
+    case VP_STEP_ifsdwt: return add_wavelet(graph, op->step, op->params.levels, source);
+    case VP_STEP_wavelet_edges: return add_wavelet_edges(graph, op, source);
+    default: return add_op(graph, op, source, other);
+    }
+}
+
+static int operand_node(vp_operand operand, const int *stage_nodes) {
+    if (operand.kind == VP_FROM_STAGE)
+        return stage_nodes[operand.index];
+    return operand.kind == VP_FROM_INPUT ? operand.index : VP_NO_NODE;
+}
+
+vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs, vp_arena *arena,
+                              vp_graph *graph, vastpix_error *error) {
+    *graph = (vp_graph){.input_count = 1 + pipeline->further_input_count};
+    int64_t most_nodes = graph->input_count;
+    for (int i = 0; i < pipeline->stage_count; i++)
+        most_nodes += 1 + 2 * vp_ceil_div(pipeline->stages[i].params.levels, VP_WAVELET_LEVELS);
+    graph->nodes = vp_arena_alloc(arena, most_nodes, sizeof *graph->nodes);
+    int *stage_nodes = vp_arena_alloc(arena, pipeline->stage_count, sizeof *stage_nodes);
+    if (!graph->nodes || !stage_nodes)
+        return vp_no_memory(error);
+
+    for (int i = 0; i < graph->input_count; i++)
+        add_node(graph, VP_NODE_INPUT, inputs[i], VP_NO_NODE, VP_NO_NODE);
+    for (int i = 0; i < pipeline->stage_count; i++) {
+        const vp_stage *stage = &pipeline->stages[i];
+        int source = operand_node(stage->source, stage_nodes), other = operand_node(stage->other, stage_nodes);
+        vp_op op;
+        VP_TRY(vp_bind_stage(stage, &graph->nodes[source].shape,
+                             other == VP_NO_NODE ? NULL : &graph->nodes[other].shape, &op, error));
+        stage_nodes[i] = add_rewritten(graph, &op, source, other);
+    }
+    return VASTPIX_OK;
+}
+
+const char *vp_node_name(const vp_node *node) {
+    switch (node->kind) {
+    case VP_NODE_INPUT: return "input";
+    case VP_NODE_LATTICE: return "lattice";
+    default: return node->op.step->info.name;
+    }
+}
+
+vp_rect vp_operand_rect(const vp_node *node, int operand, vp_rect rect) {
+    if (node->kind == VP_NODE_LATTICE)
+        return (vp_rect){rect.x * VP_LATTICE, rect.y * VP_LATTICE, (rect.width - 1) * VP_LATTICE + 1,
+                         (rect.height - 1) * VP_LATTICE + 1};
+    /* A wavelet step's second operand is its anchors: those of every cell that the rectangle touches. */
+    if (operand == 1 && node->op.params.levels)
+        return (vp_rect){rect.x / VP_LATTICE, rect.y / VP_LATTICE, vp_ceil_div(rect.width, VP_LATTICE) + 2,
+                         vp_ceil_div(rect.height, VP_LATTICE) + 2};
+    return vp_grow(rect, node->op.reach_x, node->op.reach_y);
+}

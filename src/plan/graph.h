@@ -1,0 +1,49 @@
+/* A pipeline bound to the shapes of its inputs, and rewritten into nodes that kernels can run on a tile. */
+#ifndef VP_GRAPH_H
+#define VP_GRAPH_H
+
+#include "base/arena.h"
+#include "plan/pipeline.h"
+
+enum { VP_NO_NODE = -1 };
+
+typedef enum {
+    VP_NODE_INPUT,
+    VP_NODE_STEP,
+    VP_NODE_LATTICE /* every VP_LATTICE-th sample of each axis */
+} vp_node_kind;
+
+typedef struct {
+    vp_node_kind kind;
+    vastpix_shape shape;
+    int operands[2]; /* earlier nodes, or VP_NO_NODE */
+    vp_op op;        /* of a step */
+} vp_node;
+
+/* The inputs are the first nodes, in the pipeline's order, and the result is the last. */
+typedef struct {
+    vp_node *nodes;
+    int count, input_count;
+} vp_graph;
+
+/* `other` is NULL unless the stage's second operand is an array. */
+vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
+                             vp_op *op, vastpix_error *error);
+
+vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs, vp_arena *arena,
+                              vp_graph *graph, vastpix_error *error);
+
+static inline const vastpix_shape *vp_result_shape(const vp_graph *graph) {
+    return &graph->nodes[graph->count - 1].shape;
+}
+
+static inline bool vp_needs_otsu(const vp_node *node) {
+    return node->kind == VP_NODE_STEP && node->op.params.level.otsu;
+}
+
+const char *vp_node_name(const vp_node *node);
+
+/* What `rect` of the node needs of operand 0 or 1, before it is cut to the operand's extent. */
+vp_rect vp_operand_rect(const vp_node *node, int operand, vp_rect rect);
+
+#endif

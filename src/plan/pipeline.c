@@ -1,0 +1,204 @@
+#include "plan/pipeline.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char whitespace[] = " \t\n\r\v\f";
+
+/* Looks among the stages before the last. */
+static bool find_name(const vastpix_pipeline *pipeline, const char *name, vp_operand *operand) {
+    *operand = (vp_operand){.kind = VP_FROM_INPUT};
+    for (int i = 0; i < pipeline->stage_count - 1; i++)
+        if (pipeline->stages[i].name && !strcmp(pipeline->stages[i].name, name))
+            *operand = (vp_operand){.kind = VP_FROM_STAGE, .index = i};
+    return operand->kind == VP_FROM_STAGE || !strcmp(name, "input");
+}
+
+static vastpix_status set_name(vastpix_pipeline *pipeline, vp_stage *stage, const char *name,
+                               vastpix_error *error) {
+    vp_operand taken;
+    if (find_name(pipeline, name, &taken))
+        return vp_usage(error, "the name '%.100s' is taken; choose another", name);
+    stage->name = strdup(name);
+    return stage->name ? VASTPIX_OK : vp_no_memory(error);
+}
+
+static vastpix_status set_source(vastpix_pipeline *pipeline, vp_stage *stage, const char *name,
+                                 vastpix_error *error) {
+    if (find_name(pipeline, name, &stage->source))
+        return VASTPIX_OK;
+    vp_speller speller = {.word = name};
+    vp_speller_offer(&speller, "input");
+    for (int i = 0; i < pipeline->stage_count - 1; i++)
+        if (pipeline->stages[i].name)
+            vp_speller_offer(&speller, pipeline->stages[i].name);
+    return vp_usage(error, "no earlier step has name=%.100s; %s", name, vp_speller_hint(&speller));
+}
+
+static vastpix_status set_other(vastpix_pipeline *pipeline, vp_stage *stage, const char *text,
+                                vastpix_error *error) {
+    vp_operand *other = &stage->other;
+    if (find_name(pipeline, text, other))
+        return VASTPIX_OK;
+    if (vp_parse_number(text, &other->number)) {
+        other->kind = VP_FROM_NUMBER;
+        return VASTPIX_OK;
+    }
+    int index = 0;
+    while (index < pipeline->further_input_count && strcmp(pipeline->further_inputs[index], text) != 0)
+        index++;
+    if (index == pipeline->further_input_count) {
+        pipeline->further_inputs[index] = strdup(text);
+        if (!pipeline->further_inputs[index])
+            return vp_no_memory(error);
+        pipeline->further_input_count++;
+    }
+    *other = (vp_operand){.kind = VP_FROM_INPUT, .index = index + 1};
+    return VASTPIX_OK;
+}
+
+static vastpix_status set_param(vastpix_pipeline *pipeline, vp_stage *stage, const char *word,
+                                vastpix_error *error) {
+    const char *value = strchr(word, '=') + 1;
+    char key[64];
+    snprintf(key, sizeof key, "%.*s", (int)vp_min(value - 1 - word, sizeof key), word);
+    if (!*value)
+        return vp_usage(error, "%s= has no value; write it right after the '=', without a space", key);
+    if (!strcmp(key, "name"))
+        return set_name(pipeline, stage, value, error);
+    if (!strcmp(key, "source"))
+        return set_source(pipeline, stage, value, error);
+    const vp_param *param;
+    for (param = stage->step->params; param->info.name; param++)
+        if (!strcmp(param->info.name, key))
+            return param->kind == VP_PARAM_OPERAND ? set_other(pipeline, stage, value, error)
+                                                   : vp_parse_param(param, value, &stage->params, error);
+    vp_speller speller = {.word = key};
+    for (param = stage->step->params; param->info.name; param++)
+        vp_speller_offer(&speller, param->info.name);
+    vp_speller_offer(&speller, "name");
+    vp_speller_offer(&speller, "source");
+    return vp_usage(error, "there is no parameter '%s'; %s", key, vp_speller_hint(&speller));
+}
+
+static bool has_key(const char *const *words, size_t count, const char *key, size_t length) {
+    for (size_t i = 0; i < count; i++)
+        if (!strncmp(words[i], key, length) && words[i][length] == '=')
+            return true;
+    return false;
+}
+
+static vastpix_status set_params(vastpix_pipeline *pipeline, vp_stage *stage, const char *const *words,
+                                 size_t count, vastpix_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strcspn(words[i], "=");
+        if (has_key(words, i, words[i], length))
+            return vp_usage(error, "%.*s= is given twice; remove one", (int)length, words[i]);
+        VP_TRY(set_param(pipeline, stage, words[i], error));
+    }
+    for (const vp_param *param = stage->step->params; param->info.name; param++)
+        if (param->info.required && !has_key(words, count, param->info.name, strlen(param->info.name)))
+            return vp_usage(error, "%s= is missing; give %s", param->info.name, param->info.help);
+    return VASTPIX_OK;
+}
+
+/* words[0] is the step, and the rest are its parameters. */
+static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *words, size_t count,
+                                vastpix_error *error) {
+    if (strpbrk(words[0], whitespace))
+        return vp_usage(error, "'%.100s' is one word; give each step and parameter as a word of its own",
+                        words[0]);
+    if (strchr(words[0], '='))
+        return vp_usage(error, "'%.100s' comes before any step; put the step's name first", words[0]);
+    int index = pipeline->stage_count++;
+    vp_stage *stage = &pipeline->stages[index];
+    if (vp_find_step(words[0], &stage->step, error)) {
+        for (const vp_param *param = index ? stage[-1].step->params : NULL; param && param->info.name; param++)
+            if (!strcmp(param->info.name, words[0]))
+                return vp_usage(error, "'%s' is a parameter of %s; write %s=VALUE, without spaces", words[0],
+                                stage[-1].step->info.name, words[0]);
+        return error->status;
+    }
+    stage->source = index ? (vp_operand){VP_FROM_STAGE, index - 1, 0} : (vp_operand){VP_FROM_INPUT, 0, 0};
+    vp_default_params(stage->step, &stage->params);
+    vastpix_status status = set_params(pipeline, stage, words + 1, count - 1, error);
+    if (status)
+        vp_prefix_error(error, words[0]);
+    return status;
+}
+
+static vastpix_status add_stages(vastpix_pipeline *pipeline, const char *const *words, size_t count,
+                                 vastpix_error *error) {
+    size_t steps = 0;
+    for (size_t i = 0; i < count; i++)
+        steps += !strchr(words[i], '=');
+    if (steps > VP_MAX_STAGES)
+        return vp_usage(error, "%zu steps is over the limit of %d; split the job", steps, VP_MAX_STAGES);
+    pipeline->stages = calloc(steps + 1, sizeof *pipeline->stages);
+    pipeline->further_inputs = calloc(steps + 1, sizeof *pipeline->further_inputs);
+    if (!pipeline->stages || !pipeline->further_inputs)
+        return vp_no_memory(error);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && strchr(words[end], '=');)
+            end++;
+        VP_TRY(add_stage(pipeline, words + first, end - first, error));
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_parse_words(const char *const *words, size_t count, vastpix_pipeline **pipeline,
+                              vastpix_error *error) {
+    *pipeline = calloc(1, sizeof **pipeline);
+    vastpix_status status = *pipeline ? add_stages(*pipeline, words, count, error) : vp_no_memory(error);
+    if (status) {
+        vp_free_pipeline(*pipeline);
+        *pipeline = NULL;
+    }
+    return status;
+}
+
+/* `letters` receives the words without their quotes; it is as long as the text. */
+static vastpix_status split(const char *text, char *letters, const char **words, size_t *count,
+                            vastpix_error *error) {
+    for (*count = 0; *(text += strspn(text, whitespace)); *letters++ = '\0') {
+        words[(*count)++] = letters;
+        char quote = 0;
+        for (; *text && (quote || !strchr(whitespace, *text)); text++) {
+            if (quote ? *text == quote : *text == '"' || *text == '\'')
+                quote = (char)(quote ? 0 : *text);
+            else
+                *letters++ = *text;
+        }
+        if (quote)
+            return vp_usage(error, "a %c in the pipeline is never closed; add the closing one", quote);
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_parse_text(const char *text, vastpix_pipeline **pipeline, vastpix_error *error) {
+    *pipeline = NULL;
+    size_t length = strlen(text), count = 0;
+    char *letters = calloc(length + 1, 1);
+    const char **words = calloc(length / 2 + 1, sizeof *words);
+    vastpix_status status = letters && words ? split(text, letters, words, &count, error) : vp_no_memory(error);
+    if (!status)
+        status = vp_parse_words(words, count, pipeline, error);
+    free(letters);
+    free(words);
+    return status;
+}
+
+void vp_free_pipeline(vastpix_pipeline *pipeline) {
+    if (!pipeline)
+        return;
+    for (int i = 0; i < pipeline->stage_count; i++)
+        free(pipeline->stages[i].name);
+    for (int i = 0; i < pipeline->further_input_count; i++)
+        free(pipeline->further_inputs[i]);
+    free(pipeline->stages);
+    free(pipeline->further_inputs);
+    free(pipeline);
+}

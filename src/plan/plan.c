@@ -1,0 +1,255 @@
+/* The planner's first half: which passes there are, and what they store. */
+#include "plan/plan.h"
+
+#include "plan/tiling.h"
+#include "steps/otsu.h"
+
+#include <inttypes.h>
+
+/* Tried in this order, until one fits the budget. */
+typedef enum { STORE_IN_MEMORY, STORE_IN_FILES, SPOOL_SEQUENTIAL_FILES, STRATEGY_COUNT } strategy;
+
+typedef struct {
+    bool needed;
+    bool whole_array_operand; /* a pass of its own reads it before its consumer does */
+    bool after_sequential;    /* computing it again would read a sequential file again */
+    vp_place place, store;    /* where it is now, and where it will be kept */
+    int item, last_use, passes_reading;
+} node_state;
+
+typedef struct {
+    const vp_plan_request *request;
+    const vp_graph *graph;
+    vp_arena *arena;
+    vp_plan *plan;
+    node_state *nodes;
+    int64_t store_allowance;
+    bool out_of_memory;
+} planner;
+
+static void *allocate(planner *p, int64_t count, size_t size) {
+    void *memory = vp_arena_alloc(p->arena, count, size);
+    p->out_of_memory |= !memory;
+    return memory;
+}
+
+static bool usable_in_place(const planner *p, vp_place place) {
+    return p->request->backend->is_gpu ? place == VP_GPU_PACKED : place == VP_HOST_PACKED || vp_is_file(place);
+}
+
+static int64_t reserve(planner *p, int64_t bytes) {
+    int64_t offset = p->plan->lanes_offset;
+    p->plan->lanes_offset = vp_add(offset, vp_round_up(bytes, VP_SCRATCH_ALIGNMENT));
+    return offset;
+}
+
+/* Keeps the node in memory if it fits; otherwise in a temporary file if it is `required`. */
+static void keep(planner *p, int node, bool required) {
+    const vastpix_shape *shape = &p->graph->nodes[node].shape;
+    int64_t bytes = vp_scratch_bytes(shape, shape->width, shape->height);
+    if (p->nodes[node].store != VP_NOWHERE)
+        return;
+    if (bytes <= p->store_allowance) {
+        p->store_allowance -= bytes;
+        p->plan->store_offsets[node] = reserve(p, bytes);
+        p->nodes[node].store = p->request->backend->is_gpu ? VP_GPU_PACKED : VP_HOST_PACKED;
+    } else if (required) {
+        p->nodes[node].store = VP_FILE_RANDOM;
+    }
+}
+
+static void mark_needed(planner *p) {
+    p->nodes[p->graph->count - 1].needed = true;
+    for (int i = p->graph->count - 1; i >= 0; i--) {
+        const vp_node *node = &p->graph->nodes[i];
+        for (int k = 0; k < 2 && p->nodes[i].needed; k++)
+            if (node->operands[k] != VP_NO_NODE)
+                p->nodes[node->operands[k]].needed = true;
+        if (p->nodes[i].needed && (node->kind == VP_NODE_LATTICE || vp_needs_otsu(node)))
+            p->nodes[node->operands[0]].whole_array_operand = true;
+    }
+}
+
+static void choose_stores(planner *p, strategy how) {
+    for (int i = 0; i < p->graph->count; i++) {
+        const vp_node *node = &p->graph->nodes[i];
+        node_state *state = &p->nodes[i];
+        if (!state->needed)
+            continue;
+        if (node->kind == VP_NODE_INPUT) {
+            state->place = p->request->inputs[i];
+            state->after_sequential = state->place == VP_FILE_SEQUENTIAL;
+            if (p->request->overwritten[i] || (state->after_sequential && how == SPOOL_SEQUENTIAL_FILES))
+                keep(p, i, true);
+        }
+        for (int k = 0; k < 2; k++)
+            state->after_sequential |= node->operands[k] != VP_NO_NODE && p->nodes[node->operands[k]].after_sequential;
+        if (node->kind == VP_NODE_LATTICE)
+            keep(p, i, true);
+        else if (state->whole_array_operand && (state->after_sequential || !usable_in_place(p, state->place)))
+            keep(p, i, state->after_sequential);
+        if (state->store != VP_NOWHERE)
+            state->after_sequential = false;
+        if (vp_needs_otsu(node))
+            p->plan->table_offsets[i] = reserve(p, node->shape.channels * (int64_t)sizeof(vp_bins));
+    }
+}
+
+/* Sets `last_use` of every node in the pass to its last consumer, and of all others to VP_NO_NODE. */
+static int mark_pass(planner *p, int target) {
+    for (int i = 0; i < target; i++)
+        p->nodes[i].last_use = VP_NO_NODE;
+    p->nodes[target].last_use = target;
+    int count = 0;
+    for (int i = target; i >= 0; i--) {
+        if (p->nodes[i].last_use == VP_NO_NODE)
+            continue;
+        count++;
+        for (int k = 0; k < 2 && p->nodes[i].place == VP_NOWHERE; k++) {
+            int operand = p->graph->nodes[i].operands[k];
+            if (operand != VP_NO_NODE && p->nodes[operand].last_use == VP_NO_NODE)
+                p->nodes[operand].last_use = i;
+        }
+    }
+    return count;
+}
+
+/* The lowest slot whose items have all had their last use before `node`. */
+static int free_slot(const planner *p, const vp_pass *pass, int node) {
+    for (int slot = 0;; slot++) {
+        int i = pass->item_count - 1;
+        while (i >= 0 && pass->items[i].slot != slot)
+            i--;
+        if (i < 0 || p->nodes[pass->items[i].node].last_use < node)
+            return slot;
+    }
+}
+
+static void add_pass(planner *p, vp_pass pass, int target) {
+    pass.items = allocate(p, mark_pass(p, target), sizeof *pass.items);
+    for (int i = 0; pass.items && i <= target; i++) {
+        node_state *state = &p->nodes[i];
+        if (state->last_use == VP_NO_NODE)
+            continue;
+        vp_item item = {i, {VP_NO_NODE, VP_NO_NODE}, state->place, VP_NO_SLOT, 0, 0, 0};
+        bool leaf = state->place != VP_NOWHERE;
+        for (int k = 0; k < 2 && !leaf; k++)
+            if (p->graph->nodes[i].operands[k] != VP_NO_NODE)
+                item.operands[k] = p->nodes[p->graph->nodes[i].operands[k]].item;
+        if (!usable_in_place(p, leaf ? state->place : i == target ? pass.destination : VP_NOWHERE)) {
+            item.slot = free_slot(p, &pass, i);
+            pass.slot_count = (int)vp_max(pass.slot_count, item.slot + 1);
+        }
+        state->passes_reading += state->place == VP_FILE_SEQUENTIAL;
+        state->item = pass.item_count;
+        pass.items[pass.item_count++] = item;
+    }
+    p->plan->passes[p->plan->pass_count++] = pass;
+}
+
+static void add_passes(planner *p) {
+    p->plan->pass_count = 0;
+    for (int i = 0; i < p->graph->count; i++)
+        p->nodes[i].place = i < p->graph->input_count ? p->request->inputs[i] : VP_NOWHERE;
+    for (int i = 0; i < p->graph->count; i++) {
+        const vp_node *node = &p->graph->nodes[i];
+        node_state *state = &p->nodes[i];
+        if (state->needed && vp_needs_otsu(node))
+            add_pass(p, (vp_pass){.kind = VP_PASS_OTSU, .threshold_node = i}, node->operands[0]);
+        if (state->store != VP_NOWHERE) {
+            add_pass(p, (vp_pass){.kind = VP_PASS_STORE, .destination = state->store}, i);
+            state->place = state->store;
+        }
+    }
+    add_pass(p, (vp_pass){.kind = VP_PASS_OUTPUT, .destination = p->request->output}, p->graph->count - 1);
+}
+
+static bool size_passes(planner *p, int64_t host_budget, int64_t gpu_budget) {
+    vp_plan *plan = p->plan;
+    vp_rect *sizes = allocate(p, p->graph->count, sizeof *sizes);
+    int64_t *slot_ends = allocate(p, p->graph->count, sizeof *slot_ends);
+    *(p->request->backend->is_gpu ? &gpu_budget : &host_budget) -= plan->lanes_offset;
+    for (int i = 0; i < plan->pass_count; i++) {
+        vp_pass *pass = &plan->passes[i];
+        if (p->out_of_memory || !vp_size_pass(p->request, pass, host_budget, gpu_budget, sizes, slot_ends))
+            return false;
+        int64_t end = plan->lanes_offset + pass->lanes * pass->lane_bytes;
+        if (p->request->backend->is_gpu)
+            plan->block_bytes = vp_max(plan->block_bytes, pass->block_bytes);
+        else
+            end += pass->block_bytes;
+        plan->backend_bytes = vp_max(plan->backend_bytes, end);
+        plan->pinned_slot = vp_max(plan->pinned_slot, pass->pinned_slot);
+        plan->lanes = (int)vp_max(plan->lanes, pass->lanes);
+    }
+    return true;
+}
+
+static bool try_strategy(planner *p, strategy how, int64_t host_budget, int64_t gpu_budget) {
+    const vp_graph *graph = p->graph;
+    int most_passes = 2 * graph->count;
+    *p->plan = (vp_plan){.passes = allocate(p, most_passes, sizeof(vp_pass)),
+                         .store_offsets = allocate(p, graph->count, sizeof(int64_t)),
+                         .table_offsets = allocate(p, graph->count, sizeof(int64_t))};
+    p->nodes = allocate(p, graph->count, sizeof *p->nodes);
+    if (p->out_of_memory)
+        return false;
+    p->store_allowance = how == STORE_IN_MEMORY ? (p->request->backend->is_gpu ? gpu_budget : host_budget) / 2 : 0;
+    mark_needed(p);
+    choose_stores(p, how);
+    if (how == SPOOL_SEQUENTIAL_FILES && p->request->output == VP_FILE_SEQUENTIAL)
+        keep(p, graph->count - 1, true);
+    add_passes(p);
+
+    /* A sequential file can be read only once. */
+    bool again = false;
+    for (int i = 0; i < graph->input_count; i++) {
+        if (p->nodes[i].passes_reading > 1) {
+            keep(p, i, true);
+            again = true;
+        }
+    }
+    if (again)
+        add_passes(p);
+    return size_passes(p, host_budget, gpu_budget);
+}
+
+static bool try_budget(planner *p, int64_t host_budget, int64_t gpu_budget) {
+    for (strategy how = 0; how < STRATEGY_COUNT; how++)
+        if (try_strategy(p, how, host_budget, gpu_budget))
+            return true;
+    return false;
+}
+
+/* The least budget, in whole KiB, that works; VP_HUGE if none does. */
+static int64_t least_budget(const vp_plan_request *request) {
+    vp_arena arena;
+    vp_plan plan;
+    vp_arena_init(&arena);
+    planner p = {.request = request, .graph = request->graph, .arena = &arena, .plan = &plan};
+    int64_t fails = 0, works = VP_HUGE / VP_KIB;
+    while (works - fails > 1) {
+        int64_t middle = vp_min(2 * fails + 64, fails + (works - fails) / 2);
+        *(try_budget(&p, middle * VP_KIB, middle * VP_KIB) ? &works : &fails) = middle;
+        vp_arena_clear(&arena);
+    }
+    return works * VP_KIB;
+}
+
+vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_plan *plan,
+                            vastpix_error *error) {
+    planner p = {.request = request, .graph = request->graph, .arena = arena, .plan = plan};
+    if (try_budget(&p, request->host_budget, request->gpu_budget))
+        return VASTPIX_OK;
+    int64_t least = least_budget(request);
+    if (request->budget_is_fixed && !p.out_of_memory)
+        return vp_usage(error,
+                        "a memory budget of %s is too small for one tile of this job; the smallest that works "
+                        "is %" PRId64 "K (%s)",
+                        vp_describe_bytes(request->host_budget).text, least / VP_KIB,
+                        vp_describe_bytes(least).text);
+    if (try_budget(&p, vp_max(request->host_budget, least), vp_max(request->gpu_budget, least)) ||
+        try_budget(&p, least, least))
+        return VASTPIX_OK;
+    return vp_no_memory(error);
+}

@@ -1,0 +1,102 @@
+/* The planner: a pure function from a graph, the places of its data and a budget to passes over tiles.
+ *
+ * A pass computes one target node over its whole extent, from leaves: inputs, or nodes that an earlier pass
+ * stored. Data in files moves in blocks; lanes (threads, or GPU streams) share out the tiles of a block. */
+#ifndef VP_PLAN_H
+#define VP_PLAN_H
+
+#include "plan/graph.h"
+
+typedef enum {
+    VP_NOWHERE, /* computed tile by tile */
+    VP_HOST_PACKED,
+    VP_HOST_STRIDED,
+    VP_GPU_PACKED,
+    VP_GPU_STRIDED,
+    VP_FILE_RANDOM,
+    VP_FILE_SEQUENTIAL
+} vp_place;
+
+static inline bool vp_is_file(vp_place place) {
+    return place >= VP_FILE_RANDOM;
+}
+
+static inline bool vp_is_on_gpu(vp_place place) {
+    return place == VP_GPU_PACKED || place == VP_GPU_STRIDED;
+}
+
+/* What the planner knows of a backend. */
+typedef struct {
+    bool is_gpu;
+    int64_t (*scratch_bytes)(const vp_op *op); /* beyond its operands, for a tile of any size */
+    double (*nanoseconds)(const vp_op *op);    /* rough time for one output sample on one lane */
+} vp_backend_model;
+
+typedef struct {
+    const vp_graph *graph;
+    const vp_backend_model *backend;
+    const vp_place *inputs;
+    const bool *overwritten; /* for each input: writing the output destroys samples that are still needed */
+    vp_place output;
+    int64_t host_budget, gpu_budget;
+    bool budget_is_fixed; /* otherwise the budgets grow to the least that works */
+    int threads;
+    int64_t max_tile_width, max_tile_height; /* 0 for no limit */
+} vp_plan_request;
+
+enum { VP_NO_SLOT = -1, VP_SCRATCH_ALIGNMENT = 256, VP_MAX_GPU_LANES = 16 };
+
+/* A node's part in a pass. Items are in the order of computing; the last is the target. */
+typedef struct {
+    int node;
+    int operands[2];      /* items, or VP_NO_NODE */
+    vp_place place;       /* where a leaf is read from; VP_NOWHERE otherwise */
+    int slot;             /* items that are not alive together share one; VP_NO_SLOT if used in place */
+    int64_t offset;       /* of its slot in a lane's memory */
+    int64_t block_offset; /* of its two block buffers, if it is a leaf in a file */
+    int64_t block_bytes;
+} vp_item;
+
+typedef enum {
+    VP_PASS_STORE, /* keep the target for later passes */
+    VP_PASS_OTSU,  /* tally the target, for the levels of `threshold_node` */
+    VP_PASS_OUTPUT
+} vp_pass_kind;
+
+typedef struct {
+    vp_pass_kind kind;
+    int threshold_node;
+    vp_item *items;
+    int item_count, slot_count;
+    vp_place destination;
+    int64_t block_width, block_height, tile_width, tile_height;
+    int64_t destination_block_offset, destination_block_bytes;
+    int lanes;
+    int64_t lane_bytes, scratch_offset, tally_offset, tally_bytes;
+    int64_t block_bytes; /* host memory for all block buffers */
+    int64_t pinned_slot; /* a GPU lane moves host data through two slots of this size */
+} vp_pass;
+
+/* The backend's memory holds the stores and tables, then the lanes, and on the CPU then the block buffers. */
+typedef struct {
+    vp_pass *passes;
+    int pass_count;
+    int64_t *store_offsets; /* for each node that is stored in memory */
+    int64_t *table_offsets; /* for each Otsu node: a vp_bins, and later a level, for each channel */
+    int64_t lanes_offset, backend_bytes;
+    int64_t block_bytes, pinned_slot; /* host memory beside a GPU's */
+    int lanes;
+} vp_plan;
+
+vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_plan *plan,
+                            vastpix_error *error);
+
+/* Fills `rects` with what each item must cover for `rect` of the target. */
+void vp_item_rects(const vp_graph *graph, const vp_pass *pass, vp_rect rect, vp_rect *rects);
+
+/* A view of `rect` in a slot or a store. Rows are placed so that every 16th pixel of the whole array is on a
+ * 16-byte boundary, whichever tile holds it. */
+vp_view vp_scratch_view(uint8_t *memory, const vastpix_shape *shape, vp_rect rect, bool on_gpu);
+int64_t vp_scratch_bytes(const vastpix_shape *shape, int64_t width, int64_t height);
+
+#endif

@@ -1,0 +1,20 @@
+/* What lies beyond the edge of an array. */
+#ifndef VP_BORDER_H
+#define VP_BORDER_H
+
+#include "steps/step.h"
+
+/* The position inside 0..length-1 that stands for `index`, or -1 for a constant or missing sample. */
+int64_t vp_border_index(int border, int64_t index, int64_t length);
+
+/* The same for a row. Above and below a signal lies the signal itself. */
+static inline int64_t vp_border_row(const vp_op *op, int64_t y) {
+    return op->input.is_signal ? 0 : vp_border_index(op->params.border, y, op->input.height);
+}
+
+/* The outputs that are at least the step's reach away from every edge. */
+static inline vp_rect vp_interior(const vp_op *op) {
+    return vp_grow(vp_whole(&op->input), -op->reach_x, -op->reach_y);
+}
+
+#endif

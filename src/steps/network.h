@@ -1,0 +1,43 @@
+/* Selection networks: branch-free min/max programs that find the medians of a tile of neighbouring windows.
+ * The CPU interprets them and the GPU compiles them. */
+#ifndef VP_NETWORK_H
+#define VP_NETWORK_H
+
+#include <stdbool.h>
+
+typedef struct {
+    int window_width, window_height, tile_width, tile_height;
+    bool both_middles; /* the count is even, and the lower middle is wanted too */
+    bool with_largest; /* each window's maximum is wanted too: it shows whether there is a NaN */
+} vp_network_spec;
+
+static inline bool vp_same_network(const vp_network_spec *a, const vp_network_spec *b) {
+    return a->window_width == b->window_width && a->window_height == b->window_height &&
+           a->tile_width == b->tile_width && a->tile_height == b->tile_height &&
+           a->both_middles == b->both_middles && a->with_largest == b->with_largest;
+}
+
+typedef enum { VP_GATE_INPUT, VP_GATE_MIN, VP_GATE_MAX } vp_gate_kind;
+
+/* Operands are earlier gates. An input's `a` and `b` are its x and y, from the first window's corner. */
+typedef struct {
+    vp_gate_kind kind;
+    int a, b;
+} vp_gate;
+
+/* Gates; one that the spec does not ask for equals `upper`. */
+typedef struct {
+    int lower, upper, largest;
+} vp_network_output;
+
+typedef struct {
+    vp_gate *gates;
+    int gate_count;
+    vp_network_output *outputs; /* the tile, row by row */
+} vp_network;
+
+/* False if memory ran out. Free the network either way. */
+bool vp_build_network(const vp_network_spec *spec, vp_network *network);
+void vp_free_network(vp_network *network);
+
+#endif

@@ -1,0 +1,97 @@
+#include "steps/step.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STEP_ADDRESS(name) &vp_step_##name,
+static const vp_step *const public_steps[] = {VP_PUBLIC_STEPS(STEP_ADDRESS)};
+
+const vp_step *vp_public_step(size_t index) {
+    return index < VP_COUNT(public_steps) ? public_steps[index] : NULL;
+}
+
+vastpix_status vp_find_step(const char *name, const vp_step **step, vastpix_error *error) {
+    for (size_t i = 0; (*step = vp_public_step(i)); i++)
+        if (!strcmp((*step)->info.name, name))
+            return VASTPIX_OK;
+    vp_speller speller = {.word = name};
+    for (size_t i = 0; i < VP_COUNT(public_steps); i++)
+        vp_speller_offer(&speller, public_steps[i]->info.name);
+    return vp_usage(error, "there is no step '%.100s'; %s", name, vp_speller_hint(&speller));
+}
+
+static vastpix_status parse_choice(const vp_param *param, const char *text, int *choice,
+                                   vastpix_error *error) {
+    char names[128], *rest = names;
+    snprintf(names, sizeof names, "%s", param->info.values);
+    vp_speller speller = {.word = text};
+    for (int index = 0; rest; index++) {
+        const char *name = strsep(&rest, "|");
+        if (!strcmp(name, text)) {
+            *choice = index;
+            return VASTPIX_OK;
+        }
+        vp_speller_offer(&speller, name);
+    }
+    return vp_usage(error, "%s=%.100s is not valid; %s (%s=%s)", param->info.name, text,
+                    vp_speller_hint(&speller), param->info.name, param->info.values);
+}
+
+/* Leading digits as a number, saturating; 0 if there are none. */
+static int64_t parse_count(const char *text, char **end) {
+    *end = (char *)text;
+    return *text >= '0' && *text <= '9' ? strtoll(text, end, 10) : 0;
+}
+
+static bool parse_window(const char *text, vp_window *window) {
+    char *end;
+    *window = (vp_window){parse_count(text, &end), 0};
+    if ((*end == 'x' || *end == 'X') && !(window->height = parse_count(end + 1, &end)))
+        return false;
+    return window->width > 0 && !*end;
+}
+
+vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
+                              vastpix_error *error) {
+    void *field = (char *)params + param->offset;
+    const char *wanted = NULL;
+    switch (param->kind) {
+    case VP_PARAM_CHOICE: return parse_choice(param, text, field, error);
+    case VP_PARAM_COUNT: {
+        char *end;
+        int64_t count = parse_count(text, &end);
+        if (*end || count < 1 || count > param->limit)
+            return vp_usage(error, "%s=%.100s is not valid; give a whole number from 1 to the limit of %d",
+                            param->info.name, text, param->limit);
+        *(int *)field = (int)count;
+        break;
+    }
+    case VP_PARAM_NUMBER: wanted = vp_parse_number(text, field) ? NULL : "a number such as 2 or -0.5"; break;
+    case VP_PARAM_FINITE:
+        wanted = vp_parse_number(text, field) && isfinite(*(double *)field) ? NULL : "a finite number";
+        break;
+    case VP_PARAM_WINDOW: wanted = parse_window(text, field) ? NULL : "N or WxH, whole numbers from 1"; break;
+    case VP_PARAM_LEVEL: {
+        vp_level *level = field;
+        level->otsu = !strcmp(text, "otsu");
+        if (!level->otsu && (!vp_parse_number(text, &level->value) || isnan(level->value)))
+            wanted = "otsu or a number";
+        break;
+    }
+    case VP_PARAM_OPERAND: break;
+    }
+    return wanted ? vp_usage(error, "%s=%.100s is not valid; give %s", param->info.name, text, wanted)
+                  : VASTPIX_OK;
+}
+
+void vp_default_params(const vp_step *step, vp_params *params) {
+    *params = (vp_params){.type = VP_TYPE_UNSET};
+    vastpix_error unused;
+    for (const vp_param *param = step->params; param->info.name; param++)
+        if (param->info.default_value)
+            vp_parse_param(param, param->info.default_value, params, &unused);
+}

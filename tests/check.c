@@ -1,0 +1,95 @@
+#include "cuda/device.h"
+#include "support.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static vp_cu_driver real_driver;
+static atomic_llong launches;
+
+static unsigned counted_launch(vp_cu_function function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                               unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                               vp_cu_stream stream, void **arguments, void **extra) {
+    launches++;
+    return real_driver.cuLaunchKernel(function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z,
+                                      shared_bytes, stream, arguments, extra);
+}
+
+void start_gpu(void) {
+    vastpix_error error;
+    vp_gpu *gpu;
+    assert_ok(vp_find_gpu(0, &gpu, &error), error);
+    assert_ok(vp_enter_gpu(gpu, &error), error);
+    real_driver = vp_cu;
+    vp_cu.cuLaunchKernel = counted_launch;
+}
+
+int64_t gpu_launches(void) {
+    return launches;
+}
+
+vastpix_options options_for(const backend *on, vastpix_options options) {
+    options.size = sizeof options;
+    options.device = on->device;
+    options.isa = on->isa;
+    return options;
+}
+
+static void expect_on(const backend *on, const job *work, const vastpix_array *expected) {
+    const vastpix_options *asked = &work->options;
+    char context[1000];
+    snprintf(context, sizeof context,
+             "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 ", %" PRId64 " threads, budget %" PRIu64,
+             work->text, vp_describe_shape(&work->input->shape).text, on->device,
+             on->isa ? on->isa : on->arrays_on_gpu ? "with GPU arrays" : "with host arrays", work->input_layout,
+             work->output_layout, asked->tile_width, asked->tile_height, asked->threads, asked->memory);
+    placed_array input = place(work->input->shape, work->input_layout, on->arrays_on_gpu, work->input), other = {0};
+    placed_array output = place(expected->shape, work->output_layout, on->arrays_on_gpu, NULL);
+    if (work->other)
+        other = place(work->other->shape, work->output_layout, on->arrays_on_gpu, work->other);
+    vastpix_options options = options_for(on, *asked);
+    options.inputs = &(vastpix_input){"b", &other.array, NULL};
+    options.input_count = work->other != NULL;
+
+    int64_t launches_before = launches;
+    vastpix_error error;
+    if (vastpix_filter(work->text, &input.array, &output.array, &options, &error))
+        fail_msg("%s: %s", context, error.message);
+    if (!on->isa && *work->text && launches == launches_before)
+        fail_msg("%s: no GPU kernel ran", context);
+    expect_content(&output, expected, context);
+    expect_content(&input, work->input, "the input changed");
+    release(&input);
+    release(&output);
+    release(&other);
+}
+
+void expect_result(const job *work, const vastpix_array *expected) {
+    FOR_EACH_BACKEND(on) {
+        /* The oracle has run the references already; on large arrays once is enough. */
+        if (!on->isa || strcmp(on->isa, "scalar") != 0 || vp_shape_bytes(&expected->shape) < 16 * VP_KIB)
+            expect_on(on, work, expected);
+    }
+}
+
+void expect_oracle(const job *work) {
+    vastpix_array expected = oracle(work->text, work->input, work->other);
+    expect_result(work, &expected);
+    free(expected.data);
+}
+
+void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type, const char *output) {
+    vastpix_array in = parse_array(type, input), expected = parse_array(output_type, output);
+    expect_result(&(job){.text = text, .input = &in}, &expected);
+    free(in.data);
+    free(expected.data);
+}
+
+void assert_error(vastpix_status status, const vastpix_error *error, vastpix_status expected, const char *fragment) {
+    if (status == VASTPIX_OK)
+        fail_msg("it succeeded, but should have failed with '%s'", fragment);
+    if (status != expected || error->status != expected || !strstr(error->message, fragment))
+        fail_msg("expected status %d with '%s', but got %d: %s", expected, fragment, status, error->message);
+}

@@ -1,0 +1,84 @@
+/* vastpix_tests [--gpu] [--shard I/N] [--seed N] [GROUP...] */
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* X(group, whether it runs with --gpu, whether it runs without) */
+#define GROUPS(X) \
+    X(examples, true, true) \
+    X(conformance, true, true) \
+    X(invariance, true, true) \
+    X(faults, true, true) \
+    X(large, true, true) \
+    X(gpu, true, false) \
+    X(api, false, true) \
+    X(planner, false, true) \
+    X(compile, false, true)
+
+#define DECLARE(name, with_gpu, without_gpu) extern const test_group name##_tests;
+GROUPS(DECLARE)
+
+const backend *backends;
+static long shard, shard_count = 1;
+static uint64_t seed;
+
+bool is_my_turn(void) {
+    static long turn;
+    return turn++ % shard_count == shard;
+}
+
+uint64_t case_seed(uint64_t number) {
+    uint64_t state = number + (seed << 32);
+    return random_bits(&state);
+}
+
+static void choose_backends(bool gpu) {
+    static backend list[8] = {{"cuda", NULL, true}, {"cuda", NULL, false}};
+    for (size_t i = 0; !gpu && vastpix_isa(i); i++)
+        list[i] = (backend){"cpu", vastpix_isa(i), false};
+    backends = list;
+}
+
+static bool is_wanted(const char *group, char **names) {
+    for (char **name = names; *name; name++)
+        if (!strcmp(*name, group))
+            return true;
+    return !*names;
+}
+
+int main(int count, char **arguments) {
+    bool gpu = false;
+    int next = 1;
+    for (char *end; next < count && arguments[next][0] == '-'; next++) {
+        if (!strcmp(arguments[next], "--gpu")) {
+            gpu = true;
+        } else if (!strcmp(arguments[next], "--seed") && next + 1 < count) {
+            seed = strtoull(arguments[++next], NULL, 10);
+        } else if (!strcmp(arguments[next], "--shard") && next + 1 < count && strchr(arguments[next + 1], '/')) {
+            shard = strtol(arguments[++next], &end, 10);
+            shard_count = vp_max(strtol(end + 1, NULL, 10), 1);
+        } else {
+            fprintf(stderr, "usage: vastpix_tests [--gpu] [--shard I/N] [--seed N] [GROUP...]\n");
+            return 2;
+        }
+    }
+    choose_backends(gpu);
+    vastpix_device_info device;
+    if (gpu && vastpix_device(1, &device) && !device.usable) {
+        fprintf(stderr, "no GPU case can run: %s\n", device.description);
+        return 1;
+    }
+    if (gpu)
+        start_gpu();
+    int failures = 0, groups = 0;
+#define RUN(name, with_gpu, without_gpu) \
+    if ((gpu ? (with_gpu) : (without_gpu)) && is_wanted(#name, arguments + next) && ++groups) \
+        failures += _cmocka_run_group_tests(#name, name##_tests.tests, name##_tests.count, NULL, NULL);
+    GROUPS(RUN)
+    if (gpu)
+        printf("GPU kernel launches: %lld\n", (long long)gpu_launches());
+    vastpix_release_memory();
+    return failures || !groups || (gpu && !gpu_launches());
+}

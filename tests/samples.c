@@ -1,0 +1,95 @@
+#include "plan/graph.h"
+#include "support.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+uint64_t random_bits(uint64_t *state) {
+    uint64_t bits = *state += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+    return bits ^ bits >> 31;
+}
+
+int64_t random_below(uint64_t *state, int64_t limit) {
+    return (int64_t)(random_bits(state) % (uint64_t)limit);
+}
+
+vastpix_array new_array(vastpix_shape shape) {
+    void *data = calloc(vp_max(vp_shape_bytes(&shape), 1), 1);
+    assert_non_null(data);
+    return vastpix_packed(data, shape);
+}
+
+static double extreme_value(vastpix_type type, uint64_t *state) {
+    double low = vp_type_min(type), high = vp_type_max(type);
+    double huge = type == VASTPIX_F32 ? FLT_MAX : DBL_MAX, tiny = type == VASTPIX_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    const double integers[] = {low, low + 1, high, high - 1, 0, 1, -1, floor(high / 2), ceil(high / 2)};
+    const double reals[] = {0, -0.0, 0, -0.0, huge, -huge, huge / 3, tiny, -tiny, 3 * tiny, 0.5, 1.5, 2.5, -0.5, 255.5, 3e9, low, high};
+    return vp_is_float(type) ? PICK(state, reals) : PICK(state, integers);
+}
+
+vastpix_array random_array(vastpix_shape shape, uint64_t *state) {
+    enum { BITS, NOISE, EXTREMES, FEW, SCENE, KINDS };
+    vastpix_array array = new_array(shape);
+    int64_t kind = random_below(state, KINDS), size = vp_type_size(shape.type), count = vp_shape_bytes(&shape) / size;
+    const int64_t nan_rarities[] = {0, 0, 3, 40, 1000}, nan_rarity = vp_is_float(shape.type) ? PICK(state, nan_rarities) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t *sample = (uint8_t *)array.data + i * size;
+        int64_t x = i / shape.channels % shape.width, y = i / shape.channels / shape.width;
+        uint64_t bits = random_bits(state);
+        double unit = (double)(bits >> 11) * 0x1p-53;
+        vp_store(shape.type, sample,
+                 kind == NOISE      ? 600 * unit - 200
+                 : kind == EXTREMES ? extreme_value(shape.type, state)
+                 : kind == FEW      ? (double)(bits % 3)
+                                    : (double)((x + 2 * y) % 150 + (x / 20 + y / 7) % 2 * 90) + 6 * unit);
+        if (kind == BITS)
+            memcpy(sample, &bits, size);
+        /* Any sign and payload, so that results must be made canonical. */
+        if (nan_rarity && random_below(state, nan_rarity) == 0)
+            memcpy(sample, &(uint64_t){bits | (size == 4 ? 0x7F800001U : 0x7FF0000000000001U)}, size);
+    }
+    return array;
+}
+
+vastpix_array parse_array(vastpix_type type, const char *text) {
+    vastpix_array array = new_array((vastpix_shape){(int64_t)strlen(text), 1, 1, type, true});
+    int64_t count = 0, rows = 1;
+    for (char *end; *(text += strspn(text, " ")); text = end) {
+        rows += *text == '/';
+        vp_store(type, (uint8_t *)array.data + count++ * vp_type_size(type), strtod(text + (*text == '/'), &end));
+    }
+    return vastpix_packed(array.data, (vastpix_shape){count / rows, rows, 1, type, rows == 1});
+}
+
+static const vastpix_array *operand_array(vp_operand operand, const vastpix_array *inputs[2], const vastpix_array *results) {
+    return operand.kind == VP_FROM_STAGE ? &results[operand.index] : operand.kind == VP_FROM_INPUT ? inputs[operand.index] : NULL;
+}
+
+vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix_array *other) {
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    const vastpix_array *inputs[2] = {input, other};
+    vastpix_array results[VP_MAX_STAGES] = {0};
+    int count = pipeline->stage_count;
+    for (int i = 0; i < count; i++) {
+        const vp_stage *stage = &pipeline->stages[i];
+        const vastpix_array *a = operand_array(stage->source, inputs, results), *b = operand_array(stage->other, inputs, results);
+        vp_op op;
+        assert_ok(vp_bind_stage(stage, &a->shape, b ? &b->shape : NULL, &op, &error), error);
+        results[i] = new_array(op.output);
+        vp_task task = {.op = &op, .a = vp_array_view(a), .out = vp_array_view(&results[i])};
+        task.level = op.params.level.otsu ? NAN : op.params.level.value;
+        if (b)
+            task.b = vp_array_view(b);
+        assert_true(stage->step->reference(&task));
+    }
+    for (int i = 0; i + 1 < count; i++)
+        free(results[i].data);
+    vastpix_pipeline_free(pipeline);
+    return results[vp_max(count - 1, 0)];
+}

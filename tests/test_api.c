@@ -1,0 +1,174 @@
+/* Pipeline text, and wrong calls of the C API. */
+#include "base/text.h"
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint8_t pixels[6], results[6];
+
+static vastpix_array image(void *data) {
+    return vastpix_image(data, VASTPIX_U8, 3, 2, 1);
+}
+
+static void expect_refusal(const char *text, vastpix_array input, vastpix_array output, const vastpix_options *options,
+                           const char *fragment) {
+    vastpix_error error;
+    assert_error(vastpix_filter(text, &input, &output, options, &error), &error, VASTPIX_ERROR_USAGE, fragment);
+    assert_int_equal(vastpix_filter(text, &input, &output, options, NULL), VASTPIX_ERROR_USAGE);
+}
+
+static void wrong_text_names_cause_and_remedy(void **unused) {
+    (void)unused;
+    static const char *const cases[][2] = {
+        {"medain", "did you mean 'median'?"},
+        {"zzzzzzzz", "choose from fill, cast"},
+        {"median sise=3", "median: there is no parameter 'sise'; did you mean 'size'?"},
+        {"median border=reflct", "did you mean 'reflect'?"},
+        {"roberts border=shrink", "border=shrink is not valid"},
+        {"median size 3", "write size=VALUE"},
+        {"median size=", "has no value"},
+        {"median size=0", "whole numbers from 1"},
+        {"median size=3x", "N or WxH"},
+        {"median size=2.5", "N or WxH"},
+        {"median size=3 size=5", "given twice"},
+        {"median size=1024", "limit of 1023"},
+        {"median size=99999999999999999999", "limit of 1023"},
+        {"size=3", "before any step"},
+        {"fsdwt levels=17", "limit of 16"},
+        {"cast scale=inf", "finite"},
+        {"fill value=1,5", "give a number"},
+        {"threshold level=nan", "otsu or a number"},
+        {"subtract", "other= is missing"},
+        {"subtract other=/etc/passwd", "no earlier name, number or bound input"},
+        {"median name=input", "is taken"},
+        {"median name=smooth lbp source=smoth", "did you mean 'smooth'?"},
+        {"median name=m source=m", "no earlier step"},
+        {"median 'size=3", "never closed"},
+        {"'median size=3'", "is one word"},
+        {"fsdwt", "the result is a 3x2 i16 image, but the output array is a 3x2 u8 image"},
+    };
+    for (size_t i = 0; i < VP_COUNT(cases); i++)
+        expect_refusal(cases[i][0], image(pixels), image(results), NULL, cases[i][1]);
+}
+
+static void quotes_and_whitespace_split_words(void **unused) {
+    (void)unused;
+    expect_values("\tfill \"value=2\" name='a b'\nsubtract source=input other=\"a b\" ", VASTPIX_I32, "5 7", VASTPIX_I32, "3 5");
+    expect_values("fill value=2 name=3 subtract source=input other=3", VASTPIX_I32, "5 7", VASTPIX_I32, "3 5");
+}
+
+static void the_longest_pipeline_runs_and_no_longer_one(void **unused) {
+    (void)unused;
+    vp_string text = {0};
+    for (int i = 0; i < 256; i++)
+        vp_append(&text, "subtract other=1 ");
+    expect_values(text.text, VASTPIX_I32, "256 300", VASTPIX_I32, "0 44");
+    vp_append(&text, "fill");
+    expect_refusal(text.text, image(pixels), image(results), NULL, "limit of 256");
+    free(text.text);
+}
+
+static void wrong_arrays_are_refused(void **unused) {
+    (void)unused;
+    vastpix_array out = image(results), flat = out, other = vastpix_image(pixels, VASTPIX_U8, 2, 3, 1);
+    expect_refusal("", image(NULL), out, NULL, "data pointer is NULL");
+    expect_refusal("", vastpix_image(pixels, (vastpix_type)9, 3, 2, 1), out, NULL, "not a sample type");
+    expect_refusal("", vastpix_image(pixels, VASTPIX_U8, -3, 2, 1), out, NULL, "2^40");
+    expect_refusal("", vastpix_image(pixels, VASTPIX_U8, VP_MAX_SIDE + 1, 1, 1), out, NULL, "2^40");
+    expect_refusal("", vastpix_image(pixels, VASTPIX_U8, VP_MAX_SIDE, VP_MAX_SIDE, 1), out, NULL, "2^61");
+    expect_refusal("", vastpix_image(pixels, VASTPIX_U8, 3, 2, 1025), out, NULL, "1 to 1024");
+    expect_refusal("gray", vastpix_image(pixels, VASTPIX_U8, 1, 1, 5), out, NULL, "1 to 4 channels");
+    expect_refusal("median size=3x3", vastpix_signal(pixels, VASTPIX_U8, 6, 1), out, NULL, "height 1");
+    flat.row_stride = 2;
+    expect_refusal("", image(pixels), flat, NULL, "samples overlap");
+    vastpix_options options = {.size = sizeof options, .inputs = &(vastpix_input){"b", &other, NULL}, .input_count = 1};
+    expect_refusal("subtract other=b", image(pixels), out, &options, "a 3x2 u8 image and a 2x3 u8 image");
+    assert_int_equal(vastpix_run(NULL, &out, &out, NULL, NULL), VASTPIX_ERROR_USAGE);
+}
+
+static void wrong_options_are_refused(void **unused) {
+    (void)unused;
+    const size_t size = sizeof(vastpix_options);
+    vastpix_array in = image(pixels), out = image(results);
+    expect_refusal("", in, out, &(vastpix_options){0}, "VASTPIX_OPTIONS_INIT");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "gpu"}, "auto, cpu, cuda or cuda:N");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "cuda:-1"}, "auto, cpu, cuda or cuda:N");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .isa = "mmx"}, "portable, scalar");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .threads = -1}, "threads");
+}
+
+static void cuda_never_falls_back_to_the_cpu(void **unused) {
+    (void)unused;
+    vastpix_array in = image(pixels), out = image(results);
+    vastpix_error error;
+    vastpix_options options = {.size = sizeof options, .device = "cuda:63"};
+    assert_error(vastpix_filter("lbp", &in, &out, &options, &error), &error, VASTPIX_ERROR_DEVICE, "GPU");
+}
+
+static void an_empty_array_is_done_at_once(void **unused) {
+    (void)unused;
+    vastpix_array empty = vastpix_image(NULL, VASTPIX_U8, 0, 5, 1);
+    vastpix_error error;
+    assert_ok(vastpix_filter("median wavelet_edges levels=9", &empty, &empty, NULL, &error), error);
+}
+
+static bool cancel_halfway(void *context, double fraction) {
+    double *latest = context;
+    assert_true(fraction >= *latest && fraction <= 1);
+    *latest = fraction;
+    return fraction >= 0.5;
+}
+
+static void progress_rises_and_can_cancel(void **unused) {
+    (void)unused;
+    vastpix_array in = new_array((vastpix_shape){64, 64, 1, VASTPIX_U8, false}), out = new_array(in.shape);
+    double latest = 0;
+    vastpix_options options = {.size = sizeof options, .device = "cpu", .threads = 1, .tile_height = 1,
+                               .progress = cancel_halfway, .context = &latest};
+    assert_int_equal(vastpix_filter("lbp threshold", &in, &out, &options, NULL), VASTPIX_CANCELLED);
+    assert_true(latest >= 0.5 && latest < 0.6);
+    free(in.data);
+    free(out.data);
+}
+
+static void an_unfinished_file_is_not_committed(void **unused) {
+    (void)unused;
+    char folder[] = "/tmp/vastpix-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    vp_string path = {0};
+    vp_append(&path, "%s/half.npy", folder);
+    vastpix_shape shape = image(pixels).shape;
+    vastpix_writer *writer;
+    vastpix_error error;
+    assert_ok(vastpix_writer_open(path.text, &shape, &writer, &error), error);
+    assert_ok(vastpix_writer_write(writer, pixels, 4, &error), error);
+    assert_error(vastpix_writer_commit(writer, &error), &error, VASTPIX_ERROR_USAGE, "2 pixels were never written");
+    vastpix_writer_close(writer);
+    assert_int_equal(rmdir(folder), 0);
+    free(path.text);
+}
+
+static void every_step_has_an_example_that_binds(void **unused) {
+    (void)unused;
+    size_t count = 0, found;
+    for (const vastpix_step_info *step; (step = vastpix_step(count)); count++) {
+        vastpix_pipeline *pipeline;
+        vastpix_error error;
+        vastpix_shape input = image(pixels).shape, output;
+        assert_non_null(strstr(step->example, step->name));
+        assert_ok(vastpix_step_find(step->name, &found, &error), error);
+        assert_int_equal(found, count);
+        assert_ok(vastpix_pipeline_parse(step->example, &pipeline, &error), error);
+        assert_ok(vastpix_pipeline_shape(pipeline, &input, NULL, &output, &error), error);
+        vastpix_pipeline_free(pipeline);
+    }
+    assert_true(count >= 11);
+}
+
+TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy), cmocka_unit_test(quotes_and_whitespace_split_words),
+           cmocka_unit_test(the_longest_pipeline_runs_and_no_longer_one), cmocka_unit_test(wrong_arrays_are_refused),
+           cmocka_unit_test(wrong_options_are_refused), cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
+           cmocka_unit_test(an_empty_array_is_done_at_once), cmocka_unit_test(progress_rises_and_can_cancel),
+           cmocka_unit_test(an_unfinished_file_is_not_committed), cmocka_unit_test(every_step_has_an_example_that_binds));

@@ -1,0 +1,96 @@
+/* Results worked out by hand. Unlike the other groups, these would catch a wrong reference. */
+#include "support.h"
+
+#define U8 VASTPIX_U8
+#define I16 VASTPIX_I16
+#define I32 VASTPIX_I32
+#define F32 VASTPIX_F32
+#define F64 VASTPIX_F64
+
+static const char a[] = "10 20 30 40 / 50 25 90 10 / 5 25 70 200", nine[] = "1 2 3 / 4 5 6 / 7 8 9";
+static const char gaps[] = "nan 2 3 4 10 6 7 nan 9 10 11";
+
+typedef struct {
+    const char *text;
+    vastpix_type type, output_type;
+    const char *input, *output;
+} example;
+
+static void run_examples(const example *examples, size_t count) {
+    for (const example *e = examples; e < examples + count; e++)
+        if (is_my_turn())
+            expect_values(e->text, e->type, e->input, e->output_type, e->output);
+}
+
+#define EXAMPLES(name, ...) \
+    static void name(void **unused) { \
+        (void)unused; \
+        static const example list[] = {__VA_ARGS__}; \
+        run_examples(list, VP_COUNT(list)); \
+    }
+
+/* clang-format off */
+EXAMPLES(worked_examples,
+    {"lbp", U8, U8, a, "0 0 0 0 / 0 57 8 0 / 0 0 0 0"},
+    {"lbp compare=ge", U8, U8, a, "0 0 0 0 / 0 61 8 0 / 0 0 0 0"},
+    {"roberts", U8, U8, a, "34 70 54 42 / 32 79 125 255 / 28 64 184 0"},
+    {"roberts norm=sum border=blank", U8, U8, a, "0 0 0 0 / 0 110 50 0 / 0 0 0 0"},
+    {"median size=3", U8, U8, a, "20 25 30 40 / 20 25 30 40 / 25 25 70 90"},
+    {"fsdwt levels=1", U8, I16, a, "10 0 30 10 / 43 -3 40 -40 / 5 -12 70 130"},
+    {"fsdwt levels=2", U8, I16, a, "10 0 20 10 / 43 -3 40 -40 / -5 -12 60 130"},
+    {"median size=4 border=constant", F64, F64, "4 3 5 2 8 9 1", "1.5 3.5 3.5 4 6.5 5 4.5"})
+
+EXAMPLES(storing,
+    {"cast type=u8", F32, U8, "0.5 1.5 2.5 -1 255.5 inf -inf nan", "0 2 2 0 255 255 0 0"},
+    {"cast type=i32", F64, I32, "3e9 -3e9 -2.5 nan", "2147483647 -2147483648 -2 0"},
+    {"cast type=f32 scale=0.5 offset=1", U8, F32, "0 1 255", "1 1.5 128.5"},
+    {"cast type=f64", F32, F64, "-0 0", "-0 0"},
+    {"fill value=300", U8, U8, "1 2", "255 255"},
+    {"subtract other=5", U8, I16, "0 255", "-5 250"},
+    {"subtract other=5 mode=saturate", U8, U8, "0 255", "0 250"},
+    {"subtract other=0.5", U8, F64, "0 255", "-0.5 254.5"},
+    {"subtract other=-1", I32, I32, "2147483647 0", "2147483647 1"},
+    {"roberts", F32, F32, "0x3p100 0 / 0x4p100 0", "0x5p100 0 / 0x1.6a09e6p102 0"},
+    {"roberts", F32, F32, "0x3p-140 0 / 0x4p-140 0", "0x5p-140 0 / 0x1.6a09e6p-138 0"})
+
+EXAMPLES(medians,
+    {"median size=257", U8, U8, nine, "3 3 3 / 4 5 6 / 7 7 7"},
+    {"median size=5 border=shrink", F64, F64, gaps, "nan nan nan 4 6 nan nan nan nan nan 10"},
+    {"median size=5 border=shrink nan=omit", F32, F32, gaps, "2.5 3 3.5 4 6 6.5 8 8 9.5 10 10"},
+    {"median size=2", U8, U8, "254 254", "254 254"},
+    {"median size=2", I32, I32, "2147483647 2147483647", "2147483647 2147483647"},
+    {"median size=2", F32, F32, "0x1.fffffep127 0x1.fffffep127", "0x1.fffffep127 0x1.fffffep127"},
+    {"median size=2", F64, F64, "1.7e308 1.7e308", "1.7e308 1.7e308"},
+    {"median size=2", I16, I16, "-3 -2 -1 2 3", "-3 -2 -2 0 2"},
+    {"median size=3", F32, F32, "0 -0 -0 0 0", "0 -0 -0 0 0"},
+    {"median size=5 border=reflect", U8, U8, "1 2", "2 1"},
+    {"median size=3 border=mirror", U8, U8, "9 1 5", "1 5 1"},
+    {"median size=4 border=blank even=upper", U8, U8, "1 2 3 4 5 6", "0 0 3 4 0 0"})
+
+EXAMPLES(thresholds,
+    {"threshold", F32, U8, "0 0 0 / 0 0.003 0 / 0 0 0", "0 0 0 / 0 255 0 / 0 0 0"},
+    {"threshold", U8, U8, "7 7 7", "0 0 0"},
+    {"threshold", U8, U8, "0 1 2", "0 255 255"}, /* a tie: the first maximum wins */
+    {"threshold", F64, U8, "nan -inf 1 2 inf", "0 0 0 255 255"},
+    {"threshold", F64, U8, "-1.7e308 -1.6e308 1.7e308", "0 0 255"},
+    {"threshold level=0.1", F32, U8, "0.1 0.09", "255 0"}, /* 0.1 as f32 is above 0.1 */
+    {"threshold level=-1", U8, U8, "0 1", "255 255"},
+    {"threshold level=1 invert=true", F32, U8, "1 2 nan", "255 0 0"})
+
+EXAMPLES(wavelets,
+    {"fsdwt ifsdwt", U8, I16, a, a},
+    {"fsdwt levels=1", I32, I32, "-2147483648 2147483647 -2147483648", "-2147483648 -1 -2147483648"},
+    {"fsdwt levels=1 ifsdwt levels=1", I32, I32, "-2147483648 2147483647 -2147483648",
+     "-2147483648 2147483647 -2147483648"},
+    {"wavelet_edges levels=1 level=100", I32, U8, "-2147483648 2147483647 -2147483648", "0 255 0"},
+    {"wavelet_edges levels=1 level=39", U8, U8, a, "0 0 0 0 / 255 0 255 255 / 0 0 0 255"},
+    {"wavelet_edges levels=1 level=-1", U8, U8, "5 5 5", "0 255 0"},
+    {"wavelet_edges levels=1", U8, U8, "0 100 0 100 0 101 0", "0 0 0 0 0 255 0"})
+
+EXAMPLES(graphs,
+    {"median name=smooth subtract source=input other=smooth", U8, I16, "1 9 2 8", "0 7 -6 0"},
+    {"", F32, F32, "1 -0", "1 -0"})
+/* clang-format on */
+
+TEST_GROUP(examples, cmocka_unit_test(worked_examples), cmocka_unit_test(storing), cmocka_unit_test(medians),
+           cmocka_unit_test(thresholds), cmocka_unit_test(wavelets), cmocka_unit_test(graphs));

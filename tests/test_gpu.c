@@ -1,0 +1,168 @@
+/* What only a GPU has: streams, allocations, and arrays on both sides. */
+#include "cuda/device.h"
+#include "support.h"
+
+#include <stdlib.h>
+
+static const vastpix_shape shape = {1001, 300, 1, VASTPIX_U8, false};
+static const char chain[] = "median roberts lbp";
+static vp_cu_driver saved;
+static int forbidden_calls;
+
+static int save_driver(void **unused) {
+    (void)unused;
+    saved = vp_cu;
+    forbidden_calls = 0;
+    return 0;
+}
+
+static int restore_driver(void **unused) {
+    (void)unused;
+    vp_cu = saved;
+    return 0;
+}
+
+static unsigned refuse_allocation(vp_cu_address *address, size_t bytes) {
+    (void)address, (void)bytes;
+    forbidden_calls++;
+    return VP_CU_ERROR_OUT_OF_MEMORY;
+}
+
+static unsigned note_stream_wait(vp_cu_stream stream) {
+    forbidden_calls++;
+    return saved.cuStreamSynchronize(stream);
+}
+
+static unsigned note_event_wait(vp_cu_event event) {
+    forbidden_calls++;
+    return saved.cuEventSynchronize(event);
+}
+
+typedef struct {
+    vastpix_array samples, expected;
+    placed_array input, output;
+    vastpix_options options;
+    vastpix_error error;
+} fixture;
+
+static fixture set_up(bool input_on_gpu, bool output_on_gpu) {
+    uint64_t state = 3;
+    fixture f = {.samples = random_array(shape, &state), .options = VASTPIX_OPTIONS_INIT};
+    f.expected = oracle(chain, &f.samples, NULL);
+    f.input = place(shape, PACKED, input_on_gpu, &f.samples);
+    f.output = place(shape, PACKED, output_on_gpu, NULL);
+    f.options.device = "auto";
+    return f;
+}
+
+static vastpix_status run(fixture *f) {
+    return vastpix_filter(chain, &f->input.array, &f->output.array, &f->options, &f->error);
+}
+
+static void check_and_tear_down(fixture *f) {
+    expect_content(&f->output, &f->expected, chain);
+    release(&f->input);
+    release(&f->output);
+    free(f->samples.data);
+    free(f->expected.data);
+}
+
+static void arrays_may_be_on_either_side(void **unused) {
+    (void)unused;
+    for (int side = 0; side < 2; side++) {
+        fixture f = set_up(side, !side);
+        f.options.tile_height = 32;
+        assert_ok(run(&f), f.error);
+        check_and_tear_down(&f);
+    }
+}
+
+static void a_warm_call_neither_allocates_nor_waits(void **unused) {
+    (void)unused;
+    fixture f = set_up(true, true);
+    assert_ok(run(&f), f.error);
+    vp_cu.cuMemAlloc = refuse_allocation;
+    vp_cu.cuStreamSynchronize = note_stream_wait;
+    vp_cu.cuEventSynchronize = note_event_wait;
+    assert_ok(run(&f), f.error);
+    assert_int_equal(forbidden_calls, 0);
+    vp_cu = saved;
+    check_and_tear_down(&f);
+}
+
+static void one_failure_does_not_spoil_the_next_job(void **unused) {
+    (void)unused;
+    fixture f = set_up(true, true);
+    vastpix_release_memory();
+    vp_cu.cuMemAlloc = refuse_allocation;
+    assert_error(run(&f), &f.error, VASTPIX_ERROR_MEMORY, "lower the memory budget");
+    vp_cu = saved;
+    assert_ok(run(&f), f.error);
+    check_and_tear_down(&f);
+}
+
+/* The input arrives on a side stream behind a slow job, and nobody waits before handing it over. */
+static void work_is_ordered_on_the_callers_stream(void **unused) {
+    (void)unused;
+    for (int output_on_gpu = 0; output_on_gpu < 2; output_on_gpu++) {
+        fixture f = set_up(true, output_on_gpu);
+        vp_cu_stream stream;
+        assert_int_equal(vp_cu.cuStreamCreate(&stream, VP_CU_STREAM_NON_BLOCKING), 0);
+        f.options.stream = stream;
+        f.options.tile_height = output_on_gpu ? 0 : 32;
+        placed_array waiting = place(shape, PACKED, true, &f.samples);
+        /* The first round compiles the kernels, which would give the stream time to finish. */
+        for (int round = 0; round < 2; round++) {
+            assert_ok(vastpix_filter("median size=41", &waiting.array, &f.input.array, &f.options, &f.error), f.error);
+            assert_ok(vastpix_filter("", &waiting.array, &f.input.array, &f.options, &f.error), f.error);
+            assert_ok(run(&f), f.error);
+            assert_int_equal(vp_cu.cuStreamSynchronize(stream), 0);
+        }
+        assert_int_equal(vp_cu.cuStreamDestroy(stream), 0);
+        release(&waiting);
+        check_and_tear_down(&f);
+    }
+}
+
+/* On a GPU that drives a display, a job is cut into many short launches. */
+static void short_launches_change_nothing(void **unused) {
+    (void)unused;
+    vastpix_error error;
+    vp_gpu *gpu;
+    assert_ok(vp_find_gpu(0, &gpu, &error), error);
+    uint64_t state = 3;
+    vastpix_array input = random_array((vastpix_shape){9001, 9000, 1, VASTPIX_U8, false}, &state);
+    vastpix_array expected = new_array(input.shape);
+    vastpix_options on_cpu = {.size = sizeof on_cpu, .device = "cpu"};
+    assert_ok(vastpix_filter("median size=15x9", &input, &expected, &on_cpu, &error), error);
+    bool drives_display = gpu->drives_display;
+    gpu->drives_display = true;
+    int64_t before = gpu_launches();
+    expect_result(&(job){.text = "median size=15x9", .input = &input}, &expected);
+    gpu->drives_display = drives_display;
+    assert_true(gpu_launches() - before > 40);
+    free(input.data);
+    free(expected.data);
+}
+
+static void wrong_gpu_arrays_are_refused(void **unused) {
+    (void)unused;
+    fixture f = set_up(false, true);
+    f.options.device = "cpu";
+    assert_error(run(&f), &f.error, VASTPIX_ERROR_USAGE, "the device is cpu");
+    f.options.device = "cuda";
+    f.input.array.on_gpu = true;
+    assert_error(run(&f), &f.error, VASTPIX_ERROR_USAGE, "CUDA does not know its address");
+    f.input.array.on_gpu = false;
+    f.output.array.row_stride *= 100000;
+    assert_error(run(&f), &f.error, VASTPIX_ERROR_USAGE, "outside its GPU allocation");
+    f.output.array.row_stride /= 100000;
+    assert_ok(run(&f), f.error);
+    check_and_tear_down(&f);
+}
+
+#define WITH_DRIVER_RESTORED(test) cmocka_unit_test_setup_teardown(test, save_driver, restore_driver)
+TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side), WITH_DRIVER_RESTORED(a_warm_call_neither_allocates_nor_waits),
+           WITH_DRIVER_RESTORED(one_failure_does_not_spoil_the_next_job),
+           cmocka_unit_test(work_is_ordered_on_the_callers_stream), cmocka_unit_test(short_launches_change_nothing),
+           cmocka_unit_test(wrong_gpu_arrays_are_refused));

@@ -1,0 +1,148 @@
+/* Tiles, threads, budgets and files never change a byte of a random pipeline's result. */
+#include "cases.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Without gray every result has the input's channels, so any of them can be any operand. */
+static char *random_pipeline(bool is_signal, uint64_t *state) {
+    static const char *const image_windows[] = {"3", "3", "2", "5", "4x1", "1x6"}, *const signal_windows[] = {"3", "4", "9", "21"};
+    vp_string text = {0};
+    for (int64_t i = 0, count = 1 + random_below(state, 4); i < count; i++) {
+        const vp_step *step = NULL;
+        while (!step || step->id == VP_STEP_gray || (step->id == VP_STEP_fill && random_below(state, 4)))
+            step = vp_public_step(random_below(state, VP_STEP_COUNT));
+        char earlier[24] = "input";
+        if (i > 0 && random_below(state, 2))
+            snprintf(earlier, sizeof earlier, "s%d", (int)random_below(state, i));
+        append_random_step(&text, step, -1, is_signal ? PICK(state, signal_windows) : PICK(state, image_windows), earlier, state);
+        vp_append(&text, " name=s%d%s", (int)i, random_below(state, 8) ? "" : " source=input");
+    }
+    return text.text;
+}
+
+/* The least budget that works, from the error that a smaller one gets; 1 if any works. */
+static uint64_t least_budget(vastpix_status status, const vastpix_error *error) {
+    static const char phrase[] = "the smallest that works is ";
+    if (!status)
+        return 1;
+    assert_error(status, error, VASTPIX_ERROR_USAGE, phrase);
+    return strtoull(strstr(error->message, phrase) + strlen(phrase), NULL, 10) * VP_KIB;
+}
+
+static void tiles_and_threads(void **unused) {
+    (void)unused;
+    for (uint64_t i = 0; i < (backends->isa ? 400 : 64); i++) {
+        uint64_t state = case_seed(500000 + i);
+        vastpix_shape shape = random_shape((vastpix_type)(i % VP_TYPE_COUNT), i % 5 == 0, 3, &state);
+        shape.width = vp_min(shape.width, i % 2 ? 40 : 300);
+        vastpix_array input = random_array(shape, &state);
+        char *text = random_pipeline(shape.is_signal, &state);
+        job work = {.text = text, .input = &input, .input_layout = random_layout(&state)};
+        work.output_layout = random_layout(&state);
+        work.options.tile_width = 1 + random_below(&state, i % 2 ? 9 : 150);
+        work.options.tile_height = 1 + random_below(&state, i % 2 ? 9 : 30);
+        work.options.threads = 1 + random_below(&state, 5);
+        if (is_my_turn())
+            expect_oracle(&work);
+        free(text);
+        free(input.data);
+    }
+}
+
+static void write_file(const char *path, const vastpix_array *array) {
+    vastpix_error error;
+    vastpix_writer *writer;
+    assert_ok(vastpix_writer_open(path, &array->shape, &writer, &error), error);
+    assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error), error);
+    assert_ok(vastpix_writer_commit(writer, &error), error);
+    vastpix_writer_close(writer);
+}
+
+static void expect_file(const char *path, const vastpix_array *expected, const char *context) {
+    vastpix_error error;
+    vastpix_reader *reader;
+    assert_ok(vastpix_reader_open(path, &reader, &error), error);
+    placed_array content = place(vastpix_reader_shape(reader), PACKED, false, NULL);
+    assert_true(vp_same_extent(&content.array.shape, &expected->shape) && content.array.shape.type == expected->shape.type);
+    assert_ok(vastpix_reader_read(reader, content.array.data, expected->shape.width * expected->shape.height, &error), error);
+    expect_content(&content, expected, context);
+    release(&content);
+    vastpix_reader_close(reader);
+}
+
+/* PNG and text are sequential, and NPY is not. */
+static void name_file(char path[80], const char *folder, const char *name, const vastpix_shape *shape, uint64_t *state) {
+    bool text = shape->is_signal && shape->type == VASTPIX_F64, png = !shape->is_signal && shape->type <= VASTPIX_U16;
+    snprintf(path, 80, "%s/%s.%s", folder, name, !random_below(state, 4) ? "npy" : text ? "txt" : png ? "png" : "npy");
+}
+
+static void run_on_files(const char *folder, const char *text, const vastpix_array *input, uint64_t *state) {
+    vastpix_array expected = oracle(text, input, NULL);
+    char from[80], to[80];
+    name_file(from, folder, "in", &input->shape, state);
+    name_file(to, folder, "out", &expected.shape, state);
+    write_file(from, input);
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    vastpix_options options = options_for(backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4)});
+    uint64_t least = least_budget(vastpix_run_file(pipeline, from, to, &options, &error), &error);
+    const uint64_t budgets[] = {least, least + least / 3, 3 * least, 0};
+    for (size_t i = 0; i < VP_COUNT(budgets); i++) {
+        options.memory = budgets[i];
+        assert_ok(vastpix_run_file(pipeline, from, to, &options, &error), error);
+        expect_file(to, &expected, text);
+        assert_int_equal(unlink(to), 0);
+    }
+    assert_int_equal(unlink(from), 0);
+    vastpix_pipeline_free(pipeline);
+    free(expected.data);
+}
+
+static void budgets_on_files(void **unused) {
+    (void)unused;
+    static const vastpix_shape shapes[] = {{300, 170, 1, VASTPIX_U8, false}, {6000, 9, 1, VASTPIX_U16, false},
+                                           {3, 9000, 3, VASTPIX_U8, false},  {30011, 1, 1, VASTPIX_F64, true},
+                                           {150, 140, 2, VASTPIX_F32, false}};
+    char folder[] = "/tmp/vastpix-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    for (uint64_t i = 0; i < (backends->isa ? 100 : 32); i++) {
+        uint64_t state = case_seed(600000 + i);
+        vastpix_array input = random_array(shapes[i % VP_COUNT(shapes)], &state);
+        char *text = random_pipeline(input.shape.is_signal, &state);
+        if (is_my_turn())
+            run_on_files(folder, text, &input, &state);
+        free(text);
+        free(input.data);
+    }
+    assert_int_equal(rmdir(folder), 0);
+}
+
+/* In place under a small budget, the input has to be saved to a temporary file first. */
+static void least_budget_in_place(void **unused) {
+    (void)unused;
+    static const char text[] = "median size=3 name=m subtract source=input other=m mode=abs wavelet_edges levels=5";
+    uint64_t state = case_seed(700000);
+    vastpix_array input = random_array((vastpix_shape){700, 400, 1, VASTPIX_U8, false}, &state);
+    vastpix_array expected = oracle(text, &input, NULL);
+    FOR_EACH_BACKEND(on) {
+        if (!is_my_turn())
+            continue;
+        placed_array both = place(input.shape, FLIPPED, on->arrays_on_gpu, &input);
+        vastpix_error error;
+        vastpix_options options = options_for(on, (vastpix_options){.memory = 1});
+        options.memory = least_budget(vastpix_filter(text, &both.array, &both.array, &options, &error), &error);
+        assert_in_range(options.memory, 2, vp_shape_bytes(&input.shape) / 2);
+        assert_ok(vastpix_filter(text, &both.array, &both.array, &options, &error), error);
+        expect_content(&both, &expected, text);
+        release(&both);
+    }
+    free(input.data);
+    free(expected.data);
+}
+
+TEST_GROUP(invariance, cmocka_unit_test(tiles_and_threads), cmocka_unit_test(budgets_on_files),
+           cmocka_unit_test(least_budget_in_place));

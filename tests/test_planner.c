@@ -1,0 +1,83 @@
+/* Parts that can be tested at sizes that no machine here could run. */
+#include "cpu/cpu.h"
+#include "cuda/cuda.h"
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void expect_within_budget(const char *text, vastpix_shape shape, vp_place place, const vp_backend_model *model) {
+    static const int64_t budget = 24 * VP_MIB;
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    vp_arena arena;
+    vp_graph graph;
+    vp_plan plan;
+    vp_arena_init(&arena);
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    assert_ok(vp_build_graph(pipeline, &shape, &arena, &graph, &error), error);
+    vp_plan_request request = {&graph, model, &place, &(bool){false}, place, budget, budget, true, 16, 0, 0};
+    assert_ok(vp_make_plan(&request, &arena, &plan, &error), error);
+    int reads = 0;
+    for (const vp_pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
+        int64_t on_backend = plan.lanes_offset + pass->lanes * pass->lane_bytes;
+        assert_in_range(on_backend, 0, budget);
+        assert_in_range(pass->block_bytes + (model->is_gpu ? 2 * pass->pinned_slot * pass->lanes : on_backend), 0, budget);
+        for (int i = 0; i < pass->item_count; i++)
+            reads += pass->items[i].place == VP_FILE_SEQUENTIAL;
+    }
+    assert_int_equal(reads, place == VP_FILE_SEQUENTIAL);
+    /* Memory is allocated once for the whole job, so it is the largest needs that must fit together. */
+    assert_in_range(plan.block_bytes + (model->is_gpu ? 2 * plan.pinned_slot * plan.lanes : plan.backend_bytes), 0, budget);
+    vp_arena_clear(&arena);
+    vastpix_pipeline_free(pipeline);
+}
+
+static void any_size_fits_the_budget(void **unused) {
+    (void)unused;
+    static const vastpix_shape shapes[] = {{100000, 100000, 3, VASTPIX_U16, false}, {VP_MAX_SIDE, 1, 1, VASTPIX_F64, true},
+                                           {3, VP_MAX_SIDE, 1, VASTPIX_U8, false},  {VP_MAX_SIDE, 1000, 1, VASTPIX_F32, false},
+                                           {3000, 3000, 1, VASTPIX_U8, false}};
+    static const char *const pipelines[] = {"", "gray median roberts threshold", "wavelet_edges levels=16",
+                                            "fsdwt levels=16 ifsdwt levels=16", "median size=101 threshold subtract other=input"};
+    static const vp_place places[] = {VP_HOST_PACKED, VP_HOST_STRIDED, VP_FILE_RANDOM, VP_FILE_SEQUENTIAL};
+    for (size_t s = 0; s < VP_COUNT(shapes); s++)
+        for (size_t t = 0; t < VP_COUNT(pipelines); t++)
+            for (size_t p = 0; p < 2 * VP_COUNT(places); p++)
+                expect_within_budget(pipelines[t], shapes[s], places[p / 2], p % 2 ? &vp_cuda_model : &vp_cpu_model);
+}
+
+static void otsu_compares_exactly(void **unused) {
+    (void)unused;
+    /* The two splits tie, until one count differs by less than a double can see. */
+    const uint64_t huge = (uint64_t)1 << 60;
+    assert_int_equal(vp_otsu_split((uint64_t[]){huge, huge, huge}, 3), 0);
+    assert_int_equal(vp_otsu_split((uint64_t[]){huge, huge, huge + 1}, 3), 1);
+    assert_int_equal(vp_otsu_split((uint64_t[]){huge + 1, huge, huge}, 3), 0);
+}
+
+/* Each window has a program of its own, whose slots must fit the scratch that was planned for it. */
+static void every_interpreted_window_is_right(void **unused) {
+    (void)unused;
+    uint64_t state = case_seed(1);
+    vastpix_array input = new_array((vastpix_shape){9, 7, 1, VASTPIX_F32, false}), output = new_array(input.shape);
+    for (int i = 0; i < 9 * 7; i++)
+        ((float *)input.data)[i] = (float)random_below(&state, 1000);
+    for (int width = 1; width <= 255; width++) {
+        for (int height = 1; width * height <= 255; height++) {
+            char text[64];
+            snprintf(text, sizeof text, "median size=%dx%d border=reflect", width, height);
+            vastpix_array expected = oracle(text, &input, NULL);
+            vastpix_options options = options_for(backends, (vastpix_options){0});
+            vastpix_error error;
+            assert_ok(vastpix_filter(text, &input, &output, &options, &error), error);
+            assert_memory_equal(output.data, expected.data, vp_shape_bytes(&input.shape));
+            free(expected.data);
+        }
+    }
+    free(input.data);
+    free(output.data);
+}
+
+TEST_GROUP(planner, cmocka_unit_test(any_size_fits_the_budget), cmocka_unit_test(otsu_compares_exactly),
+           cmocka_unit_test(every_interpreted_window_is_right));
