@@ -51,8 +51,17 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
 add_objects(core ${sources} kernel_files.c)
 
+add_executable(write_networks EXCLUDE_FROM_ALL src/cpu/generate/write_networks.c src/steps/network.c src/base/arena.c
+                              src/base/sample.c src/base/text.c src/base/view.c src/base/error.c)
+target_include_directories(write_networks PRIVATE include src)
+target_link_libraries(write_networks PRIVATE Threads::Threads m)
+add_custom_command(OUTPUT signal_networks.inc COMMAND write_networks signal_networks.inc DEPENDS write_networks)
+add_custom_target(signal_networks DEPENDS signal_networks.inc)
+
 # The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
 file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+# Straight-line code gains nothing from the slower passes.
+set_source_files_properties(src/cpu/kernels/compiled_networks.c PROPERTIES COMPILE_OPTIONS -O1)
 macro(add_instruction_set name bytes)
   add_objects(kernels_${name} ${cpu_kernels})
   target_compile_options(kernels_${name} PRIVATE -DVP_ISA=${name} -DVECTOR_BYTES=${bytes} ${ARGN})
@@ -62,6 +71,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(sse2 16)
   add_instruction_set(avx2 32 -mavx2 -mpopcnt)
   add_instruction_set(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mpopcnt)
+  foreach(kernels kernels_avx2 kernels_avx512)
+    add_dependencies(${kernels} signal_networks)
+    target_include_directories(${kernels} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+  endforeach()
 endif()
 
 # Every symbol is visible here, for the tests.
@@ -92,6 +105,11 @@ endforeach()
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(vastpix ${cli_sources})
 target_link_libraries(vastpix PRIVATE vastpix_static m)
+
+foreach(example scene plot)
+  add_executable(${example} examples/${example}.c)
+  target_link_libraries(${example} PRIVATE vastpix_shared m)
+endforeach()
 
 if(VASTPIX_TESTS)
   add_subdirectory(tests)

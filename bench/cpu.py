@@ -26,15 +26,20 @@ def signal_median(size: int, of_peer: float | None) -> Job:
 
 OPENCV_MEDIAN = Peer("OpenCV", lambda a, b: lambda: cv2.medianBlur(a, 3, b))
 OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b))
-OPENCV_GRAY = Peer("OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]]))
+OPENCV_GRAY = Peer(
+    "OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]])
+)
 JOBS = [
     *(Job(text, "uint8", IMAGE, of_copy=0.5) for text in ("subtract other=b", "lbp", "roberts norm=l1", "fsdwt")),
-    *(Job(text, "uint8", IMAGE) for text in ("roberts norm=l2", "threshold level=80", "cast type=f32", "wavelet_edges")),
+    *(
+        Job(text, "uint8", IMAGE)
+        for text in ("roberts norm=l2", "threshold level=80", "cast type=f32", "wavelet_edges")
+    ),
     Job("ifsdwt", "int16", IMAGE),
     Job("gray", "uint8", (*IMAGE, 3), OPENCV_GRAY),
     Job("threshold level=otsu", "uint8", IMAGE, OPENCV_OTSU, of_peer=1),
     *(Job("median size=3", dtype, IMAGE, OPENCV_MEDIAN, of_peer=1) for dtype in ("uint8", "uint16", "float32")),
-    *(signal_median(size, 15) for size in (3, 5, 7, 9, 15, 31, 47, 63)),
+    *(signal_median(size, 15) for size in (3, 4, 5, 7, 9, 15, 31, 47, 62, 63)),
     signal_median(101, 5),
     signal_median(1001, 3),
 ]

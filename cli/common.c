@@ -66,5 +66,6 @@ void print_shape(const vastpix_shape *shape) {
         printf("a signal of %" PRId64 " samples", shape->width);
     else
         printf("%" PRId64 "x%" PRId64, shape->width, shape->height);
-    printf(", %d channel%s, %s", shape->channels, shape->channels == 1 ? "" : "s", vastpix_type_name(shape->type));
+    printf(", %d channel%s, %s", shape->channels, shape->channels == 1 ? "" : "s",
+           vastpix_type_name(shape->type));
 }

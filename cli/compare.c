@@ -1,5 +1,5 @@
-/* vastpix compare. Samples are compared by value, so files of different types can be the same. NaN equals NaN,
- * and -0 differs from +0. */
+/* vastpix compare. Samples are compared by value, so files of different types can be the same. NaN equals
+ * NaN, and -0 differs from +0. */
 #include "cli.h"
 
 #include <inttypes.h>
@@ -37,7 +37,8 @@ static double sample_at(vastpix_type type, const void *samples, int64_t index) {
 
 static void compare_run(comparison *files, int64_t first, int64_t samples) {
     const vastpix_type types[2] = {files->shapes[0].type, files->shapes[1].type};
-    if (types[0] == types[1] && !memcmp(files->buffers[0], files->buffers[1], samples * vastpix_type_size(types[0])))
+    if (types[0] == types[1] &&
+        !memcmp(files->buffers[0], files->buffers[1], samples * vastpix_type_size(types[0])))
         return;
     for (int64_t i = 0; i < samples; i++) {
         double a = sample_at(types[0], files->buffers[0], i), b = sample_at(types[1], files->buffers[1], i);
@@ -69,9 +70,11 @@ static void print_difference(const comparison *files, const difference *found) {
 
 static int conclude(const comparison *files) {
     const vastpix_shape *shape = &files->shapes[0];
-    printf("%" PRId64 " of %" PRId64 " samples differ\n", files->count, shape->width * shape->height * shape->channels);
+    printf("%" PRId64 " of %" PRId64 " samples differ\n", files->count,
+           shape->width * shape->height * shape->channels);
     if (shape->type != files->shapes[1].type)
-        printf("the types are %s and %s\n", vastpix_type_name(shape->type), vastpix_type_name(files->shapes[1].type));
+        printf("the types are %s and %s\n", vastpix_type_name(shape->type),
+               vastpix_type_name(files->shapes[1].type));
     if (!files->count)
         return SAME;
     printf("first: ");

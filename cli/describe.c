@@ -15,11 +15,13 @@ int info_command(int count, char **arguments) {
     if (vastpix_reader_open(path, &reader, &error))
         return report(&error);
     vastpix_shape shape = vastpix_reader_shape(reader);
-    printf(json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64 ", \"channels\": %d, \"type\": \"%s\", \"pages\": 1, "
+    printf(json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64
+                  ", \"channels\": %d, \"type\": \"%s\", \"pages\": 1, "
                   "\"kind\": \"%s\", \"format\": \"%s\"}\n"
-                : "width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: 1\nkind: %s\nformat: %s\n",
-           shape.width, shape.height, shape.channels, vastpix_type_name(shape.type), shape.is_signal ? "signal" : "image",
-           vastpix_reader_format(reader));
+                : "width: %" PRId64 "\nheight: %" PRId64
+                  "\nchannels: %d\ntype: %s\npages: 1\nkind: %s\nformat: %s\n",
+           shape.width, shape.height, shape.channels, vastpix_type_name(shape.type),
+           shape.is_signal ? "signal" : "image", vastpix_reader_format(reader));
     vastpix_reader_close(reader);
     return EXIT_DONE;
 }
@@ -49,7 +51,8 @@ int ops_command(int count, char **arguments) {
     do
         print_step(index, count);
     while (!count && vastpix_step(++index));
-    puts("Every step also takes name=NAME, to name its result, and source=NAME, to read an earlier one or 'input'.");
+    puts("Every step also takes name=NAME, to name its result, and source=NAME, to read an earlier one or "
+         "'input'.");
     return EXIT_DONE;
 }
 

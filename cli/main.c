@@ -51,7 +51,8 @@ static int dispatch(int count, char **arguments) {
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (!strcmp(arguments[0], commands[i].name))
             return commands[i].run(count - 1, arguments + 1);
-    return usage_error("there is no command '%s'; start with run, new, info, compare, ops or devices", arguments[0]);
+    return usage_error("there is no command '%s'; start with run, new, info, compare, ops or devices",
+                       arguments[0]);
 }
 
 int main(int count, char **arguments) {

@@ -22,12 +22,14 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
         while (key < KEY_COUNT && strncmp(arguments[i], keys[key], strlen(keys[key])) != 0)
             key++;
         if (key == KEY_COUNT)
-            return usage_error("new takes width=, height=, channels=, type=, and value= or seed=, not '%s'", arguments[i]);
+            return usage_error("new takes width=, height=, channels=, type=, and value= or seed=, not '%s'",
+                               arguments[i]);
         if (given[key])
             return usage_error("%s is given twice", keys[key]);
         given[key] = arguments[i] + strlen(keys[key]);
         if (key < TYPE && (!parse_whole_number(given[key], &numbers[key]) || (key != SEED && !numbers[key])))
-            return usage_error("%s is not valid; give a whole number%s", arguments[i], key == SEED ? "" : " from 1");
+            return usage_error("%s is not valid; give a whole number%s", arguments[i],
+                               key == SEED ? "" : " from 1");
         if (key == VALUE)
             made->fill[1] = arguments[i];
     }
@@ -42,7 +44,8 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
         type++;
     if (!vastpix_type_name(type))
         return usage_error("type=%s is not valid; choose from u8, u16, i16, i32, f32, f64", given[TYPE]);
-    made->shape = (vastpix_shape){(int64_t)numbers[WIDTH], (int64_t)numbers[HEIGHT], (int32_t)numbers[CHANNELS], type, !given[HEIGHT]};
+    made->shape = (vastpix_shape){(int64_t)numbers[WIDTH], (int64_t)numbers[HEIGHT],
+                                  (int32_t)numbers[CHANNELS], type, !given[HEIGHT]};
     made->seed = numbers[SEED];
     made->fill[0] = given[SEED] ? NULL : "fill";
     return EXIT_DONE;
@@ -62,7 +65,11 @@ static void make_noise(vastpix_type type, uint64_t *words, size_t bytes, uint64_
         uint64_t bits = next_random(state);
         const float pair[2] = {(float)(bits >> 40) * 0x1p-24F, (float)(bits & 0xFFFFFF) * 0x1p-24F};
         const double real = (double)(bits >> 11) * 0x1p-53;
-        memcpy(&words[i], type == VASTPIX_F32 ? (const void *)pair : type == VASTPIX_F64 ? (const void *)&real : &bits, 8);
+        memcpy(&words[i],
+               type == VASTPIX_F32   ? (const void *)pair
+               : type == VASTPIX_F64 ? (const void *)&real
+                                     : &bits,
+               8);
     }
 }
 
@@ -70,7 +77,8 @@ static vastpix_status make_constant(const recipe *made, void *pixels, vastpix_er
     vastpix_pipeline *pipeline;
     if (vastpix_pipeline_from_words(made->fill, made->fill[1] ? 2 : 1, &pipeline, error))
         return error->status;
-    vastpix_array run = vastpix_signal(pixels, made->shape.type, pixels_per_run(&made->shape), made->shape.channels);
+    vastpix_array run =
+        vastpix_signal(pixels, made->shape.type, pixels_per_run(&made->shape), made->shape.channels);
     vastpix_options options = VASTPIX_OPTIONS_INIT;
     options.device = "cpu";
     vastpix_status status = vastpix_run(pipeline, &run, &run, &options, error);
@@ -78,7 +86,8 @@ static vastpix_status make_constant(const recipe *made, void *pixels, vastpix_er
     return status;
 }
 
-static vastpix_status write_samples(recipe *made, vastpix_writer *writer, void *pixels, vastpix_error *error) {
+static vastpix_status write_samples(recipe *made, vastpix_writer *writer, void *pixels,
+                                    vastpix_error *error) {
     if (made->fill[0] && make_constant(made, pixels, error))
         return error->status;
     int64_t run = pixels_per_run(&made->shape);

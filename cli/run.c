@@ -66,14 +66,17 @@ static int take_options(int *count, char **arguments, vastpix_options *options) 
             options_ended = true;
         } else if (!strcmp(argument, "--explain")) {
             options->explain = print_line;
-        } else if (is_option(argument, "--device") || is_option(argument, "--threads") || is_option(argument, "--memory")) {
+        } else if (is_option(argument, "--device") || is_option(argument, "--threads") ||
+                   is_option(argument, "--memory")) {
             const char *equals = strchr(argument, '=');
             if (!equals && ++i == *count)
                 return usage_error("%s needs a value", argument);
             if (set_option(argument, equals ? equals + 1 : arguments[i], options))
                 return EXIT_USAGE;
         } else if (strcmp(argument, "--quiet") != 0) {
-            return usage_error("run has no option '%s'; it has --device, --threads, --memory, --explain and --quiet", argument);
+            return usage_error(
+                "run has no option '%s'; it has --device, --threads, --memory, --explain and --quiet",
+                argument);
         }
     }
     *count = kept;
@@ -98,7 +101,8 @@ int run_command(int count, char **arguments) {
     for (const char *name; inputs && (name = vastpix_pipeline_input(pipeline, options.input_count));)
         inputs[options.input_count++] = (vastpix_input){.name = name, .path = name};
     catch_interrupts();
-    int status = vastpix_run_file(pipeline, arguments[0], arguments[1], &options, &error) ? report(&error) : EXIT_DONE;
+    int status =
+        vastpix_run_file(pipeline, arguments[0], arguments[1], &options, &error) ? report(&error) : EXIT_DONE;
     free(inputs);
     vastpix_pipeline_free(pipeline);
     return status;

@@ -102,9 +102,11 @@ typedef struct {
 } vastpix_options;
 
 #ifdef __cplusplus
-#define VASTPIX_OPTIONS_INIT {sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define VASTPIX_OPTIONS_INIT \
+    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
 #else
-#define VASTPIX_OPTIONS_INIT {.size = sizeof(vastpix_options)}
+#define VASTPIX_OPTIONS_INIT \
+    { .size = sizeof(vastpix_options) }
 #endif
 
 /* ---- Pipelines ---- */

@@ -23,11 +23,12 @@ static void append_choice(vp_string *text, const vp_param *param, int64_t choice
     vp_append(text, " %s=%.*s", param->info.name, (int)strcspn(value, "|"), value);
 }
 
-void append_random_step(vp_string *text, const vp_step *step, int border, const char *window, const char *other,
-                        uint64_t *state) {
+void append_random_step(vp_string *text, const vp_step *step, int border, const char *window,
+                        const char *other, uint64_t *state) {
     static const char *const numbers[] = {"0", "7", "-3", "2.5", "100", "255", "1e6", "-0.0", "inf", "nan"};
     static const char *const finite[] = {"0.5", "-1", "257", "0.003921568627", "-128", "1e30"};
-    static const char *const levels[] = {"otsu", "otsu", "otsu", "0", "1", "99.5", "-2", "0.1", "255", "-1e20", "1e40"};
+    static const char *const levels[] = {"otsu", "otsu", "otsu", "0",     "1",   "99.5",
+                                         "-2",   "0.1",  "255",  "-1e20", "1e40"};
     static const int counts[] = {1, 2, 3, 1, 2, 3, 4, 5, 7, 16};
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
     for (const vp_param *param = step->params; param->info.name; param++) {
@@ -48,14 +49,17 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
             break;
         case VP_PARAM_WINDOW: vp_append(text, " %s=%s", name, window); break;
         case VP_PARAM_LEVEL: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
-        case VP_PARAM_OPERAND: vp_append(text, " %s=%s", name, left_out ? other : PICK(state, numbers)); break;
+        case VP_PARAM_OPERAND:
+            vp_append(text, " %s=%s", name, left_out ? other : PICK(state, numbers));
+            break;
         }
     }
     assert_false(text->failed);
 }
 
 vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels, uint64_t *state) {
-    static const int widths[] = {1, 2, 3, 7, 15, 16, 17, 33, 63, 64, 65, 66, 127, 128, 129, 160, 191, 256, 257, 304, 523};
+    static const int widths[] = {1,  2,   3,   7,   15,  16,  17,  33,  63,  64, 65,
+                                 66, 127, 128, 129, 160, 191, 256, 257, 304, 523};
     static const int heights[] = {1, 2, 3, 5, 8, 13, 16, 17, 21, 26, 35};
     static const int lengths[] = {1, 2, 5, 31, 64, 67, 500, 1024, 1025, 2050, 4099, 9000};
     static const int channels[] = {1, 1, 1, 1, 1, 2, 3, 3, 4, 5};

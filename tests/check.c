@@ -9,9 +9,9 @@
 static vp_cu_driver real_driver;
 static atomic_llong launches;
 
-static unsigned counted_launch(vp_cu_function function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
-                               unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
-                               vp_cu_stream stream, void **arguments, void **extra) {
+static unsigned counted_launch(vp_cu_function function, unsigned blocks_x, unsigned blocks_y,
+                               unsigned blocks_z, unsigned threads_x, unsigned threads_y, unsigned threads_z,
+                               unsigned shared_bytes, vp_cu_stream stream, void **arguments, void **extra) {
     launches++;
     return real_driver.cuLaunchKernel(function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z,
                                       shared_bytes, stream, arguments, extra);
@@ -41,11 +41,16 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
     const vastpix_options *asked = &work->options;
     char context[1000];
     snprintf(context, sizeof context,
-             "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 ", %" PRId64 " threads, budget %" PRIu64,
+             "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 ", %" PRId64
+             " threads, budget %" PRIu64,
              work->text, vp_describe_shape(&work->input->shape).text, on->device,
-             on->isa ? on->isa : on->arrays_on_gpu ? "with GPU arrays" : "with host arrays", work->input_layout,
-             work->output_layout, asked->tile_width, asked->tile_height, asked->threads, asked->memory);
-    placed_array input = place(work->input->shape, work->input_layout, on->arrays_on_gpu, work->input), other = {0};
+             on->isa             ? on->isa
+             : on->arrays_on_gpu ? "with GPU arrays"
+                                 : "with host arrays",
+             work->input_layout, work->output_layout, asked->tile_width, asked->tile_height, asked->threads,
+             asked->memory);
+    placed_array input = place(work->input->shape, work->input_layout, on->arrays_on_gpu, work->input),
+                 other = {0};
     placed_array output = place(expected->shape, work->output_layout, on->arrays_on_gpu, NULL);
     if (work->other)
         other = place(work->other->shape, work->output_layout, on->arrays_on_gpu, work->other);
@@ -80,14 +85,16 @@ void expect_oracle(const job *work) {
     free(expected.data);
 }
 
-void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type, const char *output) {
+void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type,
+                   const char *output) {
     vastpix_array in = parse_array(type, input), expected = parse_array(output_type, output);
     expect_result(&(job){.text = text, .input = &in}, &expected);
     free(in.data);
     free(expected.data);
 }
 
-void assert_error(vastpix_status status, const vastpix_error *error, vastpix_status expected, const char *fragment) {
+void assert_error(vastpix_status status, const vastpix_error *error, vastpix_status expected,
+                  const char *fragment) {
     if (status == VASTPIX_OK)
         fail_msg("it succeeded, but should have failed with '%s'", fragment);
     if (status != expected || error->status != expected || !strstr(error->message, fragment))

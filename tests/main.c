@@ -56,7 +56,8 @@ int main(int count, char **arguments) {
             gpu = true;
         } else if (!strcmp(arguments[next], "--seed") && next + 1 < count) {
             seed = strtoull(arguments[++next], NULL, 10);
-        } else if (!strcmp(arguments[next], "--shard") && next + 1 < count && strchr(arguments[next + 1], '/')) {
+        } else if (!strcmp(arguments[next], "--shard") && next + 1 < count &&
+                   strchr(arguments[next + 1], '/')) {
             shard = strtol(arguments[++next], &end, 10);
             shard_count = vp_max(strtol(end + 1, NULL, 10), 1);
         } else {

@@ -99,10 +99,11 @@ static void report_difference(const vp_view *actual, const vp_view *expected, co
     for (int64_t y = 0; y < actual->rect.height; y++) {
         for (int64_t i = 0; i < actual->rect.width * actual->channels; i++) {
             int64_t x = i / actual->channels, c = i % actual->channels;
-            const uint8_t *got = vp_at(actual, x, y) + c * actual->channel_stride, *wanted = vp_at(expected, x, y) + c * size;
+            const uint8_t *got = vp_at(actual, x, y) + c * actual->channel_stride,
+                          *wanted = vp_at(expected, x, y) + c * size;
             if (memcmp(got, wanted, size) != 0)
-                fail_msg("%s: x=%" PRId64 " y=%" PRId64 " channel %" PRId64 " is %.17g, not %.17g", context, x, y, c,
-                         vp_load(actual->type, got), vp_load(actual->type, wanted));
+                fail_msg("%s: x=%" PRId64 " y=%" PRId64 " channel %" PRId64 " is %.17g, not %.17g", context,
+                         x, y, c, vp_load(actual->type, got), vp_load(actual->type, wanted));
         }
     }
     fail_msg("%s: bytes outside the array were written", context);

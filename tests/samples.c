@@ -25,17 +25,21 @@ vastpix_array new_array(vastpix_shape shape) {
 
 static double extreme_value(vastpix_type type, uint64_t *state) {
     double low = vp_type_min(type), high = vp_type_max(type);
-    double huge = type == VASTPIX_F32 ? FLT_MAX : DBL_MAX, tiny = type == VASTPIX_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    double huge = type == VASTPIX_F32 ? FLT_MAX : DBL_MAX,
+           tiny = type == VASTPIX_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     const double integers[] = {low, low + 1, high, high - 1, 0, 1, -1, floor(high / 2), ceil(high / 2)};
-    const double reals[] = {0, -0.0, 0, -0.0, huge, -huge, huge / 3, tiny, -tiny, 3 * tiny, 0.5, 1.5, 2.5, -0.5, 255.5, 3e9, low, high};
+    const double reals[] = {0,        -0.0, 0,   -0.0, huge, -huge, huge / 3, tiny, -tiny,
+                            3 * tiny, 0.5,  1.5, 2.5,  -0.5, 255.5, 3e9,      low,  high};
     return vp_is_float(type) ? PICK(state, reals) : PICK(state, integers);
 }
 
 vastpix_array random_array(vastpix_shape shape, uint64_t *state) {
     enum { BITS, NOISE, EXTREMES, FEW, SCENE, KINDS };
     vastpix_array array = new_array(shape);
-    int64_t kind = random_below(state, KINDS), size = vp_type_size(shape.type), count = vp_shape_bytes(&shape) / size;
-    const int64_t nan_rarities[] = {0, 0, 3, 40, 1000}, nan_rarity = vp_is_float(shape.type) ? PICK(state, nan_rarities) : 0;
+    int64_t kind = random_below(state, KINDS), size = vp_type_size(shape.type),
+            count = vp_shape_bytes(&shape) / size;
+    const int64_t nan_rarities[] = {0, 0, 3, 40, 1000},
+                  nan_rarity = vp_is_float(shape.type) ? PICK(state, nan_rarities) : 0;
     for (int64_t i = 0; i < count; i++) {
         uint8_t *sample = (uint8_t *)array.data + i * size;
         int64_t x = i / shape.channels % shape.width, y = i / shape.channels / shape.width;
@@ -60,13 +64,17 @@ vastpix_array parse_array(vastpix_type type, const char *text) {
     int64_t count = 0, rows = 1;
     for (char *end; *(text += strspn(text, " ")); text = end) {
         rows += *text == '/';
-        vp_store(type, (uint8_t *)array.data + count++ * vp_type_size(type), strtod(text + (*text == '/'), &end));
+        vp_store(type, (uint8_t *)array.data + count++ * vp_type_size(type),
+                 strtod(text + (*text == '/'), &end));
     }
     return vastpix_packed(array.data, (vastpix_shape){count / rows, rows, 1, type, rows == 1});
 }
 
-static const vastpix_array *operand_array(vp_operand operand, const vastpix_array *inputs[2], const vastpix_array *results) {
-    return operand.kind == VP_FROM_STAGE ? &results[operand.index] : operand.kind == VP_FROM_INPUT ? inputs[operand.index] : NULL;
+static const vastpix_array *operand_array(vp_operand operand, const vastpix_array *inputs[2],
+                                          const vastpix_array *results) {
+    return operand.kind == VP_FROM_STAGE   ? &results[operand.index]
+           : operand.kind == VP_FROM_INPUT ? inputs[operand.index]
+                                           : NULL;
 }
 
 vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix_array *other) {
@@ -78,7 +86,8 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
     int count = pipeline->stage_count;
     for (int i = 0; i < count; i++) {
         const vp_stage *stage = &pipeline->stages[i];
-        const vastpix_array *a = operand_array(stage->source, inputs, results), *b = operand_array(stage->other, inputs, results);
+        const vastpix_array *a = operand_array(stage->source, inputs, results),
+                            *b = operand_array(stage->other, inputs, results);
         vp_op op;
         assert_ok(vp_bind_stage(stage, &a->shape, b ? &b->shape : NULL, &op, &error), error);
         results[i] = new_array(op.output);

@@ -54,7 +54,20 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
 
 /* ---- placed.c ---- */
 
-typedef enum { PACKED, OFFSET_1, OFFSET_2, OFFSET_3, ALIGNED_ROWS, ODD_ROWS, FLIPPED, PLANAR, TRANSPOSED, SPREAD, ODD_BYTES, LAYOUT_COUNT } layout;
+typedef enum {
+    PACKED,
+    OFFSET_1,
+    OFFSET_2,
+    OFFSET_3,
+    ALIGNED_ROWS,
+    ODD_ROWS,
+    FLIPPED,
+    PLANAR,
+    TRANSPOSED,
+    SPREAD,
+    ODD_BYTES,
+    LAYOUT_COUNT
+} layout;
 
 /* An array within a buffer whose other bytes are poison. */
 typedef struct {
@@ -63,8 +76,8 @@ typedef struct {
     int64_t bytes;
 } placed_array;
 
-/* `content` may be NULL, which leaves the samples poisoned too. Only then are there guard bytes at both ends, so
- * that a sanitizer sees any read outside an input. */
+/* `content` may be NULL, which leaves the samples poisoned too. Only then are there guard bytes at both ends,
+ * so that a sanitizer sees any read outside an input. */
 placed_array place(vastpix_shape shape, layout how, bool on_gpu, const vastpix_array *content);
 void release(placed_array *placed);
 
@@ -96,7 +109,8 @@ void expect_result(const job *work, const vastpix_array *expected);
 /* The same, expecting what the oracle says. */
 void expect_oracle(const job *work);
 /* The same, with the arrays as text. */
-void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type, const char *output);
+void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type,
+                   const char *output);
 
 #define assert_ok(call, error) \
     do { \
@@ -104,6 +118,7 @@ void expect_values(const char *text, vastpix_type type, const char *input, vastp
             fail_msg("%s: %s", #call, (error).message); \
     } while (0)
 
-void assert_error(vastpix_status status, const vastpix_error *error, vastpix_status expected, const char *fragment);
+void assert_error(vastpix_status status, const vastpix_error *error, vastpix_status expected,
+                  const char *fragment);
 
 #endif

@@ -12,10 +12,11 @@ static vastpix_array image(void *data) {
     return vastpix_image(data, VASTPIX_U8, 3, 2, 1);
 }
 
-static void expect_refusal(const char *text, vastpix_array input, vastpix_array output, const vastpix_options *options,
-                           const char *fragment) {
+static void expect_refusal(const char *text, vastpix_array input, vastpix_array output,
+                           const vastpix_options *options, const char *fragment) {
     vastpix_error error;
-    assert_error(vastpix_filter(text, &input, &output, options, &error), &error, VASTPIX_ERROR_USAGE, fragment);
+    assert_error(vastpix_filter(text, &input, &output, options, &error), &error, VASTPIX_ERROR_USAGE,
+                 fragment);
     assert_int_equal(vastpix_filter(text, &input, &output, options, NULL), VASTPIX_ERROR_USAGE);
 }
 
@@ -55,8 +56,10 @@ static void wrong_text_names_cause_and_remedy(void **unused) {
 
 static void quotes_and_whitespace_split_words(void **unused) {
     (void)unused;
-    expect_values("\tfill \"value=2\" name='a b'\nsubtract source=input other=\"a b\" ", VASTPIX_I32, "5 7", VASTPIX_I32, "3 5");
-    expect_values("fill value=2 name=3 subtract source=input other=3", VASTPIX_I32, "5 7", VASTPIX_I32, "3 5");
+    expect_values("\tfill \"value=2\" name='a b'\nsubtract source=input other=\"a b\" ", VASTPIX_I32, "5 7",
+                  VASTPIX_I32, "3 5");
+    expect_values("fill value=2 name=3 subtract source=input other=3", VASTPIX_I32, "5 7", VASTPIX_I32,
+                  "3 5");
 }
 
 static void the_longest_pipeline_runs_and_no_longer_one(void **unused) {
@@ -83,7 +86,8 @@ static void wrong_arrays_are_refused(void **unused) {
     expect_refusal("median size=3x3", vastpix_signal(pixels, VASTPIX_U8, 6, 1), out, NULL, "height 1");
     flat.row_stride = 2;
     expect_refusal("", image(pixels), flat, NULL, "samples overlap");
-    vastpix_options options = {.size = sizeof options, .inputs = &(vastpix_input){"b", &other, NULL}, .input_count = 1};
+    vastpix_options options = {
+        .size = sizeof options, .inputs = &(vastpix_input){"b", &other, NULL}, .input_count = 1};
     expect_refusal("subtract other=b", image(pixels), out, &options, "a 3x2 u8 image and a 2x3 u8 image");
     assert_int_equal(vastpix_run(NULL, &out, &out, NULL, NULL), VASTPIX_ERROR_USAGE);
 }
@@ -93,8 +97,10 @@ static void wrong_options_are_refused(void **unused) {
     const size_t size = sizeof(vastpix_options);
     vastpix_array in = image(pixels), out = image(results);
     expect_refusal("", in, out, &(vastpix_options){0}, "VASTPIX_OPTIONS_INIT");
-    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "gpu"}, "auto, cpu, cuda or cuda:N");
-    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "cuda:-1"}, "auto, cpu, cuda or cuda:N");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "gpu"},
+                   "auto, cpu, cuda or cuda:N");
+    expect_refusal("", in, out, &(vastpix_options){.size = size, .device = "cuda:-1"},
+                   "auto, cpu, cuda or cuda:N");
     expect_refusal("", in, out, &(vastpix_options){.size = size, .isa = "mmx"}, "portable, scalar");
     expect_refusal("", in, out, &(vastpix_options){.size = size, .threads = -1}, "threads");
 }
@@ -125,8 +131,12 @@ static void progress_rises_and_can_cancel(void **unused) {
     (void)unused;
     vastpix_array in = new_array((vastpix_shape){64, 64, 1, VASTPIX_U8, false}), out = new_array(in.shape);
     double latest = 0;
-    vastpix_options options = {.size = sizeof options, .device = "cpu", .threads = 1, .tile_height = 1,
-                               .progress = cancel_halfway, .context = &latest};
+    vastpix_options options = {.size = sizeof options,
+                               .device = "cpu",
+                               .threads = 1,
+                               .tile_height = 1,
+                               .progress = cancel_halfway,
+                               .context = &latest};
     assert_int_equal(vastpix_filter("lbp threshold", &in, &out, &options, NULL), VASTPIX_CANCELLED);
     assert_true(latest >= 0.5 && latest < 0.6);
     free(in.data);
@@ -144,7 +154,8 @@ static void an_unfinished_file_is_not_committed(void **unused) {
     vastpix_error error;
     assert_ok(vastpix_writer_open(path.text, &shape, &writer, &error), error);
     assert_ok(vastpix_writer_write(writer, pixels, 4, &error), error);
-    assert_error(vastpix_writer_commit(writer, &error), &error, VASTPIX_ERROR_USAGE, "2 pixels were never written");
+    assert_error(vastpix_writer_commit(writer, &error), &error, VASTPIX_ERROR_USAGE,
+                 "2 pixels were never written");
     vastpix_writer_close(writer);
     assert_int_equal(rmdir(folder), 0);
     free(path.text);
@@ -167,8 +178,11 @@ static void every_step_has_an_example_that_binds(void **unused) {
     assert_true(count >= 11);
 }
 
-TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy), cmocka_unit_test(quotes_and_whitespace_split_words),
-           cmocka_unit_test(the_longest_pipeline_runs_and_no_longer_one), cmocka_unit_test(wrong_arrays_are_refused),
-           cmocka_unit_test(wrong_options_are_refused), cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
+TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy),
+           cmocka_unit_test(quotes_and_whitespace_split_words),
+           cmocka_unit_test(the_longest_pipeline_runs_and_no_longer_one),
+           cmocka_unit_test(wrong_arrays_are_refused), cmocka_unit_test(wrong_options_are_refused),
+           cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
            cmocka_unit_test(an_empty_array_is_done_at_once), cmocka_unit_test(progress_rises_and_can_cancel),
-           cmocka_unit_test(an_unfinished_file_is_not_committed), cmocka_unit_test(every_step_has_an_example_that_binds));
+           cmocka_unit_test(an_unfinished_file_is_not_committed),
+           cmocka_unit_test(every_step_has_an_example_that_binds));

@@ -59,15 +59,19 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
         if (node->kind == VP_NODE_STEP)
             assert_ok(vp_launch_task(launcher, &task, &error), error);
         for (int64_t bins = 0; vp_needs_otsu(node) && bins <= VP_OTSU_BINS; bins += VP_OTSU_BINS)
-            assert_ok(vp_launch_tally(launcher, &(vp_tally){.samples = task.a, .channel_count = 1, .bin_count = bins}, &error), error);
+            assert_ok(vp_launch_tally(launcher,
+                                      &(vp_tally){.samples = task.a, .channel_count = 1, .bin_count = bins},
+                                      &error),
+                      error);
     }
     vp_arena_clear(&arena);
     vastpix_pipeline_free(pipeline);
 }
 
 static void compile_for(int architecture, int type_step) {
-    static const char *const more[] = {"median size=3", "median size=6x1 nan=omit border=shrink", "median size=200x3", "roberts",
-                                       "subtract other=input mode=abs", "wavelet_edges levels=4"};
+    static const char *const more[] = {
+        "median size=3", "median size=6x1 nan=omit border=shrink", "median size=200x3",
+        "roberts",       "subtract other=input mode=abs",          "wavelet_edges levels=4"};
     compiling_launcher compiling = open_launcher(architecture);
     for (int type = 0; type < VP_TYPE_COUNT; type += type_step) {
         vastpix_shape shape = {type % 2 ? 1021 : 1024, 100, 1, (vastpix_type)type, false};
@@ -138,9 +142,13 @@ static void a_missing_or_unsuitable_nvrtc_is_explained(void **unused) {
     vp_compiler *compiler;
     vastpix_error error;
     free(open_launcher(90).compiler);
-    assert_error(vp_open_compiler(90, 11000, &compiler, &error), &error, VASTPIX_ERROR_DEVICE, "newer than the driver");
-    assert_error(vp_open_compiler(30, ANY_DRIVER, &compiler, &error), &error, VASTPIX_ERROR_DEVICE, "pip install");
+    assert_error(vp_open_compiler(90, 11000, &compiler, &error), &error, VASTPIX_ERROR_DEVICE,
+                 "newer than the driver");
+    assert_error(vp_open_compiler(30, ANY_DRIVER, &compiler, &error), &error, VASTPIX_ERROR_DEVICE,
+                 "pip install");
 }
 
-TEST_GROUP(compile, cmocka_unit_test(every_step_and_type_compiles), cmocka_unit_test(kernels_compile_for_an_older_gpu),
-           cmocka_unit_test(a_missing_or_unsuitable_nvrtc_is_explained), cmocka_unit_test(the_cache_is_used_only_when_it_is_sound));
+TEST_GROUP(compile, cmocka_unit_test(every_step_and_type_compiles),
+           cmocka_unit_test(kernels_compile_for_an_older_gpu),
+           cmocka_unit_test(a_missing_or_unsuitable_nvrtc_is_explained),
+           cmocka_unit_test(the_cache_is_used_only_when_it_is_sound));

@@ -17,8 +17,10 @@ static vastpix_array constant_array(vastpix_shape shape, double value) {
 
 static void expect_constant(const char *text, vastpix_shape shape, double input, double other, double output,
                             uint64_t memory) {
-    vastpix_array arrays[3] = {constant_array(shape, input), constant_array(shape, other), constant_array(shape, output)};
-    expect_result(&(job){.text = text, .input = &arrays[0], .other = &arrays[1], .options.memory = memory}, &arrays[2]);
+    vastpix_array arrays[3] = {constant_array(shape, input), constant_array(shape, other),
+                               constant_array(shape, output)};
+    expect_result(&(job){.text = text, .input = &arrays[0], .other = &arrays[1], .options.memory = memory},
+                  &arrays[2]);
     for (int i = 0; i < 3; i++)
         free(arrays[i].data);
 }
@@ -45,7 +47,8 @@ static void a_window_larger_than_the_image(void **unused) {
     (void)unused;
     static const double medians[] = {3, 3, 3, 4, 5, 6, 7, 7, 7};
     for (vastpix_type type = VASTPIX_U8; type <= VASTPIX_F64; type++) {
-        vastpix_array input = new_array((vastpix_shape){3, 3, 5, type, false}), expected = new_array(input.shape);
+        vastpix_array input = new_array((vastpix_shape){3, 3, 5, type, false}),
+                      expected = new_array(input.shape);
         for (int64_t i = 0, pixel = 0; i < 45; pixel = ++i / 5) {
             vp_store(type, (uint8_t *)input.data + i * vp_type_size(type), (double)(pixel + 1));
             vp_store(type, (uint8_t *)expected.data + i * vp_type_size(type), medians[pixel]);
@@ -58,7 +61,8 @@ static void a_window_larger_than_the_image(void **unused) {
 
 static void input_and_output_overlap(void **unused) {
     (void)unused;
-    vastpix_array input = parse_array(VASTPIX_U8, "1 9 2 8 3 7 4"), expected = parse_array(VASTPIX_U8, "1 2 8 3 7 4 4");
+    vastpix_array input = parse_array(VASTPIX_U8, "1 9 2 8 3 7 4"),
+                  expected = parse_array(VASTPIX_U8, "1 2 8 3 7 4 4");
     FOR_EACH_BACKEND(on) {
         placed_array both = place(input.shape, PACKED, on->arrays_on_gpu, &input);
         vastpix_options options = options_for(on, (vastpix_options){.tile_width = 2});
@@ -73,12 +77,15 @@ static void input_and_output_overlap(void **unused) {
 
 static void views_are_not_read_as_packed(void **unused) {
     (void)unused;
-    vastpix_array input = parse_array(VASTPIX_U16, "5 1 4 2 3"), expected = parse_array(VASTPIX_U16, "3 3 2 4 5");
+    vastpix_array input = parse_array(VASTPIX_U16, "5 1 4 2 3"),
+                  expected = parse_array(VASTPIX_U16, "3 3 2 4 5");
     vastpix_array reversed = input;
     reversed.data = (uint16_t *)input.data + 4;
     reversed.pixel_stride = -2;
     for (layout how = PACKED; how < LAYOUT_COUNT; how++)
-        expect_result(&(job){.text = "median size=3", .input = &reversed, .input_layout = how, .output_layout = how}, &expected);
+        expect_result(
+            &(job){.text = "median size=3", .input = &reversed, .input_layout = how, .output_layout = how},
+            &expected);
     free(input.data);
     free(expected.data);
 }
@@ -108,7 +115,9 @@ typedef struct {
 
 static repeated_job make_repeated_job(const char *text, int runs) {
     uint64_t state = case_seed(strlen(text));
-    repeated_job work = {.text = text, .input = random_array((vastpix_shape){200, 90, 1, VASTPIX_U8, false}, &state), .runs = runs};
+    repeated_job work = {.text = text,
+                         .input = random_array((vastpix_shape){200, 90, 1, VASTPIX_U8, false}, &state),
+                         .runs = runs};
     work.expected = oracle(text, &work.input, NULL);
     return work;
 }
@@ -138,7 +147,8 @@ static void finish_repeated_job(repeated_job *work) {
 
 static void threads_share_no_state(void **unused) {
     (void)unused;
-    repeated_job jobs[2] = {make_repeated_job("median size=5 roberts threshold", 200), make_repeated_job("lbp fsdwt", 200)};
+    repeated_job jobs[2] = {make_repeated_job("median size=5 roberts threshold", 200),
+                            make_repeated_job("lbp fsdwt", 200)};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, repeat, &jobs[0]), 0);
     repeat(&jobs[1]);
@@ -168,8 +178,9 @@ static void a_forked_child_does_not_hang(void **unused) {
     finish_repeated_job(&work);
 }
 
-TEST_GROUP(faults, cmocka_unit_test(the_grid_covers_the_whole_image), cmocka_unit_test(memory_does_not_grow_with_the_window),
-           cmocka_unit_test(scratch_is_never_stale), cmocka_unit_test(a_window_larger_than_the_image),
-           cmocka_unit_test(input_and_output_overlap), cmocka_unit_test(views_are_not_read_as_packed),
-           cmocka_unit_test(the_callers_rounding_mode_is_ignored_and_kept), cmocka_unit_test(threads_share_no_state),
-           cmocka_unit_test(a_forked_child_does_not_hang));
+TEST_GROUP(faults, cmocka_unit_test(the_grid_covers_the_whole_image),
+           cmocka_unit_test(memory_does_not_grow_with_the_window), cmocka_unit_test(scratch_is_never_stale),
+           cmocka_unit_test(a_window_larger_than_the_image), cmocka_unit_test(input_and_output_overlap),
+           cmocka_unit_test(views_are_not_read_as_packed),
+           cmocka_unit_test(the_callers_rounding_mode_is_ignored_and_kept),
+           cmocka_unit_test(threads_share_no_state), cmocka_unit_test(a_forked_child_does_not_hang));

@@ -113,7 +113,8 @@ static void work_is_ordered_on_the_callers_stream(void **unused) {
         placed_array waiting = place(shape, PACKED, true, &f.samples);
         /* The first round compiles the kernels, which would give the stream time to finish. */
         for (int round = 0; round < 2; round++) {
-            assert_ok(vastpix_filter("median size=41", &waiting.array, &f.input.array, &f.options, &f.error), f.error);
+            assert_ok(vastpix_filter("median size=41", &waiting.array, &f.input.array, &f.options, &f.error),
+                      f.error);
             assert_ok(vastpix_filter("", &waiting.array, &f.input.array, &f.options, &f.error), f.error);
             assert_ok(run(&f), f.error);
             assert_int_equal(vp_cu.cuStreamSynchronize(stream), 0);
@@ -162,7 +163,8 @@ static void wrong_gpu_arrays_are_refused(void **unused) {
 }
 
 #define WITH_DRIVER_RESTORED(test) cmocka_unit_test_setup_teardown(test, save_driver, restore_driver)
-TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side), WITH_DRIVER_RESTORED(a_warm_call_neither_allocates_nor_waits),
+TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side),
+           WITH_DRIVER_RESTORED(a_warm_call_neither_allocates_nor_waits),
            WITH_DRIVER_RESTORED(one_failure_does_not_spoil_the_next_job),
-           cmocka_unit_test(work_is_ordered_on_the_callers_stream), cmocka_unit_test(short_launches_change_nothing),
-           cmocka_unit_test(wrong_gpu_arrays_are_refused));
+           cmocka_unit_test(work_is_ordered_on_the_callers_stream),
+           cmocka_unit_test(short_launches_change_nothing), cmocka_unit_test(wrong_gpu_arrays_are_refused));

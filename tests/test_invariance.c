@@ -8,7 +8,8 @@
 
 /* Without gray every result has the input's channels, so any of them can be any operand. */
 static char *random_pipeline(bool is_signal, uint64_t *state) {
-    static const char *const image_windows[] = {"3", "3", "2", "5", "4x1", "1x6"}, *const signal_windows[] = {"3", "4", "9", "21"};
+    static const char *const image_windows[] = {"3", "3", "2", "5", "4x1", "1x6"}, *const signal_windows[] = {
+                                                                                       "3", "4", "9", "21"};
     vp_string text = {0};
     for (int64_t i = 0, count = 1 + random_below(state, 4); i < count; i++) {
         const vp_step *step = NULL;
@@ -17,7 +18,9 @@ static char *random_pipeline(bool is_signal, uint64_t *state) {
         char earlier[24] = "input";
         if (i > 0 && random_below(state, 2))
             snprintf(earlier, sizeof earlier, "s%d", (int)random_below(state, i));
-        append_random_step(&text, step, -1, is_signal ? PICK(state, signal_windows) : PICK(state, image_windows), earlier, state);
+        append_random_step(&text, step, -1,
+                           is_signal ? PICK(state, signal_windows) : PICK(state, image_windows), earlier,
+                           state);
         vp_append(&text, " name=s%d%s", (int)i, random_below(state, 8) ? "" : " source=input");
     }
     return text.text;
@@ -56,7 +59,8 @@ static void write_file(const char *path, const vastpix_array *array) {
     vastpix_error error;
     vastpix_writer *writer;
     assert_ok(vastpix_writer_open(path, &array->shape, &writer, &error), error);
-    assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error), error);
+    assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error),
+              error);
     assert_ok(vastpix_writer_commit(writer, &error), error);
     vastpix_writer_close(writer);
 }
@@ -66,17 +70,26 @@ static void expect_file(const char *path, const vastpix_array *expected, const c
     vastpix_reader *reader;
     assert_ok(vastpix_reader_open(path, &reader, &error), error);
     placed_array content = place(vastpix_reader_shape(reader), PACKED, false, NULL);
-    assert_true(vp_same_extent(&content.array.shape, &expected->shape) && content.array.shape.type == expected->shape.type);
-    assert_ok(vastpix_reader_read(reader, content.array.data, expected->shape.width * expected->shape.height, &error), error);
+    assert_true(vp_same_extent(&content.array.shape, &expected->shape) &&
+                content.array.shape.type == expected->shape.type);
+    assert_ok(vastpix_reader_read(reader, content.array.data, expected->shape.width * expected->shape.height,
+                                  &error),
+              error);
     expect_content(&content, expected, context);
     release(&content);
     vastpix_reader_close(reader);
 }
 
 /* PNG and text are sequential, and NPY is not. */
-static void name_file(char path[80], const char *folder, const char *name, const vastpix_shape *shape, uint64_t *state) {
-    bool text = shape->is_signal && shape->type == VASTPIX_F64, png = !shape->is_signal && shape->type <= VASTPIX_U16;
-    snprintf(path, 80, "%s/%s.%s", folder, name, !random_below(state, 4) ? "npy" : text ? "txt" : png ? "png" : "npy");
+static void name_file(char path[80], const char *folder, const char *name, const vastpix_shape *shape,
+                      uint64_t *state) {
+    bool text = shape->is_signal && shape->type == VASTPIX_F64,
+         png = !shape->is_signal && shape->type <= VASTPIX_U16;
+    snprintf(path, 80, "%s/%s.%s", folder, name,
+             !random_below(state, 4) ? "npy"
+             : text                  ? "txt"
+             : png                   ? "png"
+                                     : "npy");
 }
 
 static void run_on_files(const char *folder, const char *text, const vastpix_array *input, uint64_t *state) {
@@ -88,7 +101,8 @@ static void run_on_files(const char *folder, const char *text, const vastpix_arr
     vastpix_error error;
     vastpix_pipeline *pipeline;
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    vastpix_options options = options_for(backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4)});
+    vastpix_options options =
+        options_for(backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4)});
     uint64_t least = least_budget(vastpix_run_file(pipeline, from, to, &options, &error), &error);
     const uint64_t budgets[] = {least, least + least / 3, 3 * least, 0};
     for (size_t i = 0; i < VP_COUNT(budgets); i++) {
@@ -104,8 +118,10 @@ static void run_on_files(const char *folder, const char *text, const vastpix_arr
 
 static void budgets_on_files(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{300, 170, 1, VASTPIX_U8, false}, {6000, 9, 1, VASTPIX_U16, false},
-                                           {3, 9000, 3, VASTPIX_U8, false},  {30011, 1, 1, VASTPIX_F64, true},
+    static const vastpix_shape shapes[] = {{300, 170, 1, VASTPIX_U8, false},
+                                           {6000, 9, 1, VASTPIX_U16, false},
+                                           {3, 9000, 3, VASTPIX_U8, false},
+                                           {30011, 1, 1, VASTPIX_F64, true},
                                            {150, 140, 2, VASTPIX_F32, false}};
     char folder[] = "/tmp/vastpix-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
@@ -124,7 +140,8 @@ static void budgets_on_files(void **unused) {
 /* In place under a small budget, the input has to be saved to a temporary file first. */
 static void least_budget_in_place(void **unused) {
     (void)unused;
-    static const char text[] = "median size=3 name=m subtract source=input other=m mode=abs wavelet_edges levels=5";
+    static const char text[] =
+        "median size=3 name=m subtract source=input other=m mode=abs wavelet_edges levels=5";
     uint64_t state = case_seed(700000);
     vastpix_array input = random_array((vastpix_shape){700, 400, 1, VASTPIX_U8, false}, &state);
     vastpix_array expected = oracle(text, &input, NULL);
@@ -134,7 +151,8 @@ static void least_budget_in_place(void **unused) {
         placed_array both = place(input.shape, FLIPPED, on->arrays_on_gpu, &input);
         vastpix_error error;
         vastpix_options options = options_for(on, (vastpix_options){.memory = 1});
-        options.memory = least_budget(vastpix_filter(text, &both.array, &both.array, &options, &error), &error);
+        options.memory =
+            least_budget(vastpix_filter(text, &both.array, &both.array, &options, &error), &error);
         assert_in_range(options.memory, 2, vp_shape_bytes(&input.shape) / 2);
         assert_ok(vastpix_filter(text, &both.array, &both.array, &options, &error), error);
         expect_content(&both, &expected, text);

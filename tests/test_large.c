@@ -20,9 +20,11 @@ static void expect_oracle_on_noise(const char *text, vastpix_shape shape, uint64
 
 static void no_thread_writes_past_the_end(void **unused) {
     (void)unused;
-    static const int sides[][2] = {{4000, 2000}, {1, 1}, {1, 3001}, {3001, 1}, {2047, 9}, {2048, 9}, {2049, 9}, {4111, 9}};
+    static const int sides[][2] = {{4000, 2000}, {1, 1},    {1, 3001}, {3001, 1},
+                                   {2047, 9},    {2048, 9}, {2049, 9}, {4111, 9}};
     for (size_t i = 0; i < 2 * VP_COUNT(sides); i++)
-        expect_oracle_on_noise(i % 2 ? "lbp" : "roberts", (vastpix_shape){sides[i / 2][0], sides[i / 2][1], 1, VASTPIX_U8, false}, 0);
+        expect_oracle_on_noise(i % 2 ? "lbp" : "roberts",
+                               (vastpix_shape){sides[i / 2][0], sides[i / 2][1], 1, VASTPIX_U8, false}, 0);
 }
 
 static void a_small_budget_changes_nothing(void **unused) {
@@ -42,7 +44,9 @@ static void vector_stores_go_to_the_right_place(void **unused) {
         vastpix_array input = random_array((vastpix_shape){1440000 + i % 2, 1, 1, VASTPIX_F32, true}, &state);
         vastpix_array expected = oracle(text, &input, NULL);
         for (layout in = PACKED; in <= OFFSET_3; in++)
-            expect_result(&(job){.text = text, .input = &input, .input_layout = in, .output_layout = in * 2 % 4}, &expected);
+            expect_result(
+                &(job){.text = text, .input = &input, .input_layout = in, .output_layout = in * 2 % 4},
+                &expected);
         free(input.data);
         free(expected.data);
     }
@@ -64,7 +68,8 @@ static uint8_t *zeros(const backend *on, int64_t bytes) {
         assert_int_equal(vp_cu.cuMemsetD8Async(vp_cu_address_of(memory), 0, bytes, NULL), 0);
         return memory;
     }
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_ptr_not_equal(memory, MAP_FAILED);
     madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
@@ -122,7 +127,8 @@ static void a_stride_passes_31_bits(void **unused) {
 /* Only the last sample is bright, and the mask is inverted, so an output that was never written shows too. */
 static void expect_only_the_last_edge(const backend *on, vastpix_shape shape, const char *text) {
     int64_t bytes = vp_shape_bytes(&shape), chunk = 16 * VP_MIB, dark = 0;
-    vastpix_array input = vastpix_packed(zeros(on, bytes), shape), output = vastpix_packed(zeros(on, bytes), shape);
+    vastpix_array input = vastpix_packed(zeros(on, bytes), shape),
+                  output = vastpix_packed(zeros(on, bytes), shape);
     input.on_gpu = output.on_gpu = on->arrays_on_gpu;
     move(on, (uint8_t *)input.data + bytes - 1, &(uint8_t){255}, 1, true);
     vastpix_options options = options_for(on, (vastpix_options){0});
@@ -148,7 +154,8 @@ static void expect_only_the_last_edge(const backend *on, vastpix_shape shape, co
 
 static void offsets_and_counts_pass_32_bits(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{65537, 65537, 1, VASTPIX_U8, false}, {((int64_t)1 << 32) + 77, 1, 1, VASTPIX_U8, true}};
+    static const vastpix_shape shapes[] = {{65537, 65537, 1, VASTPIX_U8, false},
+                                           {((int64_t)1 << 32) + 77, 1, 1, VASTPIX_U8, true}};
     skip_unless_memory(14 * VP_GIB);
     for (const backend *on = backends; on->device && (on == backends || !on->isa); on++)
         for (size_t i = 0; i < VP_COUNT(shapes); i++)
@@ -156,6 +163,8 @@ static void offsets_and_counts_pass_32_bits(void **unused) {
                 expect_only_the_last_edge(on, shapes[i], "roberts norm=l1 threshold invert=true");
 }
 
-TEST_GROUP(large, cmocka_unit_test(no_thread_writes_past_the_end), cmocka_unit_test(a_small_budget_changes_nothing),
-           cmocka_unit_test(vector_stores_go_to_the_right_place), cmocka_unit_test(an_axis_passes_65535_blocks),
-           cmocka_unit_test(a_stride_passes_31_bits), cmocka_unit_test(offsets_and_counts_pass_32_bits));
+TEST_GROUP(large, cmocka_unit_test(no_thread_writes_past_the_end),
+           cmocka_unit_test(a_small_budget_changes_nothing),
+           cmocka_unit_test(vector_stores_go_to_the_right_place),
+           cmocka_unit_test(an_axis_passes_65535_blocks), cmocka_unit_test(a_stride_passes_31_bits),
+           cmocka_unit_test(offsets_and_counts_pass_32_bits));

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void expect_within_budget(const char *text, vastpix_shape shape, vp_place place, const vp_backend_model *model) {
+static void expect_within_budget(const char *text, vastpix_shape shape, vp_place place,
+                                 const vp_backend_model *model) {
     static const int64_t budget = 24 * VP_MIB;
     vastpix_error error;
     vastpix_pipeline *pipeline;
@@ -22,29 +23,37 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     for (const vp_pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
         int64_t on_backend = plan.lanes_offset + pass->lanes * pass->lane_bytes;
         assert_in_range(on_backend, 0, budget);
-        assert_in_range(pass->block_bytes + (model->is_gpu ? 2 * pass->pinned_slot * pass->lanes : on_backend), 0, budget);
+        assert_in_range(pass->block_bytes +
+                            (model->is_gpu ? 2 * pass->pinned_slot * pass->lanes : on_backend),
+                        0, budget);
         for (int i = 0; i < pass->item_count; i++)
             reads += pass->items[i].place == VP_FILE_SEQUENTIAL;
     }
     assert_int_equal(reads, place == VP_FILE_SEQUENTIAL);
     /* Memory is allocated once for the whole job, so it is the largest needs that must fit together. */
-    assert_in_range(plan.block_bytes + (model->is_gpu ? 2 * plan.pinned_slot * plan.lanes : plan.backend_bytes), 0, budget);
+    assert_in_range(plan.block_bytes +
+                        (model->is_gpu ? 2 * plan.pinned_slot * plan.lanes : plan.backend_bytes),
+                    0, budget);
     vp_arena_clear(&arena);
     vastpix_pipeline_free(pipeline);
 }
 
 static void any_size_fits_the_budget(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{100000, 100000, 3, VASTPIX_U16, false}, {VP_MAX_SIDE, 1, 1, VASTPIX_F64, true},
-                                           {3, VP_MAX_SIDE, 1, VASTPIX_U8, false},  {VP_MAX_SIDE, 1000, 1, VASTPIX_F32, false},
+    static const vastpix_shape shapes[] = {{100000, 100000, 3, VASTPIX_U16, false},
+                                           {VP_MAX_SIDE, 1, 1, VASTPIX_F64, true},
+                                           {3, VP_MAX_SIDE, 1, VASTPIX_U8, false},
+                                           {VP_MAX_SIDE, 1000, 1, VASTPIX_F32, false},
                                            {3000, 3000, 1, VASTPIX_U8, false}};
     static const char *const pipelines[] = {"", "gray median roberts threshold", "wavelet_edges levels=16",
-                                            "fsdwt levels=16 ifsdwt levels=16", "median size=101 threshold subtract other=input"};
+                                            "fsdwt levels=16 ifsdwt levels=16",
+                                            "median size=101 threshold subtract other=input"};
     static const vp_place places[] = {VP_HOST_PACKED, VP_HOST_STRIDED, VP_FILE_RANDOM, VP_FILE_SEQUENTIAL};
     for (size_t s = 0; s < VP_COUNT(shapes); s++)
         for (size_t t = 0; t < VP_COUNT(pipelines); t++)
             for (size_t p = 0; p < 2 * VP_COUNT(places); p++)
-                expect_within_budget(pipelines[t], shapes[s], places[p / 2], p % 2 ? &vp_cuda_model : &vp_cpu_model);
+                expect_within_budget(pipelines[t], shapes[s], places[p / 2],
+                                     p % 2 ? &vp_cuda_model : &vp_cpu_model);
 }
 
 static void otsu_compares_exactly(void **unused) {
@@ -60,7 +69,8 @@ static void otsu_compares_exactly(void **unused) {
 static void every_interpreted_window_is_right(void **unused) {
     (void)unused;
     uint64_t state = case_seed(1);
-    vastpix_array input = new_array((vastpix_shape){9, 7, 1, VASTPIX_F32, false}), output = new_array(input.shape);
+    vastpix_array input = new_array((vastpix_shape){9, 7, 1, VASTPIX_F32, false}),
+                  output = new_array(input.shape);
     for (int i = 0; i < 9 * 7; i++)
         ((float *)input.data)[i] = (float)random_below(&state, 1000);
     for (int width = 1; width <= 255; width++) {

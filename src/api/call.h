@@ -24,7 +24,4 @@ typedef struct {
 /* Chooses a backend, plans the call for it, and runs the plan. */
 vastpix_status vp_dispatch(vp_call *call, vastpix_error *error);
 
-/* Checks the names of the device and the instruction set. */
-vastpix_status vp_check_device_options(vp_call *call, vastpix_error *error);
-
 #endif

@@ -24,7 +24,8 @@ vastpix_array vastpix_packed(const void *data, vastpix_shape shape) {
     return (vastpix_array){(void *)data, shape, row, pixel, size, false};
 }
 
-vastpix_array vastpix_image(const void *data, vastpix_type type, int64_t width, int64_t height, int32_t channels) {
+vastpix_array vastpix_image(const void *data, vastpix_type type, int64_t width, int64_t height,
+                            int32_t channels) {
     return vastpix_packed(data, (vastpix_shape){width, height, channels, type, false});
 }
 
@@ -69,6 +70,7 @@ bool vastpix_device(size_t index, vastpix_device_info *info) {
         return vp_describe_gpu((int)index - 1, info);
     *info = (vastpix_device_info){.name = "cpu", .usable = true};
     int cores = vp_usable_cores();
-    snprintf(info->description, sizeof info->description, "%d %s, %s", cores, cores == 1 ? "core" : "cores", vp_cpu_isa(0));
+    snprintf(info->description, sizeof info->description, "%d %s, %s", cores, cores == 1 ? "core" : "cores",
+             vp_cpu_isa(0));
     return true;
 }

@@ -1,5 +1,7 @@
 /* Which backend runs a call, and within what budget. */
 #include "api/call.h"
+#include "base/pool.h"
+#include "base/system.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 
@@ -9,8 +11,8 @@
 enum { AUTO = -3, CPU = -2, ANY_GPU = -1 }; /* or a GPU's ordinal */
 
 static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
-/* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second that
- * one thread, and the bus, move between ordinary memory and the GPU. */
+/* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second
+ * that one thread, and the bus, move between ordinary memory and the GPU. */
 static const double start_seconds = 1.0, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
 
 static vastpix_status parse_device(const char *name, int *device, vastpix_error *error) {
@@ -22,13 +24,6 @@ static vastpix_status parse_device(const char *name, int *device, vastpix_error 
         return vp_usage(error, "the device '%.40s' is unknown; choose auto, cpu, cuda or cuda:N", name);
     *device = (int)strtol(digits, NULL, 10);
     return VASTPIX_OK;
-}
-
-vastpix_status vp_check_device_options(vp_call *call, vastpix_error *error) {
-    int device;
-    VP_TRY(parse_device(call->options.device, &device, error));
-    vp_backend *cpu;
-    return call->options.isa ? vp_open_cpu(call->options.isa, &call->arena, &cpu, error) : VASTPIX_OK;
 }
 
 /* The inputs, then the output. */
@@ -44,10 +39,12 @@ static vastpix_status locate_arrays(const vp_call *call, int *device, int *count
         if (!view->on_gpu)
             continue;
         int ordinal = -1;
-        vastpix_status status = *device == CPU ? vp_usage(error, "it is on the GPU, but the device is cpu; choose auto or cuda")
-                                               : vp_locate_view(view, &ordinal, error);
+        vastpix_status status =
+            *device == CPU ? vp_usage(error, "it is on the GPU, but the device is cpu; choose auto or cuda")
+                           : vp_locate_view(view, &ordinal, error);
         if (!status && *device >= 0 && *device != ordinal)
-            status = vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
+            status =
+                vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
         if (status) {
             vp_prefix_error(error, i < call->graph.input_count ? "an input array" : "the output array");
             return status;
@@ -62,7 +59,8 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
     double nanoseconds = 0;
     for (const vp_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         if (node->kind == VP_NODE_STEP)
-            nanoseconds += model->nanoseconds(&node->op) * (double)(node->shape.width * node->shape.height * node->shape.channels);
+            nanoseconds += model->nanoseconds(&node->op) *
+                           (double)(node->shape.width * node->shape.height * node->shape.channels);
     return nanoseconds * 1e-9;
 }
 
@@ -71,11 +69,14 @@ static bool gpu_would_be_faster(const vp_call *call) {
     double threads = (double)call->options.threads, bytes = (double)vp_shape_bytes(vp_result_shape(graph));
     for (int i = 0; i < graph->input_count; i++)
         bytes += (double)vp_shape_bytes(&graph->nodes[i].shape);
-    double bandwidth = threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;
+    double bandwidth =
+        threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;
     double on_cpu = compute_seconds(graph, &vp_cpu_model) / threads;
     double on_gpu = (vp_cuda_is_started(0) ? 0 : start_seconds) + job_seconds + bytes / bandwidth +
                     compute_seconds(graph, &vp_cuda_model);
-    vp_explain(&call->options, "auto: the steps would take about %.3g s on the CPU, and %.3g s on a GPU with its start and transfers",
+    vp_explain(&call->options,
+               "auto: the steps would take about %.3g s on the CPU, and %.3g s on a GPU with its start and "
+               "transfers",
                on_cpu, on_gpu);
     return on_gpu < on_cpu;
 }
@@ -91,15 +92,20 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
     VP_TRY(parse_device(call->options.device, &device, error));
     bool automatic = device == AUTO;
     VP_TRY(locate_arrays(call, &device, &gpu_arrays, error));
-    const char *reason = !automatic ? "as asked" : gpu_arrays ? "where the arrays are" : "expected to finish first";
+    bool uses_host = gpu_arrays <= call->graph.input_count;
+    if (!call->options.threads)
+        call->options.threads = uses_host ? vp_usable_cores() : 1;
+    const char *reason = !automatic   ? "as asked"
+                         : gpu_arrays ? "where the arrays are"
+                                      : "expected to finish first";
     if (device == AUTO && !gpu_would_be_faster(call))
         device = CPU;
     if (device != CPU) {
         bool may_fall_back = device == AUTO;
         device = device < 0 ? 0 : device;
         vastpix_error refusal;
-        vastpix_status status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
-                                             gpu_arrays <= call->graph.input_count, backend, may_fall_back ? &refusal : error);
+        vastpix_status status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL, uses_host,
+                                             backend, may_fall_back ? &refusal : error);
         if (!status)
             explain_device(call, device, reason);
         if (!status || !may_fall_back)
@@ -108,7 +114,8 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
         reason = "because no GPU is usable";
     }
     explain_device(call, CPU, reason);
-    return vp_open_cpu(call->options.isa, &call->arena, backend, error);
+    return vp_open_cpu(call->options.isa ? call->options.isa : vp_environment("VASTPIX_ISA"), &call->arena,
+                       backend, error);
 }
 
 static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan *plan, vastpix_error *error) {
@@ -119,17 +126,18 @@ static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan *pla
     for (int i = 0; i < call->graph.input_count; i++)
         places[i] = vp_port_place(&call->inputs[i]);
     int64_t budget = options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
-    vp_plan_request request = {.graph = &call->graph,
-                               .backend = &backend->model,
-                               .inputs = places,
-                               .overwritten = call->overwritten,
-                               .output = vp_port_place(&call->output),
-                               .host_budget = budget ? budget : vp_max(options->threads * budget_per_thread, least_default_budget),
-                               .gpu_budget = budget,
-                               .budget_is_fixed = budget != 0,
-                               .threads = (int)options->threads,
-                               .max_tile_width = options->tile_width,
-                               .max_tile_height = options->tile_height};
+    vp_plan_request request = {
+        .graph = &call->graph,
+        .backend = &backend->model,
+        .inputs = places,
+        .overwritten = call->overwritten,
+        .output = vp_port_place(&call->output),
+        .host_budget = budget ? budget : vp_max(options->threads * budget_per_thread, least_default_budget),
+        .gpu_budget = budget,
+        .budget_is_fixed = budget != 0,
+        .threads = (int)options->threads,
+        .max_tile_width = options->tile_width,
+        .max_tile_height = options->tile_height};
     if (backend->model.is_gpu && !budget) {
         VP_TRY(vp_cuda_budget(backend, false, &request.gpu_budget, error));
         VP_TRY(vp_make_plan(&request, &call->arena, plan, error));
@@ -145,8 +153,11 @@ vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
     VP_TRY(open_backend(call, &backend, error));
     vastpix_status status = VASTPIX_OK;
     vp_plan plan;
-    if (!vp_is_empty(vp_whole(vp_result_shape(&call->graph))) && !(status = make_plan(call, backend, &plan, error)))
-        status = vp_run_job(&(vp_job){&call->graph, &plan, backend, call->inputs, call->output, &call->options, &call->arena}, error);
+    if (!vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&
+        !(status = make_plan(call, backend, &plan, error)))
+        status = vp_run_job(
+            &(vp_job){&call->graph, &plan, backend, call->inputs, call->output, &call->options, &call->arena},
+            error);
     return backend->close(backend, status, error);
 }
 

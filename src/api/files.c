@@ -14,9 +14,11 @@ const char *vastpix_reader_format(const vastpix_reader *reader) {
     return reader ? reader->format : NULL;
 }
 
-vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pixels, int64_t count, vastpix_error *error) {
+vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pixels, int64_t count,
+                                   vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
-    return reader && pixels ? vp_read_pixels(reader, reader->position, count, pixels, error) : vp_missing_argument(error);
+    return reader && pixels ? vp_read_pixels(reader, reader->position, count, pixels, error)
+                            : vp_missing_argument(error);
 }
 
 void vastpix_reader_close(vastpix_reader *reader) {
@@ -33,9 +35,11 @@ vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
     return vp_open_sink(path, shape, writer, error);
 }
 
-vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, int64_t count, vastpix_error *error) {
+vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, int64_t count,
+                                    vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
-    return writer && pixels ? vp_write_pixels(writer, writer->written, count, pixels, error) : vp_missing_argument(error);
+    return writer && pixels ? vp_write_pixels(writer, writer->written, count, pixels, error)
+                            : vp_missing_argument(error);
 }
 
 vastpix_status vastpix_writer_commit(vastpix_writer *writer, vastpix_error *error) {

@@ -8,31 +8,43 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Looking is much quicker than setting. */
+static bool has_default_float_mode(void) {
+#ifdef __x86_64__
+    enum { CONTROL_BITS = 0xFFC0, DEFAULT_CONTROL = 0x1F80 };
+    return (__builtin_ia32_stmxcsr() & CONTROL_BITS) == DEFAULT_CONTROL && fegetround() == FE_TONEAREST;
+#else
+    return false;
+#endif
+}
+
 /* The caller may round differently or flush denormals, which would change results. */
 #define IN_DEFAULT_FLOAT_MODE(status, call) \
     do { \
         fenv_t callers_mode; \
-        fegetenv(&callers_mode); \
-        fesetenv(FE_DFL_ENV); \
+        bool changed = !has_default_float_mode() && !fegetenv(&callers_mode) && !fesetenv(FE_DFL_ENV); \
         (status) = (call); \
-        fesetenv(&callers_mode); \
+        if (changed) \
+            fesetenv(&callers_mode); \
     } while (0)
 
 vastpix_status vastpix_pipeline_parse(const char *text, vastpix_pipeline **pipeline, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     vastpix_status status;
-    IN_DEFAULT_FLOAT_MODE(status, text && pipeline ? vp_parse_text(text, pipeline, error) : vp_missing_argument(error));
+    IN_DEFAULT_FLOAT_MODE(status, text && pipeline ? vp_parse_text(text, pipeline, error)
+                                                   : vp_missing_argument(error));
     return status;
 }
 
-vastpix_status vastpix_pipeline_from_words(const char *const *words, size_t count, vastpix_pipeline **pipeline,
-                                           vastpix_error *error) {
+vastpix_status vastpix_pipeline_from_words(const char *const *words, size_t count,
+                                           vastpix_pipeline **pipeline, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     for (size_t i = 0; i < count; i++)
         if (!words || !words[i])
             return vp_missing_argument(error);
     vastpix_status status;
-    IN_DEFAULT_FLOAT_MODE(status, pipeline ? vp_parse_words(words, count, pipeline, error) : vp_missing_argument(error));
+    IN_DEFAULT_FLOAT_MODE(status, pipeline ? vp_parse_words(words, count, pipeline, error)
+                                           : vp_missing_argument(error));
     return status;
 }
 
@@ -44,25 +56,25 @@ const char *vastpix_pipeline_input(const vastpix_pipeline *pipeline, size_t inde
     return pipeline && index < (size_t)pipeline->further_input_count ? pipeline->further_inputs[index] : NULL;
 }
 
-static vastpix_status read_options(const vastpix_options *given, vastpix_options *options, vastpix_error *error) {
+static vastpix_status read_options(const vastpix_options *given, vastpix_options *options,
+                                   vastpix_error *error) {
     *options = (vastpix_options)VASTPIX_OPTIONS_INIT;
     if (given && given->size != sizeof *options)
-        return vp_usage(error, "options.size is %zu, but this library knows %zu; start from VASTPIX_OPTIONS_INIT, "
-                               "with a header that is not newer than the library", given->size, sizeof *options);
+        return vp_usage(error,
+                        "options.size is %zu, but this library knows %zu; start from VASTPIX_OPTIONS_INIT, "
+                        "with a header that is not newer than the library",
+                        given->size, sizeof *options);
     if (given)
         *options = *given;
     if (options->threads < 0 || options->threads > VP_MAX_THREADS)
-        return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads, VP_MAX_THREADS);
+        return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads,
+                        VP_MAX_THREADS);
     if (options->tile_width < 0 || options->tile_height < 0)
         return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
     if (options->input_count && !options->inputs)
         return vp_missing_argument(error);
     if (!options->device && !(options->device = vp_environment("VASTPIX_DEVICE")))
         options->device = "auto";
-    if (!options->isa)
-        options->isa = vp_environment("VASTPIX_ISA");
-    if (!options->threads)
-        options->threads = vp_usable_cores();
     return VASTPIX_OK;
 }
 
@@ -75,13 +87,15 @@ static vastpix_status check_array(const vastpix_array *array, vastpix_error *err
     const int64_t lengths[3] = {shape->height, shape->width, shape->channels};
     for (int i = 0; i < 3; i++)
         if (lengths[i] > 1 && (strides[i] <= -VP_HUGE || vp_mul(llabs(strides[i]), lengths[i]) >= VP_HUGE))
-            return vp_usage(error, "the stride %" PRId64 " reaches beyond any memory; strides are in bytes", strides[i]);
+            return vp_usage(error, "the stride %" PRId64 " reaches beyond any memory; strides are in bytes",
+                            strides[i]);
     return VASTPIX_OK;
 }
 
 /* Requires each axis to step over all of the finer ones, which every slice or transpose of an array does. */
 static bool overlaps_itself(const vp_view *view) {
-    const int64_t strides[3] = {llabs(view->row_stride), llabs(view->pixel_stride), llabs(view->channel_stride)};
+    const int64_t strides[3] = {llabs(view->row_stride), llabs(view->pixel_stride),
+                                llabs(view->channel_stride)};
     const int64_t lengths[3] = {view->rect.height, view->rect.width, view->channels};
     for (int i = 0; i < 3; i++) {
         int64_t finer = vp_type_size(view->type);
@@ -123,7 +137,8 @@ static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error
     for (size_t i = 0; i < call->options.input_count; i++)
         if (call->options.inputs[i].name && !strcmp(call->options.inputs[i].name, name))
             return bind_input(call, index, &call->options.inputs[i], error);
-    return vp_usage(error, "other=%.200s is no earlier name, number or bound input; add it to options.inputs", name);
+    return vp_usage(error, "other=%.200s is no earlier name, number or bound input; add it to options.inputs",
+                    name);
 }
 
 /* What a public function was asked for. With `output_shape`, nothing is run. */
@@ -144,7 +159,8 @@ static vastpix_status build_graph(vp_call *call, const request *asked, vastpix_e
         return vp_no_memory(error);
     if (asked->input_shape)
         call->input_shapes[0] = *asked->input_shape;
-    VP_TRY(asked->input_shape ? vp_check_shape(asked->input_shape, error) : bind_input(call, 0, &asked->input, error));
+    VP_TRY(asked->input_shape ? vp_check_shape(asked->input_shape, error)
+                              : bind_input(call, 0, &asked->input, error));
     for (int i = 1; i < count; i++)
         VP_TRY(bind_further_input(call, i, error));
     return vp_build_graph(call->pipeline, call->input_shapes, &call->arena, &call->graph, error);
@@ -157,8 +173,10 @@ static vastpix_status bind_output_array(vp_call *call, const vastpix_array *outp
         return error->status;
     }
     if (!vp_same_extent(&output->shape, result) || output->shape.type != result->type)
-        return vp_usage(error, "the result is %s, but the output array is %s; vastpix_pipeline_shape tells what it must be",
-                        vp_describe_shape(result).text, vp_describe_shape(&output->shape).text);
+        return vp_usage(
+            error,
+            "the result is %s, but the output array is %s; vastpix_pipeline_shape tells what it must be",
+            vp_describe_shape(result).text, vp_describe_shape(&output->shape).text);
     vp_view *view = &call->output.view;
     *view = vp_array_view(output);
     if (vp_is_empty(view->rect)) {
@@ -174,14 +192,14 @@ static vastpix_status bind_output_array(vp_call *call, const vastpix_array *outp
 }
 
 static vastpix_status serve(vp_call *call, const request *asked, vastpix_error *error) {
-    VP_TRY(vp_check_device_options(call, error));
     VP_TRY(build_graph(call, asked, error));
     if (asked->output_shape) {
         *asked->output_shape = *vp_result_shape(&call->graph);
         return VASTPIX_OK;
     }
-    VP_TRY(asked->output ? bind_output_array(call, asked->output, error)
-                         : vp_open_sink(asked->output_path, vp_result_shape(&call->graph), &call->output.sink, error));
+    VP_TRY(asked->output
+               ? bind_output_array(call, asked->output, error)
+               : vp_open_sink(asked->output_path, vp_result_shape(&call->graph), &call->output.sink, error));
     VP_TRY(vp_dispatch(call, error));
     for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source)
@@ -212,19 +230,25 @@ static vastpix_status make_call(const vastpix_pipeline *pipeline, bool complete,
 }
 
 vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline, const vastpix_shape *input,
-                                      const vastpix_options *options, vastpix_shape *output, vastpix_error *error) {
-    return make_call(pipeline, input && output, &(request){.input_shape = input, .output_shape = output}, options, error);
+                                      const vastpix_options *options, vastpix_shape *output,
+                                      vastpix_error *error) {
+    return make_call(pipeline, input && output, &(request){.input_shape = input, .output_shape = output},
+                     options, error);
 }
 
-vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input, const vastpix_array *output,
-                           const vastpix_options *options, vastpix_error *error) {
-    return make_call(pipeline, input && output, &(request){.input = {"input", input, NULL}, .output = output}, options, error);
+vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input,
+                           const vastpix_array *output, const vastpix_options *options,
+                           vastpix_error *error) {
+    return make_call(pipeline, input && output, &(request){.input = {"input", input, NULL}, .output = output},
+                     options, error);
 }
 
-vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path, const char *output_path,
-                                const vastpix_options *options, vastpix_error *error) {
+vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
+                                const char *output_path, const vastpix_options *options,
+                                vastpix_error *error) {
     return make_call(pipeline, input_path && output_path,
-                     &(request){.input = {"input", NULL, input_path}, .output_path = output_path}, options, error);
+                     &(request){.input = {"input", NULL, input_path}, .output_path = output_path}, options,
+                     error);
 }
 
 vastpix_status vastpix_filter(const char *text, const vastpix_array *input, const vastpix_array *output,

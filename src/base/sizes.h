@@ -1,4 +1,5 @@
-/* Integer helpers for sizes. Sums and products saturate, so an overflow fails a budget instead of wrapping. */
+/* Integer helpers for sizes. Sums and products saturate, so an overflow fails a budget instead of wrapping.
+ */
 #ifndef VP_SIZES_H
 #define VP_SIZES_H
 
@@ -27,7 +28,8 @@ static inline int64_t vp_floor_div(int64_t a, int64_t b) {
 }
 
 static inline int64_t vp_ceil_div(int64_t a, int64_t b) {
-    return a / b + (a % b > 0);
+    /* A division takes long, and most sizes that are divided here make just one piece. */
+    return a > 0 && a <= b ? 1 : a / b + (a % b > 0);
 }
 
 static inline int64_t vp_round_up(int64_t a, int64_t b) {

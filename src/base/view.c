@@ -39,8 +39,8 @@ int64_t vp_piece_count(vp_rect area, int64_t width, int64_t height) {
 }
 
 vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index) {
-    int64_t across = vp_max(vp_ceil_div(area.width, width), 1);
-    vp_rect piece = {area.x + index % across * width, area.y + index / across * height, width, height};
+    int64_t across = vp_max(vp_ceil_div(area.width, width), 1), row = index < across ? 0 : index / across;
+    vp_rect piece = {area.x + (index - row * across) * width, area.y + row * height, width, height};
     return vp_intersect(piece, area);
 }
 
@@ -71,10 +71,11 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
 vp_label vp_describe_shape(const vastpix_shape *shape) {
     vp_label label;
     const char *type = vp_type_name(shape->type);
-    int used = shape->is_signal ? snprintf(label.text, sizeof label.text, "a %" PRId64 "-sample %s signal",
-                                           shape->width, type)
-                                : snprintf(label.text, sizeof label.text, "a %" PRId64 "x%" PRId64 " %s image",
-                                           shape->width, shape->height, type);
+    int used =
+        shape->is_signal
+            ? snprintf(label.text, sizeof label.text, "a %" PRId64 "-sample %s signal", shape->width, type)
+            : snprintf(label.text, sizeof label.text, "a %" PRId64 "x%" PRId64 " %s image", shape->width,
+                       shape->height, type);
     if (shape->channels > 1)
         snprintf(label.text + used, sizeof label.text - used, " with %d channels", shape->channels);
     return label;

@@ -30,7 +30,8 @@ void vp_fill_view(const vp_view *view, double value) {
 }
 
 static void copy_rect(const vp_view *view, vp_rect to, int64_t from_x, int64_t from_y) {
-    vp_view target = vp_subview(view, to), source = vp_subview(view, (vp_rect){from_x, from_y, to.width, to.height});
+    vp_view target = vp_subview(view, to),
+            source = vp_subview(view, (vp_rect){from_x, from_y, to.width, to.height});
     vp_copy_view(&target, &source);
 }
 
@@ -73,7 +74,8 @@ vp_rect vp_blank_frame(const vp_task *task) {
 }
 
 static int64_t widest_pixel(const vp_op *op) {
-    int64_t size = vp_max(vp_max(vp_type_size(op->input.type), vp_type_size(op->output.type)), vp_type_size(op->other_type));
+    int64_t size = vp_max(vp_max(vp_type_size(op->input.type), vp_type_size(op->output.type)),
+                          vp_type_size(op->other_type));
     return size * op->input.channels;
 }
 
@@ -91,12 +93,14 @@ int64_t vp_block_scratch_bytes(const vp_op *op) {
     return 3 * buffer_bytes(op);
 }
 
-static vp_block make_block(const vp_task *task, const vp_view *a, const vp_view *b, const vp_view *out, vp_rect rect) {
+static vp_block make_block(const vp_task *task, const vp_view *a, const vp_view *b, const vp_view *out,
+                           vp_rect rect) {
     return (vp_block){task,
                       vp_at(a, rect.x, rect.y),
                       b->data ? vp_at(b, rect.x, rect.y) : NULL,
                       vp_at(out, rect.x, rect.y),
-                      task->op->input.is_signal ? 0 : a->row_stride, /* above and below a signal lies itself */
+                      task->op->input.is_signal ? 0
+                                                : a->row_stride, /* above and below a signal lies itself */
                       b->row_stride,
                       out->row_stride,
                       rect.width * out->channels,

@@ -30,16 +30,15 @@ typedef struct {
 
 static const instruction_set instruction_sets[] = {
 #ifdef __x86_64__
-    {"avx512", &vp_kernels_avx512, has_avx512, false},
-    {"avx2", &vp_kernels_avx2, has_avx2, false},
+    {"avx512", &vp_kernels_avx512, has_avx512, false}, {"avx2", &vp_kernels_avx2, has_avx2, false},
     {"sse2", &vp_kernels_sse2, NULL, false},
 #endif
-    {"portable", &vp_kernels_portable, NULL, false},
-    {"scalar", &vp_kernels_portable, NULL, true},
+    {"portable", &vp_kernels_portable, NULL, false},   {"scalar", &vp_kernels_portable, NULL, true},
 };
 
 static const instruction_set *available_set(size_t index) {
-    for (const instruction_set *set = instruction_sets; set < instruction_sets + VP_COUNT(instruction_sets); set++)
+    for (const instruction_set *set = instruction_sets; set < instruction_sets + VP_COUNT(instruction_sets);
+         set++)
         if ((!set->available || set->available()) && index-- == 0)
             return set;
     return NULL;
@@ -146,7 +145,8 @@ static void leave(vp_backend *self) {
 static vastpix_status run(vp_backend *self, int lane, const vp_task *task, vastpix_error *error) {
     (void)lane;
     const instruction_set *set = ((cpu_backend *)self)->set;
-    bool done = set->uses_references ? task->op->step->reference(task) : steps[task->op->step->id].run(set->kernels, task);
+    bool done = set->uses_references ? task->op->step->reference(task)
+                                     : steps[task->op->step->id].run(set->kernels, task);
     return done ? VASTPIX_OK : vp_no_memory(error);
 }
 
@@ -192,7 +192,8 @@ vastpix_status vp_open_cpu(const char *isa, vp_arena *arena, vp_backend **backen
         vp_speller speller = {.word = isa};
         for (size_t i = 0; vp_cpu_isa(i); i++)
             vp_speller_offer(&speller, vp_cpu_isa(i));
-        return vp_usage(error, "the instruction set '%.40s' is unknown, or this processor lacks it; choose from %s",
+        return vp_usage(error,
+                        "the instruction set '%.40s' is unknown, or this processor lacks it; choose from %s",
                         isa, speller.all);
     }
     cpu_backend *cpu = vp_arena_alloc(arena, 1, sizeof *cpu);

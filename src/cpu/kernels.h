@@ -8,8 +8,8 @@
 /* No vector has more bytes, so none has more samples. */
 enum { VP_MAX_VECTOR = 64 };
 
-/* `rows` rows of `count` output samples, at least VP_MAX_VECTOR. `a` can be read as far around them as the step
- * reaches. `b` is NULL if the task has no second array. */
+/* `rows` rows of `count` output samples, at least VP_MAX_VECTOR. `a` can be read as far around them as the
+ * step reaches. `b` is NULL if the task has no second array. */
 typedef struct {
     const vp_task *task;
     const uint8_t *a, *b;
@@ -22,7 +22,7 @@ typedef void (*vp_block_kernel)(const vp_block *block);
 
 /* A selection network as the CPU runs it, on slots of VP_SLOT_BYTES. Each lane has a tile of `tile` windows,
  * one below the other. Operands are byte offsets of slots; the first slots are the inputs, row by row. */
-enum { VP_SLOT_BYTES = 128 };
+enum { VP_SLOT_BYTES = 128, VP_MAX_TILE = 64 };
 
 typedef struct {
     uint32_t a, b, low, high;
@@ -41,7 +41,8 @@ typedef struct {
 } vp_program;
 
 /* One channel. `rows` is a multiple of the tile, and `row_bytes` of VP_SLOT_BYTES. `in` is the corner of the
- * first window; both buffers have the same stride. */
+ * first window; both buffers have the same stride. For a window of width 1 in rows of one slot, they
+ * may be the same. */
 typedef struct {
     const vp_program *program;
     vastpix_type type;

@@ -6,16 +6,16 @@
 
 #include <math.h>
 
-typedef enum { COMPILED, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, RANKS } method;
+typedef enum { DIRECT, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, RANKS } method;
 
 enum { MAX_PROGRAM_LINE = 255, MAX_PROGRAM_AREA = 225 };
 /* A program's buffers: the samples of a lane along a row, and the bytes and rows of a piece of an image. */
-enum { SEGMENT = 256, PIECE_BYTES = 512, PIECE_ROWS = 32 };
+enum { SEGMENT = 192, PIECE_BYTES = 512, PIECE_ROWS = 32 };
 
 static method choose_method(const vp_op *op) {
     int64_t width = op->params.size.width, height = op->params.size.height;
     if ((width == 3 && height == 3) || ((width == 3 || width == 5) && height == 1))
-        return COMPILED;
+        return DIRECT;
     if (width * height > (width == 1 || height == 1 ? MAX_PROGRAM_LINE : MAX_PROGRAM_AREA))
         return RANKS;
     return height == 1 ? PROGRAM_ON_ROWS : PROGRAM_ON_COLUMNS;
@@ -23,14 +23,14 @@ static method choose_method(const vp_op *op) {
 
 const char *vp_median_method_name(const vp_op *op) {
     method chosen = choose_method(op);
-    return chosen == COMPILED ? "compiled network" : chosen == RANKS ? "sliding ranks" : "interpreted network";
+    return chosen == DIRECT ? "direct network" : chosen == RANKS ? "sliding ranks" : "tiled network";
 }
 
 double vp_median_nanoseconds(const vp_op *op) {
     double width = (double)op->params.size.width, height = (double)op->params.size.height;
     double size = (double)vp_type_size(op->input.type);
     switch (choose_method(op)) {
-    case COMPILED: return 0.15 * size;
+    case DIRECT: return 0.15 * size;
     case RANKS: return 30 + 3 * fmin(width, height);
     default: return size * (0.3 + 0.008 * width * height * sqrt(fmin(width, height)));
     }
@@ -41,16 +41,14 @@ static vp_network_spec network_spec(const vp_op *op) {
     vp_window size = op->params.size;
     if (size.height == 1)
         size = (vp_window){1, size.width};
-    int tile = 2;
-    while (tile < 64 && 3 * tile <= 2 * size.height + 2)
-        tile *= 2;
-    return (vp_network_spec){(int)size.width, (int)size.height, 1, tile, vp_median_averages(op),
-                             vp_is_float(op->input.type)};
+    return vp_column_network((int)size.width, (int)size.height, vp_median_averages(op),
+                             vp_is_float(op->input.type));
 }
 
 /* The most outputs that a method takes at once. */
 static vp_window piece_size(const vp_op *op, method chosen) {
-    int64_t size = vp_type_size(op->input.type), width = op->params.size.width, height = op->params.size.height;
+    int64_t size = vp_type_size(op->input.type), width = op->params.size.width,
+            height = op->params.size.height;
     if (chosen == PROGRAM_ON_ROWS)
         return (vp_window){VP_SLOT_BYTES / size * SEGMENT, 1};
     if (chosen == PROGRAM_ON_COLUMNS)
@@ -85,11 +83,12 @@ static bool needs_repairs(const vp_op *op) {
 
 int64_t vp_median_scratch_bytes(const vp_op *op) {
     method chosen = choose_method(op);
-    int64_t ranks = chosen == RANKS || needs_repairs(op)
-                        ? 2 * buffer_bytes(op, RANKS) + padded_samples(op, RANKS) * vp_type_size(op->input.type)
-                        : 0;
-    if (chosen == RANKS || chosen == COMPILED)
-        return vp_max(ranks, chosen == COMPILED ? vp_block_scratch_bytes(op) : 0);
+    int64_t ranks =
+        chosen == RANKS || needs_repairs(op)
+            ? 2 * buffer_bytes(op, RANKS) + padded_samples(op, RANKS) * vp_type_size(op->input.type)
+            : 0;
+    if (chosen == RANKS || chosen == DIRECT)
+        return vp_max(ranks, chosen == DIRECT ? vp_block_scratch_bytes(op) : 0);
     vp_network_spec spec = network_spec(op);
     return vp_max(ranks, 2 * buffer_bytes(op, chosen) + vp_program_slots(&spec) * VP_SLOT_BYTES);
 }
@@ -115,7 +114,8 @@ static void transposed_program(const median_run *median, vp_program_run run, uin
     median->kernels->transpose(columns, VP_SLOT_BYTES, line, segment * size, lanes,
                                vp_round_up(segment + run.program->window_height - 1, 16), size);
     /* A tile's outputs may overwrite its inputs, because the tiles below do not need those rows. */
-    run = (vp_program_run){run.program, run.type, columns, columns, run.slots, VP_SLOT_BYTES, VP_SLOT_BYTES, segment};
+    run = (vp_program_run){run.program, run.type,      columns,       columns,
+                           run.slots,   VP_SLOT_BYTES, VP_SLOT_BYTES, segment};
     median->kernels->program(&run);
     median->kernels->transpose(line, segment * size, columns, VP_SLOT_BYTES, segment, lanes, size);
 }
@@ -171,7 +171,7 @@ bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
         if (!(median.program = vp_find_program(&spec)))
             return false;
     }
-    if (median.chosen == COMPILED)
+    if (median.chosen == DIRECT)
         vp_apply_blocks(task, kernels->blocks[VP_STEP_median]);
     else
         run_pieces(&median, vp_blank_frame(task), false);
@@ -179,7 +179,8 @@ bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
         return true;
 
     vp_rect rect = task->out.rect, interior = vp_intersect(rect, vp_interior(op)), frame[4];
-    for (int i = 0, count = op->params.border == VP_SHRINK ? vp_frame(rect, interior, frame) : 0; i < count; i++)
+    for (int i = 0, count = op->params.border == VP_SHRINK ? vp_frame(rect, interior, frame) : 0; i < count;
+         i++)
         run_pieces(&ranks, frame[i], false);
     if (op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type))
         run_pieces(&ranks, op->params.border >= VP_BLANK ? interior : rect, true);

@@ -50,7 +50,8 @@ static void translate(const vp_network_spec *spec, allocator *slots, vp_program 
         if (gates[i].kind != VP_GATE_INPUT)
             slots->last_use[gates[i].a] = slots->last_use[gates[i].b] = i;
     for (int i = 0; i < spec->tile_height; i++)
-        slots->last_use[outputs[i].lower] = slots->last_use[outputs[i].upper] = slots->last_use[outputs[i].largest] = count;
+        slots->last_use[outputs[i].lower] = slots->last_use[outputs[i].upper] =
+            slots->last_use[outputs[i].largest] = count;
     uint32_t unwanted = (uint32_t)input_count(spec) * VP_SLOT_BYTES;
     slots->slot_count = input_count(spec) + 1;
     for (int i = 0; i < count; i++) {
@@ -72,21 +73,27 @@ static void translate(const vp_network_spec *spec, allocator *slots, vp_program 
         program->exchanges[program->exchange_count++] = exchange;
     }
     for (int i = 0; i < spec->tile_height; i++)
-        program->outputs[i] = (vp_program_output){offset_of(slots, outputs[i].lower), offset_of(slots, outputs[i].upper),
-                                                  offset_of(slots, outputs[i].largest)};
+        program->outputs[i] =
+            (vp_program_output){offset_of(slots, outputs[i].lower), offset_of(slots, outputs[i].upper),
+                                offset_of(slots, outputs[i].largest)};
 }
 
 static cached_program *compile(const vp_network_spec *spec, const vp_network *network) {
     size_t gates = network->gate_count;
     int *numbers = calloc(3 * gates, sizeof *numbers);
-    cached_program *entry =
-        calloc(1, sizeof *entry + gates * sizeof(vp_exchange) + spec->tile_height * sizeof(vp_program_output));
+    cached_program *entry = calloc(1, sizeof *entry + gates * sizeof(vp_exchange) +
+                                          spec->tile_height * sizeof(vp_program_output));
     allocator slots = {network, numbers, numbers + gates, numbers + 2 * gates, 0, 0};
     if (numbers && entry) {
         vp_exchange *exchanges = (vp_exchange *)(entry + 1);
         entry->spec = *spec;
-        entry->program = (vp_program){spec->window_width, spec->window_height, spec->tile_height, spec->both_middles,
-                                      0, exchanges, (vp_program_output *)(exchanges + gates)};
+        entry->program = (vp_program){spec->window_width,
+                                      spec->window_height,
+                                      spec->tile_height,
+                                      spec->both_middles,
+                                      0,
+                                      exchanges,
+                                      (vp_program_output *)(exchanges + gates)};
         translate(spec, &slots, &entry->program);
     }
     bool usable = numbers && slots.slot_count <= vp_program_slots(spec);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { FORWARD_STRIP_SAMPLES = 16384, INVERSE_STRIP_BYTES = 2048, INVERSE_ROWS = 32 };
+enum { FORWARD_STRIP_SAMPLES = 16384, INVERSE_STRIP_BYTES = 8192, INVERSE_ROWS = 16 };
 
 static int64_t strip_width(const vp_op *op) {
     int64_t width = op->step->id == VP_STEP_ifsdwt ? INVERSE_STRIP_BYTES / vp_pixel_bytes(&op->input)
@@ -13,9 +13,11 @@ static int64_t strip_width(const vp_op *op) {
     return vp_max(width / VP_LATTICE, 1) * VP_LATTICE;
 }
 
-/* A row of the inverse's buffer: a strip, the next cell's first pixel, and room for parents beyond both ends. */
+/* A row of the inverse's buffer: a strip, the next cell's first pixel, and room for parents beyond both ends.
+ */
 static int64_t buffer_stride(const vp_op *op) {
-    return vp_round_up((strip_width(op) + 2 * (int64_t)VP_LATTICE) * vp_pixel_bytes(&op->input), VP_MAX_VECTOR) +
+    return vp_round_up((strip_width(op) + 2 * (int64_t)VP_LATTICE) * vp_pixel_bytes(&op->input),
+                       VP_MAX_VECTOR) +
            2 * (int64_t)VP_MAX_VECTOR;
 }
 
@@ -58,7 +60,8 @@ static void place_anchors(const vp_task *task, const vp_view *view) {
     if (!task->b.data || vp_is_empty(anchors))
         return;
     vp_view from = vp_subview(&task->b, anchors);
-    vp_view to = vp_subview(view, (vp_rect){anchors.x * VP_LATTICE, anchors.y * VP_LATTICE, anchors.width, anchors.height});
+    vp_view to = vp_subview(
+        view, (vp_rect){anchors.x * VP_LATTICE, anchors.y * VP_LATTICE, anchors.width, anchors.height});
     to.pixel_stride *= VP_LATTICE;
     to.row_stride *= VP_LATTICE;
     vp_copy_view(&to, &from);
@@ -66,7 +69,8 @@ static void place_anchors(const vp_task *task, const vp_view *view) {
 
 bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) {
     const vp_op *op = task->op;
-    vp_rect rect = task->out.rect, inner = vp_intersect(rect, vp_grow(vp_whole(&op->input), -op->reach_x, 0)), ends[4];
+    vp_rect rect = task->out.rect, inner = vp_intersect(rect, vp_grow(vp_whole(&op->input), -op->reach_x, 0)),
+            ends[4];
     if (inner.width * op->input.channels < VP_MAX_VECTOR)
         inner = (vp_rect){0};
     int64_t width = vp_min(strip_width(op), inner.width);
@@ -90,7 +94,8 @@ bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
     return true;
 }
 
-/* At the array's right edge, writes the near parent where a far one is missing, so that the kernel finds it. */
+/* At the array's right edge, writes the near parent where a far one is missing, so that the kernel finds it.
+ */
 static void stand_in_for_far_parent(const vp_op *op, const vp_view *done, const uint8_t *row, int64_t span) {
     int64_t last = (op->input.width - 1) / span * span;
     if ((last & span) && vp_right(done->rect) == op->input.width && last > done->rect.x) {
@@ -125,7 +130,8 @@ bool vp_cpu_inverse_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
     vp_rect cells = {hull.x, hull.y, vp_right(rect) - hull.x, vp_bottom(rect) - hull.y};
     int64_t width = strip_width(op), stride = buffer_stride(op);
     uint8_t *spare_row = task->scratch + spans_bytes(op);
-    uint8_t *buffer = spare_row + stride + vp_round_up(op->reach_x * vp_pixel_bytes(&op->input), VP_MAX_VECTOR);
+    uint8_t *buffer =
+        spare_row + stride + vp_round_up(op->reach_x * vp_pixel_bytes(&op->input), VP_MAX_VECTOR);
     for (int64_t i = 0; i < vp_piece_count(cells, width, INVERSE_ROWS); i++) {
         vp_rect piece = vp_intersect(rect, vp_piece(cells, width, INVERSE_ROWS, i));
         vp_view done = vp_packed_view(buffer, &op->input, vp_wavelet_hull(op, piece), stride);

@@ -45,7 +45,10 @@ static bool entry_path(const vp_digest *key, bool create_folder, char path[PATH_
     const char *root = chosen ? chosen : shared ? shared : vp_environment("HOME");
     if (!root || strlen(root) > PATH_MAX - 128)
         return false;
-    int length = snprintf(path, PATH_MAX, "%s%s/", root, chosen ? "" : shared ? "/vastpix" : "/.cache/vastpix");
+    int length = snprintf(path, PATH_MAX, "%s%s/", root,
+                          chosen   ? ""
+                          : shared ? "/vastpix"
+                                   : "/.cache/vastpix");
     for (char *slash = path; create_folder && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, 0700);
@@ -65,7 +68,8 @@ bool vp_cache_load(const vp_digest *key, vp_binary *binary) {
     struct stat info;
     vp_digest stated;
     vp_binary found = {0};
-    if (!fstat(file, &info) && is_private(&info) && info.st_size > (off_t)sizeof stated && info.st_size < max_binary_bytes)
+    if (!fstat(file, &info) && is_private(&info) && info.st_size > (off_t)sizeof stated &&
+        info.st_size < max_binary_bytes)
         found = (vp_binary){malloc(info.st_size - sizeof stated), info.st_size - sizeof stated};
     bool intact = found.code && vp_read_at(file, &stated, sizeof stated, 0) &&
                   vp_read_at(file, found.code, (int64_t)found.bytes, sizeof stated);
@@ -90,7 +94,8 @@ void vp_cache_save(const vp_digest *key, const vp_binary *binary) {
     if (file < 0)
         return;
     vp_digest sum = checksum(key, binary);
-    bool written = vp_write_at(file, &sum, sizeof sum, -1) && vp_write_at(file, binary->code, (int64_t)binary->bytes, -1);
+    bool written = vp_write_at(file, &sum, sizeof sum, -1) &&
+                   vp_write_at(file, binary->code, (int64_t)binary->bytes, -1);
     if (close(file) || !written || rename(temporary, path))
         unlink(temporary);
 }

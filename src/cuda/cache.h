@@ -1,4 +1,5 @@
-/* Compiled kernels on disk. The cache is disposable: whatever goes wrong with it is a miss, never an error. */
+/* Compiled kernels on disk. The cache is disposable: whatever goes wrong with it is a miss, never an error.
+ */
 #ifndef VP_CUDA_CACHE_H
 #define VP_CUDA_CACHE_H
 

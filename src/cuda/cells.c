@@ -1,10 +1,14 @@
 #include "cuda/cells.h"
 
-enum { VECTOR_BYTES = 16, WORD_BYTES = 4, WARP = 32, MAX_INTERLEAVED = 4 };
+enum { VECTOR_BYTES = 16, WORD_BYTES = 4, WARP = 32, MAX_INTERLEAVED = 4, MAX_RESIDENT_THREADS = 2048 };
 
 void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op) {
     kernel->planar = op->input.channels > MAX_INTERLEAVED;
     kernel->step = kernel->planar ? 1 : op->input.channels;
+}
+
+bool vp_has_aligned_rows(const vp_task *task) {
+    return (task->a.row_stride | task->out.row_stride) % VECTOR_BYTES == 0;
 }
 
 static bool has_second_tile(const vp_op *op) {
@@ -14,7 +18,8 @@ static bool has_second_tile(const vp_op *op) {
 int vp_vector_samples(const vp_op *op) {
     int64_t in = vp_type_size(op->input.type), out = vp_type_size(op->output.type);
     int64_t other = has_second_tile(op) ? vp_type_size(op->other_type) : in;
-    return (int)vp_max(VECTOR_BYTES / vp_max(vp_max(in, other), out), WORD_BYTES / vp_min(vp_min(in, other), out));
+    return (int)vp_max(VECTOR_BYTES / vp_max(vp_max(in, other), out),
+                       WORD_BYTES / vp_min(vp_min(in, other), out));
 }
 
 /* An operand or the output, as the kernel addresses it. */
@@ -24,7 +29,8 @@ typedef struct {
     int64_t size, vector_bytes;
 } operand;
 
-static operand make_operand(const vp_cell_kernel *kernel, vp_plane *plane, const vp_view *view, int64_t span) {
+static operand make_operand(const vp_cell_kernel *kernel, vp_plane *plane, const vp_view *view,
+                            int64_t span) {
     if (!span)
         return (operand){plane, 0, 1, 1};
     int64_t size = vp_type_size(view->type), bytes = kernel->samples * span * size;
@@ -56,7 +62,9 @@ static void refold(const vp_cell_kernel *kernel, const operand operands[3], int 
     int64_t stride = samples / kernel->rows / unit * unit, width = samples - (kernel->rows - 1) * stride;
     for (const operand *of = operands; of < operands + 3; of++)
         if (of->span)
-            *of->plane = (vp_plane){of->plane->address, stride * of->span * of->size, of->size, 0, 0, 0, width * of->span, kernel->rows};
+            *of->plane = (vp_plane){
+                of->plane->address, stride * of->span * of->size, of->size, 0, 0, 0, width * of->span,
+                kernel->rows};
 }
 
 /* Prefers an origin that aligns the loads and the stores, and then one that aligns the loads. */
@@ -64,8 +72,10 @@ static int64_t choose_origin(const vp_cell_kernel *kernel, const operand operand
     int64_t first = operands[2].plane->x0, best = first;
     if (kernel->fixed_grid)
         return first / kernel->samples * kernel->samples;
-    for (int64_t origin = first, best_score = 0; origin > first - vp_min(kernel->samples, VECTOR_BYTES) && best_score < 3; origin--) {
-        int score = 2 * (is_aligned(&operands[0], origin) && is_aligned(&operands[1], origin)) + is_aligned(&operands[2], origin);
+    for (int64_t origin = first, best_score = 0;
+         origin > first - vp_min(kernel->samples, VECTOR_BYTES) && best_score < 3; origin--) {
+        int score = 2 * (is_aligned(&operands[0], origin) && is_aligned(&operands[1], origin)) +
+                    is_aligned(&operands[2], origin);
         if (score > best_score) {
             best_score = score;
             best = origin;
@@ -83,28 +93,33 @@ static int64_t load_margin(const operand *of, int64_t halo, bool aligned) {
 }
 
 /* The cells whose loads stay inside the operands, and whose outputs are all wanted and not blank. */
-static vp_rect find_inner_cells(const vp_cell_kernel *kernel, const vp_kernel_args *args, const operand operands[3],
-                                bool loads_aligned) {
+static vp_rect find_inner_cells(const vp_cell_kernel *kernel, const vp_kernel_args *args,
+                                const operand operands[3], bool loads_aligned) {
     int64_t step = vp_max(kernel->step, 1);
-    int64_t x0 = vp_max(args->out.x0, args->blank_x * step), x1 = vp_min(args->out.x1, (args->width - args->blank_x) * step);
+    int64_t x0 = vp_max(args->out.x0, args->blank_x * step),
+            x1 = vp_min(args->out.x1, (args->width - args->blank_x) * step);
     int64_t y0 = vp_max(args->out.y0, args->blank_y), y1 = vp_min(args->out.y1, args->height - args->blank_y);
     for (const operand *of = operands; of < operands + 2; of++) {
         if (!of->span)
             continue;
-        x0 = vp_max(x0, vp_ceil_div(of->plane->x0 + load_margin(of, kernel->left * step, loads_aligned), of->span));
-        x1 = vp_min(x1, vp_floor_div(of->plane->x1 - load_margin(of, kernel->right * step, loads_aligned), of->span));
+        x0 = vp_max(
+            x0, vp_ceil_div(of->plane->x0 + load_margin(of, kernel->left * step, loads_aligned), of->span));
+        x1 = vp_min(
+            x1, vp_floor_div(of->plane->x1 - load_margin(of, kernel->right * step, loads_aligned), of->span));
         y0 = vp_max(y0, of->plane->y0 + kernel->up);
         y1 = vp_min(y1, of->plane->y1 - kernel->down);
     }
     const vp_cell_grid *grid = &args->grid;
-    vp_rect cells = {vp_ceil_div(x0 - grid->origin_x, kernel->samples), vp_ceil_div(y0 - grid->origin_y, kernel->rows), 0, 0};
+    vp_rect cells = {vp_ceil_div(x0 - grid->origin_x, kernel->samples),
+                     vp_ceil_div(y0 - grid->origin_y, kernel->rows), 0, 0};
     cells.width = vp_floor_div(x1 - grid->origin_x, kernel->samples) - cells.x;
     cells.height = vp_floor_div(y1 - grid->origin_y, kernel->rows) - cells.y;
     return cells;
 }
 
 /* Returns the blocks that the grid needs. */
-static int64_t divide_cells(const vp_cell_kernel *kernel, vp_kernel_args *args, vp_rect inner, bool stores_aligned) {
+static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, vp_kernel_args *args,
+                            vp_rect inner, bool stores_aligned) {
     vp_cell_grid *grid = &args->grid;
     int64_t columns = vp_ceil_div(args->out.x1 - grid->origin_x, kernel->samples);
     int64_t rows = vp_ceil_div(args->out.y1 - grid->origin_y, kernel->rows);
@@ -121,14 +136,21 @@ static int64_t divide_cells(const vp_cell_kernel *kernel, vp_kernel_args *args, 
     grid->filled_y = (unsigned)filled.y;
     grid->filled_columns = (unsigned)filled.width;
     grid->filled_rows = (unsigned)filled.height;
-    grid->rim_count = (unsigned)((columns * rows - filled.width * filled.height) * (kernel->planar ? args->channels : 1));
+    grid->rim_count =
+        (unsigned)((columns * rows - filled.width * filled.height) * (kernel->planar ? args->channels : 1));
     int threads = kernel->launch.threads;
     grid->rim_blocks = (unsigned)vp_ceil_div(grid->rim_count, threads);
-    return grid->rim_blocks + vp_ceil_div(grid->inner_count, stores_aligned ? threads : threads - threads / WARP);
+    int64_t blocks = grid->rim_blocks +
+                     vp_ceil_div(grid->inner_count, stores_aligned ? threads : threads - threads / WARP);
+    /* A rim block among the last to start would finish long after them. */
+    int64_t early_blocks = blocks - (int64_t)launcher->multiprocessors * 2 * MAX_RESIDENT_THREADS / threads;
+    while (grid->rim_blocks && (int64_t)grid->rim_blocks << (grid->rim_spacing + 1) <= early_blocks)
+        grid->rim_spacing++;
+    return blocks;
 }
 
-static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_kernel *kernel, const vp_task *task,
-                                   vp_rect piece, vastpix_error *error) {
+static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_kernel *kernel,
+                                   const vp_task *task, vp_rect piece, vastpix_error *error) {
     const vp_op *op = task->op;
     vp_launch launch = kernel->launch;
     vp_kernel_args *args = &launch.args;
@@ -152,12 +174,14 @@ static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_ke
     args->grid.origin_y = kernel->fixed_grid ? args->out.y0 / kernel->rows * kernel->rows : args->out.y0;
     bool loads_aligned = is_aligned(&operands[0], origin) && is_aligned(&operands[1], origin);
     bool stores_aligned = is_aligned(&operands[2], origin);
-    launch.blocks = divide_cells(kernel, args, find_inner_cells(kernel, args, operands, loads_aligned), stores_aligned);
+    launch.blocks = divide_cells(launcher, kernel, args,
+                                 find_inner_cells(kernel, args, operands, loads_aligned), stores_aligned);
 
     /* Without inner cells alignment is irrelevant, so one variant serves. */
     vp_kernel_spec *spec = &launch.spec;
     vp_define(spec, "LOADS_ALIGNED", loads_aligned || !args->grid.inner_count);
     vp_define(spec, "STORES_ALIGNED", stores_aligned || !args->grid.inner_count);
+    vp_define(spec, "NEEDS_WHOLE_CELL", kernel->fixed_grid);
     vp_define(spec, "A_TYPE", op->input.type);
     vp_define(spec, "B_TYPE", op->step->id == VP_STEP_subtract ? op->other_type : op->input.type);
     vp_define(spec, "OUT_TYPE", op->output.type);
@@ -171,6 +195,7 @@ static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_ke
     vp_define(spec, "RIGHT", kernel->right);
     vp_define(spec, "UP", kernel->up);
     vp_define(spec, "DOWN", kernel->down);
+    vp_define(spec, "MAX_REGISTERS", kernel->max_registers);
     vp_define(spec, "SHARED_COMPUTE", kernel->shared_compute);
     return launcher->launch(launcher, &launch, error);
 }

@@ -7,15 +7,19 @@
 typedef struct {
     vp_launch launch; /* begun, with the step's own defines and numbers */
     int samples, rows;
-    int step;                  /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
-    bool planar;               /* a cell has one channel */
+    int step;    /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
+    bool planar; /* a cell has one channel */
     int left, right, up, down; /* the halo in pixels */
     bool fixed_grid;           /* cells start at multiples of their size in the whole array */
     bool shared_compute;
+    int max_registers; /* keeps the rim's code from costing the inner cells their occupancy; 0 for no limit */
 } vp_cell_kernel;
 
 /* Interleaves up to four channels, and is planar beyond that. */
 void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op);
+
+/* If not, each row of a cell costs more to move, so taller cells, which load less halo, pay off. */
+bool vp_has_aligned_rows(const vp_task *task);
 
 /* The fewest samples that fill a 16-byte vector of the widest operand, and a word of the narrowest. */
 int vp_vector_samples(const vp_op *op);

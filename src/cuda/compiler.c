@@ -15,7 +15,8 @@ typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVRTC's own name */
     X(nvrtcVersion, (int *, int *)) \
     X(nvrtcGetNumSupportedArchs, (int *)) \
     X(nvrtcGetSupportedArchs, (int *)) \
-    X(nvrtcCreateProgram, (nvrtc_program *, const char *, const char *, int, const char *const *, const char *const *)) \
+    X(nvrtcCreateProgram, \
+      (nvrtc_program *, const char *, const char *, int, const char *const *, const char *const *)) \
     X(nvrtcDestroyProgram, (nvrtc_program *)) \
     X(nvrtcCompileProgram, (nvrtc_program, int, const char *const *)) \
     X(nvrtcGetProgramLogSize, (nvrtc_program, size_t *)) \
@@ -61,8 +62,8 @@ static const char *object_to(void *library, const compiler_search *search) {
     vp_compiler *compiler = search->compiler;
     int count = 0, known[MAX_ARCHITECTURES];
     if (!load_symbols(library, compiler) || compiler->nvrtcVersion(&compiler->major, &compiler->minor) ||
-        compiler->major < OLDEST_MAJOR || compiler->nvrtcGetNumSupportedArchs(&count) || count > MAX_ARCHITECTURES ||
-        compiler->nvrtcGetSupportedArchs(known))
+        compiler->major < OLDEST_MAJOR || compiler->nvrtcGetNumSupportedArchs(&count) ||
+        count > MAX_ARCHITECTURES || compiler->nvrtcGetSupportedArchs(known))
         return "is older than NVRTC 12";
     compiler->architecture = 0;
     for (int i = 0; i < count; i++)
@@ -82,7 +83,8 @@ static void load_builtins(const char *path, const vp_compiler *compiler) {
     const char *slash = strrchr(path, '/');
     vp_string name = {0};
     if (slash)
-        vp_append(&name, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path, compiler->major, compiler->minor);
+        vp_append(&name, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path, compiler->major,
+                  compiler->minor);
     if (name.text)
         dlopen(name.text, RTLD_NOW | RTLD_LOCAL);
     free(name.text);
@@ -119,9 +121,12 @@ static bool try_folders(compiler_search *search, const char *prefix, const char 
 static bool search_everywhere(compiler_search *search) {
 #define PIP_FOLDERS "/lib/python3*/*-packages/nvidia/{cuda_nvrtc,cu13}/lib"
     const char *const places[][2] = {
-        {vp_environment("CUDA_HOME"), "/lib{64,}"},  {vp_environment("CUDA_PATH"), "/lib{64,}"},
-        {vp_environment("VIRTUAL_ENV"), PIP_FOLDERS}, {vp_environment("CONDA_PREFIX"), "{/lib," PIP_FOLDERS "}"},
-        {vp_environment("HOME"), "/.local" PIP_FOLDERS}, {"/usr/local", "{/cuda*/lib64," PIP_FOLDERS "}"},
+        {vp_environment("CUDA_HOME"), "/lib{64,}"},
+        {vp_environment("CUDA_PATH"), "/lib{64,}"},
+        {vp_environment("VIRTUAL_ENV"), PIP_FOLDERS},
+        {vp_environment("CONDA_PREFIX"), "{/lib," PIP_FOLDERS "}"},
+        {vp_environment("HOME"), "/.local" PIP_FOLDERS},
+        {"/usr/local", "{/cuda*/lib64," PIP_FOLDERS "}"},
         {"/opt", "/cuda*/lib64"},
     };
     if (try_library(search, "libnvrtc.so.13") || try_library(search, "libnvrtc.so.12"))
@@ -132,7 +137,8 @@ static bool search_everywhere(compiler_search *search) {
     return false;
 }
 
-vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler, vastpix_error *error) {
+vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler,
+                                vastpix_error *error) {
     compiler_search search = {architecture, driver_version, calloc(1, sizeof **compiler), ""};
     if (!search.compiler)
         return vp_no_memory(error);
@@ -144,33 +150,15 @@ vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compile
         return VASTPIX_OK;
     }
     free(search.compiler);
-    return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                   "no usable NVRTC, NVIDIA's run-time compiler, was found (%s); install it with 'pip install "
-                   "nvidia-cuda-nvrtc-cu12' or the CUDA toolkit, or set VASTPIX_NVRTC to the path of libnvrtc.so.12",
-                   *search.objection ? search.objection : "libnvrtc.so.12 or .13");
+    return vp_fail(
+        error, VASTPIX_ERROR_DEVICE,
+        "no usable NVRTC, NVIDIA's run-time compiler, was found (%s); install it with 'pip install "
+        "nvidia-cuda-nvrtc-cu12' or the CUDA toolkit, or set VASTPIX_NVRTC to the path of libnvrtc.so.12",
+        *search.objection ? search.objection : "libnvrtc.so.12 or .13");
 }
 
 int vp_compiler_version(const vp_compiler *compiler) {
     return 100 * compiler->major + compiler->minor;
-}
-
-static bool write_network(const vp_network_spec *spec, vp_string *text) {
-    vp_network network;
-    bool built = vp_build_network(spec, &network);
-    for (int i = 0; built && i < network.gate_count; i++) {
-        vp_gate gate = network.gates[i];
-        if (gate.kind == VP_GATE_INPUT)
-            vp_append(text, "Lane g%d = INPUT(%d, %d);\n", i, gate.a, gate.b);
-        else
-            vp_append(text, "Lane g%d = %s(g%d, g%d);\n", i, gate.kind == VP_GATE_MIN ? "lower" : "higher", gate.a, gate.b);
-    }
-    for (int i = 0; built && i < spec->tile_width * spec->tile_height; i++) {
-        vp_network_output output = network.outputs[i];
-        vp_append(text, "OUTPUT(%d, %d, g%d, g%d, g%d);\n", i % spec->tile_width, i / spec->tile_width, output.lower,
-                  output.upper, output.largest);
-    }
-    vp_free_network(&network);
-    return built && !text->failed;
 }
 
 /* Everything that decides a binary. */
@@ -187,7 +175,7 @@ static bool write_recipe(const vp_compiler *compiler, const vp_kernel_spec *spec
     for (int i = 0; i < spec->define_count; i++)
         vp_append(&r->main, "#define %s %d\n", spec->names[i], spec->values[i]);
     vp_append(&r->main, "#include \"%s\"\n", spec->file);
-    if (r->main.failed || (spec->network.tile_width && !write_network(&spec->network, &r->network)))
+    if (r->main.failed || (spec->network.tile_width && !vp_write_network(&spec->network, &r->network)))
         return false;
     for (; vp_kernel_files[r->file_count].name && r->file_count < MAX_FILES - 1; r->file_count++) {
         r->names[r->file_count] = vp_kernel_files[r->file_count].name;
@@ -195,10 +183,11 @@ static bool write_recipe(const vp_compiler *compiler, const vp_kernel_spec *spec
     }
     r->names[r->file_count] = "network.inc";
     r->texts[r->file_count++] = r->network.text ? r->network.text : "";
-    snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=%s_%d", compiler->makes_ptx ? "compute" : "sm",
-             compiler->architecture);
+    snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=%s_%d",
+             compiler->makes_ptx ? "compute" : "sm", compiler->architecture);
     /* Fused multiply-adds and flushed denormals would give other bits than the CPU. */
-    const char *const options[] = {r->architecture, "--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true"};
+    const char *const options[] = {r->architecture, "--std=c++17", "--fmad=false", "--ftz=false",
+                                   "--prec-div=true"};
     _Static_assert(sizeof options == sizeof r->options, "the recipe holds every option");
     memcpy(r->options, options, sizeof options);
     return true;
@@ -220,23 +209,27 @@ static vastpix_status compile_failed(const vp_compiler *compiler, nvrtc_program 
     char *log = program && !compiler->nvrtcGetProgramLogSize(program, &bytes) ? calloc(bytes + 1, 1) : NULL;
     if (log)
         compiler->nvrtcGetProgramLog(program, log);
-    vp_set_error(error, VASTPIX_ERROR_DEVICE,
-                 "NVRTC %d.%d could not compile %s (error %u); reinstall it, or use the device cpu. It said: %s",
-                 compiler->major, compiler->minor, file, result, log ? log : "");
+    vp_set_error(
+        error, VASTPIX_ERROR_DEVICE,
+        "NVRTC %d.%d could not compile %s (error %u); reinstall it, or use the device cpu. It said: %s",
+        compiler->major, compiler->minor, file, result, log ? log : "");
     free(log);
     return VASTPIX_ERROR_DEVICE;
 }
 
-static vastpix_status run_nvrtc(const vp_compiler *compiler, const recipe *r, const char *file, vp_binary *binary,
-                                vastpix_error *error) {
+static vastpix_status run_nvrtc(const vp_compiler *compiler, const recipe *r, const char *file,
+                                vp_binary *binary, vastpix_error *error) {
     nvrtc_program program = NULL;
-    unsigned result = compiler->nvrtcCreateProgram(&program, r->main.text, "main.cu", r->file_count, r->texts, r->names);
+    unsigned result =
+        compiler->nvrtcCreateProgram(&program, r->main.text, "main.cu", r->file_count, r->texts, r->names);
     if (!result)
         result = compiler->nvrtcCompileProgram(program, VP_COUNT(r->options), r->options);
     if (!result)
-        result = (compiler->makes_ptx ? compiler->nvrtcGetPTXSize : compiler->nvrtcGetCUBINSize)(program, &binary->bytes);
+        result = (compiler->makes_ptx ? compiler->nvrtcGetPTXSize
+                                      : compiler->nvrtcGetCUBINSize)(program, &binary->bytes);
     if (!result && (binary->code = malloc(binary->bytes)))
-        result = (compiler->makes_ptx ? compiler->nvrtcGetPTX : compiler->nvrtcGetCUBIN)(program, binary->code);
+        result =
+            (compiler->makes_ptx ? compiler->nvrtcGetPTX : compiler->nvrtcGetCUBIN)(program, binary->code);
     vastpix_status status = result         ? compile_failed(compiler, program, file, result, error)
                             : binary->code ? VASTPIX_OK
                                            : vp_no_memory(error);

@@ -33,7 +33,8 @@ typedef struct vp_compiler vp_compiler;
 
 /* Finds an NVRTC that suits a GPU of this `architecture` (90 for 9.0) and a driver of this version. It stays
  * loaded. The error says what is missing and how to get it. */
-vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler, vastpix_error *error);
+vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler,
+                                vastpix_error *error);
 
 /* 100 * major + minor */
 int vp_compiler_version(const vp_compiler *compiler);

@@ -127,7 +127,8 @@ static vastpix_status tally(vp_backend *self, int lane, const vp_tally *request,
     return vp_launch_tally(&lane_of(self, lane)->launcher, request, error);
 }
 
-static vastpix_status copy(vp_backend *self, int lane, const vp_view *to, const vp_view *from, vastpix_error *error) {
+static vastpix_status copy(vp_backend *self, int lane, const vp_view *to, const vp_view *from,
+                           vastpix_error *error) {
     return vp_lane_copy(lane_of(self, lane), to, from, error);
 }
 
@@ -172,8 +173,8 @@ static vastpix_status close_cuda(vp_backend *self, vastpix_status status, vastpi
     return VASTPIX_OK;
 }
 
-/* Scratch that another stream has used would make this one wait for it, so each stream gets a workspace of its
- * own, up to a limit. NULL if a new one should be made. */
+/* Scratch that another stream has used would make this one wait for it, so each stream gets a workspace of
+ * its own, up to a limit. NULL if a new one should be made. */
 static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
     pthread_mutex_lock(&idle_lock);
     workspace *found = NULL, *before_found = NULL;
@@ -197,7 +198,8 @@ static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
     return found;
 }
 
-vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend, vastpix_error *error) {
+vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend,
+                            vastpix_error *error) {
     vp_gpu *gpu;
     VP_TRY(vp_find_gpu(ordinal, &gpu, error));
     VP_TRY(vp_enter_gpu(gpu, error));
@@ -207,7 +209,8 @@ vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_
         vp_leave_gpu();
         return vp_no_memory(error);
     }
-    space->backend = (vp_backend){vp_cuda_model, reserve, enter, leave, run, tally, copy, clear, wait_for, describe, close_cuda};
+    space->backend = (vp_backend){vp_cuda_model, reserve, enter,    leave,    run,       tally,
+                                  copy,          clear,   wait_for, describe, close_cuda};
     space->gpu = gpu;
     space->finishes = finishes;
     space->uses_memory = false;
@@ -247,9 +250,10 @@ bool vp_describe_gpu(int ordinal, vastpix_device_info *info) {
         return true;
     }
     int nvrtc = vp_compiler_version(gpu->compiler), driver = vp_driver_version();
-    snprintf(info->description, sizeof info->description, "%s, %s, compute capability %d.%d, CUDA driver %d.%d, NVRTC %d.%d",
-             gpu->name, vp_describe_bytes((int64_t)gpu->total_bytes).text, gpu->architecture / 10, gpu->architecture % 10,
-             driver / 1000, driver % 1000 / 10, nvrtc / 100, nvrtc % 100);
+    snprintf(info->description, sizeof info->description,
+             "%s, %s, compute capability %d.%d, CUDA driver %d.%d, NVRTC %d.%d", gpu->name,
+             vp_describe_bytes((int64_t)gpu->total_bytes).text, gpu->architecture / 10,
+             gpu->architecture % 10, driver / 1000, driver % 1000 / 10, nvrtc / 100, nvrtc % 100);
     return true;
 }
 
@@ -261,12 +265,16 @@ vastpix_status vp_locate_view(const vp_view *view, int *ordinal, vastpix_error *
     vp_cu_address start = 0;
     size_t bytes = 0;
     void *answers[] = {&memory_type, ordinal, &start, &bytes};
-    VP_TRY(VP_CU(error, cuPointerGetAttributes, VP_COUNT(attributes), attributes, answers, vp_cu_address_of(view->data)));
+    VP_TRY(VP_CU(error, cuPointerGetAttributes, VP_COUNT(attributes), attributes, answers,
+                 vp_cu_address_of(view->data)));
     if (!memory_type || *ordinal < 0)
-        return vp_usage(error, "it is marked on_gpu, but CUDA does not know its address; clear on_gpu for host memory");
+        return vp_usage(
+            error, "it is marked on_gpu, but CUDA does not know its address; clear on_gpu for host memory");
     uintptr_t low, high;
     vp_view_bounds(view, &low, &high);
     if (bytes && (low < start || high > start + bytes))
-        return vp_usage(error, "it reaches outside its GPU allocation of %zu bytes; check its size, type and strides", bytes);
+        return vp_usage(
+            error, "it reaches outside its GPU allocation of %zu bytes; check its size, type and strides",
+            bytes);
     return VASTPIX_OK;
 }

@@ -13,23 +13,28 @@ static vastpix_status examine(vp_gpu *gpu, int ordinal, vastpix_error *error) {
     VP_TRY(VP_CU(error, cuDeviceGet, &gpu->handle, ordinal));
     VP_TRY(VP_CU(error, cuDeviceGetName, gpu->name, sizeof gpu->name, gpu->handle));
     VP_TRY(VP_CU(error, cuDeviceTotalMem, &gpu->total_bytes, gpu->handle));
-    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &major, VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu->handle));
-    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &minor, VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu->handle));
-    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &has_watchdog, VP_CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, gpu->handle));
-    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &gpu->multiprocessors, VP_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu->handle));
+    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &major, VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                 gpu->handle));
+    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &minor, VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                 gpu->handle));
+    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &has_watchdog, VP_CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT,
+                 gpu->handle));
+    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &gpu->multiprocessors,
+                 VP_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu->handle));
     gpu->architecture = 10 * major + minor;
     gpu->drives_display = has_watchdog;
     if (gpu->architecture < OLDEST_ARCHITECTURE)
         return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                       "the %s has compute capability %d.%d, and 5.0 is needed; use the device cpu", gpu->name, major, minor);
+                       "the %s has compute capability %d.%d, and 5.0 is needed; use the device cpu",
+                       gpu->name, major, minor);
     return vp_open_compiler(gpu->architecture, vp_driver_version(), &gpu->compiler, error);
 }
 
 vastpix_status vp_find_gpu(int ordinal, vp_gpu **gpu, vastpix_error *error) {
     VP_TRY(vp_start_driver(error));
     if (ordinal >= vp_gpu_count() || ordinal >= VP_MAX_GPUS)
-        return vp_fail(error, VASTPIX_ERROR_DEVICE, "there is no GPU cuda:%d; the last one is cuda:%d", ordinal,
-                       vp_gpu_count() - 1);
+        return vp_fail(error, VASTPIX_ERROR_DEVICE, "there is no GPU cuda:%d; the last one is cuda:%d",
+                       ordinal, vp_gpu_count() - 1);
     *gpu = &gpus[ordinal];
     pthread_mutex_lock(&lock);
     vastpix_status status = (*gpu)->compiler ? VASTPIX_OK : examine(*gpu, ordinal, error);
@@ -64,8 +69,8 @@ typedef struct vp_loaded_kernel {
 } loaded_kernel;
 
 static bool same_spec(const vp_kernel_spec *a, const vp_kernel_spec *b) {
-    return !memcmp(a->values, b->values, sizeof a->values) && !strcmp(a->file, b->file) &&
-           vp_same_network(&a->network, &b->network);
+    return a->define_count == b->define_count && !memcmp(a->values, b->values, sizeof a->values) &&
+           !strcmp(a->file, b->file) && vp_same_network(&a->network, &b->network);
 }
 
 static loaded_kernel *search_bucket(loaded_kernel *kernel, const vp_kernel_spec *spec) {
@@ -107,7 +112,8 @@ static vastpix_status load(vp_gpu *gpu, loaded_kernel *kernel, vastpix_error *er
     return status;
 }
 
-vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function, vastpix_error *error) {
+vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function,
+                              vastpix_error *error) {
     loaded_kernel *kernel = find_entry(gpu, spec);
     if (!kernel)
         return vp_no_memory(error);

@@ -1,4 +1,5 @@
-/* A GPU: its properties, its primary context, and the kernels loaded on it. All of it lasts for the process. */
+/* A GPU: its properties, its primary context, and the kernels loaded on it. All of it lasts for the process.
+ */
 #ifndef VP_CUDA_DEVICE_H
 #define VP_CUDA_DEVICE_H
 
@@ -32,6 +33,7 @@ vastpix_status vp_enter_gpu(vp_gpu *gpu, vastpix_error *error);
 void vp_leave_gpu(void);
 
 /* Compiles and loads the kernel the first time. The context must be current. */
-vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function, vastpix_error *error);
+vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function,
+                              vastpix_error *error);
 
 #endif

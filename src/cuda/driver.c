@@ -19,19 +19,22 @@ vastpix_status vp_cu_check(unsigned result, const char *function, vastpix_error 
         return VASTPIX_OK;
     if (result == VP_CU_ERROR_OUT_OF_MEMORY)
         return vp_fail(error, VASTPIX_ERROR_MEMORY,
-                       "CUDA ran out of memory in %s; lower the memory budget, or free some GPU memory", function);
+                       "CUDA ran out of memory in %s; lower the memory budget, or free some GPU memory",
+                       function);
     const char *text = NULL;
     if (vp_cu.cuGetErrorString(result, &text) || !text)
         text = "unknown error";
-    return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                   "the GPU failed in %s: %s (CUDA error %u); check it with nvidia-smi, or use the device cpu", function,
-                   text, result);
+    return vp_fail(
+        error, VASTPIX_ERROR_DEVICE,
+        "the GPU failed in %s: %s (CUDA error %u); check it with nvidia-smi, or use the device cpu", function,
+        text, result);
 }
 
 static vastpix_status forked_error(vastpix_error *error) {
-    return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                   "CUDA cannot be used in a process forked from one that had started it; start child processes "
-                   "with spawn instead of fork, or use the device cpu");
+    return vp_fail(
+        error, VASTPIX_ERROR_DEVICE,
+        "CUDA cannot be used in a process forked from one that had started it; start child processes "
+        "with spawn instead of fork, or use the device cpu");
 }
 
 static void note_fork(void) {
@@ -41,10 +44,11 @@ static void note_fork(void) {
 static vastpix_status load_symbols(vastpix_error *error) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                       "no NVIDIA driver was found (libcuda.so.1); with an NVIDIA GPU, install its driver, version "
-                       "525 or later (Debian: apt install nvidia-driver; Ubuntu: ubuntu-drivers install; WSL2: the "
-                       "Windows driver; Docker: run with --gpus all)");
+        return vp_fail(
+            error, VASTPIX_ERROR_DEVICE,
+            "no NVIDIA driver was found (libcuda.so.1); with an NVIDIA GPU, install its driver, version "
+            "525 or later (Debian: apt install nvidia-driver; Ubuntu: ubuntu-drivers install; WSL2: the "
+            "Windows driver; Docker: run with --gpus all)");
 #define SYMBOL_ENTRY(function, symbol, parameters) {#symbol, &vp_cu.function},
     const struct {
         const char *name;
@@ -53,8 +57,8 @@ static vastpix_status load_symbols(vastpix_error *error) {
     for (size_t i = 0; i < VP_COUNT(symbols); i++) {
         void *address = dlsym(library, symbols[i].name);
         if (!address)
-            return vp_fail(error, VASTPIX_ERROR_DEVICE, "the NVIDIA driver lacks %s; update it to version 525 or later",
-                           symbols[i].name);
+            return vp_fail(error, VASTPIX_ERROR_DEVICE,
+                           "the NVIDIA driver lacks %s; update it to version 525 or later", symbols[i].name);
         memcpy(symbols[i].member, &address, sizeof address);
     }
     return VASTPIX_OK;
@@ -64,7 +68,8 @@ static vastpix_status start(vastpix_error *error) {
     VP_TRY(load_symbols(error));
     VP_TRY(VP_CU(error, cuDriverGetVersion, &driver.version));
     if (driver.version < OLDEST_DRIVER)
-        return vp_fail(error, VASTPIX_ERROR_DEVICE, "the NVIDIA driver supports only CUDA %d.%d; update it to version 525 or later",
+        return vp_fail(error, VASTPIX_ERROR_DEVICE,
+                       "the NVIDIA driver supports only CUDA %d.%d; update it to version 525 or later",
                        driver.version / 1000, driver.version % 1000 / 10);
     unsigned result = vp_cu.cuInit(0);
     if (result == VP_CU_ERROR_NOT_INITIALIZED)
@@ -75,7 +80,8 @@ static vastpix_status start(vastpix_error *error) {
     }
     if (!driver.gpu_count)
         return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                       "the NVIDIA driver sees no GPU; check nvidia-smi, and that CUDA_VISIBLE_DEVICES does not hide it");
+                       "the NVIDIA driver sees no GPU; check nvidia-smi, and that CUDA_VISIBLE_DEVICES does "
+                       "not hide it");
     pthread_atfork(NULL, NULL, note_fork);
     return VASTPIX_OK;
 }

@@ -1,4 +1,5 @@
-/* The CUDA driver, loaded at run time. The declarations follow cuda.h, which a test checks where it exists. */
+/* The CUDA driver, loaded at run time. The declarations follow cuda.h, which a test checks where it exists.
+ */
 #ifndef VP_CUDA_DRIVER_H
 #define VP_CUDA_DRIVER_H
 
@@ -80,10 +81,11 @@ typedef struct {
     X(cuModuleLoadData, cuModuleLoadData, (vp_cu_module *, const void *)) \
     X(cuModuleGetFunction, cuModuleGetFunction, (vp_cu_function *, vp_cu_module, const char *)) \
     X(cuLaunchKernel, cuLaunchKernel, \
-      (vp_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, vp_cu_stream, void **, \
-       void **))
+      (vp_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, vp_cu_stream, \
+       void **, void **))
 
-#define VP_CU_MEMBER(function, symbol, parameters) unsigned(*function) parameters; /* NOLINT: a declarator */
+#define VP_CU_MEMBER(function, symbol, parameters) unsigned(*function) parameters; /* NOLINT: a declarator \
+                                                                                    */
 typedef struct {
     VP_CU_FUNCTIONS(VP_CU_MEMBER)
 } vp_cu_driver;

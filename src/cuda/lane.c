@@ -1,16 +1,17 @@
 #include "cuda/lane.h"
 
 /* The one place where kernels are launched. */
-static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch *launch, vastpix_error *error) {
+static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch *launch,
+                                       vastpix_error *error) {
     const vp_lane *lane = (const vp_lane *)self;
     if (launch->blocks < 1 || launch->blocks > INT32_MAX)
-        return vp_fail(error, VASTPIX_ERROR_DEVICE, "%s was given a grid that no GPU runs; please report this fault",
-                       launch->spec.file);
+        return vp_fail(error, VASTPIX_ERROR_DEVICE,
+                       "%s was given a grid that no GPU runs; please report this fault", launch->spec.file);
     vp_cu_function function;
     VP_TRY(vp_find_kernel(lane->gpu, &launch->spec, &function, error));
     void *arguments[] = {(void *)&launch->args};
-    return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks, 1, 1, launch->threads, 1, 1, 0, lane->stream,
-                 arguments, NULL);
+    return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks, 1, 1, launch->threads, 1, 1, 0,
+                 lane->stream, arguments, NULL);
 }
 
 vastpix_status vp_prepare_lane(vp_lane *lane, vp_gpu *gpu, const vp_cu_stream *stream, vastpix_error *error) {
@@ -48,17 +49,21 @@ typedef struct {
     vp_view pinned, host;
 } staged_piece;
 
-static vastpix_status queue_piece(vp_lane *lane, const staged_piece *piece, const vp_view *device, bool upload,
-                                  vastpix_error *error) {
+static vastpix_status queue_piece(vp_lane *lane, const staged_piece *piece, const vp_view *device,
+                                  bool upload, vastpix_error *error) {
     vp_view part = vp_subview(device, piece->pinned.rect);
     vp_cu_address address = vp_cu_address_of(part.data);
     size_t row_bytes = piece->pinned.row_stride, rows = part.rect.height;
     if (vp_is_contiguous(&part)) {
-        VP_TRY(upload ? VP_CU(error, cuMemcpyHtoDAsync, address, piece->pinned.data, row_bytes * rows, lane->stream)
-                      : VP_CU(error, cuMemcpyDtoHAsync, piece->pinned.data, address, row_bytes * rows, lane->stream));
+        VP_TRY(upload ? VP_CU(error, cuMemcpyHtoDAsync, address, piece->pinned.data, row_bytes * rows,
+                              lane->stream)
+                      : VP_CU(error, cuMemcpyDtoHAsync, piece->pinned.data, address, row_bytes * rows,
+                              lane->stream));
     } else {
-        struct vp_cu_copy_end host = {.memory_type = VP_CU_MEMORYTYPE_HOST, .host = piece->pinned.data, .pitch = row_bytes};
-        struct vp_cu_copy_end gpu = {.memory_type = VP_CU_MEMORYTYPE_DEVICE, .device = address, .pitch = part.row_stride};
+        struct vp_cu_copy_end host = {
+            .memory_type = VP_CU_MEMORYTYPE_HOST, .host = piece->pinned.data, .pitch = row_bytes};
+        struct vp_cu_copy_end gpu = {
+            .memory_type = VP_CU_MEMORYTYPE_DEVICE, .device = address, .pitch = part.row_stride};
         vp_cu_copy copy = {upload ? host : gpu, upload ? gpu : host, row_bytes, rows};
         VP_TRY(VP_CU(error, cuMemcpy2DAsync, &copy, lane->stream));
     }
@@ -71,7 +76,8 @@ static vastpix_status deliver(vp_lane *lane, const staged_piece *piece, vastpix_
     return VASTPIX_OK;
 }
 
-static vastpix_status transfer(vp_lane *lane, const vp_view *device, vp_view host, bool upload, vastpix_error *error) {
+static vastpix_status transfer(vp_lane *lane, const vp_view *device, vp_view host, bool upload,
+                               vastpix_error *error) {
     VP_TRY(prepare_slots(lane, error));
     vp_rect rect = host.rect = device->rect;
     vastpix_shape shape = {.channels = device->channels, .type = device->type};
@@ -85,7 +91,8 @@ static vastpix_status transfer(vp_lane *lane, const vp_view *device, vp_view hos
         piece.slot = lane->next_slot;
         lane->next_slot ^= 1;
         piece.host = vp_subview(&host, vp_piece(rect, width, height, i));
-        piece.pinned = vp_packed_view(lane->pinned + piece.slot * lane->slot_bytes, &shape, piece.host.rect, 0);
+        piece.pinned =
+            vp_packed_view(lane->pinned + piece.slot * lane->slot_bytes, &shape, piece.host.rect, 0);
         if (upload) {
             VP_TRY(VP_CU(error, cuEventSynchronize, lane->slot_done[piece.slot]));
             vp_copy_view(&piece.pinned, &piece.host);

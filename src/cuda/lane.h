@@ -1,5 +1,5 @@
-/* A lane on the GPU: a stream that kernels are launched on, and two pinned slots that host data passes through.
- * While one slot is on the bus, the lane's thread fills or empties the other. */
+/* A lane on the GPU: a stream that kernels are launched on, and two pinned slots that host data passes
+ * through. While one slot is on the bus, the lane's thread fills or empties the other. */
 #ifndef VP_CUDA_LANE_H
 #define VP_CUDA_LANE_H
 

@@ -10,7 +10,7 @@ static const int64_t max_launch_samples = (int64_t)1 << 30;
 static const double max_display_nanoseconds = 2e6;
 
 void vp_begin_launch(vp_launch *launch, const char *file, int threads) {
-    *launch = (vp_launch){.spec.file = file, .threads = threads};
+    *launch = (vp_launch){.spec.file = file, .args.one = 1, .threads = threads};
     vp_define(&launch->spec, "THREADS", threads);
 }
 
@@ -36,12 +36,14 @@ vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channel
     if (launcher->drives_display)
         samples = (int64_t)fmin((double)samples, max_display_nanoseconds / nanoseconds);
     /* A piece keeps some height, so that it has cells away from its edges. */
-    int64_t pixels = vp_max(samples / channels, 1), rows = vp_clamp((int64_t)sqrt((double)pixels), 1, vp_min(rect.height, 256));
+    int64_t pixels = vp_max(samples / channels, 1),
+            rows = vp_clamp((int64_t)sqrt((double)pixels), 1, vp_min(rect.height, 256));
     int64_t width = vp_min(rect.width, pixels / rows);
     return (vp_window){width, pixels / width};
 }
 
-vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from, vastpix_error *error) {
+vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
+                              vastpix_error *error) {
     int64_t size = vp_type_size(to->type), offsets = 0;
     for (const vp_view *view = to; view; view = view == to ? from : NULL)
         offsets |= (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride;
@@ -66,31 +68,41 @@ vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, co
 }
 
 vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tally, vastpix_error *error) {
-    enum { SHARED_COUNTS = 8192, BLOCKS_PER_MULTIPROCESSOR = 4 };
+    enum { SHARED_COUNTS = 12288, BLOCKS_PER_MULTIPROCESSOR = 4 };
     vp_view samples = tally->samples;
     if (vp_is_contiguous(&samples))
         samples.rect = (vp_rect){0, 0, samples.rect.width * samples.rect.height, 1};
-    bool vectors = samples.channels == 1;
+    bool together =
+        samples.type == VASTPIX_U8 && samples.channels <= 4 && tally->channel_count == samples.channels;
+    int interleaved = together ? samples.channels : 1, channels = tally->channel_count / interleaved;
+    int64_t bins = tally->bin_count * interleaved, copies = 32;
+    while (copies * bins > SHARED_COUNTS)
+        copies /= together ? 2 : 32;
+    bool vectors = samples.channels == interleaved;
     vp_launch launch;
     vp_begin_launch(&launch, "tally.cu", 512);
     vp_define(&launch.spec, "A_TYPE", samples.type);
     vp_define(&launch.spec, "COUNTS", tally->bin_count > 0);
     vp_define(&launch.spec, "VECTORS", vectors);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
-    vp_define(&launch.spec, "COPIES", tally->bin_count * 32 <= SHARED_COUNTS ? 32 : tally->bin_count <= SHARED_COUNTS);
+    vp_define(&launch.spec, "COPIES", copies);
+    vp_define(&launch.spec, "INTERLEAVED", interleaved);
     launch.args.out.address = (uintptr_t)tally->table;
     launch.args.table = (uintptr_t)tally->bins;
-    launch.args.channels = tally->channel_count;
+    launch.args.channels = channels;
     launch.args.first_channel = tally->first_channel;
-    launch.args.bin_count = (int)tally->bin_count;
+    launch.args.bin_count = (int)bins;
     vp_window most = vp_launch_piece(launcher, samples.rect, 2 * samples.channels, 0.005);
     for (int64_t i = 0; i < vp_piece_count(samples.rect, most.width, most.height); i++) {
         vp_view piece = vp_subview(&samples, vp_piece(samples.rect, most.width, most.height, i));
-        int64_t per_row = vectors ? vp_ceil_div(piece.rect.width * piece.pixel_stride, 16) + 1 : piece.rect.width;
+        int64_t per_row =
+            vectors ? vp_ceil_div(piece.rect.width * piece.pixel_stride, 16) + 1 : piece.rect.width;
         launch.args.a = vp_pixel_plane(&piece);
         launch.args.count = (unsigned)(per_row * piece.rect.height);
-        int64_t resident = vp_ceil_div((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR, tally->channel_count);
-        launch.blocks = vp_min(vp_ceil_div(launch.args.count, 4 * (int64_t)launch.threads), resident) * tally->channel_count;
+        int64_t resident =
+            vp_ceil_div((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR, channels);
+        launch.blocks =
+            vp_min(vp_ceil_div(launch.args.count, 4 * (int64_t)launch.threads), resident) * channels;
         VP_TRY(launcher->launch(launcher, &launch, error));
     }
     return VASTPIX_OK;

@@ -23,7 +23,8 @@ typedef struct vp_launcher {
 vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
 vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tally, vastpix_error *error);
 /* Both views are on the GPU. */
-vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from, vastpix_error *error);
+vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
+                              vastpix_error *error);
 
 /* On an H100. */
 double vp_gpu_nanoseconds(const vp_op *op);
@@ -40,8 +41,8 @@ vp_plane vp_pixel_plane(const vp_view *view);
 /* The array's size and its border rule. */
 void vp_describe_borders(const vp_op *op, vp_kernel_args *args);
 
-/* The pieces of `rect` that one launch each may take: few enough samples for 32-bit indexes, and on a GPU that
- * drives a display, few enough to keep the desktop moving. */
+/* The pieces of `rect` that one launch each may take: few enough samples for 32-bit indexes, and on a GPU
+ * that drives a display, few enough to keep the desktop moving. */
 vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channels, double nanoseconds);
 
 #endif

@@ -4,11 +4,8 @@
 
 #include "cuda/cells.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) (getenv("T_" name) ? atoi(getenv("T_" name)) : (value))
-
 /* False if the window is too large for a network. */
-bool vp_median_cell_kernel(vp_cell_kernel *kernel, const vp_op *op);
+bool vp_median_cell_kernel(vp_cell_kernel *kernel, const vp_task *task);
 
 vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
 double vp_gpu_median_nanoseconds(const vp_op *op);

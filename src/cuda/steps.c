@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 static void pointwise(vp_cell_kernel *kernel, const vp_op *op, const char *file) {
-    vp_begin_launch(&kernel->launch, file, TUNE("PT", 256));
+    vp_begin_launch(&kernel->launch, file, 512);
     kernel->samples = vp_vector_samples(op);
-    kernel->rows = TUNE("PR", 2);
+    kernel->rows = 2;
 }
 
 static void fill_kernel(vp_cell_kernel *kernel, const vp_task *task) {
@@ -36,26 +36,31 @@ static void subtract_kernel(vp_cell_kernel *kernel, const vp_task *task) {
 static void threshold_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     pointwise(kernel, task->op, "threshold.cu");
     vp_define(&kernel->launch.spec, "INVERT", task->op->params.invert);
-    vp_define(&kernel->launch.spec, "BY_CHANNEL", task->levels != NULL);
+    int channels = task->op->input.channels;
+    vp_define(&kernel->launch.spec, "LEVELS", !task->levels ? 0 : channels <= 4 ? channels : kernel->samples);
     kernel->launch.args.numbers[0] = task->level;
     kernel->launch.args.table = (uintptr_t)task->levels;
 }
 
 static void stencil(vp_cell_kernel *kernel, const vp_op *op, const char *file, int rows) {
-    vp_begin_launch(&kernel->launch, file, TUNE("ST", 128));
+    vp_begin_launch(&kernel->launch, file, 128);
     vp_choose_channel_layout(kernel, op);
     kernel->samples = vp_vector_samples(op);
-    kernel->rows = op->input.height == 1 ? 1 : TUNE("SR", rows);
+    kernel->rows = op->input.height == 1 ? 1 : rows;
     kernel->right = kernel->down = 1;
 }
 
 static void roberts_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     stencil(kernel, task->op, "roberts.cu", 4);
+    kernel->max_registers =
+        task->op->output.type == VASTPIX_U8 && task->op->input.type == VASTPIX_U8 ? 72 : 0;
     vp_define(&kernel->launch.spec, "NORM", task->op->params.norm);
 }
 
 static void lbp_kernel(vp_cell_kernel *kernel, const vp_task *task) {
-    stencil(kernel, task->op, "lbp.cu", 4);
+    bool bytes = task->op->input.type == VASTPIX_U8, tall = bytes && !vp_has_aligned_rows(task);
+    stencil(kernel, task->op, "lbp.cu", tall ? 8 : 4);
+    kernel->max_registers = tall ? 96 : bytes ? 64 : 0;
     kernel->left = kernel->up = 1;
     vp_define(&kernel->launch.spec, "OR_EQUAL", task->op->params.compare == VP_GE);
 }
@@ -64,30 +69,37 @@ static void wavelet_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     enum { MAX_REGISTERS = 256 };
     const vp_op *op = task->op;
     int square = 1 << op->params.levels;
-    vp_begin_launch(&kernel->launch, "wavelet.cu", TUNE("WT", 128));
+    vp_begin_launch(&kernel->launch, "wavelet.cu", 128);
     vp_choose_channel_layout(kernel, op);
     kernel->fixed_grid = true;
     kernel->right = 1;
     kernel->down = op->input.height > 1;
-    kernel->rows = kernel->down ? (int)vp_max(square, TUNE("WR", 4)) : 1;
-    int pixels = (int)vp_max(square, kernel->step == 3 ? vp_min(vp_vector_samples(op), 8) : vp_vector_samples(op) / kernel->step);
-    if (kernel->step > 1 && (kernel->rows + 1) * (pixels + 1) * kernel->step * (op->input.type >= VASTPIX_I32 ? 2 : 1) > MAX_REGISTERS) {
+    kernel->rows = kernel->down ? (int)vp_max(square, 4) : 1;
+    int pixels = (int)vp_max(square, kernel->step == 3
+                                         ? vp_min(vp_vector_samples(op), op->input.type == VASTPIX_U8 ? 4 : 8)
+                                         : vp_vector_samples(op) / kernel->step);
+    if (kernel->step > 1 &&
+        (kernel->rows + 1) * (pixels + 1) * kernel->step * (op->input.type >= VASTPIX_I32 ? 2 : 1) >
+            MAX_REGISTERS) {
         kernel->planar = true;
         kernel->step = 1;
         pixels = (int)vp_max(square, vp_vector_samples(op));
     }
     kernel->samples = pixels * kernel->step;
     vp_define(&kernel->launch.spec, "LEVELS", op->params.levels);
-    vp_define(&kernel->launch.spec, "MODE", op->step->id == VP_STEP_fsdwt ? 0 : op->step->id == VP_STEP_ifsdwt ? 1 : 2);
+    vp_define(&kernel->launch.spec, "MODE",
+              op->step->id == VP_STEP_fsdwt    ? 0
+              : op->step->id == VP_STEP_ifsdwt ? 1
+                                               : 2);
     vp_define(&kernel->launch.spec, "HAS_ANCHORS", task->b.data != NULL);
 }
 
 static void (*const cell_kernels[VP_STEP_COUNT])(vp_cell_kernel *kernel, const vp_task *task) = {
-    [VP_STEP_fill] = fill_kernel,         [VP_STEP_cast] = cast_kernel,
-    [VP_STEP_gray] = gray_kernel,         [VP_STEP_subtract] = subtract_kernel,
-    [VP_STEP_roberts] = roberts_kernel,   [VP_STEP_lbp] = lbp_kernel,
+    [VP_STEP_fill] = fill_kernel,           [VP_STEP_cast] = cast_kernel,
+    [VP_STEP_gray] = gray_kernel,           [VP_STEP_subtract] = subtract_kernel,
+    [VP_STEP_roberts] = roberts_kernel,     [VP_STEP_lbp] = lbp_kernel,
     [VP_STEP_threshold] = threshold_kernel, [VP_STEP_fsdwt] = wavelet_kernel,
-    [VP_STEP_ifsdwt] = wavelet_kernel,    [VP_STEP_wavelet_detail] = wavelet_kernel,
+    [VP_STEP_ifsdwt] = wavelet_kernel,      [VP_STEP_wavelet_detail] = wavelet_kernel,
 };
 
 vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
@@ -105,12 +117,13 @@ double vp_gpu_nanoseconds(const vp_op *op) {
 
 vp_label vp_describe_gpu_kernel(const vp_op *op) {
     vp_cell_kernel kernel = {0};
+    const vp_task task = {.op = op};
     if (op->step->id != VP_STEP_median)
-        cell_kernels[op->step->id](&kernel, &(vp_task){.op = op});
-    else if (!vp_median_cell_kernel(&kernel, op))
+        cell_kernels[op->step->id](&kernel, &task);
+    else if (!vp_median_cell_kernel(&kernel, &task))
         return (vp_label){"median_select.cu"};
     vp_label label;
-    snprintf(label.text, sizeof label.text, "%s, %dx%d samples a thread%s", kernel.launch.spec.file, kernel.samples,
-             kernel.rows, kernel.planar ? ", a channel at a time" : "");
+    snprintf(label.text, sizeof label.text, "%s%s", kernel.launch.spec.file,
+             kernel.planar ? ", a channel at a time" : "");
     return label;
 }

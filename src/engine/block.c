@@ -18,8 +18,8 @@ static vastpix_status move_rect(const vp_port *port, const vastpix_shape *shape,
                                 const vp_view *block, vp_rect rect, vastpix_error *error) {
     int64_t rows = rect.width == shape->width ? rect.height : 1; /* in one run */
     for (int64_t y = rect.y; y < vp_bottom(rect); y += rows)
-        VP_TRY(move_run(port, shape, writing, y * shape->width + rect.x, rows * rect.width, vp_at(block, rect.x, y),
-                        error));
+        VP_TRY(move_run(port, shape, writing, y * shape->width + rect.x, rows * rect.width,
+                        vp_at(block, rect.x, y), error));
     return VASTPIX_OK;
 }
 

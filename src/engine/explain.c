@@ -28,13 +28,14 @@ void vp_explain_plan(const vp_run *run) {
         vp_explain(job->options, "memory: %s", vp_describe_bytes(plan->backend_bytes).text);
     else
         vp_explain(job->options, "memory: %s on the GPU; on the host, %s of file buffers and %s pinned",
-               vp_describe_bytes(plan->backend_bytes).text,
-               vp_describe_bytes(plan->block_bytes).text, vp_describe_bytes(2 * plan->pinned_slot * plan->lanes).text);
+                   vp_describe_bytes(plan->backend_bytes).text, vp_describe_bytes(plan->block_bytes).text,
+                   vp_describe_bytes(2 * plan->pinned_slot * plan->lanes).text);
     for (int index = 0; index < plan->pass_count; index++) {
         const vp_pass *pass = &plan->passes[index];
         const vp_node *target = &job->graph->nodes[pass->items[pass->item_count - 1].node];
         vp_explain(job->options,
-                   "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in blocks of %" PRId64 "x%" PRId64 ", %d at a time",
+                   "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in blocks of %" PRId64 "x%" PRId64
+                   ", %d at a time",
                    index + 1, vp_node_name(target), purpose(pass), pass->tile_width, pass->tile_height,
                    pass->block_width, pass->block_height, pass->lanes);
         for (int i = 0; i < pass->item_count; i++) {

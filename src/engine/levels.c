@@ -16,8 +16,8 @@ typedef struct {
     uint64_t *total, *of_lane;
 } level_search;
 
-static vastpix_status transfer(const level_search *search, void *to, void *from, int64_t bytes, bool to_backend,
-                               vastpix_error *error) {
+static vastpix_status transfer(const level_search *search, void *to, void *from, int64_t bytes,
+                               bool to_backend, vastpix_error *error) {
     vp_backend *backend = search->run->job->backend;
     vastpix_shape shape = {bytes, 1, 1, VASTPIX_U8, true};
     vp_view to_view = vp_packed_view(to, &shape, vp_whole(&shape), 0);
@@ -32,7 +32,8 @@ static vastpix_status gather(const level_search *search, const vp_tally *tally, 
     int64_t entries = tally->channel_count * (tally->bin_count ? tally->bin_count : 2);
     int64_t bytes = entries * (int64_t)sizeof(uint64_t);
     for (int lane = 0; lane < pass->lanes; lane++)
-        VP_TRY(backend->clear(backend, 0, vp_lane_memory(search->run, pass, lane) + pass->tally_offset, bytes, error));
+        VP_TRY(backend->clear(backend, 0, vp_lane_memory(search->run, pass, lane) + pass->tally_offset, bytes,
+                              error));
     VP_TRY(vp_sweep(search->run, pass, NULL, tally, error));
     for (int lane = 0; lane < pass->lanes; lane++) {
         VP_TRY(transfer(search, lane ? search->of_lane : search->total,
@@ -61,7 +62,8 @@ static vastpix_status choose_bins(const level_search *search, vastpix_error *err
                                                  search->op->whole_numbers)
                                   : vp_otsu_bins(INFINITY, -INFINITY, false);
     }
-    return transfer(search, search->backend_table, search->bins, channels * (int64_t)sizeof(vp_bins), true, error);
+    return transfer(search, search->backend_table, search->bins, channels * (int64_t)sizeof(vp_bins), true,
+                    error);
 }
 
 static vastpix_status choose_levels(const level_search *search, vastpix_error *error) {
@@ -94,7 +96,8 @@ static vastpix_status hand_over(const level_search *search, vastpix_error *error
     if (channels == 1)
         return VASTPIX_OK;
     node->levels = (const double *)search->backend_table;
-    return transfer(search, search->backend_table, search->levels, channels * (int64_t)sizeof(double), true, error);
+    return transfer(search, search->backend_table, search->levels, channels * (int64_t)sizeof(double), true,
+                    error);
 }
 
 vastpix_status vp_find_levels(vp_run *run, const vp_pass *pass, vastpix_error *error) {

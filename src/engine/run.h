@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const vp_job *job;
-    uint8_t *memory; /* the backend's */
+    uint8_t *memory;        /* the backend's */
     uint8_t *block_buffers; /* NULL if they are part of that */
     vp_node_data *nodes;
     int pass_index;

@@ -48,7 +48,8 @@ static vp_view destination_view(const sweep *s, int64_t block) {
     const vp_pass *pass = s->pass;
     if (!vp_is_file(pass->destination))
         return s->destination->view;
-    return vp_packed_view(s->buffers + pass->destination_block_offset + block % 2 * pass->destination_block_bytes,
+    return vp_packed_view(s->buffers + pass->destination_block_offset +
+                              block % 2 * pass->destination_block_bytes,
                           s->shape, block_rect(s, block), 0);
 }
 
@@ -62,7 +63,8 @@ static vastpix_status read_block(const sweep *s, int64_t block, vastpix_error *e
             continue;
         const vastpix_shape *shape = &graph->nodes[item->node].shape;
         vp_view *view = &block_views(s, block)[i];
-        *view = vp_packed_view(s->buffers + item->block_offset + block % 2 * item->block_bytes, shape, rects[i], 0);
+        *view = vp_packed_view(s->buffers + item->block_offset + block % 2 * item->block_bytes, shape,
+                               rects[i], 0);
         VP_TRY(vp_read_block(&s->run->nodes[item->node].port, shape, view,
                              block ? &block_views(s, block - 1)[i] : NULL, error));
     }
@@ -78,7 +80,8 @@ static vastpix_status copy(const sweep *s, int lane, const vp_view *to, const vp
 }
 
 /* Fills views[index] from the views of its operands. */
-static vastpix_status compute(const sweep *s, int lane, int index, const vp_view *views, vastpix_error *error) {
+static vastpix_status compute(const sweep *s, int lane, int index, const vp_view *views,
+                              vastpix_error *error) {
     const vp_job *job = s->run->job;
     const vp_item *item = &s->pass->items[index];
     const vp_node *node = &job->graph->nodes[item->node];
@@ -125,14 +128,16 @@ static vastpix_status run_tile(const sweep *s, int lane, vp_rect tile, vastpix_e
         const vp_item *item = &pass->items[i];
         views[i] = destination;
         if (item->slot != VP_NO_SLOT)
-            views[i] = vp_scratch_view(vp_lane_memory(s->run, pass, lane) + item->offset,
-                                       &job->graph->nodes[item->node].shape, rects[i], job->backend->model.is_gpu);
+            views[i] =
+                vp_scratch_view(vp_lane_memory(s->run, pass, lane) + item->offset,
+                                &job->graph->nodes[item->node].shape, rects[i], job->backend->model.is_gpu);
         if (item->place == VP_NOWHERE) {
             VP_TRY(compute(s, lane, i, views, error));
             continue;
         }
-        vp_view leaf = vp_subview(
-            vp_is_file(item->place) ? &block_views(s, s->block)[i] : &s->run->nodes[item->node].port.view, rects[i]);
+        vp_view leaf = vp_subview(vp_is_file(item->place) ? &block_views(s, s->block)[i]
+                                                          : &s->run->nodes[item->node].port.view,
+                                  rects[i]);
         if (item->slot == VP_NO_SLOT)
             views[i] = leaf;
         else
@@ -150,7 +155,8 @@ static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_er
     const vp_pass *pass = s->pass;
     if (work >= FIRST_TILE_WORK)
         return run_tile(
-            s, lane, vp_piece(block_rect(s, s->block), pass->tile_width, pass->tile_height, work - FIRST_TILE_WORK),
+            s, lane,
+            vp_piece(block_rect(s, s->block), pass->tile_width, pass->tile_height, work - FIRST_TILE_WORK),
             error);
     double start = start_clock(s);
     if (work == READ_WORK && s->buffers && s->block + 1 < s->block_count) {
@@ -159,8 +165,8 @@ static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_er
         vp_view block = destination_view(s, s->block - 1);
         VP_TRY(vp_write_block(s->destination, s->shape, &block, error));
     }
-    return stop_clock(s, lane, s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE), start,
-                      error);
+    return stop_clock(s, lane, s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE),
+                      start, error);
 }
 
 static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_error *error) {
@@ -168,12 +174,14 @@ static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_erro
     const vastpix_options *options = run->job->options;
     if (!options->progress)
         return VASTPIX_OK;
-    double of_pass = fmin(((double)s->block + (double)work / (double)s->work_count) / (double)s->block_count, 1);
+    double of_pass =
+        fmin(((double)s->block + (double)work / (double)s->work_count) / (double)s->block_count, 1);
     double of_job = (run->pass_index + of_pass) / run->job->plan->pass_count;
     if (of_job > run->progress)
         run->progress = of_job;
-    return options->progress(options->context, run->progress) ? vp_fail(error, VASTPIX_CANCELLED, "interrupted")
-                                                              : VASTPIX_OK;
+    return options->progress(options->context, run->progress)
+               ? vp_fail(error, VASTPIX_CANCELLED, "interrupted")
+               : VASTPIX_OK;
 }
 
 static vastpix_status take_work(sweep *s, int lane, vastpix_error *error) {

@@ -15,9 +15,10 @@ enum { MAX_LINKS = 40, NAME_ATTEMPTS = 100 };
 
 vastpix_status vp_write_failed(vastpix_error *error) {
     int cause = errno;
-    const char *remedy = cause == ENOSPC || cause == EDQUOT || cause == EFBIG ? "free some space, or write elsewhere"
-                         : cause == ENOENT || cause == ENOTDIR                ? "create its folder first"
-                                                                              : "choose another place";
+    const char *remedy = cause == ENOSPC || cause == EDQUOT || cause == EFBIG
+                             ? "free some space, or write elsewhere"
+                         : cause == ENOENT || cause == ENOTDIR ? "create its folder first"
+                                                               : "choose another place";
     return vp_fail(error, VASTPIX_ERROR_FILE, "cannot write: %s; %s", strerror(cause), remedy);
 }
 
@@ -50,7 +51,8 @@ static int link_unnamed(int descriptor, const char *name) {
     return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
-/* Gives an unnamed file a temporary name, or creates a named one if `descriptor` is -1. Returns -1 on failure. */
+/* Gives an unnamed file a temporary name, or creates a named one if `descriptor` is -1. Returns -1 on
+ * failure. */
 static int take_temporary_name(vp_atomic_file *output, int descriptor) {
     static atomic_uint counter;
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {

@@ -30,8 +30,9 @@ static vp_label list_formats(bool extensions) {
 static vastpix_status check_built_in(const vp_format *format, vastpix_error *error) {
     if (format->open)
         return VASTPIX_OK;
-    return vp_fail(error, VASTPIX_ERROR_FILE, "this build has no %s support; install %s and build vastpix again",
-                   format->name, format->package);
+    return vp_fail(error, VASTPIX_ERROR_FILE,
+                   "this build has no %s support; install %s and build vastpix again", format->name,
+                   format->package);
 }
 
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_format **format,
@@ -41,7 +42,8 @@ vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const v
         if (formats[i]->recognises(head, length))
             return check_built_in(formats[i], error);
     }
-    return vp_fail(error, VASTPIX_ERROR_FILE, "the content is in no format that vastpix reads; convert it to one of %s",
+    return vp_fail(error, VASTPIX_ERROR_FILE,
+                   "the content is in no format that vastpix reads; convert it to one of %s",
                    list_formats(false).text);
 }
 

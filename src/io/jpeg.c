@@ -102,7 +102,8 @@ static vastpix_status open_jpeg(vp_source *source, vastpix_error *error) {
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
         return vp_fail(error, VASTPIX_ERROR_FILE, "its colours are neither grey nor RGB; convert it to RGB");
-    source->shape = (vastpix_shape){jpeg->image_width, jpeg->image_height, jpeg->num_components, VASTPIX_U8, false};
+    source->shape =
+        (vastpix_shape){jpeg->image_width, jpeg->image_height, jpeg->num_components, VASTPIX_U8, false};
     return VASTPIX_OK;
 }
 
@@ -145,4 +146,5 @@ static vastpix_status create_jpeg(vp_sink *sink, vastpix_error *error) {
 #define create_jpeg NULL
 #endif
 
-const vp_format vp_format_jpeg = {"JPEG", ".jpg .jpeg ", recognises, refuses, open_jpeg, create_jpeg, "libjpeg-dev"};
+const vp_format vp_format_jpeg = {"JPEG",    ".jpg .jpeg ", recognises,   refuses,
+                                  open_jpeg, create_jpeg,   "libjpeg-dev"};

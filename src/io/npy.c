@@ -31,9 +31,10 @@ static vastpix_status parse_type(const char *text, vp_raw_layout *layout, vastpi
     }
     if (end && *end == text[0] && vp_raw_type(layout, type))
         return VASTPIX_OK;
-    return vp_fail(error, VASTPIX_ERROR_FILE,
-                   "its dtype, %.*s, is not a plain integer or real type; convert it with astype before saving",
-                   (int)vp_min((int64_t)strcspn(text, ",\n"), 40), text);
+    return vp_fail(
+        error, VASTPIX_ERROR_FILE,
+        "its dtype, %.*s, is not a plain integer or real type; convert it with astype before saving",
+        (int)vp_min((int64_t)strcspn(text, ",\n"), 40), text);
 }
 
 static vastpix_status parse_shape(const char *text, vastpix_shape *shape, vastpix_error *error) {
@@ -50,7 +51,8 @@ static vastpix_status parse_shape(const char *text, vastpix_shape *shape, vastpi
     }
     if (axes < 1 || axes > 3)
         return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "the array has %d axes; save (length), (height, width) or (height, width, channels)", axes);
+                       "the array has %d axes; save (length), (height, width) or (height, width, channels)",
+                       axes);
     shape->is_signal = axes == 1;
     shape->width = sides[axes > 1];
     shape->height = axes > 1 ? sides[0] : 1;
@@ -64,7 +66,8 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
         return vp_read_failed(error);
     int version = lead[SIGNATURE_BYTES], length_bytes = version == 1 ? 2 : 4;
     if (version < 1 || version > 3)
-        return vp_fail(error, VASTPIX_ERROR_FILE, "NPY version %d is unknown; save it as version 1 to 3", version);
+        return vp_fail(error, VASTPIX_ERROR_FILE, "NPY version %d is unknown; save it as version 1 to 3",
+                       version);
     uint32_t length = 0;
     memcpy(&length, lead + 8, length_bytes);
     if (length >= MAX_HEADER_BYTES)
@@ -74,7 +77,8 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
         return vp_read_failed(error);
 
     const char *order = value_of(dictionary, "fortran_order");
-    vp_raw_layout layout = {.offset = 8 + length_bytes + (int64_t)length, .column_major = !strncmp(order, "True", 4)};
+    vp_raw_layout layout = {.offset = 8 + length_bytes + (int64_t)length,
+                            .column_major = !strncmp(order, "True", 4)};
     if (!layout.column_major && strncmp(order, "False", 5) != 0)
         return vp_corrupt(error, "%s", "its header has no fortran_order");
     VP_TRY(parse_type(value_of(dictionary, "descr"), &layout, &source->shape.type, error));
@@ -90,9 +94,10 @@ static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
         snprintf(height, sizeof height, "%" PRId64 ", ", shape->height);
     if (shape->channels > 1)
         snprintf(channels, sizeof channels, ", %d", shape->channels);
-    int used = snprintf(header, sizeof header, "%s....{'descr': '%s', 'fortran_order': False, 'shape': (%s%" PRId64 "%s%s), }",
-                        signature, descriptions[shape->type], height, shape->width, channels,
-                        *height || *channels ? "" : ",");
+    int used =
+        snprintf(header, sizeof header,
+                 "%s....{'descr': '%s', 'fortran_order': False, 'shape': (%s%" PRId64 "%s%s), }", signature,
+                 descriptions[shape->type], height, shape->width, channels, *height || *channels ? "" : ",");
     int64_t total = vp_round_up(used + 1, HEADER_ALIGNMENT);
     memset(header + used, ' ', total - used);
     header[total - 1] = '\n';

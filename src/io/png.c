@@ -87,10 +87,11 @@ static vastpix_status decode_row(vp_source *source, int64_t y, uint8_t *row, vas
     if (codec->interlaced && !codec->whole) {
         codec->whole = calloc(height, row_bytes);
         if (!codec->whole)
-            return vp_fail(error, VASTPIX_ERROR_MEMORY,
-                           "an interlaced PNG is decoded whole, and %s of memory is not free; save it without "
-                           "interlacing",
-                           vp_describe_bytes(vp_shape_bytes(&source->shape)).text);
+            return vp_fail(
+                error, VASTPIX_ERROR_MEMORY,
+                "an interlaced PNG is decoded whole, and %s of memory is not free; save it without "
+                "interlacing",
+                vp_describe_bytes(vp_shape_bytes(&source->shape)).text);
         for (int64_t line = 0; line < PNG_INTERLACE_ADAM7_PASSES * height; line++)
             png_read_row(codec->png, codec->whole + line % height * row_bytes, NULL);
     }
@@ -124,8 +125,9 @@ static vastpix_status read_header(vp_source *source, png_codec *codec, vastpix_e
     png_set_swap(png);
     codec->interlaced = png_set_interlace_handling(png) > 1;
     png_read_update_info(png, codec->info);
-    source->shape = (vastpix_shape){png_get_image_width(png, codec->info), height, png_get_channels(png, codec->info),
-                                    png_get_bit_depth(png, codec->info) == 16 ? VASTPIX_U16 : VASTPIX_U8, false};
+    source->shape =
+        (vastpix_shape){png_get_image_width(png, codec->info), height, png_get_channels(png, codec->info),
+                        png_get_bit_depth(png, codec->info) == 16 ? VASTPIX_U16 : VASTPIX_U8, false};
     source->read_row = read_row;
     return VASTPIX_OK;
 }

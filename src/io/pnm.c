@@ -15,7 +15,8 @@ typedef struct {
 } pnm_reader;
 
 static bool recognises(const uint8_t *head, int64_t length) {
-    return length > 2 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' && (isspace(head[2]) || head[2] == '#');
+    return length > 2 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' &&
+           (isspace(head[2]) || head[2] == '#');
 }
 
 /* A comment reads as the line end that closes it. */
@@ -54,7 +55,7 @@ static vastpix_status read_sample(vp_source *source, int64_t index, int64_t *sam
     int low = source->shape.type == VASTPIX_U16 ? getc_unlocked(source->file) : 0;
     if (reader->bits == EOF || low == EOF)
         return vp_read_failed(error);
-    *sample = reader->kind == 4                    ? reader->bits >> (7 - bit) & 1
+    *sample = reader->kind == 4                   ? reader->bits >> (7 - bit) & 1
               : source->shape.type == VASTPIX_U16 ? reader->bits << 8 | low
                                                   : reader->bits;
     return VASTPIX_OK;
@@ -72,7 +73,8 @@ static vastpix_status read_checked(vp_source *source, int64_t first, int64_t cou
         if (source->shape.type == VASTPIX_U16)
             memcpy(pixels + 2 * i, &(uint16_t){(uint16_t)sample}, 2);
         else /* In a bitmap 1 is black. */
-            pixels[i] = (uint8_t)(reader->kind % 3 == 1 ? 255 - 255 * sample : (sample * 255 + max / 2) / max);
+            pixels[i] =
+                (uint8_t)(reader->kind % 3 == 1 ? 255 - 255 * sample : (sample * 255 + max / 2) / max);
     }
     return VASTPIX_OK;
 }
@@ -105,7 +107,8 @@ static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
 }
 
 static const char *refuses(const vastpix_shape *shape, const char *extension) {
-    if (shape->type > VASTPIX_U16 || vp_is_empty(vp_whole(shape)) || (shape->channels != 1 && shape->channels != 3))
+    if (shape->type > VASTPIX_U16 || vp_is_empty(vp_whole(shape)) ||
+        (shape->channels != 1 && shape->channels != 3))
         return "u8 or u16 pixels with 1 or 3 channels";
     if (!strcmp(extension, shape->channels == 1 ? ".ppm " : ".pgm "))
         return "1 channel in a .pgm file and 3 in a .ppm file";
@@ -115,8 +118,9 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
 static vastpix_status create_pnm(vp_sink *sink, vastpix_error *error) {
     const vastpix_shape *shape = &sink->shape;
     char header[64];
-    int length = snprintf(header, sizeof header, "P%d\n%" PRId64 " %" PRId64 "\n%d\n", shape->channels == 1 ? 5 : 6,
-                          shape->width, shape->height, (int)vp_type_max(shape->type));
+    int length =
+        snprintf(header, sizeof header, "P%d\n%" PRId64 " %" PRId64 "\n%d\n", shape->channels == 1 ? 5 : 6,
+                 shape->width, shape->height, (int)vp_type_max(shape->type));
     return vp_create_raw(sink, header, length, true, error);
 }
 

@@ -91,21 +91,25 @@ static vastpix_status read_samples(vp_source *source, int64_t first, int64_t cou
                                    vastpix_error *error) {
     const vp_raw_layout *layout = &((raw_reader *)source->state)->layout;
     vastpix_type type = source->shape.type;
-    if (!vp_read_at(fileno(source->file), samples, count * layout->size, layout->offset + first * layout->size))
+    if (!vp_read_at(fileno(source->file), samples, count * layout->size,
+                    layout->offset + first * layout->size))
         return vp_read_failed(error);
     if (layout->big_endian)
         swap_bytes(samples, count, layout->size);
-    bool native = layout->kind == 'f' ? layout->size > 2
-                                      : layout->kind != 'b' && layout->size == vp_type_size(type) && layout->size < 8;
+    bool native = layout->kind == 'f'
+                      ? layout->size > 2
+                      : layout->kind != 'b' && layout->size == vp_type_size(type) && layout->size < 8;
     return native ? VASTPIX_OK : widen(layout, type, samples, count, error);
 }
 
 static vastpix_status read_row_major(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                                      vastpix_error *error) {
-    return read_samples(source, first * source->shape.channels, count * source->shape.channels, pixels, error);
+    return read_samples(source, first * source->shape.channels, count * source->shape.channels, pixels,
+                        error);
 }
 
-static vastpix_status load_band(vp_source *source, vp_view *band, int64_t x, int64_t y, vastpix_error *error) {
+static vastpix_status load_band(vp_source *source, vp_view *band, int64_t x, int64_t y,
+                                vastpix_error *error) {
     const vastpix_shape *shape = &source->shape;
     int64_t pixels = band_bytes / vp_pixel_bytes(shape), size = vp_type_size(shape->type);
     vp_rect rect = shape->width > pixels ? (vp_rect){x, y, pixels, 1}
@@ -116,8 +120,9 @@ static vastpix_status load_band(vp_source *source, vp_view *band, int64_t x, int
     int64_t columns = rect.height == shape->height ? rect.width : 1; /* that one read gets */
     for (int c = 0; c < shape->channels; c++)
         for (int64_t column = rect.x; column < vp_right(rect); column += columns)
-            VP_TRY(read_samples(source, (c * shape->width + column) * shape->height + y, columns * rect.height,
-                                vp_at(band, column, y) + c * band->channel_stride, error));
+            VP_TRY(read_samples(source, (c * shape->width + column) * shape->height + y,
+                                columns * rect.height, vp_at(band, column, y) + c * band->channel_stride,
+                                error));
     return VASTPIX_OK;
 }
 
@@ -142,8 +147,8 @@ vastpix_status vp_open_raw(vp_source *source, const vp_raw_layout *layout, vastp
     const vastpix_shape *shape = &source->shape;
     int64_t bytes = vp_mul(vp_mul(shape->width, shape->height), (int64_t)shape->channels * layout->size);
     if (bytes > source->file_bytes - layout->offset)
-        return vp_corrupt(error, "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow", bytes,
-                          vp_max(source->file_bytes - layout->offset, 0));
+        return vp_corrupt(error, "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow",
+                          bytes, vp_max(source->file_bytes - layout->offset, 0));
     raw_reader *reader = malloc(sizeof *reader + (layout->column_major ? band_bytes : 0));
     if (!reader)
         return vp_no_memory(error);
@@ -186,5 +191,6 @@ vastpix_status vp_create_raw(vp_sink *sink, const char *header, int64_t header_b
     sink->release = free;
     sink->write = write_raw;
     sink->random_access = sink->output.seekable;
-    return vp_write_at(fileno(sink->output.file), header, header_bytes, -1) ? VASTPIX_OK : vp_write_failed(error);
+    return vp_write_at(fileno(sink->output.file), header, header_bytes, -1) ? VASTPIX_OK
+                                                                            : vp_write_failed(error);
 }

@@ -13,7 +13,8 @@ static vastpix_status create(vp_sink *sink, vastpix_error *error) {
     return format->create(sink, error);
 }
 
-vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink, vastpix_error *error) {
+vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink,
+                            vastpix_error *error) {
     *sink = calloc(1, sizeof **sink);
     if (*sink)
         **sink = (vp_sink){.shape = *shape, .path = strdup(path)};
@@ -65,7 +66,8 @@ static vastpix_status check_open(const vp_sink *sink, vastpix_error *error) {
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                                vastpix_error *error) {
     vastpix_status status = check_open(sink, error);
-    if (!status && (count < 0 || count > missing_pixels(sink) || (first != sink->written && !sink->random_access)))
+    if (!status &&
+        (count < 0 || count > missing_pixels(sink) || (first != sink->written && !sink->random_access)))
         status = vp_usage(error, "the pixels given are not the next ones in the file");
     if (!status && count)
         status = (sink->write ? sink->write : write_by_rows)(sink, first, count, pixels, error);

@@ -26,7 +26,8 @@ struct vastpix_writer {
 };
 
 /* Refuses a shape that the format cannot hold before it touches any file. */
-vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink, vastpix_error *error);
+vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink,
+                            vastpix_error *error);
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                                vastpix_error *error);
 vastpix_status vp_commit_sink(vp_sink *sink, vastpix_error *error);

@@ -124,7 +124,8 @@ vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {
     int64_t total = source->shape.width * source->shape.height;
     int64_t run = (int64_t)sizeof pixels / vp_pixel_bytes(&source->shape);
     while (!source->random_access && source->position < total)
-        VP_TRY(vp_read_pixels(source, source->position, vp_min(run, total - source->position), pixels, error));
+        VP_TRY(
+            vp_read_pixels(source, source->position, vp_min(run, total - source->position), pixels, error));
     return VASTPIX_OK;
 }
 

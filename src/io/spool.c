@@ -18,10 +18,11 @@ static const char *temporary_folder(void) {
 
 vastpix_status vp_spool_failed(vastpix_error *error) {
     const char *cause = strerror(errno ? errno : EIO);
-    return vp_fail(error, VASTPIX_ERROR_FILE,
-                   "cannot use a temporary file in %.300s: %s; set TMPDIR to a folder with room, or raise the "
-                   "memory budget",
-                   temporary_folder(), cause);
+    return vp_fail(
+        error, VASTPIX_ERROR_FILE,
+        "cannot use a temporary file in %.300s: %s; set TMPDIR to a folder with room, or raise the "
+        "memory budget",
+        temporary_folder(), cause);
 }
 
 vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error) {

@@ -33,7 +33,8 @@ static vastpix_status read_line(vp_source *source, char **text, vastpix_error *e
     reader->line_number++;
     while ((letter = getc_unlocked(source->file)) != EOF && letter != '\n' && letter != '\r') {
         if (length == max_line_bytes)
-            return vp_fail(error, VASTPIX_ERROR_FILE, "line %" PRId64 " is over the limit of 16 MiB; put one number on each line",
+            return vp_fail(error, VASTPIX_ERROR_FILE,
+                           "line %" PRId64 " is over the limit of 16 MiB; put one number on each line",
                            reader->line_number);
         reader->line[length++] = (char)(letter ? letter : '?');
     }
@@ -62,7 +63,8 @@ static vastpix_status read_entry(vp_source *source, char **text, vastpix_error *
     return VASTPIX_OK;
 }
 
-static vastpix_status parse_entry(const vp_source *source, const char *text, double *value, vastpix_error *error) {
+static vastpix_status parse_entry(const vp_source *source, const char *text, double *value,
+                                  vastpix_error *error) {
     *value = NAN;
     if (!*text || vp_parse_number(text, value))
         return VASTPIX_OK;
@@ -140,4 +142,5 @@ static vastpix_status create_text(vp_sink *sink, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-const vp_format vp_format_text = {"text", ".txt .csv .tsv ", recognises, refuses, open_text, create_text, NULL};
+const vp_format vp_format_text = {"text",    ".txt .csv .tsv ", recognises, refuses,
+                                  open_text, create_text,       NULL};

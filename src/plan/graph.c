@@ -11,7 +11,8 @@ vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, 
     if (other) {
         op->other_type = other->type;
         if (!vp_same_extent(input, other))
-            status = vp_usage(error, "the operands differ in shape: %s and %s; make their sizes and channels equal",
+            status = vp_usage(error,
+                              "the operands differ in shape: %s and %s; make their sizes and channels equal",
                               vp_describe_shape(input).text, vp_describe_shape(other).text);
     } else if (stage->other.kind == VP_FROM_NUMBER) {
         double number = stage->other.number, stored = vp_quantize(input->type, number);
@@ -33,7 +34,8 @@ static int add_node(vp_graph *graph, vp_node_kind kind, vastpix_shape shape, int
 }
 
 static int add_op(vp_graph *graph, const vp_op *op, int first, int second) {
-    int node = add_node(graph, VP_NODE_STEP, op->output, op->step->ignores_samples ? VP_NO_NODE : first, second);
+    int node =
+        add_node(graph, VP_NODE_STEP, op->output, op->step->ignores_samples ? VP_NO_NODE : first, second);
     graph->nodes[node].op = *op;
     return node;
 }
@@ -42,7 +44,8 @@ static int add_op(vp_graph *graph, const vp_op *op, int first, int second) {
 static int add_step(vp_graph *graph, const vp_step *step, vp_params params, int first, int second) {
     vp_op op;
     vastpix_error unused;
-    vp_bind_stage(&(vp_stage){.step = step, .params = params}, &graph->nodes[first].shape, NULL, &op, &unused);
+    vp_bind_stage(&(vp_stage){.step = step, .params = params}, &graph->nodes[first].shape, NULL, &op,
+                  &unused);
     return add_op(graph, &op, first, second);
 }
 
@@ -54,16 +57,19 @@ static int add_wavelet(vp_graph *graph, const vp_step *step, int levels, int sou
     if (levels > VP_WAVELET_LEVELS && (lattice.width > 1 || lattice.height > 1))
         anchors = add_wavelet(graph, step, levels - VP_WAVELET_LEVELS,
                               add_node(graph, VP_NODE_LATTICE, lattice, source, VP_NO_NODE));
-    return add_step(graph, step, (vp_params){.levels = (int)vp_min(levels, VP_WAVELET_LEVELS)}, source, anchors);
+    return add_step(graph, step, (vp_params){.levels = (int)vp_min(levels, VP_WAVELET_LEVELS)}, source,
+                    anchors);
 }
 
 static int add_wavelet_edges(vp_graph *graph, const vp_op *op, int source) {
     bool integers = !vp_is_float(op->input.type);
     /* Under a negative level a kept sample's 0 would count as an edge; from i32 it is NaN instead. */
     if (integers && !op->params.level.otsu && op->params.level.value < 0)
-        source = add_step(graph, &vp_step_cast, (vp_params){.type = VASTPIX_I32, .scale = 1}, source, VP_NO_NODE);
+        source =
+            add_step(graph, &vp_step_cast, (vp_params){.type = VASTPIX_I32, .scale = 1}, source, VP_NO_NODE);
     int detail = add_wavelet(graph, &vp_step_wavelet_detail, op->params.levels, source);
-    int edges = add_step(graph, &vp_step_threshold, (vp_params){.level = op->params.level}, detail, VP_NO_NODE);
+    int edges =
+        add_step(graph, &vp_step_threshold, (vp_params){.level = op->params.level}, detail, VP_NO_NODE);
     vp_op *threshold = &graph->nodes[edges].op;
     threshold->whole_numbers = integers;
     int64_t cell = (int64_t)1 << op->params.levels;
@@ -102,7 +108,8 @@ vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_sh
         add_node(graph, VP_NODE_INPUT, inputs[i], VP_NO_NODE, VP_NO_NODE);
     for (int i = 0; i < pipeline->stage_count; i++) {
         const vp_stage *stage = &pipeline->stages[i];
-        int source = operand_node(stage->source, stage_nodes), other = operand_node(stage->other, stage_nodes);
+        int source = operand_node(stage->source, stage_nodes),
+            other = operand_node(stage->other, stage_nodes);
         vp_op op;
         VP_TRY(vp_bind_stage(stage, &graph->nodes[source].shape,
                              other == VP_NO_NODE ? NULL : &graph->nodes[other].shape, &op, error));

@@ -116,7 +116,8 @@ static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *w
     int index = pipeline->stage_count++;
     vp_stage *stage = &pipeline->stages[index];
     if (vp_find_step(words[0], &stage->step, error)) {
-        for (const vp_param *param = index ? stage[-1].step->params : NULL; param && param->info.name; param++)
+        for (const vp_param *param = index ? stage[-1].step->params : NULL; param && param->info.name;
+             param++)
             if (!strcmp(param->info.name, words[0]))
                 return vp_usage(error, "'%s' is a parameter of %s; write %s=VALUE, without spaces", words[0],
                                 stage[-1].step->info.name, words[0]);
@@ -183,7 +184,8 @@ vastpix_status vp_parse_text(const char *text, vastpix_pipeline **pipeline, vast
     size_t length = strlen(text), count = 0;
     char *letters = calloc(length + 1, 1);
     const char **words = calloc(length / 2 + 1, sizeof *words);
-    vastpix_status status = letters && words ? split(text, letters, words, &count, error) : vp_no_memory(error);
+    vastpix_status status =
+        letters && words ? split(text, letters, words, &count, error) : vp_no_memory(error);
     if (!status)
         status = vp_parse_words(words, count, pipeline, error);
     free(letters);

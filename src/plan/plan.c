@@ -34,7 +34,8 @@ static void *allocate(planner *p, int64_t count, size_t size) {
 }
 
 static bool usable_in_place(const planner *p, vp_place place) {
-    return p->request->backend->is_gpu ? place == VP_GPU_PACKED : place == VP_HOST_PACKED || vp_is_file(place);
+    return p->request->backend->is_gpu ? place == VP_GPU_PACKED
+                                       : place == VP_HOST_PACKED || vp_is_file(place);
 }
 
 static int64_t reserve(planner *p, int64_t bytes) {
@@ -83,7 +84,8 @@ static void choose_stores(planner *p, strategy how) {
                 keep(p, i, true);
         }
         for (int k = 0; k < 2; k++)
-            state->after_sequential |= node->operands[k] != VP_NO_NODE && p->nodes[node->operands[k]].after_sequential;
+            state->after_sequential |=
+                node->operands[k] != VP_NO_NODE && p->nodes[node->operands[k]].after_sequential;
         if (node->kind == VP_NODE_LATTICE)
             keep(p, i, true);
         else if (state->whole_array_operand && (state->after_sequential || !usable_in_place(p, state->place)))
@@ -194,7 +196,8 @@ static bool try_strategy(planner *p, strategy how, int64_t host_budget, int64_t 
     p->nodes = allocate(p, graph->count, sizeof *p->nodes);
     if (p->out_of_memory)
         return false;
-    p->store_allowance = how == STORE_IN_MEMORY ? (p->request->backend->is_gpu ? gpu_budget : host_budget) / 2 : 0;
+    p->store_allowance =
+        how == STORE_IN_MEMORY ? (p->request->backend->is_gpu ? gpu_budget : host_budget) / 2 : 0;
     mark_needed(p);
     choose_stores(p, how);
     if (how == SPOOL_SEQUENTIAL_FILES && p->request->output == VP_FILE_SEQUENTIAL)
@@ -243,11 +246,11 @@ vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_
         return VASTPIX_OK;
     int64_t least = least_budget(request);
     if (request->budget_is_fixed && !p.out_of_memory)
-        return vp_usage(error,
-                        "a memory budget of %s is too small for one tile of this job; the smallest that works "
-                        "is %" PRId64 "K (%s)",
-                        vp_describe_bytes(request->host_budget).text, least / VP_KIB,
-                        vp_describe_bytes(least).text);
+        return vp_usage(
+            error,
+            "a memory budget of %s is too small for one tile of this job; the smallest that works "
+            "is %" PRId64 "K (%s)",
+            vp_describe_bytes(request->host_budget).text, least / VP_KIB, vp_describe_bytes(least).text);
     if (try_budget(&p, vp_max(request->host_budget, least), vp_max(request->gpu_budget, least)) ||
         try_budget(&p, least, least))
         return VASTPIX_OK;

@@ -30,7 +30,8 @@ int64_t vp_scratch_bytes(const vastpix_shape *shape, int64_t width, int64_t heig
     return vp_round_up(vp_add(vp_mul(row_stride(shape, width), height), ROW_ALIGNMENT), VP_SCRATCH_ALIGNMENT);
 }
 
-static void propagate(const vp_graph *graph, const vp_pass *pass, vp_rect rect, bool anywhere, vp_rect *rects) {
+static void propagate(const vp_graph *graph, const vp_pass *pass, vp_rect rect, bool anywhere,
+                      vp_rect *rects) {
     for (int i = 0; i < pass->item_count; i++)
         rects[i] = (vp_rect){0};
     rects[pass->item_count - 1] = rect;
@@ -107,20 +108,22 @@ static void survey(sizer *size) {
 static int64_t lay_out_slots(sizer *size, int64_t width, int64_t height) {
     vp_pass *pass = size->pass;
     int64_t *ends = size->slot_ends;
+    if (!pass->slot_count)
+        return 0;
     measure(size, width, height);
     for (int slot = 0; slot < pass->slot_count; slot++)
         ends[slot] = 0;
     for (int i = 0; i < pass->item_count; i++) {
         int slot = pass->items[i].slot;
         if (slot != VP_NO_SLOT)
-            ends[slot] = vp_max(
-                ends[slot], vp_scratch_bytes(item_shape(size, i), size->sizes[i].width, size->sizes[i].height));
+            ends[slot] = vp_max(ends[slot], vp_scratch_bytes(item_shape(size, i), size->sizes[i].width,
+                                                             size->sizes[i].height));
     }
     for (int slot = 1; slot < pass->slot_count; slot++)
         ends[slot] = vp_add(ends[slot], ends[slot - 1]);
     for (int i = 0; i < pass->item_count; i++)
         pass->items[i].offset = pass->items[i].slot > 0 ? ends[pass->items[i].slot - 1] : 0;
-    return pass->slot_count ? ends[pass->slot_count - 1] : 0;
+    return ends[pass->slot_count - 1];
 }
 
 static int64_t lay_out_lane(sizer *size) {
@@ -166,13 +169,18 @@ static void choose_tile(sizer *size) {
     int64_t width = size->target->width, height = size->target->height;
     double pixels = (double)width * (double)height, area = pixels;
 
+    if (gpu && !size->uses_host && !pass->slot_count) {
+        pass->tile_width = width;
+        pass->tile_height = height;
+        pass->lanes = 1;
+        return;
+    }
     int64_t sample_width = vp_min(width, 64 * size->min_width), sample_height = vp_min(height, 1024);
     double slot_bytes = (double)lay_out_slots(size, sample_width, sample_height);
     int64_t wanted_bytes = !gpu ? cpu_tile_bytes : size->uses_host ? staged_tile_bytes : gpu_tile_bytes;
-    if (slot_bytes == 0 && size->uses_files) {
+    /* Even without slots, a CPU kernel comes back to a tile for its edges. */
+    if (slot_bytes == 0 && !gpu)
         slot_bytes = (double)(sample_width * sample_height * vp_pixel_bytes(size->target));
-        wanted_bytes = cpu_tile_bytes;
-    }
     if (slot_bytes > 0)
         area = (double)wanted_bytes / slot_bytes * (double)(sample_width * sample_height);
 
@@ -210,7 +218,8 @@ static bool fit_blocks(sizer *size, int64_t host_bytes) {
     if (!size->uses_files)
         return true;
     int64_t tiles = (int64_t)pass->lanes * (size->request->backend->is_gpu ? 1 : TILES_PER_LANE);
-    pass->block_height = vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
+    pass->block_height =
+        vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
     if (!size->sequential || height == 1)
         pass->block_width = vp_min(pass->tile_width * tiles, width);
     /* A sequential file can only be cut within a row if no other row is needed with it. */
@@ -235,7 +244,8 @@ static bool fit_lanes(sizer *size, int64_t lane_budget, int most_lanes) {
     vp_rect block = {0, 0, pass->block_width, pass->block_height};
     while (true) {
         /* Two more lanes than tiles can read and write. */
-        int64_t useful = vp_piece_count(block, pass->tile_width, pass->tile_height) + 2 * (int64_t)size->uses_files;
+        int64_t useful =
+            vp_piece_count(block, pass->tile_width, pass->tile_height) + 2 * (int64_t)size->uses_files;
         pass->lanes = (int)vp_min(most_lanes, useful);
         if (vp_mul(lay_out_lane(size), pass->lanes) <= lane_budget)
             return true;
@@ -277,13 +287,14 @@ bool vp_size_pass(const vp_plan_request *request, vp_pass *pass, int64_t host_by
     if (!request->backend->is_gpu)
         return fit_lanes(&size, host_bytes - pass->block_bytes, pass->lanes);
 
-    int64_t most_lanes = vp_min(vp_min(request->threads, VP_MAX_GPU_LANES), pinned_bytes / (2 * min_pinned_slot));
+    int64_t most_lanes =
+        vp_min(vp_min(request->threads, VP_MAX_GPU_LANES), pinned_bytes / (2 * min_pinned_slot));
     if (most_lanes < 1 || !fit_lanes(&size, gpu_bytes, (int)vp_min(pass->lanes, most_lanes)))
         return false;
     if (size.uses_host || pass->kind == VP_PASS_OTSU) {
         int64_t useful = size.uses_host ? pass->lane_bytes : pass->tally_bytes;
-        pass->pinned_slot = vp_clamp(vp_min(useful, pinned_bytes / (2 * most_lanes)), min_pinned_slot,
-                                     max_pinned_slot);
+        pass->pinned_slot =
+            vp_clamp(vp_min(useful, pinned_bytes / (2 * most_lanes)), min_pinned_slot, max_pinned_slot);
     }
     return true;
 }

@@ -130,7 +130,8 @@ typedef struct {
 
 static void solve(builder *build, vp_rect tile, core shared) {
     const vp_network_spec *spec = build->spec;
-    vp_rect samples = {vp_right(tile) - 1, vp_bottom(tile) - 1, vp_max(spec->window_width - tile.width + 1, 0),
+    vp_rect samples = {vp_right(tile) - 1, vp_bottom(tile) - 1,
+                       vp_max(spec->window_width - tile.width + 1, 0),
                        vp_max(spec->window_height - tile.height + 1, 0)};
     vp_rect parts[4];
     for (int i = 0, count = vp_frame(samples, shared.samples, parts); i < count; i++) {
@@ -160,8 +161,8 @@ static void solve(builder *build, vp_rect tile, core shared) {
         solve(build, halves[1], shared);
     } else if (shared.candidates.count) {
         int middle = shared.candidates.gates[spec->both_middles];
-        build->network->outputs[tile.y * spec->tile_width + tile.x] =
-            (vp_network_output){shared.candidates.gates[0], middle, spec->with_largest ? shared.largest : middle};
+        build->network->outputs[tile.y * spec->tile_width + tile.x] = (vp_network_output){
+            shared.candidates.gates[0], middle, spec->with_largest ? shared.largest : middle};
     }
 }
 
@@ -191,8 +192,8 @@ static void remove_dead_gates(vp_network *network, int output_count, int *rename
 
 bool vp_build_network(const vp_network_spec *spec, vp_network *network) {
     int output_count = spec->tile_width * spec->tile_height;
-    *network = (vp_network){calloc(MAX_GATES, sizeof(vp_gate)), 0,
-                            calloc(output_count, sizeof(vp_network_output))};
+    *network =
+        (vp_network){calloc(MAX_GATES, sizeof(vp_gate)), 0, calloc(output_count, sizeof(vp_network_output))};
     builder build = {.spec = spec, .network = network, .table = calloc(TABLE_SIZE, sizeof(int))};
     vp_arena_init(&build.lists);
     build.failed = !network->gates || !network->outputs || !build.table;
@@ -209,4 +210,24 @@ bool vp_build_network(const vp_network_spec *spec, vp_network *network) {
 void vp_free_network(vp_network *network) {
     free(network->gates);
     free(network->outputs);
+}
+
+bool vp_write_network(const vp_network_spec *spec, vp_string *text) {
+    vp_network network;
+    bool built = vp_build_network(spec, &network);
+    for (int i = 0; built && i < network.gate_count; i++) {
+        vp_gate gate = network.gates[i];
+        if (gate.kind == VP_GATE_INPUT)
+            vp_append(text, "Lane g%d = INPUT(%d, %d);\n", i, gate.a, gate.b);
+        else
+            vp_append(text, "Lane g%d = %s(g%d, g%d);\n", i, gate.kind == VP_GATE_MIN ? "lower" : "higher",
+                      gate.a, gate.b);
+    }
+    for (int i = 0; built && i < spec->tile_width * spec->tile_height; i++) {
+        vp_network_output output = network.outputs[i];
+        vp_append(text, "OUTPUT(%d, %d, g%d, g%d, g%d);\n", i % spec->tile_width, i / spec->tile_width,
+                  output.lower, output.upper, output.largest);
+    }
+    vp_free_network(&network);
+    return built && !text->failed;
 }

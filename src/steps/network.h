@@ -3,7 +3,7 @@
 #ifndef VP_NETWORK_H
 #define VP_NETWORK_H
 
-#include <stdbool.h>
+#include "base/text.h"
 
 typedef struct {
     int window_width, window_height, tile_width, tile_height;
@@ -39,5 +39,9 @@ typedef struct {
 /* False if memory ran out. Free the network either way. */
 bool vp_build_network(const vp_network_spec *spec, vp_network *network);
 void vp_free_network(vp_network *network);
+
+/* Appends the network as C statements: `Lane gN = ...;` in terms of INPUT(x, y), lower(a, b) and higher(a,
+ * b), and after all those OUTPUT(x, y, lower, upper, largest) for each window. False if memory ran out. */
+bool vp_write_network(const vp_network_spec *spec, vp_string *text);
 
 #endif

@@ -97,7 +97,8 @@ static vastpix_status bind_subtract(vp_op *op, vastpix_error *error) {
 
 static double subtract_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
-    double difference = vp_get(&task->a, at) - (op->other_is_number ? op->other_number : vp_get(&task->b, at));
+    double difference =
+        vp_get(&task->a, at) - (op->other_is_number ? op->other_number : vp_get(&task->b, at));
     return op->params.mode == VP_ABS ? fabs(difference) : difference;
 }
 
@@ -110,7 +111,8 @@ const vp_step vp_step_subtract = {
     .id = VP_STEP_subtract,
     .params =
         (const vp_param[]){
-            {.info = {"other", "an earlier name, a number, or a further input", "NAME|NUMBER|FILE", NULL, true},
+            {.info = {"other", "an earlier name, a number, or a further input", "NAME|NUMBER|FILE", NULL,
+                      true},
              .kind = VP_PARAM_OPERAND},
             VP_PARAM(mode, VP_PARAM_CHOICE, "signed|abs|saturate", "signed",
                      "signed widens u8 to i16, and u16 and i16 to i32; the others keep the type"),

@@ -6,8 +6,8 @@
 
 /* The steps that users can name, then the ones that only the graph builder inserts. */
 #define VP_PUBLIC_STEPS(X) \
-    X(fill) X(cast) X(gray) X(subtract) X(roberts) X(lbp) X(median) X(threshold) X(fsdwt) X(ifsdwt) \
-    X(wavelet_edges)
+    X(fill) \
+    X(cast) X(gray) X(subtract) X(roberts) X(lbp) X(median) X(threshold) X(fsdwt) X(ifsdwt) X(wavelet_edges)
 #define VP_ALL_STEPS(X) VP_PUBLIC_STEPS(X) X(wavelet_detail)
 
 #define VP_STEP_ID(name) VP_STEP_##name,
@@ -79,7 +79,8 @@ typedef struct {
     double other_number;
     /* An output depends on inputs at most this far away, on either side, borders included. */
     int64_t reach_x, reach_y;
-    /* For Otsu on wavelet details: float samples are whole numbers; this many zeros a channel are not data. */
+    /* For Otsu on wavelet details: float samples are whole numbers; this many zeros a channel are not data.
+     */
     bool whole_numbers;
     int64_t ignored_zeros;
 } vp_op;

@@ -6,7 +6,8 @@
 #define CHECK_CONSTANT(name, prefix, value) _Static_assert((int)prefix##name == (value), #name);
 VP_CU_CONSTANTS(CHECK_CONSTANT)
 
-#define CHECK_FIELD(ours, theirs) _Static_assert(offsetof(vp_cu_copy, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs)
+#define CHECK_FIELD(ours, theirs) \
+    _Static_assert(offsetof(vp_cu_copy, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs)
 CHECK_FIELD(from.memory_type, srcMemoryType);
 CHECK_FIELD(from.host, srcHost);
 CHECK_FIELD(from.device, srcDevice);

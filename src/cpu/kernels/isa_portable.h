@@ -1,5 +1,5 @@
-/* The primitives of vector.h for any processor, as 16-byte vectors and loops over their lanes, which compilers
- * turn into NEON and its like. */
+/* The primitives of vector.h for any processor, as 16-byte vectors and loops over their lanes, which
+ * compilers turn into NEON and its like. */
 #ifndef VP_ISA_PORTABLE_H
 #define VP_ISA_PORTABLE_H
 
@@ -70,7 +70,8 @@ INLINE vec round_f64_to_f32(vec v) {
     return MAP(vf32, 2, (float)((vf64)v)[i]);
 }
 
-INLINE vec widen_integers(lane from, lane to, vec v) {
+INLINE vec load_widened(lane from, lane to, const uint8_t *samples, int64_t bytes) {
+    vec v = load_low(samples, bytes);
     if (to == I16)
         return MAP(vi16, 8, ((vu8)v)[i]);
     return MAP(vi32, 4, from == U8 ? ((vu8)v)[i] : from == U16 ? ((vu16)v)[i] : ((vi16)v)[i]);

@@ -6,14 +6,14 @@
 
 #if VECTOR_BYTES == 64
 #define X86(name) _mm512_##name
-#define FROM_128(v) ((vec)_mm512_zextsi128_si512(v))
-#define FROM_HALF(v) ((vec)_mm512_zextsi256_si512((__m256i)(v)))
+#define FROM_128(v) ((vec)_mm512_castsi128_si512(v))
+#define FROM_HALF(v) ((vec)_mm512_castsi256_si512((__m256i)(v)))
 #define LOW_128(v) _mm512_castsi512_si128(v)
 #define LOW_HALF(v) _mm512_castsi512_si256(v)
 #define LOW_HALF_F32(v) ((__m256)LOW_HALF(v))
 #elif VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
-#define FROM_128(v) ((vec)_mm256_zextsi128_si256(v))
+#define FROM_128(v) ((vec)_mm256_castsi128_si256(v))
 #define FROM_HALF(v) FROM_128((__m128i)(v))
 #define LOW_128(v) _mm256_castsi256_si128(v)
 #define LOW_HALF(v) LOW_128(v)
@@ -134,17 +134,27 @@ INLINE vec round_f64_to_f32(vec v) {
     return FROM_HALF(X86(cvtpd_ps)((vf64)v));
 }
 
-INLINE vec widen_integers(lane from, lane to, vec v) {
+INLINE vec load_widened(lane from, lane to, const uint8_t *samples, int64_t bytes) {
 #if VECTOR_BYTES == 16
+    vec v = load_low(samples, bytes);
     if (from == U8)
         v = _mm_unpacklo_epi8(v, _mm_setzero_si128());
     if (to == I16)
         return v;
-    return from == I16 ? _mm_srai_epi32(_mm_unpacklo_epi16(v, v), 16) : _mm_unpacklo_epi16(v, _mm_setzero_si128());
+    return from == I16 ? _mm_srai_epi32(_mm_unpacklo_epi16(v, v), 16)
+                       : _mm_unpacklo_epi16(v, _mm_setzero_si128());
 #else
-    if (from == U8)
-        return to == I16 ? X86(cvtepu8_epi16)(LOW_HALF(v)) : X86(cvtepu8_epi32)(LOW_128(v));
-    return from == I16 ? X86(cvtepi16_epi32)(LOW_HALF(v)) : X86(cvtepu16_epi32)(LOW_HALF(v));
+    if (from == U8 && to == I32)
+        return X86(cvtepu8_epi32)(LOW_128(load_low(samples, bytes)));
+    /* GCC merges the load into the conversion only if it never passes through a whole vector. */
+    __typeof__(LOW_HALF((vec){0})) half;
+    if (bytes == sizeof half)
+        memcpy(&half, samples, sizeof half);
+    else
+        half = LOW_HALF(load_low(samples, bytes));
+    return from == U8    ? X86(cvtepu8_epi16)(half)
+           : from == I16 ? X86(cvtepi16_epi32)(half)
+                         : X86(cvtepu16_epi32)(half);
 #endif
 }
 

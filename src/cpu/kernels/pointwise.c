@@ -11,20 +11,29 @@ INLINE void cast_block(const vp_block *block, lane kind, lane from, lane to, boo
     }
 }
 
-void KERNEL(cast)(const vp_block *block) {
+/* The narrowest lanes that hold both types. */
+INLINE lane common_kind(lane a, lane b) {
+    if (a == F64 || b == F64 || (a == I32 && b == F32) || (a == F32 && b == I32))
+        return F64;
+    return a == F32 || b == F32 ? F32 : a == I32 || b == I32 || a == U16 || b == U16 ? I32 : I16;
+}
+
+INLINE void cast_from(const vp_block *block, lane from) {
     const vp_op *op = block->task->op;
-    lane from = op->input.type, to = op->output.type, common = vp_common_type(op->input.type, op->output.type);
-    if (op->params.scale != 1 || op->params.offset != 0 || common == F64)
-        WITH_CONSTANT_TYPE(to, cast_block(block, F64, from, TYPE, true))
-    else if (common == F32)
-        cast_block(block, F32, from, to, false);
+    if (op->params.scale != 1 || op->params.offset != 0)
+        WITH_CONSTANT_TYPE(op->output.type, cast_block(block, F64, from, TYPE, true))
     else
-        cast_block(block, I32, from, to, false);
+        WITH_CONSTANT_TYPE(op->output.type, cast_block(block, common_kind(from, TYPE), from, TYPE, false))
+}
+
+void KERNEL(cast)(const vp_block *block) {
+    WITH_CONSTANT_TYPE(block->task->op->input.type, cast_from(block, TYPE))
 }
 
 INLINE vec weigh_bytes(vec pixels) {
     vu32 bytes = (vu32)pixels;
-    return (vec)((9798 * (bytes & 255) + 19235 * (bytes >> 8 & 255) + 3735 * (bytes >> 16 & 255) + 16384) >> 15);
+    return (vec)((9798 * (bytes & 255) + 19235 * (bytes >> 8 & 255) + 3735 * (bytes >> 16 & 255) + 16384) >>
+                 15);
 }
 
 INLINE vec weigh(lane type, lane kind, vec red, vec green, vec blue) {
@@ -33,7 +42,8 @@ INLINE vec weigh(lane type, lane kind, vec red, vec green, vec blue) {
     if (type == F64)
         return (vec)(0.299 * (vf64)red + 0.587 * (vf64)green + 0.114 * (vf64)blue);
     if (kind == F64)
-        return floor_f64((vec)((9798 * (vf64)red + 19235 * (vf64)green + 3735 * (vf64)blue + 16384) * 0x1p-15));
+        return floor_f64(
+            (vec)((9798 * (vf64)red + 19235 * (vf64)green + 3735 * (vf64)blue + 16384) * 0x1p-15));
     return (vec)((9798 * (vi32)red + 19235 * (vi32)green + 3735 * (vi32)blue + 16384) >> 15);
 }
 
@@ -43,7 +53,8 @@ INLINE void gray_block(const vp_block *block, lane type, int64_t channels) {
     FOR_EACH_ROW(row, block) {
         if (type == U8 && channels >= 3) {
             FOR_EACH_VECTOR(i, I32, row.count) {
-                store_as(I32, U8, row.out, i, weigh_bytes(channels == 3 ? load_rgb(row.a + 3 * i) : load(row.a + 4 * i)));
+                store_as(I32, U8, row.out, i,
+                         weigh_bytes(channels == 3 ? load_rgb(row.a + 3 * i) : load(row.a + 4 * i)));
             }
             continue;
         }
@@ -57,7 +68,8 @@ INLINE void gray_block(const vp_block *block, lane type, int64_t channels) {
             for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(kind)) {
                 vec v = load_as(kind, type, planes[0], i);
                 if (channels >= 3)
-                    v = weigh(type, kind, v, load_as(kind, type, planes[1], i), load_as(kind, type, planes[2], i));
+                    v = weigh(type, kind, v, load_as(kind, type, planes[1], i),
+                              load_as(kind, type, planes[2], i));
                 store_as(kind, type, row.out, first + i, v);
             }
         }
@@ -112,7 +124,8 @@ INLINE void threshold_block(const vp_block *block, lane type) {
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
             vec a = load_as(kind, type, row.a, i), limit = row.b ? load_as(kind, type, row.b, i) : level;
-            store_as(kind, U8, row.out, i, (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);
+            store_as(kind, U8, row.out, i,
+                     (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);
         }
     }
 }

@@ -47,7 +47,8 @@ typedef struct {
 
 INLINE window rank_samples(const vp_rank_run *run, lane type) {
     const vp_rect rect = run->padded.rect;
-    const vp_rect valid = run->op->params.border == VP_SHRINK ? vp_intersect(rect, vp_whole(&run->op->input)) : rect;
+    const vp_rect valid =
+        run->op->params.border == VP_SHRINK ? vp_intersect(rect, vp_whole(&run->op->input)) : rect;
     const uint8_t *samples = run->padded.data;
     uint64_t *entries = run->buffers[0];
     uint32_t total = 0;
@@ -69,7 +70,8 @@ INLINE window rank_samples(const vp_rank_run *run, lane type) {
     uint64_t *spare = run->buffers[entries == run->buffers[0]];
     uint32_t *ranks = (uint32_t *)spare;
     for (int64_t at = 0; total < area && at < area; at++)
-        ranks[at] = total + !vp_is_empty(vp_intersect(valid, (vp_rect){rect.x + at % rect.width, rect.y + at / rect.width, 1, 1}));
+        ranks[at] = total + !vp_is_empty(vp_intersect(
+                                valid, (vp_rect){rect.x + at % rect.width, rect.y + at / rect.width, 1, 1}));
     for (uint32_t i = 0; i < total; i++)
         ranks[(uint32_t)entries[i]] = i;
     uint64_t *bits = memset(spare + (area + 1) / 2, 0, ((total + 1) / 64 + 1) * sizeof *bits);
@@ -100,7 +102,8 @@ INLINE int64_t find(window *w, int64_t order) {
         w->below += __builtin_popcountll(w->bits[w->word++]);
     uint64_t bits = w->bits[w->word];
     int64_t skip = order - w->below, bit = 0;
-    UNROLLED for (int width = 32; width; width /= 2) {
+    UNROLLED
+    for (int width = 32; width; width /= 2) {
         int64_t passed = __builtin_popcountll(bits >> bit & (((uint64_t)1 << width) - 1));
         int64_t beyond = -(int64_t)(passed <= skip);
         skip -= passed & beyond;
@@ -121,7 +124,8 @@ INLINE void write_median(const vp_rank_run *run, lane type, window *w, uint8_t *
         return;
     }
     const uint8_t *lower = run->padded.data + find(w, w->count / 2 - 1) * size_of(type);
-    vp_store(run->out.type, out, vp_middle_mean(vp_load(run->out.type, lower), vp_load(run->out.type, upper)));
+    vp_store(run->out.type, out,
+             vp_middle_mean(vp_load(run->out.type, lower), vp_load(run->out.type, upper)));
 }
 
 typedef struct {

@@ -15,8 +15,10 @@ INLINE vec scaled_length(lane kind, vec g, vec k) {
 /* Squares of bytes add up exactly in f32, and its root rounds to the same integer as the true one. */
 INLINE vec length_u8(vec g, vec k) {
     vu32 result = {0}, bytes = (vu32)splat(I32, 255);
-    UNROLLED for (int shift = 0; shift < 32; shift += 8) {
-        vec squares = square_sum_i16_pairs((vec)(((vu32)g >> shift & bytes) | ((vu32)k >> shift & bytes) << 16));
+    UNROLLED
+    for (int shift = 0; shift < 32; shift += 8) {
+        vec squares =
+            square_sum_i16_pairs((vec)(((vu32)g >> shift & bytes) | ((vu32)k >> shift & bytes) << 16));
         vec root = square_root(F32, (vec) __builtin_convertvector((vi32)squares, vf32));
         result |= (vu32)round_f32_to_i32(minimum(F32, root, splat(F32, 255))) << shift;
     }
@@ -74,13 +76,18 @@ INLINE vec load_comparable(lane kind, lane type, const uint8_t *row, int64_t ind
 INLINE vec lbp_code(lane kind, bool or_equal, const vec above[3], const vec middle[3], const vec below[3]) {
     const vec ring[8] = {middle[0], below[0], below[1], below[2], middle[2], above[2], above[1], above[0]};
     vec code = {0};
-    UNROLLED for (int bit = 0; bit < 8; bit++) {
+    UNROLLED
+    for (int bit = 0; bit < 8; bit++) {
         /* Averaging with a mask shifts the code down and puts the mask's bit on top. */
         if (kind == U8)
-            code = average_u8(code, (vec)(or_equal ? (vi8)middle[1] > (vi8)ring[bit] : (vi8)ring[bit] > (vi8)middle[1]));
+            code = average_u8(
+                code, (vec)(or_equal ? (vi8)middle[1] > (vi8)ring[bit] : (vi8)ring[bit] > (vi8)middle[1]));
         else
             code |= (or_equal ? at_least(kind, ring[bit], middle[1]) : greater(kind, ring[bit], middle[1])) &
-                    splat(kind == F64 ? I64 : kind == F32 ? I32 : kind, 1 << bit);
+                    splat(kind == F64   ? I64
+                          : kind == F32 ? I32
+                                        : kind,
+                          1 << bit);
     }
     if (kind == F64)
         return subtract(F64, code | splat(F64, 0x1p52), splat(F64, 0x1p52));
@@ -93,9 +100,12 @@ INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows
     const int64_t step = row->task->op->input.channels;
     FOR_EACH_VECTOR(i, kind, row->count) {
         vec lines[3][3];
-        UNROLLED for (int64_t y = -1; y <= rows; y++) {
-            UNROLLED for (int64_t x = -1; x <= 1; x++)
-                lines[(y + 1) % 3][x + 1] = load_comparable(kind, type, row->a + y * row->a_stride, i + x * step);
+        UNROLLED
+        for (int64_t y = -1; y <= rows; y++) {
+            UNROLLED
+            for (int64_t x = -1; x <= 1; x++)
+                lines[(y + 1) % 3][x + 1] =
+                    load_comparable(kind, type, row->a + y * row->a_stride, i + x * step);
             if (y > 0)
                 store_as(kind == F32 ? I32 : kind, U8, row->out + (y - 1) * row->out_stride, i,
                          lbp_code(kind, or_equal, lines[(y - 1) % 3], lines[y % 3], lines[(y + 1) % 3]));

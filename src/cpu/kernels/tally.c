@@ -13,8 +13,13 @@ static void count_bytes(const vp_view *view, uint64_t *counts) {
         uint32_t tables[BYTE_TABLES][VP_OTSU_BINS + 8] = {{0}};
         for (int64_t y = piece.y; y < vp_bottom(piece); y++) {
             const uint8_t *row = vp_at(view, piece.x, y), *end = row + piece.width;
-            for (; end - row >= BYTE_TABLES; row += BYTE_TABLES)
-                UNROLLED for (int table = 0; table < BYTE_TABLES; table++) tables[table][row[table]]++;
+            for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
+                uint16_t pairs[BYTE_TABLES / 2];
+                memcpy(pairs, row, sizeof pairs);
+                UNROLLED
+                for (int table = 0; table < BYTE_TABLES; table++)
+                    tables[table][pairs[table / 2] >> table % 2 * 8 & 255]++;
+            }
             for (; row < end; row++)
                 tables[0][*row]++;
         }
@@ -67,7 +72,8 @@ INLINE void count_samples(lane type, const uint8_t *samples, int64_t count, vp_b
         if (bins.shrink != 0)
             bin = floor_f64(minimum(F64, (vec)(VP_OTSU_BINS * ((vf64)v * bins.shrink - low) / span),
                                     splat(F64, VP_OTSU_BINS - 1)));
-        store_low((uint8_t *)&indexes[i], VECTOR_BYTES / 2, round_f64_to_i32(pick(is_finite(type, v), bin, splat(F64, -1))));
+        store_low((uint8_t *)&indexes[i], VECTOR_BYTES / 2,
+                  round_f64_to_i32(pick(is_finite(type, v), bin, splat(F64, -1))));
     }
     for (int64_t i = 0; i < count; i++)
         if (indexes[i] >= 0)

@@ -4,10 +4,10 @@
  * costs nothing, and a kind known only at run time costs a predictable branch.
  *
  * An isa_*.h supplies what the compilers' vector extensions lack or do badly:
- *   load_low, store_low        the first bytes of a vector
+ *   load_low, store_low        the first bytes of a vector; the others are arbitrary
  *   minimum, maximum           for floats: the second operand if either is NaN
  *   add_saturated_u8, subtract_saturated_u8, average_u8 (rounds up), square_root, square_sum_i16_pairs
- *   widen_*                    from the low part of a vector
+ *   load_widened, widen_*      from a few bytes, or from the low part of a vector
  *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
  *   interleave                 two 16-byte vectors */
 #ifndef VP_VECTOR_H
@@ -173,13 +173,12 @@ INLINE vec floor_f64(vec v) {
 }
 
 INLINE vec load_known(lane kind, lane type, const uint8_t *from) {
-    vec v = load_low(from, lanes_of(kind) * size_of(type));
+    int64_t bytes = lanes_of(kind) * size_of(type);
     if (kind == type)
-        return v;
+        return load(from);
     if (type == F32)
-        return widen_f32_to_f64(v);
-    if (type != I32)
-        v = widen_integers(type, kind == I16 ? I16 : I32, v);
+        return widen_f32_to_f64(load_low(from, bytes));
+    vec v = type == I32 ? load_low(from, bytes) : load_widened(type, kind == I16 ? I16 : I32, from, bytes);
     return kind == F64 ? widen_i32_to_f64(v) : kind == F32 ? (vec) __builtin_convertvector((vi32)v, vf32) : v;
 }
 
@@ -218,19 +217,22 @@ INLINE void store_known(lane kind, lane type, uint8_t *to, vec v) {
 /* Samples `index` onward of a row of `type`, into lanes that hold the type exactly. */
 INLINE vec load_as(lane kind, lane type, const uint8_t *row, int64_t index) {
     vec v = {0};
-    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) v = load_known(kind, TYPE, row + index * size_of(TYPE)))
+    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) v =
+                                 load_known(kind, TYPE, row + index * size_of(TYPE)))
     return v;
 }
 
 /* The reverse, by the rule for storing. F32 lanes cannot go to i32, nor integer lanes to floats. */
 INLINE void store_as(lane kind, lane type, uint8_t *row, int64_t index, vec v) {
-    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) store_known(kind, TYPE, row + index * size_of(TYPE), v))
+    WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind))
+                                 store_known(kind, TYPE, row + index * size_of(TYPE), v))
 }
 
 /* `index` takes the start of each vector of `count` samples. The last vector overlaps the one before it. */
 #define FOR_EACH_VECTOR(index, kind, count) \
     for (int64_t index = 0, last_##index = (count)-lanes_of(kind); (index) <= last_##index; \
-         (index) = (index) == last_##index ? last_##index + 1 : vp_min((index) + lanes_of(kind), last_##index))
+         (index) = (index) == last_##index ? last_##index + 1 \
+                                           : vp_min((index) + lanes_of(kind), last_##index))
 
 INLINE void skip_rows(vp_block *block, int64_t rows) {
     block->a += rows * block->a_stride;
@@ -262,6 +264,7 @@ void KERNEL(roberts)(const vp_block *block);
 void KERNEL(lbp)(const vp_block *block);
 void KERNEL(median)(const vp_block *block);
 void KERNEL(program)(const vp_program_run *run);
+bool KERNEL(compiled_program)(const vp_program_run *run); /* false if there is none for this run */
 void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
                        int64_t columns, int64_t size);
 void KERNEL(rank)(const vp_rank_run *run);

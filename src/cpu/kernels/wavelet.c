@@ -1,6 +1,18 @@
 #include "cpu/kernels/vector.h"
 
+/* Both round down. Bytes stay bytes, which fills a vector with twice as many. */
+INLINE vec mean_of_two(lane kind, vec a, vec b) {
+    return kind == U8 ? subtract(U8, average_u8(a, b), (a ^ b) & splat(U8, 1))
+                      : shift_right(kind, add(kind, a, b), 1);
+}
+
 INLINE vec mean_of_four(lane kind, lane type, vec a, vec b, vec c, vec d) {
+    if (kind == U8) {
+        /* Two halves that were rounded away make a whole. */
+        vec first = mean_of_two(U8, a, b), second = mean_of_two(U8, c, d);
+        return subtract(U8, average_u8(first, second),
+                        (first ^ second) & ~((a ^ b) & (c ^ d)) & splat(U8, 1));
+    }
     if (type == I32 && kind == I32) {
         /* The sum would need 34 bits, so quarters and remainders are added apart. */
         vi32 quarters = ((vi32)a >> 2) + ((vi32)b >> 2) + ((vi32)c >> 2) + ((vi32)d >> 2);
@@ -16,38 +28,55 @@ INLINE vec mean_of_four(lane kind, lane type, vec a, vec b, vec c, vec d) {
 /* For samples whose parents are in their own row, `offset` samples away. */
 INLINE vec predict_within(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset) {
     vec left = load_as(kind, type, row->row, i - offset), right = load_as(kind, type, row->row, i + offset);
-    if (kind == I16 || (kind == I32 && type != I32))
-        return shift_right(kind, add(kind, left, right), 1);
-    return mean_of_four(kind, type, left, right, left, right);
+    return type < I32 ? mean_of_two(kind, left, right) : mean_of_four(kind, type, left, right, left, right);
 }
 
 /* For samples whose parents are in the rows above and below: diagonally, or else straight. */
-INLINE vec predict_across(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset, vec diagonal) {
+INLINE vec predict_across(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset,
+                          vec diagonal) {
     vec above = load_as(kind, type, row->above, i), below = load_as(kind, type, row->below, i);
-    vec corners = mean_of_four(kind, type, load_as(kind, type, row->above, i - offset),
-                               load_as(kind, type, row->above, i + offset), load_as(kind, type, row->below, i - offset),
-                               load_as(kind, type, row->below, i + offset));
-    return pick(diagonal, corners, mean_of_four(kind, type, above, above, below, below));
+    vec corners = mean_of_four(
+        kind, type, load_as(kind, type, row->above, i - offset), load_as(kind, type, row->above, i + offset),
+        load_as(kind, type, row->below, i - offset), load_as(kind, type, row->below, i + offset));
+    return pick(diagonal, corners,
+                type < I32 ? mean_of_two(kind, above, below)
+                           : mean_of_four(kind, type, above, above, below, below));
 }
 
 INLINE lane wide_kind(lane type) {
     return type == U8 ? I16 : type < I32 ? I32 : type;
 }
 
+/* A vector of bytes from `row` minus `predicted`, as two vectors of i16. */
+INLINE void store_differences(uint8_t *out, const uint8_t *row, int64_t index, vec predicted) {
+    uint8_t bytes[VECTOR_BYTES];
+    store(bytes, predicted);
+    UNROLLED
+    for (int64_t half = 0; half < VECTOR_BYTES; half += VECTOR_BYTES / 2)
+        store_as(I16, I16, out, index + half,
+                 subtract(I16, load_as(I16, U8, row, index + half), load_as(I16, U8, bytes, half)));
+}
+
 INLINE void forward_row(vp_wavelet_row row, lane type, bool magnitudes, int64_t row_span) {
-    const lane kind = magnitudes && type == I32 ? F64 : wide_kind(type);
+    const lane kind = type == U8 ? U8 : magnitudes && type == I32 ? F64 : wide_kind(type);
     const lane out_type = !magnitudes || type >= I32 ? kind : type == U8 ? U8 : U16;
     const int64_t step = row.op->input.channels;
     FOR_EACH_VECTOR(i, kind, row.count) {
-        vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i), predicted = {0};
+        vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i),
+            predicted = {0};
         vec at_row_span = equal(kind, spans, splat(kind, (double)row_span));
         if (row.above)
             predicted = predict_across(&row, kind, type, i, row_span * step, at_row_span);
-        UNROLLED for (int64_t span = 1; span < row_span; span *= 2)
+        UNROLLED
+        for (int64_t span = 1; span < row_span; span *= 2)
             predicted = pick(equal(kind, spans, splat(kind, (double)span)),
                              predict_within(&row, kind, type, i, span * step), predicted);
-        vec v = subtract(kind, sample, predicted);
-        if (magnitudes)
+        if (kind == U8 && !magnitudes) {
+            store_differences(row.out, row.row, i, predicted);
+            continue;
+        }
+        vec v = kind == U8 ? distance_u8(sample, predicted) : subtract(kind, sample, predicted);
+        if (magnitudes && kind != U8)
             v = absolute(kind, v);
         if (magnitudes && !row.above)
             v = is_real(kind) ? nan_where(kind, at_row_span, v) : v & ~at_row_span;
@@ -79,7 +108,8 @@ INLINE void inverse_row(vp_wavelet_row row, lane type, int64_t span) {
         vec spans = load_as(kind, U8, row.spans, i), v = load_as(kind, type, row.row, i);
         vec at_span = equal(kind, spans, level);
         if (span == row.row_span)
-            v = pick(greater(kind, level, spans), v, add(kind, v, predict_across(&row, kind, type, i, offset, at_span)));
+            v = pick(greater(kind, level, spans), v,
+                     add(kind, v, predict_across(&row, kind, type, i, offset, at_span)));
         else
             v = pick(at_span, add(kind, v, predict_within(&row, kind, type, i, offset)), v);
         store_as(kind, type, row.out, i, v);

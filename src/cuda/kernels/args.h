@@ -18,6 +18,7 @@ typedef struct {
     /* The cells that those fill completely; all others are the rim. */
     unsigned filled_x, filled_y, filled_columns, filled_rows;
     unsigned rim_count, rim_blocks;
+    unsigned rim_spacing; /* the rim's blocks are those numbered k << rim_spacing */
 } vp_cell_grid;
 
 typedef struct {
@@ -25,14 +26,17 @@ typedef struct {
     vp_cell_grid grid;
     long long width, height; /* of the whole array, in pixels */
     int channels;
-    int border, row_border;     /* left and right; above and below */
-    int blank_x, blank_y;       /* the frame that is set to 0, in pixels */
+    int border, row_border; /* left and right; above and below */
+    int blank_x, blank_y;   /* the frame that is set to 0, in pixels */
     int window_width, window_height;
-    unsigned count;             /* of work items, for kernels without cells */
+    unsigned count; /* of work items, for kernels without cells */
     int first_channel, bin_count;
+    /* Always 1, but the compiler cannot know. Multiplying by it moves an addition from the busy
+     * integer unit to the idle multiplier. */
+    unsigned one;
     double border_value;
-    double numbers[2];          /* the step's own */
-    unsigned long long table;   /* a threshold's levels, or a histogram's bins */
+    double numbers[2];        /* the step's own */
+    unsigned long long table; /* a threshold's levels, or a histogram's bins */
 } vp_kernel_args;
 
 #endif

@@ -1,15 +1,16 @@
 /* The skeleton of every filter whose window fits in registers. A step supplies only `compute`.
  *
- * A thread owns a cell of CELL_SAMPLES x CELL_ROWS outputs, and holds the cell's inputs as packed words. Inner
- * cells move whole vectors and check nothing. Rim cells, which touch an edge, go sample by sample; they have
- * blocks of their own, so that no warp does both.
+ * A thread owns a cell of CELL_SAMPLES x CELL_ROWS outputs, and holds the cell's inputs as packed words.
+ * Inner cells move whole vectors and check nothing. Rim cells, which touch an edge, check everything; they
+ * have blocks of their own, so that no warp does both.
  *
- * x counts samples. With STEP samples to a pixel, a row of interleaved channels is one long row. With PLANAR, a
- * cell has one channel, x counts pixels, and every cell is on the rim.
+ * x counts samples. With STEP samples to a pixel, a row of interleaved channels is one long row. With PLANAR,
+ * a cell has one channel, x counts pixels, and every cell is on the rim.
  *
  *   A_TYPE, B_TYPE, OUT_TYPE   A_SPAN: input samples for each output, 0 without input   HAS_B
  *   LEFT, RIGHT, UP, DOWN      the halo in pixels
  *   LOADS_ALIGNED, STORES_ALIGNED   whether every inner cell starts on a vector boundary
+ *   NEEDS_WHOLE_CELL           an output may depend on any sample of its cell
  *   SHARED_COMPUTE             inner and rim cells share one copy of `compute`, which compiles faster */
 #pragma once
 
@@ -32,8 +33,12 @@ constexpr __device__ int vector_words(int words) {
 template <class T, int samples, int left = 0, int right = 0, int up = 0, int down = 0> struct Tile {
     using Sample = T;
     static constexpr int SIZE = sizeof(T), BODY = samples * SIZE / 4, BEFORE = (left * SIZE + 3) / 4;
-    static constexpr int WORDS = BEFORE + BODY + (right * SIZE + 3) / 4, ABOVE = up, ROWS = up + CELL_ROWS + down;
+    static constexpr int WORDS = BEFORE + BODY + (right * SIZE + 3) / 4, ABOVE = up,
+                         ROWS = up + CELL_ROWS + down;
     static constexpr int VECTOR = vector_words(BODY), COLUMNS = WORDS * 4 / SIZE;
+    static constexpr int SAMPLES = samples;
+    static constexpr int FIRST = BEFORE * 4 / SIZE - left,
+                         END = FIRST + left + samples + right; /* of the columns */
     static constexpr bool HAS_HALO = left + right + up + down > 0;
     u32 words[ROWS][WORDS];
 
@@ -48,7 +53,8 @@ template <class T, int samples, int left = 0, int right = 0, int up = 0, int dow
     /* The four bytes from a sample onward. Those beyond the halo are arbitrary. */
     DEVICE u32 word(int row, int sample) const {
         int byte = byte_in_home(sample);
-        return byte ? __byte_perm(home(row, sample), home(row, sample + (SIZE < 4 ? 4 / SIZE : 1)), 0x3210 + 0x1111 * byte)
+        return byte ? __byte_perm(home(row, sample), home(row, sample + (SIZE < 4 ? 4 / SIZE : 1)),
+                                  0x3210 + 0x1111 * byte)
                     : home(row, sample);
     }
 
@@ -71,7 +77,9 @@ template <class T, int samples, int left = 0, int right = 0, int up = 0, int dow
     /* Takes the sample from the bytes of `bits` that start at `byte`. */
     DEVICE void set_bytes(int row, int sample, u32 bits, int byte) {
         int place = 4 * byte_in_home(sample), mask = (SIZE == 1 ? 0xF : 0xFF) << place;
-        set_word(row, sample, __byte_perm(home(row, sample), bits, (0x3210 & ~mask) | ((0x54 + 0x11 * byte) << place & mask)));
+        set_word(
+            row, sample,
+            __byte_perm(home(row, sample), bits, (0x3210 & ~mask) | ((0x54 + 0x11 * byte) << place & mask)));
     }
 
     DEVICE void set(int row, int sample, T value) {
@@ -95,12 +103,15 @@ using TileOut = Tile<Out, CELL_SAMPLES>;
 #define UNROLLED _Pragma("unroll")
 /* `sample` goes up by `samples`: 1, or as many as a word holds. */
 #define FOR_EACH_OUTPUT(row, sample, samples) \
-    UNROLLED for (int row = 0; (row) < CELL_ROWS; (row)++) \
-    UNROLLED for (int sample = 0; (sample) < CELL_SAMPLES; (sample) += (samples))
+    UNROLLED \
+    for (int row = 0; (row) < CELL_ROWS; (row)++) \
+        UNROLLED \
+    for (int sample = 0; (sample) < CELL_SAMPLES; (sample) += (samples))
 
 /* `rim` is false only if the cell and its halo lie inside the array. */
 template <bool rim>
-DEVICE void compute(const vp_kernel_args &args, const Cell &cell, const TileA &a, const TileB &b, TileOut &out);
+DEVICE void compute(const vp_kernel_args &args, const Cell &cell, const TileA &a, const TileB &b,
+                    TileOut &out);
 
 template <int count> DEVICE void load_vector(u32 *words, u64 address) {
     if constexpr (count == 4) {
@@ -126,14 +137,16 @@ template <int count> DEVICE void store_vector(u64 address, const u32 *words) {
 /* `body` is the address of the cell's first sample in this row. */
 template <class T> DEVICE void load_aligned_row(u32 *words, u64 body) {
     constexpr int V = T::VECTOR, FIRST = -T::BEFORE, END = T::WORDS - T::BEFORE;
-    UNROLLED for (int start = -((T::BEFORE + V - 1) / V * V); start < END; start += V) {
+    UNROLLED
+    for (int start = -((T::BEFORE + V - 1) / V * V); start < END; start += V) {
         int from = larger(start, FIRST), to = smaller(start + V, END);
         u32 vector[V];
         if (to - from == 1)
             load_vector<1>(&vector[from - start], body + 4LL * from);
         else
             load_vector<V>(vector, body + 4LL * start);
-        UNROLLED for (int i = 0; i < V; i++)
+        UNROLLED
+        for (int i = 0; i < V; i++)
             if (start + i >= from && start + i < to)
                 words[start + i - FIRST] = vector[i];
     }
@@ -142,10 +155,13 @@ template <class T> DEVICE void load_aligned_row(u32 *words, u64 body) {
 /* Word loads need no branch on the misalignment, and the L1 cache absorbs their poor coalescing. */
 template <class T> DEVICE void load_unaligned_row(u32 *words, u64 body) {
     u64 first = (body & ~3ULL) - 4 * T::BEFORE;
-    UNROLLED for (int i = 0; i < T::WORDS; i++) words[i] = load<u32>(first + 4LL * i);
+    UNROLLED
+    for (int i = 0; i < T::WORDS; i++)
+        words[i] = load<u32>(first + 4LL * i);
     if constexpr (T::SIZE < 4) {
         u32 last = load<u32>(first + 4LL * T::WORDS);
-        UNROLLED for (int i = 0; i < T::WORDS; i++)
+        UNROLLED
+        for (int i = 0; i < T::WORDS; i++)
             words[i] = __funnelshift_r(words[i], i + 1 < T::WORDS ? words[i + 1] : last, 8 * (u32)body);
     }
 }
@@ -156,7 +172,8 @@ template <class T> DEVICE u64 inner_address(const vp_plane &plane, i64 x, i64 y)
 
 template <class T> DEVICE void load_inner(T &tile, const vp_plane &plane, i64 x, i64 y) {
     u64 body = inner_address<T>(plane, x, y);
-    UNROLLED for (int row = 0; row < T::ROWS; row++, body += plane.row_stride) {
+    UNROLLED
+    for (int row = 0; row < T::ROWS; row++, body += plane.row_stride) {
         if constexpr (LOADS_ALIGNED)
             load_aligned_row<T>(tile.words[row], body);
         else
@@ -164,24 +181,49 @@ template <class T> DEVICE void load_inner(T &tile, const vp_plane &plane, i64 x,
     }
 }
 
-/* Unaligned, a thread writes from its first vector boundary to the next cell's, with words from the next lane. */
+/* Both words are read first: a choice between two addresses would move the array to local memory. */
+template <int by, int count> DEVICE void shift_words(u32 *words, bool shifts) {
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        u32 near = words[i], far = words[i + by];
+        words[i] = shifts ? far : near;
+    }
+}
+
+/* Unaligned, a thread writes from its first vector boundary to the next cell's, with words from the next
+ * lane. */
 DEVICE void store_inner(const TileOut &tile, const vp_plane &plane, const Cell &cell, bool writes) {
     constexpr int V = TileOut::VECTOR, WORDS = TileOut::WORDS;
     u64 body = inner_address<TileOut>(plane, cell.x, cell.y);
-    UNROLLED for (int row = 0; row < CELL_ROWS; row++, body += plane.row_stride) {
+    UNROLLED
+    for (int row = 0; row < CELL_ROWS; row++, body += plane.row_stride) {
         u32 words[WORDS + V], skipped = STORES_ALIGNED ? 0 : -(u32)body % (4 * V);
-        UNROLLED for (int i = 0; i < WORDS; i++) words[i] = tile.words[row][i];
+        UNROLLED
+        for (int i = 0; i < WORDS; i++)
+            words[i] = tile.words[row][i];
         if constexpr (!STORES_ALIGNED) {
-            UNROLLED for (int i = 0; i < V; i++) words[WORDS + i] = __shfl_down_sync(ALL_LANES, words[i], 1);
-            UNROLLED for (int by = V / 2; by >= (TileOut::SIZE + 3) / 4; by /= 2)
-                UNROLLED for (int i = 0; i < WORDS + by; i++) words[i] = skipped & 4 * by ? words[i + by] : words[i];
+            UNROLLED
+            for (int i = 0; i < V; i++)
+                words[WORDS + i] = __shfl_down_sync(ALL_LANES, words[i], 1);
+            if constexpr (V == 4)
+                shift_words<2, WORDS + 2>(words, skipped & 8);
+            if constexpr (V >= 2 && TileOut::SIZE <= 4)
+                shift_words<1, WORDS + 1>(words, skipped & 4);
             if constexpr (TileOut::SIZE < 4)
-                UNROLLED for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skipped);
+                UNROLLED
+            for (int i = 0; i < WORDS; i++)
+                words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skipped);
         }
-        UNROLLED for (int i = 0; i < WORDS; i += V)
+        UNROLLED
+        for (int i = 0; i < WORDS; i += V)
             if (writes)
                 store_vector<V>(body + skipped + 4LL * i, &words[i]);
     }
+}
+
+/* `position` as an index into a cell that starts at `start`, cut to the cell. */
+DEVICE int within_cell(i64 position, i64 start, int length) {
+    return (int)clamp<i64>(position - start, 0, length);
 }
 
 /* A tile in local memory, where a loop can index it. */
@@ -190,21 +232,52 @@ template <class T> union Spilled {
     u32 words[T::ROWS][T::WORDS];
 };
 
-/* Samples that only unwanted outputs need may lie outside the plane; they read its nearest sample. */
+/* Loads the words of a row that lie wholly between `start` and `end`; the others become arbitrary. */
+template <class T> DEVICE void load_rim_words(u32 *words, u64 first, u64 start, u64 end) {
+    u64 aligned = first & ~3ULL;
+    int from = within_cell((i64)(start + 3), (i64)aligned, 4 * T::WORDS + 4) / 4;
+    int to = within_cell((i64)end, (i64)aligned, 4 * T::WORDS + 4) / 4;
+    u32 loaded[T::WORDS + 1];
+    UNROLLED
+    for (int i = 0; i < T::WORDS + (T::SIZE < 4); i++)
+        loaded[i] = i >= from && i < to ? load<u32>(aligned + 4LL * i) : 0;
+    UNROLLED
+    for (int i = 0; i < T::WORDS; i++)
+        words[i] = T::SIZE < 4 ? __funnelshift_r(loaded[i], loaded[i + 1], 8 * (u32)first) : loaded[i];
+}
+
+/* Whole words first, then sample by sample whatever lies near or beyond the ends of the plane. Of the cell's
+ * samples only the first `wanted` matter. A sample that only unwanted outputs need may lie outside the plane;
+ * it reads the nearest one. */
 template <class T>
-DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane, i64 x, i64 y, int channel) {
+DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane, i64 x, const Cell &cell,
+                     int wanted) {
     using Sample = typename T::Sample;
+    constexpr int IN_WORD = T::SIZE < 4 ? 4 / T::SIZE : 1;
     const auto constant = (Sample)args.border_value;
-    u64 rows[T::ROWS]; /* 0 for a row of constants */
-    UNROLLED for (int row = 0; row < T::ROWS; row++) {
-        i64 source = T::HAS_HALO ? border_index(args.row_border, y + row - T::ABOVE, args.height) : y + row;
-        rows[row] = T::HAS_HALO && source < 0 ? 0 : address_of(plane, plane.x0, clamp(source, plane.y0, plane.y1 - 1), channel);
-    }
+    const i64 left = x - T::BEFORE * 4 / T::SIZE;
     Spilled<T> spilled;
-    constexpr int AT_ONCE = T::ROWS > 2 ? 1 : 4;
+    u64 rows[T::ROWS]; /* 0 for a row of constants */
+    bool by_words = !PLANAR;
+    UNROLLED
+    for (int row = 0; row < T::ROWS; row++) {
+        i64 y =
+            T::HAS_HALO ? border_index(args.row_border, cell.y + row - T::ABOVE, args.height) : cell.y + row;
+        u64 start = address_of(plane, plane.x0, clamp(y, plane.y0, plane.y1 - 1), cell.channel);
+        if constexpr (!PLANAR)
+            load_rim_words<T>(spilled.words[row], start + (left - plane.x0) * T::SIZE, start,
+                              start + (plane.x1 - plane.x0) * T::SIZE);
+        rows[row] = T::HAS_HALO && y < 0 ? 0 : start;
+        by_words = by_words && rows[row];
+    }
+    const int end = T::END - T::SAMPLES + wanted;
+    const int skip_from = by_words ? larger(within_cell(plane.x0 + IN_WORD - 1, left, end), T::FIRST) : end;
+    const int skipped = larger(within_cell(plane.x1 - IN_WORD + 1, left, end) - skip_from, 0);
+    constexpr int AT_ONCE = PLANAR && T::ROWS <= 2 ? 4 : 1;
 #pragma unroll AT_ONCE
-    for (int column = 0; column < T::COLUMNS; column++) {
-        i64 source = x + column - T::BEFORE * 4 / T::SIZE;
+    for (int turn = T::FIRST; turn < end - skipped; turn++) {
+        int column = turn < skip_from ? turn : turn + skipped;
+        i64 source = left + column;
         bool exists = true;
         if (T::HAS_HALO && (u64)source >= (u64)(args.width * STEP)) {
             i64 pixel = (source < 0 ? source - (STEP - 1) : source) / STEP;
@@ -213,36 +286,54 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
             source += (stand_in - pixel) * STEP;
         }
         i64 offset = (clamp(source, plane.x0, plane.x1 - 1) - plane.x0) * plane.x_stride;
-        UNROLLED for (int row = 0; row < T::ROWS; row++)
+        UNROLLED
+        for (int row = 0; row < T::ROWS; row++)
             spilled.samples[row][column] = exists && rows[row] ? load<Sample>(rows[row] + offset) : constant;
     }
-    UNROLLED for (int row = 0; row < T::ROWS; row++)
-        UNROLLED for (int i = 0; i < T::WORDS; i++) tile.words[row][i] = spilled.words[row][i];
-}
-
-/* `position` as an index into a cell that starts at `start`, cut to the cell. */
-DEVICE int within_cell(i64 position, i64 start, int length) {
-    return (int)clamp<i64>(position - start, 0, length);
+    UNROLLED
+    for (int row = 0; row < T::ROWS; row++)
+        UNROLLED
+    for (int i = 0; i < T::WORDS; i++)
+        tile.words[row][i] = spilled.words[row][i];
 }
 
 DEVICE void store_rim(const TileOut &tile, const vp_kernel_args &args, const Cell &cell) {
+    constexpr int SIZE = TileOut::SIZE, IN_WORD = SIZE < 4 && !PLANAR ? 4 / SIZE : 1;
     Spilled<TileOut> spilled;
-    UNROLLED for (int row = 0; row < CELL_ROWS; row++)
-        UNROLLED for (int i = 0; i < TileOut::WORDS; i++) spilled.words[row][i] = tile.words[row][i];
+    UNROLLED
+    for (int row = 0; row < CELL_ROWS; row++)
+        UNROLLED
+    for (int i = 0; i < TileOut::WORDS; i++)
+        spilled.words[row][i] = tile.words[row][i];
     const vp_plane &out = args.out;
-    int first = within_cell(out.x0, cell.x, CELL_SAMPLES), end = within_cell(out.x1, cell.x, CELL_SAMPLES);
-    int first_row = within_cell(out.y0, cell.y, CELL_ROWS), end_row = within_cell(out.y1, cell.y, CELL_ROWS);
-    int left = within_cell((i64)args.blank_x * STEP, cell.x, CELL_SAMPLES);
-    int right = within_cell((args.width - args.blank_x) * STEP, cell.x, CELL_SAMPLES);
-    int top = within_cell(args.blank_y, cell.y, CELL_ROWS), bottom = within_cell(args.height - args.blank_y, cell.y, CELL_ROWS);
+    const int first = within_cell(out.x0, cell.x, CELL_SAMPLES),
+              end = within_cell(out.x1, cell.x, CELL_SAMPLES);
+    const int left = within_cell((i64)args.blank_x * STEP, cell.x, CELL_SAMPLES);
+    const int right = within_cell((args.width - args.blank_x) * STEP, cell.x, CELL_SAMPLES);
 #pragma unroll 1
-    for (int column = first; column < end; column++) {
-        u64 address = address_of(out, cell.x + column, cell.y, cell.channel);
-        UNROLLED for (int row = 0; row < CELL_ROWS; row++, address += out.row_stride) {
-            bool blank = column < left || column >= right || row < top || row >= bottom;
-            if (row >= first_row && row < end_row)
-                store<Out>(address, blank ? 0 : spilled.samples[row][column]);
+    for (int row = within_cell(out.y0, cell.y, CELL_ROWS); row < within_cell(out.y1, cell.y, CELL_ROWS);
+         row++) {
+        const bool blank = cell.y + row < args.blank_y || cell.y + row >= args.height - args.blank_y;
+        const u64 start = address_of(out, cell.x, cell.y + row, cell.channel);
+        int column = first;
+        auto store_samples = [&](int until) {
+#pragma unroll 1
+            for (; column < until; column++)
+                store<Out>(start + column * out.x_stride,
+                           blank || column < left || column >= right ? 0 : spilled.samples[row][column]);
+        };
+        if constexpr (IN_WORD > 1) {
+            const int from = larger(first, left);
+            store_samples(smaller(from + (int)(-((u32)start + from * SIZE) % 4) / SIZE, end));
+#pragma unroll 1
+            for (; column + IN_WORD <= smaller(end, right); column += IN_WORD) {
+                const u32 *words = spilled.words[row];
+                u32 word = __funnelshift_r(words[column / IN_WORD], words[(column + IN_WORD - 1) / IN_WORD],
+                                           8 * SIZE * column);
+                store<u32>(start + (u64)column * SIZE, blank ? 0 : word);
+            }
         }
+        store_samples(end);
     }
 }
 
@@ -266,7 +357,7 @@ DEVICE Cell rim_cell(const vp_kernel_args &args, u32 index) {
     return cell_at(grid, index % grid.columns, index / grid.columns, channel);
 }
 
-template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool rim) {
+template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool rim, u32 thread) {
     const vp_cell_grid &grid = args.grid;
     TileA a;
     TileB b;
@@ -274,17 +365,16 @@ template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool
     Cell cell;
     bool writes = true;
     if (rim) {
-        u32 index = blockIdx.x * THREADS + threadIdx.x;
-        if (index >= grid.rim_count)
+        if (thread >= grid.rim_count)
             return;
-        cell = rim_cell(args, index);
+        cell = rim_cell(args, thread);
+        const int wanted = NEEDS_WHOLE_CELL ? CELL_SAMPLES : within_cell(args.out.x1, cell.x, CELL_SAMPLES);
         if constexpr (A_SPAN > 0)
-            load_rim(a, args, args.a, cell.x * A_SPAN, cell.y, cell.channel);
+            load_rim(a, args, args.a, cell.x * A_SPAN, cell, wanted * A_SPAN);
         if constexpr (HAS_B)
-            load_rim(b, args, args.b, cell.x, cell.y, cell.channel);
+            load_rim(b, args, args.b, cell.x, cell, wanted);
     } else {
         /* Unaligned, the last lane of a warp only serves the one before it, and the next warp repeats it. */
-        u32 thread = (blockIdx.x - grid.rim_blocks) * THREADS + threadIdx.x;
         u32 index = STORES_ALIGNED ? thread : thread - thread / 32;
         if (STORES_ALIGNED && index >= grid.inner_count)
             return;
@@ -305,14 +395,17 @@ template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool
 }
 
 KERNEL {
-    /* The slow cells come first, so that they do not finish last. */
-    bool rim = PLANAR || blockIdx.x < args.grid.rim_blocks;
+    /* Rim blocks mostly wait for memory, so they are spread among the others, but not to the very end. */
+    const u32 spacing = args.grid.rim_spacing, turn = blockIdx.x >> spacing;
+    const bool rim = PLANAR || (turn << spacing == blockIdx.x && turn < args.grid.rim_blocks);
+    const u32 thread =
+        (rim ? turn : blockIdx.x - smaller(turn + 1, args.grid.rim_blocks)) * THREADS + threadIdx.x;
     if constexpr (SHARED_COMPUTE)
-        run_cell<true>(args, rim);
+        run_cell<true>(args, rim, thread);
     else if (rim)
-        run_cell<true>(args, true);
+        run_cell<true>(args, true, thread);
     else
-        run_cell<false>(args, false);
+        run_cell<false>(args, false, thread);
 }
 
 #define COMPUTE \

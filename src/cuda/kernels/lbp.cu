@@ -35,7 +35,8 @@ DEVICE u32 top_bits_from(u32 top, u32 rest) {
 DEVICE u32 four_codes(const TileA &a, int row, int x) {
     constexpr u32 LOW_BITS = 0x7F7F7F7F;
     u32 centre = a.word(row, x), addend = (OR_EQUAL ? 0x80808080 : LOW_BITS) - (centre & LOW_BITS), codes = 0;
-    UNROLLED for (int bit = 0; bit < 8; bit++) {
+    UNROLLED
+    for (int bit = 0; bit < 8; bit++) {
         u32 neighbour = a.word(row + ring_y(bit), x + ring_x(bit));
         u32 carries = majority_with_complement(neighbour, centre, (neighbour & LOW_BITS) + addend);
         codes = bit ? top_bits_from(carries, codes >> 1) : carries;
@@ -52,7 +53,8 @@ COMPUTE {
         FOR_EACH_OUTPUT(row, x, 1) {
             A centre = a.at(row, x);
             u32 code = 0;
-            UNROLLED for (int bit = 0; bit < 8; bit++) {
+            UNROLLED
+            for (int bit = 0; bit < 8; bit++) {
                 A neighbour = a.at(row + ring_y(bit), x + ring_x(bit));
                 if (OR_EQUAL ? neighbour >= centre : neighbour > centre)
                     code |= 1 << bit;

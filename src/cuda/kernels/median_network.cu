@@ -1,5 +1,5 @@
-/* A generated selection network, run once for each channel of the cell. "network.inc" is a list of
- * `Lane gN = ...;` that reads INPUT(x, y) and ends in OUTPUT(x, y, lower, upper, largest) for each window.
+/* A generated selection network, run once for each channel of the cell. "network.inc" is what
+ * vp_write_network makes.
  * AVERAGES: the result is the mean of the two middles. Paired lanes hold the two halves of the cell. */
 #include "lanes.cuh"
 
@@ -15,7 +15,9 @@ DEVICE Lane lane_at(const TileA &a, int row, int x) {
 
 template <class T> DEVICE void finish(TileOut &out, int row, int x, T low, T high, T largest) {
     if constexpr (!PAIRED) {
-        out.set(row, x, AVERAGES ? middle_mean(from_lane(low, largest), from_lane(high, largest)) : from_lane(high, largest));
+        out.set(row, x,
+                AVERAGES ? middle_mean(from_lane(low, largest), from_lane(high, largest))
+                         : from_lane(high, largest));
     } else if constexpr (AVERAGES) {
         out.set(row, x, middle_mean((A)low, (A)high));
         out.set(row, x + HALF, middle_mean((A)(low >> 16), (A)(high >> 16)));
@@ -28,8 +30,12 @@ template <class T> DEVICE void finish(TileOut &out, int row, int x, T low, T hig
 #define INPUT(x, y) lane_at(a, (y)-UP, ((x)-LEFT) * STEP + channel)
 #define OUTPUT(x, y, low, high, largest) finish(out, y, (x)*STEP + channel, low, high, largest)
 
-COMPUTE {
-    UNROLLED for (int channel = 0; channel < STEP; channel++) {
+template <int channel> DEVICE void run_network(const TileA &a, TileOut &out) {
 #include "network.inc"
-    }
+    if constexpr (channel + 1 < STEP)
+        run_network<channel + 1>(a, out);
+}
+
+COMPUTE {
+    run_network<0>(a, out);
 }

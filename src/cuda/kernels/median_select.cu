@@ -11,7 +11,8 @@ constexpr K LAST_KEY = same<K, i64> ? (K)0x7FFFFFFFFFFFFFFFLL : (K)0x7FFFFFFF, F
 /* The window's numbers as a pivot splits them. */
 struct Split {
     i32 at_most = 0, nans = 0;
-    K below = FIRST_KEY, above = LAST_KEY; /* the nearest keys on each side; the pivot itself counts as below */
+    K below = FIRST_KEY,
+      above = LAST_KEY; /* the nearest keys on each side; the pivot itself counts as below */
 };
 
 /* A survey passes LAST_KEY as the pivot, and gets the least key as `above`. */
@@ -24,7 +25,8 @@ template <bool survey> DEVICE void include(Split &split, A sample, K pivot) {
     split.above = survey || !low ? smaller(split.above, key) : split.above;
 }
 
-template <bool survey> DEVICE Split split_window(const vp_kernel_args &args, i64 x, i64 y, int channel, K pivot) {
+template <bool survey>
+DEVICE Split split_window(const vp_kernel_args &args, i64 x, i64 y, int channel, K pivot) {
     Split split;
     const i64 left = x - args.window_width / 2, step = args.a.x_stride;
     const bool inside = left >= 0 && left + args.window_width <= args.width;
@@ -89,7 +91,8 @@ KERNEL {
         if (present == present)
             return;
     }
-    bool blank = x < args.blank_x || x >= args.width - args.blank_x || y < args.blank_y || y >= args.height - args.blank_y;
+    bool blank = x < args.blank_x || x >= args.width - args.blank_x || y < args.blank_y ||
+                 y >= args.height - args.blank_y;
     A median = blank ? 0 : median_at(args, x, y, channel);
     if (threadIdx.x % TEAM == 0)
         store(address, median);

@@ -3,8 +3,15 @@
 
 #include "args.h"
 
+#if MAX_REGISTERS
+#define MIN_BLOCKS (65536 / MAX_REGISTERS / THREADS)
+#else
+#define MIN_BLOCKS 0
+#endif
 #define DEVICE __device__ __forceinline__
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS) vastpix_kernel(const GRID_CONSTANT vp_kernel_args args)
+#define KERNEL \
+    extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) \
+        vastpix_kernel(const GRID_CONSTANT vp_kernel_args args)
 #if __CUDA_ARCH__ >= 700
 #define GRID_CONSTANT __grid_constant__
 #else
@@ -27,7 +34,8 @@ constexpr u32 ALL_LANES = 0xFFFFFFFFU;
 
 template <bool condition, class IfTrue, class IfFalse> struct Chooser { using Type = IfTrue; };
 template <class IfTrue, class IfFalse> struct Chooser<false, IfTrue, IfFalse> { using Type = IfFalse; };
-template <bool condition, class IfTrue, class IfFalse> using Choose = typename Chooser<condition, IfTrue, IfFalse>::Type;
+template <bool condition, class IfTrue, class IfFalse>
+using Choose = typename Chooser<condition, IfTrue, IfFalse>::Type;
 
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
@@ -35,13 +43,19 @@ template <class T> constexpr bool is_real = same<T, f32> || same<T, f64>;
 template <class T> constexpr int bytes_of = sizeof(T);
 
 template <int id>
-using SampleType = Choose<id == 0, u8, Choose<id == 1, u16, Choose<id == 2, i16, Choose<id == 3, i32, Choose<id == 4, f32, f64>>>>>;
+using SampleType =
+    Choose<id == 0, u8,
+           Choose<id == 1, u16, Choose<id == 2, i16, Choose<id == 3, i32, Choose<id == 4, f32, f64>>>>>;
 
 /* Holds sums and differences of a few samples: exactly for integers. */
 template <class T> using Wide = Choose<is_real<T>, T, Choose<same<T, i32>, i64, i32>>;
 
 template <class T> constexpr i32 least = same<T, i32> ? -2147483647 - 1 : same<T, i16> ? -32768 : 0;
-template <class T> constexpr i32 greatest = same<T, i32> ? 2147483647 : same<T, i16> ? 32767 : same<T, u16> ? 65535 : 255;
+template <class T>
+constexpr i32 greatest = same<T, i32>   ? 2147483647
+                         : same<T, i16> ? 32767
+                         : same<T, u16> ? 65535
+                                        : 255;
 
 template <class T> DEVICE T smaller(T a, T b) {
     return a < b ? a : b;

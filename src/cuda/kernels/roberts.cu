@@ -26,8 +26,8 @@ template <class T> DEVICE T strength(T g, T k) {
         return NORM == L1 ? absolute(g) + absolute(k) : absolute(g + k);
 }
 
-/* The low byte is the rounded length of the two low bytes of `pair`. No root of an integer below 2^16 is within
- * 1/2048 of a half, so the approximate one rounds as the true one does. */
+/* The low byte is the rounded length of the two low bytes of `pair`. No root of an integer below 2^16 is
+ * within 1/2048 of a half, so the approximate one rounds as the true one does. */
 DEVICE u32 byte_length(u32 pair) {
 #if __CUDA_ARCH__ >= 610
     f32 square = __int_as_float((i32)__dp4a(pair, pair, 0x4B000000U)) - 0x1p23F, root;
@@ -47,7 +47,8 @@ DEVICE u32 four_bytes(u32 a, u32 b, u32 c, u32 d) {
     if constexpr (NORM == SUM) {
         auto even = [](u32 word) { return word & 0x00FF00FF; };
         auto odd = [](u32 word) { return __byte_perm(word, 0, 0x4341); };
-        return lane_distance(even(a) + even(c), even(b) + even(d)) + (lane_distance(odd(a) + odd(c), odd(b) + odd(d)) << 8);
+        return lane_distance(even(a) + even(c), even(b) + even(d)) +
+               (lane_distance(odd(a) + odd(c), odd(b) + odd(d)) << 8);
     }
     u32 g = __vabsdiffu4(a, d), k = __vabsdiffu4(c, b);
     if constexpr (NORM == L1)
@@ -60,7 +61,9 @@ DEVICE u32 four_bytes(u32 a, u32 b, u32 c, u32 d) {
 COMPUTE {
     if constexpr (same<A, u8> && same<Out, u8>) {
         FOR_EACH_OUTPUT(row, x, 4) {
-            out.set_word(row, x, four_bytes(a.word(row, x), a.word(row, x + STEP), a.word(row + 1, x), a.word(row + 1, x + STEP)));
+            out.set_word(row, x,
+                         four_bytes(a.word(row, x), a.word(row, x + STEP), a.word(row + 1, x),
+                                    a.word(row + 1, x + STEP)));
         }
     } else {
         FOR_EACH_OUTPUT(row, x, 1) {

@@ -1,8 +1,9 @@
 /* Ranges and histograms for Otsu's method, as plan/backend.h describes them. `out` is the table, and `table`
- * the bins. A block takes one of `channels` channels.
+ * the bins. A block takes one of `channels` channels, or all of INTERLEAVED channels of u8.
  *
  * A_TYPE. COUNTS: a histogram. VECTORS: the rows are single runs of samples, and `count` is their aligned
- * vectors; otherwise it is the pixels. COPIES: how many histograms fit in shared memory, at most one a bank. */
+ * vectors; otherwise it is the pixels. COPIES: how many histograms fit in shared memory, at most one a bank.
+ */
 #include "prelude.cuh"
 
 using A = SampleType<A_TYPE>;
@@ -10,7 +11,7 @@ using A = SampleType<A_TYPE>;
 struct Range {
     Key<A> low = same<A, f64> ? (Key<A>)0x7FFFFFFFFFFFFFFFLL : (Key<A>)0x7FFFFFFF, high = -low - 1;
 
-    DEVICE void add(A sample) {
+    DEVICE void add(A sample, u32 /* channel */) {
         if (is_finite(sample)) {
             low = smaller(low, to_key(sample));
             high = larger(high, to_key(sample));
@@ -23,16 +24,17 @@ struct Histogram {
     u32 *shared;
     u64 *counts;
 
-    DEVICE void add(A sample) const {
+    DEVICE void add(A sample, u32 channel) const {
         if (!is_finite(sample))
             return;
         u32 bin;
         if (same<A, u8>)
-            bin = (u32)sample;
+            bin = (u32)sample + 256 * channel;
         else if (sizeof(A) == 2)
             bin = (u32)((i32)sample - (i32)low);
         else
-            bin = shrink == 0 ? (u32)(to_f64(sample) - low) : smaller((u32)(256 * (to_f64(sample) * shrink - low * shrink) / span), 255U);
+            bin = shrink == 0 ? (u32)(to_f64(sample) - low)
+                              : smaller((u32)(256 * (to_f64(sample) * shrink - low * shrink) / span), 255U);
         if (COPIES)
             atomicAdd(&shared[bin * COPIES], 1U);
         else
@@ -43,30 +45,32 @@ struct Histogram {
 /* Only a vector that lies wholly inside its row is loaded as one. */
 template <class Tally> DEVICE void add_vector(const vp_plane &a, u32 index, u32 per_row, Tally &tally) {
     u32 row = a.y1 - a.y0 > 1 ? index / per_row : 0;
-    u64 start = a.address + row * a.row_stride, end = start + (a.x1 - a.x0) * sizeof(A);
+    u64 start = a.address + row * a.row_stride, end = start + (a.x1 - a.x0) * a.x_stride;
     u64 address = (start & ~15ULL) + 16ULL * (index - row * per_row);
     if (address >= start && address + 16 <= end) {
         union {
             uint4 vector;
             A samples[16 / sizeof(A)];
         } loaded = {load<uint4>(address)};
+        u32 first = (u32)(address - start) % INTERLEAVED;
 #pragma unroll
-        for (A sample : loaded.samples)
-            tally.add(sample);
+        for (int i = 0; i < 16 / bytes_of<A>; i++)
+            tally.add(loaded.samples[i], (first + i % INTERLEAVED) % INTERLEAVED);
     } else {
         for (u64 at = larger(address, start); at < smaller(address + 16, end); at += sizeof(A))
-            tally.add(load<A>(at));
+            tally.add(load<A>(at), (u32)(at - start) % INTERLEAVED);
     }
 }
 
 template <class Tally> DEVICE void add_all(const vp_kernel_args &args, int channel, Tally &tally) {
     const vp_plane &a = args.a;
     const u32 per_row = args.count / (u32)(a.y1 - a.y0), stride = gridDim.x / args.channels * THREADS;
-    for (u32 index = blockIdx.x / args.channels * THREADS + threadIdx.x; index < args.count; index += stride) {
+    for (u32 index = blockIdx.x / args.channels * THREADS + threadIdx.x; index < args.count;
+         index += stride) {
         if constexpr (VECTORS)
             add_vector(a, index, per_row, tally);
         else
-            tally.add(load<A>(address_of(a, a.x0 + index % per_row, a.y0 + index / per_row, channel)));
+            tally.add(load<A>(address_of(a, a.x0 + index % per_row, a.y0 + index / per_row, channel)), 0);
     }
 }
 

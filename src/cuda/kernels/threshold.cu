@@ -1,12 +1,16 @@
-/* INVERT. BY_CHANNEL: `table` holds a level for each channel; otherwise numbers[0] is the level. */
+/* INVERT. LEVELS: 0 if numbers[0] is the level. Otherwise `table` holds one for each channel, and those of a
+ * cell repeat after LEVELS samples. */
 #include "cell.cuh"
 
 COMPUTE {
-    int channel = BY_CHANNEL ? (int)((cell.x % args.channels + args.channels) % args.channels) : 0;
-    UNROLLED for (int sample = 0; sample < CELL_SAMPLES; sample++) {
-        const auto level = (Wide<A>)(BY_CHANNEL ? load<f64>(args.table + 8LL * channel) : args.numbers[0]);
-        UNROLLED for (int row = 0; row < CELL_ROWS; row++)
-            out.set(row, sample, (INVERT ? a.at(row, sample) <= level : a.at(row, sample) > level) ? 255 : 0);
-        channel = channel + 1 == args.channels ? 0 : channel + 1;
+    Wide<A> levels[LEVELS ? LEVELS : 1] = {(Wide<A>)args.numbers[0]};
+    const int channels = LEVELS && LEVELS < CELL_SAMPLES ? LEVELS : args.channels;
+    int channel = LEVELS ? (int)((u64)(cell.x + (i64)CELL_SAMPLES * channels) % channels) : 0;
+    UNROLLED
+    for (int i = 0; i < LEVELS; i++, channel = channel + 1 == channels ? 0 : channel + 1)
+        levels[i] = (Wide<A>)load<f64>(args.table + 8LL * channel);
+    FOR_EACH_OUTPUT(row, sample, 1) {
+        Wide<A> value = a.at(row, sample), level = levels[sample % (LEVELS ? LEVELS : 1)];
+        out.set(row, sample, (INVERT ? value <= level : value > level) ? 255 : 0);
     }
 }

@@ -50,10 +50,14 @@ DEVICE Out anchor(const vp_kernel_args &args, const Cell &cell, int x, int y, in
 }
 
 #define FOR_EACH_POINT(x, y, columns, rows) \
-    UNROLLED for (int y = 0; (y) < (rows); (y)++) UNROLLED for (int x = 0; (x) < (columns); (x)++)
+    UNROLLED \
+    for (int y = 0; (y) < (rows); (y)++) \
+        UNROLLED \
+    for (int x = 0; (x) < (columns); (x)++)
 
 template <bool rim> DEVICE void invert(Square<rim> &square) {
-    UNROLLED for (int level = LEVELS - 1; level >= 0; level--) {
+    UNROLLED
+    for (int level = LEVELS - 1; level >= 0; level--) {
         FOR_EACH_POINT(x, y, PIXELS + 1, CELL_ROWS + DOWN) {
             if (span_of(x | y) == 1 << level)
                 square.values[y][x] = coefficient<A>(square.values[y][x] + square.predict(x, y));
@@ -71,20 +75,27 @@ template <bool rim> DEVICE Out output_at(const Square<rim> &square, int x, int y
     return coefficient<Out>(MODE == MAGNITUDES ? absolute(detail) : detail);
 }
 
-COMPUTE {
-    UNROLLED for (int channel = 0; channel < STEP; channel++) {
-        Square<rim> square;
-        square.columns = within_cell(args.width, cell.x / STEP, PIXELS + 1);
-        square.rows = within_cell(args.height, cell.y, CELL_ROWS + 1);
-        FOR_EACH_POINT(x, y, PIXELS + 1, CELL_ROWS + DOWN) {
-            bool anchored = HAS_ANCHORS && MODE == INVERSE && span_of(x | y) == SQUARE;
-            square.values[y][x] = anchored ? (A)anchor(args, cell, x, y, channel) : a.at(y, x * STEP + channel);
-        }
-        if constexpr (MODE == INVERSE)
-            invert(square);
-        FOR_EACH_POINT(x, y, PIXELS, CELL_ROWS) {
-            bool anchored = HAS_ANCHORS && MODE != INVERSE && span_of(x | y) == SQUARE;
-            out.set(y, x * STEP + channel, anchored ? anchor(args, cell, x, y, channel) : output_at(square, x, y));
-        }
+/* A loop over the channels would be too long for the compiler to unroll, which puts the tiles in memory. */
+template <bool rim, int channel>
+DEVICE void transform(const vp_kernel_args &args, const Cell &cell, const TileA &a, TileOut &out) {
+    Square<rim> square;
+    square.columns = within_cell(args.width, cell.x / STEP, PIXELS + 1);
+    square.rows = within_cell(args.height, cell.y, CELL_ROWS + 1);
+    FOR_EACH_POINT(x, y, PIXELS + 1, CELL_ROWS + DOWN) {
+        bool anchored = HAS_ANCHORS && MODE == INVERSE && span_of(x | y) == SQUARE;
+        square.values[y][x] = anchored ? (A)anchor(args, cell, x, y, channel) : a.at(y, x * STEP + channel);
     }
+    if constexpr (MODE == INVERSE)
+        invert(square);
+    FOR_EACH_POINT(x, y, PIXELS, CELL_ROWS) {
+        bool anchored = HAS_ANCHORS && MODE != INVERSE && span_of(x | y) == SQUARE;
+        out.set(y, x * STEP + channel,
+                anchored ? anchor(args, cell, x, y, channel) : output_at(square, x, y));
+    }
+    if constexpr (channel + 1 < STEP)
+        transform<rim, channel + 1>(args, cell, a, out);
+}
+
+COMPUTE {
+    transform<rim, 0>(args, cell, a, out);
 }

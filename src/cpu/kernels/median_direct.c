@@ -1,0 +1,135 @@
+/* The smallest medians, straight from the rows. */
+#include "cpu/kernels/keys.h"
+
+INLINE vec middle(lane kind, vec a, vec b, vec c) {
+    return maximum(kind, minimum(kind, a, b), minimum(kind, maximum(kind, a, b), c));
+}
+
+INLINE bool any_lane(vec mask) {
+    for (int i = 1; i < lanes_of(I64); i++)
+        mask[0] |= mask[i];
+    return mask[0] != 0;
+}
+
+INLINE vec load_key(lane type, const uint8_t *row, int64_t index, vec *nans) {
+    vec v = load(row + index * size_of(type));
+    *nans |= is_nan(type, v);
+    return flip(type, v);
+}
+
+INLINE void line_block(const vp_block *block, lane type, int64_t window) {
+    const lane kind = key_kind(type);
+    const int64_t step = block->task->op->input.channels;
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_VECTOR(i, type, row.count) {
+            vec nans = {0}, a = load_key(type, row.a, i - step, &nans),
+                b = load_key(type, row.a, i + step, &nans);
+            if (window == 5) {
+                /* Neither the least nor the greatest of four can be the median of five. */
+                vec c = load_key(type, row.a, i - 2 * step, &nans),
+                    d = load_key(type, row.a, i + 2 * step, &nans);
+                vec low = maximum(kind, minimum(kind, a, b), minimum(kind, c, d));
+                b = minimum(kind, maximum(kind, a, b), maximum(kind, c, d));
+                a = low;
+            }
+            vec median = middle(kind, a, b, load_key(type, row.a, i, &nans));
+            store(row.out + i * size_of(type), nan_where(type, nans, flip(type, median)));
+        }
+    }
+}
+
+typedef struct {
+    vec low, middle, high;
+    vec odd; /* where a sample is NaN; for plain floats, where the centre is NaN or -0 */
+} triple;
+
+/* Sorting floats as they are is twice as fast as sorting keys, and right unless there is a NaN or a -0. */
+INLINE vec is_odd(lane type, vec v) {
+    return is_nan(type, v) | equal(key_kind(type), v, splat(type, -0.0));
+}
+
+INLINE triple sort_triple(lane type, bool plain, const uint8_t *row, int64_t index, int64_t step) {
+    const lane kind = plain ? type : key_kind(type);
+    vec odd = {0}, v[3];
+    UNROLLED
+    for (int64_t i = 0; i < 3; i++)
+        v[i] = plain ? load(row + (index + (i - 1) * step) * size_of(type))
+                     : load_key(type, row, index + (i - 1) * step, &odd);
+    vec low = minimum(kind, v[0], v[1]), high = maximum(kind, v[0], v[1]);
+    return (triple){minimum(kind, low, v[2]), maximum(kind, low, minimum(kind, high, v[2])),
+                    maximum(kind, high, v[2]), plain ? is_odd(type, v[1]) : odd};
+}
+
+/* With each row sorted, the median of nine is the middle of the greatest low, the middle middle and the least
+ * high. Two windows, one above the other, share two rows. False if `plain` gave wrong results. */
+INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows) {
+    const lane kind = plain ? type : key_kind(type);
+    const int64_t step = row->task->op->input.channels;
+    vec odd = {0};
+    /* The samples beside the row are never a centre. */
+    for (int64_t y = -1; plain && y <= rows; y++) {
+        for (int64_t i = 0; i < step; i += lanes_of(type)) {
+            const uint8_t *line = row->a + y * row->a_stride;
+            odd |= is_odd(type, load(line + (i - step) * size_of(type))) |
+                   is_odd(type, load(line + (row->count + step - lanes_of(type) - i) * size_of(type)));
+        }
+    }
+    FOR_EACH_VECTOR(i, type, row->count) {
+        triple a = sort_triple(type, plain, row->a, i, step),
+               b = sort_triple(type, plain, row->a + row->a_stride, i, step);
+        UNROLLED
+        for (int64_t y = 0; y < rows; y++) {
+            triple c = sort_triple(type, plain, row->a + (y ? 2 : -1) * row->a_stride, i, step);
+            vec median = middle(kind, maximum(kind, maximum(kind, a.low, b.low), c.low),
+                                middle(kind, a.middle, b.middle, c.middle),
+                                minimum(kind, minimum(kind, a.high, b.high), c.high));
+            odd |= a.odd | b.odd | c.odd;
+            store(row->out + y * row->out_stride + i * size_of(type),
+                  plain ? median : nan_where(type, a.odd | b.odd | c.odd, flip(type, median)));
+        }
+    }
+    return !any_lane(odd);
+}
+
+/* Data that has odd floats usually has many, so after the first the block stays with keys. */
+INLINE void square_block(const vp_block *block, lane type) {
+    bool plain = is_real(type);
+    FOR_EACH_ROW(row, block) {
+        if (row.rows < 2) {
+            square_rows(&row, type, false, 1);
+            break;
+        }
+        plain = plain && square_rows(&row, type, true, 2);
+        if (!plain)
+            square_rows(&row, type, false, 2);
+        skip_rows(&row, 1);
+    }
+}
+
+void KERNEL(median)(const vp_block *block) {
+    const vp_op *op = block->task->op;
+    if (op->params.size.height == 3)
+        WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE))
+    else if (op->params.size.width == 3)
+        WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 3))
+    else
+        WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 5))
+}
+
+INLINE bool any_nan(const vp_view *view, lane type) {
+    int64_t count = view->rect.width * view->channels;
+    vec nans = {0};
+    for (int64_t y = 0; y < view->rect.height; y++) {
+        const uint8_t *row = view->data + y * view->row_stride;
+        FOR_EACH_VECTOR(i, type, count) {
+            nans |= is_nan(type, load(row + i * size_of(type)));
+        }
+        for (int64_t i = 0; count < lanes_of(type) && i < count; i++)
+            nans[0] |= __builtin_isnan(vp_load(view->type, row + i * size_of(type)));
+    }
+    return any_lane(nans);
+}
+
+bool KERNEL(has_nan)(const vp_view *view) {
+    return view->type == VASTPIX_F32 ? any_nan(view, F32) : any_nan(view, F64);
+}

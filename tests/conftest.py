@@ -1,0 +1,55 @@
+"""Fixtures for the tests that drive the command."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = ROOT / os.environ.get("BUILD", "build")
+
+
+class Command:
+    """Runs vastpix in a folder of its own, and checks its exit status."""
+
+    program = str(BUILD / "vastpix")
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, line, status=0, **options):
+        done = subprocess.run(
+            [self.program, *shlex.split(line)], cwd=self.folder, capture_output=True, check=False, **options
+        )
+        done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        assert done.returncode == status, done.stderr
+        return done
+
+    def read(self, path, pipeline=""):
+        self(f"run {shlex.quote(str(path))} result.npy {pipeline}")
+        return np.load(self.folder / "result.npy")
+
+    def filter(self, array, pipeline):
+        np.save(self.folder / "input.npy", array)
+        return self.read("input.npy", pipeline)
+
+
+@pytest.fixture
+def vastpix(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20)
+
+
+@pytest.fixture
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "files").is_dir():
+        pytest.skip("the public test files are not in ../shared")
+    return folder
