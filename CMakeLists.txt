@@ -32,7 +32,7 @@ foreach(codec PNG JPEG)
   endif()
 endforeach()
 
-file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*)
+file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*.cu src/cuda/kernels/*.cuh src/cuda/kernels/*.h)
 add_custom_command(
   OUTPUT kernel_files.c
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/cuda/kernels -DOUTPUT=kernel_files.c

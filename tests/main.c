@@ -5,19 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* X(group, whether it runs with --gpu, whether it runs without) */
+enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
 #define GROUPS(X) \
-    X(examples, true, true) \
-    X(conformance, true, true) \
-    X(invariance, true, true) \
-    X(faults, true, true) \
-    X(large, true, true) \
-    X(gpu, true, false) \
-    X(api, false, true) \
-    X(planner, false, true) \
-    X(compile, false, true)
+    X(examples, ALWAYS) \
+    X(conformance, ALWAYS) \
+    X(invariance, ALWAYS) \
+    X(faults, ALWAYS) \
+    X(large, ALWAYS) \
+    X(gpu, WITH_GPU) \
+    X(api, WITHOUT_GPU) \
+    X(planner, WITHOUT_GPU) \
+    X(compile, WITHOUT_GPU)
 
-#define DECLARE(name, with_gpu, without_gpu) extern const test_group name##_tests;
+#define DECLARE(name, when) extern const test_group name##_tests;
 GROUPS(DECLARE)
 
 const backend *backends;
@@ -74,8 +74,8 @@ int main(int count, char **arguments) {
     if (gpu)
         start_gpu();
     int failures = 0, groups = 0;
-#define RUN(name, with_gpu, without_gpu) \
-    if ((gpu ? (with_gpu) : (without_gpu)) && is_wanted(#name, arguments + next) && ++groups) \
+#define RUN(name, when) \
+    if (((when) & (gpu ? WITH_GPU : WITHOUT_GPU)) && is_wanted(#name, arguments + next) && ++groups) \
         failures += _cmocka_run_group_tests(#name, name##_tests.tests, name##_tests.count, NULL, NULL);
     GROUPS(RUN)
     if (gpu)

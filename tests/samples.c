@@ -20,7 +20,9 @@ int64_t random_below(uint64_t *state, int64_t limit) {
 vastpix_array new_array(vastpix_shape shape) {
     void *data = calloc(vp_max(vp_shape_bytes(&shape), 1), 1);
     assert_non_null(data);
-    return vastpix_packed(data, shape);
+    vastpix_array array = vastpix_packed(NULL, shape);
+    array.data = data;
+    return array;
 }
 
 static double extreme_value(vastpix_type type, uint64_t *state) {

@@ -19,7 +19,8 @@ typedef struct {
 
 /* Every instruction set, or with --gpu the GPU with host arrays and with its own. Ends with a NULL device. */
 extern const backend *backends;
-#define FOR_EACH_BACKEND(each) for (const backend *each = backends; (each)->device; (each)++)
+#define FOR_EACH_BACKEND(each) \
+    for (const backend *each /* NOLINT: a declarator */ = backends; (each)->device; (each)++)
 
 /* With --shard, true for only this process's share of successive calls. */
 bool is_my_turn(void);

@@ -126,7 +126,8 @@ static repeated_job make_repeated_job(const char *text, int runs) {
 static void *repeat(void *context) {
     repeated_job *work = context;
     int64_t bytes = vp_shape_bytes(&work->expected.shape);
-    vastpix_array output = vastpix_packed(malloc(bytes), work->expected.shape);
+    vastpix_array output = work->expected;
+    output.data = malloc(bytes);
     vastpix_options options = options_for(backends, (vastpix_options){.threads = 3, .tile_height = 16});
     for (; output.data && work->runs > 0; work->runs--) {
         memset(output.data, 0x5A, bytes);

@@ -109,7 +109,7 @@ static void invert_row(const vp_cpu_kernels *kernels, const vp_task *task, const
     const vp_op *op = task->op;
     vp_wavelet_row row = describe_row(task, done, done->rect, y);
     uint8_t *samples = vp_at(done, done->rect.x, y);
-    if (row.above) {
+    if (row.row_span >> op->params.levels == 0) {
         stand_in_for_far_parent(op, done, row.above, row.row_span);
         stand_in_for_far_parent(op, done, row.below, row.row_span);
         row.out = samples;

@@ -84,8 +84,9 @@ typedef struct {
       (vp_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, vp_cu_stream, \
        void **, void **))
 
-#define VP_CU_MEMBER(function, symbol, parameters) unsigned(*function) parameters; /* NOLINT: a declarator \
-                                                                                    */
+#define VP_CU_MEMBER(function, symbol, parameters) \
+    unsigned(*function) parameters; /* NOLINT: a declarator \
+                                     */
 typedef struct {
     VP_CU_FUNCTIONS(VP_CU_MEMBER)
 } vp_cu_driver;

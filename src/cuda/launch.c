@@ -38,15 +38,17 @@ vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channel
     /* A piece keeps some height, so that it has cells away from its edges. */
     int64_t pixels = vp_max(samples / channels, 1),
             rows = vp_clamp((int64_t)sqrt((double)pixels), 1, vp_min(rect.height, 256));
-    int64_t width = vp_min(rect.width, pixels / rows);
+    int64_t width = vp_clamp(rect.width, 1, vp_max(pixels / rows, 1));
     return (vp_window){width, pixels / width};
+}
+
+static int64_t offset_bits(const vp_view *view) {
+    return (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride;
 }
 
 vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
                               vastpix_error *error) {
-    int64_t size = vp_type_size(to->type), offsets = 0;
-    for (const vp_view *view = to; view; view = view == to ? from : NULL)
-        offsets |= (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride;
+    int64_t size = vp_type_size(to->type), offsets = offset_bits(to) | offset_bits(from);
     vp_launch launch;
     vp_begin_launch(&launch, "copy.cu", 256);
     vp_define(&launch.spec, "PART_BYTES", offsets % size ? 1 : size);

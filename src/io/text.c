@@ -30,6 +30,7 @@ static vastpix_status read_line(vp_source *source, char **text, vastpix_error *e
     text_reader *reader = source->state;
     int64_t length = 0;
     int letter;
+    *text = NULL;
     reader->line_number++;
     while ((letter = getc_unlocked(source->file)) != EOF && letter != '\n' && letter != '\r') {
         if (length == max_line_bytes)

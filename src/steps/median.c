@@ -60,10 +60,10 @@ static double median_at(const vp_task *task, vp_point at) {
 
 static bool median_reference(const vp_task *task) {
     vp_task with_window = *task;
-    with_window.scratch =
-        malloc(task->op->params.size.width * task->op->params.size.height * sizeof(uint64_t));
-    bool done = with_window.scratch && vp_apply(&with_window, median_at);
-    free(with_window.scratch);
+    uint64_t *keys = malloc(task->op->params.size.width * task->op->params.size.height * sizeof *keys);
+    with_window.scratch = (uint8_t *)keys;
+    bool done = keys && vp_apply(&with_window, median_at);
+    free(keys);
     return done;
 }
 

@@ -68,7 +68,7 @@ static list merge(builder *build, list a, list b) {
         first = 1;
     }
     list merged = new_list(build, a.count + b.count);
-    if (build->failed)
+    if (build->failed || !merged.gates)
         return (list){0};
     int *out = merged.gates, even = first, odd = 0;
     if (first)
@@ -137,7 +137,7 @@ static void solve(builder *build, vp_rect tile, core shared) {
     for (int i = 0, count = vp_frame(samples, shared.samples, parts); i < count; i++) {
         list added = sorted(build, parts[i]);
         shared.candidates = merge(build, shared.candidates, added);
-        if (build->failed)
+        if (build->failed || !added.gates)
             return;
         int top = added.gates[added.count - 1];
         shared.largest = shared.largest < 0 ? top : gate(build, VP_GATE_MAX, shared.largest, top);

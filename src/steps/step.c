@@ -19,8 +19,8 @@ vastpix_status vp_find_step(const char *name, const vp_step **step, vastpix_erro
         if (!strcmp((*step)->info.name, name))
             return VASTPIX_OK;
     vp_speller speller = {.word = name};
-    for (size_t i = 0; i < VP_COUNT(public_steps); i++)
-        vp_speller_offer(&speller, public_steps[i]->info.name);
+    for (size_t i = 0; vp_public_step(i); i++)
+        vp_speller_offer(&speller, vp_public_step(i)->info.name);
     return vp_usage(error, "there is no step '%.100s'; %s", name, vp_speller_hint(&speller));
 }
 

@@ -24,7 +24,8 @@ _Static_assert(sizeof(vp_cu_copy) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
  * struct in place of ours, the function types can be compared exactly. */
 #define vp_cu_copy CUDA_MEMCPY2D
 #define CHECK_FUNCTION(function, symbol, parameters) \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), #symbol); \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), \
+                   /* NOLINT: a type */ #symbol); \
     _Static_assert(sizeof EXPANDED_NAME(function) == sizeof #symbol, #symbol);
 #define EXPANDED_NAME(function) #function
 VP_CU_FUNCTIONS(CHECK_FUNCTION)

@@ -36,7 +36,7 @@ struct Histogram {
             bin = shrink == 0 ? (u32)(to_f64(sample) - low)
                               : smaller((u32)(256 * (to_f64(sample) * shrink - low * shrink) / span), 255U);
         if (COPIES)
-            atomicAdd(&shared[bin * COPIES], 1U);
+            atomicAdd(&shared[(u64)bin * COPIES], 1U);
         else
             atomicAdd(&counts[bin], 1ULL);
     }
