@@ -19,7 +19,7 @@ int usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report(const vastpix_error *error);
 
 /* From now on Ctrl-C and SIGTERM only make `interrupted` true, so that the output can be cleaned up. A second
- * signal ends the process at once. */
+ * signal, or a second without an answer, ends the process at once. */
 void catch_interrupts(void);
 bool interrupted(void);
 

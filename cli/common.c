@@ -35,12 +35,14 @@ static void on_signal(int number) {
     if (signalled)
         _exit(EXIT_INTERRUPTED);
     signalled = 1;
+    alarm(1);
 }
 
 void catch_interrupts(void) {
     struct sigaction action = {.sa_handler = on_signal};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
 }
 
 bool interrupted(void) {

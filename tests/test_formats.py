@@ -65,6 +65,7 @@ def test_public_pictures(vastpix, shared):
         (b"P4 9 2\n\x80\x80\x00\x00", [[0, *[255] * 7, 0], [255] * 9]),
         (b"P5 2 1 4095\n\x00\x01\x0f\xff", [[1, 4095]]),
         (b"P5 2 1 255\n\n ", [[10, 32]]),
+        (b"P5\r\n2 1\r\n255\r\nAB", [[65, 66]]),
     ],
 )
 def test_every_kind_of_pnm(vastpix, content, expected):
@@ -95,8 +96,9 @@ def test_npy_is_widened_without_loss(vastpix, rng, saved, read, order):
         assert_array_equal(vastpix.read("a.npy"), a.astype(read), strict=True)
 
 
-def test_a_large_column_major_npy(vastpix, rng):
-    a = np.asfortranarray(rng.random((700, 900, 2)))
+@pytest.mark.parametrize("shape", [(700, 900, 2), (3, 600_000)])
+def test_a_large_column_major_npy(vastpix, rng, shape):
+    a = np.asfortranarray(rng.random(shape))
     assert_array_equal(vastpix.filter(a, "--memory 1M"), a)
 
 
@@ -120,14 +122,20 @@ def test_text_round_trips(vastpix, rng, dtype):
 
 @pytest.mark.parametrize(
     "content",
-    [b"1\n\n-2.5", b"\xef\xbb\xbf1\r\n\r\n-2.5\r\n\r\n", b"\r# volts\r +1e0\t\rNaN\r-2.50\r"],
+    [
+        b"1\n\n-2.5",
+        b"1\n#N/A\n# note\n-2.5",
+        b'1\n""\n-2.5',
+        b"\xef\xbb\xbf1\r\n\r\n-2.5\r\n\r\n",
+        b"\r# volts\r +1e0\t\rNaN\r-2.50\r",
+    ],
 )
 def test_text_as_people_save_it(vastpix, content):
     (vastpix.folder / "a.txt").write_bytes(content)
     assert_array_equal(vastpix.read("a.txt"), [1, np.nan, -2.5])
 
 
-@pytest.mark.parametrize("line", ["1,5", "1 2", "0x10", "1e999", "volts"])
+@pytest.mark.parametrize("line", ["1,5", "1 2", "0x10", "1e999", "volts", "#WERT!"])
 def test_text_is_never_guessed_at(vastpix, line):
     (vastpix.folder / "a.txt").write_text(f"1\n{line}\n3\n")
     assert "line 2 is not a number" in vastpix("run a.txt b.txt", 1).stderr
@@ -169,8 +177,9 @@ def npy_header(shape):
         npy_header((2**41,)),
         b"P5 1000000000000 1000000000000 255\n",
         b"P2 1 1 9 10",
+        b"P5 1 1 255 AP5 1 1 255 B",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_that_lies_is_a_failure(vastpix, content):
     (vastpix.folder / "liar").write_bytes(content)

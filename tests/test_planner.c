@@ -6,19 +6,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The plan lasts until the next call. */
+static bool plan_job(const char *text, vastpix_shape shape, vp_place place, const vp_backend_model *model,
+                     int64_t budget, vp_plan *plan) {
+    static vp_arena arena;
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    vp_graph graph;
+    vp_arena_clear(&arena);
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    assert_ok(vp_build_graph(pipeline, &shape, &arena, &graph, &error), error);
+    vastpix_pipeline_free(pipeline);
+    vp_plan_request request = {&graph, model, &place, &(bool){false}, place, budget, budget, true, 16, 0, 0};
+    return vp_make_plan(&request, &arena, plan, &error) == VASTPIX_OK;
+}
+
 static void expect_within_budget(const char *text, vastpix_shape shape, vp_place place,
                                  const vp_backend_model *model) {
     static const int64_t budget = 24 * VP_MIB;
-    vastpix_error error;
-    vastpix_pipeline *pipeline;
-    vp_arena arena;
-    vp_graph graph;
     vp_plan plan;
-    vp_arena_init(&arena);
-    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, &arena, &graph, &error), error);
-    vp_plan_request request = {&graph, model, &place, &(bool){false}, place, budget, budget, true, 16, 0, 0};
-    assert_ok(vp_make_plan(&request, &arena, &plan, &error), error);
+    assert_true(plan_job(text, shape, place, model, budget, &plan));
     int reads = 0;
     for (const vp_pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
         int64_t on_backend = plan.lanes_offset + pass->lanes * pass->lane_bytes;
@@ -34,8 +41,6 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     assert_in_range(plan.block_bytes +
                         (model->is_gpu ? 2 * plan.pinned_slot * plan.lanes : plan.backend_bytes),
                     0, budget);
-    vp_arena_clear(&arena);
-    vastpix_pipeline_free(pipeline);
 }
 
 static void any_size_fits_the_budget(void **unused) {
@@ -54,6 +59,23 @@ static void any_size_fits_the_budget(void **unused) {
             for (size_t p = 0; p < 2 * VP_COUNT(places); p++)
                 expect_within_budget(pipelines[t], shapes[s], places[p / 2],
                                      p % 2 ? &vp_cuda_model : &vp_cpu_model);
+}
+
+static void every_budget_from_the_least_works(void **unused) {
+    (void)unused;
+    static const char *const pipelines[] = {"roberts", "median size=5", "gray median roberts threshold"};
+    for (size_t i = 0; i < 4 * VP_COUNT(pipelines); i++) {
+        vp_place place = i % 2 ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL;
+        bool worked = false;
+        for (int64_t budget = VP_KIB; budget < VP_MIB; budget += VP_KIB) {
+            vp_plan plan;
+            bool works = plan_job(pipelines[i / 4], (vastpix_shape){300, 200, 1, VASTPIX_U8, false}, place,
+                                  i & 2 ? &vp_cuda_model : &vp_cpu_model, budget, &plan);
+            assert_true(works || !worked);
+            worked = works;
+        }
+        assert_true(worked);
+    }
 }
 
 static void otsu_compares_exactly(void **unused) {
@@ -89,5 +111,6 @@ static void every_interpreted_window_is_right(void **unused) {
     free(output.data);
 }
 
-TEST_GROUP(planner, cmocka_unit_test(any_size_fits_the_budget), cmocka_unit_test(otsu_compares_exactly),
+TEST_GROUP(planner, cmocka_unit_test(any_size_fits_the_budget),
+           cmocka_unit_test(every_budget_from_the_least_works), cmocka_unit_test(otsu_compares_exactly),
            cmocka_unit_test(every_interpreted_window_is_right));

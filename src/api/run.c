@@ -120,7 +120,11 @@ static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *
     if (!input->array == !input->path)
         return vp_usage(error, "the input '%.200s' needs either an array or a path", input->name);
     if (input->path) {
-        VP_TRY(vp_open_source(input->path, &port->source, error));
+        if (vp_open_source(input->path, &port->source, error)) {
+            if (index)
+                vp_prefix_error(error, "other= names no earlier step, so it is read as a file");
+            return error->status;
+        }
         call->input_shapes[index] = port->source->shape;
     } else if (check_array(input->array, error)) {
         vp_prefix_error(error, index ? input->name : "the input array");

@@ -62,10 +62,16 @@ vastpix_status vp_format_for_output(const char *path, const vastpix_shape *shape
         const char *holds = formats[i]->refuses(shape, extension);
         if (!holds)
             return VASTPIX_OK;
-        return vp_usage(error,
-                        "the result is %s, but %s holds %s; write to .npy, which holds anything, or end the "
-                        "pipeline with a step that converts, such as 'cast type=u8' or 'gray'",
-                        vp_describe_shape(shape).text, formats[i]->name, holds);
+        vastpix_shape bytes = *shape, grey = *shape;
+        bytes.type = grey.type = VASTPIX_U8;
+        grey.channels = 1;
+        const char *steps = !formats[i]->refuses(&bytes, extension)
+                                ? ", or end the pipeline with 'cast type=u8'"
+                            : shape->channels <= 4 && !formats[i]->refuses(&grey, extension)
+                                ? ", or end the pipeline with 'gray cast type=u8'"
+                                : "";
+        return vp_usage(error, "the result is %s, but %s holds %s; write to .npy, which holds anything%s",
+                        vp_describe_shape(shape).text, formats[i]->name, holds, steps);
     }
     return vp_usage(error, "the extension names no format that vastpix writes; use one of %s",
                     list_formats(true).text);

@@ -1,4 +1,5 @@
 /* Netpbm: P1 to P3 hold samples as decimal text, P4 to P6 in binary; bitmap, grey and RGB in each. */
+#include "base/system.h"
 #include "io/format.h"
 #include "io/raw.h"
 
@@ -79,6 +80,25 @@ static vastpix_status read_checked(vp_source *source, int64_t first, int64_t cou
     return VASTPIX_OK;
 }
 
+/* Binary samples start right after one space, so leftover bytes mean that they would be misread, or that
+ * further images would be lost. A header that ends in CR LF is recognised by its one extra byte. */
+static vastpix_status check_length(vp_source *source, int kind, vastpix_error *error) {
+    const vastpix_shape *shape = &source->shape;
+    int64_t start = ftello(source->file),
+            row = kind == 4 ? vp_ceil_div(shape->width, 8) : vp_mul(shape->width, vp_pixel_bytes(shape));
+    int64_t extra = source->file_bytes - start - vp_mul(row, shape->height);
+    char around[2];
+    if (extra > 0 && !vp_read_at(fileno(source->file), around, 2, start - 1))
+        return vp_read_failed(error);
+    if (extra > 0 && !memcmp(around, "\r\n", 2))
+        extra -= getc(source->file) == '\n';
+    /* A line end after the samples is harmless. */
+    if (extra > 2)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "%" PRId64 " bytes follow the image; save one image in each file", extra);
+    return VASTPIX_OK;
+}
+
 static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
     vastpix_shape *shape = &source->shape;
     getc(source->file);
@@ -92,6 +112,8 @@ static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
     shape->channels = reader.kind % 3 ? 1 : 3;
     shape->type = reader.max_value > UINT8_MAX ? VASTPIX_U16 : VASTPIX_U8;
 
+    if (reader.kind > 3)
+        VP_TRY(check_length(source, reader.kind, error));
     vp_raw_layout layout = {ftello(source->file), 'u', (int)vp_type_size(shape->type), true, false};
     if (reader.kind > 4 && (reader.max_value == UINT8_MAX || reader.max_value == UINT16_MAX))
         return vp_open_raw(source, &layout, error);

@@ -9,7 +9,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "vastpix needs a little-endian processor");
 
-enum { CHUNK_BYTES = 65536 };
+enum { CHUNK_BYTES = 65536, MIN_COLUMNS_AT_ONCE = 16 };
 /* A column-major file is read some rows at a time, so that each read gets a useful run. */
 static const int64_t band_bytes = 4 * VP_MIB;
 
@@ -117,12 +117,21 @@ static vastpix_status load_band(vp_source *source, vp_view *band, int64_t x, int
     *band = vp_packed_view(band->data, shape, rect = vp_intersect(rect, vp_whole(shape)), size);
     band->pixel_stride = rect.height * size;
     band->channel_stride = rect.width * band->pixel_stride;
-    int64_t columns = rect.height == shape->height ? rect.width : 1; /* that one read gets */
-    for (int c = 0; c < shape->channels; c++)
-        for (int64_t column = rect.x; column < vp_right(rect); column += columns)
+    /* Short columns are read many at once, unwanted rows and all, because that is cheaper than a read each.
+     */
+    uint8_t chunk[CHUNK_BYTES];
+    int64_t columns =
+        shape->height * size * MIN_COLUMNS_AT_ONCE <= CHUNK_BYTES ? CHUNK_BYTES / (shape->height * size) : 1;
+    for (int c = 0; c < shape->channels; c++) {
+        for (int64_t column = rect.x; column < vp_right(rect); column += columns) {
+            int64_t count = vp_min(columns, vp_right(rect) - column), run = rect.height * size;
+            uint8_t *to = vp_at(band, column, y) + c * band->channel_stride;
             VP_TRY(read_samples(source, (c * shape->width + column) * shape->height + y,
-                                columns * rect.height, vp_at(band, column, y) + c * band->channel_stride,
-                                error));
+                                (count - 1) * shape->height + rect.height, columns > 1 ? chunk : to, error));
+            for (int64_t i = 0; columns > 1 && i < count; i++)
+                memcpy(to + i * run, chunk + i * shape->height * size, run);
+        }
+    }
     return VASTPIX_OK;
 }
 

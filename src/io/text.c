@@ -54,12 +54,28 @@ static vastpix_status read_line(vp_source *source, char **text, vastpix_error *e
     return VASTPIX_OK;
 }
 
+/* A spreadsheet's error cells look like comments, but dropping one would shift every later sample. */
+static bool is_missing(const char *text) {
+    static const char *const spellings[] = {"",        "\"\"",  "NA",     "#N/A",  "#DIV/0!",
+                                            "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    for (size_t i = 0; i < VP_COUNT(spellings); i++)
+        if (!strcmp(text, spellings[i]))
+            return true;
+    return false;
+}
+
+/* Among the numbers a comment needs its space, so that an error cell in another language is refused. */
+static bool is_comment(const char *text, bool among_numbers) {
+    return text[0] == '#' && !is_missing(text) &&
+           (!among_numbers || !text[1] || text[1] == ' ' || text[1] == '\t');
+}
+
 /* Like read_line, but passes over comments and the empty lines before the first number. */
 static vastpix_status read_entry(vp_source *source, char **text, vastpix_error *error) {
     text_reader *reader = source->state;
     do
         VP_TRY(read_line(source, text, error));
-    while (*text && (**text == '#' || (!**text && !reader->started)));
+    while (*text && (is_comment(*text, reader->started) || (!**text && !reader->started)));
     reader->started = true;
     return VASTPIX_OK;
 }
@@ -67,11 +83,11 @@ static vastpix_status read_entry(vp_source *source, char **text, vastpix_error *
 static vastpix_status parse_entry(const vp_source *source, const char *text, double *value,
                                   vastpix_error *error) {
     *value = NAN;
-    if (!*text || vp_parse_number(text, value))
+    if (is_missing(text) || vp_parse_number(text, value))
         return VASTPIX_OK;
     return vp_fail(error, VASTPIX_ERROR_FILE,
                    "line %" PRId64 " is not a number: '%.60s'; put one number such as -1.5 on each line, and "
-                   "start any other line with #",
+                   "start any other line with '# '",
                    ((text_reader *)source->state)->line_number, text);
 }
 
@@ -120,7 +136,8 @@ static vastpix_status open_text(vp_source *source, vastpix_error *error) {
 
 static const char *refuses(const vastpix_shape *shape, const char *extension) {
     (void)extension;
-    return shape->height == 1 && shape->channels == 1 ? NULL : "one signal or row with one channel";
+    return shape->height == 1 && shape->channels == 1 && shape->width ? NULL
+                                                                      : "one signal or row with one channel";
 }
 
 static vastpix_status write_text(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,

@@ -190,8 +190,9 @@ static void choose_tile(sizer *size) {
         pass->lanes = size->request->threads;
         double share = pass->lanes > 1 ? pixels / (pass->lanes * TILES_PER_LANE) : pixels;
         area = fmin(area, fmax(share, min_tile_nanoseconds / size->pixel_nanoseconds));
-        area = fmin(area, max_tile_nanoseconds / size->pixel_nanoseconds);
     }
+    if (size->uses_host || !gpu)
+        area = fmin(area, max_tile_nanoseconds / size->pixel_nanoseconds);
     area = fmax(fmin(area, pixels), 1);
 
     /* Long rows stream best, so a tile is only as tall as its halo calls for. */
@@ -210,13 +211,14 @@ static bool halve(int64_t *length, int64_t least) {
     return true;
 }
 
-static bool fit_blocks(sizer *size, int64_t host_bytes) {
+/* Shrinks the blocks towards `wanted_bytes`, as far as they go. */
+static void fit_blocks(sizer *size, int64_t wanted_bytes) {
     vp_pass *pass = size->pass;
     int64_t width = size->target->width, height = size->target->height;
     pass->block_width = width;
     pass->block_height = height;
     if (!size->uses_files)
-        return true;
+        return;
     int64_t tiles = (int64_t)pass->lanes * (size->request->backend->is_gpu ? 1 : TILES_PER_LANE);
     pass->block_height =
         vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
@@ -224,11 +226,10 @@ static bool fit_blocks(sizer *size, int64_t host_bytes) {
         pass->block_width = vp_min(pass->tile_width * tiles, width);
     /* A sequential file can only be cut within a row if no other row is needed with it. */
     bool may_narrow = !size->sequential || size->halo_y == 0;
-    while (lay_out_blocks(size) > host_bytes / 2)
+    while (lay_out_blocks(size) > wanted_bytes)
         if (!halve(&pass->block_height, size->min_height) &&
             !(may_narrow && halve(&pass->block_width, size->min_width)))
             break;
-    return pass->block_bytes <= host_bytes;
 }
 
 static bool shrink_tile(sizer *size, int64_t factor) {
@@ -266,6 +267,36 @@ static int64_t tally_bytes(const vp_op *threshold) {
     return vp_min(bins * threshold->input.channels * (int64_t)sizeof(uint64_t), max_tally_bytes);
 }
 
+static bool fit_pass(sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool least_blocks) {
+    const vp_plan_request *request = size->request;
+    vp_pass *pass = size->pass;
+    choose_tile(size);
+    if (request->max_tile_width)
+        pass->tile_width = vp_min(pass->tile_width, request->max_tile_width);
+    if (request->max_tile_height)
+        pass->tile_height = vp_min(pass->tile_height, request->max_tile_height);
+    /* Pinned memory stays from pass to pass, so every pass sets the same share aside for it. */
+    int64_t pinned_bytes = request->backend->is_gpu ? host_bytes / 4 : 0;
+    fit_blocks(size, least_blocks ? 0 : (host_bytes - pinned_bytes) / 2);
+    if (pass->block_bytes > host_bytes - pinned_bytes)
+        return false;
+    pass->tile_width = vp_min(pass->tile_width, pass->block_width);
+    pass->tile_height = vp_min(pass->tile_height, pass->block_height);
+    if (!request->backend->is_gpu)
+        return fit_lanes(size, host_bytes - pass->block_bytes, pass->lanes);
+
+    int64_t most_lanes =
+        vp_min(vp_min(request->threads, VP_MAX_GPU_LANES), pinned_bytes / (2 * min_pinned_slot));
+    if (most_lanes < 1 || !fit_lanes(size, gpu_bytes, (int)vp_min(pass->lanes, most_lanes)))
+        return false;
+    if (size->uses_host || pass->kind == VP_PASS_OTSU) {
+        int64_t useful = size->uses_host ? pass->lane_bytes : pass->tally_bytes;
+        pass->pinned_slot =
+            vp_clamp(vp_min(useful, pinned_bytes / (2 * most_lanes)), min_pinned_slot, max_pinned_slot);
+    }
+    return true;
+}
+
 bool vp_size_pass(const vp_plan_request *request, vp_pass *pass, int64_t host_bytes, int64_t gpu_bytes,
                   vp_rect *sizes, int64_t *slot_ends) {
     sizer size = {.request = request, .pass = pass, .sizes = sizes, .slot_ends = slot_ends};
@@ -273,28 +304,6 @@ bool vp_size_pass(const vp_plan_request *request, vp_pass *pass, int64_t host_by
     survey(&size);
     if (pass->kind == VP_PASS_OTSU)
         pass->tally_bytes = tally_bytes(&request->graph->nodes[pass->threshold_node].op);
-    choose_tile(&size);
-    if (request->max_tile_width)
-        pass->tile_width = vp_min(pass->tile_width, request->max_tile_width);
-    if (request->max_tile_height)
-        pass->tile_height = vp_min(pass->tile_height, request->max_tile_height);
-    /* Pinned memory stays from pass to pass, so every pass sets the same share aside for it. */
-    int64_t pinned_bytes = request->backend->is_gpu ? host_bytes / 4 : 0;
-    if (!fit_blocks(&size, host_bytes - pinned_bytes))
-        return false;
-    pass->tile_width = vp_min(pass->tile_width, pass->block_width);
-    pass->tile_height = vp_min(pass->tile_height, pass->block_height);
-    if (!request->backend->is_gpu)
-        return fit_lanes(&size, host_bytes - pass->block_bytes, pass->lanes);
-
-    int64_t most_lanes =
-        vp_min(vp_min(request->threads, VP_MAX_GPU_LANES), pinned_bytes / (2 * min_pinned_slot));
-    if (most_lanes < 1 || !fit_lanes(&size, gpu_bytes, (int)vp_min(pass->lanes, most_lanes)))
-        return false;
-    if (size.uses_host || pass->kind == VP_PASS_OTSU) {
-        int64_t useful = size.uses_host ? pass->lane_bytes : pass->tally_bytes;
-        pass->pinned_slot =
-            vp_clamp(vp_min(useful, pinned_bytes / (2 * most_lanes)), min_pinned_slot, max_pinned_slot);
-    }
-    return true;
+    /* The second try makes sure that a larger budget never fails where a smaller one works. */
+    return fit_pass(&size, host_bytes, gpu_bytes, false) || fit_pass(&size, host_bytes, gpu_bytes, true);
 }
