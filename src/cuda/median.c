@@ -14,8 +14,8 @@ static bool fits_network(vp_window size) {
 }
 
 /* A longer tile shares more work between its windows, but holds more registers. */
-static int line_tile(int64_t window) {
-    return window <= 20 ? 8 : window <= 48 ? 16 : 32;
+static int line_tile(int64_t window, int64_t bytes) {
+    return window <= 20 ? 8 : window <= 48 || bytes == 8 ? 16 : 32;
 }
 
 static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
@@ -26,11 +26,17 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
         (int)size.width,        (int)size.height,           4, size.width * size.height > 49 ? 2 : 4,
         vp_median_averages(op), vp_is_float(op->input.type)};
     if (size.height == 1) {
-        network.tile_width = (int)vp_max(line_tile(size.width), vp_vector_samples(op) / lanes);
+        network.tile_width = (int)vp_max(line_tile(size.width, bytes), vp_vector_samples(op) / lanes);
         network.tile_height = 1;
     } else if (size.width == 1) {
         network.tile_width = bytes == 1 ? 2 : 1;
-        network.tile_height = line_tile(size.height);
+        network.tile_height = (int)vp_min(line_tile(size.height, bytes), 16);
+    } else if (size.width >= 4 * size.height) {
+        network.tile_width = bytes == 8 ? 4 : 8;
+        network.tile_height = 1;
+    } else if (size.height >= 4 * size.width) {
+        network.tile_width = bytes == 1 ? 2 : 1;
+        network.tile_height = bytes == 8 ? 4 : 8;
     } else if (bytes == 8) {
         network.tile_width = network.tile_height = 2;
     }

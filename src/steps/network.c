@@ -154,7 +154,8 @@ static void solve(builder *build, vp_rect tile, core shared) {
     shared.dropped_below += drop;
 
     if (tile.width * tile.height > 1) {
-        bool across = tile.width >= tile.height;
+        /* Halve the axis along which the tile loses the larger part of a window. */
+        bool across = (tile.width - 1) * spec->window_height >= (tile.height - 1) * spec->window_width;
         vp_rect halves[2];
         halve(tile, across, (across ? tile.width : tile.height) / 2, halves);
         solve(build, halves[0], shared);

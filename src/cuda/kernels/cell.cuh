@@ -259,7 +259,9 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
     Spilled<T> spilled;
     u64 rows[T::ROWS]; /* 0 for a row of constants */
     bool by_words = !PLANAR;
-    UNROLLED
+    /* Unrolled, a small tile's loads are all in flight at once; a large one would take seconds to compile. */
+    constexpr int ROWS_AT_ONCE = T::ROWS <= 10 && T::ROWS * T::WORDS <= 80 ? T::ROWS : 1;
+#pragma unroll ROWS_AT_ONCE
     for (int row = 0; row < T::ROWS; row++) {
         i64 y =
             T::HAS_HALO ? border_index(args.row_border, cell.y + row - T::ABOVE, args.height) : cell.y + row;
@@ -286,7 +288,7 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
             source += (stand_in - pixel) * STEP;
         }
         i64 offset = (clamp(source, plane.x0, plane.x1 - 1) - plane.x0) * plane.x_stride;
-        UNROLLED
+#pragma unroll ROWS_AT_ONCE
         for (int row = 0; row < T::ROWS; row++)
             spilled.samples[row][column] = exists && rows[row] ? load<Sample>(rows[row] + offset) : constant;
     }
