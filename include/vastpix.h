@@ -143,7 +143,8 @@ VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array 
                                           vastpix_error *error);
 
 /* Filter a file into a file within the memory budget. The input's format comes from its content, the
- * output's from its extension. The paths may be equal. On failure an earlier output file is intact. */
+ * output's from its extension. The paths may be equal. A file's alpha goes past the steps unfiltered. On
+ * failure an earlier output file is intact. */
 VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
                                             const char *output_path, const vastpix_options *options,
                                             vastpix_error *error);

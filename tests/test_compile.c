@@ -48,7 +48,7 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
     vp_graph graph;
     vp_arena_init(&arena);
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, &arena, &graph, &error), error);
+    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, &error), error);
     for (const vp_node *node = graph.nodes; node < graph.nodes + graph.count; node++) {
         vp_task task = {.op = &node->op, .out = imaginary_view(&node->shape)};
         for (int k = 0; k < 2; k++)

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
 
 def by_opencv(path):
-    pixels = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    pixels = cv2.imread(str(path), cv2.IMREAD_COLOR if path.suffix == ".jpg" else cv2.IMREAD_UNCHANGED)
     return pixels if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
 
 
@@ -39,6 +39,37 @@ def test_jpeg(vastpix, mode, progressive):
     assert abs(np.asarray(Image.open(vastpix.folder / "b.jpeg")).astype(int) - expected).max() <= 4
 
 
+@pytest.mark.parametrize("orientation", range(10))
+def test_a_photograph_comes_out_upright(vastpix, rng, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    exif.endian = "<>"[orientation % 2]
+    Image.fromarray(rng.integers(0, 256, (20, 30, 3), "uint8")).save(vastpix.folder / "a.jpg", exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(vastpix.folder / "a.jpg"))
+    assert_array_equal(vastpix.read("a.jpg"), np.asarray(expected), strict=True)
+
+
+def test_cmyk_becomes_rgb(vastpix, rng):
+    Image.frombytes("CMYK", (30, 20), rng.bytes(2400)).save(vastpix.folder / "a.jpg")
+    expected = np.asarray(Image.open(vastpix.folder / "a.jpg").convert("RGB"))
+    assert abs(vastpix.read("a.jpg").astype(int) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+@pytest.mark.parametrize(
+    ("pipeline", "opaque"),
+    [("roberts", 255), ("median threshold --memory 200K", 255), ("cast type=u16", 65535), ("cast type=f32", 1)],
+)
+def test_alpha_goes_past_the_steps(vastpix, rng, channels, pipeline, opaque):
+    a = rng.integers(0, 256, (300, 400, channels), "uint8")
+    Image.fromarray(a).save(vastpix.folder / "a.png")
+    result = vastpix.read("a.png", pipeline)
+    assert_array_equal(result[..., :-1].squeeze(), vastpix.filter(a[..., :-1], pipeline))
+    np.testing.assert_allclose(result[..., -1], a[..., -1] / 255 * opaque, rtol=1e-7)
+    assert_array_equal(vastpix.read("a.png", "subtract other=a.png mode=abs")[..., -1], a[..., -1])
+    assert_array_equal(vastpix.read("a.png", "gray"), vastpix.filter(a, "gray"))
+
+
 def test_the_format_comes_from_the_content(vastpix):
     Image.new("L", (2, 2), 9).save(vastpix.folder / "liar.jpg", "PNG")
     assert "PNG" in vastpix("info liar.jpg").stdout
@@ -46,7 +77,9 @@ def test_the_format_comes_from_the_content(vastpix):
 
 def test_public_pictures(vastpix, shared):
     paths = [
-        path for pattern in ("pngsuite/*.png", "photos/*", "pnm/*.p?m") for path in shared.glob(f"files/{pattern}")
+        path
+        for pattern in ("pngsuite/*.png", "photos/*", "jpeg-exif/*.jpg", "pnm/*.p?m")
+        for path in shared.glob(f"files/{pattern}")
     ]
     assert len(paths) > 100
     for path in paths:

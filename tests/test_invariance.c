@@ -137,6 +137,31 @@ static void budgets_on_files(void **unused) {
     assert_int_equal(rmdir(folder), 0);
 }
 
+static void alpha_is_carried_on_every_backend(void **unused) {
+    (void)unused;
+    char folder[] = "/tmp/vastpix-test-XXXXXX", path[80];
+    assert_non_null(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/a.png", folder);
+    vastpix_array input = parse_array(VASTPIX_U8, "1 10 9 20 2 30 / 1 40 9 50 2 60");
+    vastpix_array expected = parse_array(VASTPIX_U8, "1 10 2 20 2 30 / 1 40 2 50 2 60");
+    input = vastpix_image(input.data, VASTPIX_U8, 3, 2, 2);
+    expected = vastpix_image(expected.data, VASTPIX_U8, 3, 2, 2);
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    assert_ok(vastpix_pipeline_parse("median", &pipeline, &error), error);
+    FOR_EACH_BACKEND(on) {
+        vastpix_options options = options_for(on, (vastpix_options){.tile_width = 2});
+        write_file(path, &input);
+        assert_ok(vastpix_run_file(pipeline, path, path, &options, &error), error);
+        expect_file(path, &expected, "grey with alpha");
+    }
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(rmdir(folder), 0);
+    vastpix_pipeline_free(pipeline);
+    free(input.data);
+    free(expected.data);
+}
+
 /* In place under a small budget, the input has to be saved to a temporary file first. */
 static void least_budget_in_place(void **unused) {
     (void)unused;
@@ -163,4 +188,4 @@ static void least_budget_in_place(void **unused) {
 }
 
 TEST_GROUP(invariance, cmocka_unit_test(tiles_and_threads), cmocka_unit_test(budgets_on_files),
-           cmocka_unit_test(least_budget_in_place));
+           cmocka_unit_test(alpha_is_carried_on_every_backend), cmocka_unit_test(least_budget_in_place));

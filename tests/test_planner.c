@@ -15,7 +15,7 @@ static bool plan_job(const char *text, vastpix_shape shape, vp_place place, cons
     vp_graph graph;
     vp_arena_clear(&arena);
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, &arena, &graph, &error), error);
+    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, &error), error);
     vastpix_pipeline_free(pipeline);
     vp_plan_request request = {&graph, model, &place, &(bool){false}, place, budget, budget, true, 16, 0, 0};
     return vp_make_plan(&request, &arena, plan, &error) == VASTPIX_OK;

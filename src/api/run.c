@@ -167,7 +167,11 @@ static vastpix_status build_graph(vp_call *call, const request *asked, vastpix_e
                               : bind_input(call, 0, &asked->input, error));
     for (int i = 1; i < count; i++)
         VP_TRY(bind_further_input(call, i, error));
-    return vp_build_graph(call->pipeline, call->input_shapes, &call->arena, &call->graph, error);
+    bool has_alpha[1 + VP_MAX_STAGES], any_alpha = false;
+    for (int i = 0; i < count; i++)
+        any_alpha |= has_alpha[i] = call->inputs[i].source && call->inputs[i].source->has_alpha;
+    return vp_build_graph(call->pipeline, call->input_shapes, any_alpha ? has_alpha : NULL, &call->arena,
+                          &call->graph, error);
 }
 
 static vastpix_status bind_output_array(vp_call *call, const vastpix_array *output, vastpix_error *error) {

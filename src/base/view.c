@@ -123,6 +123,13 @@ vp_view vp_subview(const vp_view *view, vp_rect rect) {
     return part;
 }
 
+vp_view vp_channel_view(const vp_view *view, int first, int count) {
+    vp_view part = *view;
+    part.data += first * view->channel_stride;
+    part.channels = count;
+    return part;
+}
+
 static bool has_packed_pixels(const vp_view *view) {
     int64_t size = vp_type_size(view->type);
     return view->channel_stride == size && view->pixel_stride == size * view->channels;

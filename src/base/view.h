@@ -79,6 +79,9 @@ vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int
 vp_view vp_array_view(const vastpix_array *array);
 vp_view vp_subview(const vp_view *view, vp_rect rect);
 
+/* Some of the view's channels, which are then not packed. */
+vp_view vp_channel_view(const vp_view *view, int first, int count);
+
 /* True if each row is one run of aligned samples, which is what kernels take. */
 bool vp_is_packed(const vp_view *view);
 /* True if the rows also follow each other without a gap. */

@@ -93,13 +93,6 @@ int64_t vp_median_scratch_bytes(const vp_op *op) {
     return vp_max(ranks, 2 * buffer_bytes(op, chosen) + vp_program_slots(&spec) * VP_SLOT_BYTES);
 }
 
-static vp_view channel_view(const vp_view *view, int channel) {
-    vp_view one = *view;
-    one.data += channel * view->channel_stride;
-    one.channels = 1;
-    return one;
-}
-
 typedef struct {
     const vp_cpu_kernels *kernels;
     const vp_task *task;
@@ -157,7 +150,7 @@ static void run_pieces(const median_run *median, vp_rect rect, bool only_where_n
         if (only_where_nan && !median->kernels->has_nan(&piece))
             continue;
         for (int c = 0; c < piece.channels; c++) {
-            vp_view input = channel_view(&task->a, c), out = channel_view(&piece, c);
+            vp_view input = vp_channel_view(&task->a, c, 1), out = vp_channel_view(&piece, c, 1);
             run_piece(median, &input, &out);
         }
     }

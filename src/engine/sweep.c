@@ -79,6 +79,28 @@ static vastpix_status copy(const sweep *s, int lane, const vp_view *to, const vp
     return stop_clock(s, lane, job->graph->count + VP_TIME_COPY, start, error);
 }
 
+/* The nodes that only move samples. */
+static vastpix_status rearrange(const sweep *s, int lane, const vp_node *node, const vp_task *task,
+                                vastpix_error *error) {
+    vp_view to = task->out, from = task->a;
+    if (node->kind == VP_NODE_LATTICE) {
+        from.rect = to.rect;
+        from.row_stride *= VP_LATTICE;
+        from.pixel_stride *= VP_LATTICE;
+        return copy(s, lane, &to, &from, error);
+    }
+    from = vp_subview(&from, to.rect);
+    if (node->kind == VP_NODE_PICK) {
+        from = vp_channel_view(&from, node->first_channel, to.channels);
+        return copy(s, lane, &to, &from, error);
+    }
+    to = vp_channel_view(&task->out, 0, from.channels);
+    VP_TRY(copy(s, lane, &to, &from, error));
+    to = vp_channel_view(&task->out, from.channels, task->b.channels);
+    from = vp_subview(&task->b, to.rect);
+    return copy(s, lane, &to, &from, error);
+}
+
 /* Fills views[index] from the views of its operands. */
 static vastpix_status compute(const sweep *s, int lane, int index, const vp_view *views,
                               vastpix_error *error) {
@@ -92,12 +114,8 @@ static vastpix_status compute(const sweep *s, int lane, int index, const vp_view
         task.a = views[item->operands[0]];
     if (item->operands[1] != VP_NO_NODE)
         task.b = views[item->operands[1]];
-    if (node->kind == VP_NODE_LATTICE) {
-        task.a.rect = task.out.rect;
-        task.a.row_stride *= VP_LATTICE;
-        task.a.pixel_stride *= VP_LATTICE;
-        return copy(s, lane, &task.out, &task.a, error);
-    }
+    if (node->kind != VP_NODE_STEP)
+        return rearrange(s, lane, node, &task, error);
     double start = start_clock(s);
     VP_TRY(job->backend->run(job->backend, lane, &task, error));
     return stop_clock(s, lane, item->node, start, error);

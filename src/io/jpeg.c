@@ -1,4 +1,5 @@
 /* JPEG through libjpeg-turbo. */
+#include "io/exif.h"
 #include "io/format.h"
 
 #include <string.h>
@@ -35,6 +36,10 @@ typedef struct {
     struct jpeg_error_mgr errors;
     jmp_buf escape;
     vastpix_error *error; /* of the call in progress */
+    bool started;
+    int orientation;
+    uint8_t *inks;  /* a row of a CMYK image */
+    uint8_t *whole; /* an image that has to be turned */
 } jpeg_codec;
 
 static void on_error(j_common_ptr jpeg) {
@@ -59,8 +64,11 @@ static void on_message(j_common_ptr jpeg, int level) {
 }
 
 static void release(void *state) {
-    jpeg_destroy(state);
-    free(state);
+    jpeg_codec *codec = state;
+    jpeg_destroy(&codec->jpeg.common);
+    free(codec->inks);
+    free(codec->whole);
+    free(codec);
 }
 
 static jpeg_codec *new_codec(vastpix_error *error) {
@@ -74,16 +82,67 @@ static jpeg_codec *new_codec(vastpix_error *error) {
     return codec;
 }
 
+/* Adobe's CMYK, which is the only kind in use, stores each ink inverted. */
+static void decode_row(jpeg_codec *codec, uint8_t *row) {
+    struct jpeg_decompress_struct *jpeg = &codec->jpeg.in;
+    if (!codec->started)
+        jpeg_start_decompress(jpeg);
+    codec->started = true;
+    jpeg_read_scanlines(jpeg, codec->inks ? &codec->inks : &row, 1);
+    for (size_t x = 0; codec->inks && x < jpeg->output_width; x++)
+        for (size_t c = 0; c < 3; c++)
+            row[3 * x + c] = (uint8_t)((codec->inks[4 * x + c] * codec->inks[4 * x + 3] + 127) / 255);
+    if (jpeg->output_scanline == jpeg->output_height)
+        jpeg_finish_decompress(jpeg);
+}
+
+static vastpix_status read_upright_row(const vastpix_shape *shape, jpeg_codec *codec, int64_t y, uint8_t *row,
+                                       vastpix_error *error) {
+    if (codec->orientation == VP_UPRIGHT) {
+        decode_row(codec, row);
+        return VASTPIX_OK;
+    }
+    if (!codec->whole) {
+        if (!(codec->whole = malloc(vp_shape_bytes(shape))))
+            return vp_fail(error, VASTPIX_ERROR_MEMORY,
+                           "a JPEG that EXIF turns is decoded whole, and %s of memory is not free; free some",
+                           vp_describe_bytes(vp_shape_bytes(shape)).text);
+        for (int64_t line = 0; line < codec->jpeg.in.image_height; line++)
+            decode_row(codec, codec->whole + line * codec->jpeg.in.image_width * shape->channels);
+    }
+    vp_view upright = vp_upright_view(codec->whole, shape, codec->orientation);
+    vp_view to = vp_packed_view(row, shape, (vp_rect){0, y, shape->width, 1}, 0),
+            from = vp_subview(&upright, to.rect);
+    vp_copy_view(&to, &from);
+    return VASTPIX_OK;
+}
+
 static vastpix_status read_row(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error) {
     jpeg_codec *codec = source->state;
     codec->error = error;
     if (setjmp(codec->escape))
         return error->status;
-    if (y == 0)
-        jpeg_start_decompress(&codec->jpeg.in);
-    jpeg_read_scanlines(&codec->jpeg.in, &row, 1);
-    if (y == source->shape.height - 1)
-        jpeg_finish_decompress(&codec->jpeg.in);
+    return read_upright_row(&source->shape, codec, y, row, error);
+}
+
+static vastpix_status read_header(vp_source *source, jpeg_codec *codec, vastpix_error *error) {
+    struct jpeg_decompress_struct *jpeg = &codec->jpeg.in;
+    jpeg_create_decompress(jpeg);
+    jpeg_stdio_src(jpeg, source->file);
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_read_header(jpeg, TRUE);
+    if (jpeg->out_color_space == JCS_UNKNOWN)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "its colours are not grey, RGB or CMYK; convert it to RGB");
+    if (jpeg->out_color_space == JCS_CMYK && !(codec->inks = calloc(jpeg->image_width, 4)))
+        return vp_no_memory(error);
+    codec->orientation = VP_UPRIGHT;
+    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker && codec->orientation == VP_UPRIGHT;
+         marker = marker->next)
+        codec->orientation = vp_exif_orientation(marker->data, marker->data_length);
+    bool swaps = vp_swaps_axes(codec->orientation);
+    source->shape = (vastpix_shape){swaps ? jpeg->image_height : jpeg->image_width,
+                                    swaps ? jpeg->image_width : jpeg->image_height,
+                                    jpeg->num_components == 1 ? 1 : 3, VASTPIX_U8, false};
     return VASTPIX_OK;
 }
 
@@ -96,15 +155,7 @@ static vastpix_status open_jpeg(vp_source *source, vastpix_error *error) {
     source->read_row = read_row;
     if (setjmp(codec->escape))
         return error->status;
-    struct jpeg_decompress_struct *jpeg = &codec->jpeg.in;
-    jpeg_create_decompress(jpeg);
-    jpeg_stdio_src(jpeg, source->file);
-    jpeg_read_header(jpeg, TRUE);
-    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
-        return vp_fail(error, VASTPIX_ERROR_FILE, "its colours are neither grey nor RGB; convert it to RGB");
-    source->shape =
-        (vastpix_shape){jpeg->image_width, jpeg->image_height, jpeg->num_components, VASTPIX_U8, false};
-    return VASTPIX_OK;
+    return read_header(source, codec, error);
 }
 
 static void start_writing(vp_sink *sink, struct jpeg_compress_struct *jpeg) {

@@ -128,6 +128,7 @@ static vastpix_status read_header(vp_source *source, png_codec *codec, vastpix_e
     source->shape =
         (vastpix_shape){png_get_image_width(png, codec->info), height, png_get_channels(png, codec->info),
                         png_get_bit_depth(png, codec->info) == 16 ? VASTPIX_U16 : VASTPIX_U8, false};
+    source->has_alpha = source->shape.channels % 2 == 0;
     source->read_row = read_row;
     return VASTPIX_OK;
 }

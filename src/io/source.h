@@ -12,6 +12,7 @@ typedef struct vastpix_reader vp_source;
  * path, which is added for it. */
 struct vastpix_reader {
     vastpix_shape shape;
+    bool has_alpha;     /* as the last channel */
     bool random_access; /* otherwise each run starts where the last one ended */
     vastpix_status (*read)(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                            vastpix_error *error);

@@ -87,34 +87,66 @@ static int add_rewritten(vp_graph *graph, const vp_op *op, int source, int other
     }
 }
 
-static int operand_node(vp_operand operand, const int *stage_nodes) {
-    if (operand.kind == VP_FROM_STAGE)
-        return stage_nodes[operand.index];
-    return operand.kind == VP_FROM_INPUT ? operand.index : VP_NO_NODE;
+static int add_pick(vp_graph *graph, int source, int first_channel, int channels) {
+    vastpix_shape shape = graph->nodes[source].shape;
+    shape.channels = channels;
+    int node = add_node(graph, VP_NODE_PICK, shape, source, VP_NO_NODE);
+    graph->nodes[node].first_channel = first_channel;
+    return node;
 }
 
-vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs, vp_arena *arena,
-                              vp_graph *graph, vastpix_error *error) {
+static double opaque(vastpix_type type) {
+    return vp_is_float(type) ? 1 : vp_type_max(type);
+}
+
+static void put_alpha_back(vp_graph *graph) {
+    int colours = graph->count - 1;
+    vastpix_shape input = graph->nodes[0].shape, result = graph->nodes[colours].shape;
+    int alpha = add_pick(graph, 0, input.channels - 1, 1);
+    if (result.type != input.type)
+        alpha = add_step(graph, &vp_step_cast,
+                         (vp_params){.type = result.type, .scale = opaque(result.type) / opaque(input.type)},
+                         alpha, VP_NO_NODE);
+    result.channels++;
+    add_node(graph, VP_NODE_JOIN, result, colours, alpha);
+}
+
+static int operand_node(vp_operand operand, const int *input_nodes, const int *stage_nodes) {
+    if (operand.kind == VP_FROM_STAGE)
+        return stage_nodes[operand.index];
+    return operand.kind == VP_FROM_INPUT ? input_nodes[operand.index] : VP_NO_NODE;
+}
+
+vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
+                              const bool *has_alpha, vp_arena *arena, vp_graph *graph, vastpix_error *error) {
     *graph = (vp_graph){.input_count = 1 + pipeline->further_input_count};
-    int64_t most_nodes = graph->input_count;
+    int64_t most_nodes = has_alpha ? 2 * (int64_t)graph->input_count + 3 : graph->input_count;
     for (int i = 0; i < pipeline->stage_count; i++)
         most_nodes += 1 + 2 * vp_ceil_div(pipeline->stages[i].params.levels, VP_WAVELET_LEVELS);
     graph->nodes = vp_arena_alloc(arena, most_nodes, sizeof *graph->nodes);
     int *stage_nodes = vp_arena_alloc(arena, pipeline->stage_count, sizeof *stage_nodes);
-    if (!graph->nodes || !stage_nodes)
+    int *input_nodes = vp_arena_alloc(arena, graph->input_count, sizeof *input_nodes);
+    if (!graph->nodes || !stage_nodes || !input_nodes)
         return vp_no_memory(error);
 
     for (int i = 0; i < graph->input_count; i++)
-        add_node(graph, VP_NODE_INPUT, inputs[i], VP_NO_NODE, VP_NO_NODE);
+        input_nodes[i] = add_node(graph, VP_NODE_INPUT, inputs[i], VP_NO_NODE, VP_NO_NODE);
+    bool carries_alpha = has_alpha && has_alpha[0] && pipeline->stage_count;
+    for (int i = 0; has_alpha && pipeline->stage_count && i < graph->input_count; i++)
+        if (has_alpha[i])
+            input_nodes[i] = add_pick(graph, i, 0, inputs[i].channels - 1);
     for (int i = 0; i < pipeline->stage_count; i++) {
         const vp_stage *stage = &pipeline->stages[i];
-        int source = operand_node(stage->source, stage_nodes),
-            other = operand_node(stage->other, stage_nodes);
+        int source = operand_node(stage->source, input_nodes, stage_nodes),
+            other = operand_node(stage->other, input_nodes, stage_nodes);
+        carries_alpha &= stage->step->id != VP_STEP_gray;
         vp_op op;
         VP_TRY(vp_bind_stage(stage, &graph->nodes[source].shape,
                              other == VP_NO_NODE ? NULL : &graph->nodes[other].shape, &op, error));
         stage_nodes[i] = add_rewritten(graph, &op, source, other);
     }
+    if (carries_alpha)
+        put_alpha_back(graph);
     return VASTPIX_OK;
 }
 
@@ -122,6 +154,8 @@ const char *vp_node_name(const vp_node *node) {
     switch (node->kind) {
     case VP_NODE_INPUT: return "input";
     case VP_NODE_LATTICE: return "lattice";
+    case VP_NODE_PICK: return "channels";
+    case VP_NODE_JOIN: return "alpha";
     default: return node->op.step->info.name;
     }
 }

@@ -10,7 +10,9 @@ enum { VP_NO_NODE = -1 };
 typedef enum {
     VP_NODE_INPUT,
     VP_NODE_STEP,
-    VP_NODE_LATTICE /* every VP_LATTICE-th sample of each axis */
+    VP_NODE_LATTICE, /* every VP_LATTICE-th sample of each axis */
+    VP_NODE_PICK,    /* some of the operand's channels, from `first_channel` */
+    VP_NODE_JOIN     /* the channels of both operands */
 } vp_node_kind;
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     vastpix_shape shape;
     int operands[2]; /* earlier nodes, or VP_NO_NODE */
     vp_op op;        /* of a step */
+    int first_channel;
 } vp_node;
 
 /* The inputs are the first nodes, in the pipeline's order, and the result is the last. */
@@ -30,8 +33,10 @@ typedef struct {
 vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
                              vp_op *op, vastpix_error *error);
 
-vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs, vp_arena *arena,
-                              vp_graph *graph, vastpix_error *error);
+/* `has_alpha` may be NULL. The steps do not see the last channel of an input for which it is true; that of
+ * the main input is put back after them, rescaled to the result's type, unless one of them is gray. */
+vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
+                              const bool *has_alpha, vp_arena *arena, vp_graph *graph, vastpix_error *error);
 
 static inline const vastpix_shape *vp_result_shape(const vp_graph *graph) {
     return &graph->nodes[graph->count - 1].shape;
