@@ -24,7 +24,10 @@ def signal_median(size: int, of_peer: float | None) -> Job:
     return Job(f"median size={size}", "float32", SIGNAL, Peer("SciPy", prepare_median), of_peer=of_peer)
 
 
-OPENCV_MEDIAN = Peer("OpenCV", lambda a, b: lambda: cv2.medianBlur(a, 3, b))
+def opencv_median(size: int) -> Peer:
+    return Peer("OpenCV", lambda a, b: lambda: cv2.medianBlur(a, size, b))
+
+
 OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b))
 OPENCV_GRAY = Peer(
     "OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]])
@@ -38,10 +41,11 @@ JOBS = [
     Job("ifsdwt", "int16", IMAGE),
     Job("gray", "uint8", (*IMAGE, 3), OPENCV_GRAY),
     Job("threshold level=otsu", "uint8", IMAGE, OPENCV_OTSU, of_peer=1),
-    *(Job("median size=3", dtype, IMAGE, OPENCV_MEDIAN, of_peer=1) for dtype in ("uint8", "uint16", "float32")),
+    *(Job("median size=3", dtype, IMAGE, opencv_median(3), of_peer=1) for dtype in ("uint8", "uint16", "float32")),
     *(signal_median(size, 15) for size in (3, 4, 5, 7, 9, 15, 31, 47, 62, 63)),
     signal_median(101, 5),
-    signal_median(1001, 3),
+    signal_median(1001, None),
+    *(Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size)) for size in (5, 7, 15, 31)),
 ]
 
 
@@ -61,7 +65,7 @@ def memcpy_seconds(moved_bytes: int) -> float:
 def measure(job: Job) -> None:
     a, b = noise(job, 1), noise(job, 2)
     run, output = prepare(job.pipeline, numpy, a, b, "cpu", threads=1)
-    seconds = wall_seconds(run, 15)
+    seconds = wall_seconds(run)
     all_cores, again = prepare(job.pipeline, numpy, a, b, "cpu")
     with mock.patch.dict(os.environ, VASTPIX_ISA="portable"):
         all_cores()
@@ -69,7 +73,7 @@ def measure(job: Job) -> None:
         sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
     gain, versus = seconds / wall_seconds(all_cores), ""
     if job.peer:
-        peer = wall_seconds(job.peer.prepare(a, b), 5)
+        peer = wall_seconds(job.peer.prepare(a, b), 3)
         versus = f"{against(peer / seconds, job.of_peer, '{:.2f}x')} {job.peer.name} at {peer * 1e3:.1f} ms"
     of_copy = against(memcpy_seconds(job.moved_bytes(a, output)) / seconds, job.of_copy, "{:.0%}")
     print_row(f"`{job.pipeline}`", job.data, f"{seconds * 1e3:.2f}", of_copy, versus, f"{gain:.1f}x")

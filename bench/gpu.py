@@ -1,4 +1,4 @@
-"""Each step on data in GPU memory, beside a copy and NPP or CuPy. Usage: python bench/gpu.py [WORD...]
+"""Each step on data in GPU memory, beside a copy and NPP or CuPy. Usage: python bench/gpu.py [WORD... | overheads]
 
 Every result is checked against the CPU backend's.
 """
@@ -61,6 +61,8 @@ JOBS = [
     signal_median(31, of_peer=30),
     signal_median(101, of_peer=100),
     *(Job(f"median size={size}", "float32", SIGNAL) for size in (4, 8, 30, 100)),
+    *(Job(f"median size={size}", "uint8", (4096, 4096)) for size in (5, 7, 9, 15, 31)),
+    Job("median size=1001", "float32", (1_440_000,)),
     *(replace(job, shape=shape, peer=None, of_copy=None, of_aligned=0.75) for job in HEADLINES for shape in AWKWARD),
 ]
 
@@ -79,6 +81,18 @@ def gpu_seconds(run: Run) -> float:
         times.append(cupy.cuda.get_elapsed_time(start, end) / 1000 / calls)
         calls = max(1, min(20, int(0.01 / times[0])))
     return float(statistics.median(times[1:]))
+
+
+def host_seconds(run: Run) -> float:
+    """The median time that a call keeps the host busy, with the GPU's queue never full."""
+    times = []
+    for _ in range(15):
+        start = time.perf_counter()
+        for _ in range(100):
+            run()
+        times.append((time.perf_counter() - start) / 100)
+        cupy.cuda.Device().synchronize()
+    return statistics.median(times)
 
 
 def noise(job: Job) -> Any:
@@ -114,23 +128,19 @@ def measure(job: Job, copy: float, aligned_rates: dict[tuple[str, str], float]) 
     if job.of_aligned:
         versus = against(rate / aligned, job.of_aligned, "{:.0%}") + " of aligned"
     of_copy = against(job.moved_bytes(a, output) / seconds / copy, job.of_copy, "{:.0%}")
-    print_row(f"`{job.pipeline}`", job.data, f"{rate / 1e9:.0f}", of_copy, versus)
+    print_row(f"`{job.pipeline}`", job.data, f"{rate / 1e9:.4g}", of_copy, versus)
 
 
 def print_overheads() -> None:
     small = noise(Job("", "uint8", (507, 340)))
     for text in ("lbp", "median size=3 roberts threshold level=80"):
         run, _ = prepare(text, cupy, small)
-        host = wall_seconds(run, 201)
-        cupy.cuda.Device().synchronize()
+        host = host_seconds(run)
         print(f"\n`{text}` at 340x507: {host * 1e6:.1f} us of host time, {gpu_seconds(run) * 1e6:.1f} us in all.")
     for width in (32768, 3750):
         host_array = noise(Job("", "uint8", (2**30 // width, width))).get()
         run, _ = prepare("median size=3", numpy, host_array, device="cuda")
         print(f"\n`median size=3` on 1 GiB of host memory, {width} wide: {2**30 / wall_seconds(run) / 1e9:.1f} GB/s.")
-    start = time.perf_counter()
-    prepare("median size=99", cupy, noise(Job("", "float32", (4096,))))[0]()
-    print(f"\nThe first call of `median size=99`: {time.perf_counter() - start:.2f} s.")
 
 
 def main() -> None:
@@ -140,7 +150,7 @@ def main() -> None:
     aligned_rates: dict[tuple[str, str], float] = {}
     for job in chosen(JOBS):
         measure(job, copy, aligned_rates)
-    if len(sys.argv) == 1:
+    if sys.argv[1:] in ([], ["overheads"]):
         print_overheads()
 
 

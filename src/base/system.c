@@ -2,8 +2,10 @@
 
 #include "base/sizes.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +30,16 @@ void *vp_alloc(int64_t bytes) {
     if (large)
         madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        if (!address)
+            return symbols[i].name;
+        memcpy(symbols[i].function_pointer, &address, sizeof address);
+    }
+    return NULL;
 }
 
 bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset) {

@@ -3,6 +3,7 @@
 #define VP_SYSTEM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Seconds on a clock that only goes forward. */
@@ -13,6 +14,14 @@ const char *vp_environment(const char *name);
 
 /* Uninitialised memory on a cache line, in huge pages when it is large; release it with free. */
 void *vp_alloc(int64_t bytes);
+
+typedef struct {
+    const char *name;
+    void *function_pointer; /* where its address goes */
+} vp_symbol;
+
+/* Looks symbols up in a dlopen handle. Returns the name of the first that is missing, or NULL. */
+const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count);
 
 /* Transfer every byte, or return false with errno set (0 for the end of the file). A negative offset writes
  * at the descriptor's position. */

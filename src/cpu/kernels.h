@@ -58,6 +58,7 @@ typedef struct {
     const uint8_t *spans;               /* of each sample's x */
     uint8_t *out;
     int64_t count, row_span;
+    int64_t row_ahead, out_ahead; /* byte offsets that are worth prefetching */
 } vp_wavelet_row;
 
 /* The medians of one channel of `out.rect`, from `padded`, which holds that rectangle and its halo. */

@@ -14,7 +14,7 @@ enum { SEGMENT = 192, PIECE_BYTES = 512, PIECE_ROWS = 32 };
 
 static method choose_method(const vp_op *op) {
     int64_t width = op->params.size.width, height = op->params.size.height;
-    if ((width == 3 && height == 3) || ((width == 3 || width == 5) && height == 1))
+    if ((width == 3 && height == 3) || (width >= 2 && width <= 5 && height == 1))
         return DIRECT;
     if (width * height > (width == 1 || height == 1 ? MAX_PROGRAM_LINE : MAX_PROGRAM_AREA))
         return RANKS;

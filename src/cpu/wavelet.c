@@ -82,6 +82,8 @@ bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
         for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
             vp_wavelet_row row = describe_row(task, &task->a, strip, y);
             row.out = vp_at(&task->out, strip.x, y);
+            row.row_ahead = (op->reach_y + 1) * task->a.row_stride;
+            row.out_ahead = task->out.row_stride;
             kernels->forward_wavelet(&row);
         }
     }

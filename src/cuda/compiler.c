@@ -44,17 +44,8 @@ typedef struct {
 
 static bool load_symbols(void *library, vp_compiler *compiler) {
 #define SYMBOL_ENTRY(function, parameters) {#function, &compiler->function},
-    const struct {
-        const char *name;
-        void *member;
-    } symbols[] = {NVRTC_FUNCTIONS(SYMBOL_ENTRY)};
-    for (size_t i = 0; i < VP_COUNT(symbols); i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (!address)
-            return false;
-        memcpy(symbols[i].member, &address, sizeof address);
-    }
-    return true;
+    const vp_symbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL_ENTRY)};
+    return !vp_load_symbols(library, symbols, VP_COUNT(symbols));
 }
 
 /* NULL if the library suits; otherwise why not. */

@@ -1,8 +1,9 @@
 #include "cuda/driver.h"
 
+#include "base/system.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
 
 enum { OLDEST_DRIVER = 12000 };
 
@@ -50,17 +51,11 @@ static vastpix_status load_symbols(vastpix_error *error) {
             "525 or later (Debian: apt install nvidia-driver; Ubuntu: ubuntu-drivers install; WSL2: the "
             "Windows driver; Docker: run with --gpus all)");
 #define SYMBOL_ENTRY(function, symbol, parameters) {#symbol, &vp_cu.function},
-    const struct {
-        const char *name;
-        void *member;
-    } symbols[] = {VP_CU_FUNCTIONS(SYMBOL_ENTRY)};
-    for (size_t i = 0; i < VP_COUNT(symbols); i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (!address)
-            return vp_fail(error, VASTPIX_ERROR_DEVICE,
-                           "the NVIDIA driver lacks %s; update it to version 525 or later", symbols[i].name);
-        memcpy(symbols[i].member, &address, sizeof address);
-    }
+    const vp_symbol symbols[] = {VP_CU_FUNCTIONS(SYMBOL_ENTRY)};
+    const char *missing = vp_load_symbols(library, symbols, VP_COUNT(symbols));
+    if (missing)
+        return vp_fail(error, VASTPIX_ERROR_DEVICE,
+                       "the NVIDIA driver lacks %s; update it to version 525 or later", missing);
     return VASTPIX_OK;
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FIRST_WINDOW = 2, LAST_WINDOW = 63 };
+enum { FIRST_WINDOW = 6, LAST_WINDOW = 63 };
 
 int main(int count, char **arguments) {
     vp_string text = {0};

@@ -17,23 +17,29 @@ INLINE vec load_key(lane type, const uint8_t *row, int64_t index, vec *nans) {
     return flip(type, v);
 }
 
+/* `window` is 2 to 5. */
 INLINE void line_block(const vp_block *block, lane type, int64_t window) {
     const lane kind = key_kind(type);
     const int64_t step = block->task->op->input.channels;
+    const bool averages = block->task->op->params.even == VP_EVEN_MEAN;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, type, row.count) {
-            vec nans = {0}, a = load_key(type, row.a, i - step, &nans),
-                b = load_key(type, row.a, i + step, &nans);
-            if (window == 5) {
-                /* Neither the least nor the greatest of four can be the median of five. */
+            vec nans = {0}, a = load_key(type, row.a, i - step, &nans), b = load_key(type, row.a, i, &nans),
+                median;
+            if (window >= 4) {
+                /* The least and the greatest of four are never wanted. */
                 vec c = load_key(type, row.a, i - 2 * step, &nans),
-                    d = load_key(type, row.a, i + 2 * step, &nans);
-                vec low = maximum(kind, minimum(kind, a, b), minimum(kind, c, d));
+                    d = load_key(type, row.a, i + step, &nans);
+                vec inner = maximum(kind, minimum(kind, a, b), minimum(kind, c, d));
                 b = minimum(kind, maximum(kind, a, b), maximum(kind, c, d));
-                a = low;
+                a = inner;
             }
-            vec median = middle(kind, a, b, load_key(type, row.a, i, &nans));
-            store(row.out + i * size_of(type), nan_where(type, nans, flip(type, median)));
+            if (window % 2)
+                median = flip(type, middle(kind, a, b, load_key(type, row.a, i + window / 2 * step, &nans)));
+            else
+                median =
+                    averages ? mean(type, flip(type, a), flip(type, b)) : flip(type, maximum(kind, a, b));
+            store(row.out + i * size_of(type), nan_where(type, nans, median));
         }
     }
 }
@@ -62,9 +68,8 @@ INLINE triple sort_triple(lane type, bool plain, const uint8_t *row, int64_t ind
 
 /* With each row sorted, the median of nine is the middle of the greatest low, the middle middle and the least
  * high. Two windows, one above the other, share two rows. False if `plain` gave wrong results. */
-INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows) {
+INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows, int64_t step) {
     const lane kind = plain ? type : key_kind(type);
-    const int64_t step = row->task->op->input.channels;
     vec odd = {0};
     /* The samples beside the row are never a centre. */
     for (int64_t y = -1; plain && y <= rows; y++) {
@@ -75,6 +80,7 @@ INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows
         }
     }
     FOR_EACH_VECTOR(i, type, row->count) {
+        prefetch_next_rows(row, rows, type, type, i);
         triple a = sort_triple(type, plain, row->a, i, step),
                b = sort_triple(type, plain, row->a + row->a_stride, i, step);
         UNROLLED
@@ -92,24 +98,30 @@ INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows
 }
 
 /* Data that has odd floats usually has many, so after the first the block stays with keys. */
-INLINE void square_block(const vp_block *block, lane type) {
+INLINE void square_block(const vp_block *block, lane type, int64_t step) {
     bool plain = is_real(type);
     FOR_EACH_ROW(row, block) {
         if (row.rows < 2) {
-            square_rows(&row, type, false, 1);
+            square_rows(&row, type, false, 1, step);
             break;
         }
-        plain = plain && square_rows(&row, type, true, 2);
+        plain = plain && square_rows(&row, type, true, 2, step);
         if (!plain)
-            square_rows(&row, type, false, 2);
+            square_rows(&row, type, false, 2, step);
         skip_rows(&row, 1);
     }
 }
 
 void KERNEL(median)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->params.size.height == 3)
-        WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE))
+    if (op->params.size.height == 3 && op->input.channels == 1)
+        WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE, 1))
+    else if (op->params.size.height == 3)
+        WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE, op->input.channels))
+    else if (op->params.size.width == 2)
+        WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 2))
+    else if (op->params.size.width == 4)
+        WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 4))
     else if (op->params.size.width == 3)
         WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 3))
     else

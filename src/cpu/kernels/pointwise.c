@@ -123,6 +123,8 @@ INLINE void threshold_block(const vp_block *block, lane type) {
     const bool invert = block->task->op->params.invert;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
+            prefetch(row.a, i * size_of(type) + PREFETCH_BYTES);
+            prefetch(row.out, i + PREFETCH_BYTES);
             vec a = load_as(kind, type, row.a, i), limit = row.b ? load_as(kind, type, row.b, i) : level;
             store_as(kind, U8, row.out, i,
                      (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);

@@ -30,6 +30,7 @@ INLINE void roberts_block(const vp_block *block, lane kind, lane from, lane to, 
     FOR_EACH_ROW(row, block) {
         const uint8_t *below = row.a + row.a_stride;
         FOR_EACH_VECTOR(i, kind, row.count) {
+            prefetch_next_rows(&row, 1, from, to, i);
             vec a = load_as(kind, from, row.a, i), b = load_as(kind, from, row.a, i + right);
             vec c = load_as(kind, from, below, i), d = load_as(kind, from, below, i + right), v;
             vec g = kind == U8 ? distance_u8(a, d) : subtract(kind, a, d);
@@ -100,6 +101,7 @@ INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows
     const int64_t step = row->task->op->input.channels;
     FOR_EACH_VECTOR(i, kind, row->count) {
         vec lines[3][3];
+        prefetch_next_rows(row, rows, type, U8, i);
         UNROLLED
         for (int64_t y = -1; y <= rows; y++) {
             UNROLLED

@@ -15,6 +15,7 @@ static void count_bytes(const vp_view *view, uint64_t *counts) {
             const uint8_t *row = vp_at(view, piece.x, y), *end = row + piece.width;
             for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
                 uint16_t pairs[BYTE_TABLES / 2];
+                prefetch(row, PREFETCH_BYTES);
                 memcpy(pairs, row, sizeof pairs);
                 UNROLLED
                 for (int table = 0; table < BYTE_TABLES; table++)

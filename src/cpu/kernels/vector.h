@@ -67,6 +67,13 @@ INLINE void store(uint8_t *to, vec v) {
     memcpy(to, &v, sizeof v);
 }
 
+/* The processor's own prefetching stops at each page, and one core then waits for memory half of the time.
+ * The address may lie outside any array. */
+enum { PREFETCH_BYTES = 4096 };
+INLINE void prefetch(const uint8_t *from, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)from + offset)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 INLINE vec pick(vec mask, vec if_set, vec if_clear) {
     return (mask & if_set) | (~mask & if_clear);
 }
@@ -239,6 +246,16 @@ INLINE void skip_rows(vp_block *block, int64_t rows) {
     block->b = block->b ? block->b + rows * block->b_stride : NULL;
     block->out += rows * block->out_stride;
     block->rows -= rows;
+}
+
+/* Prefetches what the next `rows` rows will newly read and write at sample `index`, given a reach of one row.
+ */
+INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane from, lane to, int64_t index) {
+    /* With narrower vectors the extra instructions cost more than they gain. */
+    for (int64_t y = rows; VECTOR_BYTES == 64 && y < 2 * rows; y++) {
+        prefetch(row->a, (y + 1) * row->a_stride + index * size_of(from));
+        prefetch(row->out, y * row->out_stride + index * size_of(to));
+    }
 }
 
 /* Steps a copy of a block from row to row. */

@@ -64,6 +64,10 @@ INLINE void forward_row(vp_wavelet_row row, lane type, bool magnitudes, int64_t 
     FOR_EACH_VECTOR(i, kind, row.count) {
         vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i),
             predicted = {0};
+        prefetch(row.row, row.row_ahead + i * size_of(type));
+        prefetch(row.out, row.out_ahead + i * size_of(magnitudes ? out_type : wide_kind(type)));
+        if (kind == U8 && !magnitudes && VECTOR_BYTES == 64)
+            prefetch(row.out, row.out_ahead + 2 * i + 64);
         vec at_row_span = equal(kind, spans, splat(kind, (double)row_span));
         if (row.above)
             predicted = predict_across(&row, kind, type, i, row_span * step, at_row_span);
