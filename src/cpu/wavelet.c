@@ -98,10 +98,10 @@ bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
 
 /* At the array's right edge, writes the near parent where a far one is missing, so that the kernel finds it.
  */
-static void stand_in_for_far_parent(const vp_op *op, const vp_view *done, const uint8_t *row, int64_t span) {
+static void stand_in_for_far_parent(const vp_op *op, const vp_view *done, int64_t y, int64_t span) {
     int64_t last = (op->input.width - 1) / span * span;
     if ((last & span) && vp_right(done->rect) == op->input.width && last > done->rect.x) {
-        uint8_t *pixel = (uint8_t *)row + (last - done->rect.x) * done->pixel_stride;
+        uint8_t *pixel = vp_at(done, last, y);
         memcpy(pixel + span * done->pixel_stride, pixel - span * done->pixel_stride, done->pixel_stride);
     }
 }
@@ -112,15 +112,15 @@ static void invert_row(const vp_cpu_kernels *kernels, const vp_task *task, const
     vp_wavelet_row row = describe_row(task, done, done->rect, y);
     uint8_t *samples = vp_at(done, done->rect.x, y);
     if (row.row_span >> op->params.levels == 0) {
-        stand_in_for_far_parent(op, done, row.above, row.row_span);
-        stand_in_for_far_parent(op, done, row.below, row.row_span);
+        stand_in_for_far_parent(op, done, y - row.row_span, row.row_span);
+        stand_in_for_far_parent(op, done, vp_far_parent(y, row.row_span, op->input.height), row.row_span);
         row.out = samples;
         kernels->inverse_wavelet(&row, row.row_span);
     }
     /* In place, each vector would wait for the store before it, which its parents overlap. */
     row.out = spare_row;
     for (int64_t span = row.row_span / 2; span; span /= 2) {
-        stand_in_for_far_parent(op, done, samples, span);
+        stand_in_for_far_parent(op, done, y, span);
         kernels->inverse_wavelet(&row, span);
         memcpy(samples, spare_row, done->rect.width * done->pixel_stride);
     }

@@ -68,7 +68,7 @@ static list merge(builder *build, list a, list b) {
         first = 1;
     }
     list merged = new_list(build, a.count + b.count);
-    if (build->failed || !merged.gates)
+    if (build->failed || !merged.gates || !evens.gates || !odds.gates)
         return (list){0};
     int *out = merged.gates, even = first, odd = 0;
     if (first)
