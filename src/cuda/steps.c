@@ -74,10 +74,11 @@ static void wavelet_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     kernel->fixed_grid = true;
     kernel->right = 1;
     kernel->down = op->input.height > 1;
-    kernel->rows = kernel->down ? (int)vp_max(square, 4) : 1;
-    int pixels = (int)vp_max(square, kernel->step == 3
-                                         ? vp_min(vp_vector_samples(op), op->input.type == VASTPIX_U8 ? 4 : 8)
-                                         : vp_vector_samples(op) / kernel->step);
+    /* Three channels make short, scattered vectors, so their cells are narrow and tall. */
+    bool narrow = kernel->step == 3 && op->input.type == VASTPIX_U8;
+    kernel->rows = kernel->down ? (int)vp_max(square, narrow ? 8 : 4) : 1;
+    int pixels = (int)vp_max(square, kernel->step == 3 ? vp_min(vp_vector_samples(op), narrow ? 4 : 8)
+                                                       : vp_vector_samples(op) / kernel->step);
     if (kernel->step > 1 &&
         (kernel->rows + 1) * (pixels + 1) * kernel->step * (op->input.type >= VASTPIX_I32 ? 2 : 1) >
             MAX_REGISTERS) {

@@ -23,9 +23,10 @@ _Static_assert(sizeof(vp_cu_copy) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 /* cuda.h makes a plain name a macro for its current symbol, which is longer if it has a version. With its own
  * struct in place of ours, the function types can be compared exactly. */
 #define vp_cu_copy CUDA_MEMCPY2D
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is part of a type */
 #define CHECK_FUNCTION(function, symbol, parameters) \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), \
-                   /* NOLINT: a type */ #symbol); \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), \ #symbol); \
     _Static_assert(sizeof EXPANDED_NAME(function) == sizeof #symbol, #symbol);
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define EXPANDED_NAME(function) #function
 VP_CU_FUNCTIONS(CHECK_FUNCTION)
