@@ -25,7 +25,7 @@ _Static_assert(sizeof(vp_cu_copy) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 #define vp_cu_copy CUDA_MEMCPY2D
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is part of a type */
 #define CHECK_FUNCTION(function, symbol, parameters) \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), \ #symbol); \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(&(symbol)), CUresult(*) parameters), #symbol); \
     _Static_assert(sizeof EXPANDED_NAME(function) == sizeof #symbol, #symbol);
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define EXPANDED_NAME(function) #function
