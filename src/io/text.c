@@ -1,5 +1,5 @@
-/* A signal as text: one number a line. Lines that start with '#' are comments. An empty line between numbers
- * is a missing sample, NaN; empty lines before the first and after the last are ignored. */
+/* A signal as text: one number a line, among comments (see is_comment). An empty line between numbers is a
+ * missing sample, NaN; empty lines before the first and after the last are ignored. */
 #include "base/text.h"
 #include "io/format.h"
 
