@@ -45,7 +45,8 @@ class _Options(ctypes.Structure):
         ("tile", ctypes.c_int64 * 2),
         ("inputs", ctypes.POINTER(_Input)),
         ("input_count", ctypes.c_size_t),
-        ("callbacks", ctypes.c_void_p * 3),
+        ("callbacks", ctypes.c_void_p * 5),
+        ("for_files", ctypes.c_void_p * 8),
     )
 
 

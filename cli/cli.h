@@ -14,6 +14,22 @@ int compare_command(int count, char **arguments);
 int ops_command(int count, char **arguments);
 int devices_command(int count, char **arguments);
 
+typedef struct {
+    vastpix_options options;
+    bool explain, quiet, json;
+} command_line;
+
+/* What a command does, which decides the options that it has. */
+enum { RUNS = 1, READS = 2, WRITES = 4, DESCRIBES = 8 };
+
+/* Moves the other arguments to the front, and sets `count` to how many they are. Returns an exit status. */
+int take_options(const char *command, unsigned kinds, int *count, char **arguments, command_line *line);
+
+/* After the first, the second draws a bar if standard error is a terminal. Hide it before printing there. */
+void start_progress(void);
+void show_progress(double fraction, int64_t samples);
+void hide_progress(void);
+
 /* Both print to standard error and return the exit status. */
 int usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report(const vastpix_error *error);

@@ -21,7 +21,7 @@ int usage_error(const char *format, ...) {
 
 int report(const vastpix_error *error) {
     if (error->status == VASTPIX_CANCELLED || interrupted()) {
-        fputs("vastpix: interrupted; the output was left as it was\n", stderr);
+        fputs("vastpix: interrupted; no unfinished output was left\n", stderr);
         return EXIT_INTERRUPTED;
     }
     fprintf(stderr, "vastpix: %s\n", error->message);

@@ -11,7 +11,8 @@
 enum { SAME = 0, DIFFERENT = 1, TROUBLE = 2 };
 
 typedef struct {
-    int64_t index;
+    int64_t page, index;
+    vastpix_shape shape;
     double values[2];
 } difference;
 
@@ -19,7 +20,8 @@ typedef struct {
     vastpix_reader *readers[2];
     vastpix_shape shapes[2];
     void *buffers[2];
-    int64_t count;
+    int64_t page; /* 0 unless there are several */
+    int64_t samples, count;
     difference first, largest;
     double largest_gap;
 } comparison;
@@ -44,7 +46,7 @@ static void compare_run(comparison *files, int64_t first, int64_t samples) {
         double a = sample_at(types[0], files->buffers[0], i), b = sample_at(types[1], files->buffers[1], i);
         if ((isnan(a) && isnan(b)) || (a == b && !signbit(a) == !signbit(b)))
             continue;
-        difference found = {first + i, {a, b}};
+        difference found = {files->page, first + i, files->shapes[0], {a, b}};
         double gap = isnan(a - b) ? INFINITY : fabs(a - b);
         if (!files->count)
             files->first = found;
@@ -56,13 +58,15 @@ static void compare_run(comparison *files, int64_t first, int64_t samples) {
 }
 
 static void print_difference(const comparison *files, const difference *found) {
-    const vastpix_shape *shape = &files->shapes[0];
+    const vastpix_shape *shape = &found->shape;
     int64_t pixel = found->index / shape->channels;
     printf("at x=%" PRId64, pixel % shape->width);
     if (!shape->is_signal)
         printf(" y=%" PRId64, pixel / shape->width);
     if (shape->channels > 1)
         printf(" channel=%" PRId64, found->index % shape->channels);
+    if (found->page)
+        printf(" page=%" PRId64, found->page);
     for (int i = 0; i < 2; i++)
         printf("%s%.*g", i ? " and " : ": ", files->shapes[i].type == VASTPIX_F32 ? 9 : 17, found->values[i]);
     putchar('\n');
@@ -70,8 +74,7 @@ static void print_difference(const comparison *files, const difference *found) {
 
 static int conclude(const comparison *files) {
     const vastpix_shape *shape = &files->shapes[0];
-    printf("%" PRId64 " of %" PRId64 " samples differ\n", files->count,
-           shape->width * shape->height * shape->channels);
+    printf("%" PRId64 " of %" PRId64 " samples differ\n", files->count, files->samples);
     if (shape->type != files->shapes[1].type)
         printf("the types are %s and %s\n", vastpix_type_name(shape->type),
                vastpix_type_name(files->shapes[1].type));
@@ -84,9 +87,10 @@ static int conclude(const comparison *files) {
     return DIFFERENT;
 }
 
-static int compare_files(comparison *files, char **paths, vastpix_error *error) {
+/* SAME only says that the pages could be compared. */
+static int compare_page(comparison *files, vastpix_error *error) {
     for (int i = 0; i < 2; i++) {
-        if (vastpix_reader_open(paths[i], &files->readers[i], error))
+        if (files->page && vastpix_reader_select_page(files->readers[i], files->page, error))
             return TROUBLE;
         files->shapes[i] = vastpix_reader_shape(files->readers[i]);
     }
@@ -101,9 +105,11 @@ static int compare_files(comparison *files, char **paths, vastpix_error *error) 
     }
     widest.type = VASTPIX_F64;
     int64_t run = pixels_per_run(&widest), total = widest.width * widest.height;
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
+        free(files->buffers[i]);
         if (!(files->buffers[i] = malloc(run * pixel_bytes(&widest))))
             return TROUBLE;
+    }
     for (int64_t done = 0; done < total; done += run) {
         int64_t count = total - done < run ? total - done : run;
         for (int i = 0; i < 2; i++)
@@ -111,15 +117,51 @@ static int compare_files(comparison *files, char **paths, vastpix_error *error) 
                 return TROUBLE;
         compare_run(files, done * widest.channels, count * widest.channels);
     }
-    return conclude(files);
+    files->samples += total * widest.channels;
+    return SAME;
+}
+
+/* --page applies to the files that have several. */
+static vastpix_status open_file(const char *path, vastpix_options options, vastpix_reader **reader,
+                                vastpix_error *error) {
+    int64_t page = options.page;
+    options.page = 0;
+    options.column = options.column ? options.column : "all";
+    if (vastpix_reader_open(path, &options, reader, error))
+        return error->status;
+    return page && vastpix_reader_pages(*reader) > 1 ? vastpix_reader_select_page(*reader, page, error)
+                                                     : VASTPIX_OK;
+}
+
+static int compare_files(comparison *files, char **paths, const vastpix_options *options,
+                         vastpix_error *error) {
+    int64_t pages[2];
+    for (int i = 0; i < 2; i++) {
+        if (open_file(paths[i], *options, &files->readers[i], error))
+            return TROUBLE;
+        pages[i] = options->page ? 1 : vastpix_reader_pages(files->readers[i]);
+    }
+    if (pages[0] != pages[1]) {
+        printf("the numbers of pages differ: %" PRId64 " and %" PRId64 "\n", pages[0], pages[1]);
+        return DIFFERENT;
+    }
+    int status = SAME;
+    for (int64_t page = 1; page <= pages[0] && status == SAME; page++) {
+        files->page = pages[0] > 1 ? page : 0;
+        status = compare_page(files, error);
+    }
+    return status == SAME ? conclude(files) : status;
 }
 
 int compare_command(int count, char **arguments) {
+    command_line line;
+    if (take_options("compare", READS, &count, arguments, &line))
+        return EXIT_USAGE;
     if (count != 2)
         return usage_error("compare takes two files");
     comparison files = {0};
     vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
-    int status = compare_files(&files, arguments, &error);
+    int status = compare_files(&files, arguments, &line.options, &error);
     if (status == TROUBLE)
         report(&error);
     for (int i = 0; i < 2; i++) {

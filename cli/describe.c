@@ -6,22 +6,24 @@
 #include <string.h>
 
 int info_command(int count, char **arguments) {
-    bool json = count == 2 && (!strcmp(arguments[0], "--json") || !strcmp(arguments[1], "--json"));
-    const char *path = count == 1 + json ? arguments[json && !strcmp(arguments[0], "--json")] : NULL;
-    if (!path || !strncmp(path, "--", 2))
-        return usage_error("info takes one file, and optionally --json");
+    command_line line;
+    if (take_options("info", READS | DESCRIBES, &count, arguments, &line))
+        return EXIT_USAGE;
+    if (count != 1)
+        return usage_error("info takes one file");
+    line.options.column = line.options.column ? line.options.column : "all";
     vastpix_error error;
     vastpix_reader *reader;
-    if (vastpix_reader_open(path, &reader, &error))
+    if (vastpix_reader_open(arguments[0], &line.options, &reader, &error))
         return report(&error);
     vastpix_shape shape = vastpix_reader_shape(reader);
-    printf(json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64
-                  ", \"channels\": %d, \"type\": \"%s\", \"pages\": 1, "
-                  "\"kind\": \"%s\", \"format\": \"%s\"}\n"
-                : "width: %" PRId64 "\nheight: %" PRId64
-                  "\nchannels: %d\ntype: %s\npages: 1\nkind: %s\nformat: %s\n",
+    printf(line.json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64
+                       ", \"channels\": %d, \"type\": \"%s\", \"pages\": %" PRId64 ", "
+                       "\"kind\": \"%s\", \"format\": \"%s\"}\n"
+                     : "width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: %" PRId64
+                       "\nkind: %s\nformat: %s\n",
            shape.width, shape.height, shape.channels, vastpix_type_name(shape.type),
-           shape.is_signal ? "signal" : "image", vastpix_reader_format(reader));
+           vastpix_reader_pages(reader), shape.is_signal ? "signal" : "image", vastpix_reader_format(reader));
     vastpix_reader_close(reader);
     return EXIT_DONE;
 }

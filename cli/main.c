@@ -8,10 +8,10 @@
 static const char help[] =
     "vastpix filters images and signals of any size, with the same bits on a GPU and a CPU.\n"
     "\n"
-    "  vastpix run INPUT OUTPUT [PIPELINE...]   filter a file; without steps, convert it\n"
+    "  vastpix run INPUT OUTPUT [PIPELINE...]   filter a file or a folder; without steps, convert it\n"
     "  vastpix new OUTPUT width=W [height=H] [channels=1] [type=u8] [value=0 | seed=N]\n"
     "                                           a constant or noise; without a height, a signal\n"
-    "  vastpix info FILE [--json]               size, channels and type\n"
+    "  vastpix info FILE [--json]               size, channels, type and pages\n"
     "  vastpix compare A B                      exit 0 if the samples are the same, 1 if not\n"
     "  vastpix ops [STEP]                       the steps and their parameters\n"
     "  vastpix devices                          what can run here\n"
@@ -21,7 +21,16 @@ static const char help[] =
     "  --threads N                  default: all usable cores\n"
     "  --memory SIZE                the budget for the host and the GPU each, such as 512M or 2G\n"
     "  --explain                    print the device, tiles, kernels and times\n"
-    "  --quiet                      print nothing but errors\n"
+    "  --quiet                      print no warnings and no progress bar\n"
+    "  --column NAME|N,...|all      the columns of a table that make the signal\n"
+    "  --decimal point|comma        for a table that does not show which it uses\n"
+    "  --raw [WxH[xC]:]TYPE         the input is bare samples, such as 640x480:u16\n"
+    "  --page N                     one page of a stack, from 1\n"
+    "  --format EXT                 the output's format, for a folder or for '-'\n"
+    "  --compress none|deflate|zstd|lzw   of a TIFF; default none\n"
+    "  --alpha keep|filter|drop     default keep: alpha goes past the steps\n"
+    "  --preview FILE.png           also write a small picture, or a plot of a signal\n"
+    "'-' is standard input or output.\n"
     "\n"
     "Example:\n"
     "  vastpix run photo.jpg edges.png gray median size=3 roberts threshold level=otsu\n"
@@ -56,8 +65,10 @@ static int dispatch(int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
-    /* A file size limit then fails the write, which is reported, instead of killing the process. */
+    /* A file size limit or a closed pipe then fails the write, which is reported, instead of killing the
+     * process. */
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     int status = dispatch(count - 1, arguments + 1);
     if (fflush(stdout) || ferror(stdout)) {
         fprintf(stderr, "vastpix: cannot write to standard output: %s\n", strerror(errno));

@@ -105,6 +105,9 @@ static vastpix_status write_samples(recipe *made, vastpix_writer *writer, void *
 
 int new_command(int count, char **arguments) {
     recipe made = {0};
+    command_line line;
+    if (take_options("new", WRITES, &count, arguments, &line))
+        return EXIT_USAGE;
     if (count < 1)
         return usage_error("new needs an output file, then width=");
     if (parse_recipe(count - 1, arguments + 1, &made))
@@ -112,7 +115,7 @@ int new_command(int count, char **arguments) {
     vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
     vastpix_writer *writer;
     catch_interrupts();
-    if (vastpix_writer_open(arguments[0], &made.shape, &writer, &error))
+    if (vastpix_writer_open(arguments[0], &made.shape, &line.options, &writer, &error))
         return report(&error);
     void *pixels = malloc(pixels_per_run(&made.shape) * pixel_bytes(&made.shape) + sizeof(uint64_t));
     int status = !pixels || write_samples(&made, writer, pixels, &error) ? report(&error) : EXIT_DONE;

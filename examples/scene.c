@@ -43,8 +43,9 @@ int main(int count, char **arguments) {
     vastpix_shape shape = {width, height, 1, height == 1 ? VASTPIX_F32 : VASTPIX_U8, height == 1};
     vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
     vastpix_writer *writer;
-    void *row =
-        vastpix_writer_open(arguments[1], &shape, &writer, &error) ? NULL : calloc(width, sizeof(float));
+    void *row = vastpix_writer_open(arguments[1], &shape, NULL, &writer, &error)
+                    ? NULL
+                    : calloc(width, sizeof(float));
     bool failed = !row || draw(writer, &shape, strtod(arguments[4], NULL), row, &error);
     if (failed)
         fprintf(stderr, "scene: %s\n", error.message);

@@ -94,16 +94,31 @@ typedef struct {
     int64_t tile_width, tile_height; /* upper bounds on a tile. They never change a result */
     const vastpix_input *inputs;
     size_t input_count;
-    /* Both are called on the calling thread. `progress` gets 0 to 1, and returns true to cancel. `explain`
-     * gets one line at a time about the device, tiles, kernels and times; it makes GPU jobs wait. */
-    bool (*progress)(void *context, double fraction);
+
+    /* The callbacks are called on the calling thread. `progress` gets the part of the job that is done, from
+     * 0 to 1 and as input samples, and returns true to cancel. `explain` gets one line at a time about the
+     * device, tiles, kernels and times; it makes GPU jobs wait. `warn` hears of what a job could not keep or
+     * had to assume, and `file_failed` of each file of a folder that failed. */
+    bool (*progress)(void *context, double fraction, int64_t samples);
     void (*explain)(void *context, const char *line);
+    void (*warn)(void *context, const char *message);
+    void (*file_failed)(void *context, const vastpix_error *error);
     void *context;
+
+    /* For files; each is the command's option of that name. */
+    const char *column;   /* of a table: names, or numbers from 1, separated by commas; or "all" */
+    const char *decimal;  /* "point" or "comma", for a table that does not show which it uses */
+    const char *raw;      /* "[WxH[xC]:]TYPE": the input is bare samples */
+    int64_t page;         /* from 1; default: every page, or for a reader the first */
+    const char *format;   /* an extension, in place of the output's own */
+    const char *compress; /* "none", "deflate", "zstd" or "lzw" */
+    const char *alpha;    /* "keep" (past the steps; the default), "filter" or "drop" */
+    const char *preview;  /* the path for a small picture of the result */
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
-    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
 #else
 #define VASTPIX_OPTIONS_INIT \
     { .size = sizeof(vastpix_options) }
@@ -142,12 +157,20 @@ VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array 
                                           const vastpix_array *output, const vastpix_options *options,
                                           vastpix_error *error);
 
-/* Filter a file into a file within the memory budget. The input's format comes from its content, the
- * output's from its extension. The paths may be equal. A file's alpha goes past the steps unfiltered. On
+/* Filter a file into a file within the memory budget, each page alone. The input's format comes from its
+ * content, the output's from its extension. The paths may be equal; "-" is standard input or output. On
  * failure an earlier output file is intact. */
 VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
                                             const char *output_path, const vastpix_options *options,
                                             vastpix_error *error);
+
+/* The same for every file of a folder but hidden ones, several at once. The output folder is made if it is
+ * missing. A further input that is a folder gives its file of the same name. If some files fail, the others
+ * are finished and the status is VASTPIX_ERROR_FILE. The callbacks come one at a time, but from any thread.
+ */
+VASTPIX_API vastpix_status vastpix_run_folder(const vastpix_pipeline *pipeline, const char *input_folder,
+                                              const char *output_folder, const vastpix_options *options,
+                                              vastpix_error *error);
 
 /* Give back the GPU and pinned memory that finished jobs keep for the next one. */
 VASTPIX_API void vastpix_release_memory(void);
@@ -157,8 +180,13 @@ VASTPIX_API void vastpix_release_memory(void);
 typedef struct vastpix_reader vastpix_reader;
 typedef struct vastpix_writer vastpix_writer;
 
-VASTPIX_API vastpix_status vastpix_reader_open(const char *path, vastpix_reader **reader,
-                                               vastpix_error *error);
+/* A float raster's no-data value is read as NaN. */
+VASTPIX_API vastpix_status vastpix_reader_open(const char *path, const vastpix_options *options,
+                                               vastpix_reader **reader, vastpix_error *error);
+VASTPIX_API int64_t vastpix_reader_pages(const vastpix_reader *reader);
+/* Go to the first pixel of a page, numbered from 1. Pages may differ in shape. */
+VASTPIX_API vastpix_status vastpix_reader_select_page(vastpix_reader *reader, int64_t page,
+                                                      vastpix_error *error);
 VASTPIX_API vastpix_shape vastpix_reader_shape(const vastpix_reader *reader);
 VASTPIX_API const char *vastpix_reader_format(const vastpix_reader *reader);
 /* Read the next `count` pixels. After a failure the reader can only be closed. */
@@ -167,7 +195,8 @@ VASTPIX_API vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pix
 VASTPIX_API void vastpix_reader_close(vastpix_reader *reader);
 
 VASTPIX_API vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
-                                               vastpix_writer **writer, vastpix_error *error);
+                                               const vastpix_options *options, vastpix_writer **writer,
+                                               vastpix_error *error);
 /* Write the next `count` pixels. After a failure the writer can only be closed. */
 VASTPIX_API vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, int64_t count,
                                                 vastpix_error *error);

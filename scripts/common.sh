@@ -4,7 +4,7 @@
 BUILD=${BUILD:-build}
 VENV=${VENV:-.venv}
 # shellcheck disable=SC2034  # for the scripts
-build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev)
+build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev libtiff-dev libdeflate-dev libsndfile1-dev)
 
 die() {
     echo "${0##*/}: $*" >&2

@@ -120,8 +120,9 @@ static void an_empty_array_is_done_at_once(void **unused) {
     assert_ok(vastpix_filter("median wavelet_edges levels=9", &empty, &empty, NULL, &error), error);
 }
 
-static bool cancel_halfway(void *context, double fraction) {
+static bool cancel_halfway(void *context, double fraction, int64_t samples) {
     double *latest = context;
+    assert_int_equal(samples, (int64_t)(fraction * 64 * 64));
     assert_true(fraction >= *latest && fraction <= 1);
     *latest = fraction;
     return fraction >= 0.5;
@@ -152,7 +153,7 @@ static void an_unfinished_file_is_not_committed(void **unused) {
     vastpix_shape shape = image(pixels).shape;
     vastpix_writer *writer;
     vastpix_error error;
-    assert_ok(vastpix_writer_open(path.text, &shape, &writer, &error), error);
+    assert_ok(vastpix_writer_open(path.text, &shape, NULL, &writer, &error), error);
     assert_ok(vastpix_writer_write(writer, pixels, 4, &error), error);
     assert_error(vastpix_writer_commit(writer, &error), &error, VASTPIX_ERROR_USAGE,
                  "2 pixels were never written");

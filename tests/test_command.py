@@ -2,10 +2,7 @@
 
 import json
 import os
-import resource
-import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -74,6 +71,15 @@ def test_without_a_gpu_cuda_fails_and_auto_works(vastpix):
         ("run missing.png b.png", 1, "missing.png"),
         ("run a.png b.npy subtract other=missing.png", 1, "missing.png"),
         ("run a.png nowhere/b.png", 1, "create its folder"),
+        ("run a.png -", 2, "--format png"),
+        ("run a.png b.jpg --compress zstd", 2, "write to .tif"),
+        ("run a.png b.tif --compress zip", 2, "deflate"),
+        ("run a.png b.tif --alpha kepe", 2, "did you mean 'keep'"),
+        ("run a.png b.tif --raw 9by9", 2, "640x480:u16"),
+        ("run a.png b.tif --raw 900x9:u8", 1, "needs 8100 bytes"),
+        ("run a.png b.tif --page 2", 2, "no page 2"),
+        ("run a.png b.tif --preview a.png", 2, "another name"),
+        ("run a.png b.tif --preview nowhere/p.png", 1, "create its folder"),
         ("new b.png height=3", 2, "width="),
         ("new b.png width=3 value=1 seed=1", 2, "not both"),
         ("new b.png width=3 value=x", 2, "a number"),
@@ -86,58 +92,25 @@ def test_a_wrong_call_says_what_to_do_and_writes_nothing(vastpix, line, status, 
     assert [path.name for path in vastpix.folder.iterdir()] == ["a.png"]
 
 
-def test_the_output_may_be_the_input_and_keeps_its_links_and_permissions(vastpix):
-    vastpix("new a.png width=300 height=300 seed=1")
-    vastpix("run a.png expected.png median")
-    (vastpix.folder / "a.png").chmod(0o640)
-    (vastpix.folder / "link.png").symlink_to("a.png")
-    done = vastpix("run a.png link.png median")
-    assert done.stdout == done.stderr == ""
-    vastpix("compare a.png expected.png")
-    assert (vastpix.folder / "a.png").stat().st_mode & 0o777 == 0o640
+def test_the_preview_of_an_image_is_small_and_stretched(vastpix):
+    a = np.tile(np.linspace(1000, 1001, 3000), (1500, 1))
+    a[:100, :100], a[700, 1500] = np.nan, 1e9
+    np.save(vastpix.folder / "a.npy", a)
+    vastpix("run a.npy b.npy --preview p.png")
+    shown = vastpix.read("p.png")
+    assert shown.shape == (375, 750)
+    assert abs(shown[-1] - np.linspace(0, 255, 750)).max() < 3
 
 
-def test_pipes_are_read_and_written_through(vastpix):
-    (vastpix.folder / "out.txt").symlink_to("/dev/stdout")
-    assert vastpix("run /dev/stdin out.txt median", input=b"1\n9\n2\n").stdout == "1\n2\n2\n"
-
-
-@pytest.mark.parametrize("name", ["b.png", "b.jpg", "b.npy", "b.pgm"])
-def test_a_full_disk_leaves_the_earlier_output(vastpix, name):
-    vastpix("new a.npy width=400 height=400 seed=1")
-    (vastpix.folder / name).write_text("earlier")
-    failed = vastpix(f"run a.npy {name}", 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
-    assert "free some space" in failed.stderr
-    assert (vastpix.folder / name).read_text() == "earlier"
-    assert len(list(vastpix.folder.iterdir())) == 2
-
-
-def sparse_image(path, height):
-    np.lib.format.open_memmap(path, "w+", "uint8", (height, 8000))
-
-
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
-def test_a_signal_leaves_the_earlier_output(vastpix, number, status):
-    sparse_image(vastpix.folder / "a.npy", 100_000)
-    (vastpix.folder / "b.npy").write_text("earlier")
-    line = [vastpix.program, "run", "a.npy", "b.npy", "median", "size=9", "--explain", "--device=cpu"]
-    with subprocess.Popen(line, cwd=vastpix.folder, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()  # the output is open by the time the plan is explained
-        time.sleep(0.2)
-        process.send_signal(number)
-        assert process.wait(20) == status
-    assert (vastpix.folder / "b.npy").read_text() == "earlier"
-    assert number == signal.SIGKILL or len(list(vastpix.folder.iterdir())) == 2
-
-
-def test_memory_follows_the_budget_not_the_file(vastpix):
-    def limit_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (48 << 20, 48 << 20))
-
-    sparse_image(vastpix.folder / "a.npy", 12_000)
-    for files in ("a.npy b.png", "b.png c.png"):
-        vastpix(f"run {files} median roberts threshold --memory 8M --threads 1 --device cpu", preexec_fn=limit_memory)
-    vastpix("compare a.npy c.png")
+def test_the_preview_of_a_signal_shows_it_before_and_after(vastpix):
+    a = np.zeros(100_000)
+    a[50_000] = 1
+    np.save(vastpix.folder / "a.npy", a)
+    vastpix("run a.npy b.npy median --preview p.png")
+    shown = vastpix.read("p.png").astype(int)
+    before, after = np.array_split((shown[..., 2] - shown[..., 0] > 100).any(axis=1), 2)
+    assert before.sum() > 200
+    assert after.sum() == 1
 
 
 @pytest.mark.parametrize("library", [["-D", "libvastpix.so"], ["-g", "libvastpix.a"]])

@@ -7,8 +7,11 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import soundfile
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
+from scipy import ndimage
+from scipy.io import wavfile
 
 
 def by_opencv(path):
@@ -46,28 +49,14 @@ def test_a_photograph_comes_out_upright(vastpix, rng, orientation):
     exif.endian = "<>"[orientation % 2]
     Image.fromarray(rng.integers(0, 256, (20, 30, 3), "uint8")).save(vastpix.folder / "a.jpg", exif=exif)
     expected = ImageOps.exif_transpose(Image.open(vastpix.folder / "a.jpg"))
-    assert_array_equal(vastpix.read("a.jpg"), np.asarray(expected), strict=True)
+    for memory in ("", "--memory 3K"):
+        assert_array_equal(vastpix.read("a.jpg", memory), np.asarray(expected), strict=True)
 
 
 def test_cmyk_becomes_rgb(vastpix, rng):
     Image.frombytes("CMYK", (30, 20), rng.bytes(2400)).save(vastpix.folder / "a.jpg")
     expected = np.asarray(Image.open(vastpix.folder / "a.jpg").convert("RGB"))
     assert abs(vastpix.read("a.jpg").astype(int) - expected).max() <= 1
-
-
-@pytest.mark.parametrize("channels", [2, 4])
-@pytest.mark.parametrize(
-    ("pipeline", "opaque"),
-    [("roberts", 255), ("median threshold --memory 200K", 255), ("cast type=u16", 65535), ("cast type=f32", 1)],
-)
-def test_alpha_goes_past_the_steps(vastpix, rng, channels, pipeline, opaque):
-    a = rng.integers(0, 256, (300, 400, channels), "uint8")
-    Image.fromarray(a).save(vastpix.folder / "a.png")
-    result = vastpix.read("a.png", pipeline)
-    assert_array_equal(result[..., :-1].squeeze(), vastpix.filter(a[..., :-1], pipeline))
-    np.testing.assert_allclose(result[..., -1], a[..., -1] / 255 * opaque, rtol=1e-7)
-    assert_array_equal(vastpix.read("a.png", "subtract other=a.png mode=abs")[..., -1], a[..., -1])
-    assert_array_equal(vastpix.read("a.png", "gray"), vastpix.filter(a, "gray"))
 
 
 def test_the_format_comes_from_the_content(vastpix):
@@ -144,37 +133,97 @@ def test_npy_that_cannot_be_held_is_refused(vastpix, array, cause):
     assert cause in vastpix("run a.npy b.npy", 1).stderr
 
 
-@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
-def test_text_round_trips(vastpix, rng, dtype):
-    a = np.frombuffer(rng.bytes(8000), dtype)
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_pfm(vastpix, rng, channels):
+    a = rng.normal(size=(9, 13, *channels)).astype("f4")
     np.save(vastpix.folder / "a.npy", a)
-    vastpix("run a.npy a.txt")
-    assert_array_equal(np.loadtxt(vastpix.folder / "a.txt", dtype), a)
-    assert_array_equal(vastpix.read("a.txt").astype(dtype), a)
+    vastpix("run a.npy a.pfm")
+    assert_array_equal(by_opencv(vastpix.folder / "a.pfm"), a, strict=True)
+    assert_array_equal(vastpix.read("a.pfm", "--memory 64K"), a, strict=True)
+    header = b"PF" if channels else b"Pf"
+    (vastpix.folder / "b.pfm").write_bytes(header + b"\n13 9\n1.0\n" + a[::-1].astype(">f4").tobytes())
+    assert_array_equal(vastpix.read("b.pfm"), a, strict=True)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
+def test_bmp(vastpix, rng, mode):
+    picture = Image.frombytes("RGBA", (13, 9), rng.bytes(468)).convert("RGB" if mode == "P" else mode).convert(mode)
+    picture.save(vastpix.folder / ("a.png" if mode == "RGBA" else "a.bmp"))
+    expected = np.asarray(picture.convert({"1": "L", "P": "RGB"}.get(mode, mode)))
+    vastpix(f"run {next(vastpix.folder.iterdir()).name} b.bmp")
+    assert_array_equal(Image.open(vastpix.folder / "b.bmp"), expected, strict=True)
+    assert_array_equal(vastpix.read("b.bmp"), expected, strict=True)
+
+
+def run_length_bmp(codes):
+    header = struct.pack("<2sIIIIiiHHIIiiII", b"BM", 0, 0, 66, 40, 4, 3, 1, 8, 1, len(codes), 0, 0, 3, 0)
+    return header + bytes([0, 0, 0, 0, 10, 10, 10, 0, 20, 20, 20, 0]) + bytes(codes)
+
+
+def test_bmp_run_lengths(vastpix):
+    (vastpix.folder / "a").write_bytes(run_length_bmp([0, 3, 1, 2, 1, 0, 1, 2, 0, 0, 0, 2, 1, 1, 2, 1, 0, 1]))
+    assert vastpix.read("a").tolist() == [[0, 10, 10, 0], [0, 0, 0, 0], [10, 20, 10, 20]]
+
+
+def test_public_bitmaps(vastpix, shared):
+    paths = list(shared.glob("files/bmp/*.bmp"))
+    assert len(paths) > 9
+    for path in paths:
+        ours = np.atleast_3d(vastpix.read(path)).astype(int)
+        assert abs(ours - np.asarray(Image.open(path).convert("RGB"))).max() <= ("565" in path.name), path.name
+
+
+def test_raw(vastpix, rng):
+    a = rng.integers(0, 65536, (4, 5, 3), "u2")
+    a.astype(">u2").tofile(vastpix.folder / "a.dat")
+    assert_array_equal(vastpix.read("a.dat", "--raw 5x4x3:u16be"), a, strict=True)
+    vastpix("run a.dat b.raw --raw 15x4:u16be")
+    assert (vastpix.folder / "b.raw").read_bytes() == a.tobytes()
+    assert_array_equal(vastpix.read("b.raw", "--raw i16"), a.view("i2").ravel(), strict=True)
+    assert "needs 40 bytes, but the file has 120" in vastpix("run b.raw c.npy --raw 5x4:u16", 1).stderr
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        b"1\n\n-2.5",
-        b"1\n#N/A\n# note\n-2.5",
-        b'1\n""\n-2.5',
-        b"\xef\xbb\xbf1\r\n\r\n-2.5\r\n\r\n",
-        b"\r# volts\r +1e0\t\rNaN\r-2.50\r",
-    ],
+    ("subtype", "dtype"),
+    [("PCM_U8", "u1"), ("PCM_16", "i2"), ("PCM_24", "i4"), ("PCM_32", "i4"), ("FLOAT", "f4"), ("DOUBLE", "f8")],
 )
-def test_text_as_people_save_it(vastpix, content):
-    (vastpix.folder / "a.txt").write_bytes(content)
-    assert_array_equal(vastpix.read("a.txt"), [1, np.nan, -2.5])
+@pytest.mark.parametrize(("container", "channels"), [("WAV", 1), ("WAVEX", 3), ("RF64", 2)])
+@pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
+def test_wav(vastpix, rng, subtype, dtype, container, channels):
+    soundfile.write(vastpix.folder / "a.wav", rng.uniform(-1, 1, (1001, channels)), 12345, subtype, format=container)
+    a = wavfile.read(vastpix.folder / "a.wav")[1]
+    assert a.dtype == dtype
+    assert vastpix("run a.wav b.wav median").stderr == ""
+    rate, result = wavfile.read(vastpix.folder / "b.wav")
+    assert rate == 12345
+    assert_array_equal(result, ndimage.median_filter(a, 3, mode="nearest", axes=0), strict=True)
+    (vastpix.folder / "a.wav").write_bytes((vastpix.folder / "a.wav").read_bytes()[:-2])
+    assert "cut short" in vastpix("run a.wav b.wav", 1).stderr
 
 
-@pytest.mark.parametrize("line", ["1,5", "1 2", "0x10", "1e999", "volts", "#WERT!"])
-def test_text_is_never_guessed_at(vastpix, line):
-    (vastpix.folder / "a.txt").write_text(f"1\n{line}\n3\n")
-    assert "line 2 is not a number" in vastpix("run a.txt b.txt", 1).stderr
+@pytest.mark.parametrize("memory", ["", "--memory 64K"])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5), (230, 301)])
+def test_an_interlaced_png(vastpix, rng, shape, memory):
+    a = rng.integers(0, 256, shape, "u1")
+    starts_and_steps = zip(
+        (0, 0, 4, 0, 2, 0, 1), (8, 8, 8, 4, 4, 2, 2), (0, 4, 0, 2, 0, 1, 0), (8, 8, 4, 4, 2, 2, 1), strict=True
+    )
+    rows = [
+        b"\0" + row.tobytes() for y, down, x, across in starts_and_steps for row in a[y::down, x::across] if row.size
+    ]
+    (vastpix.folder / "a.png").write_bytes(small_png(shape, zlib.compress(b"".join(rows)), interlaced=1))
+    assert_array_equal(vastpix.read("a.png", memory), a)
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.npy", "a.ppm"])
+def test_threads_do_not_change_a_png(vastpix):
+    vastpix("new a.png width=1023 height=2048 seed=1 --threads 1")
+    vastpix("run a.png b.png --threads 7")
+    vastpix("run a.png c.png --compress none")
+    assert (vastpix.folder / "a.png").read_bytes() == (vastpix.folder / "b.png").read_bytes()
+    assert_array_equal(Image.open(vastpix.folder / "b.png"), Image.open(vastpix.folder / "c.png"))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg", "a.npy", "a.ppm", "a.bmp"])
 @pytest.mark.parametrize("pipeline", ["", "fill", "threshold"])
 def test_half_a_file_is_a_failure(vastpix, name, pipeline):
     vastpix(f"new {name} width=200 height=150 channels=3 seed=1")
@@ -189,9 +238,10 @@ def png_chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-def grey_png(side, data):
-    header = struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", header) + png_chunk(b"IDAT", data) + png_chunk(b"IEND", b"")
+def small_png(shape, data, interlaced=0, palette=b""):
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", *shape[::-1], 8, 3 if palette else 0, 0, 0, interlaced))
+    colours = png_chunk(b"PLTE", palette) if palette else b""
+    return b"\x89PNG\r\n\x1a\n" + header + colours + png_chunk(b"IDAT", data) + png_chunk(b"IEND", b"")
 
 
 def npy_header(shape):
@@ -203,16 +253,22 @@ def npy_header(shape):
 @pytest.mark.parametrize(
     "content",
     [
-        grey_png(2**31 - 1, zlib.compress(bytes(100))),
-        grey_png(4, zlib.compress(bytes(10))),
-        grey_png(4, zlib.compress(bytes(20))[:-1] + b"\x55"),
+        small_png((2**31 - 1, 2**31 - 1), zlib.compress(bytes(100))),
+        small_png((4, 4), zlib.compress(bytes(10))),
+        small_png((4, 4), zlib.compress(bytes(20))[:-1] + b"\x55"),
         npy_header((2**39, 2**20)),
         npy_header((2**41,)),
         b"P5 1000000000000 1000000000000 255\n",
         b"P2 1 1 9 10",
+        b"P2 2 1 255 200 20",
+        b"Pf\n9 9\n-1\n1234",
+        small_png((1, 1), zlib.compress(b"\0\1"), palette=bytes(3)),
+        run_length_bmp([4, 1, 0, 0]),
+        run_length_bmp([5, 1, 0, 1]),
+        run_length_bmp([4, 3, 0, 1]),
         b"P5 1 1 255 AP5 1 1 255 B",
     ],
-    ids=range(8),
+    ids=range(14),
 )
 def test_a_file_that_lies_is_a_failure(vastpix, content):
     (vastpix.folder / "liar").write_bytes(content)

@@ -58,7 +58,7 @@ static void tiles_and_threads(void **unused) {
 static void write_file(const char *path, const vastpix_array *array) {
     vastpix_error error;
     vastpix_writer *writer;
-    assert_ok(vastpix_writer_open(path, &array->shape, &writer, &error), error);
+    assert_ok(vastpix_writer_open(path, &array->shape, NULL, &writer, &error), error);
     assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error),
               error);
     assert_ok(vastpix_writer_commit(writer, &error), error);
@@ -68,7 +68,7 @@ static void write_file(const char *path, const vastpix_array *array) {
 static void expect_file(const char *path, const vastpix_array *expected, const char *context) {
     vastpix_error error;
     vastpix_reader *reader;
-    assert_ok(vastpix_reader_open(path, &reader, &error), error);
+    assert_ok(vastpix_reader_open(path, NULL, &reader, &error), error);
     placed_array content = place(vastpix_reader_shape(reader), PACKED, false, NULL);
     assert_true(vp_same_extent(&content.array.shape, &expected->shape) &&
                 content.array.shape.type == expected->shape.type);

@@ -1,6 +1,6 @@
 /* Which backend runs a call, and within what budget. */
 #include "api/call.h"
-#include "base/pool.h"
+
 #include "base/system.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
@@ -10,7 +10,6 @@
 
 enum { AUTO = -3, CPU = -2, ANY_GPU = -1 }; /* or a GPU's ordinal */
 
-static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
 /* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second
  * that one thread, and the bus, move between ordinary memory and the GPU. */
 static const double start_seconds = 1.0, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
@@ -72,8 +71,8 @@ static bool gpu_would_be_faster(const vp_call *call) {
     double bandwidth =
         threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;
     double on_cpu = compute_seconds(graph, &vp_cpu_model) / threads;
-    double on_gpu = (vp_cuda_is_started(0) ? 0 : start_seconds) + job_seconds + bytes / bandwidth +
-                    compute_seconds(graph, &vp_cuda_model);
+    double on_gpu = (vp_cuda_is_started(0) ? 0 : start_seconds / (double)call->jobs_to_come) + job_seconds +
+                    bytes / bandwidth + compute_seconds(graph, &vp_cuda_model);
     vp_explain(&call->options,
                "auto: the steps would take about %.3g s on the CPU, and %.3g s on a GPU with its start and "
                "transfers",
@@ -93,8 +92,9 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
     bool automatic = device == AUTO;
     VP_TRY(locate_arrays(call, &device, &gpu_arrays, error));
     bool uses_host = gpu_arrays <= call->graph.input_count;
-    if (!call->options.threads)
-        call->options.threads = uses_host ? vp_usable_cores() : 1;
+    if (uses_host)
+        vp_settle_threads(&call->options);
+    call->options.threads = vp_max(call->options.threads, 1);
     const char *reason = !automatic   ? "as asked"
                          : gpu_arrays ? "where the arrays are"
                                       : "expected to finish first";
@@ -118,6 +118,23 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
                        backend, error);
 }
 
+/* The files' codecs get equal parts of half the budget. Returns what they want in all. */
+static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
+    vp_codec_share *shares[VP_MAX_INPUTS + 1];
+    int64_t count = 0, wanted = 0;
+    for (int i = 0; i <= call->graph.input_count; i++) {
+        const vp_port *port = port_at(call, i);
+        vp_codec_share *share = port->source ? &port->source->share : port->sink ? &port->sink->share : NULL;
+        if (share && share->wanted_bytes)
+            shares[count++] = share;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        shares[i]->allowance = budget / (2 * count);
+        wanted = vp_add(wanted, shares[i]->wanted_bytes);
+    }
+    return wanted;
+}
+
 static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan *plan, vastpix_error *error) {
     const vastpix_options *options = &call->options;
     vp_place *places = vp_arena_alloc(&call->arena, call->graph.input_count, sizeof *places);
@@ -125,19 +142,21 @@ static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan *pla
         return vp_no_memory(error);
     for (int i = 0; i < call->graph.input_count; i++)
         places[i] = vp_port_place(&call->inputs[i]);
-    int64_t budget = options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
-    vp_plan_request request = {
-        .graph = &call->graph,
-        .backend = &backend->model,
-        .inputs = places,
-        .overwritten = call->overwritten,
-        .output = vp_port_place(&call->output),
-        .host_budget = budget ? budget : vp_max(options->threads * budget_per_thread, least_default_budget),
-        .gpu_budget = budget,
-        .budget_is_fixed = budget != 0,
-        .threads = (int)options->threads,
-        .max_tile_width = options->tile_width,
-        .max_tile_height = options->tile_height};
+    int64_t host_budget = vp_host_budget(options) / call->budget_shares,
+            budget = options->memory ? vp_max(host_budget, 1) : 0;
+    vp_plan_request request = {.graph = &call->graph,
+                               .backend = &backend->model,
+                               .inputs = places,
+                               .overwritten = call->overwritten,
+                               .output = vp_port_place(&call->output),
+                               .host_budget = host_budget,
+                               .codec_bytes = share_with_codecs(call, host_budget),
+                               .band_rows = call->output.sink ? call->output.sink->share.band_rows : 0,
+                               .gpu_budget = budget,
+                               .budget_is_fixed = budget != 0,
+                               .threads = (int)options->threads,
+                               .max_tile_width = options->tile_width,
+                               .max_tile_height = options->tile_height};
     if (backend->model.is_gpu && !budget) {
         VP_TRY(vp_cuda_budget(backend, false, &request.gpu_budget, error));
         VP_TRY(vp_make_plan(&request, &call->arena, plan, error));
@@ -155,9 +174,9 @@ vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
     vp_plan plan;
     if (!vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&
         !(status = make_plan(call, backend, &plan, error)))
-        status = vp_run_job(
-            &(vp_job){&call->graph, &plan, backend, call->inputs, call->output, &call->options, &call->arena},
-            error);
+        status = vp_run_job(&(vp_job){&call->graph, &plan, backend, call->inputs, call->output,
+                                      &call->listener, &call->arena},
+                            error);
     return backend->close(backend, status, error);
 }
 

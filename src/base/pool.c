@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,16 +18,18 @@ typedef struct batch {
     void (*work)(void *context, int lane);
     void *context;
     int lanes, started, running;
-    struct batch *next;
+    struct batch *next;   /* an older one */
+    struct batch *parent; /* the one whose work started this one */
 } batch;
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t work_posted, lane_finished;
+    pthread_cond_t work_posted, caller_needed;
     batch *batches;
     int workers;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
 
+static _Thread_local batch *current_batch;
 static int64_t quota_cores = INT_MAX;
 
 /* The first line of a file, or "" if it cannot be read. */
@@ -77,25 +80,43 @@ int vp_usable_cores(void) {
     return (int)vp_clamp(vp_min(cores, quota_cores), 1, VP_MAX_THREADS);
 }
 
+static bool descends_from(const batch *child, const batch *ancestor) {
+    while (child && child != ancestor)
+        child = child->parent;
+    return child == ancestor;
+}
+
+static void run_lane(batch *of, int lane) {
+    batch *outer = current_batch;
+    current_batch = of;
+    pthread_mutex_unlock(&pool.lock);
+    of->work(of->context, lane);
+    pthread_mutex_lock(&pool.lock);
+    current_batch = outer;
+}
+
+/* Runs a lane of a batch that descends from `ancestor`, or of any if that is NULL. The oldest comes first,
+ * because its work is the coarsest. False if there is none. */
+static bool help(const batch *ancestor) {
+    batch *chosen = NULL;
+    for (batch *open = pool.batches; open; open = open->next)
+        if (open->started < open->lanes && descends_from(open, ancestor))
+            chosen = open;
+    if (!chosen)
+        return false;
+    chosen->running++;
+    run_lane(chosen, chosen->started++);
+    if (--chosen->running == 0)
+        pthread_cond_broadcast(&pool.caller_needed);
+    return true;
+}
+
 static void *worker(void *unused) {
     fesetenv(FE_DFL_ENV);
     pthread_mutex_lock(&pool.lock);
-    while (true) {
-        batch *open = pool.batches;
-        while (open && open->started == open->lanes)
-            open = open->next;
-        if (!open) {
+    while (true)
+        if (!help(NULL))
             pthread_cond_wait(&pool.work_posted, &pool.lock);
-            continue;
-        }
-        int lane = open->started++;
-        open->running++;
-        pthread_mutex_unlock(&pool.lock);
-        open->work(open->context, lane);
-        pthread_mutex_lock(&pool.lock);
-        if (--open->running == 0)
-            pthread_cond_broadcast(&pool.lane_finished);
-    }
     return unused;
 }
 
@@ -103,7 +124,7 @@ static void *worker(void *unused) {
 static void reset_after_fork(void) {
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.work_posted, NULL);
-    pthread_cond_init(&pool.lane_finished, NULL);
+    pthread_cond_init(&pool.caller_needed, NULL);
     pool.batches = NULL;
     pool.workers = 0;
 }
@@ -134,19 +155,42 @@ void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context
     pthread_mutex_lock(&pool.lock);
     if (pool.workers < lanes - 1)
         start_workers(lanes - 1);
-    batch mine = {work, context, lanes, 1, 0, pool.batches};
+    batch mine = {work, context, lanes, 1, 0, pool.batches, current_batch};
     pool.batches = &mine;
     pthread_cond_broadcast(&pool.work_posted);
-    pthread_mutex_unlock(&pool.lock);
+    if (mine.parent)
+        pthread_cond_broadcast(&pool.caller_needed);
+    run_lane(&mine, 0);
 
-    work(context, 0);
-
-    pthread_mutex_lock(&pool.lock);
     batch **link = &pool.batches;
     while (*link != &mine)
         link = &(*link)->next;
     *link = mine.next;
     while (mine.running)
-        pthread_cond_wait(&pool.lane_finished, &pool.lock);
+        if (!help(&mine))
+            pthread_cond_wait(&pool.caller_needed, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
+}
+
+typedef struct {
+    vp_item_work work;
+    void *context;
+    int64_t count;
+    atomic_llong next;
+    atomic_bool failed;
+    vastpix_error *error;
+} item_loop;
+
+static void take_items(void *context, int lane) {
+    item_loop *loop = context;
+    vastpix_error error;
+    for (int64_t item; !loop->failed && (item = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+        if (loop->work(loop->context, lane, item, &error) && !atomic_exchange(&loop->failed, true))
+            *loop->error = error;
+}
+
+vastpix_status vp_for_each(int lanes, int64_t count, vp_item_work work, void *context, vastpix_error *error) {
+    item_loop loop = {.work = work, .context = context, .count = count, .error = error};
+    vp_parallel((int)vp_min(lanes, count), take_items, &loop);
+    return loop.failed ? error->status : VASTPIX_OK;
 }

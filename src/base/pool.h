@@ -2,6 +2,8 @@
 #ifndef VP_POOL_H
 #define VP_POOL_H
 
+#include "vastpix.h"
+
 enum { VP_MAX_THREADS = 1024 };
 
 /* The cores that affinity and the cgroup's CPU quota allow. */
@@ -9,7 +11,13 @@ int vp_usable_cores(void);
 
 /* Calls work(context, 0) on this thread, and work(context, lane) for lanes 1 to lanes - 1 on workers, and
  * waits for them. A lane that has not started when lane 0 returns is dropped, so `work` must take its items
- * from a shared counter. Workers run in the default floating-point mode, with signals blocked. */
+ * from a shared counter. Workers run in the default floating-point mode, with signals blocked. Calls may
+ * nest: a caller that waits helps with those that its own lanes have made. */
 void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context);
+
+/* Shares out the items from 0 to count - 1, in order, among at most `lanes` lanes. The first failure stops
+ * it. */
+typedef vastpix_status (*vp_item_work)(void *context, int lane, int64_t item, vastpix_error *error);
+vastpix_status vp_for_each(int lanes, int64_t count, vp_item_work work, void *context, vastpix_error *error);
 
 #endif

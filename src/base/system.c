@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -53,15 +54,31 @@ bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset) {
     return true;
 }
 
+/* An inherited pipe may have been made non-blocking. */
+static bool may_retry(int descriptor, short event) {
+    if (errno == EAGAIN)
+        return poll(&(struct pollfd){descriptor, event, 0}, 1, -1) >= 0 || errno == EINTR;
+    return errno == EINTR;
+}
+
 bool vp_write_at(int descriptor, const void *data, int64_t bytes, int64_t offset) {
     for (int64_t done = 0; done < bytes;) {
         const char *rest = (const char *)data + done;
         errno = EIO;
         ssize_t count = offset < 0 ? write(descriptor, rest, bytes - done)
                                    : pwrite(descriptor, rest, bytes - done, offset + done);
-        if (count <= 0 && errno != EINTR)
+        if (count <= 0 && !may_retry(descriptor, POLLOUT))
             return false;
         done += vp_max(count, 0);
     }
     return true;
+}
+
+int64_t vp_copy_some(int to, int from) {
+    char buffer[65536];
+    ssize_t count;
+    while ((count = read(from, buffer, sizeof buffer)) < 0)
+        if (!may_retry(from, POLLIN))
+            return VP_COPY_READ_FAILED;
+    return vp_write_at(to, buffer, count, -1) ? count : VP_COPY_WRITE_FAILED;
 }

@@ -28,4 +28,9 @@ const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t coun
 bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
 bool vp_write_at(int descriptor, const void *data, int64_t bytes, int64_t offset);
 
+/* Copies what is left of one descriptor to the position of another, as far as one read gives. Returns the
+ * bytes copied, 0 at the end, or with errno set one of these. */
+enum { VP_COPY_READ_FAILED = -1, VP_COPY_WRITE_FAILED = -2 };
+int64_t vp_copy_some(int to, int from);
+
 #endif

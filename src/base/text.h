@@ -4,12 +4,20 @@
 
 #include "base/error.h"
 
+static inline bool vp_is_digit(int letter) {
+    return letter >= '0' && letter <= '9';
+}
+
 /* The whole of `text` as a decimal number, "inf" or "nan". False for anything else, and on overflow. */
 bool vp_parse_number(const char *text, double *value);
 
 /* Digits that read back as the same value of `type`, and few of them. Returns the length. */
 enum { VP_NUMBER_LENGTH = 32 };
 int vp_format_number(char text[VP_NUMBER_LENGTH], double value, vastpix_type type);
+
+/* Sets `chosen` to the position of `text` among the choices, unless `text` is NULL. */
+vastpix_status vp_parse_choice(const char *option, const char *text, const char *const *choices, size_t count,
+                               int *chosen, vastpix_error *error);
 
 /* Offer candidates one by one; `best` is the nearest that is near enough, or NULL. */
 typedef struct {

@@ -44,6 +44,12 @@ vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index) {
     return vp_intersect(piece, area);
 }
 
+vp_rect vp_run_start(const vastpix_shape *shape, int64_t first, int64_t count) {
+    int64_t x = first % shape->width, y = first / shape->width;
+    return x || count < shape->width ? (vp_rect){x, y, vp_min(count, shape->width - x), 1}
+                                     : (vp_rect){0, y, shape->width, count / shape->width};
+}
+
 int64_t vp_shape_bytes(const vastpix_shape *shape) {
     return vp_mul(vp_mul(shape->width, shape->height), vp_pixel_bytes(shape));
 }

@@ -60,6 +60,9 @@ int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]);
 int64_t vp_piece_count(vp_rect area, int64_t width, int64_t height);
 vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index);
 
+/* The largest rectangle with which a run of pixels starts; they are numbered row after row. */
+vp_rect vp_run_start(const vastpix_shape *shape, int64_t first, int64_t count);
+
 /* Saturates at VP_HUGE. */
 int64_t vp_shape_bytes(const vastpix_shape *shape);
 bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b);

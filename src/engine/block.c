@@ -1,25 +1,21 @@
-/* Rectangles to and from files, as runs of pixels. */
+/* Rectangles to and from files. */
 #include "base/system.h"
 #include "engine/run.h"
 #include "io/spool.h"
 
-static vastpix_status move_run(const vp_port *port, const vastpix_shape *shape, bool writing, int64_t first,
-                               int64_t count, uint8_t *pixels, vastpix_error *error) {
-    if (!port->spooled)
-        return writing ? vp_write_pixels(port->sink, first, count, pixels, error)
-                       : vp_read_pixels(port->source, first, count, pixels, error);
-    int64_t pixel = vp_pixel_bytes(shape);
-    bool moved = writing ? vp_write_at(port->spool, pixels, count * pixel, first * pixel)
-                         : vp_read_at(port->spool, pixels, count * pixel, first * pixel);
-    return moved ? VASTPIX_OK : vp_spool_failed(error);
-}
-
 static vastpix_status move_rect(const vp_port *port, const vastpix_shape *shape, bool writing,
                                 const vp_view *block, vp_rect rect, vastpix_error *error) {
-    int64_t rows = rect.width == shape->width ? rect.height : 1; /* in one run */
-    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows)
-        VP_TRY(move_run(port, shape, writing, y * shape->width + rect.x, rows * rect.width,
-                        vp_at(block, rect.x, y), error));
+    vp_view view = vp_subview(block, rect);
+    if (!port->spooled)
+        return writing ? vp_write_view(port->sink, &view, error) : vp_read_view(port->source, &view, error);
+    int64_t rows = vp_rows_in_a_run(shape, &view), bytes = rows * rect.width * view.pixel_stride;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
+        int64_t offset = (y * shape->width + rect.x) * view.pixel_stride;
+        uint8_t *pixels = vp_at(&view, rect.x, y);
+        if (!(writing ? vp_write_at(port->spool, pixels, bytes, offset)
+                      : vp_read_at(port->spool, pixels, bytes, offset)))
+            return vp_spool_failed(error);
+    }
     return VASTPIX_OK;
 }
 

@@ -51,9 +51,9 @@ vastpix_status vp_run_job(const vp_job *job, vastpix_error *error) {
                   .nodes = vp_arena_alloc(job->arena, graph->count, sizeof *run.nodes),
                   .rects = vp_arena_alloc(job->arena, items, sizeof *run.rects),
                   .views = vp_arena_alloc(job->arena, items, sizeof *run.views)};
-    if (job->options->explain)
+    if (job->listener->options->explain)
         run.nanoseconds = vp_arena_alloc(job->arena, graph->count + VP_OTHER_TIMES, sizeof *run.nanoseconds);
-    if (!run.nodes || !run.rects || !run.views || (job->options->explain && !run.nanoseconds))
+    if (!run.nodes || !run.rects || !run.views || (job->listener->options->explain && !run.nanoseconds))
         return vp_no_memory(error);
     for (int i = 0; i < graph->count; i++) {
         const vp_op *op = &graph->nodes[i].op;

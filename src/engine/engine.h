@@ -23,14 +23,11 @@ typedef struct {
     vp_backend *backend;
     const vp_port *inputs;
     vp_port output;
-    const vastpix_options *options; /* for the callbacks */
+    vp_listener *listener;
     vp_arena *arena;
 } vp_job;
 
 /* On a GPU, work on lane 0 may still be in flight afterwards. */
 vastpix_status vp_run_job(const vp_job *job, vastpix_error *error);
-
-/* One line for the explain callback, if there is one. */
-void vp_explain(const vastpix_options *options, const char *format, ...) VP_PRINTF(2);
 
 #endif

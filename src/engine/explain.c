@@ -2,18 +2,6 @@
 #include "engine/run.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-
-void vp_explain(const vastpix_options *options, const char *format, ...) {
-    if (!options->explain)
-        return;
-    char line[1200];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    options->explain(options->context, line);
-}
 
 static const char *purpose(const vp_pass *pass) {
     if (pass->kind != VP_PASS_STORE)
@@ -25,15 +13,16 @@ void vp_explain_plan(const vp_run *run) {
     const vp_job *job = run->job;
     const vp_plan *plan = job->plan;
     if (!job->backend->model.is_gpu)
-        vp_explain(job->options, "memory: %s", vp_describe_bytes(plan->backend_bytes).text);
+        vp_explain(job->listener->options, "memory: %s", vp_describe_bytes(plan->backend_bytes).text);
     else
-        vp_explain(job->options, "memory: %s on the GPU; on the host, %s of file buffers and %s pinned",
+        vp_explain(job->listener->options,
+                   "memory: %s on the GPU; on the host, %s of file buffers and %s pinned",
                    vp_describe_bytes(plan->backend_bytes).text, vp_describe_bytes(plan->block_bytes).text,
                    vp_describe_bytes(2 * plan->pinned_slot * plan->lanes).text);
     for (int index = 0; index < plan->pass_count; index++) {
         const vp_pass *pass = &plan->passes[index];
         const vp_node *target = &job->graph->nodes[pass->items[pass->item_count - 1].node];
-        vp_explain(job->options,
+        vp_explain(job->listener->options,
                    "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in blocks of %" PRId64 "x%" PRId64
                    ", %d at a time",
                    index + 1, vp_node_name(target), purpose(pass), pass->tile_width, pass->tile_height,
@@ -41,7 +30,7 @@ void vp_explain_plan(const vp_run *run) {
         for (int i = 0; i < pass->item_count; i++) {
             const vp_node *node = &job->graph->nodes[pass->items[i].node];
             if (node->kind == VP_NODE_STEP && pass->items[i].place == VP_NOWHERE)
-                vp_explain(job->options, "  kernel: %s, %s to %s, %s", vp_node_name(node),
+                vp_explain(job->listener->options, "  kernel: %s, %s to %s, %s", vp_node_name(node),
                            vp_type_name(node->op.input.type), vp_type_name(node->shape.type),
                            job->backend->describe(job->backend, &node->op).text);
         }
@@ -51,10 +40,11 @@ void vp_explain_plan(const vp_run *run) {
 void vp_explain_times(const vp_run *run, double seconds) {
     static const char *const others[VP_OTHER_TIMES] = {"reading", "writing", "copying", "histograms"};
     const vp_graph *graph = run->job->graph;
-    vp_explain(run->job->options, "time: %.3f ms; by stage, added over the threads:", seconds * 1e3);
+    vp_explain(run->job->listener->options,
+               "time: %.3f ms; by stage, added over the threads:", seconds * 1e3);
     for (int i = 0; i < graph->count + VP_OTHER_TIMES; i++)
         if (run->nanoseconds[i])
-            vp_explain(run->job->options, "  %-15s %10.3f ms",
+            vp_explain(run->job->listener->options, "  %-15s %10.3f ms",
                        i < graph->count ? vp_node_name(&graph->nodes[i]) : others[i - graph->count],
                        (double)run->nanoseconds[i] * 1e-6);
 }

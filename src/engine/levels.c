@@ -91,7 +91,8 @@ static vastpix_status hand_over(const level_search *search, vastpix_error *error
     vp_node_data *node = &search->run->nodes[search->pass->threshold_node];
     int channels = search->op->input.channels;
     for (int c = 0; c < vp_min(channels, 4); c++)
-        vp_explain(search->run->job->options, "otsu: channel %d has level %.17g", c + 1, search->levels[c]);
+        vp_explain(search->run->job->listener->options, "otsu: channel %d has level %.17g", c + 1,
+                   search->levels[c]);
     node->level = search->levels[0];
     if (channels == 1)
         return VASTPIX_OK;

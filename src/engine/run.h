@@ -21,7 +21,7 @@ typedef struct {
     uint8_t *block_buffers; /* NULL if they are part of that */
     vp_node_data *nodes;
     int pass_index;
-    double progress;
+
     /* Room for any pass's items: once for each lane, and three times for blocks. */
     vp_rect *rects;
     vp_view *views;

@@ -188,18 +188,12 @@ static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_er
 }
 
 static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_error *error) {
-    vp_run *run = s->run;
-    const vastpix_options *options = run->job->options;
-    if (!options->progress)
+    const vp_job *job = s->run->job;
+    if (!job->listener->options->progress)
         return VASTPIX_OK;
     double of_pass =
         fmin(((double)s->block + (double)work / (double)s->work_count) / (double)s->block_count, 1);
-    double of_job = (run->pass_index + of_pass) / run->job->plan->pass_count;
-    if (of_job > run->progress)
-        run->progress = of_job;
-    return options->progress(options->context, run->progress)
-               ? vp_fail(error, VASTPIX_CANCELLED, "interrupted")
-               : VASTPIX_OK;
+    return vp_report_progress(job->listener, (s->run->pass_index + of_pass) / job->plan->pass_count, error);
 }
 
 static vastpix_status take_work(sweep *s, int lane, vastpix_error *error) {

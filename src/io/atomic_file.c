@@ -1,6 +1,8 @@
 #include "io/atomic_file.h"
 
+#include "base/system.h"
 #include "base/text.h"
+#include "io/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +20,8 @@ vastpix_status vp_write_failed(vastpix_error *error) {
     const char *remedy = cause == ENOSPC || cause == EDQUOT || cause == EFBIG
                              ? "free some space, or write elsewhere"
                          : cause == ENOENT || cause == ENOTDIR ? "create its folder first"
+                         : cause == EPIPE                      ? "what reads the output has stopped"
+                         : cause == EISDIR                     ? "name a file in it"
                                                                : "choose another place";
     return vp_fail(error, VASTPIX_ERROR_FILE, "cannot write: %s; %s", strerror(cause), remedy);
 }
@@ -30,10 +34,21 @@ static char *beside(const char *path, const char *name) {
     return joined.text;
 }
 
+/* The descriptor of this process that the path stands for, or -1. */
+static int named_descriptor(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < VP_COUNT(folders); i++) {
+        const char *number = strncmp(path, folders[i], strlen(folders[i])) ? "" : path + strlen(folders[i]);
+        if (*number && !number[strspn(number, "0123456789")])
+            return (int)strtol(number, NULL, 10);
+    }
+    return -1;
+}
+
 /* Replacing a link would cut it, so the file that it points to is replaced. */
 static char *follow_links(const char *path) {
     char *current = strdup(path), target[PATH_MAX];
-    for (int i = 0; current && i < MAX_LINKS; i++) {
+    for (int i = 0; current && i < MAX_LINKS && named_descriptor(current) < 0; i++) {
         ssize_t length = readlink(current, target, sizeof target - 1);
         if (length < 0)
             break;
@@ -61,7 +76,7 @@ static int take_temporary_name(vp_atomic_file *output, int descriptor) {
         char *path = beside(output->destination, name);
         if (!path)
             return -1;
-        int result = descriptor < 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+        int result = descriptor < 0 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                                     : link_unnamed(descriptor, path);
         if (result >= 0) {
             output->temporary = path;
@@ -78,7 +93,7 @@ static int take_temporary_name(vp_atomic_file *output, int descriptor) {
 static int create_beside_destination(vp_atomic_file *output) {
     char *folder = beside(output->destination, ".");
     int descriptor =
-        folder && !access("/proc/self/fd", X_OK) ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+        folder && !access("/proc/self/fd", X_OK) ? open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666) : -1;
     free(folder);
     return descriptor >= 0 ? descriptor : take_temporary_name(output, -1);
 }
@@ -91,39 +106,70 @@ static bool inherit_permissions(int descriptor, const struct stat *earlier) {
     return !fchmod(descriptor, mode) || errno == EPERM || errno == EOPNOTSUPP;
 }
 
-vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, vastpix_error *error) {
+static vastpix_status adopt(FILE **file, int descriptor, vastpix_error *error) {
+    if (descriptor >= 0 && (*file = fdopen(descriptor, "wb")))
+        return VASTPIX_OK;
+    vastpix_status status = vp_write_failed(error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return status;
+}
+
+static vastpix_status write_through(vp_atomic_file *output, int descriptor, bool must_seek,
+                                    vastpix_error *error) {
+    VP_TRY(adopt(must_seek ? &output->stream : &output->file, descriptor, error));
+    if (!must_seek)
+        return VASTPIX_OK;
+    output->seekable = true;
+    VP_TRY(vp_temporary_file(&descriptor, error));
+    return adopt(&output->file, descriptor, error);
+}
+
+vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool must_seek,
+                              vastpix_error *error) {
+    if (!(output->destination = follow_links(vp_is_standard_stream(path) ? "/dev/fd/1" : path)))
+        return vp_no_memory(error);
+    int inherited = named_descriptor(output->destination);
+    if (inherited >= 0)
+        return write_through(output, fcntl(inherited, F_DUPFD_CLOEXEC, 0), must_seek, error);
     struct stat earlier;
     bool exists = !stat(path, &earlier);
     if (exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 : errno != ENOENT)
         return vp_write_failed(error);
-    output->seekable = !exists || S_ISREG(earlier.st_mode);
-    if (output->seekable && !(output->destination = follow_links(path)))
-        return vp_no_memory(error);
-    int descriptor = output->seekable ? create_beside_destination(output) : open(path, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return vp_write_failed(error);
-    if ((!exists || !output->seekable || inherit_permissions(descriptor, &earlier)) &&
-        (output->file = fdopen(descriptor, "wb")))
-        return VASTPIX_OK;
-    vastpix_status status = vp_write_failed(error);
-    close(descriptor);
-    return status;
+    if (exists && !S_ISREG(earlier.st_mode))
+        return write_through(output, open(path, O_WRONLY | O_CLOEXEC), must_seek, error);
+    output->seekable = output->replaces = true;
+    VP_TRY(adopt(&output->file, create_beside_destination(output), error));
+    return !exists || inherit_permissions(fileno(output->file), &earlier) ? VASTPIX_OK
+                                                                          : vp_write_failed(error);
+}
+
+static vastpix_status pass_on(const vp_atomic_file *output, vastpix_error *error) {
+    int64_t copied = lseek(fileno(output->file), 0, SEEK_SET) ? VP_COPY_READ_FAILED : 1;
+    while (copied > 0)
+        copied = vp_copy_some(fileno(output->stream), fileno(output->file));
+    return !copied                         ? VASTPIX_OK
+           : copied == VP_COPY_READ_FAILED ? vp_spool_failed(error)
+                                           : vp_write_failed(error);
 }
 
 vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error) {
     int descriptor = fileno(output->file);
     if (fflush(output->file) || ferror(output->file))
         return vp_write_failed(error);
-    if (output->seekable) {
+    if (output->stream)
+        VP_TRY(pass_on(output, error));
+    if (output->replaces) {
         /* A crash must not swap a good file for one whose data never reached the disk. */
         if (!access(output->destination, F_OK) && fsync(descriptor) && errno != EINVAL)
             return vp_write_failed(error);
         if (!output->temporary && take_temporary_name(output, descriptor) < 0)
             return vp_write_failed(error);
     }
-    int closed = fclose(output->file);
-    output->file = NULL;
-    if (closed || (output->seekable && rename(output->temporary, output->destination)))
+    FILE **last = output->stream ? &output->stream : &output->file;
+    int closed = fclose(*last);
+    *last = NULL;
+    if (closed || (output->replaces && rename(output->temporary, output->destination)))
         return vp_write_failed(error);
     free(output->temporary);
     output->temporary = NULL;
@@ -133,6 +179,8 @@ vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error) {
 void vp_atomic_close(vp_atomic_file *output) {
     if (output->file)
         fclose(output->file);
+    if (output->stream)
+        fclose(output->stream);
     if (output->temporary)
         unlink(output->temporary);
     free(output->temporary);

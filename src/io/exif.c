@@ -1,5 +1,7 @@
 #include "io/exif.h"
 
+#include "io/encoding.h"
+
 #include <string.h>
 
 /* After its signature the segment is a TIFF file, whose first directory has entries of 12 bytes. */
@@ -10,10 +12,9 @@ typedef struct {
 
 /* 0 outside the block. */
 static int64_t number_at(tiff_block block, int64_t offset, int size) {
-    int64_t number = 0;
-    for (int i = 0; i < size && offset + size <= block.length; i++)
-        number = number << 8 | block.bytes[offset + (block.bytes[0] == 'M' ? i : size - 1 - i)];
-    return number;
+    return offset + size <= block.length
+               ? (int64_t)vp_get_bytes(block.bytes + offset, size, block.bytes[0] == 'M')
+               : 0;
 }
 
 int vp_exif_orientation(const uint8_t *segment, int64_t length) {
@@ -30,18 +31,34 @@ int vp_exif_orientation(const uint8_t *segment, int64_t length) {
     return VP_UPRIGHT;
 }
 
-vp_view vp_upright_view(uint8_t *stored, const vastpix_shape *upright, int orientation) {
-    vp_view view = vp_packed_view(stored, upright, vp_whole(upright), 0);
+static bool flips_x(int orientation) {
+    return orientation % 4 >= 2;
+}
+
+static bool flips_y(int orientation) {
+    return (orientation - 1) % 4 >= 2;
+}
+
+vp_rect vp_stored_rect(vp_rect rect, const vastpix_shape *upright, int orientation) {
+    if (flips_x(orientation))
+        rect.x = upright->width - vp_right(rect);
+    if (flips_y(orientation))
+        rect.y = upright->height - vp_bottom(rect);
+    return vp_swaps_axes(orientation) ? (vp_rect){rect.y, rect.x, rect.height, rect.width} : rect;
+}
+
+vp_view vp_upright_view(uint8_t *stored, const vastpix_shape *upright, vp_rect rect, int orientation) {
+    vp_view view = vp_packed_view(stored, upright, rect, 0);
     if (vp_swaps_axes(orientation)) {
         view.row_stride = view.pixel_stride;
-        view.pixel_stride *= upright->height;
+        view.pixel_stride *= rect.height;
     }
-    if (orientation % 4 >= 2) {
-        view.data += (upright->width - 1) * view.pixel_stride;
+    if (flips_x(orientation)) {
+        view.data += (rect.width - 1) * view.pixel_stride;
         view.pixel_stride *= -1;
     }
-    if ((orientation - 1) % 4 >= 2) {
-        view.data += (upright->height - 1) * view.row_stride;
+    if (flips_y(orientation)) {
+        view.data += (rect.height - 1) * view.row_stride;
         view.row_stride *= -1;
     }
     return view;

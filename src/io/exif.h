@@ -2,9 +2,7 @@
 #ifndef VP_EXIF_H
 #define VP_EXIF_H
 
-#include "base/view.h"
-
-enum { VP_UPRIGHT = 1 };
+#include "io/metadata.h"
 
 /* From a JPEG's APP1 segment; VP_UPRIGHT if that has no valid one. */
 int vp_exif_orientation(const uint8_t *segment, int64_t length);
@@ -13,7 +11,10 @@ static inline bool vp_swaps_axes(int orientation) {
     return orientation >= 5;
 }
 
-/* The picture as it should be seen, whose shape is `upright`, in the packed `stored` one. */
-vp_view vp_upright_view(uint8_t *stored, const vastpix_shape *upright, int orientation);
+/* The part of the stored picture that shows `rect` of the `upright` one. */
+vp_rect vp_stored_rect(vp_rect rect, const vastpix_shape *upright, int orientation);
+
+/* `rect` of the upright picture, in memory that holds just that part of the stored one, packed. */
+vp_view vp_upright_view(uint8_t *stored, const vastpix_shape *upright, vp_rect rect, int orientation);
 
 #endif

@@ -6,28 +6,43 @@
 #include "io/source.h"
 
 enum { VP_HEAD_BYTES = 64 };
+enum {
+    VP_HOLDS_RESOLUTION = 1,
+    VP_HOLDS_ICC = 2,
+    VP_HOLDS_TIFF_TAGS = 4,
+    VP_HOLDS_PAGES = 8,
+    VP_HOLDS_RATE = 16,
+    VP_HOLDS_TABLE = 32
+};
 
-typedef struct {
+struct vp_format {
     const char *name;
     const char *extensions; /* lower case, each followed by a space: ".jpg .jpeg " */
     /* `head` is the file's first `length` bytes, padded with zeros to VP_HEAD_BYTES. */
     bool (*recognises)(const uint8_t *head, int64_t length);
-    /* NULL if a file with this extension can hold the shape; otherwise what it can hold. */
+    /* NULL if a file with this extension can hold the shape; otherwise what it can hold. May be NULL itself.
+     */
     const char *(*refuses)(const vastpix_shape *shape, const char *extension);
-    /* NULL if the codec was not there at build time; `package` provides it. */
+    /* NULL if the codec was not there at build time; `packages` provide it. */
     vastpix_status (*open)(vp_source *source, vastpix_error *error);
     vastpix_status (*create)(vp_sink *sink, vastpix_error *error);
-    const char *package;
-} vp_format;
+    const char *packages;
+    unsigned holds;
+    unsigned compressions; /* a bit for each vp_compression that can be asked for */
+    bool seeks;            /* when it writes */
+};
 
-extern const vp_format vp_format_png, vp_format_jpeg, vp_format_npy, vp_format_pnm, vp_format_text;
+extern const vp_format vp_format_tiff, vp_format_png, vp_format_jpeg, vp_format_npy, vp_format_pnm,
+    vp_format_pfm, vp_format_bmp, vp_format_wav, vp_format_raw, vp_format_text;
 
 /* The formats that are built in; NULL after the last. */
 const vp_format *vp_built_in_format(size_t index);
 
-vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_format **format,
-                                    vastpix_error *error);
-vastpix_status vp_format_for_output(const char *path, const vastpix_shape *shape, const vp_format **format,
-                                    vastpix_error *error);
+vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,
+                                    const vp_format **format, vastpix_error *error);
+
+static inline const char *vp_target_name(const vp_target *target) {
+    return vp_is_standard_stream(target->path) ? "standard output" : target->path;
+}
 
 #endif

@@ -25,11 +25,10 @@ static vastpix_status parse_type(const char *text, vp_raw_layout *layout, vastpi
                                  vastpix_error *error) {
     char *end = NULL;
     if ((text[0] == '\'' || text[0] == '"') && text[1] && strchr("<>|=", text[1]) && text[2]) {
-        layout->big_endian = text[1] == '>';
-        layout->kind = text[2];
-        layout->size = (int)vp_clamp(strtol(text + 3, &end, 10), 0, 64);
+        layout->encoding =
+            (vp_encoding){text[2], 8 * (int)vp_clamp(strtol(text + 3, &end, 10), 0, 64), text[1] == '>'};
     }
-    if (end && *end == text[0] && vp_raw_type(layout, type))
+    if (end && *end == text[0] && text[2] != 'p' && vp_encoding_type(layout->encoding, type))
         return VASTPIX_OK;
     return vp_fail(
         error, VASTPIX_ERROR_FILE,
@@ -78,8 +77,8 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
 
     const char *order = value_of(dictionary, "fortran_order");
     vp_raw_layout layout = {.offset = 8 + length_bytes + (int64_t)length,
-                            .column_major = !strncmp(order, "True", 4)};
-    if (!layout.column_major && strncmp(order, "False", 5) != 0)
+                            .order = strncmp(order, "True", 4) ? VP_TOP_DOWN : VP_COLUMN_MAJOR};
+    if (layout.order == VP_TOP_DOWN && strncmp(order, "False", 5) != 0)
         return vp_corrupt(error, "%s", "its header has no fortran_order");
     VP_TRY(parse_type(value_of(dictionary, "descr"), &layout, &source->shape.type, error));
     VP_TRY(parse_shape(value_of(dictionary, "shape"), &source->shape, error));
@@ -102,13 +101,12 @@ static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
     memset(header + used, ' ', total - used);
     header[total - 1] = '\n';
     memcpy(header + SIGNATURE_BYTES, (uint8_t[]){1, 0, (uint8_t)(total - 10), 0}, 4);
-    return vp_create_raw(sink, header, total, false, error);
+    return vp_create_raw(sink, header, &(vp_raw_layout){.offset = total}, error);
 }
 
-static const char *refuses(const vastpix_shape *shape, const char *extension) {
-    (void)shape;
-    (void)extension;
-    return NULL;
-}
-
-const vp_format vp_format_npy = {"NPY", ".npy ", recognises, refuses, open_npy, create_npy, NULL};
+const vp_format vp_format_npy = {.name = "NPY",
+                                 .extensions = ".npy ",
+                                 .recognises = recognises,
+                                 .open = open_npy,
+                                 .create = create_npy,
+                                 .compressions = 1 << VP_UNCOMPRESSED};

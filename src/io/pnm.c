@@ -16,8 +16,17 @@ typedef struct {
 } pnm_reader;
 
 static bool recognises(const uint8_t *head, int64_t length) {
-    return length > 2 && head[0] == 'P' && head[1] >= '1' && head[1] <= '6' &&
-           (isspace(head[2]) || head[2] == '#');
+    if (length <= 2 || head[0] != 'P' || head[1] < '1' || head[1] > '6' ||
+        (!isspace(head[2]) && head[2] != '#'))
+        return false;
+    /* A table's columns can be called P1 and P2 too. */
+    int64_t next = 2;
+    while (next < length && isspace(head[next]))
+        next++;
+    int64_t end = next;
+    while (end < length && isdigit(head[end]))
+        end++;
+    return end == length || head[end] == '#' || (end > next && isspace(head[end]));
 }
 
 /* A comment reads as the line end that closes it. */
@@ -71,6 +80,9 @@ static vastpix_status read_checked(vp_source *source, int64_t first, int64_t cou
         VP_TRY(read_sample(source, first + i, &sample, error));
         if (sample > max)
             return vp_corrupt(error, "the sample %" PRId64 " is above its stated maximum", sample);
+        /* The standard wants a space after each number, but many files lack the last one. */
+        if (reader->kind > 1 && feof(source->file) && sample * 10 <= max && sample)
+            return vp_corrupt(error, "%s", "its last number has no line end, so it may lack digits");
         if (source->shape.type == VASTPIX_U16)
             memcpy(pixels + 2 * i, &(uint16_t){(uint16_t)sample}, 2);
         else /* In a bitmap 1 is black. */
@@ -114,7 +126,8 @@ static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
 
     if (reader.kind > 3)
         VP_TRY(check_length(source, reader.kind, error));
-    vp_raw_layout layout = {ftello(source->file), 'u', (int)vp_type_size(shape->type), true, false};
+    vp_raw_layout layout = {
+        ftello(source->file), {'u', 8 * (int)vp_type_size(shape->type), true}, VP_TOP_DOWN};
     if (reader.kind > 4 && (reader.max_value == UINT8_MAX || reader.max_value == UINT16_MAX))
         return vp_open_raw(source, &layout, error);
     if (vp_mul(shape->width, shape->height) / 8 > source->file_bytes)
@@ -132,7 +145,7 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
     if (shape->type > VASTPIX_U16 || vp_is_empty(vp_whole(shape)) ||
         (shape->channels != 1 && shape->channels != 3))
         return "u8 or u16 pixels with 1 or 3 channels";
-    if (!strcmp(extension, shape->channels == 1 ? ".ppm " : ".pgm "))
+    if (!strcmp(extension, shape->channels == 1 ? ".ppm" : ".pgm"))
         return "1 channel in a .pgm file and 3 in a .ppm file";
     return NULL;
 }
@@ -143,7 +156,14 @@ static vastpix_status create_pnm(vp_sink *sink, vastpix_error *error) {
     int length =
         snprintf(header, sizeof header, "P%d\n%" PRId64 " %" PRId64 "\n%d\n", shape->channels == 1 ? 5 : 6,
                  shape->width, shape->height, (int)vp_type_max(shape->type));
-    return vp_create_raw(sink, header, length, true, error);
+    return vp_create_raw(sink, header, &(vp_raw_layout){.offset = length, .encoding.big_endian = true},
+                         error);
 }
 
-const vp_format vp_format_pnm = {"PNM", ".pgm .ppm .pnm ", recognises, refuses, open_pnm, create_pnm, NULL};
+const vp_format vp_format_pnm = {.name = "PNM",
+                                 .extensions = ".pgm .ppm .pnm ",
+                                 .recognises = recognises,
+                                 .refuses = refuses,
+                                 .open = open_pnm,
+                                 .create = create_pnm,
+                                 .compressions = 1 << VP_UNCOMPRESSED};

@@ -6,44 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static vastpix_status create(vp_sink *sink, vastpix_error *error) {
-    const vp_format *format;
-    VP_TRY(vp_format_for_output(sink->path, &sink->shape, &format, error));
-    VP_TRY(vp_atomic_open(&sink->output, sink->path, error));
-    return format->create(sink, error);
-}
-
-vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink,
-                            vastpix_error *error) {
-    *sink = calloc(1, sizeof **sink);
+vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error) {
+    *sink = malloc(sizeof **sink);
     if (*sink)
-        **sink = (vp_sink){.shape = *shape, .path = strdup(path)};
-    vastpix_status status = *sink && (*sink)->path ? create(*sink, error) : vp_no_memory(error);
+        **sink = (vp_sink){.target = *target, .path = strdup(vp_target_name(target))};
+    vastpix_status status = *sink && (*sink)->path
+                                ? vp_atomic_open(&(*sink)->output, target->path, target->format->seeks, error)
+                                : vp_no_memory(error);
     if (status) {
-        vp_prefix_error(error, path);
+        vp_prefix_error(error, vp_target_name(target));
         vp_close_sink(*sink);
         *sink = NULL;
     }
     return status;
-}
-
-static vastpix_status write_by_rows(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
-                                    vastpix_error *error) {
-    int64_t width = sink->shape.width, pixel = vp_pixel_bytes(&sink->shape);
-    for (int64_t done = 0, part; done < count; done += part) {
-        int64_t x = (first + done) % width, y = (first + done) / width;
-        part = vp_min(width - x, count - done);
-        const uint8_t *row = pixels + done * pixel;
-        if (part < width) {
-            if (!sink->row && !(sink->row = malloc(width * pixel)))
-                return vp_no_memory(error);
-            memcpy(sink->row + x * pixel, row, part * pixel);
-            row = sink->row;
-        }
-        if (x + part == width)
-            VP_TRY(sink->write_row(sink, y, row, error));
-    }
-    return VASTPIX_OK;
 }
 
 static int64_t missing_pixels(const vp_sink *sink) {
@@ -63,23 +38,81 @@ static vastpix_status check_open(const vp_sink *sink, vastpix_error *error) {
                                   : VASTPIX_OK;
 }
 
-vastpix_status vp_write_pixels(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
-                               vastpix_error *error) {
-    vastpix_status status = check_open(sink, error);
-    if (!status &&
-        (count < 0 || count > missing_pixels(sink) || (first != sink->written && !sink->random_access)))
-        status = vp_usage(error, "the pixels given are not the next ones in the file");
-    if (!status && count)
-        status = (sink->write ? sink->write : write_by_rows)(sink, first, count, pixels, error);
-    if (!status)
-        sink->written += count;
-    return conclude(sink, status, error);
+static vastpix_status finish_page(vp_sink *sink, vastpix_error *error) {
+    VP_TRY(check_open(sink, error));
+    if (missing_pixels(sink))
+        return vp_usage(error, "%" PRId64 " pixels were never written", missing_pixels(sink));
+    return sink->finish_page ? sink->finish_page(sink, error) : VASTPIX_OK;
+}
+
+vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp_metadata *metadata,
+                             int threads, int64_t allowance, vastpix_error *error) {
+    VP_TRY(conclude(sink, finish_page(sink, error), error));
+    sink->shape = *shape;
+    sink->metadata = *metadata;
+    sink->share = (vp_codec_share){.allowance = allowance, .threads = threads};
+    sink->written = 0;
+    sink->pages_started++;
+    return conclude(sink, sink->target.format->create(sink, error), error);
+}
+
+static vastpix_status write_part_of_row(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    if (!sink->row && !(sink->row = malloc(sink->shape.width * view->pixel_stride)))
+        return vp_no_memory(error);
+    memcpy(sink->row + view->rect.x * view->pixel_stride, view->data, view->rect.width * view->pixel_stride);
+    return vp_right(view->rect) == sink->shape.width ? sink->write_row(sink, view->rect.y, sink->row, error)
+                                                     : VASTPIX_OK;
+}
+
+static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    const vastpix_shape *shape = &sink->shape;
+    vp_rect rect = view->rect;
+    VP_TRY(check_open(sink, error));
+    if (!sink->random_access && !vp_is_next_run(shape, rect, sink->written))
+        return vp_usage(error, "the pixels given are not the next ones in the file");
+    if (sink->write_view)
+        return sink->write_view(sink, view, error);
+    if (sink->write_row && rect.width < shape->width)
+        return write_part_of_row(sink, view, error);
+    int64_t rows = sink->write ? vp_rows_in_a_run(shape, view) : 1;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
+        const uint8_t *pixels = vp_at(view, rect.x, y);
+        VP_TRY(sink->write ? sink->write(sink, y * shape->width + rect.x, rows * rect.width, pixels, error)
+                           : sink->write_row(sink, y, pixels, error));
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_write_view(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    VP_TRY(conclude(sink, write_to_format(sink, view, error), error));
+    sink->written += view->rect.width * view->rect.height;
+    if (sink->observer.see)
+        sink->observer.see(sink->observer.context, view);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error) {
+    VP_TRY(conclude(sink, check_open(sink, error), error));
+    if (count < 0 || count > missing_pixels(sink))
+        return conclude(sink,
+                        vp_usage(error, "%" PRId64 " pixels were given, but %" PRId64 " are missing", count,
+                                 missing_pixels(sink)),
+                        error);
+    while (count) {
+        vp_view view = vp_packed_view((uint8_t *)pixels, &sink->shape,
+                                      vp_run_start(&sink->shape, sink->written, count), 0);
+        VP_TRY(vp_write_view(sink, &view, error));
+        count -= view.rect.width * view.rect.height;
+        pixels += view.row_stride * view.rect.height;
+    }
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_commit_sink(vp_sink *sink, vastpix_error *error) {
-    vastpix_status status = check_open(sink, error);
-    if (!status && missing_pixels(sink))
-        status = vp_usage(error, "%" PRId64 " pixels were never written", missing_pixels(sink));
+    vastpix_status status = finish_page(sink, error);
+    if (!status && sink->pages_started != sink->target.page_count)
+        status = vp_usage(error, "%" PRId64 " pages were never written",
+                          sink->target.page_count - sink->pages_started);
     if (!status)
         status = vp_atomic_commit(&sink->output, error);
     sink->closed_to_writes = true;

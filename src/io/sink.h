@@ -1,35 +1,63 @@
-/* Writing arrays to files, in packed runs of pixels. */
+/* Writing arrays to files. */
 #ifndef VP_SINK_H
 #define VP_SINK_H
 
-#include "base/view.h"
 #include "io/atomic_file.h"
+#include "io/port.h"
 
 typedef struct vastpix_writer vp_sink;
 
-/* A format's `create` sets its `state`, and one of `write` and `write_row`. Its messages leave out the path,
- * which is added for it. */
+typedef enum { VP_UNCOMPRESSED, VP_DEFLATE, VP_ZSTD, VP_LZW, VP_USUAL_COMPRESSION } vp_compression;
+
+/* What is known of a file before it is made. */
+typedef struct {
+    const char *path;
+    const vp_format *format;
+    char extension[16]; /* in lower case, with its dot */
+    vp_compression compression;
+    int64_t page_count, bytes; /* of all the pages that were announced */
+} vp_target;
+
+/* `format` and `compress` are as in vastpix_options. */
+vastpix_status vp_choose_target(const char *path, const char *format, const char *compress, vp_target *target,
+                                vastpix_error *error);
+/* Fails if the format cannot hold this page, or one more. */
+vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,
+                                vastpix_error *error);
+
+/* A format's `create` is called for each page. It sets its `state`, and one of `write_view`, `write` and
+ * `write_row`. Its messages leave out the path, which is added for it. */
 struct vastpix_writer {
     vastpix_shape shape;
-    bool random_access; /* otherwise each run starts where the last one ended */
+    vp_metadata metadata;
+    vp_codec_share share;
+    bool random_access; /* otherwise each write starts where the last one ended */
+    vastpix_status (*write_view)(vp_sink *sink, const vp_view *view, vastpix_error *error);
     vastpix_status (*write)(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                             vastpix_error *error);
     vastpix_status (*write_row)(vp_sink *sink, int64_t y, const uint8_t *row, vastpix_error *error);
-    void (*release)(void *state); /* also called if `create` fails */
+    vastpix_status (*finish_page)(vp_sink *sink, vastpix_error *error); /* may be NULL */
+    void (*release)(void *state);                                       /* also called if `create` fails */
     void *state;
 
+    vp_target target;
     char *path;
     vp_atomic_file output;
-    int64_t written;
-    uint8_t *row; /* for runs that end within a row */
+    int64_t pages_started, written;
+    uint8_t *row; /* for writes that end within a row */
     bool closed_to_writes;
+    vp_observer observer;
 };
 
-/* Refuses a shape that the format cannot hold before it touches any file. */
-vastpix_status vp_open_sink(const char *path, const vastpix_shape *shape, vp_sink **sink,
-                            vastpix_error *error);
-vastpix_status vp_write_pixels(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
-                               vastpix_error *error);
+vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error);
+/* Starts each page that was announced, the first one too. The memory of `metadata` must last until the page's
+ * last pixel, and a table until the commit. */
+vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp_metadata *metadata,
+                             int threads, int64_t allowance, vastpix_error *error);
+/* The view's rows are packed. */
+vastpix_status vp_write_view(vp_sink *sink, const vp_view *view, vastpix_error *error);
+/* The next `count` pixels. */
+vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
 vastpix_status vp_commit_sink(vp_sink *sink, vastpix_error *error);
 void vp_close_sink(vp_sink *sink);
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,30 +19,31 @@ vastpix_status vp_read_failed(vastpix_error *error) {
 }
 
 /* Formats seek, so a pipe is copied to a temporary file first. */
-static vastpix_status spool_pipe(int pipe, int *copy, int64_t *bytes, vastpix_error *error) {
+static vastpix_status spool_stream(vp_source *source, int stream, int *copy, vastpix_error *error) {
     VP_TRY(vp_temporary_file(copy, error));
-    char buffer[65536];
-    ssize_t count;
-    for (*bytes = 0; (count = read(pipe, buffer, sizeof buffer)) > 0; *bytes += count)
-        if (!vp_write_at(*copy, buffer, count, *bytes))
-            return vp_spool_failed(error);
-    return count ? vp_read_failed(error) : VASTPIX_OK;
+    for (int64_t copied; (copied = vp_copy_some(*copy, stream)); source->file_bytes += copied) {
+        if (copied < 0)
+            return copied == VP_COPY_READ_FAILED ? vp_read_failed(error) : vp_spool_failed(error);
+        VP_TRY(vp_report_progress(source->request.listener, 0, error));
+    }
+    return VASTPIX_OK;
 }
 
-static vastpix_status open_seekable(vp_source *source, vastpix_error *error) {
-    int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
+static vastpix_status open_seekable(vp_source *source, const char *path, vastpix_error *error) {
+    bool standard = vp_is_standard_stream(path);
+    int descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(errno));
     struct stat info;
     vastpix_status status = VASTPIX_OK;
     if (fstat(descriptor, &info)) {
         status = vp_read_failed(error);
-    } else if (S_ISREG(info.st_mode)) {
+    } else if (S_ISREG(info.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0) {
         source->file_bytes = info.st_size;
-    } else if (S_ISFIFO(info.st_mode)) {
-        int pipe = descriptor;
-        status = spool_pipe(pipe, &descriptor, &source->file_bytes, error);
-        close(pipe);
+    } else if (S_ISFIFO(info.st_mode) || standard) {
+        int stream = descriptor;
+        status = spool_stream(source, stream, &descriptor, error);
+        close(stream);
     } else {
         status = vp_fail(error, VASTPIX_ERROR_FILE, "this is a %s; name a file",
                          S_ISDIR(info.st_mode) ? "folder" : "device");
@@ -53,87 +55,166 @@ static vastpix_status open_seekable(vp_source *source, vastpix_error *error) {
     return status;
 }
 
-static vastpix_status open_format(vp_source *source, vastpix_error *error) {
-    VP_TRY(open_seekable(source, error));
+static void release_format(vp_source *source) {
+    if (source->release)
+        source->release(source->state);
+    source->release = NULL;
+}
+
+static vastpix_status start_page(vp_source *source, vastpix_error *error) {
+    vp_clear_metadata(&source->metadata);
+    free(source->row);
+    source->row = NULL;
+    source->position = 0;
+    source->used = false;
+    source->share =
+        (vp_codec_share){.allowance = source->request.allowance, .threads = source->request.threads};
+    if (source->open_page) {
+        VP_TRY(source->open_page(source, error));
+    } else {
+        release_format(source);
+        VP_TRY(fseek(source->file, 0, SEEK_SET) ? vp_read_failed(error)
+                                                : source->format->open(source, error));
+    }
+    if (vp_check_shape(&source->shape, error))
+        return error->status = VASTPIX_ERROR_FILE;
+    return VASTPIX_OK;
+}
+
+static vastpix_status open_format(vp_source *source, const char *path, vastpix_error *error) {
+    VP_TRY(open_seekable(source, path, error));
     uint8_t head[VP_HEAD_BYTES] = {0};
     int64_t length = vp_min(source->file_bytes, sizeof head);
     if (!length)
         return vp_fail(error, VASTPIX_ERROR_FILE, "the file is empty; check what wrote it");
     if (!vp_read_at(fileno(source->file), head, length, 0))
         return vp_read_failed(error);
-    const vp_format *format;
-    VP_TRY(vp_format_of_content(head, length, &format, error));
-    source->format = format->name;
-    VP_TRY(format->open(source, error));
-    if (vp_check_shape(&source->shape, error))
-        return error->status = VASTPIX_ERROR_FILE;
-    return VASTPIX_OK;
+    VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
+    return start_page(source, error);
 }
 
-vastpix_status vp_open_source(const char *path, vp_source **source, vastpix_error *error) {
-    *source = calloc(1, sizeof **source);
+vastpix_status vp_open_source(const char *path, const vp_read_request *request, vp_source **source,
+                              vastpix_error *error) {
+    const char *name = vp_is_standard_stream(path) ? "standard input" : path;
+    *source = malloc(sizeof **source);
+    if (*source)
+        **source = (vp_source){.request = *request, .path = strdup(name), .page_count = 1};
     vastpix_status status =
-        *source && ((*source)->path = strdup(path)) ? open_format(*source, error) : vp_no_memory(error);
+        *source && (*source)->path ? open_format(*source, path, error) : vp_no_memory(error);
     if (status) {
-        vp_prefix_error(error, path);
+        vp_prefix_error(error, name);
         vp_close_source(*source);
         *source = NULL;
     }
     return status;
 }
 
-static vastpix_status read_by_rows(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
-                                   vastpix_error *error) {
-    int64_t width = source->shape.width, pixel = vp_pixel_bytes(&source->shape);
-    for (int64_t done = 0, part; done < count; done += part) {
-        int64_t x = (first + done) % width, y = (first + done) / width;
-        part = vp_min(width - x, count - done);
-        if (part == width) {
-            VP_TRY(source->read_row(source, y, pixels + done * pixel, error));
-            continue;
-        }
-        if (!source->row && !(source->row = malloc(width * pixel)))
-            return vp_no_memory(error);
-        if (x == 0)
-            VP_TRY(source->read_row(source, y, source->row, error));
-        memcpy(pixels + done * pixel, source->row + x * pixel, part * pixel);
+static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix_error *error) {
+    if (!status)
+        return status;
+    source->failed = true;
+    if (source->page_count > 1) {
+        char page[32];
+        snprintf(page, sizeof page, "page %" PRId64, source->page + 1);
+        vp_prefix_error(error, page);
+    }
+    vp_prefix_error(error, source->path);
+    return status;
+}
+
+static vastpix_status check_usable(const vp_source *source, vastpix_error *error) {
+    return source->failed ? vp_usage(error, "%.400s: an earlier read failed; close the reader", source->path)
+                          : VASTPIX_OK;
+}
+
+vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error) {
+    VP_TRY(check_usable(source, error));
+    if (page < 0 || page >= source->page_count)
+        return vp_usage(error, "%.400s: there is no page %" PRId64 "; choose from 1 to %" PRId64,
+                        source->path, page + 1, source->page_count);
+    if (page == source->page && !source->used)
+        return VASTPIX_OK;
+    source->page = page;
+    return conclude(source, start_page(source, error), error);
+}
+
+static vastpix_status read_part_of_row(vp_source *source, const vp_view *view, vastpix_error *error) {
+    if (!source->row && !(source->row = malloc(source->shape.width * view->pixel_stride)))
+        return vp_no_memory(error);
+    if (view->rect.x == 0)
+        VP_TRY(source->read_row(source, view->rect.y, source->row, error));
+    memcpy(view->data, source->row + view->rect.x * view->pixel_stride,
+           view->rect.width * view->pixel_stride);
+    return VASTPIX_OK;
+}
+
+static vastpix_status read_from_format(vp_source *source, const vp_view *view, vastpix_error *error) {
+    const vastpix_shape *shape = &source->shape;
+    vp_rect rect = view->rect;
+    if (!source->random_access && !vp_is_next_run(shape, rect, source->position))
+        return vp_usage(error, "the pixels asked for are not the next ones in the file");
+    if (source->read_view)
+        return source->read_view(source, view, error);
+    if (source->read_row && rect.width < shape->width)
+        return read_part_of_row(source, view, error);
+    int64_t rows = source->read ? vp_rows_in_a_run(shape, view) : 1;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
+        uint8_t *pixels = vp_at(view, rect.x, y);
+        VP_TRY(source->read
+                   ? source->read(source, y * shape->width + rect.x, rows * rect.width, pixels, error)
+                   : source->read_row(source, y, pixels, error));
     }
     return VASTPIX_OK;
 }
 
-vastpix_status vp_read_pixels(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
-                              vastpix_error *error) {
-    vastpix_status status = VASTPIX_OK;
-    if (source->failed)
-        status = vp_usage(error, "an earlier read failed; close the reader");
-    else if (count < 0 || count > source->shape.width * source->shape.height - first ||
-             (first != source->position && !source->random_access))
-        status = vp_usage(error, "the pixels asked for are not the next ones in the file");
-    else if (count)
-        status = (source->read ? source->read : read_by_rows)(source, first, count, pixels, error);
-    source->failed = status != VASTPIX_OK;
-    if (status)
-        vp_prefix_error(error, source->path);
-    else
-        source->position = first + count;
-    return status;
+vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_error *error) {
+    VP_TRY(check_usable(source, error));
+    source->used = true;
+    VP_TRY(conclude(source, read_from_format(source, view, error), error));
+    source->position = (vp_bottom(view->rect) - 1) * source->shape.width + vp_right(view->rect);
+    if (source->metadata.no_data_is_nan)
+        vp_no_data_to_nan(view, source->metadata.no_data);
+    if (source->observer.see)
+        source->observer.see(source->observer.context, view);
+    return VASTPIX_OK;
+}
+
+static int64_t pixels_left(const vp_source *source) {
+    return source->shape.width * source->shape.height - source->position;
+}
+
+vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error) {
+    VP_TRY(check_usable(source, error));
+    if (count < 0 || count > pixels_left(source))
+        return conclude(source,
+                        vp_usage(error, "%" PRId64 " pixels were asked for, but %" PRId64 " are left", count,
+                                 pixels_left(source)),
+                        error);
+    while (count) {
+        vp_view view =
+            vp_packed_view(pixels, &source->shape, vp_run_start(&source->shape, source->position, count), 0);
+        VP_TRY(vp_read_view(source, &view, error));
+        count -= view.rect.width * view.rect.height;
+        pixels += view.row_stride * view.rect.height;
+    }
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {
-    _Alignas(8) uint8_t pixels[8 * VP_MAX_CHANNELS];
-    int64_t total = source->shape.width * source->shape.height;
+    _Alignas(8) uint8_t pixels[64 * VP_MAX_CHANNELS];
     int64_t run = (int64_t)sizeof pixels / vp_pixel_bytes(&source->shape);
-    while (!source->random_access && source->position < total)
-        VP_TRY(
-            vp_read_pixels(source, source->position, vp_min(run, total - source->position), pixels, error));
+    while (!source->random_access && pixels_left(source)) {
+        VP_TRY(vp_read_pixels(source, vp_min(run, pixels_left(source)), pixels, error));
+        VP_TRY(vp_report_progress(source->request.listener, 0, error));
+    }
     return VASTPIX_OK;
 }
 
 void vp_close_source(vp_source *source) {
     if (!source)
         return;
-    if (source->release)
-        source->release(source->state);
+    release_format(source);
+    vp_clear_metadata(&source->metadata);
     if (source->file)
         fclose(source->file);
     free(source->row);

@@ -1,38 +1,59 @@
-/* Reading arrays from files. Pixels are numbered row after row, and are read in packed runs. */
+/* Reading arrays from files. Pixels are numbered row after row. */
 #ifndef VP_SOURCE_H
 #define VP_SOURCE_H
 
-#include "base/view.h"
+#include "io/port.h"
 
 #include <stdio.h>
 
 typedef struct vastpix_reader vp_source;
 
-/* A format's `open` sets the shape, its `state`, and one of `read` and `read_row`. Its messages leave out the
- * path, which is added for it. */
+typedef struct {
+    const char *column, *decimal, *raw; /* as in vastpix_options */
+    bool is_further_input;              /* then those apply only where the file needs them */
+    int threads;
+    int64_t allowance;
+    vp_listener *listener;
+} vp_read_request;
+
+/* A format's `open` sets the shape, the metadata, its `state`, and one of `read_view`, `read` and `read_row`.
+ * Its messages leave out the path, which is added for it. */
 struct vastpix_reader {
     vastpix_shape shape;
-    bool has_alpha;     /* as the last channel */
-    bool random_access; /* otherwise each run starts where the last one ended */
+    vp_metadata metadata;
+    vp_codec_share share;
+    bool random_access; /* otherwise each read starts where the last one ended */
+    vastpix_status (*read_view)(vp_source *source, const vp_view *view, vastpix_error *error);
     vastpix_status (*read)(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                            vastpix_error *error);
     vastpix_status (*read_row)(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error);
+    /* For a format with pages, which sets `page_count`: takes the place of `open` for `page`. */
+    vastpix_status (*open_page)(vp_source *source, vastpix_error *error);
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
 
-    const char *format;
+    vp_read_request request;
+    const vp_format *format;
     char *path;
     FILE *file; /* seekable */
     int64_t file_bytes;
+    int64_t page, page_count; /* from 0 */
     int64_t position;
-    uint8_t *row; /* for runs that end within a row */
-    bool failed;
+    uint8_t *row; /* for reads that end within a row */
+    bool used, failed;
+    vp_observer observer;
 };
 
-vastpix_status vp_open_source(const char *path, vp_source **source, vastpix_error *error);
-vastpix_status vp_read_pixels(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
+/* What `request` points to must outlive the source. */
+vastpix_status vp_open_source(const char *path, const vp_read_request *request, vp_source **source,
                               vastpix_error *error);
-/* Reads what is left of a sequential source, so that damage is found even where no pixel was needed. */
+/* Goes to the start of a page, even of one that has been read. */
+vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error);
+/* The view's rows are packed. */
+vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_error *error);
+/* The next `count` pixels. */
+vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error);
+/* Reads what is left of a sequential page, so that damage is found even where no pixel was needed. */
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error);
 void vp_close_source(vp_source *source);
 

@@ -34,3 +34,34 @@ vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error) {
     unlink(path);
     return VASTPIX_OK;
 }
+
+vastpix_status vp_open_stash(vp_stash *stash, int64_t bytes, int64_t allowance, vastpix_error *error) {
+    if (bytes <= allowance)
+        return (stash->memory = vp_alloc(bytes)) ? VASTPIX_OK : vp_no_memory(error);
+    VP_TRY(vp_temporary_file(&stash->descriptor, error));
+    stash->spooled = true;
+    return ftruncate(stash->descriptor, bytes) ? vp_spool_failed(error) : VASTPIX_OK;
+}
+
+vastpix_status vp_stash_put(const vp_stash *stash, int64_t offset, const void *data, int64_t bytes,
+                            vastpix_error *error) {
+    if (stash->spooled)
+        return vp_write_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spool_failed(error);
+    memcpy(stash->memory + offset, data, bytes);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_stash_get(const vp_stash *stash, int64_t offset, void *data, int64_t bytes,
+                            vastpix_error *error) {
+    if (stash->spooled)
+        return vp_read_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spool_failed(error);
+    memcpy(data, stash->memory + offset, bytes);
+    return VASTPIX_OK;
+}
+
+void vp_close_stash(vp_stash *stash) {
+    if (stash->spooled)
+        close(stash->descriptor);
+    free(stash->memory);
+    *stash = (vp_stash){0};
+}

@@ -117,10 +117,31 @@ static int operand_node(vp_operand operand, const int *input_nodes, const int *s
     return operand.kind == VP_FROM_INPUT ? input_nodes[operand.index] : VP_NO_NODE;
 }
 
+/* Follows the result back through the stages that it was made from. */
+static void trace_result(const vastpix_pipeline *pipeline, const int *stage_nodes, const int *input_nodes,
+                         vp_graph *graph) {
+    graph->keeps_values = graph->keeps_brightness = true;
+    for (int i = pipeline->stage_count - 1; i >= 0;) {
+        const vp_stage *stage = &pipeline->stages[i];
+        vastpix_type from = graph->nodes[operand_node(stage->source, input_nodes, stage_nodes)].shape.type;
+        vastpix_type to = graph->nodes[stage_nodes[i]].shape.type;
+        bool smooths = stage->step->keeps_meaning && from == to;
+        bool scales = stage->step->id == VP_STEP_cast && stage->params.offset == 0;
+        graph->keeps_values &= smooths || (scales && from == to && stage->params.scale == 1);
+        graph->keeps_brightness &=
+            smooths || (scales && fabs(stage->params.scale * opaque(from) / opaque(to) - 1) < 0.01);
+        graph->drops_alpha |= stage->step->id == VP_STEP_gray;
+        if (stage->source.kind == VP_FROM_INPUT && stage->source.index)
+            graph->keeps_values = graph->keeps_brightness = false;
+        i = stage->source.kind == VP_FROM_STAGE ? stage->source.index : -1;
+    }
+}
+
 vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                              const bool *has_alpha, vp_arena *arena, vp_graph *graph, vastpix_error *error) {
+                              const vp_alpha *alphas, vp_arena *arena, vp_graph *graph,
+                              vastpix_error *error) {
     *graph = (vp_graph){.input_count = 1 + pipeline->further_input_count};
-    int64_t most_nodes = has_alpha ? 2 * (int64_t)graph->input_count + 3 : graph->input_count;
+    int64_t most_nodes = alphas ? 2 * (int64_t)graph->input_count + 3 : graph->input_count;
     for (int i = 0; i < pipeline->stage_count; i++)
         most_nodes += 1 + 2 * vp_ceil_div(pipeline->stages[i].params.levels, VP_WAVELET_LEVELS);
     graph->nodes = vp_arena_alloc(arena, most_nodes, sizeof *graph->nodes);
@@ -131,22 +152,23 @@ vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_sh
 
     for (int i = 0; i < graph->input_count; i++)
         input_nodes[i] = add_node(graph, VP_NODE_INPUT, inputs[i], VP_NO_NODE, VP_NO_NODE);
-    bool carries_alpha = has_alpha && has_alpha[0] && pipeline->stage_count;
-    for (int i = 0; has_alpha && pipeline->stage_count && i < graph->input_count; i++)
-        if (has_alpha[i])
+    for (int i = 0; alphas && i < graph->input_count; i++)
+        if (alphas[i] == VP_ALPHA_DROP || (alphas[i] == VP_ALPHA_KEEP && pipeline->stage_count))
             input_nodes[i] = add_pick(graph, i, 0, inputs[i].channels - 1);
     for (int i = 0; i < pipeline->stage_count; i++) {
         const vp_stage *stage = &pipeline->stages[i];
         int source = operand_node(stage->source, input_nodes, stage_nodes),
             other = operand_node(stage->other, input_nodes, stage_nodes);
-        carries_alpha &= stage->step->id != VP_STEP_gray;
+
         vp_op op;
         VP_TRY(vp_bind_stage(stage, &graph->nodes[source].shape,
                              other == VP_NO_NODE ? NULL : &graph->nodes[other].shape, &op, error));
         stage_nodes[i] = add_rewritten(graph, &op, source, other);
     }
-    if (carries_alpha)
+    trace_result(pipeline, stage_nodes, input_nodes, graph);
+    if (alphas && alphas[0] == VP_ALPHA_KEEP && pipeline->stage_count && !graph->drops_alpha)
         put_alpha_back(graph);
+    graph->drops_alpha |= alphas && alphas[0] == VP_ALPHA_DROP;
     return VASTPIX_OK;
 }
 

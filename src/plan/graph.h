@@ -27,16 +27,22 @@ typedef struct {
 typedef struct {
     vp_node *nodes;
     int count, input_count;
+    bool drops_alpha; /* the main input's last channel has no part in the result */
+    /* The result is the main input, at most smoothed: on the same scale, or on that of its own type. */
+    bool keeps_values, keeps_brightness;
 } vp_graph;
 
 /* `other` is NULL unless the stage's second operand is an array. */
 vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
                              vp_op *op, vastpix_error *error);
 
-/* `has_alpha` may be NULL. The steps do not see the last channel of an input for which it is true; that of
- * the main input is put back after them, rescaled to the result's type, unless one of them is gray. */
+/* The steps do not see an input's last channel unless it is VP_ALPHA_FILTER. With VP_ALPHA_KEEP, that of the
+ * main input is put back after them, rescaled to the result's type, unless one of them is gray. */
+typedef enum { VP_ALPHA_KEEP, VP_ALPHA_FILTER, VP_ALPHA_DROP } vp_alpha;
+
+/* `alphas` has an entry for each input, or is NULL if none has alpha. */
 vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                              const bool *has_alpha, vp_arena *arena, vp_graph *graph, vastpix_error *error);
+                              const vp_alpha *alphas, vp_arena *arena, vp_graph *graph, vastpix_error *error);
 
 static inline const vastpix_shape *vp_result_shape(const vp_graph *graph) {
     return &graph->nodes[graph->count - 1].shape;

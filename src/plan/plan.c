@@ -218,6 +218,7 @@ static bool try_strategy(planner *p, strategy how, int64_t host_budget, int64_t 
 }
 
 static bool try_budget(planner *p, int64_t host_budget, int64_t gpu_budget) {
+    host_budget -= vp_min(p->request->codec_bytes, host_budget / 2);
     for (strategy how = 0; how < STRATEGY_COUNT; how++)
         if (try_strategy(p, how, host_budget, gpu_budget))
             return true;

@@ -39,6 +39,8 @@ typedef struct {
     const bool *overwritten; /* for each input: writing the output destroys samples that are still needed */
     vp_place output;
     int64_t host_budget, gpu_budget;
+    int64_t codec_bytes;  /* what the files' codecs want of the host's; they get at most half of it */
+    int64_t band_rows;    /* the output file is written in bands of this height; 0 if not */
     bool budget_is_fixed; /* otherwise the budgets grow to the least that works */
     int threads;
     int64_t max_tile_width, max_tile_height; /* 0 for no limit */

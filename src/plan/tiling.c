@@ -222,6 +222,9 @@ static void fit_blocks(sizer *size, int64_t wanted_bytes) {
     int64_t tiles = (int64_t)pass->lanes * (size->request->backend->is_gpu ? 1 : TILES_PER_LANE);
     pass->block_height =
         vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
+    /* Then every round has as much to write. */
+    if (pass->kind == VP_PASS_OUTPUT && size->request->band_rows)
+        pass->block_height = vp_min(vp_round_up(pass->block_height, size->request->band_rows), height);
     if (!size->sequential || height == 1)
         pass->block_width = vp_min(pass->tile_width * tiles, width);
     /* A sequential file can only be cut within a row if no other row is needed with it. */
@@ -277,7 +280,7 @@ static bool fit_pass(sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool le
         pass->tile_height = vp_min(pass->tile_height, request->max_tile_height);
     /* Pinned memory stays from pass to pass, so every pass sets the same share aside for it. */
     int64_t pinned_bytes = request->backend->is_gpu ? host_bytes / 4 : 0;
-    fit_blocks(size, least_blocks ? 0 : (host_bytes - pinned_bytes) / 2);
+    fit_blocks(size, least_blocks ? 0 : (host_bytes - pinned_bytes) / 4 * 3);
     if (pass->block_bytes > host_bytes - pinned_bytes)
         return false;
     pass->tile_width = vp_min(pass->tile_width, pass->block_width);

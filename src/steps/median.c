@@ -79,6 +79,7 @@ const vp_step vp_step_median = {
                      "a window that holds a NaN gives NaN, or leaves it out"),
             VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
             {.limit = 0}},
+    .keeps_meaning = true,
     .bind = bind_median,
     .reference = median_reference,
 };

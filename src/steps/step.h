@@ -100,6 +100,7 @@ struct vp_step {
     vp_step_id id;
     const vp_param *params; /* ends with a NULL name */
     bool ignores_samples;   /* only the input's shape matters */
+    bool keeps_meaning;     /* it smooths, so that a no-data value or a colour profile still applies */
     /* Checks the input, and sets the output and the reach. The output starts as a copy of the input. */
     vastpix_status (*bind)(vp_op *op, vastpix_error *error);
     /* The plain scalar definition that every kernel must equal. False if memory ran out. */

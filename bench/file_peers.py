@@ -1,0 +1,78 @@
+"""The job of files.py as users of other libraries write it. Usage: python file_peers.py WAY INPUT OUTPUT
+
+Each way imports only what it needs, because the whole process is timed.
+"""
+
+# ruff: noqa: PLC0415
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+LEVEL = 20
+
+
+def edges(grey: Any) -> Any:
+    import cv2
+
+    a = cv2.copyMakeBorder(cv2.medianBlur(grey, 3), 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    strength = cv2.add(cv2.absdiff(a[:-1, :-1], a[1:, 1:]), cv2.absdiff(a[1:, :-1], a[:-1, 1:]))
+    return cv2.threshold(strength, LEVEL, 255, cv2.THRESH_BINARY)[1]
+
+
+def banded(source: str, target: str) -> None:
+    import numpy
+    import tifffile
+
+    page: Any = tifffile.TiffFile(source).pages[0]
+    (height, width), side = page.shape, page.tilewidth
+
+    def bands() -> Iterator[Any]:
+        for tile, (_, _, y, x, _), _ in page.segments(buffersize=1 << 24):
+            if x == 0:
+                band = numpy.empty((min(side, height - y), width), "u1")
+            band[:, x : x + side] = tile[0, : len(band), : width - x, 0]
+            if x + side >= width:
+                yield band
+
+    def tiles() -> Iterator[Any]:
+        reader = bands()
+        band: Any = next(reader)
+        above = band[:0]
+        while len(band):
+            below = next(reader, band[:0])
+            result = edges(numpy.concatenate([above, band, below[:2]]))[len(above) :][: len(band)]
+            yield from (result[:, x : x + side] for x in range(0, width, side))
+            above, band = band[-1:], below
+
+    tifffile.imwrite(target, tiles(), shape=page.shape, dtype="u1", tile=(side, side))
+
+
+def whole(source: str, target: str) -> None:
+    import cv2
+
+    cv2.imwrite(target, edges(cv2.imread(source, cv2.IMREAD_UNCHANGED)), [cv2.IMWRITE_TIFF_COMPRESSION, 8])
+
+
+def folder(source: str, target: str) -> None:
+    import cv2
+
+    os.mkdir(target)
+    for name in os.listdir(source):
+        colour: Any = cv2.imread(f"{source}/{name}")
+        cv2.imwrite(f"{target}/{name[:-4]}.png", edges(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)))
+
+
+def vips(source: str, target: str) -> None:
+    import pyvips
+
+    colour = pyvips.Image.new_from_file(source, access="sequential")
+    grey = (colour.recomb([[9798, 19235, 3735]]).linear(1 / 32768, 0.5, uchar=True)).median(3)
+    width, height = grey.width, grey.height
+    padded = grey.embed(0, 0, width + 1, height + 1, extend="copy")
+    corners = [padded.crop(x, y, width, height) for x, y in ((0, 0), (1, 1), (0, 1), (1, 0))]
+    ((corners[0] - corners[1]).abs() + (corners[2] - corners[3]).abs() > LEVEL).pngsave(target, compression=1)
+
+
+if __name__ == "__main__":
+    {"banded": banded, "whole": whole, "folder": folder, "vips": vips}[sys.argv[1]](*sys.argv[2:])

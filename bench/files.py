@@ -1,0 +1,138 @@
+"""Whole processes from file to file, beside OpenCV and libvips. Usage: python bench/files.py PHOTOGRAPH [WORD...]
+
+The inputs are made from the photograph, in $TMPDIR, which needs 20 GiB. They are in the page cache, and each output
+has a new name. Every result is compared with the peer's. The word "auto" runs only the rows for a machine with a GPU.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy
+from library import BUILD
+from table import against, print_header, print_row
+
+SIDE, TILE = 30_000, 512
+EDGES = ["median", "size=3", "roberts", "norm=l1", "threshold", "level=20"]
+PEER = [sys.executable, str(Path(__file__).with_name("file_peers.py"))]
+# A child's peak memory counts its parent's until it starts, so a small process stands between.
+WATCHER = """import os, sys, time
+start = time.perf_counter()
+_, status, use = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(time.perf_counter() - start, use.ru_maxrss / 1024)
+sys.exit(status != 0)"""
+
+
+def vastpix(*arguments: str) -> list[str]:
+    return [str(BUILD.resolve() / "vastpix"), *arguments, "--quiet"]
+
+
+def remove(path: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    Path(path).unlink(missing_ok=True)
+
+
+def measure(command: list[str], output: str, repeats: int) -> tuple[float, float]:
+    """The median seconds, and the peak MiB."""
+    runs = []
+    for _ in range(repeats):
+        remove(output)
+        os.sync()
+        runs.append([float(word) for word in subprocess.check_output([sys.executable, "-S", "-c", WATCHER, *command]).split()])
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+
+
+def mosaic(photograph: Any, x: int, y: int, width: int, height: int) -> Any:
+    rows = photograph.take(range(y, y + height), axis=0, mode="wrap")
+    return rows.take(range(x, x + width), axis=1, mode="wrap")
+
+
+def write_tiled(path: str, grey: Any, height: int, compression: str | None = None) -> None:
+    import tifffile  # noqa: PLC0415 - the rows for a GPU do without it
+
+    def tiles() -> Iterator[Any]:
+        for y in range(0, height, TILE):
+            band = mosaic(grey, 0, y, SIDE + TILE, TILE)
+            yield from (band[:, x : x + TILE] for x in range(0, SIDE, TILE))
+
+    tifffile.imwrite(path, tiles(), shape=(height, SIDE), dtype="u1", tile=(TILE, TILE), compression=compression, bigtiff=True)
+
+
+def race(title: str, ours: list[str], peer_name: str, peer: list[str], suffix: str, target: float, repeats: int) -> None:
+    """The two commands write to "ours" and "theirs", with the suffix."""
+    seconds, peak = measure(ours, "ours" + suffix, max(repeats, 3))
+    peer_seconds, peer_peak = measure(peer, "theirs" + suffix, repeats)
+    names = [suffix] if suffix else [f"/{name}" for name in os.listdir("theirs")]
+    for name in names:
+        subprocess.run(vastpix("compare", "ours" + name, "theirs" + name), check=True, stdout=subprocess.DEVNULL)
+    sizes = [sum(Path(side + name).stat().st_size for name in names) for side in ("ours", "theirs")]
+    versus = f"{against(peer_seconds / seconds, target, '{:.1f}x')} {peer_name} at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
+    print_row(title, f"{seconds:.2f}", f"{peak:.0f}", versus, f"{sizes[0] / sizes[1]:.2f}")
+
+
+def tiff_rows(photograph: Any) -> None:
+    grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
+    ours = vastpix("run", "in.tif", "ours.tif", *EDGES, "--device=cpu")
+    write_tiled("in.tif", grey, SIDE)
+    race("30000x30000 tiled TIFF", ours, "OpenCV in bands", [*PEER, "banded", "in.tif", "theirs.tif"], ".tif", 2.5, 3)
+    write_tiled("in.tif", grey, SIDE, "zlib")
+    race("the same, deflate in and out", [*ours, "--compress=deflate"], "OpenCV", [*PEER, "whole", "in.tif", "theirs.tif"], ".tif", 2.5, 1)
+
+
+def tall_row(photograph: Any) -> None:
+    write_tiled("in.tif", cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY), 10 * SIDE)
+    seconds, peak = measure(vastpix("run", "in.tif", "ours.tif", *EDGES, "--device=cpu"), "ours.tif", 1)
+    print_row("30000x300000 tiled TIFF", f"{seconds:.2f}", f"{peak:.0f}", "", "")
+    remove("in.tif")
+    remove("ours.tif")
+
+
+def jpeg_row(photograph: Any) -> None:
+    cv2.imwrite("in.jpg", mosaic(photograph, 0, 0, 4000, 2000))
+    ours = vastpix("run", "in.jpg", "ours.png", "gray", *EDGES)
+    race("4000x2000 JPEG to PNG", ours, "libvips", [*PEER, "vips", "in.jpg", "theirs.png"], ".png", 2, 9)
+
+
+def folder_row(photograph: Any) -> None:
+    Path("in").mkdir()
+    for i in range(200):
+        cv2.imwrite(f"in/{i}.jpg", mosaic(photograph, 97 * i, 61 * i, 1024, 768))
+    ours = vastpix("run", "in", "ours", "gray", *EDGES, "--format=png")
+    race("200 JPEGs of 1024x768 to PNG", ours, "OpenCV", [*PEER, "folder", "in", "theirs"], "", 2, 5)
+
+
+def auto_rows(photograph: Any) -> None:
+    print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's (target)")
+    grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
+    for width, height, size in ((340, 507, 3), (4000, 2000, 3), (SIDE, SIDE, 3), (340, 507, 31), (4000, 2000, 31), (12_000, 12_000, 9), (12_000, 12_000, 31)):
+        numpy.save("in.npy", mosaic(grey, 0, 0, width, height))
+        seconds = {}
+        for device in ("cpu", "cuda", "auto"):
+            command = vastpix("run", "in.npy", f"{device}.npy", "median", f"size={size}", f"--device={device}")
+            seconds[device] = measure(command, f"{device}.npy", 3 if device == "cuda" or width > 5000 else 15)[0]
+            subprocess.run(vastpix("compare", "cpu.npy", f"{device}.npy"), check=True, stdout=subprocess.DEVNULL)
+        ratio = against(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
+        print_row(f"`median size={size}`", f"{width}x{height} u8", *(f"{time:.3f}" for time in seconds.values()), ratio)
+
+
+def main() -> None:
+    photograph = cv2.imread(sys.argv[1])
+    rows = {"tiff": tiff_rows, "tall": tall_row, "jpeg": jpeg_row, "folder": folder_row, "auto": auto_rows}
+    words = sys.argv[2:] or list(rows)[:-1]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        if words != ["auto"]:
+            print_header("job", "s", "MiB", "against (target)", "size over the peer's")
+        for word in words:
+            rows[word](photograph)
+
+
+if __name__ == "__main__":
+    main()

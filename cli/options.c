@@ -1,0 +1,116 @@
+/* The options that commands take anywhere on their line. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    const char *name;
+    unsigned commands;
+    enum { FLAG, TEXT, COUNT, SIZE } kind;
+    size_t offset; /* in a command_line */
+} option;
+
+#define LIBRARY(field) offsetof(command_line, options.field)
+static const option known[] = {
+    {"--device", RUNS, TEXT, LIBRARY(device)},
+    {"--threads", RUNS | WRITES, COUNT, LIBRARY(threads)},
+    {"--memory", RUNS | WRITES, SIZE, LIBRARY(memory)},
+    {"--explain", RUNS, FLAG, offsetof(command_line, explain)},
+    {"--quiet", READS | WRITES, FLAG, offsetof(command_line, quiet)},
+    {"--column", READS, TEXT, LIBRARY(column)},
+    {"--decimal", READS, TEXT, LIBRARY(decimal)},
+    {"--raw", READS, TEXT, LIBRARY(raw)},
+    {"--page", READS, COUNT, LIBRARY(page)},
+    {"--format", WRITES, TEXT, LIBRARY(format)},
+    {"--compress", WRITES, TEXT, LIBRARY(compress)},
+    {"--alpha", RUNS, TEXT, LIBRARY(alpha)},
+    {"--preview", RUNS, TEXT, LIBRARY(preview)},
+    {"--json", DESCRIBES, FLAG, offsetof(command_line, json)},
+};
+static const option *const after_known = known + sizeof known / sizeof *known;
+
+/* "64M", "1.5GiB" or "4096"; every unit is a power of 1024. */
+static bool parse_size(const char *text, uint64_t *bytes) {
+    static const char units[] = "KMGT";
+    char *end;
+    double size = strtod(text, &end);
+    if (end != text + strspn(text, "0123456789."))
+        return false;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        size *= (double)((uint64_t)1 << 10 * (unit - units + 1));
+        end += 1 + (end[1] == 'i' || end[1] == 'I');
+    }
+    if (size < 1 || size > 0x1p61 || (*end && strcasecmp(end, "B") != 0))
+        return false;
+    *bytes = (uint64_t)size;
+    return true;
+}
+
+static int set_option(const option *which, const char *value, command_line *line) {
+    void *field = (char *)line + which->offset;
+    uint64_t number;
+    if (which->kind == FLAG)
+        *(bool *)field = true;
+    if (!value != (which->kind == FLAG) || (value && !*value))
+        return usage_error(which->kind == FLAG ? "%s takes no value" : "%s needs a value", which->name);
+    if (which->kind == TEXT)
+        *(const char **)field = value;
+    if (which->kind == SIZE && !parse_size(value, field))
+        return usage_error("%s takes a size such as 512M or 2G, not '%s'", which->name, value);
+    if (which->kind == COUNT && (!parse_whole_number(value, &number) || !number || number > INT32_MAX))
+        return usage_error("%s takes a whole number from 1, not '%s'", which->name, value);
+    if (which->kind == COUNT)
+        *(int64_t *)field = (int64_t)number;
+    return EXIT_DONE;
+}
+
+static int refuse_option(const char *command, unsigned kinds, const char *argument) {
+    char list[256] = "";
+    size_t used = 0;
+    for (const option *other = known; other < after_known; other++)
+        if (other->commands & kinds)
+            used += snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", other->name);
+    return usage_error("%s has no option '%s'; it has %s", command, argument, list);
+}
+
+static void print_warning(void *context, const char *message) {
+    (void)context;
+    hide_progress();
+    fprintf(stderr, "vastpix: warning: %s\n", message);
+}
+
+int take_options(const char *command, unsigned kinds, int *count, char **arguments, command_line *line) {
+    *line = (command_line){.options = VASTPIX_OPTIONS_INIT};
+    int kept = 0;
+    bool options_ended = false;
+    for (int i = 0; i < *count; i++) {
+        char *argument = arguments[i];
+        if (options_ended || argument[0] != '-' || !argument[1]) {
+            arguments[kept++] = argument;
+            continue;
+        }
+        if ((options_ended = !strcmp(argument, "--")))
+            continue;
+        size_t length = strcspn(argument, "=");
+        const option *which = known;
+        while (which < after_known && (!(which->commands & kinds) || length != strlen(which->name) ||
+                                       strncmp(argument, which->name, length) != 0))
+            which++;
+        if (which == after_known)
+            return refuse_option(command, kinds, argument);
+        const char *value = argument[length]                        ? argument + length + 1
+                            : which->kind != FLAG && i + 1 < *count ? arguments[++i]
+                                                                    : NULL;
+        if (set_option(which, value, line))
+            return EXIT_USAGE;
+    }
+    *count = kept;
+    line->options.warn = line->quiet ? NULL : print_warning;
+    return EXIT_DONE;
+}

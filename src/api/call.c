@@ -1,0 +1,193 @@
+#include "api/call.h"
+
+#include "base/pool.h"
+#include "base/system.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
+
+/* Looking is much quicker than setting. */
+static bool has_default_float_mode(void) {
+#ifdef __x86_64__
+    enum { CONTROL_BITS = 0xFFC0, DEFAULT_CONTROL = 0x1F80 };
+    return (__builtin_ia32_stmxcsr() & CONTROL_BITS) == DEFAULT_CONTROL && fegetround() == FE_TONEAREST;
+#else
+    return false;
+#endif
+}
+
+bool vp_enter_float_mode(fenv_t *callers_mode) {
+    return !has_default_float_mode() && !fegetenv(callers_mode) && !fesetenv(FE_DFL_ENV);
+}
+
+vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *options, vastpix_error *error) {
+    *options = (vastpix_options)VASTPIX_OPTIONS_INIT;
+    if (given && given->size != sizeof *options)
+        return vp_usage(error,
+                        "options.size is %zu, but this library knows %zu; start from VASTPIX_OPTIONS_INIT, "
+                        "with a header that is not newer than the library",
+                        given->size, sizeof *options);
+    if (given)
+        *options = *given;
+    if (options->threads < 0 || options->threads > VP_MAX_THREADS)
+        return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads,
+                        VP_MAX_THREADS);
+    if (options->tile_width < 0 || options->tile_height < 0)
+        return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
+    if (options->page < 0)
+        return vp_usage(error, "pages are numbered from 1");
+    if (options->input_count && !options->inputs)
+        return vp_missing_argument(error);
+    if (!options->device && !(options->device = vp_environment("VASTPIX_DEVICE")))
+        options->device = "auto";
+    return VASTPIX_OK;
+}
+
+int64_t vp_host_budget(const vastpix_options *options) {
+    if (options->memory)
+        return options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
+    return vp_max(options->threads * budget_per_thread, least_default_budget);
+}
+
+void vp_settle_threads(vastpix_options *options) {
+    if (!options->threads)
+        options->threads = vp_usable_cores();
+}
+
+vp_read_request vp_request_for(vp_listener *listener) {
+    const vastpix_options *options = listener->options;
+    return (vp_read_request){options->column, options->decimal,      options->raw,
+                             false,           (int)options->threads, vp_host_budget(options) / 2,
+                             listener};
+}
+
+vastpix_status vp_parse_alpha(const vastpix_options *options, vp_alpha *alpha, vastpix_error *error) {
+    static const char *const names[] = {"keep", "filter", "drop"};
+    int chosen = VP_ALPHA_KEEP;
+    VP_TRY(vp_parse_choice("--alpha", options->alpha, names, VP_COUNT(names), &chosen, error));
+    *alpha = chosen;
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, const vastpix_options *options,
+                             vastpix_error *error) {
+    VP_TRY(pipeline ? vp_read_options(options, &call->options, error) : vp_missing_argument(error));
+    /* Not zeroed as a whole, because the arena is large. */
+    call->pipeline = pipeline;
+    call->listener = (vp_listener){.options = &call->options};
+    call->inputs = NULL;
+    call->output = (vp_port){0};
+    call->jobs_to_come = call->budget_shares = 1;
+    vp_arena_init(&call->arena);
+    call->float_mode_changed = vp_enter_float_mode(&call->callers_float_mode);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_end_call(vp_call *call, vastpix_status status) {
+    vp_close_sink(call->output.sink);
+    for (int i = 0; call->inputs && i < vp_input_count(call); i++)
+        vp_close_source(call->inputs[i].source);
+    if (call->inputs != call->few_inputs)
+        free(call->inputs);
+    vp_arena_clear(&call->arena);
+    if (call->float_mode_changed)
+        fesetenv(&call->callers_float_mode);
+    return status;
+}
+
+vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error) {
+    const vastpix_shape *shape = &array->shape;
+    VP_TRY(vp_check_shape(shape, error));
+    if (!array->data && !vp_is_empty(vp_whole(shape)))
+        return vp_usage(error, "its data pointer is NULL");
+    const int64_t strides[3] = {array->row_stride, array->pixel_stride, array->channel_stride};
+    const int64_t lengths[3] = {shape->height, shape->width, shape->channels};
+    for (int i = 0; i < 3; i++)
+        if (lengths[i] > 1 && (strides[i] <= -VP_HUGE || vp_mul(llabs(strides[i]), lengths[i]) >= VP_HUGE))
+            return vp_usage(error, "the stride %" PRId64 " reaches beyond any memory; strides are in bytes",
+                            strides[i]);
+    return VASTPIX_OK;
+}
+
+static vastpix_status bind_file(vp_call *call, int index, const char *path, vastpix_error *error) {
+    vp_settle_threads(&call->options);
+    vp_read_request request = vp_request_for(&call->listener);
+    request.is_further_input = index > 0;
+    vp_source **source = &call->inputs[index].source;
+    if (vp_open_source(path, &request, source, error)) {
+        if (index)
+            vp_prefix_error(error, "other= names no earlier step, so it is read as a file");
+        return error->status;
+    }
+    return call->options.page && (!index || (*source)->page_count > 1)
+               ? vp_select_page(*source, call->options.page - 1, error)
+               : VASTPIX_OK;
+}
+
+static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *input, vastpix_error *error) {
+    if (!input->array == !input->path)
+        return vp_usage(error, "the input '%.200s' needs either an array or a path", input->name);
+    if (input->path)
+        return bind_file(call, index, input->path, error);
+    if (vp_check_array(input->array, error)) {
+        vp_prefix_error(error, index ? input->name : "the input array");
+        return error->status;
+    }
+    call->inputs[index].view = vp_array_view(input->array);
+    call->input_shapes[index] = input->array->shape;
+    return VASTPIX_OK;
+}
+
+static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error *error) {
+    const char *name = call->pipeline->further_inputs[index - 1];
+    for (size_t i = 0; i < call->options.input_count; i++)
+        if (call->options.inputs[i].name && !strcmp(call->options.inputs[i].name, name))
+            return bind_input(call, index, &call->options.inputs[i], error);
+    return vp_usage(error, "other=%.200s is no earlier name, number or bound input; add it to options.inputs",
+                    name);
+}
+
+vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error) {
+    int count = vp_input_count(call);
+    call->inputs =
+        count <= (int)VP_COUNT(call->few_inputs) ? call->few_inputs : malloc(count * sizeof *call->inputs);
+    if (!call->inputs)
+        return vp_no_memory(error);
+    for (int i = 0; i < count; i++) {
+        call->inputs[i] = (vp_port){0};
+        call->overwritten[i] = false;
+    }
+    if (main_input)
+        VP_TRY(bind_input(call, 0, main_input, error));
+    for (int i = 1; i < count; i++)
+        VP_TRY(bind_further_input(call, i, error));
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
+    vp_alpha chosen, alphas[VP_MAX_INPUTS];
+    bool any_alpha = false;
+    VP_TRY(vp_parse_alpha(&call->options, &chosen, error));
+    for (int i = 0; i < vp_input_count(call); i++) {
+        const vp_source *source = call->inputs[i].source;
+        if (source)
+            call->input_shapes[i] = source->shape;
+        alphas[i] = source && source->metadata.has_alpha ? chosen : VP_ALPHA_FILTER;
+        any_alpha |= alphas[i] != VP_ALPHA_FILTER;
+    }
+    vp_arena_clear(&call->arena);
+    return vp_build_graph(call->pipeline, call->input_shapes, any_alpha ? alphas : NULL, &call->arena,
+                          &call->graph, error);
+}
+
+vastpix_status vp_run_call(vp_call *call, vastpix_error *error) {
+    VP_TRY(vp_dispatch(call, error));
+    for (int i = 0; i < vp_input_count(call); i++)
+        if (call->inputs[i].source)
+            VP_TRY(vp_drain_source(call->inputs[i].source, error));
+    return vp_report_progress(&call->listener, 1, error);
+}

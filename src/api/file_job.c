@@ -1,0 +1,162 @@
+/* From a file to a file, page by page. */
+#include "api/call.h"
+#include "io/format.h"
+#include "io/preview/preview.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    vp_call *call;
+    vp_target target;
+    int64_t first_page, page_count;
+    vp_sink *preview_sink;
+    vp_preview *preview;
+} file_job;
+
+static vp_source *main_source(const file_job *job) {
+    return job->call->inputs[0].source;
+}
+
+/* A further input has a page for each of the main one's, or one for all of them. */
+static vastpix_status enter_page(const file_job *job, int64_t page, vastpix_error *error) {
+    vp_call *call = job->call;
+    for (int i = 0; i < vp_input_count(call); i++) {
+        vp_source *source = call->inputs[i].source;
+        if (source && source->page_count > 1 && source->page_count != main_source(job)->page_count &&
+            !call->options.page)
+            return vp_usage(
+                error,
+                "%.300s has %" PRId64 " pages, but %.300s has %" PRId64 "; give other= as many pages, or one",
+                source->path, source->page_count, main_source(job)->path, main_source(job)->page_count);
+        if (source)
+            VP_TRY(vp_select_page(source, source->page_count > 1 ? page : 0, error));
+    }
+    return vp_make_graph(call, error);
+}
+
+/* Finds what any page would be refused for, before any work. */
+static vastpix_status survey_pages(file_job *job, vastpix_error *error) {
+    vp_call *call = job->call;
+    for (int64_t i = 0; i < job->page_count; i++) {
+        VP_TRY(enter_page(job, job->first_page + i, error));
+        bool has_alpha = main_source(job)->metadata.has_alpha && !call->graph.drops_alpha;
+        VP_TRY(vp_announce_page(&job->target, vp_result_shape(&call->graph), has_alpha, error));
+        call->listener.samples += vp_sample_count(&main_source(job)->shape);
+    }
+    return VASTPIX_OK;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return !strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+                             first.st_ino == second.st_ino);
+}
+
+static vastpix_status check_preview_path(const file_job *job, vastpix_error *error) {
+    const char *path = job->call->options.preview;
+    bool taken = is_same_file(path, job->target.path);
+    for (int i = 0; i < vp_input_count(job->call); i++)
+        taken |= job->call->inputs[i].source && is_same_file(path, job->call->inputs[i].source->path);
+    return taken
+               ? vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",
+                          path)
+               : VASTPIX_OK;
+}
+
+/* The preview shows the first page. */
+static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, vastpix_error *error) {
+    vp_call *call = job->call;
+    const vastpix_shape *result = vp_result_shape(&call->graph);
+    if (vp_is_empty(vp_whole(result)))
+        return vp_usage(error, "the result is empty, so it has no preview; leave out --preview");
+    VP_TRY(check_preview_path(job, error));
+    job->preview = result->is_signal ? vp_new_plot(&main_source(job)->shape, result, call->graph.keeps_values)
+                                     : vp_new_thumbnail(result, metadata);
+    if (!job->preview)
+        return vp_no_memory(error);
+    vp_target target;
+    VP_TRY(vp_choose_target(call->options.preview,
+                            vp_is_standard_stream(call->options.preview) ? "png" : NULL, NULL, &target,
+                            error));
+    VP_TRY(vp_announce_page(&target, &job->preview->shape, false, error));
+    return vp_open_sink(&target, &job->preview_sink, error);
+}
+
+static vastpix_status write_preview(const file_job *job, vastpix_error *error) {
+    const vastpix_shape *shape = &job->preview->shape;
+    uint8_t *pixels = malloc(vp_shape_bytes(shape));
+    vastpix_status status = pixels && job->preview->draw(job->preview, pixels)
+                                ? vp_start_page(job->preview_sink, shape, &(vp_metadata){0}, 1, VP_MIB, error)
+                                : vp_no_memory(error);
+    if (!status)
+        status = vp_write_pixels(job->preview_sink, shape->width * shape->height, pixels, error);
+    free(pixels);
+    return status ? status : vp_commit_sink(job->preview_sink, error);
+}
+
+static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *error) {
+    vp_call *call = job->call;
+    vp_source *source = main_source(job);
+    VP_TRY(enter_page(job, job->first_page + index, error));
+    vp_metadata metadata = vp_carry_metadata(call, &job->target);
+    /* A copy leaves no-data and NaN as they are. */
+    if (!call->pipeline->stage_count && job->target.format->holds & VP_HOLDS_TIFF_TAGS)
+        source->metadata.no_data_is_nan = metadata.no_data_is_nan = false;
+    if (index == 0 && call->options.preview)
+        VP_TRY(start_preview(job, &metadata, error));
+    if (index == 0)
+        VP_TRY(vp_open_sink(&job->target, &call->output.sink, error));
+    bool is_shown = index == 0 && job->preview;
+    source->observer = is_shown ? job->preview->input : (vp_observer){0};
+    call->output.sink->observer = is_shown ? job->preview->result : (vp_observer){0};
+    VP_TRY(vp_start_page(call->output.sink, vp_result_shape(&call->graph), &metadata,
+                         (int)call->options.threads, 0, error));
+    call->listener.done_before += call->listener.in_part;
+    call->listener.in_part = vp_sample_count(&source->shape);
+    VP_TRY(vp_run_call(call, error));
+    call->options.explain = NULL; /* the other pages would repeat it */
+    return VASTPIX_OK;
+}
+
+static vastpix_status filter_pages(file_job *job, vastpix_error *error) {
+    vp_call *call = job->call;
+    job->first_page = main_source(job)->page;
+    job->page_count = call->options.page ? 1 : main_source(job)->page_count;
+    VP_TRY(survey_pages(job, error));
+    int64_t files_to_come = call->jobs_to_come;
+    for (int64_t i = 0; i < job->page_count; i++) {
+        call->jobs_to_come = vp_mul(files_to_come, job->page_count) - i;
+        VP_TRY(filter_page(job, i, error));
+    }
+    if (job->preview)
+        VP_TRY(write_preview(job, error));
+    return vp_commit_sink(call->output.sink, error);
+}
+
+vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
+                              vastpix_error *error) {
+    file_job job = {.call = call};
+    VP_TRY(vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error));
+    VP_TRY(vp_bind_inputs(call, &(vastpix_input){"input", NULL, input_path}, error));
+    const vp_source *source = main_source(&job);
+    if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
+        vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",
+                source->format->name);
+    vastpix_status status = filter_pages(&job, error);
+    vp_close_sink(job.preview_sink);
+    free(job.preview);
+    return status;
+}
+
+vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
+                                const char *output_path, const vastpix_options *options,
+                                vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vp_call call;
+    VP_TRY(input_path && output_path ? vp_begin_call(&call, pipeline, options, error)
+                                     : vp_missing_argument(error));
+    return vp_end_call(&call, vp_filter_file(&call, input_path, output_path, error));
+}

@@ -1,0 +1,187 @@
+/* From a folder to a folder. Each thread takes a file at a time; when none is left, it helps with the others.
+ */
+#include "api/call.h"
+#include "api/listing.h"
+#include "base/pool.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const int64_t least_share = 16 * VP_MIB;
+
+typedef struct {
+    const vastpix_pipeline *pipeline;
+    vastpix_options options;
+    vp_listing listing;
+    int at_once;
+    bool *postponed; /* for each file: it was refused, perhaps only for its share of the budget */
+
+    pthread_mutex_t lock; /* for the callbacks, and what follows */
+    double weight, weight_done;
+    int64_t samples, failures;
+    bool cancelled;
+} folder_job;
+
+/* The context of one file's callbacks. */
+typedef struct {
+    folder_job *folder;
+    const vp_listed_file *file;
+    double fraction;
+    int64_t samples;
+} file_context;
+
+static bool pass_on_progress(void *context, double fraction, int64_t samples) {
+    file_context *file = context;
+    folder_job *job = file->folder;
+    pthread_mutex_lock(&job->lock);
+    job->weight_done += (fraction - file->fraction) * (double)(file->file->bytes + 1);
+    job->samples += samples - file->samples;
+    file->fraction = fraction;
+    file->samples = samples;
+    if (job->options.progress && !job->cancelled)
+        job->cancelled = job->options.progress(job->options.context, fmin(job->weight_done / job->weight, 1),
+                                               job->samples);
+    bool cancelled = job->cancelled;
+    pthread_mutex_unlock(&job->lock);
+    return cancelled;
+}
+
+static void pass_on(folder_job *job, void (*callback)(void *context, const char *line), const char *line) {
+    pthread_mutex_lock(&job->lock);
+    callback(job->options.context, line);
+    pthread_mutex_unlock(&job->lock);
+}
+
+static void pass_on_warning(void *context, const char *message) {
+    folder_job *job = ((file_context *)context)->folder;
+    pass_on(job, job->options.warn, message);
+}
+
+static void pass_on_explanation(void *context, const char *line) {
+    folder_job *job = ((file_context *)context)->folder;
+    pass_on(job, job->options.explain, line);
+}
+
+static vastpix_status filter_with(file_context *context, int64_t index, const vastpix_input *inputs,
+                                  vastpix_error *error) {
+    const folder_job *job = context->folder;
+    vastpix_options options = job->options;
+    options.inputs = inputs;
+    options.context = context;
+    options.progress = pass_on_progress;
+    options.warn = options.warn ? pass_on_warning : NULL;
+    options.explain = options.explain && index == 0 ? pass_on_explanation : NULL;
+    vp_call call;
+    VP_TRY(vp_begin_call(&call, job->pipeline, &options, error));
+    call.jobs_to_come = job->listing.count - index;
+    call.budget_shares = job->at_once;
+    return vp_end_call(&call, vp_filter_file(&call, context->file->input, context->file->output, error));
+}
+
+/* A further input that is a folder gives its file of the same name. */
+static vastpix_status filter_listed(file_context *context, int64_t index, vastpix_error *error) {
+    const vastpix_options *options = &context->folder->options;
+    vastpix_input *inputs = calloc(options->input_count + 1, sizeof *inputs);
+    vastpix_status status = inputs ? VASTPIX_OK : vp_no_memory(error);
+    size_t count = 0;
+    for (; count < options->input_count && !status; count++) {
+        inputs[count] = options->inputs[count];
+        if (inputs[count].path && vp_is_folder(inputs[count].path) &&
+            !(inputs[count].path = vp_path_in(inputs[count].path, context->file->name)))
+            status = vp_no_memory(error);
+    }
+    if (!status)
+        status = filter_with(context, index, inputs, error);
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i].path != options->inputs[i].path)
+            free((char *)inputs[i].path);
+    free(inputs);
+    return status;
+}
+
+/* Fails only for what would stop every file. */
+static vastpix_status take_file(void *context, int lane, int64_t index, vastpix_error *error) {
+    (void)lane;
+    folder_job *job = context;
+    file_context file = {job, &job->listing.files[index], 0, 0};
+    vastpix_status status = filter_listed(&file, index, error);
+    if (!status || status == VASTPIX_CANCELLED || status == VASTPIX_ERROR_DEVICE)
+        return status;
+    job->postponed[index] = job->at_once > 1 && (status == VASTPIX_ERROR_MEMORY ||
+                                                 (status == VASTPIX_ERROR_USAGE && job->options.memory));
+    if (job->postponed[index])
+        return VASTPIX_OK;
+    if (strncmp(error->message, file.file->input, strlen(file.file->input)) != 0)
+        vp_prefix_error(error, file.file->input);
+    pthread_mutex_lock(&job->lock);
+    job->failures++;
+    if (job->options.file_failed)
+        job->options.file_failed(job->options.context, error);
+    pthread_mutex_unlock(&job->lock);
+    return pass_on_progress(&file, 1, file.samples) ? vp_fail(error, VASTPIX_CANCELLED, "interrupted")
+                                                    : VASTPIX_OK;
+}
+
+static vastpix_status check_options(const vastpix_options *options, const char *output_folder,
+                                    vastpix_error *error) {
+    if (options->preview)
+        return vp_usage(error, "a preview shows one file; leave it out for a folder");
+    if (vp_is_standard_stream(output_folder))
+        return vp_usage(error, "a folder cannot go to standard output; name a folder");
+    for (size_t i = 0; i < options->input_count; i++)
+        if (options->inputs[i].path && vp_is_standard_stream(options->inputs[i].path))
+            return vp_usage(error, "standard input cannot be read again for each file; save it to a file");
+    vp_alpha alpha;
+    vp_target target;
+    VP_TRY(vp_parse_alpha(options, &alpha, error));
+    return options->format
+               ? vp_choose_target(output_folder, options->format, options->compress, &target, error)
+               : VASTPIX_OK;
+}
+
+static vastpix_status filter_folder(folder_job *job, const char *input_folder, const char *output_folder,
+                                    vastpix_error *error) {
+    VP_TRY(check_options(&job->options, output_folder, error));
+    VP_TRY(vp_list_folder(input_folder, output_folder, &(vp_listener){.options = &job->options},
+                          &job->listing, error));
+    int64_t count = job->listing.count;
+    if (!(job->postponed = calloc(count, sizeof *job->postponed)))
+        return vp_no_memory(error);
+    VP_TRY(vp_make_folder(output_folder, error));
+    for (int64_t i = 0; i < count; i++)
+        job->weight += (double)(job->listing.files[i].bytes + 1);
+    job->at_once =
+        (int)vp_clamp(vp_host_budget(&job->options) / least_share, 1, vp_min(job->options.threads, count));
+    VP_TRY(vp_for_each(job->at_once, count, take_file, job, error));
+    job->at_once = 1;
+    for (int64_t i = 0; i < count; i++)
+        if (job->postponed[i])
+            VP_TRY(take_file(job, 0, i, error));
+    if (job->failures)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "%" PRId64 " of the %" PRId64 " files in %.400s failed%s",
+                       job->failures, count, input_folder,
+                       job->failures < count ? "; the others are done" : "");
+    return VASTPIX_OK;
+}
+
+vastpix_status vastpix_run_folder(const vastpix_pipeline *pipeline, const char *input_folder,
+                                  const char *output_folder, const vastpix_options *options,
+                                  vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (!pipeline || !input_folder || !output_folder)
+        return vp_missing_argument(error);
+    if (!*output_folder)
+        return vp_usage(error, "the output folder has no name; name one");
+    folder_job job = {.pipeline = pipeline, .lock = PTHREAD_MUTEX_INITIALIZER};
+    VP_TRY(vp_read_options(options, &job.options, error));
+    vp_settle_threads(&job.options);
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, filter_folder(&job, input_folder, output_folder, error));
+    vp_free_listing(&job.listing);
+    free(job.postponed);
+    pthread_mutex_destroy(&job.lock);
+    return status;
+}

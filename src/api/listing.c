@@ -1,0 +1,127 @@
+#include "api/listing.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static char *joined(const char *folder, const char *name, size_t length, const char *extension) {
+    vp_string path = {0};
+    bool has_slash = *folder && folder[strlen(folder) - 1] == '/';
+    vp_append(&path, "%s%s%.*s%s%s", folder, has_slash ? "" : "/", (int)length, name, extension ? "." : "",
+              extension ? extension : "");
+    return path.text;
+}
+
+char *vp_path_in(const char *folder, const char *name) {
+    return joined(folder, name, strlen(name), NULL);
+}
+
+bool vp_is_folder(const char *path) {
+    struct stat info;
+    return !stat(path, &info) && S_ISDIR(info.st_mode);
+}
+
+vastpix_status vp_make_folder(const char *path, vastpix_error *error) {
+    char *partial = vp_path_in(path, "");
+    if (!partial)
+        return vp_no_memory(error);
+    int failure = ENOTDIR;
+    for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        failure = mkdir(partial, 0777) && errno != EEXIST ? errno : failure;
+        *slash = '/';
+    }
+    free(partial);
+    return vp_is_folder(path) ? VASTPIX_OK
+                              : vp_fail(error, VASTPIX_ERROR_FILE,
+                                        "%.400s: cannot make this folder: %s; choose another place", path,
+                                        strerror(failure));
+}
+
+static int is_visible(const struct dirent *entry) {
+    return entry->d_name[0] != '.';
+}
+
+static vastpix_status add_file(const char *input_folder, const char *output_folder, const char *name,
+                               vp_listener *listener, vp_listing *listing, vastpix_error *error) {
+    char *input = vp_path_in(input_folder, name);
+    if (!input)
+        return vp_no_memory(error);
+    /* A file that cannot be looked at stays in the list, and fails with a message of its own. */
+    struct stat info = {0};
+    if (!stat(input, &info) && !S_ISREG(info.st_mode)) {
+        vp_warn(listener, input, "this is not a file; it and any others like it are left out");
+        free(input);
+        return VASTPIX_OK;
+    }
+    const char *format = listener->options->format, *dot = format ? strrchr(name, '.') : NULL;
+    char *output = joined(output_folder, name, dot ? (size_t)(dot - name) : strlen(name),
+                          format ? format + (*format == '.') : NULL);
+    listing->files[listing->count++] =
+        (vp_listed_file){input, output, input + strlen(input) - strlen(name), info.st_size};
+    return output ? VASTPIX_OK : vp_no_memory(error);
+}
+
+static int by_output(const void *a, const void *b) {
+    return strcmp(((const vp_listed_file *)a)->output, ((const vp_listed_file *)b)->output);
+}
+
+static int by_size(const void *a, const void *b) {
+    int64_t first = ((const vp_listed_file *)a)->bytes, second = ((const vp_listed_file *)b)->bytes;
+    return first == second ? by_output(a, b) : first > second ? -1 : 1;
+}
+
+static vastpix_status check_outputs(const vp_listing *listing, const vastpix_options *options,
+                                    vastpix_error *error) {
+    for (const vp_listed_file *file = listing->files; file < listing->files + listing->count; file++) {
+        if (file > listing->files && !by_output(file - 1, file))
+            return vp_usage(error, "%.300s and %.300s would both become %.300s; rename one of them",
+                            file[-1].input, file->input, file->output);
+        struct stat output, other;
+        for (size_t i = 0; i < options->input_count && !stat(file->output, &output); i++)
+            if (options->inputs[i].path && !stat(options->inputs[i].path, &other) &&
+                other.st_dev == output.st_dev && other.st_ino == output.st_ino)
+                return vp_usage(error,
+                                "a result would replace %.400s, which other= needs for every file; write to "
+                                "another folder",
+                                file->output);
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_list_folder(const char *input_folder, const char *output_folder, vp_listener *listener,
+                              vp_listing *listing, vastpix_error *error) {
+    struct dirent **entries;
+    int count = scandir(input_folder, &entries, is_visible, alphasort);
+    if (count < 0)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "%.400s: cannot list the folder: %s; check the path",
+                       input_folder, strerror(errno));
+    listing->files = calloc(count + 1, sizeof *listing->files);
+    vastpix_status status = listing->files ? VASTPIX_OK : vp_no_memory(error);
+    for (int i = 0; i < count; i++) {
+        if (!status)
+            status = add_file(input_folder, output_folder, entries[i]->d_name, listener, listing, error);
+        free(entries[i]);
+    }
+    free(entries);
+    VP_TRY(status);
+    if (!listing->count)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "%.400s: the folder has no files; check the path",
+                       input_folder);
+    qsort(listing->files, listing->count, sizeof *listing->files, by_output);
+    VP_TRY(check_outputs(listing, listener->options, error));
+    qsort(listing->files, listing->count, sizeof *listing->files, by_size);
+    return VASTPIX_OK;
+}
+
+void vp_free_listing(vp_listing *listing) {
+    for (int64_t i = 0; i < listing->count; i++) {
+        free(listing->files[i].input);
+        free(listing->files[i].output);
+    }
+    free(listing->files);
+}

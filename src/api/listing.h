@@ -1,0 +1,30 @@
+/* The files of a folder job, and the names that their results get. */
+#ifndef VP_LISTING_H
+#define VP_LISTING_H
+
+#include "base/listener.h"
+
+typedef struct {
+    char *input, *output; /* paths */
+    const char *name;     /* the end of `input` */
+    int64_t bytes;
+} vp_listed_file;
+
+/* Starts zeroed. */
+typedef struct {
+    vp_listed_file *files; /* the largest first */
+    int64_t count;
+} vp_listing;
+
+/* Fails if two files would get one name, or a result would replace a file that all of them need. */
+vastpix_status vp_list_folder(const char *input_folder, const char *output_folder, vp_listener *listener,
+                              vp_listing *listing, vastpix_error *error);
+void vp_free_listing(vp_listing *listing);
+
+/* NULL if memory ran out. */
+char *vp_path_in(const char *folder, const char *name);
+bool vp_is_folder(const char *path);
+/* With the folders above it. */
+vastpix_status vp_make_folder(const char *path, vastpix_error *error);
+
+#endif

@@ -1,0 +1,90 @@
+/* Which of a file's metadata is still true of the result. */
+#include "api/call.h"
+#include "base/text.h"
+#include "io/format.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Bytes 16 to 19 of a profile name the colours that it describes. */
+static bool profile_fits(const vp_blob *profile, int colours) {
+    const char *space = colours == 1 ? "GRAY" : colours == 3 ? "RGB " : NULL;
+    return space && profile->bytes >= 20 && !memcmp((const char *)profile->data + 16, space, 4);
+}
+
+static void warn_of_integer_no_data(vp_call *call, const vp_source *source) {
+    char value[VP_NUMBER_LENGTH];
+    vp_format_number(value, source->metadata.no_data, VASTPIX_F64);
+    vp_warn(
+        &call->listener, source->path,
+        "its no-data value, %s, is filtered as a value like any other, because integers have no NaN; save it "
+        "as floats to have it left out",
+        value);
+}
+
+static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *kept) {
+    bool has_nans = false;
+    for (int i = 0; i < vp_input_count(call); i++) {
+        const vp_source *source = call->inputs[i].source;
+        if (!source || !source->metadata.has_no_data)
+            continue;
+        has_nans |= source->metadata.no_data_is_nan;
+        if (!source->metadata.no_data_is_nan && call->pipeline->stage_count)
+            warn_of_integer_no_data(call, source);
+    }
+    if (call->graph.keeps_values || !(kept->has_no_data || has_nans))
+        return;
+    kept->has_no_data = vp_is_float(vp_result_shape(&call->graph)->type);
+    kept->no_data = NAN;
+    kept->no_data_is_nan = false;
+    if (!kept->has_no_data)
+        vp_warn(&call->listener, vp_target_name(target),
+                "the no-data tag is dropped, because the steps change what the values mean, and integers "
+                "have no NaN");
+}
+
+static void warn_of_losses(vp_call *call, const vp_target *target, const vp_metadata *kept) {
+    unsigned holds = target->format->holds;
+    bool has_place = false, lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        has_place |= kept->geo_tags[i].bytes > 0;
+    const struct {
+        bool lost;
+        const char *name;
+    } losses[] = {{kept->resolution[0] > 0 && !(holds & VP_HOLDS_RESOLUTION), "the resolution"},
+                  {kept->icc_profile.bytes && !(holds & VP_HOLDS_ICC), "the ICC profile"},
+                  {has_place && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
+                  {kept->has_no_data && lacks_tags,
+                   kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
+                  {kept->orientation && lacks_tags, "the orientation tag"}};
+    char list[256] = "";
+    for (size_t i = 0, used = 0; i < VP_COUNT(losses); i++)
+        if (losses[i].lost)
+            used += snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", losses[i].name);
+    if (*list)
+        vp_warn(&call->listener, vp_target_name(target), "%s cannot hold %s; write to .tif to lose nothing",
+                target->format->name, list);
+    if (holds & VP_HOLDS_RATE && !kept->sample_rate)
+        vp_warn(&call->listener, vp_target_name(target),
+                "the input has no sample rate, so it is written as %d Hz", VP_USUAL_SAMPLE_RATE);
+}
+
+vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target) {
+    const vp_source *source = call->inputs[0].source;
+    const vastpix_shape *result = vp_result_shape(&call->graph);
+    vp_metadata kept = source->metadata;
+    kept.has_alpha &= !call->graph.drops_alpha;
+    if (!call->graph.keeps_brightness || !profile_fits(&kept.icc_profile, result->channels - kept.has_alpha))
+        kept.icc_profile = (vp_blob){0};
+    if (!call->graph.keeps_values)
+        kept.band_notes = (vp_blob){0};
+    if (kept.table && result->channels != source->shape.channels) {
+        kept.table = NULL;
+        if (target->format->holds & VP_HOLDS_TABLE)
+            vp_warn(&call->listener, vp_target_name(target),
+                    "the header and other columns are left out, because the steps merge the chosen ones");
+    }
+    carry_no_data(call, target, &kept);
+    warn_of_losses(call, target, &kept);
+    return kept;
+}

@@ -1,0 +1,58 @@
+/* Raw files: nothing but samples, whose shape and type the user gives. */
+#include "base/text.h"
+#include "io/format.h"
+#include "io/raw.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* "[WxH[xC]:]TYPE", where a type such as u16 may end in "be" or "le". `count` is how many sides it gives. */
+static bool parse_description(const char *text, int64_t sides[3], int *count, vp_encoding *encoding) {
+    char *end;
+    for (*count = 0; *count < 3 && vp_is_digit(*text); text = end + 1) {
+        sides[(*count)++] = strtoll(text, &end, 10);
+        if (sides[*count - 1] < 1 || *end != (vp_is_digit(*end ? end[1] : 0) ? 'x' : ':'))
+            return false;
+    }
+    if (*count == 1 || !*text || !strchr("uif", *text) || !vp_is_digit(text[1]))
+        return false;
+    *encoding = (vp_encoding){*text, (int)vp_min(strtol(text + 1, &end, 10), 128), false};
+    encoding->big_endian = !strcmp(end, "be");
+    return encoding->bits % 8 == 0 && (!*end || encoding->big_endian || !strcmp(end, "le"));
+}
+
+static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
+    int64_t sides[3] = {0, 1, 1};
+    int count;
+    vp_raw_layout layout = {0};
+    vastpix_type type;
+    if (!parse_description(source->request.raw, sides, &count, &layout.encoding) ||
+        !vp_encoding_type(layout.encoding, &type))
+        return vp_usage(
+            error,
+            "--raw takes a type for a signal, or WxH:TYPE or WxHxCHANNELS:TYPE for an image, such as "
+            "640x480:u16 (u16be if big-endian), not '%.60s'",
+            source->request.raw);
+    int size = layout.encoding.bits / 8;
+    source->shape = (vastpix_shape){count ? sides[0] : vp_ceil_div(source->file_bytes, size), sides[1],
+                                    (int32_t)vp_min(sides[2], INT32_MAX), type, !count};
+    VP_TRY(vp_check_shape(&source->shape, error));
+    int64_t bytes = vp_shape_bytes(&source->shape) / vp_type_size(type) * size;
+    if (bytes != source->file_bytes)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "--raw %.60s needs %" PRId64 " bytes, but the file has %" PRId64
+                       "; check the size, channels and type, and that the file is complete",
+                       source->request.raw, bytes, source->file_bytes);
+    return vp_open_raw(source, &layout, error);
+}
+
+static vastpix_status create_raw(vp_sink *sink, vastpix_error *error) {
+    return vp_create_raw(sink, "", &(vp_raw_layout){0}, error);
+}
+
+const vp_format vp_format_raw = {.name = "raw",
+                                 .extensions = ".raw .bin ",
+                                 .open = open_raw,
+                                 .create = create_raw,
+                                 .compressions = 1 << VP_UNCOMPRESSED};

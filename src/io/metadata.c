@@ -1,0 +1,80 @@
+#include "io/metadata.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes) {
+    free(blob->data);
+    *blob = (vp_blob){calloc(bytes + 1, 1), bytes};
+    return blob->data && memcpy(blob->data, data, bytes);
+}
+
+bool vp_grow_blob(vp_blob *blob, int64_t bytes) {
+    if (bytes <= blob->bytes)
+        return true;
+    bytes = vp_max(bytes, blob->bytes + blob->bytes / 2);
+    void *data = realloc(blob->data, bytes);
+    if (data)
+        *blob = (vp_blob){data, bytes};
+    return data;
+}
+
+void vp_clear_metadata(vp_metadata *metadata) {
+    free(metadata->icc_profile.data);
+    free(metadata->band_notes.data);
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        free(metadata->geo_tags[i].data);
+    *metadata = (vp_metadata){0};
+}
+
+void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit) {
+    if (across > 0 && down > 0 && isfinite(across + down) &&
+        (unit != VP_NO_UNIT || across != 1 || down != 1)) {
+        metadata->resolution[0] = across;
+        metadata->resolution[1] = down;
+        metadata->unit = unit;
+    }
+}
+
+uint32_t vp_pixels_per_metre(const vp_metadata *metadata, int axis) {
+    double value = metadata->resolution[axis];
+    bool whole = metadata->resolution[0] == floor(metadata->resolution[0]) &&
+                 metadata->resolution[1] == floor(metadata->resolution[1]);
+    double factor = metadata->unit == VP_INCH         ? 1 / 0.0254
+                    : metadata->unit == VP_CENTIMETRE ? 100
+                    : whole                           ? 1
+                                                      : 1e4;
+    return (uint32_t)fmin(fmax(round(value * factor), 1), INT32_MAX);
+}
+
+#define REPLACE_EACH(view, real, condition, value) \
+    for (int64_t y = 0; y < (view)->rect.height; y++) { \
+        typedef real sample_type; \
+        sample_type *row = (sample_type *)((view)->data + y * (view)->row_stride); \
+        for (int64_t i = 0, count = (view)->rect.width * (view)->channels; i < count; i++) \
+            row[i] = (condition) ? (sample_type)(value) : row[i]; \
+    }
+
+void vp_no_data_to_nan(const vp_view *view, double no_data) {
+    /* The ends of f32's range are favourite markers, and are often printed with too few digits. */
+    float single = (float)no_data;
+    float end = fabs(fabs(no_data) / FLT_MAX - 1) < 1e-5 ? copysignf(FLT_MAX, single) : single;
+    if (isinf(single) && isfinite(end))
+        single = end;
+    if (view->type == VASTPIX_F32) {
+        REPLACE_EACH(view, float, row[i] == single || row[i] == end, NAN)
+    } else {
+        REPLACE_EACH(view, double, row[i] == no_data, NAN)
+    }
+}
+
+void vp_nan_to_no_data(const vp_view *view, double no_data) {
+    if (view->type == VASTPIX_F32) {
+        float single = (float)(isfinite(no_data) ? fmax(fmin(no_data, FLT_MAX), -FLT_MAX) : no_data);
+        REPLACE_EACH(view, float, isnan(row[i]), single)
+    } else {
+        REPLACE_EACH(view, double, isnan(row[i]), no_data)
+    }
+}

@@ -1,0 +1,51 @@
+/* What a file says about its samples. A source owns the memory; a sink borrows it. */
+#ifndef VP_METADATA_H
+#define VP_METADATA_H
+
+#include "base/view.h"
+
+typedef struct {
+    void *data;
+    int64_t bytes;
+} vp_blob;
+
+/* False if memory ran out. A zero follows the copy. */
+bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes);
+/* Makes room for at least `bytes`, and keeps the content. False if memory ran out. */
+bool vp_grow_blob(vp_blob *blob, int64_t bytes);
+
+enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_USUAL_SAMPLE_RATE = 44100 };
+
+typedef struct vp_table vp_table;
+
+typedef struct {
+    bool has_alpha, premultiplied; /* alpha is the last channel */
+    bool not_colour;               /* three or four channels that are not RGB */
+    double resolution[2];          /* pixels a unit, across and down; 0 if unknown */
+    enum { VP_NO_UNIT, VP_INCH, VP_CENTIMETRE } unit;
+    vp_blob icc_profile;
+
+    /* Only TIFF holds these. */
+    vp_blob geo_tags[VP_GEO_TAGS];
+    vp_blob band_notes; /* GDAL's names, scales and units */
+    int orientation;    /* as in EXIF; 0 if there is none */
+    bool has_no_data;
+    bool no_data_is_nan; /* the samples in memory have NaN where the file has `no_data` */
+    double no_data;
+
+    int sample_rate;       /* 0 if unknown */
+    const vp_table *table; /* the text that the samples were a part of */
+} vp_metadata;
+
+void vp_clear_metadata(vp_metadata *metadata);
+
+/* Ignores values that say nothing: not positive, or square pixels without a unit. */
+void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit);
+/* Rounded, and within PNG's and BMP's range. Without a unit, only the ratio of the two means anything. */
+uint32_t vp_pixels_per_metre(const vp_metadata *metadata, int axis);
+
+/* In a view of floats whose rows are packed. */
+void vp_no_data_to_nan(const vp_view *view, double no_data);
+void vp_nan_to_no_data(const vp_view *view, double no_data);
+
+#endif

@@ -1,0 +1,35 @@
+/* What sources and sinks have in common. */
+#ifndef VP_PORT_H
+#define VP_PORT_H
+
+#include "base/listener.h"
+#include "io/metadata.h"
+
+typedef struct vp_format vp_format;
+
+/* A codec's share of the job. It says what it wants when a page is opened; the rest is settled before the
+ * first pixel moves. */
+typedef struct {
+    int64_t wanted_bytes; /* beyond a few rows. With less it uses a temporary file, or fewer threads */
+    int64_t band_rows;    /* it works in bands of this height; 0 if it has none */
+    int64_t allowance;
+    int threads;
+} vp_codec_share;
+
+/* Sees each view that passes; its rows are packed. */
+typedef struct {
+    void (*see)(void *context, const vp_view *view);
+    void *context;
+} vp_observer;
+
+/* True if the rectangle is one run of pixels, and starts at `position`. */
+static inline bool vp_is_next_run(const vastpix_shape *shape, vp_rect rect, int64_t position) {
+    return rect.y * shape->width + rect.x == position && (rect.height == 1 || rect.width == shape->width);
+}
+
+/* How many rows of the view make one run of pixels, both in it and in the whole array. */
+static inline int64_t vp_rows_in_a_run(const vastpix_shape *shape, const vp_view *view) {
+    return view->rect.width == shape->width && vp_is_contiguous(view) ? view->rect.height : 1;
+}
+
+#endif

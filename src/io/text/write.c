@@ -1,0 +1,184 @@
+/* A line for each sample. If the signal came from a table, that is read again, and copied with the results in
+ * the place of its chosen columns. */
+#include "base/text.h"
+#include "io/text/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    FILE *file;
+    char separator;
+    const vp_table *table; /* or NULL */
+    vp_records records;
+    int16_t *channels; /* for each column, its channel plus 1, or 0 */
+    int64_t width;     /* up to the last chosen column */
+    bool commas;       /* are the decimal mark */
+} text_writer;
+
+static void release(void *state) {
+    text_writer *writer = state;
+    vp_free_records(&writer->records);
+    free(writer->channels);
+    free(writer);
+}
+
+/* A spreadsheet would run such text; with an apostrophe before it, it stays text. */
+static bool is_formula(const char *text) {
+    const char *start = text + strspn(text, " \t\r\n\"");
+    return *start && strchr("=+-@", *start) && vp_is_words(vp_classify_cell(start));
+}
+
+/* Any separator gets quotes, because a spreadsheet may assume another than the file's. */
+static void put_cell(const text_writer *writer, const char *text, bool is_first) {
+    bool guarded = is_formula(text), spaced = writer->separator == VP_SPACES;
+    bool has_separator = strpbrk(text, "\";\t\r\n") ||
+                         (writer->separator && strchr(text, writer->separator)) ||
+                         (strchr(text, ',') && !vp_is_number(vp_classify_cell(text)));
+    bool like_comment = is_first && *text && strchr("#%/", *text) && text[1] && !vp_is_error_cell(text);
+    if (!has_separator && !like_comment && (*text || !spaced)) {
+        fputs_unlocked(guarded ? "'" : "", writer->file);
+        fputs_unlocked(text, writer->file);
+        return;
+    }
+    fputs_unlocked(guarded ? "\"'" : "\"", writer->file);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', writer->file);
+        putc_unlocked(*text, writer->file);
+    }
+    putc_unlocked('"', writer->file);
+}
+
+static void put_number(const text_writer *writer, vastpix_type type, const uint8_t *sample) {
+    char text[VP_NUMBER_LENGTH];
+    vp_format_number(text, vp_load(type, sample), type);
+    char *point = writer->commas ? strchr(text, '.') : NULL;
+    if (point) {
+        *point = ',';
+        put_cell(writer, text, false);
+    } else {
+        fputs_unlocked(text, writer->file);
+    }
+}
+
+/* A spreadsheet splits a comment into cells too. */
+static void put_comment(const text_writer *writer, const vp_records *records) {
+    for (int64_t start = 0, length; start < records->raw_length; start += length) {
+        const char *part = records->raw + start;
+        for (length = 0; start + length < records->raw_length && !memchr(",;\t|", part[length], 4);)
+            length++;
+        char text[64];
+        int64_t lead = 0;
+        while (lead < length && (part[lead] == ' ' || part[lead] == '"'))
+            lead++;
+        snprintf(text, sizeof text, "%.*s", (int)(length - lead), part + lead);
+        fputs_unlocked(
+            is_formula(text) || (length - lead >= (int64_t)sizeof text && strchr("=+-@", *text)) ? "'" : "",
+            writer->file);
+        length += start + length < records->raw_length;
+        fwrite_unlocked(part, 1, length, writer->file);
+    }
+}
+
+/* `pixel` is NULL for a line that is no sample. */
+static void put_line(const text_writer *writer, const vastpix_shape *shape, const uint8_t *pixel) {
+    const vp_records *records = &writer->records;
+    for (int64_t i = 0; i < vp_max(records->count, pixel ? writer->width : 0); i++) {
+        if (i)
+            putc_unlocked(writer->separator, writer->file);
+        if (pixel && i < writer->width && writer->channels[i])
+            put_number(writer, shape->type, pixel + (writer->channels[i] - 1) * vp_type_size(shape->type));
+        else
+            put_cell(writer, vp_cell(records, i), i == 0);
+    }
+    putc_unlocked('\n', writer->file);
+}
+
+/* Copies the table's lines up to its next sample, or its end. */
+static vastpix_status copy_other_lines(text_writer *writer, vastpix_error *error) {
+    vp_records *records = &writer->records;
+    while (true) {
+        VP_TRY(vp_next_record(records, error));
+        if (!records->count || vp_is_sample(writer->table, records))
+            return VASTPIX_OK;
+        if (records->is_comment) {
+            put_comment(writer, records);
+            putc_unlocked('\n', writer->file);
+        } else if (!vp_is_blank(records) && records->line != writer->table->skipped_line) {
+            put_line(writer, NULL, NULL);
+        }
+    }
+}
+
+static vastpix_status write_text(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
+                                 vastpix_error *error) {
+    (void)first;
+    text_writer *writer = sink->state;
+    for (int64_t i = 0; i < count; i++) {
+        if (writer->table)
+            VP_TRY(copy_other_lines(writer, error));
+        if (writer->table && !writer->records.count)
+            return vp_fail(error, VASTPIX_ERROR_FILE,
+                           "the input changed while it was read; run the job again");
+        put_line(writer, &sink->shape, pixels + i * vp_pixel_bytes(&sink->shape));
+        if (ferror_unlocked(writer->file))
+            return vp_write_failed(error);
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status finish_text(vp_sink *sink, vastpix_error *error) {
+    text_writer *writer = sink->state;
+    return writer->table ? copy_other_lines(writer, error) : VASTPIX_OK;
+}
+
+/* A table keeps its separator and decimal mark, as far as the extension allows. */
+static void choose_dialect(text_writer *writer, const char *extension) {
+    const vp_table *table = writer->table;
+    char given = (char)(table ? table->separator : VP_ONE_COLUMN);
+    writer->commas = table && table->width > 1 && table->marks[0] == VP_COMMA;
+    if (!strcmp(extension, ".csv"))
+        writer->separator = (char)(given == ',' || given == ';' ? given : writer->commas ? ';' : ',');
+    else
+        writer->separator = (char)(!strcmp(extension, ".txt") && given ? given : '\t');
+}
+
+/* Excel needs the byte order mark to read UTF-8, but it trips other programs, so it stays only with need. */
+static vastpix_status keep_byte_order_mark(text_writer *writer, vastpix_error *error) {
+    vp_records *records = &writer->records;
+    bool needed = false;
+    vp_rewind_records(records, writer->table->start, writer->table->separator);
+    do {
+        VP_TRY(vp_next_record(records, error));
+        for (int64_t i = 0; records->count && i < records->raw_length; i++)
+            needed |= records->raw[i] & 0x80;
+    } while (records->count && !needed);
+    fputs_unlocked(needed ? "\xEF\xBB\xBF" : "", writer->file);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
+    text_writer *writer = sink->state = calloc(1, sizeof *writer);
+    if (!writer)
+        return vp_no_memory(error);
+    sink->release = release;
+    sink->write = write_text;
+    sink->finish_page = finish_text;
+    const vp_table *table = writer->table = sink->metadata.table;
+    writer->file = sink->output.file;
+    choose_dialect(writer, sink->target.extension);
+    for (int c = 0; c < sink->shape.channels; c++)
+        writer->width = vp_max(writer->width, (table ? table->columns[c] : c) + 1);
+    if (!(writer->channels = calloc(writer->width + 1, sizeof *writer->channels)))
+        return vp_no_memory(error);
+    for (int c = 0; c < sink->shape.channels; c++)
+        writer->channels[table ? table->columns[c] : c] = (int16_t)(c + 1);
+    if (!table)
+        return VASTPIX_OK;
+    writer->records = (vp_records){.descriptor = table->descriptor, .end = table->end};
+    if (table->had_byte_order_mark)
+        VP_TRY(keep_byte_order_mark(writer, error));
+    vp_rewind_records(&writer->records, table->start, table->separator);
+    return VASTPIX_OK;
+}

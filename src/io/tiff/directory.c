@@ -1,0 +1,277 @@
+#include "io/tiff/reader.h"
+#include "io/tiff/tags.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int short_tag(TIFF *tiff, uint32_t tag, uint16_t value) {
+    TIFFGetField(tiff, tag, &value);
+    return value;
+}
+
+static int64_t long_tag(TIFF *tiff, uint32_t tag, uint32_t value) {
+    TIFFGetField(tiff, tag, &value);
+    return value;
+}
+
+void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page) {
+    if (page->compression == COMPRESSION_JPEG && page->photometric == PHOTOMETRIC_YCBCR &&
+        page->method != VP_AS_RGBA)
+        TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    if (page->compression == COMPRESSION_SGILOG || page->compression == COMPRESSION_SGILOG24)
+        TIFFSetField(tiff, TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
+}
+
+static bool needs_rgba(TIFF *tiff, const vp_tiff_page *page) {
+    if (page->photometric == PHOTOMETRIC_YCBCR)
+        return page->compression != COMPRESSION_JPEG ||
+               short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE;
+    return page->compression == COMPRESSION_OJPEG || page->photometric == PHOTOMETRIC_CIELAB;
+}
+
+static vp_tiff_method usual_method(TIFF *tiff, const vp_tiff_page *page) {
+    int bits = page->encoding.bits;
+    bool whole_words = bits >= 8 && !(bits & (bits - 1));
+    bool deflate = page->compression == COMPRESSION_ADOBE_DEFLATE || page->compression == COMPRESSION_DEFLATE;
+    if (short_tag(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+        return VP_BY_LIBTIFF;
+    if (page->compression == COMPRESSION_NONE)
+        return VP_IN_PLACE;
+    bool known = page->predictor >= PREDICTOR_NONE && page->predictor <= PREDICTOR_FLOATINGPOINT;
+    return deflate && known && (whole_words || (page->predictor == PREDICTOR_NONE && bits != 24))
+               ? VP_BY_LIBDEFLATE
+               : VP_BY_LIBTIFF;
+}
+
+static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
+    int format = short_tag(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+        bits = short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+    page->stored.channels = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+    page->grid.planes =
+        short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? page->stored.channels : 1;
+    page->samples = page->grid.planes > 1 ? 1 : page->stored.channels;
+    if (page->method == VP_AS_RGBA) {
+        char reason[1024];
+        if (!TIFFRGBAImageOK(tiff, reason))
+            return vp_fail(error, VASTPIX_ERROR_FILE,
+                           "libtiff cannot convert its colours (%.200s); save it as RGB", reason);
+        page->encoding = (vp_encoding){'u', 8, false};
+        page->samples = page->stored.channels = page->stored.channels < 3 ? 1 : 3;
+        page->grid.planes = 1;
+        return VASTPIX_OK;
+    }
+    page->encoding.kind = (char)(format == SAMPLEFORMAT_IEEEFP              ? 'f'
+                                 : format == SAMPLEFORMAT_INT               ? 'i'
+                                 : page->photometric == PHOTOMETRIC_PALETTE ? 'p'
+                                                                            : 'u');
+    page->encoding.bits = bits;
+    if (format > SAMPLEFORMAT_VOID || !vp_encoding_type(page->encoding, &page->stored.type))
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "its samples (%d bits, format %d) are not plain integers or reals; convert it first",
+                       bits, format);
+    page->method = usual_method(tiff, page);
+    bool swapped_by_codec = page->method != VP_IN_PLACE && (bits <= 32 || bits == 64);
+    page->encoding.big_endian = TIFFIsBigEndian(tiff) && !swapped_by_codec;
+    return VASTPIX_OK;
+}
+
+static vastpix_status describe_grid(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
+    vp_grid *grid = &page->grid;
+    grid->width = page->stored.width = long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
+    grid->height = page->stored.height = long_tag(tiff, TIFFTAG_IMAGELENGTH, 0);
+    grid->tiled = TIFFIsTiled(tiff);
+    grid->chunk_width = grid->tiled ? long_tag(tiff, TIFFTAG_TILEWIDTH, 0) : grid->width;
+    grid->chunk_height = grid->tiled ? long_tag(tiff, TIFFTAG_TILELENGTH, 0)
+                                     : vp_min(long_tag(tiff, TIFFTAG_ROWSPERSTRIP, UINT32_MAX), grid->height);
+    grid->row_bytes = vp_ceil_div(grid->chunk_width * page->samples * page->encoding.bits, 8);
+    if (vp_check_shape(&page->stored, error))
+        return error->status = VASTPIX_ERROR_FILE;
+    if (long_tag(tiff, TIFFTAG_IMAGEDEPTH, 1) > 1)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "it holds a volume in one page; save it with a page for each slice");
+    bool sound =
+        grid->width && grid->height && grid->chunk_width && grid->chunk_height && grid->row_bytes &&
+        (page->method == VP_AS_RGBA ||
+         grid->row_bytes == (int64_t)(grid->tiled ? TIFFTileRowSize64(tiff) : TIFFScanlineSize64(tiff)));
+    return sound ? VASTPIX_OK : vp_corrupt(error, "%s", "the sizes in its directory make no sense");
+}
+
+/* A palette has 16 bits an entry, but some programs store 8-bit values in it. */
+static vastpix_status describe_palette(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
+    uint16_t **map = page->colour_map;
+    if (page->encoding.bits > 16 || !TIFFGetField(tiff, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
+        return vp_corrupt(error, "%s", "it has no palette");
+    for (int i = 0; i < 1 << page->encoding.bits && page->stored.type == VASTPIX_U8; i++)
+        if ((map[0][i] | map[1][i] | map[2][i]) > UINT8_MAX)
+            page->colour_shift = 8;
+    return VASTPIX_OK;
+}
+
+static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_page *page,
+                                       vastpix_error *error) {
+    source->shape = page->stored;
+    if (page->method == VP_AS_RGBA)
+        return VASTPIX_OK;
+    uint16_t extra_count = 0, *extras = NULL;
+    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+    int last = extra_count && extra_count < page->stored.channels ? extras[extra_count - 1]
+                                                                  : EXTRASAMPLE_UNSPECIFIED;
+    source->metadata.has_alpha = last != EXTRASAMPLE_UNSPECIFIED;
+    source->metadata.premultiplied = last == EXTRASAMPLE_ASSOCALPHA;
+    if (page->encoding.kind == 'p') {
+        page->colours = VP_PALETTE;
+        source->shape.channels += 2;
+        return describe_palette(tiff, page, error);
+    }
+    if (page->photometric == PHOTOMETRIC_SEPARATED && page->stored.channels - extra_count == 4 &&
+        short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
+        page->colours = VP_CMYK;
+        source->shape.channels--;
+    } else if (page->photometric == PHOTOMETRIC_LOGLUV && page->stored.channels == 3) {
+        page->colours = VP_XYZ;
+    } else if (page->photometric != PHOTOMETRIC_RGB && page->photometric != PHOTOMETRIC_YCBCR) {
+        page->colours = page->photometric == PHOTOMETRIC_MINISWHITE ? VP_MIN_IS_WHITE : VP_AS_STORED;
+        source->metadata.not_colour = page->stored.channels >= 3;
+    }
+    return VASTPIX_OK;
+}
+
+/* No codec but the fax ones packs more than this many bytes into one; zstd comes nearest. */
+enum { MAX_PACKING_RATIO = 1 << 17 };
+
+static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error) {
+    const vp_tiff_page *page = &reader->page;
+    const vp_grid *grid = &page->grid;
+    vp_source *source = reader->source;
+    TIFF *tiff = reader->handle.tiff;
+    int64_t count = grid->tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff), absent = 0;
+    if (!TIFFGetField(tiff, TIFFTAG_STRIPOFFSETS, &reader->offsets) ||
+        !TIFFGetField(tiff, TIFFTAG_STRIPBYTECOUNTS, &reader->byte_counts) || !reader->offsets ||
+        !reader->byte_counts)
+        return page->compression == COMPRESSION_OJPEG ? VASTPIX_OK
+                                                      : vp_tiff_was_read(&reader->handle, false, error);
+    VP_TRY(vp_tiff_directory_was_read(&reader->handle, true, error));
+    for (int64_t i = 0; i < count; i++) {
+        if (vp_is_absent(reader, (uint32_t)i)) {
+            absent++;
+            continue;
+        }
+        vp_chunk chunk = {.row = i / vp_chunks_across(grid) % vp_chunks_down(grid)};
+        int64_t needed = vp_mul(vp_chunk_rect(grid, chunk).height, grid->row_bytes);
+        uint64_t room = source->file_bytes - page->shift, offset = reader->offsets[i],
+                 bytes = reader->byte_counts[i];
+        if (page->method == VP_IN_PLACE && bytes >= (uint64_t)needed)
+            bytes = needed;
+        else if (page->method == VP_IN_PLACE || !bytes ||
+                 (page->encoding.bits > 1 && page->compression != COMPRESSION_LERC &&
+                  (uint64_t)needed / MAX_PACKING_RATIO > bytes))
+            return vp_corrupt(error, "its %s %" PRId64 " is too short for its pixels",
+                              grid->tiled ? "tile" : "strip", i);
+        if (page->shift > source->file_bytes || !offset || offset > room || bytes > room - offset)
+            return vp_corrupt(error, "its %s %" PRId64 " lies outside it", grid->tiled ? "tile" : "strip", i);
+    }
+    if (absent && page->method == VP_AS_RGBA)
+        return vp_corrupt(error, "%s", "some of its tiles or strips are missing");
+    if (absent)
+        vp_warn(source->request.listener, source->path,
+                "%" PRId64 " of its %" PRId64 " tiles or strips were never written; they are read as %s",
+                absent, count, source->metadata.has_no_data ? "no-data" : "0");
+    return VASTPIX_OK;
+}
+
+static vastpix_status open_page(vp_source *source, vastpix_error *error) {
+    vp_tiff_reader *reader = source->state;
+    vp_tiff_page *page = &reader->page;
+    TIFF *tiff = reader->handle.tiff;
+    vp_stop_unpacking(reader);
+    bool shares_directory = source->page >= reader->directory_count;
+    *page = (vp_tiff_page){.directory =
+                               ((uint64_t *)reader->directories.data)[shares_directory ? 0 : source->page]};
+    VP_TRY(vp_enter_tiff_directory(&reader->handle, page->directory, error));
+    page->compression = short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    page->photometric = short_tag(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    if (!TIFFIsCODECConfigured((uint16_t)page->compression))
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "this libtiff lacks its compression, number %d; save it with deflate or LZW",
+                       page->compression);
+    const TIFFField *predictor = TIFFFindField(tiff, TIFFTAG_PREDICTOR, TIFF_ANY);
+    page->predictor = predictor && !TIFFFieldPassCount(predictor)
+                          ? short_tag(tiff, TIFFTAG_PREDICTOR, PREDICTOR_NONE)
+                          : PREDICTOR_NONE;
+    page->method = needs_rgba(tiff, page) ? VP_AS_RGBA : VP_BY_LIBTIFF;
+    vp_set_tiff_colour_mode(tiff, page);
+    VP_TRY(describe_samples(tiff, page, error));
+    VP_TRY(describe_grid(tiff, page, error));
+    VP_TRY(describe_colours(source, tiff, page, error));
+    if (!vp_read_tiff_tags(tiff, &source->metadata))
+        return vp_no_memory(error);
+    source->metadata.no_data_is_nan = source->metadata.has_no_data && page->encoding.kind == 'f';
+    if (shares_directory)
+        page->shift = vp_mul(source->page, vp_mul(page->grid.row_bytes, page->grid.height));
+    VP_TRY(check_chunks(reader, error));
+
+    vp_tiff_page unlimited = *page;
+    source->share.wanted_bytes = vp_plan_unpacking(&unlimited, source->share.threads, VP_HUGE);
+    source->random_access = page->method == VP_IN_PLACE;
+    source->read_view = vp_read_tiff_view;
+    return VASTPIX_OK;
+}
+
+/* Past 4 GiB, ImageJ writes only a stack's first directory, and the other pages follow its samples. */
+static int64_t imagej_pages(TIFF *tiff) {
+    const char *description = "";
+    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+    const char *images = strncmp(description, "ImageJ=", 7) ? NULL : strstr(description, "\nimages=");
+    bool plain =
+        short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE && !TIFFIsTiled(tiff);
+    return images && plain ? vp_clamp(strtoll(images + 8, NULL, 10), 1, INT32_MAX) : 1;
+}
+
+/* A pyramid's reduced levels, and masks, are not pages. */
+static vastpix_status find_pages(vp_tiff_reader *reader, vastpix_error *error) {
+    vp_source *source = reader->source;
+    TIFF *tiff = reader->handle.tiff;
+    for (bool more = true; more;) {
+        int64_t kind = long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
+        if (kind & FILETYPE_MASK)
+            vp_warn(source->request.listener, source->path, "its mask of valid pixels is ignored");
+        if (!vp_grow_blob(&reader->directories, (reader->directory_count + 1) * (int64_t)sizeof(uint64_t)))
+            return vp_no_memory(error);
+        ((uint64_t *)reader->directories.data)[reader->directory_count] = TIFFCurrentDirOffset(tiff);
+        reader->directory_count += !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+        if (reader->directory_count <= 1 && !kind)
+            source->page_count = imagej_pages(tiff);
+        more = !TIFFLastDirectory(tiff);
+        if (more)
+            VP_TRY(vp_tiff_directory_was_read(&reader->handle, TIFFReadDirectory(tiff), error));
+    }
+    if (!reader->directory_count)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "it has only thumbnails or masks for pages; export the image as a plain TIFF");
+    if (reader->directory_count > 1)
+        source->page_count = reader->directory_count;
+    return VASTPIX_OK;
+}
+
+static void release(void *state) {
+    vp_tiff_reader *reader = state;
+    vp_stop_unpacking(reader);
+    vp_close_tiff(&reader->handle);
+    free(reader->directories.data);
+    free(reader);
+}
+
+vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error) {
+    vp_tiff_reader *reader = source->state = calloc(1, sizeof *reader);
+    if (!reader)
+        return vp_no_memory(error);
+    source->release = release;
+    source->open_page = open_page;
+    reader->source = source;
+    reader->handle = (vp_tiff){.descriptor = fileno(source->file), .length = source->file_bytes};
+    /* "c": strips as they are in the file; "D": their offsets only when they are asked for. */
+    VP_TRY(vp_tiff_directory_was_read(&reader->handle, vp_open_tiff(&reader->handle, "rmcD"), error));
+    VP_TRY(find_pages(reader, error));
+    return open_page(source, error);
+}

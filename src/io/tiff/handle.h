@@ -1,0 +1,35 @@
+/* libtiff handles that use pread and pwrite, so that several can share a descriptor, and that keep their
+ * messages to themselves. */
+#ifndef VP_TIFF_HANDLE_H
+#define VP_TIFF_HANDLE_H
+
+#include "io/metadata.h"
+
+#include <tiffio.h>
+
+/* Starts zeroed but for `descriptor` and `length`, or else `memory`. It must not move while it is open. */
+typedef struct {
+    TIFF *tiff;
+    int descriptor;
+    int64_t position, length;
+    uint8_t *mapping;    /* of the whole file, if libtiff is to read from that */
+    vp_blob *memory;     /* is written in place of a file */
+    bool discards;       /* writes are dropped, as those of a handle that is closing */
+    int failure;         /* the errno of the first transfer that failed */
+    bool cut_short;      /* a read passed the end of the file */
+    char complaint[240]; /* the first error, or warning that means lost samples */
+} vp_tiff;
+
+/* False on failure. */
+bool vp_open_tiff(vp_tiff *handle, const char *mode);
+void vp_close_tiff(vp_tiff *handle);
+
+/* The outcome of the calls since the last check; `succeeded` is what they returned. */
+vastpix_status vp_tiff_was_read(vp_tiff *handle, bool succeeded, vastpix_error *error);
+vastpix_status vp_tiff_was_written(vp_tiff *handle, bool succeeded, vastpix_error *error);
+
+/* Like vp_tiff_was_read, but libtiff also reports errors for tags that it then ignores. */
+vastpix_status vp_tiff_directory_was_read(vp_tiff *handle, bool succeeded, vastpix_error *error);
+vastpix_status vp_enter_tiff_directory(vp_tiff *handle, uint64_t offset, vastpix_error *error);
+
+#endif

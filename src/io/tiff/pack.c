@@ -1,0 +1,72 @@
+#include "io/tiff/pack.h"
+
+#include "io/tiff/handle.h"
+#include "io/tiff/predictor.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+
+/* Higher levels take several times as long, for a few percent. */
+enum { DEFLATE_LEVEL = 2, ZSTD_LEVEL = 1 };
+
+int vp_tiff_compression_tag(vp_compression compression) {
+    static const int tags[] = {COMPRESSION_NONE, COMPRESSION_ADOBE_DEFLATE, COMPRESSION_ZSTD,
+                               COMPRESSION_LZW};
+    return tags[compression];
+}
+
+static vastpix_status deflate_chunk(vp_packer *packer, const vp_view *chunk, vp_packed_chunk *packed,
+                                    vastpix_error *error) {
+    size_t bytes = chunk->row_stride * chunk->rect.height;
+    if (!packer->deflater && !(packer->deflater = libdeflate_alloc_compressor(DEFLATE_LEVEL)))
+        return vp_no_memory(error);
+    if (!vp_grow_blob(&packed->buffer, (int64_t)libdeflate_zlib_compress_bound(packer->deflater, bytes)))
+        return vp_no_memory(error);
+    packed->data = packed->buffer.data;
+    packed->bytes = (int64_t)libdeflate_zlib_compress(packer->deflater, chunk->data, bytes,
+                                                      packed->buffer.data, packed->buffer.bytes);
+    return packed->bytes ? VASTPIX_OK
+                         : vp_fail(error, VASTPIX_ERROR_FILE, "libdeflate failed; choose another --compress");
+}
+
+/* libtiff's codecs serve one handle, so the chunk becomes the one strip of a TIFF in memory. */
+static vastpix_status encode_chunk(const vp_view *chunk, vp_compression compression, vp_packed_chunk *packed,
+                                   vastpix_error *error) {
+    vp_tiff handle = {.memory = &packed->buffer};
+    bool made = vp_open_tiff(&handle, "w8") && TIFFSetField(handle.tiff, TIFFTAG_IMAGEWIDTH, 1) &&
+                TIFFSetField(handle.tiff, TIFFTAG_IMAGELENGTH, 1) &&
+                TIFFSetField(handle.tiff, TIFFTAG_BITSPERSAMPLE, 8) &&
+                TIFFSetField(handle.tiff, TIFFTAG_COMPRESSION, vp_tiff_compression_tag(compression)) &&
+                (compression != VP_ZSTD || TIFFSetField(handle.tiff, TIFFTAG_ZSTD_LEVEL, ZSTD_LEVEL));
+    int64_t header = handle.length;
+    made = made &&
+           TIFFWriteEncodedStrip(handle.tiff, 0, chunk->data, chunk->row_stride * chunk->rect.height) > 0;
+    vastpix_status status = vp_tiff_was_written(&handle, made, error);
+    if (!status) {
+        packed->data = (uint8_t *)packed->buffer.data + header;
+        packed->bytes = handle.length - header;
+    }
+    vp_close_tiff(&handle);
+    return status;
+}
+
+vastpix_status vp_pack_chunk(vp_packer *packer, const vp_view *chunk, vp_compression compression,
+                             int predictor, vp_packed_chunk *packed, vastpix_error *error) {
+    vp_view input = *chunk;
+    if (predictor != PREDICTOR_NONE) {
+        if (!vp_grow_blob(&packer->differences, chunk->row_stride * chunk->rect.height))
+            return vp_no_memory(error);
+        input.data = packer->differences.data;
+        for (int64_t offset = 0; offset < chunk->row_stride * chunk->rect.height; offset += chunk->row_stride)
+            (predictor == PREDICTOR_HORIZONTAL ? vp_take_differences : vp_take_float_differences)(
+                input.data + offset, chunk->data + offset, chunk->rect.width * chunk->channels,
+                (int)chunk->channel_stride, chunk->channels);
+    }
+    return compression == VP_DEFLATE ? deflate_chunk(packer, &input, packed, error)
+                                     : encode_chunk(&input, compression, packed, error);
+}
+
+void vp_free_packer(vp_packer *packer) {
+    libdeflate_free_compressor(packer->deflater);
+    free(packer->differences.data);
+}

@@ -1,0 +1,27 @@
+/* Compressing one chunk. */
+#ifndef VP_TIFF_PACK_H
+#define VP_TIFF_PACK_H
+
+#include "io/sink.h"
+#include "io/tiff/grid.h"
+
+/* Starts zeroed; one for each thread. */
+typedef struct {
+    struct libdeflate_compressor *deflater;
+    vp_blob differences;
+} vp_packer;
+
+typedef struct {
+    vp_blob buffer;
+    const uint8_t *data; /* in the buffer */
+    int64_t bytes;
+} vp_packed_chunk;
+
+int vp_tiff_compression_tag(vp_compression compression);
+
+/* `predictor` is the value of TIFF's tag. */
+vastpix_status vp_pack_chunk(vp_packer *packer, const vp_view *chunk, vp_compression compression,
+                             int predictor, vp_packed_chunk *packed, vastpix_error *error);
+void vp_free_packer(vp_packer *packer);
+
+#endif

@@ -1,0 +1,79 @@
+/* The TIFF reader. directory.c finds the pages and describes one, unpack.c decompresses its chunks, and
+ * pixels.c turns them into pixels. */
+#ifndef VP_TIFF_READER_H
+#define VP_TIFF_READER_H
+
+#include "io/encoding.h"
+#include "io/source.h"
+#include "io/spool.h"
+#include "io/tiff/grid.h"
+#include "io/tiff/handle.h"
+
+typedef enum {
+    VP_IN_PLACE,      /* uncompressed: the rows are read straight from the file */
+    VP_BY_LIBDEFLATE, /* libtiff would overlook a wrong checksum */
+    VP_BY_ZLIB,       /* the same, for strips that are too large to hold */
+    VP_BY_LIBTIFF,
+    VP_BY_SCANLINES, /* the same, for strips that are too large to hold */
+    VP_AS_RGBA       /* colours that only libtiff's 8-bit RGBA interface understands */
+} vp_tiff_method;
+
+typedef enum { VP_AS_STORED, VP_MIN_IS_WHITE, VP_PALETTE, VP_CMYK, VP_XYZ } vp_tiff_colours;
+
+typedef struct vp_unpacker vp_unpacker;
+
+typedef struct {
+    vp_grid grid;
+    vastpix_shape stored; /* before the colours are converted */
+    vp_encoding encoding; /* of an unpacked chunk */
+    int samples;          /* a pixel, in such a chunk */
+    int compression, predictor, photometric;
+    vp_tiff_method method;
+    vp_tiff_colours colours;
+    uint16_t *colour_map[3];
+    int colour_shift;
+    uint64_t directory;
+    int64_t shift; /* of its chunks from those of the directory */
+
+    /* From the first read on. `units` is the grid, with large strips cut into pieces. */
+    vp_grid units;
+    int lanes;
+    int64_t band_row, band_rows; /* in units */
+    vp_stash band;
+    vp_unpacker *unpackers;
+    int unpacker_count;
+    uint8_t *mapping;
+    uint8_t *scratch;
+} vp_tiff_page;
+
+typedef struct {
+    vp_source *source;
+    vp_tiff handle;
+    vp_blob directories; /* the offset of each page's */
+    int64_t directory_count;
+    const uint64_t *offsets, *byte_counts; /* of the page's chunks */
+    vp_tiff_page page;
+} vp_tiff_reader;
+
+vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error);
+
+/* Asks the codecs that convert colours to do so. */
+void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page);
+
+/* A sparse file leaves out chunks that hold only no-data. */
+static inline bool vp_is_absent(const vp_tiff_reader *reader, uint32_t number) {
+    return !reader->offsets[number] && !reader->byte_counts[number];
+}
+
+/* Sets the page's method for its size, and its units, lanes and band for that allowance. Returns the memory
+ * that they take. */
+int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance);
+/* Unpacks the next band. */
+vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error);
+/* Where a unit is in the band. */
+int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit);
+void vp_stop_unpacking(vp_tiff_reader *reader);
+
+vastpix_status vp_read_tiff_view(vp_source *source, const vp_view *view, vastpix_error *error);
+
+#endif

@@ -1,0 +1,113 @@
+#include "io/tiff/tags.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    uint32_t number;
+    TIFFDataType type;
+    const char *name;
+} private_tag;
+
+static const private_tag geo_tags[VP_GEO_TAGS] = {
+    {33550, TIFF_DOUBLE, "ModelPixelScale"},     {33922, TIFF_DOUBLE, "ModelTiepoint"},
+    {34264, TIFF_DOUBLE, "ModelTransformation"}, {34735, TIFF_SHORT, "GeoKeyDirectory"},
+    {34736, TIFF_DOUBLE, "GeoDoubleParams"},     {34737, TIFF_ASCII, "GeoAsciiParams"},
+    {50844, TIFF_DOUBLE, "RPCCoefficient"}};
+static const private_tag band_notes_tag = {42112, TIFF_ASCII, "GDALMetadata"},
+                         no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"};
+
+/* How libtiff passes such a tag depends on whether something in this process, such as GDAL, has declared it.
+ */
+static bool get_tag(TIFF *tiff, const private_tag *tag, vp_blob *blob) {
+    const TIFFField *field = TIFFFindField(tiff, tag->number, TIFF_ANY);
+    if (!field || TIFFFieldDataType(field) != tag->type)
+        return true;
+    void *data = NULL;
+    uint16_t short_count = 0;
+    uint32_t count = 0;
+    if (TIFFFieldPassCount(field))
+        TIFFGetField(tiff, tag->number,
+                     TIFFFieldReadCount(field) == TIFF_VARIABLE2 ? (void *)&count : &short_count, &data);
+    else if (tag->type == TIFF_ASCII && TIFFGetField(tiff, tag->number, &data))
+        count = (uint32_t)strlen(data) + 1;
+    return !data || vp_set_blob(blob, data, (int64_t)(count + short_count) * TIFFDataWidth(tag->type));
+}
+
+static bool set_tag(TIFF *tiff, const private_tag *tag, const vp_blob *blob) {
+    if (!blob->bytes)
+        return true;
+    bool text = tag->type == TIFF_ASCII;
+    short length = text ? TIFF_VARIABLE : TIFF_VARIABLE2;
+    const TIFFFieldInfo info = {tag->number,  length, length, tag->type,
+                                FIELD_CUSTOM, 1,      !text,  (char *)tag->name};
+    if (!TIFFFindField(tiff, tag->number, TIFF_ANY) && TIFFMergeFieldInfo(tiff, &info, 1))
+        return false;
+    if (!TIFFFieldPassCount(TIFFFindField(tiff, tag->number, TIFF_ANY)))
+        return TIFFSetField(tiff, tag->number, blob->data);
+    return TIFFSetField(tiff, tag->number, (int)(blob->bytes / TIFFDataWidth(tag->type)), blob->data);
+}
+
+/* GDAL keeps a band's statistics among its notes, and no filter leaves those true. */
+static void drop_statistics(vp_blob *notes) {
+    static const char end_of_item[] = "</Item>";
+    char *text = notes->data, *item, *end;
+    while (text && (item = strstr(text, "<Item name=\"STATISTICS_")) && (end = strstr(item, end_of_item))) {
+        memset(item, ' ', end + strlen(end_of_item) - item);
+        text = end;
+    }
+}
+
+bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
+    float across = 0, down = 0;
+    uint16_t unit = RESUNIT_INCH, orientation = 0;
+    TIFFGetField(tiff, TIFFTAG_XRESOLUTION, &across);
+    TIFFGetField(tiff, TIFFTAG_YRESOLUTION, &down);
+    TIFFGetField(tiff, TIFFTAG_RESOLUTIONUNIT, &unit);
+    vp_set_resolution(metadata, across, down > 0 ? down : across,
+                      unit == RESUNIT_INCH         ? VP_INCH
+                      : unit == RESUNIT_CENTIMETER ? VP_CENTIMETRE
+                                                   : VP_NO_UNIT);
+    TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
+    metadata->orientation = orientation == VP_UPRIGHT ? 0 : orientation;
+
+    uint32_t bytes;
+    void *profile;
+    bool copied = !TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &bytes, &profile) ||
+                  vp_set_blob(&metadata->icc_profile, profile, bytes);
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        copied = copied && get_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
+    vp_blob no_data = {0};
+    copied = copied && get_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
+             get_tag(tiff, &no_data_tag, &no_data);
+    drop_statistics(&metadata->band_notes);
+    if (no_data.data) {
+        char *number = (char *)no_data.data + strspn(no_data.data, " ");
+        number[strcspn(number, " \r\n")] = '\0';
+        metadata->has_no_data = vp_parse_number(number, &metadata->no_data);
+    }
+    free(no_data.data);
+    return copied;
+}
+
+bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata) {
+    static const int units[] = {RESUNIT_NONE, RESUNIT_INCH, RESUNIT_CENTIMETER};
+    bool known = metadata->resolution[0] > 0;
+    bool set = TIFFSetField(tiff, TIFFTAG_XRESOLUTION, known ? metadata->resolution[0] : 1) &&
+               TIFFSetField(tiff, TIFFTAG_YRESOLUTION, known ? metadata->resolution[1] : 1) &&
+               TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, units[metadata->unit]);
+    if (metadata->orientation)
+        set = set && TIFFSetField(tiff, TIFFTAG_ORIENTATION, metadata->orientation);
+    if (metadata->icc_profile.bytes)
+        set = set && TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)metadata->icc_profile.bytes,
+                                  metadata->icc_profile.data);
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        set = set && set_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
+    char number[VP_NUMBER_LENGTH];
+    vp_blob no_data = {
+        number, metadata->has_no_data ? vp_format_number(number, metadata->no_data, VASTPIX_F64) + 1 : 0};
+    return set && set_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
+           set_tag(tiff, &no_data_tag, &no_data);
+}

@@ -1,0 +1,11 @@
+/* Metadata to and from the tags of a handle's current directory. */
+#ifndef VP_TIFF_TAGS_H
+#define VP_TIFF_TAGS_H
+
+#include "io/tiff/handle.h"
+
+/* Both are false on failure. */
+bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata);
+bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata);
+
+#endif

@@ -1,0 +1,306 @@
+#include "base/pool.h"
+#include "base/system.h"
+#include "io/tiff/predictor.h"
+#include "io/tiff/reader.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <zlib.h>
+
+/* A strip over the first size is unpacked in pieces of the second. */
+static const int64_t max_strip_bytes = 16 * VP_MIB, piece_bytes = VP_MIB / 2;
+enum { ZLIB_INPUT_BYTES = 65536, MIN_STREAMED_BYTES = 65536 };
+
+/* A lane's; or, where strips are unpacked in pieces, a plane's. */
+struct vp_unpacker {
+    vp_tiff handle;
+    struct libdeflate_decompressor *inflater;
+    z_stream stream;
+    bool stream_is_open;
+    int64_t stream_offset;
+    vp_blob packed, unit, row;
+};
+
+static bool goes_in_pieces(const vp_tiff_page *page) {
+    return page->method == VP_BY_ZLIB || page->method == VP_BY_SCANLINES;
+}
+
+int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
+    vp_grid *units = &page->units;
+    *units = page->grid;
+    page->lanes = threads;
+    if (page->method == VP_IN_PLACE)
+        return 0;
+    int64_t limit = vp_clamp(allowance / (2 + units->planes), MIN_STREAMED_BYTES, max_strip_bytes);
+    if (!units->tiled && vp_chunk_bytes(units) > limit && page->method != VP_AS_RGBA &&
+        page->compression != COMPRESSION_JBIG) {
+        page->method = page->method == VP_BY_LIBDEFLATE ? VP_BY_ZLIB : VP_BY_SCANLINES;
+        units->chunk_height = vp_max(vp_min(limit, piece_bytes) / units->row_bytes, 1);
+        page->band_rows = 1;
+        return vp_chunk_row_bytes(units) + 2 * piece_bytes;
+    }
+    /* A lane holds a packed chunk, and an unpacked one if the band is in a file. */
+    int64_t lane_bytes = vp_mul(vp_chunk_bytes(units), page->method == VP_AS_RGBA ? 6 : 2);
+    page->band_rows = vp_band_chunk_rows(units, threads, allowance / 2);
+    int64_t band_units = page->band_rows * vp_chunks_across(units) * units->planes;
+    page->lanes = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_units));
+    return vp_add(vp_mul(vp_chunk_row_bytes(units), page->band_rows), vp_mul(lane_bytes, page->lanes));
+}
+
+int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit) {
+    const vp_grid *units = &page->units;
+    int64_t place =
+        ((unit.row - page->band_row) * vp_chunks_across(units) + unit.column) * units->planes + unit.plane;
+    return place * vp_chunk_bytes(units);
+}
+
+static vastpix_status chunk_is_damaged(const vp_tiff_page *page, uint32_t number, vastpix_error *error) {
+    return vp_corrupt(error, "its %s %" PRIu32 " cannot be unpacked", page->grid.tiled ? "tile" : "strip",
+                      number);
+}
+
+static vastpix_status fetch(const vp_tiff_reader *reader, vp_unpacker *unpacker, int64_t offset,
+                            int64_t bytes, vastpix_error *error) {
+    if (!vp_grow_blob(&unpacker->packed, bytes))
+        return vp_no_memory(error);
+    return vp_read_at(reader->handle.descriptor, unpacker->packed.data, bytes, offset)
+               ? VASTPIX_OK
+               : vp_read_failed(error);
+}
+
+/* What libtiff does after its own codecs: it leaves plain little-endian samples. */
+static vastpix_status finish_rows(const vp_tiff_reader *reader, vp_unpacker *unpacker, uint8_t *rows,
+                                  int64_t count, vastpix_error *error) {
+    const vp_tiff_page *page = &reader->page;
+    int size = page->encoding.bits / 8;
+    int64_t bytes = page->grid.row_bytes, samples = page->grid.chunk_width * page->samples;
+    bool floats = page->predictor == PREDICTOR_FLOATINGPOINT;
+    if (floats && !vp_grow_blob(&unpacker->row, bytes))
+        return vp_no_memory(error);
+    if (!floats && TIFFIsBigEndian(reader->handle.tiff) && page->encoding.bits % 8 == 0 &&
+        !page->encoding.big_endian)
+        vp_swap_bytes(rows, samples * count, size);
+    for (uint8_t *row = rows; row < rows + count * bytes && page->predictor != PREDICTOR_NONE; row += bytes) {
+        if (floats)
+            vp_sum_float_differences(row, memcpy(unpacker->row.data, row, bytes), samples, size,
+                                     page->samples);
+        else
+            vp_sum_differences(row, samples, size, page->samples);
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status inflate_chunk(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk chunk,
+                                    uint8_t *to, vastpix_error *error) {
+    const vp_grid *grid = &reader->page.grid;
+    uint32_t number = vp_chunk_number(grid, chunk);
+    int64_t rows = vp_chunk_rect(grid, chunk).height, bytes = (int64_t)reader->byte_counts[number];
+    VP_TRY(fetch(reader, unpacker, (int64_t)reader->offsets[number], bytes, error));
+    if (!unpacker->inflater && !(unpacker->inflater = libdeflate_alloc_decompressor()))
+        return vp_no_memory(error);
+    size_t made;
+    enum libdeflate_result result = libdeflate_zlib_decompress(unpacker->inflater, unpacker->packed.data,
+                                                               bytes, to, vp_chunk_bytes(grid), &made);
+    if (result != LIBDEFLATE_SUCCESS || (int64_t)made < rows * grid->row_bytes)
+        return chunk_is_damaged(&reader->page, number, error);
+    return finish_rows(reader, unpacker, to, rows, error);
+}
+
+/* Fills `to`, or stops where the strip ends; `ended` tells which. */
+static vastpix_status inflate_some(const vp_tiff_reader *reader, vp_unpacker *unpacker, uint32_t number,
+                                   uint8_t *to, int64_t *bytes, bool *ended, vastpix_error *error) {
+    z_stream *stream = &unpacker->stream;
+    for (*ended = false; *bytes && !*ended;) {
+        int64_t left = (int64_t)reader->byte_counts[number] - unpacker->stream_offset;
+        if (!stream->avail_in && left) {
+            stream->avail_in = (uInt)vp_min(left, ZLIB_INPUT_BYTES);
+            VP_TRY(fetch(reader, unpacker, (int64_t)reader->offsets[number] + unpacker->stream_offset,
+                         stream->avail_in, error));
+            stream->next_in = unpacker->packed.data;
+            unpacker->stream_offset += stream->avail_in;
+        }
+        stream->next_out = to;
+        stream->avail_out = (uInt)vp_min(*bytes, VP_GIB);
+        int result = inflate(stream, Z_NO_FLUSH);
+        if (result != Z_OK && result != Z_STREAM_END)
+            return result == Z_MEM_ERROR ? vp_no_memory(error)
+                                         : chunk_is_damaged(&reader->page, number, error);
+        *ended = result == Z_STREAM_END;
+        *bytes -= stream->next_out - to;
+        to = stream->next_out;
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status inflate_row(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk strip,
+                                  int64_t y, uint8_t *to, vastpix_error *error) {
+    const vp_grid *grid = &reader->page.grid;
+    uint32_t number = vp_chunk_number(grid, strip);
+    vp_rect rect = vp_chunk_rect(grid, strip);
+    if (y == rect.y) {
+        if ((unpacker->stream_is_open ? inflateReset(&unpacker->stream) : inflateInit(&unpacker->stream)) !=
+            Z_OK)
+            return vp_no_memory(error);
+        unpacker->stream_is_open = true;
+        unpacker->stream_offset = unpacker->stream.avail_in = 0;
+    }
+    bool ended;
+    int64_t missing = grid->row_bytes;
+    VP_TRY(inflate_some(reader, unpacker, number, to, &missing, &ended, error));
+    if (missing)
+        return chunk_is_damaged(&reader->page, number, error);
+    /* The checksum comes after any padding. */
+    for (uint8_t padding[4096]; y == vp_bottom(rect) - 1 && !ended;)
+        VP_TRY(inflate_some(reader, unpacker, number, padding, &(int64_t){sizeof padding}, &ended, error));
+    return finish_rows(reader, unpacker, to, 1, error);
+}
+
+static vastpix_status open_handle(const vp_tiff_reader *reader, vp_unpacker *unpacker, vastpix_error *error) {
+    vp_tiff *handle = &unpacker->handle;
+    if (handle->tiff)
+        return VASTPIX_OK;
+    *handle = (vp_tiff){.descriptor = reader->handle.descriptor,
+                        .length = reader->handle.length,
+                        .mapping = reader->page.mapping};
+    VP_TRY(vp_tiff_was_read(handle, vp_open_tiff(handle, "rhcO"), error));
+    VP_TRY(vp_enter_tiff_directory(handle, reader->page.directory, error));
+    vp_set_tiff_colour_mode(handle->tiff, &reader->page);
+    return VASTPIX_OK;
+}
+
+static vastpix_status unpack_piece(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk unit,
+                                   uint8_t *to, vastpix_error *error) {
+    const vp_tiff_page *page = &reader->page;
+    vp_rect rect = vp_chunk_rect(&page->units, unit);
+    for (int64_t y = rect.y; y < vp_bottom(rect); y++, to += page->grid.row_bytes) {
+        vp_chunk strip = {0, y / page->grid.chunk_height, unit.plane};
+        if (vp_is_absent(reader, vp_chunk_number(&page->grid, strip)))
+            continue;
+        if (page->method == VP_BY_ZLIB) {
+            VP_TRY(inflate_row(reader, unpacker, strip, y, to, error));
+            continue;
+        }
+        VP_TRY(open_handle(reader, unpacker, error));
+        bool read = TIFFReadScanline(unpacker->handle.tiff, to, (uint32_t)y, (uint16_t)unit.plane) > 0;
+        VP_TRY(vp_tiff_was_read(&unpacker->handle, read, error));
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status decode_chunk(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk chunk,
+                                   uint8_t *to, vastpix_error *error) {
+    const vp_grid *grid = &reader->page.grid;
+    uint32_t number = vp_chunk_number(grid, chunk);
+    int64_t bytes = (int64_t)reader->byte_counts[number],
+            unpacked = vp_stored_rows(grid, chunk) * grid->row_bytes;
+    VP_TRY(open_handle(reader, unpacker, error));
+    VP_TRY(fetch(reader, unpacker, (int64_t)reader->offsets[number], bytes, error));
+    memset(to, 0, unpacked); /* the fax codecs leave the bits after a row's end as they were */
+    bool read =
+        TIFFReadFromUserBuffer(unpacker->handle.tiff, number, unpacker->packed.data, bytes, to, unpacked);
+    return vp_tiff_was_read(&unpacker->handle, read, error);
+}
+
+static vastpix_status convert_chunk(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk chunk,
+                                    uint8_t *to, vastpix_error *error) {
+    const vp_tiff_page *page = &reader->page;
+    vp_rect rect = vp_chunk_rect(&page->grid, chunk);
+    VP_TRY(open_handle(reader, unpacker, error));
+    if (!vp_grow_blob(&unpacker->packed, vp_mul(rect.width, 4 * rect.height)))
+        return vp_no_memory(error);
+    char reason[1024];
+    TIFFRGBAImage image;
+    bool read = vp_bottom(rect) <= INT32_MAX && vp_right(rect) <= INT32_MAX &&
+                TIFFRGBAImageBegin(&image, unpacker->handle.tiff, true, reason);
+    if (read) {
+        image.req_orientation = image.orientation;
+        image.col_offset = (int)rect.x;
+        image.row_offset = (int)rect.y;
+        read = TIFFRGBAImageGet(&image, unpacker->packed.data, (uint32_t)rect.width, (uint32_t)rect.height);
+        TIFFRGBAImageEnd(&image);
+    }
+    VP_TRY(vp_tiff_was_read(&unpacker->handle, read, error));
+    vp_view rgba = vp_packed_view(unpacker->packed.data, &(vastpix_shape){.channels = 4}, rect, 0);
+    vp_view colours = vp_channel_view(&rgba, 0, page->samples),
+            unit = vp_packed_view(to, &page->stored, rect, page->grid.row_bytes);
+    vp_copy_view(&unit, &colours);
+    return VASTPIX_OK;
+}
+
+static vastpix_status unpack_unit(void *context, int lane, int64_t item, vastpix_error *error) {
+    const vp_tiff_reader *reader = context;
+    const vp_tiff_page *page = &reader->page;
+    const vp_grid *units = &page->units;
+    int64_t place = item / units->planes, across = vp_chunks_across(units);
+    vp_chunk unit = {place % across, page->band_row + place / across, (int)(item % units->planes)};
+    vp_unpacker *unpacker = &page->unpackers[goes_in_pieces(page) ? unit.plane : lane];
+    if (page->band.spooled && !vp_grow_blob(&unpacker->unit, vp_chunk_bytes(units)))
+        return vp_no_memory(error);
+    uint8_t *to = page->band.spooled ? unpacker->unit.data : page->band.memory + vp_unit_offset(page, unit);
+    if (goes_in_pieces(page))
+        VP_TRY(unpack_piece(reader, unpacker, unit, to, error));
+    else if (page->method == VP_AS_RGBA)
+        VP_TRY(convert_chunk(reader, unpacker, unit, to, error));
+    else if (!vp_is_absent(reader, vp_chunk_number(units, unit)))
+        VP_TRY((page->method == VP_BY_LIBDEFLATE ? inflate_chunk : decode_chunk)(reader, unpacker, unit, to,
+                                                                                 error));
+    if (!page->band.spooled)
+        return VASTPIX_OK;
+    return vp_stash_put(&page->band, vp_unit_offset(page, unit), to,
+                        vp_chunk_rect(units, unit).height * units->row_bytes, error);
+}
+
+static vastpix_status start_unpacking(vp_tiff_reader *reader, vastpix_error *error) {
+    vp_tiff_page *page = &reader->page;
+    int count = goes_in_pieces(page) ? page->grid.planes : page->lanes;
+    if (!(page->unpackers = calloc(count, sizeof *page->unpackers)))
+        return vp_no_memory(error);
+    page->unpacker_count = count;
+    /* libtiff copies a whole packed strip into memory, unless the file is mapped. */
+    if (page->method == VP_BY_SCANLINES) {
+        void *mapping =
+            mmap(NULL, reader->handle.length, PROT_READ, MAP_SHARED, reader->handle.descriptor, 0);
+        page->mapping = mapping == MAP_FAILED ? NULL : mapping;
+    }
+    /* With one unit to a band, a file would save nothing. */
+    int64_t bytes = vp_mul(vp_chunk_row_bytes(&page->units), page->band_rows);
+    return vp_open_stash(&page->band, bytes,
+                         vp_max(reader->source->share.allowance, vp_chunk_bytes(&page->units)), error);
+}
+
+vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error) {
+    vp_tiff_page *page = &reader->page;
+    if (page->unpackers)
+        page->band_row += page->band_rows;
+    else
+        VP_TRY(start_unpacking(reader, error));
+    int64_t rows = vp_min(page->band_rows, vp_chunks_down(&page->units) - page->band_row);
+    VP_TRY(vp_for_each(page->lanes, rows * vp_chunks_across(&page->units) * page->units.planes, unpack_unit,
+                       reader, error));
+    if (page->mapping)
+        madvise(page->mapping, reader->handle.length, MADV_DONTNEED);
+    return VASTPIX_OK;
+}
+
+void vp_stop_unpacking(vp_tiff_reader *reader) {
+    vp_tiff_page *page = &reader->page;
+    for (int i = 0; i < page->unpacker_count; i++) {
+        vp_unpacker *unpacker = &page->unpackers[i];
+        vp_close_tiff(&unpacker->handle);
+        libdeflate_free_decompressor(unpacker->inflater);
+        if (unpacker->stream_is_open)
+            inflateEnd(&unpacker->stream);
+        free(unpacker->packed.data);
+        free(unpacker->unit.data);
+        free(unpacker->row.data);
+    }
+    if (page->mapping)
+        munmap(page->mapping, reader->handle.length);
+    vp_close_stash(&page->band);
+    free(page->unpackers);
+    free(page->scratch);
+    *page = (vp_tiff_page){0};
+}

@@ -1,0 +1,308 @@
+/* Rows gather in a band of chunks, which are packed in parallel and written in order. The file depends on the
+ * samples alone, not on the threads or the budget. */
+#include "io/tiff/writer.h"
+
+#include "base/pool.h"
+#include "io/spool.h"
+#include "io/tiff/pack.h"
+#include "io/tiff/tags.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Small images get strips, because more programs read those. */
+static const int64_t min_tiled_pixels = 16 * VP_MIB, strip_bytes = 128 * VP_KIB, max_tile_bytes = VP_MIB;
+enum {
+    TILE_SIDE = 256,
+    MIN_TILE_SIDE = 16,
+    CHUNKS_A_LANE = 8,
+    PACKER_BYTES = 1 << 20,
+    BYTES_A_LANE = 256 << 10
+};
+
+typedef struct {
+    vp_packer packer;
+    vp_blob chunk; /* for a band that is in a file */
+} lane_state;
+
+typedef struct {
+    vp_sink *sink;
+    vp_tiff handle;
+    vp_compression compression;
+    vp_grid grid;
+    int predictor; /* 0 until it is chosen */
+
+    int lane_count;
+    lane_state *lanes;
+    int64_t batch_size, batch_start; /* chunks are packed a batch at a time */
+    vp_packed_chunk *batch;
+    int64_t band_row, band_rows;
+    vp_stash band;
+    vp_view rows; /* those that are being taken in */
+} tiff_writer;
+
+static void free_page(tiff_writer *writer) {
+    for (int i = 0; writer->lanes && i < writer->lane_count; i++) {
+        vp_free_packer(&writer->lanes[i].packer);
+        free(writer->lanes[i].chunk.data);
+    }
+    for (int64_t i = 0; writer->batch && i < writer->batch_size; i++)
+        free(writer->batch[i].buffer.data);
+    free(writer->lanes);
+    free(writer->batch);
+    vp_close_stash(&writer->band);
+    writer->lanes = NULL;
+    writer->batch = NULL;
+}
+
+static void release(void *state) {
+    tiff_writer *writer = state;
+    free_page(writer);
+    vp_close_tiff(&writer->handle);
+    free(writer);
+}
+
+static vp_grid choose_grid(const vastpix_shape *shape) {
+    int64_t pixel = vp_pixel_bytes(shape), side = TILE_SIDE;
+    while (side > MIN_TILE_SIDE && side * side * pixel > max_tile_bytes)
+        side /= 2;
+    if (shape->width * shape->height >= min_tiled_pixels && shape->width > side && shape->height >= side)
+        return (vp_grid){shape->width, shape->height, side, side, side * pixel, 1, true};
+    int64_t rows = vp_clamp(strip_bytes / (shape->width * pixel), 1, shape->height);
+    return (vp_grid){shape->width, shape->height, shape->width, rows, shape->width * pixel, 1, false};
+}
+
+/* Returns the memory that the choice takes. */
+static int64_t plan_packing(tiff_writer *writer, int64_t allowance) {
+    const vp_grid *grid = &writer->grid;
+    int threads = writer->sink->share.threads;
+    bool packs = writer->compression != VP_UNCOMPRESSED;
+    writer->band_rows = packs ? vp_band_chunk_rows(grid, threads, allowance / 2) : 1;
+    int64_t band_chunks = writer->band_rows * vp_chunks_across(grid);
+    int64_t lane_bytes =
+        packs ? PACKER_BYTES + vp_chunk_bytes(grid) * (2 + CHUNKS_A_LANE) : vp_chunk_bytes(grid);
+    writer->lane_count = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_chunks));
+    writer->batch_size = writer->lane_count > 1 ? writer->lane_count * CHUNKS_A_LANE : 1;
+    return vp_chunk_row_bytes(grid) * writer->band_rows + lane_bytes * writer->lane_count;
+}
+
+static vastpix_status start_packing(tiff_writer *writer, vastpix_error *error) {
+    int64_t allowance = writer->sink->share.allowance;
+    plan_packing(writer, allowance);
+    writer->lanes = calloc(writer->lane_count, sizeof *writer->lanes);
+    writer->batch = calloc(writer->batch_size, sizeof *writer->batch);
+    if (!writer->lanes || !writer->batch)
+        return vp_no_memory(error);
+    return vp_open_stash(&writer->band, vp_chunk_row_bytes(&writer->grid) * writer->band_rows,
+                         vp_max(allowance, vp_chunk_bytes(&writer->grid)), error);
+}
+
+/* The chunks of a band are numbered from 0. */
+static vp_chunk chunk_in_band(const tiff_writer *writer, int64_t index) {
+    int64_t across = vp_chunks_across(&writer->grid);
+    return (vp_chunk){index % across, writer->band_row + index / across, 0};
+}
+
+/* A chunk as it is stored, in the band's memory or else the lane's. */
+static vastpix_status chunk_view(tiff_writer *writer, int lane, int64_t index, vp_view *view,
+                                 vastpix_error *error) {
+    const vp_grid *grid = &writer->grid;
+    vp_chunk chunk = chunk_in_band(writer, index);
+    vp_blob *own = &writer->lanes[lane].chunk;
+    if (writer->band.spooled && !vp_grow_blob(own, vp_chunk_bytes(grid)))
+        return vp_no_memory(error);
+    vp_rect rect = vp_chunk_rect(grid, chunk);
+    *view = vp_packed_view(
+        writer->band.spooled ? own->data : writer->band.memory + index * vp_chunk_bytes(grid),
+        &writer->sink->shape, (vp_rect){rect.x, rect.y, grid->chunk_width, vp_stored_rows(grid, chunk)}, 0);
+    return VASTPIX_OK;
+}
+
+static vastpix_status take_in(void *context, int lane, int64_t item, vastpix_error *error) {
+    tiff_writer *writer = context;
+    const vp_metadata *metadata = &writer->sink->metadata;
+    vp_rect chunks = vp_chunks_over(&writer->grid, writer->rows.rect);
+    int64_t index = (chunks.y - writer->band_row + item / chunks.width) * vp_chunks_across(&writer->grid) +
+                    chunks.x + item % chunks.width;
+    vp_view chunk;
+    VP_TRY(chunk_view(writer, lane, index, &chunk, error));
+    vp_view to = vp_subview(&chunk, vp_intersect(chunk.rect, writer->rows.rect)),
+            from = vp_subview(&writer->rows, to.rect);
+    int64_t bytes = (to.rect.height - 1) * to.row_stride + to.rect.width * to.pixel_stride;
+    vp_copy_view(&to, &from);
+    if (metadata->no_data_is_nan)
+        vp_nan_to_no_data(&to, metadata->no_data);
+    if (!writer->band.spooled)
+        return VASTPIX_OK;
+    return vp_stash_put(&writer->band, index * vp_chunk_bytes(&writer->grid) + (to.data - chunk.data),
+                        to.data, bytes, error);
+}
+
+static vastpix_status complete_chunk(tiff_writer *writer, int lane, int64_t index, vp_view *chunk,
+                                     vastpix_error *error) {
+    VP_TRY(chunk_view(writer, lane, index, chunk, error));
+    if (writer->band.spooled)
+        VP_TRY(vp_stash_get(&writer->band, index * vp_chunk_bytes(&writer->grid), chunk->data,
+                            chunk->row_stride * chunk->rect.height, error));
+    vp_rect padding[4];
+    for (int i = vp_frame(chunk->rect, vp_whole(&writer->sink->shape), padding) - 1; i >= 0; i--)
+        for (int64_t y = padding[i].y; y < vp_bottom(padding[i]); y++)
+            memset(vp_at(chunk, padding[i].x, y), 0, padding[i].width * chunk->pixel_stride);
+    return VASTPIX_OK;
+}
+
+static vastpix_status pack(void *context, int lane, int64_t item, vastpix_error *error) {
+    tiff_writer *writer = context;
+    vp_view chunk;
+    VP_TRY(complete_chunk(writer, lane, writer->batch_start + item, &chunk, error));
+    return vp_pack_chunk(&writer->lanes[lane].packer, &chunk, writer->compression, writer->predictor,
+                         &writer->batch[item], error);
+}
+
+/* Differences suit pictures, but not masks and codes, so a few chunks of the first row are packed both ways.
+ * A blank row tells nothing, and gets differences. */
+static vastpix_status choose_predictor(tiff_writer *writer, vastpix_error *error) {
+    const int choices[2] = {PREDICTOR_NONE, vp_is_float(writer->sink->shape.type) ? PREDICTOR_FLOATINGPOINT
+                                                                                  : PREDICTOR_HORIZONTAL};
+    int64_t across = vp_chunks_across(&writer->grid), bytes[2] = {0, 0};
+    for (int way = 0; way < 2; way++) {
+        writer->predictor = choices[way];
+        for (writer->batch_start = across / 8; writer->batch_start < across;
+             writer->batch_start += vp_ceil_div(across, 4)) {
+            VP_TRY(pack(writer, 0, 0, error));
+            bytes[way] += writer->batch[0].bytes;
+        }
+    }
+    bool blank = bytes[0] < vp_min(across, 4) * vp_chunk_bytes(&writer->grid) / 200;
+    writer->predictor = choices[blank || bytes[1] < bytes[0]];
+    return vp_tiff_was_written(
+        &writer->handle, TIFFSetField(writer->handle.tiff, TIFFTAG_PREDICTOR, writer->predictor), error);
+}
+
+static vastpix_status write_chunk(tiff_writer *writer, int64_t index, const uint8_t *data, int64_t bytes,
+                                  vastpix_error *error) {
+    uint32_t number = vp_chunk_number(&writer->grid, chunk_in_band(writer, index));
+    tmsize_t written = (writer->grid.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip)(
+        writer->handle.tiff, number, (void *)data, bytes);
+    return vp_tiff_was_written(&writer->handle, written == bytes, error);
+}
+
+static vastpix_status write_band(tiff_writer *writer, vastpix_error *error) {
+    int64_t count = vp_min(writer->band_rows, vp_chunks_down(&writer->grid) - writer->band_row) *
+                    vp_chunks_across(&writer->grid);
+    bool packs = writer->compression != VP_UNCOMPRESSED;
+    for (int64_t index = 0; index < count && !packs; index++) {
+        vp_view chunk;
+        VP_TRY(complete_chunk(writer, 0, index, &chunk, error));
+        VP_TRY(write_chunk(writer, index, chunk.data, chunk.row_stride * chunk.rect.height, error));
+    }
+    if (packs && !writer->predictor)
+        VP_TRY(choose_predictor(writer, error));
+    for (writer->batch_start = 0; writer->batch_start < count && packs;
+         writer->batch_start += writer->batch_size) {
+        int64_t size = vp_min(writer->batch_size, count - writer->batch_start);
+        VP_TRY(vp_for_each(writer->lane_count, size, pack, writer, error));
+        for (int64_t i = 0; i < size; i++)
+            VP_TRY(write_chunk(writer, writer->batch_start + i, writer->batch[i].data, writer->batch[i].bytes,
+                               error));
+    }
+    writer->band_row += writer->band_rows;
+    return VASTPIX_OK;
+}
+
+static vastpix_status write_view(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    tiff_writer *writer = sink->state;
+    if (!writer->lanes)
+        VP_TRY(start_packing(writer, error));
+    for (vp_rect rect = view->rect; rect.y < vp_bottom(view->rect); rect.y += rect.height) {
+        int64_t band_end =
+            vp_min((writer->band_row + writer->band_rows) * writer->grid.chunk_height, sink->shape.height);
+        rect.height = vp_min(vp_bottom(view->rect), band_end) - rect.y;
+        writer->rows = vp_subview(view, rect);
+        vp_rect chunks = vp_chunks_over(&writer->grid, rect);
+        int64_t lanes =
+            vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_LANE, writer->lane_count);
+        VP_TRY(vp_for_each((int)lanes, chunks.width * chunks.height, take_in, writer, error));
+        if (vp_bottom(rect) == band_end && vp_right(rect) == sink->shape.width)
+            VP_TRY(write_band(writer, error));
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status finish_page(vp_sink *sink, vastpix_error *error) {
+    tiff_writer *writer = sink->state;
+    free_page(writer);
+    return vp_tiff_was_written(&writer->handle, TIFFWriteDirectory(writer->handle.tiff), error);
+}
+
+static bool describe_page(const tiff_writer *writer) {
+    TIFF *tiff = writer->handle.tiff;
+    const vp_grid *grid = &writer->grid;
+    const vastpix_shape *shape = &writer->sink->shape;
+    const vp_metadata *metadata = &writer->sink->metadata;
+    int format = vp_is_float(shape->type)       ? SAMPLEFORMAT_IEEEFP
+                 : vp_type_min(shape->type) < 0 ? SAMPLEFORMAT_INT
+                                                : SAMPLEFORMAT_UINT;
+    int colours = shape->channels - metadata->has_alpha;
+    bool rgb = !metadata->not_colour && (colours == 3 || colours == 4);
+    int extra_count = shape->channels - (rgb ? 3 : 1);
+    uint16_t extras[VP_MAX_CHANNELS] = {EXTRASAMPLE_UNSPECIFIED};
+    if (metadata->has_alpha)
+        extras[extra_count - 1] = metadata->premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
+    const uint32_t fields[][2] = {
+        {TIFFTAG_IMAGEWIDTH, (uint32_t)shape->width},
+        {TIFFTAG_IMAGELENGTH, (uint32_t)shape->height},
+        {TIFFTAG_SAMPLESPERPIXEL, (uint32_t)shape->channels},
+        {TIFFTAG_BITSPERSAMPLE, (uint32_t)(8 * vp_type_size(shape->type))},
+        {TIFFTAG_SAMPLEFORMAT, (uint32_t)format},
+        {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
+        {TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_COMPRESSION, (uint32_t)vp_tiff_compression_tag(writer->compression)},
+        {grid->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, (uint32_t)grid->chunk_height}};
+    bool set = true;
+    for (size_t i = 0; i < VP_COUNT(fields); i++)
+        set = set && TIFFSetField(tiff, fields[i][0], fields[i][1]);
+    return set && (!grid->tiled || TIFFSetField(tiff, TIFFTAG_TILEWIDTH, (uint32_t)grid->chunk_width)) &&
+           (!extra_count || TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, extra_count, extras)) &&
+           vp_write_tiff_tags(tiff, metadata);
+}
+
+/* What the pages may come to: with padded tiles, noise that grows when it is packed, and their directories.
+ */
+static bool needs_big_tiff(const tiff_writer *writer) {
+    const vp_sink *sink = writer->sink;
+    const vp_grid *grid = &writer->grid;
+    double padded = grid->tiled ? (double)(vp_chunk_row_bytes(grid) * vp_chunks_down(grid)) /
+                                      (double)vp_shape_bytes(&sink->shape)
+                                : 1;
+    double growth = writer->compression == VP_LZW ? 1.51 : 1.01;
+    int64_t tags = 4096 + sink->metadata.icc_profile.bytes + sink->metadata.band_notes.bytes;
+
+    return (double)sink->target.bytes * padded * growth + (double)(tags * sink->target.page_count + VP_MIB) >
+           UINT32_MAX;
+}
+
+vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
+    if (!sink->state && !(sink->state = calloc(1, sizeof(tiff_writer))))
+        return vp_no_memory(error);
+    tiff_writer *writer = sink->state;
+    sink->release = release;
+    sink->write_view = write_view;
+    sink->finish_page = finish_page;
+    writer->sink = sink;
+    writer->compression =
+        sink->target.compression == VP_USUAL_COMPRESSION ? VP_UNCOMPRESSED : sink->target.compression;
+    writer->grid = choose_grid(&sink->shape);
+    writer->band_row = writer->predictor = 0;
+    sink->share.wanted_bytes = plan_packing(writer, VP_HUGE);
+    sink->share.band_rows = writer->grid.tiled ? writer->grid.chunk_height : 0;
+    if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "this libtiff lacks that compression; use --compress deflate");
+    if (!writer->handle.tiff) {
+        writer->handle.descriptor = fileno(sink->output.file);
+        VP_TRY(vp_tiff_was_written(
+            &writer->handle, vp_open_tiff(&writer->handle, needs_big_tiff(writer) ? "w8" : "w"), error));
+    }
+    return vp_tiff_was_written(&writer->handle, describe_page(writer), error);
+}
