@@ -3,10 +3,9 @@
 Each way imports only what it needs, because the whole process is timed.
 """
 
-# ruff: noqa: PLC0415
-import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 LEVEL = 20
@@ -57,10 +56,10 @@ def whole(source: str, target: str) -> None:
 def folder(source: str, target: str) -> None:
     import cv2
 
-    os.mkdir(target)
-    for name in os.listdir(source):
-        colour: Any = cv2.imread(f"{source}/{name}")
-        cv2.imwrite(f"{target}/{name[:-4]}.png", edges(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)))
+    Path(target).mkdir()
+    for path in Path(source).iterdir():
+        colour: Any = cv2.imread(str(path))
+        cv2.imwrite(f"{target}/{path.stem}.png", edges(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)))
 
 
 def vips(source: str, target: str) -> None:

@@ -45,35 +45,45 @@ def measure(command: list[str], output: str, repeats: int) -> tuple[float, float
     for _ in range(repeats):
         remove(output)
         os.sync()
-        runs.append([float(word) for word in subprocess.check_output([sys.executable, "-S", "-c", WATCHER, *command]).split()])
+        runs.append(
+            [float(word) for word in subprocess.check_output([sys.executable, "-S", "-c", WATCHER, *command]).split()]
+        )
     return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
 
 
 def mosaic(photograph: Any, x: int, y: int, width: int, height: int) -> Any:
-    rows = photograph.take(range(y, y + height), axis=0, mode="wrap")
-    return rows.take(range(x, x + width), axis=1, mode="wrap")
+    """Each copy is shifted down a little further, so that no row repeats itself for a codec to exploit."""
+    copies = range(-(-(x + width) // photograph.shape[1]))
+    rows = [photograph.take(range(y + 37 * copy, y + 37 * copy + height), axis=0, mode="wrap") for copy in copies]
+    return numpy.ascontiguousarray(numpy.concatenate(rows, axis=1)[:, x : x + width])
 
 
 def write_tiled(path: str, grey: Any, height: int, compression: str | None = None) -> None:
-    import tifffile  # noqa: PLC0415 - the rows for a GPU do without it
+    import tifffile
 
     def tiles() -> Iterator[Any]:
         for y in range(0, height, TILE):
             band = mosaic(grey, 0, y, SIDE + TILE, TILE)
             yield from (band[:, x : x + TILE] for x in range(0, SIDE, TILE))
 
-    tifffile.imwrite(path, tiles(), shape=(height, SIDE), dtype="u1", tile=(TILE, TILE), compression=compression, bigtiff=True)
+    tifffile.imwrite(
+        path, tiles(), shape=(height, SIDE), dtype="u1", tile=(TILE, TILE), compression=compression, bigtiff=True
+    )
 
 
-def race(title: str, ours: list[str], peer_name: str, peer: list[str], suffix: str, target: float, repeats: int) -> None:
+def race(
+    title: str, ours: list[str], peer_name: str, peer: list[str], suffix: str, target: float, repeats: int
+) -> None:
     """The two commands write to "ours" and "theirs", with the suffix."""
     seconds, peak = measure(ours, "ours" + suffix, max(repeats, 3))
     peer_seconds, peer_peak = measure(peer, "theirs" + suffix, repeats)
-    names = [suffix] if suffix else [f"/{name}" for name in os.listdir("theirs")]
+    names = [suffix] if suffix else [f"/{path.name}" for path in Path("theirs").iterdir()]
     for name in names:
         subprocess.run(vastpix("compare", "ours" + name, "theirs" + name), check=True, stdout=subprocess.DEVNULL)
     sizes = [sum(Path(side + name).stat().st_size for name in names) for side in ("ours", "theirs")]
-    versus = f"{against(peer_seconds / seconds, target, '{:.1f}x')} {peer_name} at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
+    versus = (
+        f"{against(peer_seconds / seconds, target, '{:.1f}x')} {peer_name} at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
+    )
     print_row(title, f"{seconds:.2f}", f"{peak:.0f}", versus, f"{sizes[0] / sizes[1]:.2f}")
 
 
@@ -83,7 +93,15 @@ def tiff_rows(photograph: Any) -> None:
     write_tiled("in.tif", grey, SIDE)
     race("30000x30000 tiled TIFF", ours, "OpenCV in bands", [*PEER, "banded", "in.tif", "theirs.tif"], ".tif", 2.5, 3)
     write_tiled("in.tif", grey, SIDE, "zlib")
-    race("the same, deflate in and out", [*ours, "--compress=deflate"], "OpenCV", [*PEER, "whole", "in.tif", "theirs.tif"], ".tif", 2.5, 1)
+    race(
+        "the same, deflate in and out",
+        [*ours, "--compress=deflate"],
+        "OpenCV",
+        [*PEER, "whole", "in.tif", "theirs.tif"],
+        ".tif",
+        2.5,
+        1,
+    )
 
 
 def tall_row(photograph: Any) -> None:
@@ -103,7 +121,7 @@ def jpeg_row(photograph: Any) -> None:
 def folder_row(photograph: Any) -> None:
     Path("in").mkdir()
     for i in range(200):
-        cv2.imwrite(f"in/{i}.jpg", mosaic(photograph, 97 * i, 61 * i, 1024, 768))
+        cv2.imwrite(f"in/{i}.jpg", mosaic(photograph, 7 * i, 61 * i, 1024, 768))
     ours = vastpix("run", "in", "ours", "gray", *EDGES, "--format=png")
     race("200 JPEGs of 1024x768 to PNG", ours, "OpenCV", [*PEER, "folder", "in", "theirs"], "", 2, 5)
 
@@ -111,7 +129,15 @@ def folder_row(photograph: Any) -> None:
 def auto_rows(photograph: Any) -> None:
     print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's (target)")
     grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
-    for width, height, size in ((340, 507, 3), (4000, 2000, 3), (SIDE, SIDE, 3), (340, 507, 31), (4000, 2000, 31), (12_000, 12_000, 9), (12_000, 12_000, 31)):
+    for width, height, size in (
+        (340, 507, 3),
+        (4000, 2000, 3),
+        (SIDE, SIDE, 3),
+        (340, 507, 31),
+        (4000, 2000, 31),
+        (12_000, 12_000, 9),
+        (12_000, 12_000, 31),
+    ):
         numpy.save("in.npy", mosaic(grey, 0, 0, width, height))
         seconds = {}
         for device in ("cpu", "cuda", "auto"):

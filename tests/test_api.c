@@ -2,6 +2,9 @@
 #include "base/text.h"
 #include "support.h"
 
+#include <dirent.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -144,6 +147,74 @@ static void progress_rises_and_can_cancel(void **unused) {
     free(out.data);
 }
 
+typedef struct {
+    double fraction, cancel_at;
+    int64_t samples;
+    int failures;
+} folder_watch;
+
+static bool watch_progress(void *context, double fraction, int64_t samples) {
+    folder_watch *watch = context;
+    watch->fraction = fraction < watch->fraction ? NAN : fraction;
+    watch->samples = samples;
+    return fraction >= watch->cancel_at;
+}
+
+static void watch_failure(void *context, const vastpix_error *error) {
+    ((folder_watch *)context)->failures += strstr(error->message, "broken.tif") != NULL;
+}
+
+/* Returns how many files it had. */
+static int remove_folder(const char *path) {
+    DIR *folder = opendir(path);
+    assert_non_null(folder);
+    int count = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        count += !unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    assert_int_equal(rmdir(path), 0);
+    return count;
+}
+
+static void a_folder_job_reports_and_can_be_cancelled(void **unused) {
+    (void)unused;
+    enum { FILES = 12 };
+    char from[] = "/tmp/vastpix-test-XXXXXX", to[64], path[64];
+    assert_non_null(mkdtemp(from));
+    snprintf(to, sizeof to, "%s-out", from);
+    vastpix_error error;
+    for (int i = 0; i < FILES; i++) {
+        vastpix_shape shape = image(pixels).shape;
+        vastpix_writer *writer;
+        snprintf(path, sizeof path, "%s/%d.tif", from, i);
+        assert_ok(vastpix_writer_open(path, &shape, NULL, &writer, &error), error);
+        assert_ok(vastpix_writer_write(writer, pixels, 6, &error), error);
+        assert_ok(vastpix_writer_commit(writer, &error), error);
+        vastpix_writer_close(writer);
+    }
+    snprintf(path, sizeof path, "%s/broken.tif", from);
+    assert_int_equal(symlink("nowhere", path), 0);
+
+    vastpix_pipeline *pipeline;
+    assert_ok(vastpix_pipeline_parse("median", &pipeline, &error), error);
+    folder_watch watch = {.cancel_at = 2};
+    vastpix_options options = {.size = sizeof options,
+                               .threads = 3,
+                               .progress = watch_progress,
+                               .file_failed = watch_failure,
+                               .context = &watch};
+    assert_error(vastpix_run_folder(pipeline, from, to, &options, &error), &error, VASTPIX_ERROR_FILE,
+                 "1 of the 13 files");
+    assert_true(watch.fraction > 0.999 && watch.samples == 6 * (int64_t)FILES && watch.failures == 1);
+    assert_int_equal(remove_folder(to), FILES);
+
+    watch = (folder_watch){.cancel_at = 0.5};
+    assert_int_equal(vastpix_run_folder(pipeline, from, to, &options, &error), VASTPIX_CANCELLED);
+    assert_in_range(remove_folder(to), 1, FILES / 2);
+    vastpix_pipeline_free(pipeline);
+    assert_int_equal(remove_folder(from), FILES + 1);
+}
+
 static void an_unfinished_file_is_not_committed(void **unused) {
     (void)unused;
     char folder[] = "/tmp/vastpix-test-XXXXXX";
@@ -185,5 +256,6 @@ TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy),
            cmocka_unit_test(wrong_arrays_are_refused), cmocka_unit_test(wrong_options_are_refused),
            cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
            cmocka_unit_test(an_empty_array_is_done_at_once), cmocka_unit_test(progress_rises_and_can_cancel),
+           cmocka_unit_test(a_folder_job_reports_and_can_be_cancelled),
            cmocka_unit_test(an_unfinished_file_is_not_committed),
            cmocka_unit_test(every_step_has_an_example_that_binds));

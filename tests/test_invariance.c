@@ -1,5 +1,6 @@
 /* Tiles, threads, budgets and files never change a byte of a random pipeline's result. */
 #include "cases.h"
+#include "io/sink.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,7 +59,10 @@ static void tiles_and_threads(void **unused) {
 static void write_file(const char *path, const vastpix_array *array) {
     vastpix_error error;
     vastpix_writer *writer;
-    assert_ok(vastpix_writer_open(path, &array->shape, NULL, &writer, &error), error);
+    vastpix_options options = {.size = sizeof options,
+                               .compress =
+                                   strstr(path, ".tif") && array->shape.height % 4 ? "deflate" : NULL};
+    assert_ok(vastpix_writer_open(path, &array->shape, &options, &writer, &error), error);
     assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error),
               error);
     assert_ok(vastpix_writer_commit(writer, &error), error);
@@ -80,16 +84,19 @@ static void expect_file(const char *path, const vastpix_array *expected, const c
     vastpix_reader_close(reader);
 }
 
-/* PNG and text are sequential, and NPY is not. */
+/* Some of these can only be read in order, and some are stored from the bottom up. */
 static void name_file(char path[80], const char *folder, const char *name, const vastpix_shape *shape,
                       uint64_t *state) {
-    bool text = shape->is_signal && shape->type == VASTPIX_F64,
-         png = !shape->is_signal && shape->type <= VASTPIX_U16;
-    snprintf(path, 80, "%s/%s.%s", folder, name,
-             !random_below(state, 4) ? "npy"
-             : text                  ? "txt"
-             : png                   ? "png"
-                                     : "npy");
+    static const char *const of_images[] = {"npy", "png", "tif", "tif", "pfm", "bmp"};
+    static const char *const of_signals[] = {"npy", "wav", "txt"};
+    vastpix_error refusal;
+    vp_target target;
+    do
+        snprintf(path, 80, "%s/%s.%s", folder, name,
+                 shape->is_signal ? of_signals[random_below(state, 2 + (shape->type == VASTPIX_F64))]
+                                  : of_images[random_below(state, VP_COUNT(of_images))]);
+    while (vp_choose_target(path, NULL, NULL, &target, &refusal) ||
+           vp_announce_page(&target, shape, false, &refusal));
 }
 
 static void run_on_files(const char *folder, const char *text, const vastpix_array *input, uint64_t *state) {

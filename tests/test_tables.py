@@ -41,6 +41,7 @@ SPELLINGS = {
     "titles": "Run 5, bench 2\n\nRate,1000\nExported,2024-02-01\n,\n" + CLEAN,
     "padded titles": "Report;\n;\n" + GERMAN + ";\n;\n",
     "units": CLEAN.replace("volts\n", "volts\n(day),(V)\n"),
+    "no units": CLEAN.replace("volts\n", "volts\n,-\n"),
     "comments": "# 1,2\n% 3\n" + CLEAN.replace("2024-01-03", '#2024-01-02,9\n// "x\n2024-01-03') + "# end\n",
     "empty rows": CLEAN.replace("2024-01-03", ",\n  \n2024-01-03"),
     "error cell": CLEAN.replace(",\n", ",#DIV/0!\n"),
@@ -51,7 +52,7 @@ SPELLINGS = {
     "labels": "name,volts\nA 1,1.5\n#2,\nC,-1234.25\nD,3\n",
     "reversed": lines(CLEAN, lambda line: ",".join(line.split(",")[::-1])),
     "one column": "1.5\n#N/A\n# note\n-1234.25 # low\n3",
-    "one column with an empty line": "\nvolts\n1.5\n\n-1234.25\n3\n\n",
+    "one column with an empty line": "\nvolts\n1.5\nNA\n\n-1234.25\n3\n\n",
     "one column with an empty cell": 'volts\n1.5\n""\n-1234.25\n3\n',
     "one column of decimal commas": "1,5\n#WERT!\n-1234,25\n3\n",
     "one double-spaced column": "1.5\n\nnan\n\n-1234.25\n\n3\n\n",
@@ -73,8 +74,8 @@ def test_each_spelling_gives_the_clean_result_and_can_be_written_back(vastpix, s
     [
         ("t,Volts\n0,5\n1,7\n", "--column vOLTS", [5, 7]),
         ("t,Größe µ\n0,5\n1,7\n".encode("latin-1"), "--column 'GRÖßE µ'", [5, 7]),
-        ("t,v,w\n0,5,8\n1,7,9\n", "--column 3,v", [[[8, 5], [9, 7]]]),
-        ("t,v,w\na,5,8\nb,7,9\n", "--column all", [[[5, 8], [7, 9]]]),
+        ("t,v,w\n0,5,8\n1,7,9\n", "--column 3,v", [[8, 5], [9, 7]]),
+        ("t,v,w\na,5,8\nb,7,9\n", "--column all", [[5, 8], [7, 9]]),
         ('t,"v, raw"\n0,5\n1,7\n', "--column 'v, raw'", [5, 7]),
         ("# t v\n0 5\n1 7\n", "--column v", [5, 7]),
         (",0\n0,5.5\n1,7\n", "--column 2", [5.5, 7]),
@@ -97,7 +98,7 @@ def test_columns_are_chosen(vastpix, content, options, expected):
 @pytest.mark.parametrize(
     ("content", "options", "status", "cause"),
     [
-        *((f"1\n{cell}\n3\n", "", 1, "line 2 has") for cell in ("1 2", "0x10", "1e999", "volts", "5%", "1\x002")),
+        *((f"1\n{cell}\n3\n", "", 1, "line 2 has") for cell in ("1 2", "0x10", "1e999", "volts", "5%")),
         ("volts\n1.2.3\n2\n3\n", "", 1, "line 2 has '1.2.3'"),
         (CLEAN.replace("1.5", "high"), "", 1, "line 2 has 'high'"),
         ("t,v\n0,high\n1,2\n2,3\n", "--column v", 1, "line 2 has 'high'"),
@@ -121,6 +122,13 @@ def test_what_is_wrong_or_ambiguous_is_named(vastpix, content, options, status, 
     save(vastpix, content)
     assert cause in vastpix(f"run a.csv b.csv {options}", status).stderr
     assert not (vastpix.folder / "b.csv").exists()
+
+
+@pytest.mark.parametrize(("content", "line"), [("1\n2\n\n3\n", 3), ("volts\nabout 5\n1\n", 2), ("volts\n-\n1\n", 2)])
+def test_a_line_that_may_be_a_sample_gets_a_warning_and_keeps_its_place(vastpix, content, line):
+    save(vastpix, content)
+    assert f"warning: a.csv: line {line} " in vastpix("run a.csv b.csv").stderr
+    assert (vastpix.folder / "b.csv").read_text() == content
 
 
 def test_a_line_over_the_limit_is_refused(vastpix):

@@ -21,6 +21,8 @@ def noise(rng, shape, dtype):
 
 def as_brightness(page):
     """What tifffile reads, converted as the manual says."""
+    if page.compression == tifffile.COMPRESSION.CCITTFAX4:  # tifffile's own decoder goes astray in the public fax
+        return np.asarray(Image.open(page.parent.filehandle.path).convert("L"))
     a, kind = page.asarray(), page.photometric.name
     if page.planarconfig == 2 and page.samplesperpixel > 1:
         a = np.moveaxis(a, 0, -1)
@@ -207,7 +209,7 @@ def test_an_imagej_stack_with_one_directory_keeps_its_pages(vastpix, rng):
 
 
 def test_a_sparse_file_is_read_with_a_warning(vastpix):
-    options = {"width": 64, "height": 32, "count": 1, "dtype": "f4", "blockxsize": 32, "blockysize": 32}
+    options = {"width": 64, "height": 32, "count": 1, "dtype": "float32", "blockxsize": 32, "blockysize": 32}
     with rasterio.open(vastpix.folder / "a.tif", "w", tiled=True, sparse_ok=True, nodata=-1, **options) as file:
         file.write(np.ones((32, 32), "f4"), 1, window=((0, 32), (0, 32)))
     assert "never written" in vastpix("run a.tif b.tif").stderr

@@ -22,6 +22,8 @@ static inline bool vp_is_standard_stream(const char *path) {
 
 /* With `must_seek`, the file is seekable and readable whatever the path names. */
 vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool must_seek, vastpix_error *error);
+/* A hint that the file will have at least this size. */
+void vp_atomic_reserve(const vp_atomic_file *output, int64_t bytes);
 vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error);
 /* Without a commit, this leaves no trace. */
 void vp_atomic_close(vp_atomic_file *output);

@@ -143,6 +143,7 @@ vastpix_status vp_create_raw(vp_sink *sink, const char *header, const vp_raw_lay
     *(vp_raw_layout *)sink->state = *layout;
     sink->release = free;
     sink->write_view = write_raw;
+    vp_atomic_reserve(&sink->output, sink->target.bytes);
     sink->random_access = sink->output.seekable;
     return vp_write_at(fileno(sink->output.file), header, layout->offset, -1) ? VASTPIX_OK
                                                                               : vp_write_failed(error);

@@ -46,23 +46,18 @@ static bool count_row(const vp_table *table, const vp_records *records, vp_censu
     return stands_out && table->width > 1;
 }
 
-/* In one column, a spreadsheet saves an empty cell as an empty line. */
 typedef struct {
-    int64_t pending, first_pending; /* since the last sample */
-    int64_t count, first, gaps;     /* between samples */
+    int64_t first_pending; /* since the last sample */
+    int64_t first, gaps;   /* between samples */
 } blank_lines;
 
-static void settle_blank_lines(vp_table *table, const blank_lines *blanks, vp_source *source) {
-    bool double_spaced =
-        table->length > 2 && blanks->gaps == table->length - 1 && blanks->count == blanks->gaps;
-    if (!blanks->count || double_spaced || table->width > 1)
-        return;
-    table->blank_lines_are_samples = true;
-    table->length += blanks->count;
-    vp_warn(source->request.listener, source->path,
-            "line %" PRId64 " is empty, and is read as a missing sample (%" PRId64
-            " in all); delete such lines if they are not",
-            blanks->first, blanks->count);
+/* In one column, an empty line may also be an empty cell, unless the whole file is double-spaced. */
+static void warn_of_blank_lines(const vp_table *table, const blank_lines *blanks, vp_source *source) {
+    if (blanks->gaps && table->width == 1 && (table->length <= 2 || blanks->gaps < table->length - 1))
+        vp_warn(source->request.listener, source->path,
+                "line %" PRId64
+                " is empty, and is passed over like any other such; for a missing sample, write NaN",
+                blanks->first);
 }
 
 vastpix_status vp_take_census(vp_table *table, vp_records *records, vp_source *source, vp_census *census,
@@ -83,7 +78,7 @@ vastpix_status vp_take_census(vp_table *table, vp_records *records, vp_source *s
         if (!records->count)
             break;
         if (!vp_is_sample(table, records)) {
-            if (table->length && vp_is_blank(records) && !blanks.pending++)
+            if (table->length && vp_is_blank(records) && !blanks.first_pending)
                 blanks.first_pending = records->line;
             continue;
         }
@@ -95,9 +90,8 @@ vastpix_status vp_take_census(vp_table *table, vp_records *records, vp_source *s
                            records->line, records->used, table->width);
         if (count_row(table, records, census) && !odd_rows++)
             odd_line = records->line;
-        blanks = (blank_lines){0, 0, blanks.count + blanks.pending,
-                               blanks.count ? blanks.first : blanks.first_pending,
-                               blanks.gaps + (blanks.pending > 0)};
+        blanks = (blank_lines){0, blanks.gaps ? blanks.first : blanks.first_pending,
+                               blanks.gaps + (blanks.first_pending > 0)};
         first_line = first_line ? first_line : records->line;
         last_line = records->line;
         if (++table->length % ROWS_BETWEEN_REPORTS == 0)
@@ -111,7 +105,7 @@ vastpix_status vp_take_census(vp_table *table, vp_records *records, vp_source *s
                        odd_line);
     table->first_line = first_line;
     table->last_line = last_line;
-    settle_blank_lines(table, &blanks, source);
+    warn_of_blank_lines(table, &blanks, source);
     return VASTPIX_OK;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     int64_t width;        /* the commonest */
     int64_t header_width; /* of the last line without a number before a row of that width */
     bool header_is_comment;
+    bool has_stray_quote;
     bool has_decimals; /* a second cell that, as a column of its own, would have a needless zero or sign */
     int64_t first_line;
     char example[40];
@@ -52,7 +53,8 @@ static trial try_separator(const vp_table *table, vp_records *records, char sepa
     width_slot slots[WIDTH_SLOTS] = {{0}}, header = {0};
     vastpix_error ignored;
     vp_rewind_records(records, table->start, separator);
-    for (int64_t weight = 1; !vp_next_record(records, &ignored) && vp_in_first_rows(records, weight);) {
+    for (int64_t weight = 1; !(result.has_stray_quote = vp_next_record(records, &ignored)) &&
+                             vp_in_first_rows(records, weight);) {
         if (vp_is_blank(records))
             continue;
         bool has_number = false;
@@ -132,6 +134,9 @@ vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_
         most_rows = vp_max(most_rows, trials[i].rows);
     }
     int chosen = ONE_COLUMN, best = -1;
+    /* If that hid all numbers, the next reading reports it. */
+    for (int i = ONE_COLUMN; i >= 0 && !most_rows; i--)
+        chosen = trials[i].has_stray_quote ? i : chosen;
     for (int i = 0; i <= ONE_COLUMN; i++) {
         if (2 * trials[i].rows > most_rows && merit(table, i, &trials[i]) > best) {
             best = merit(table, i, &trials[i]);

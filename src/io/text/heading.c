@@ -19,8 +19,7 @@ static bool is_remark(const vp_table *table, const vp_records *records) {
 bool vp_is_sample(const vp_table *table, const vp_records *records) {
     if (records->line < table->first_line || records->line > table->last_line || is_remark(table, records))
         return false;
-    return !vp_is_blank(records) || (table->width == 1 && (table->blank_lines_are_samples ||
-                                                           memchr(records->raw, '"', records->raw_length)));
+    return !vp_is_blank(records) || (table->width == 1 && memchr(records->raw, '"', records->raw_length));
 }
 
 typedef struct {
@@ -71,7 +70,9 @@ static bool is_mistyped_number(const char *text) {
     int letters = 0;
     for (const char *letter = text; *letter; letter++)
         letters += ((*letter | 32) >= 'a' && (*letter | 32) <= 'z') || *letter & 0x80;
-    return letters <= 2 && vp_is_digit(text[strspn(text, "+-.,($")]);
+    const uint8_t *start = (const uint8_t *)text + strspn(text, "+-.,($");
+    bool full_width_digit = start[0] == 0xEF && start[1] == 0xBC && start[2] >= 0x90 && start[2] <= 0x99;
+    return full_width_digit || (letters <= 2 && vp_is_digit(*start));
 }
 
 typedef struct {
@@ -106,6 +107,17 @@ static bool is_pandas_header(const vp_records *records) {
     return matches;
 }
 
+/* Below a header, dashes may say that there is no unit, and "about 5" may be a sample. */
+static bool is_doubtful_header(const vp_table *table, const vp_records *records) {
+    if (!table->header_line || records->line != table->header_line + 1)
+        return false;
+    const char *last_word = strrchr(vp_cell(records, 0), ' ');
+    bool only_dashes = true;
+    for (int64_t i = 0; i < records->used; i++)
+        only_dashes &= !vp_cell(records, i)[strspn(vp_cell(records, i), "-")];
+    return only_dashes || (table->width == 1 && last_word && vp_is_number(vp_classify_cell(last_word + 1)));
+}
+
 static void note_title(vp_table *table, const vp_records *records) {
     table->first_line = records->next_line;
     if (records->used > 1 || records->count >= table->width) {
@@ -131,6 +143,9 @@ static vastpix_status find_first_sample(vp_table *table, vp_records *records, vp
             note_title(table, records);
         } else if (traits.numbers && !traits.words && is_full) {
             break;
+        } else if (!traits.numbers && is_doubtful_header(table, records)) {
+            table->first_line = records->next_line;
+            guessed_line = records->line;
         } else if (!traits.numbers && (traits.words || !is_full) && !(traits.dated && has_header)) {
             note_title(table, records);
             guessed_line = 0;
@@ -142,7 +157,7 @@ static vastpix_status find_first_sample(vp_table *table, vp_records *records, vp
     }
     if (guessed_line)
         vp_warn(source->request.listener, source->path,
-                "line %" PRId64 " has both words and numbers, and is taken as the header", guessed_line);
+                "line %" PRId64 " could be a sample, but is taken as part of the header", guessed_line);
     return VASTPIX_OK;
 }
 

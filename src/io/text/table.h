@@ -24,7 +24,7 @@ struct vp_table {
     int64_t header_line, header_width; /* 0 without one */
     int64_t first_line, last_line;     /* of the samples */
     int64_t skipped_line;              /* Excel's "sep=" */
-    bool blank_lines_are_samples;
+
     bool is_one_row; /* whose cells are the samples */
 
     int64_t length;

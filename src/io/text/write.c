@@ -105,7 +105,9 @@ static vastpix_status copy_other_lines(text_writer *writer, vastpix_error *error
         if (records->is_comment) {
             put_comment(writer, records);
             putc_unlocked('\n', writer->file);
-        } else if (!vp_is_blank(records) && records->line != writer->table->skipped_line) {
+        } else if (vp_is_blank(records)) {
+            putc_unlocked('\n', writer->file);
+        } else if (records->line != writer->table->skipped_line) {
             put_line(writer, NULL, NULL);
         }
     }

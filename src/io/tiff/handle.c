@@ -21,9 +21,31 @@ static tmsize_t read_bytes(thandle_t state, void *data, tmsize_t bytes) {
     return account(handle, vp_read_at(handle->descriptor, data, bytes, handle->position), bytes);
 }
 
+void vp_flush_tiff(vp_tiff *handle) {
+    account(
+        handle,
+        vp_write_at(handle->descriptor, handle->waiting.data, handle->waiting.bytes, handle->waiting_offset),
+        0);
+    handle->waiting.bytes = 0;
+}
+
+static tmsize_t put_off(vp_tiff *handle, uint8_t *data, tmsize_t bytes) {
+    vp_blob *waiting = &handle->waiting;
+    if (!waiting->bytes || data - waiting->bytes != waiting->data ||
+        handle->position != handle->waiting_offset + waiting->bytes) {
+        vp_flush_tiff(handle);
+        waiting->data = data;
+        handle->waiting_offset = handle->position;
+    }
+    waiting->bytes += bytes;
+    return account(handle, true, bytes);
+}
+
 static tmsize_t write_bytes(thandle_t state, void *data, tmsize_t bytes) {
     vp_tiff *handle = state;
     handle->length = vp_max(handle->length, handle->position + bytes);
+    if ((uintptr_t)data - (uintptr_t)handle->lasting.data < (uintptr_t)handle->lasting.bytes)
+        return put_off(handle, data, bytes);
     if (handle->discards || !handle->memory)
         return account(handle,
                        handle->discards || vp_write_at(handle->descriptor, data, bytes, handle->position),

@@ -12,8 +12,12 @@ typedef struct {
     TIFF *tiff;
     int descriptor;
     int64_t position, length;
-    uint8_t *mapping;    /* of the whole file, if libtiff is to read from that */
-    vp_blob *memory;     /* is written in place of a file */
+    uint8_t *mapping; /* of the whole file, if libtiff is to read from that */
+    vp_blob *memory;  /* is written in place of a file */
+    vp_blob
+        lasting; /* memory that stays as it is until vp_flush_tiff: writes from it are put off, and joined */
+    vp_blob waiting; /* those writes */
+    int64_t waiting_offset;
     bool discards;       /* writes are dropped, as those of a handle that is closing */
     int failure;         /* the errno of the first transfer that failed */
     bool cut_short;      /* a read passed the end of the file */
@@ -22,6 +26,7 @@ typedef struct {
 
 /* False on failure. */
 bool vp_open_tiff(vp_tiff *handle, const char *mode);
+void vp_flush_tiff(vp_tiff *handle);
 void vp_close_tiff(vp_tiff *handle);
 
 /* The outcome of the calls since the last check; `succeeded` is what they returned. */

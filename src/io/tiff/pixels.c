@@ -28,7 +28,8 @@ static vastpix_status decode_part(const vp_tiff_reader *reader, int64_t start, i
     const vp_tiff_page *page = &reader->page;
     int64_t stride = page->grid.row_bytes, bits = page->encoding.bits, width = part->rect.width;
     int64_t step = page->samples > 1 ? part->channel_stride : part->pixel_stride;
-    if (vp_is_native(page->encoding) && vp_is_contiguous(part) && width == page->grid.chunk_width)
+    bool is_plain = vp_is_native(page->encoding) && page->grid.planes == 1;
+    if (is_plain && vp_is_contiguous(part) && width == page->grid.chunk_width)
         return fetch(reader, start, part->data, stride * part->rect.height, error);
 
     _Alignas(8) uint8_t buffer[FETCH_BYTES];
@@ -46,10 +47,13 @@ static vastpix_status decode_part(const vp_tiff_reader *reader, int64_t start, i
                 VP_TRY(fetch(reader, offset, buffer,
                              (rows - 1) * stride + vp_ceil_div((lead + count) * bits, 8), error));
             const uint8_t *stored = in_memory ? page->band.memory + offset : buffer;
-            for (int64_t row = 0; row < rows; row++)
-                VP_TRY(vp_decode_samples(page->encoding, stored + row * stride, lead, count,
-                                         part->data + (y + row) * part->row_stride + done * step, step,
-                                         error));
+            uint8_t *to = part->data + y * part->row_stride + done * step;
+            for (int64_t row = 0; row < rows; row++, to += part->row_stride, stored += stride) {
+                if (is_plain)
+                    memcpy(to, stored + lead * step, count * step);
+                else
+                    VP_TRY(vp_decode_samples(page->encoding, stored, lead, count, to, step, error));
+            }
         }
     }
     return VASTPIX_OK;

@@ -187,25 +187,37 @@ static vastpix_status write_chunk(tiff_writer *writer, int64_t index, const uint
     return vp_tiff_was_written(&writer->handle, written == bytes, error);
 }
 
-static vastpix_status write_band(tiff_writer *writer, vastpix_error *error) {
-    int64_t count = vp_min(writer->band_rows, vp_chunks_down(&writer->grid) - writer->band_row) *
-                    vp_chunks_across(&writer->grid);
-    bool packs = writer->compression != VP_UNCOMPRESSED;
-    for (int64_t index = 0; index < count && !packs; index++) {
+/* One large write takes a third less time than one for each tile. */
+static vastpix_status write_plain_chunks(tiff_writer *writer, int64_t count, vastpix_error *error) {
+    writer->handle.lasting =
+        (vp_blob){writer->band.memory, writer->band.memory ? count * vp_chunk_bytes(&writer->grid) : 0};
+    for (int64_t index = 0; index < count; index++) {
         vp_view chunk;
         VP_TRY(complete_chunk(writer, 0, index, &chunk, error));
         VP_TRY(write_chunk(writer, index, chunk.data, chunk.row_stride * chunk.rect.height, error));
     }
-    if (packs && !writer->predictor)
+    vp_flush_tiff(&writer->handle);
+    writer->handle.lasting.bytes = 0;
+    return vp_tiff_was_written(&writer->handle, true, error);
+}
+
+static vastpix_status write_packed_chunks(tiff_writer *writer, int64_t count, vastpix_error *error) {
+    if (!writer->predictor)
         VP_TRY(choose_predictor(writer, error));
-    for (writer->batch_start = 0; writer->batch_start < count && packs;
-         writer->batch_start += writer->batch_size) {
+    for (writer->batch_start = 0; writer->batch_start < count; writer->batch_start += writer->batch_size) {
         int64_t size = vp_min(writer->batch_size, count - writer->batch_start);
         VP_TRY(vp_for_each(writer->lane_count, size, pack, writer, error));
         for (int64_t i = 0; i < size; i++)
             VP_TRY(write_chunk(writer, writer->batch_start + i, writer->batch[i].data, writer->batch[i].bytes,
                                error));
     }
+    return VASTPIX_OK;
+}
+
+static vastpix_status write_band(tiff_writer *writer, vastpix_error *error) {
+    int64_t rows = vp_min(writer->band_rows, vp_chunks_down(&writer->grid) - writer->band_row);
+    VP_TRY((writer->compression == VP_UNCOMPRESSED ? write_plain_chunks : write_packed_chunks)(
+        writer, rows * vp_chunks_across(&writer->grid), error));
     writer->band_row += writer->band_rows;
     return VASTPIX_OK;
 }
@@ -301,6 +313,7 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
                        "this libtiff lacks that compression; use --compress deflate");
     if (!writer->handle.tiff) {
         writer->handle.descriptor = fileno(sink->output.file);
+        vp_atomic_reserve(&sink->output, writer->compression == VP_UNCOMPRESSED ? sink->target.bytes : 0);
         VP_TRY(vp_tiff_was_written(
             &writer->handle, vp_open_tiff(&writer->handle, needs_big_tiff(writer) ? "w8" : "w"), error));
     }
