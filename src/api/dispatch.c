@@ -12,7 +12,7 @@ enum { AUTO = -3, CPU = -2, ANY_GPU = -1 }; /* or a GPU's ordinal */
 
 /* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second
  * that one thread, and the bus, move between ordinary memory and the GPU. */
-static const double start_seconds = 1.0, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
+static const double start_seconds = 0.4, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
 
 static vastpix_status parse_device(const char *name, int *device, vastpix_error *error) {
     *device = !strcmp(name, "auto") ? AUTO : !strcmp(name, "cpu") ? CPU : ANY_GPU;
