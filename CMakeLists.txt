@@ -79,8 +79,9 @@ add_executable(write_networks EXCLUDE_FROM_ALL src/cpu/generate/write_networks.c
                               src/base/sample.c src/base/text.c src/base/view.c src/base/error.c)
 target_include_directories(write_networks PRIVATE include src)
 target_link_libraries(write_networks PRIVATE Threads::Threads m)
-add_custom_command(OUTPUT signal_networks.inc COMMAND write_networks signal_networks.inc DEPENDS write_networks)
-add_custom_target(signal_networks DEPENDS signal_networks.inc)
+set(networks signal_networks.inc square_networks.inc)
+add_custom_command(OUTPUT ${networks} COMMAND write_networks ${networks} DEPENDS write_networks)
+add_custom_target(networks DEPENDS ${networks})
 
 # The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
 file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
@@ -89,16 +90,14 @@ set_source_files_properties(src/cpu/kernels/compiled_networks.c PROPERTIES COMPI
 macro(add_instruction_set name bytes)
   add_objects(kernels_${name} ${cpu_kernels})
   target_compile_options(kernels_${name} PRIVATE -DVP_ISA=${name} -DVECTOR_BYTES=${bytes} ${ARGN})
+  target_include_directories(kernels_${name} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+  add_dependencies(kernels_${name} networks)
 endmacro()
 add_instruction_set(portable 16 -DVP_PORTABLE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(sse2 16)
-  add_instruction_set(avx2 32 -mavx2 -mpopcnt)
-  add_instruction_set(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mpopcnt)
-  foreach(kernels kernels_avx2 kernels_avx512)
-    add_dependencies(${kernels} signal_networks)
-    target_include_directories(${kernels} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
-  endforeach()
+  add_instruction_set(avx2 32 -mavx2 -mpopcnt -mbmi2)
+  add_instruction_set(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mpopcnt -mbmi2)
 endif()
 
 # Every symbol is visible here, for the tests.

@@ -14,14 +14,20 @@ from library import prepare
 from scipy import ndimage
 from table import Job, Peer, Run, against, chosen, print_header, print_row, wall_seconds
 
+ARRAYS = numpy
+cv2.setNumThreads(1)
 IMAGE, SIGNAL = (8192, 8192), (1_440_000,)
 
 
-def signal_median(size: int, of_peer: float | None) -> Job:
+def array_median(size: int) -> Peer:
     def prepare_median(a: Any, b: Any) -> Run:
         return lambda: ndimage.median_filter(a, size, output=b, mode="nearest")
 
-    return Job(f"median size={size}", "float32", SIGNAL, Peer("SciPy", prepare_median), of_peer=of_peer)
+    return Peer("SciPy", prepare_median)
+
+
+def signal_median(size: int, of_peer: float) -> Job:
+    return Job(f"median size={size}", "float32", SIGNAL, array_median(size), of_peer=of_peer)
 
 
 def opencv_median(size: int) -> Peer:
@@ -44,15 +50,18 @@ JOBS = [
     *(Job("median size=3", dtype, IMAGE, opencv_median(3), of_peer=1) for dtype in ("uint8", "uint16", "float32")),
     *(signal_median(size, 15) for size in (3, 4, 5, 7, 9, 15, 31, 47, 62, 63)),
     signal_median(101, 5),
-    signal_median(1001, None),
-    *(Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size)) for size in (5, 7, 15, 31)),
+    *(signal_median(size, 3) for size in (1001, 10001)),
+    *(Job("median size=5", dtype, IMAGE, opencv_median(5), of_peer=1) for dtype in ("uint8", "uint16", "float32")),
+    *(Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size), of_peer=target) for size, target in ((7, 12), (15, 2), (51, 1))),
+    *(Job(f"median size={size}", dtype, (768, 768), array_median(size), of_peer=target) for dtype in ("uint16", "float32") for size, target in ((7, 50), (15, 30))),
+    *(Job(f"median size={size}", "uint16", (2048, 2048)) for size in (31, 101)),
 ]
 
 
-def noise(job: Job, seed: int) -> Any:
+def noise(job: Job, seed: int = 1) -> Any:
     generator = numpy.random.default_rng(seed)
-    if job.dtype == "float32":
-        return generator.random(job.shape, numpy.float32)
+    if job.dtype.startswith("float"):
+        return generator.random(job.shape).astype(job.dtype)
     return generator.integers(0, 256 if job.dtype == "uint8" else 4096, job.shape, numpy.dtype(job.dtype))
 
 
@@ -62,15 +71,20 @@ def memcpy_seconds(moved_bytes: int) -> float:
     return wall_seconds(lambda: numpy.copyto(target, source))
 
 
+def check(job: Job, a: Any, b: Any, output: Any) -> None:
+    portable, expected = prepare(job.pipeline, numpy, a, b, "cpu")
+    with mock.patch.dict(os.environ, VASTPIX_ISA="portable", VASTPIX_MEDIAN="auto"):
+        portable()
+    if not numpy.array_equal(output, expected):
+        sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
+
+
 def measure(job: Job) -> None:
     a, b = noise(job, 1), noise(job, 2)
     run, output = prepare(job.pipeline, numpy, a, b, "cpu", threads=1)
     seconds = wall_seconds(run)
-    all_cores, again = prepare(job.pipeline, numpy, a, b, "cpu")
-    with mock.patch.dict(os.environ, VASTPIX_ISA="portable"):
-        all_cores()
-    if not numpy.array_equal(output, again):
-        sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
+    check(job, a, b, output)
+    all_cores, _ = prepare(job.pipeline, numpy, a, b, "cpu")
     gain, versus = seconds / wall_seconds(all_cores), ""
     if job.peer:
         peer = wall_seconds(job.peer.prepare(a, b), 3)
@@ -80,7 +94,6 @@ def measure(job: Job) -> None:
 
 
 def main() -> None:
-    cv2.setNumThreads(1)
     cores = len(os.sched_getaffinity(0))
     print_header("pipeline", "data", "ms", "of memcpy (target)", "against (target)", f"on {cores} cores")
     for job in chosen(JOBS):

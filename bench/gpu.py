@@ -16,23 +16,32 @@ from cupyx.scipy import ndimage
 from library import prepare
 from table import Job, Peer, Run, against, chosen, print_header, print_row, wall_seconds
 
+ARRAYS = cupy
 IMAGE, SIGNAL = (16384, 16384), (2**26,)
 AWKWARD = ((71583, 3750), (16384, 16381), (9459, 9459, 3))  # as many samples as IMAGE
 
 
-def cupy_median(size: int) -> Peer:
+def array_median(size: int) -> Peer:
     def prepare_median(a: Any, b: Any) -> Run:
         return lambda: ndimage.median_filter(a, size, output=b, mode="nearest")
 
     return Peer("CuPy", prepare_median)
 
 
+def npp_median(size: int) -> Peer:
+    return Peer("NPP", lambda a, _: npp.median(size, a))
+
+
+def image_median(size: int, dtype: str, of_peer: float | None) -> Job:
+    return Job(f"median size={size}", dtype, IMAGE if size <= 7 else (4096, 4096), npp_median(size), None, of_peer)
+
+
 def signal_median(size: int, of_copy: float | None = None, of_peer: float | None = None) -> Job:
-    return Job(f"median size={size}", "float32", SIGNAL, cupy_median(size), of_copy, of_peer)
+    return Job(f"median size={size}", "float32", SIGNAL, array_median(size), of_copy, of_peer)
 
 
 CUPY_SUBTRACT = Peer("CuPy", lambda a, b: lambda: cupy.subtract(a, b, dtype="int16"))
-NPP_ROBERTS, NPP_MEDIAN = Peer("NPP, one diagonal", npp.roberts_one_diagonal), Peer("NPP", npp.median3)
+NPP_ROBERTS, NPP_MEDIAN = Peer("NPP, one diagonal", npp.roberts_one_diagonal), npp_median(3)
 HEADLINES = [
     Job("subtract other=b", "uint8", IMAGE, CUPY_SUBTRACT, 0.9),
     Job("lbp", "uint8", IMAGE, None, 0.7),
@@ -61,8 +70,13 @@ JOBS = [
     signal_median(31, of_peer=30),
     signal_median(101, of_peer=100),
     *(Job(f"median size={size}", "float32", SIGNAL) for size in (4, 8, 30, 100)),
-    *(Job(f"median size={size}", "uint8", (4096, 4096)) for size in (5, 7, 9, 15, 31)),
-    Job("median size=1001", "float32", (1_440_000,)),
+    Job("median size=1001", "float32", (1_440_000,), array_median(1001), None, 200),
+    Job("median size=10001", "float32", (1_440_000,)),
+    *(image_median(size, "uint8", target) for size, target in ((5, 8), (7, 15), (15, 20))),
+    *(image_median(size, "float32", target) for size, target in ((5, 5), (7, 20), (15, 50))),
+    *(Job(f"median size={size}", dtype, (4096, 4096)) for dtype in ("uint8", "uint16", "float32") for size in (31, 101)),
+    *(Job(f"median size={size}", "float32", (4096, 4096)) for size in ("1001x1", "1x1001", "201x9", "7 border=shrink")),
+    Job("percentile q=10 size=51", "uint16", (4096, 4096)),
     *(replace(job, shape=shape, peer=None, of_copy=None, of_aligned=0.75) for job in HEADLINES for shape in AWKWARD),
 ]
 
@@ -80,6 +94,8 @@ def gpu_seconds(run: Run) -> float:
         end.synchronize()
         times.append(cupy.cuda.get_elapsed_time(start, end) / 1000 / calls)
         calls = max(1, min(20, int(0.01 / times[0])))
+        if times[0] > 0.1:
+            return float(times[0])
     return float(statistics.median(times[1:]))
 
 
@@ -96,8 +112,8 @@ def host_seconds(run: Run) -> float:
 
 
 def noise(job: Job) -> Any:
-    if job.dtype == "float32":
-        return cupy.random.random(job.shape, "float32")
+    if job.dtype.startswith("float"):
+        return cupy.random.random(job.shape, job.dtype)
     high = 256 if job.dtype == "uint8" else 65536 if job.dtype == "uint16" else 500
     return cupy.random.randint(0, high, job.shape, "int32").astype(job.dtype)
 

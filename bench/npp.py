@@ -54,11 +54,12 @@ def roberts_one_diagonal(a: Any, _: Any) -> Run:
     return _bind("if", "nppiFilterRobertsDownBorder_8u_C1R_Ctx", *arguments, keep_alive=out)
 
 
-def median3(a: Any, _: Any) -> Run:
+def median(size: int, a: Any) -> Run:
     """NPP leaves the border to the caller, so this filters the interior."""
-    inner, out, window, needed = a[1:-1, 1:-1], cupy.empty_like(a), _Pair(3, 3), ctypes.c_uint()
-    kind = "8u" if a.itemsize == 1 else "32f"
+    half = size // 2
+    inner, out, window, needed = a[half:-half, half:-half], cupy.empty_like(a), _Pair(size, size), ctypes.c_uint()
+    kind = {"uint8": "8u", "uint16": "16u", "float32": "32f"}[a.dtype.name]
     _bind("if", f"nppiFilterMedianGetBufferSize_{kind}_C1R_Ctx", _size(inner), window, ctypes.byref(needed))()
     scratch = cupy.empty(needed.value + 1, "uint8")
-    arguments = (*_image(inner), *_image(out), _size(inner), window, _Pair(1, 1), _image(scratch)[0])
+    arguments = (*_image(inner), *_image(out), _size(inner), window, _Pair(half, half), _image(scratch)[0])
     return _bind("if", f"nppiFilterMedian_{kind}_C1R_Ctx", *arguments, keep_alive=(out, scratch))

@@ -1,5 +1,6 @@
 #include "cases.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static int count_values(const char *values) {
@@ -29,6 +30,7 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
     static const char *const finite[] = {"0.5", "-1", "257", "0.003921568627", "-128", "1e30"};
     static const char *const levels[] = {"otsu", "otsu", "otsu", "0",     "1",   "99.5",
                                          "-2",   "0.1",  "255",  "-1e20", "1e40"};
+    static const char *const percents[] = {"0", "100", "50", "10", "25", "99.9", "33.3", "75", "90", "2"};
     static const int counts[] = {1, 2, 3, 1, 2, 3, 4, 5, 7, 16};
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
     for (const vp_param *param = step->params; param->info.name; param++) {
@@ -47,6 +49,7 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
             if (!left_out)
                 vp_append(text, " %s=%s", name, PICK(state, finite));
             break;
+        case VP_PARAM_PERCENT: vp_append(text, " %s=%s", name, PICK(state, percents)); break;
         case VP_PARAM_WINDOW: vp_append(text, " %s=%s", name, window); break;
         case VP_PARAM_LEVEL: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
         case VP_PARAM_OPERAND:
@@ -72,4 +75,23 @@ vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels,
 layout random_layout(uint64_t *state) {
     static const layout in_place[] = {PACKED, PACKED, ALIGNED_ROWS, ODD_ROWS, FLIPPED};
     return random_below(state, 2) ? PICK(state, in_place) : (layout)random_below(state, LAYOUT_COUNT);
+}
+
+int rounds(int on_cpu, int on_gpu) {
+    return backends->isa ? on_cpu : on_gpu;
+}
+
+void run_case(const vp_step *step, vastpix_shape shape, int border, const char *window, uint64_t *state) {
+    vp_string text = {0};
+    append_random_step(&text, step, border, window, "b", state);
+    vastpix_array input = random_array(shape, state);
+    if (random_below(state, 3) == 0)
+        shape.type = (vastpix_type)random_below(state, VP_TYPE_COUNT);
+    vastpix_array other = random_array(shape, state);
+    job work = {.text = text.text, .input = &input, .other = &other, .input_layout = random_layout(state)};
+    work.output_layout = random_below(state, 2) ? work.input_layout : random_layout(state);
+    expect_oracle(&work);
+    free(input.data);
+    free(other.data);
+    free(text.text);
 }

@@ -20,4 +20,10 @@ vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels,
 /* Mostly those that kernels take in place. */
 layout random_layout(uint64_t *state);
 
+/* GPU cases are fewer, because nearly each compiles a kernel of its own. */
+int rounds(int on_cpu, int on_gpu);
+
+/* The step with random parameters, data and layouts, on every backend, against the oracle. */
+void run_case(const vp_step *step, vastpix_shape shape, int border, const char *window, uint64_t *state);
+
 #endif

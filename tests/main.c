@@ -9,6 +9,7 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
 #define GROUPS(X) \
     X(examples, ALWAYS) \
     X(conformance, ALWAYS) \
+    X(medians, ALWAYS) \
     X(invariance, ALWAYS) \
     X(faults, ALWAYS) \
     X(large, ALWAYS) \

@@ -36,11 +36,11 @@ static double extreme_value(vastpix_type type, uint64_t *state) {
 }
 
 vastpix_array random_array(vastpix_shape shape, uint64_t *state) {
-    enum { BITS, NOISE, EXTREMES, FEW, SCENE, KINDS };
+    enum { BITS, NOISE, EXTREMES, FEW, SCENE, CONSTANT, RAMP, HOT_PIXELS, KINDS };
     vastpix_array array = new_array(shape);
     int64_t kind = random_below(state, KINDS), size = vp_type_size(shape.type),
             count = vp_shape_bytes(&shape) / size;
-    const int64_t nan_rarities[] = {0, 0, 3, 40, 1000},
+    const int64_t nan_rarities[] = {0, 0, 3, 40, 1000, 30000},
                   nan_rarity = vp_is_float(shape.type) ? PICK(state, nan_rarities) : 0;
     for (int64_t i = 0; i < count; i++) {
         uint8_t *sample = (uint8_t *)array.data + i * size;
@@ -48,10 +48,13 @@ vastpix_array random_array(vastpix_shape shape, uint64_t *state) {
         uint64_t bits = random_bits(state);
         double unit = (double)(bits >> 11) * 0x1p-53;
         vp_store(shape.type, sample,
-                 kind == NOISE      ? 600 * unit - 200
-                 : kind == EXTREMES ? extreme_value(shape.type, state)
-                 : kind == FEW      ? (double)(bits % 3)
-                                    : (double)((x + 2 * y) % 150 + (x / 20 + y / 7) % 2 * 90) + 6 * unit);
+                 kind == NOISE        ? 600 * unit - 200
+                 : kind == EXTREMES   ? extreme_value(shape.type, state)
+                 : kind == FEW        ? (double)(bits % 3)
+                 : kind == CONSTANT   ? 7
+                 : kind == RAMP       ? 0.25 * (double)(x - 3 * y) + 99
+                 : kind == HOT_PIXELS ? (bits % 50 ? 90 + 20 * unit : 1e30)
+                                      : (double)((x + 2 * y) % 150 + (x / 20 + y / 7) % 2 * 90) + 6 * unit);
         if (kind == BITS)
             memcpy(sample, &bits, size);
         /* Any sign and payload, so that results must be made canonical. */

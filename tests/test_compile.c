@@ -69,9 +69,15 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
 }
 
 static void compile_for(int architecture, int type_step) {
-    static const char *const more[] = {
-        "median size=3", "median size=6x1 nan=omit border=shrink", "median size=200x3",
-        "roberts",       "subtract other=input mode=abs",          "wavelet_edges levels=4"};
+    static const char *const more[] = {"median size=3",
+                                       "median size=6x1 nan=omit border=shrink",
+                                       "median size=200x3",
+                                       "median size=4x99",
+                                       "median size=900x1",
+                                       "median size=12",
+                                       "roberts",
+                                       "subtract other=input mode=abs",
+                                       "wavelet_edges levels=4"};
     compiling_launcher compiling = open_launcher(architecture);
     for (int type = 0; type < VP_TYPE_COUNT; type += type_step) {
         vastpix_shape shape = {type % 2 ? 1021 : 1024, 100, 1, (vastpix_type)type, false};

@@ -3,27 +3,6 @@
 
 #include <stdlib.h>
 
-/* GPU cases are fewer, because nearly each compiles a kernel of its own. */
-static int rounds(int on_cpu, int on_gpu) {
-    return backends->isa ? on_cpu : on_gpu;
-}
-
-static void run_case(const vp_step *step, vastpix_shape shape, int border, const char *window,
-                     uint64_t *state) {
-    vp_string text = {0};
-    append_random_step(&text, step, border, window, "b", state);
-    vastpix_array input = random_array(shape, state);
-    if (random_below(state, 3) == 0)
-        shape.type = (vastpix_type)random_below(state, VP_TYPE_COUNT);
-    vastpix_array other = random_array(shape, state);
-    job work = {.text = text.text, .input = &input, .other = &other, .input_layout = random_layout(state)};
-    work.output_layout = random_below(state, 2) ? work.input_layout : random_layout(state);
-    expect_oracle(&work);
-    free(input.data);
-    free(other.data);
-    free(text.text);
-}
-
 static void every_step_type_and_border(void **unused) {
     (void)unused;
     const vp_step *step;
@@ -41,40 +20,6 @@ static void every_step_type_and_border(void **unused) {
                 run_case(step, shape, i % borders, "3", &state);
         }
     }
-}
-
-static void median_windows(const char *const *windows, size_t count, bool is_signal) {
-    for (uint64_t i = 0; i < count * VP_TYPE_COUNT * rounds(3, 1); i++) {
-        uint64_t state = case_seed(i + (is_signal ? 100000 : 200000));
-        vastpix_shape shape = random_shape((vastpix_type)(i / count % VP_TYPE_COUNT), is_signal, 3, &state);
-        /* The reference sorts every window. */
-        char *end;
-        int64_t width = strtoll(windows[i % count], &end, 10), height = *end ? strtoll(end + 1, NULL, 10)
-                                                                        : is_signal ? 1
-                                                                                    : width;
-        while (shape.width * shape.height * shape.channels * width * height > 600000)
-            shape.width = shape.width * 3 / 4;
-        shape.width = vp_max(shape.width, 1);
-        if (is_my_turn())
-            run_case(&vp_step_median, shape, -1, windows[i % count], &state);
-    }
-}
-
-/* These lie on both sides of every change of method or tile, on both backends. */
-static void median_on_signals(void **unused) {
-    (void)unused;
-    static const char *const windows[] = {"1",   "2",   "4",   "5",   "6",   "7",   "9",  "10",
-                                          "11",  "20",  "21",  "31",  "48",  "49",  "63", "100",
-                                          "101", "127", "128", "255", "256", "1001"};
-    median_windows(windows, VP_COUNT(windows), true);
-}
-
-static void median_on_images(void **unused) {
-    (void)unused;
-    static const char *const windows[] = {"1",   "2",   "4",    "5",    "7",     "9",    "10",   "15",
-                                          "16",  "3x1", "5x1",  "8x1",  "1x3",   "1x12", "1x51", "2x3",
-                                          "7x3", "3x8", "31x1", "40x2", "1x300", "130x3"};
-    median_windows(windows, VP_COUNT(windows), false);
 }
 
 /* Long enough for several of every kernel's strips, pieces and segments. */
@@ -129,6 +74,5 @@ static void roberts_on_every_pair_of_differences(void **unused) {
     free(input.data);
 }
 
-TEST_GROUP(conformance, cmocka_unit_test(every_step_type_and_border), cmocka_unit_test(median_on_signals),
-           cmocka_unit_test(median_on_images), cmocka_unit_test(long_rows),
+TEST_GROUP(conformance, cmocka_unit_test(every_step_type_and_border), cmocka_unit_test(long_rows),
            cmocka_unit_test(the_most_channels), cmocka_unit_test(roberts_on_every_pair_of_differences));

@@ -12,7 +12,8 @@
 
 #ifdef __x86_64__
 static bool has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt") &&
+           __builtin_cpu_supports("bmi2");
 }
 
 static bool has_avx512(void) {
@@ -102,6 +103,7 @@ static const struct {
     [VP_STEP_roberts] = {run_blocks, vp_block_scratch_bytes, 0.2},
     [VP_STEP_lbp] = {run_blocks, vp_block_scratch_bytes, 0.15},
     [VP_STEP_median] = {vp_cpu_median, vp_median_scratch_bytes, 0},
+    [VP_STEP_percentile] = {vp_cpu_median, vp_median_scratch_bytes, 0},
     [VP_STEP_threshold] = {run_threshold, threshold_scratch_bytes, 0.12},
     [VP_STEP_fsdwt] = {vp_cpu_forward_wavelet, vp_wavelet_scratch_bytes, 0.12},
     [VP_STEP_ifsdwt] = {vp_cpu_inverse_wavelet, vp_wavelet_scratch_bytes, 0.3},
@@ -113,8 +115,8 @@ static int64_t scratch_bytes(const vp_op *op) {
 }
 
 static double nanoseconds(const vp_op *op) {
-    if (op->step->id == VP_STEP_median)
-        return vp_median_nanoseconds(op);
+    if (vp_is_rank_filter(op))
+        return vp_median_nanoseconds(op, false);
     return steps[op->step->id].nanoseconds_per_byte * (double)vp_type_size(op->output.type);
 }
 
@@ -171,10 +173,10 @@ static vastpix_status clear(vp_backend *self, int lane, void *memory, int64_t by
 
 static vp_label describe(const vp_backend *self, const vp_op *op) {
     const instruction_set *set = ((const cpu_backend *)self)->set;
-    bool has_methods = op->step->id == VP_STEP_median && !set->uses_references;
+    bool has_methods = vp_is_rank_filter(op) && !set->uses_references;
     vp_label label;
     snprintf(label.text, sizeof label.text, "%s%s%s", set->name, has_methods ? ", " : "",
-             has_methods ? vp_median_method_name(op) : "");
+             has_methods ? vp_median_method_names[vp_choose_median(op, false)] : "");
     return label;
 }
 

@@ -33,7 +33,7 @@ typedef struct {
 } vp_program_output;
 
 typedef struct {
-    int window_width, window_height, tile;
+    int window_width, window_height, tile, rank;
     bool averages;
     int exchange_count;
     vp_exchange *exchanges;
@@ -65,8 +65,12 @@ typedef struct {
 typedef struct {
     const vp_op *op;
     vp_view padded, out;
-    uint64_t *buffers[2]; /* each has room for two more entries than `padded` has samples */
+    /* For ranks, each has an entry for each sample of `padded`, and two vectors more. For histograms, the
+     * first has room for one column more than `padded`. */
+    uint64_t *buffers[2];
 } vp_rank_run;
+
+enum { VP_MAX_RANK_PIECE = 512, VP_COLUMN_HISTOGRAM_BYTES = 17 * 32 };
 
 typedef struct {
     vp_block_kernel blocks[VP_STEP_COUNT];
@@ -74,7 +78,13 @@ typedef struct {
     /* `rows` and `columns` of `from` are multiples of 16 / size. */
     void (*transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
                       int64_t columns, int64_t size);
-    void (*rank)(const vp_rank_run *run);
+    /* The first takes one line of outputs along its window; the second at most VP_MAX_RANK_PIECE a side. */
+    void (*rank_line)(const vp_rank_run *run);
+    void (*rank_area)(const vp_rank_run *run);
+    void (*histograms)(const vp_rank_run *run);
+    /* Redoes the outputs that are NaN one by one, for nan=omit. False, with nothing done, if there are too
+     * many. */
+    bool (*mend_nans)(const vp_rank_run *run, int64_t most);
     bool (*has_nan)(const vp_view *view);
     /* Needs a count of at least VP_MAX_VECTOR, and reads the step's reach to each side. */
     void (*forward_wavelet)(const vp_wavelet_row *row);

@@ -2,37 +2,18 @@
 
 #include "cpu/program.h"
 #include "steps/border.h"
-#include "steps/median.h"
 
-#include <math.h>
+typedef enum { DIRECT, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, HISTOGRAMS, RANKS } method;
 
-typedef enum { DIRECT, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, RANKS } method;
-
-enum { MAX_PROGRAM_LINE = 255, MAX_PROGRAM_AREA = 225 };
 /* A program's buffers: the samples of a lane along a row, and the bytes and rows of a piece of an image. */
 enum { SEGMENT = 192, PIECE_BYTES = 512, PIECE_ROWS = 32 };
 
 static method choose_method(const vp_op *op) {
-    int64_t width = op->params.size.width, height = op->params.size.height;
-    if ((width == 3 && height == 3) || (width >= 2 && width <= 5 && height == 1))
-        return DIRECT;
-    if (width * height > (width == 1 || height == 1 ? MAX_PROGRAM_LINE : MAX_PROGRAM_AREA))
-        return RANKS;
-    return height == 1 ? PROGRAM_ON_ROWS : PROGRAM_ON_COLUMNS;
-}
-
-const char *vp_median_method_name(const vp_op *op) {
-    method chosen = choose_method(op);
-    return chosen == DIRECT ? "direct network" : chosen == RANKS ? "sliding ranks" : "tiled network";
-}
-
-double vp_median_nanoseconds(const vp_op *op) {
-    double width = (double)op->params.size.width, height = (double)op->params.size.height;
-    double size = (double)vp_type_size(op->input.type);
-    switch (choose_method(op)) {
-    case DIRECT: return 0.15 * size;
-    case RANKS: return 30 + 3 * fmin(width, height);
-    default: return size * (0.3 + 0.008 * width * height * sqrt(fmin(width, height)));
+    switch (vp_choose_median(op, false)) {
+    case VP_DIRECT_NETWORK: return DIRECT;
+    case VP_TILED_NETWORK: return op->params.size.height == 1 ? PROGRAM_ON_ROWS : PROGRAM_ON_COLUMNS;
+    case VP_HISTOGRAMS: return HISTOGRAMS;
+    default: return RANKS;
     }
 }
 
@@ -41,8 +22,15 @@ static vp_network_spec network_spec(const vp_op *op) {
     vp_window size = op->params.size;
     if (size.height == 1)
         size = (vp_window){1, size.width};
-    return vp_column_network((int)size.width, (int)size.height, vp_median_averages(op),
-                             vp_is_float(op->input.type));
+    return vp_column_network((int)size.width, (int)size.height, (int)vp_wanted_rank(op, vp_window_area(op)),
+                             vp_median_averages(op), vp_is_float(op->input.type));
+}
+
+/* A larger piece sorts less halo, but spreads a window's ranks more thinly. Within 256 samples a side, a
+ * coordinate is one byte. */
+static int64_t rank_piece_side(int64_t window) {
+    return window <= 128 ? vp_min(vp_max(2 * window, 32), 256 - window)
+                         : vp_min(3 * window / 2, VP_MAX_RANK_PIECE);
 }
 
 /* The most outputs that a method takes at once. */
@@ -53,44 +41,52 @@ static vp_window piece_size(const vp_op *op, method chosen) {
         return (vp_window){VP_SLOT_BYTES / size * SEGMENT, 1};
     if (chosen == PROGRAM_ON_COLUMNS)
         return (vp_window){PIECE_BYTES / size, vp_max(PIECE_ROWS, network_spec(op).tile_height)};
-    /* Ranks: a larger piece sorts less halo, but spreads a window's bits more thinly. */
-    if (width == 1 || height == 1) {
-        int64_t length = vp_clamp(3 * width * height, 64, vp_max(width * height, 1 << 16));
-        return height == 1 ? (vp_window){length, 1} : (vp_window){1, length};
+    vp_window piece = {rank_piece_side(width), rank_piece_side(height)};
+    if (chosen == HISTOGRAMS) {
+        piece = (vp_window){vp_clamp(2 * width, 384, 1024), vp_clamp(4 * height, 256, 1024)};
+    } else if (width == 1 || height == 1) {
+        int64_t length = vp_clamp(4 * width * height, 1024, vp_max(width * height, 1 << 16));
+        piece = height == 1 ? (vp_window){length, 1} : (vp_window){1, length};
     }
-    return (vp_window){vp_clamp(2 * width, 16, 256), vp_clamp(2 * height, 16, 256)};
+    return (vp_window){vp_clamp(op->input.width, 1, piece.width),
+                       vp_clamp(op->input.height, 1, piece.height)};
 }
 
 static int64_t padded_samples(const vp_op *op, method chosen) {
     vp_window piece = piece_size(op, chosen);
-    if (chosen == RANKS)
-        piece = (vp_window){vp_min(piece.width, op->input.width), vp_min(piece.height, op->input.height)};
     return (piece.width + 2 * op->reach_x) * (piece.height + 2 * op->reach_y);
 }
 
-/* One of a method's buffers, with room for a transposition to round its length up. */
+/* One of a method's two buffers, with room for a transposition to round its length up. */
 static int64_t buffer_bytes(const vp_op *op, method chosen) {
     int64_t size = vp_type_size(op->input.type), samples = padded_samples(op, chosen);
     if (chosen == PROGRAM_ON_ROWS)
         return (SEGMENT + op->params.size.width + 16) * VP_SLOT_BYTES;
-    return vp_round_up(chosen == RANKS ? (samples + 2) * 8 : samples * size, VP_SLOT_BYTES);
+    /* Histograms use the two as one. */
+    int64_t bytes = chosen == HISTOGRAMS
+                        ? (piece_size(op, chosen).width + 2 * op->reach_x + 1) * VP_COLUMN_HISTOGRAM_BYTES / 2
+                    : chosen == RANKS ? samples * 8 + 2 * (int64_t)VP_MAX_VECTOR
+                                      : samples * size;
+    return vp_round_up(bytes, VP_SLOT_BYTES);
 }
 
-/* Networks know neither of these rules, so ranks redo the outputs that they affect. */
-static bool needs_repairs(const vp_op *op) {
-    return op->params.border == VP_SHRINK || (op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type));
+static int64_t scratch_bytes(const vp_op *op, method chosen) {
+    if (chosen == DIRECT)
+        return vp_block_scratch_bytes(op);
+    if (chosen >= HISTOGRAMS)
+        return 2 * buffer_bytes(op, chosen) + padded_samples(op, chosen) * vp_type_size(op->input.type);
+    vp_network_spec spec = network_spec(op);
+    return 2 * buffer_bytes(op, chosen) + vp_program_slots(&spec) * VP_SLOT_BYTES;
+}
+
+/* Networks take only full windows, so ranks redo the outputs that have others. */
+static bool needs_repairs(const vp_op *op, method chosen) {
+    return chosen < HISTOGRAMS && vp_may_have_gaps(op);
 }
 
 int64_t vp_median_scratch_bytes(const vp_op *op) {
     method chosen = choose_method(op);
-    int64_t ranks =
-        chosen == RANKS || needs_repairs(op)
-            ? 2 * buffer_bytes(op, RANKS) + padded_samples(op, RANKS) * vp_type_size(op->input.type)
-            : 0;
-    if (chosen == RANKS || chosen == DIRECT)
-        return vp_max(ranks, chosen == DIRECT ? vp_block_scratch_bytes(op) : 0);
-    vp_network_spec spec = network_spec(op);
-    return vp_max(ranks, 2 * buffer_bytes(op, chosen) + vp_program_slots(&spec) * VP_SLOT_BYTES);
+    return vp_max(scratch_bytes(op, chosen), needs_repairs(op, chosen) ? scratch_bytes(op, RANKS) : 0);
 }
 
 typedef struct {
@@ -98,6 +94,7 @@ typedef struct {
     const vp_task *task;
     method chosen;
     const vp_program *program;
+    bool only_nan; /* redo just the outputs that are NaN */
 } median_run;
 
 static void transposed_program(const median_run *median, vp_program_run run, uint8_t *line, int64_t length) {
@@ -113,6 +110,17 @@ static void transposed_program(const median_run *median, vp_program_run run, uin
     median->kernels->transpose(line, segment * size, columns, VP_SLOT_BYTES, segment, lanes, size);
 }
 
+static void run_ranks(const median_run *median, const vp_rank_run *run) {
+    const vp_cpu_kernels *kernels = median->kernels;
+    vp_window size = run->op->params.size;
+    /* Sorting one window costs about what a third of its area in outputs do. */
+    int64_t most_nans = 3 * run->out.rect.width * run->out.rect.height / vp_window_area(run->op);
+    if (median->chosen == HISTOGRAMS)
+        kernels->histograms(run);
+    else if (!median->only_nan || !kernels->mend_nans(run, most_nans))
+        (size.width == 1 || size.height == 1 ? kernels->rank_line : kernels->rank_area)(run);
+}
+
 /* `input` and `out` have one channel. */
 static void run_piece(const median_run *median, const vp_view *input, const vp_view *out) {
     const vp_op *op = median->task->op;
@@ -120,10 +128,10 @@ static void run_piece(const median_run *median, const vp_view *input, const vp_v
     int64_t bytes = buffer_bytes(op, median->chosen), size = vp_type_size(plane.type);
     uint8_t *first = median->task->scratch, *second = first + bytes, *third = second + bytes;
     vp_rect grown = vp_grow(out->rect, op->reach_x, op->reach_y);
-    vp_view padded = vp_packed_view(median->chosen == RANKS ? third : first, &plane, grown, 0);
+    vp_view padded = vp_packed_view(median->chosen >= HISTOGRAMS ? third : first, &plane, grown, 0);
     vp_pad(op, input, &padded);
-    if (median->chosen == RANKS) {
-        median->kernels->rank(&(vp_rank_run){op, padded, *out, {(uint64_t *)first, (uint64_t *)second}});
+    if (median->chosen >= HISTOGRAMS) {
+        run_ranks(median, &(vp_rank_run){op, padded, *out, {(uint64_t *)first, (uint64_t *)second}});
         return;
     }
     vp_program_run run = {median->program, plane.type, first, second, third, padded.row_stride, 0, 0};
@@ -139,15 +147,19 @@ static void run_piece(const median_run *median, const vp_view *input, const vp_v
     vp_copy_view(out, &result);
 }
 
-static void run_pieces(const median_run *median, vp_rect rect, bool only_where_nan) {
+static void run_pieces(const median_run *median, vp_rect rect) {
     const vp_task *task = median->task;
     vp_window size = piece_size(task->op, median->chosen);
+    /* A sliver at the end would have as much halo as any piece. */
+    if (median->chosen >= HISTOGRAMS && !vp_is_empty(rect))
+        size = (vp_window){vp_ceil_div(rect.width, vp_ceil_div(rect.width, size.width)),
+                           vp_ceil_div(rect.height, vp_ceil_div(rect.height, size.height))};
     /* Short rows are strung together, each with its halo. */
     if (median->chosen == PROGRAM_ON_ROWS && rect.width < size.width)
         size.height = vp_max(size.width / (rect.width + 2 * task->op->reach_x + 1), 1);
     for (int64_t i = 0; i < vp_piece_count(rect, size.width, size.height); i++) {
         vp_view piece = vp_subview(&task->out, vp_piece(rect, size.width, size.height, i));
-        if (only_where_nan && !median->kernels->has_nan(&piece))
+        if (median->only_nan && !median->kernels->has_nan(&piece))
             continue;
         for (int c = 0; c < piece.channels; c++) {
             vp_view input = vp_channel_view(&task->a, c, 1), out = vp_channel_view(&piece, c, 1);
@@ -158,7 +170,8 @@ static void run_pieces(const median_run *median, vp_rect rect, bool only_where_n
 
 bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
     const vp_op *op = task->op;
-    median_run median = {kernels, task, choose_method(op), NULL}, ranks = {kernels, task, RANKS, NULL};
+    median_run median = {kernels, task, choose_method(op), NULL, false},
+               ranks = {kernels, task, RANKS, NULL, false};
     if (median.chosen == PROGRAM_ON_ROWS || median.chosen == PROGRAM_ON_COLUMNS) {
         vp_network_spec spec = network_spec(op);
         if (!(median.program = vp_find_program(&spec)))
@@ -167,15 +180,16 @@ bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
     if (median.chosen == DIRECT)
         vp_apply_blocks(task, kernels->blocks[VP_STEP_median]);
     else
-        run_pieces(&median, vp_blank_frame(task), false);
-    if (median.chosen == RANKS || !needs_repairs(op))
+        run_pieces(&median, vp_blank_frame(task));
+    if (!needs_repairs(op, median.chosen))
         return true;
 
     vp_rect rect = task->out.rect, interior = vp_intersect(rect, vp_interior(op)), frame[4];
     for (int i = 0, count = op->params.border == VP_SHRINK ? vp_frame(rect, interior, frame) : 0; i < count;
          i++)
-        run_pieces(&ranks, frame[i], false);
-    if (op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type))
-        run_pieces(&ranks, op->params.border >= VP_BLANK ? interior : rect, true);
+        run_pieces(&ranks, frame[i]);
+    ranks.only_nan = true;
+    if (vp_omits_nan(op))
+        run_pieces(&ranks, op->params.border >= VP_BLANK ? interior : rect);
     return true;
 }

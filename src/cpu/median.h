@@ -1,12 +1,11 @@
-/* The CPU's median: the choice of a method, and what each method needs around its kernel. */
+/* The CPU's median and percentile: what each method needs around its kernel. */
 #ifndef VP_CPU_MEDIAN_H
 #define VP_CPU_MEDIAN_H
 
 #include "cpu/blocks.h"
+#include "plan/median_choice.h"
 
 bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task);
 int64_t vp_median_scratch_bytes(const vp_op *op);
-double vp_median_nanoseconds(const vp_op *op);
-const char *vp_median_method_name(const vp_op *op);
 
 #endif

@@ -87,13 +87,10 @@ static cached_program *compile(const vp_network_spec *spec, const vp_network *ne
     if (numbers && entry) {
         vp_exchange *exchanges = (vp_exchange *)(entry + 1);
         entry->spec = *spec;
-        entry->program = (vp_program){spec->window_width,
-                                      spec->window_height,
-                                      spec->tile_height,
-                                      spec->both_middles,
-                                      0,
-                                      exchanges,
-                                      (vp_program_output *)(exchanges + gates)};
+        entry->program = (vp_program){spec->window_width, spec->window_height,
+                                      spec->tile_height,  spec->rank,
+                                      spec->both_middles, 0,
+                                      exchanges,          (vp_program_output *)(exchanges + gates)};
         translate(spec, &slots, &entry->program);
     }
     bool usable = numbers && slots.slot_count <= vp_program_slots(spec);

@@ -7,11 +7,12 @@
 
 /* The network that the CPU uses for a window: its tile is a column about as long as the window is high.
  * A line's is shorter, which costs a tenth more gates but halves the code. */
-static inline vp_network_spec vp_column_network(int width, int height, bool both_middles, bool with_largest) {
+static inline vp_network_spec vp_column_network(int width, int height, int rank, bool both_middles,
+                                                bool with_largest) {
     int tile = 2;
     while (tile < VP_MAX_TILE && (width == 1 ? 5 : 3) * tile <= 2 * height + 2)
         tile *= 2;
-    return (vp_network_spec){width, height, 1, tile, both_middles, with_largest};
+    return (vp_network_spec){width, height, 1, tile, rank, both_middles, with_largest};
 }
 
 /* The most slots that a program for `spec` uses. Its tile has width 1. */

@@ -1,9 +1,9 @@
 #include "cuda/cells.h"
 
-enum { VECTOR_BYTES = 16, WORD_BYTES = 4, WARP = 32, MAX_INTERLEAVED = 4, MAX_RESIDENT_THREADS = 2048 };
+enum { VECTOR_BYTES = 16, WORD_BYTES = 4, WARP = 32, MAX_RESIDENT_THREADS = 2048 };
 
 void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op) {
-    kernel->planar = op->input.channels > MAX_INTERLEAVED;
+    kernel->planar = op->input.channels > VP_MAX_INTERLEAVED;
     kernel->step = kernel->planar ? 1 : op->input.channels;
 }
 

@@ -74,12 +74,16 @@ vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tall
     vp_view samples = tally->samples;
     if (vp_is_contiguous(&samples))
         samples.rect = (vp_rect){0, 0, samples.rect.width * samples.rect.height, 1};
-    bool together =
-        samples.type == VASTPIX_U8 && samples.channels <= 4 && tally->channel_count == samples.channels;
+    bool together = samples.type == VASTPIX_U8 && samples.channels <= VP_MAX_INTERLEAVED &&
+                    tally->channel_count == samples.channels;
     int interleaved = together ? samples.channels : 1, channels = tally->channel_count / interleaved;
     int64_t bins = tally->bin_count * interleaved, copies = 32;
-    while (copies * bins > SHARED_COUNTS)
-        copies /= together ? 2 : 32;
+    /* Each lane of a warp gets its own counts if they fit. Otherwise bytes get fewer copies; wider samples
+     * get one, or none, and are then counted in global memory. */
+    while (together && copies * bins > SHARED_COUNTS)
+        copies /= 2;
+    if (copies * bins > SHARED_COUNTS)
+        copies = bins <= SHARED_COUNTS;
     bool vectors = samples.channels == interleaved;
     vp_launch launch;
     vp_begin_launch(&launch, "tally.cu", 512);

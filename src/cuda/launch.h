@@ -32,6 +32,9 @@ vp_label vp_describe_gpu_kernel(const vp_op *op);
 
 /* ---- For the files that implement the above ---- */
 
+/* The most channels that a kernel takes together. */
+enum { VP_MAX_INTERLEAVED = 4 };
+
 /* Names the kernel and defines THREADS. */
 void vp_begin_launch(vp_launch *launch, const char *file, int threads);
 

@@ -1,13 +1,16 @@
-/* The GPU's median: a selection network where the window fits in registers, and bisection elsewhere. */
+/* The GPU's median and percentile. */
 #ifndef VP_CUDA_MEDIAN_H
 #define VP_CUDA_MEDIAN_H
 
 #include "cuda/cells.h"
-
-/* False if the window is too large for a network. */
-bool vp_median_cell_kernel(vp_cell_kernel *kernel, const vp_task *task);
+#include "plan/median_choice.h"
 
 vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
-double vp_gpu_median_nanoseconds(const vp_op *op);
+
+/* By a method that is no network, for a part of the task. With `only_nan`, tiles that have no NaN output yet
+ * are left as they are; only bit planes can do that. */
+vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task *task,
+                                      vp_median_method method, vp_rect rect, bool only_nan,
+                                      vastpix_error *error);
 
 #endif

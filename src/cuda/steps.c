@@ -37,7 +37,10 @@ static void threshold_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     pointwise(kernel, task->op, "threshold.cu");
     vp_define(&kernel->launch.spec, "INVERT", task->op->params.invert);
     int channels = task->op->input.channels;
-    vp_define(&kernel->launch.spec, "LEVELS", !task->levels ? 0 : channels <= 4 ? channels : kernel->samples);
+    vp_define(&kernel->launch.spec, "LEVELS",
+              !task->levels                    ? 0
+              : channels <= VP_MAX_INTERLEAVED ? channels
+                                               : kernel->samples);
     kernel->launch.args.numbers[0] = task->level;
     kernel->launch.args.table = (uintptr_t)task->levels;
 }
@@ -104,7 +107,7 @@ static void (*const cell_kernels[VP_STEP_COUNT])(vp_cell_kernel *kernel, const v
 };
 
 vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
-    if (task->op->step->id == VP_STEP_median)
+    if (vp_is_rank_filter(task->op))
         return vp_launch_median(launcher, task, error);
     vp_cell_kernel kernel = {0};
     cell_kernels[task->op->step->id](&kernel, task);
@@ -113,17 +116,17 @@ vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, 
 
 double vp_gpu_nanoseconds(const vp_op *op) {
     double moving = 0.0005 * (double)(vp_type_size(op->input.type) + vp_type_size(op->output.type));
-    return op->step->id == VP_STEP_median ? moving + vp_gpu_median_nanoseconds(op) : moving;
+    return vp_is_rank_filter(op) ? moving + vp_median_nanoseconds(op, true) : moving;
 }
 
 vp_label vp_describe_gpu_kernel(const vp_op *op) {
-    vp_cell_kernel kernel = {0};
-    const vp_task task = {.op = op};
-    if (op->step->id != VP_STEP_median)
-        cell_kernels[op->step->id](&kernel, &task);
-    else if (!vp_median_cell_kernel(&kernel, &task))
-        return (vp_label){"median_select.cu"};
     vp_label label;
+    if (vp_is_rank_filter(op)) {
+        snprintf(label.text, sizeof label.text, "%s", vp_median_method_names[vp_choose_median(op, true)]);
+        return label;
+    }
+    vp_cell_kernel kernel = {0};
+    cell_kernels[op->step->id](&kernel, &(vp_task){.op = op});
     snprintf(label.text, sizeof label.text, "%s%s", kernel.launch.spec.file,
              kernel.planar ? ", a channel at a time" : "");
     return label;

@@ -1,5 +1,7 @@
 #include "steps/median.h"
 
+#include "base/system.h"
+#include "base/text.h"
 #include "steps/reference.h"
 
 #include <inttypes.h>
@@ -8,7 +10,11 @@
 
 enum { MAX_SIGNAL_WINDOW = 1 << 20, MAX_IMAGE_WINDOW = 1023 };
 
-static vastpix_status bind_median(vp_op *op, vastpix_error *error) {
+const char *const vp_median_method_names[VP_METHOD_COUNT] = {
+    "auto",          "direct-network", "tiled-network", "histograms",
+    "sliding-ranks", "bit-planes",     "sorted-sweep",  "wavelet-matrix"};
+
+static vastpix_status bind_window(vp_op *op, vastpix_error *error) {
     vp_window *size = &op->params.size;
     if (!size->height)
         size->height = op->input.is_signal ? 1 : size->width;
@@ -20,7 +26,18 @@ static vastpix_status bind_median(vp_op *op, vastpix_error *error) {
                         op->input.is_signal ? "on a signal" : "a side on an image");
     op->reach_x = size->width / 2;
     op->reach_y = size->height / 2;
-    return VASTPIX_OK;
+    return vp_parse_choice("VASTPIX_MEDIAN", vp_environment("VASTPIX_MEDIAN"), vp_median_method_names,
+                           VP_METHOD_COUNT, &op->method, error);
+}
+
+static vastpix_status bind_median(vp_op *op, vastpix_error *error) {
+    op->params.q = 50;
+    return bind_window(op, error);
+}
+
+static vastpix_status bind_percentile(vp_op *op, vastpix_error *error) {
+    op->params.even = VP_EVEN_UPPER;
+    return bind_window(op, error);
 }
 
 double vp_middle_mean(double low, double high) {
@@ -52,7 +69,7 @@ static double median_at(const vp_task *task, vp_point at) {
     if (!count)
         return NAN;
     qsort(keys, count, sizeof *keys, compare_keys);
-    double upper = vp_from_order_key(keys[count / 2]);
+    double upper = vp_from_order_key(keys[vp_wanted_rank(op, (int64_t)count)]);
     if (count % 2 || op->params.even == VP_EVEN_UPPER)
         return upper;
     return vp_middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
@@ -67,19 +84,41 @@ static bool median_reference(const vp_task *task) {
     return done;
 }
 
+#define SIZE_PARAM VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", "3", "the window: NxN on an image, N on a signal")
+#define NAN_PARAM \
+    VP_PARAM(nan, VP_PARAM_CHOICE, "propagate|omit", "propagate", \
+             "a window that holds a NaN gives NaN, or leaves it out")
+
 const vp_step vp_step_median = {
     .info = {"median", "The middle value of each window.", "median size=5 border=reflect"},
     .id = VP_STEP_median,
     .params =
         (const vp_param[]){
-            VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", "3", "the window: NxN on an image, N on a signal"),
+            SIZE_PARAM,
             VP_PARAM(even, VP_PARAM_CHOICE, "mean|upper", "mean",
                      "for an even count: the mean of the middle two (MATLAB), or the upper one (SciPy)"),
-            VP_PARAM(nan, VP_PARAM_CHOICE, "propagate|omit", "propagate",
-                     "a window that holds a NaN gives NaN, or leaves it out"),
+            NAN_PARAM,
             VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
             {.limit = 0}},
     .keeps_meaning = true,
     .bind = bind_median,
+    .reference = median_reference,
+};
+
+const vp_step vp_step_percentile = {
+    .info = {"percentile", "The value that a given share of each window lies below.",
+             "percentile q=10 size=7"},
+    .id = VP_STEP_percentile,
+    .params = (const vp_param[]){{{"q", "of n sorted samples, number floor(n * q / 100) from 0, or the last",
+                                   "NUMBER", NULL, true},
+                                  VP_PARAM_PERCENT,
+                                  offsetof(vp_params, q),
+                                  0},
+                                 SIZE_PARAM,
+                                 NAN_PARAM,
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
+                                 {.limit = 0}},
+    .keeps_meaning = true,
+    .bind = bind_percentile,
     .reference = median_reference,
 };

@@ -146,7 +146,7 @@ static void solve(builder *build, vp_rect tile, core shared) {
 
     /* A candidate's final rank is its rank now, plus at most the number of samples still unseen. */
     int total = spec->window_width * spec->window_height;
-    int unseen = total - (int)(samples.width * samples.height), upper = total / 2 - shared.dropped_below;
+    int unseen = total - (int)(samples.width * samples.height), upper = spec->rank - shared.dropped_below;
     int drop = (int)vp_max(upper - spec->both_middles - unseen, 0);
     if (shared.candidates.count)
         shared.candidates =

@@ -7,13 +7,14 @@
 
 typedef struct {
     int window_width, window_height, tile_width, tile_height;
-    bool both_middles; /* the count is even, and the lower middle is wanted too */
+    int rank;          /* of the wanted sample, from 0 */
+    bool both_middles; /* the one below it is wanted too */
     bool with_largest; /* each window's maximum is wanted too: it shows whether there is a NaN */
 } vp_network_spec;
 
 static inline bool vp_same_network(const vp_network_spec *a, const vp_network_spec *b) {
     return a->window_width == b->window_width && a->window_height == b->window_height &&
-           a->tile_width == b->tile_width && a->tile_height == b->tile_height &&
+           a->tile_width == b->tile_width && a->tile_height == b->tile_height && a->rank == b->rank &&
            a->both_middles == b->both_middles && a->with_largest == b->with_largest;
 }
 

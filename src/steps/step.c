@@ -74,6 +74,11 @@ vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params
     case VP_PARAM_FINITE:
         wanted = vp_parse_number(text, field) && isfinite(*(double *)field) ? NULL : "a finite number";
         break;
+    case VP_PARAM_PERCENT:
+        wanted = vp_parse_number(text, field) && *(double *)field >= 0 && *(double *)field <= 100
+                     ? NULL
+                     : "a number from 0 to 100";
+        break;
     case VP_PARAM_WINDOW: wanted = parse_window(text, field) ? NULL : "N or WxH, whole numbers from 1"; break;
     case VP_PARAM_LEVEL: {
         vp_level *level = field;

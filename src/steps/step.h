@@ -7,7 +7,9 @@
 /* The steps that users can name, then the ones that only the graph builder inserts. */
 #define VP_PUBLIC_STEPS(X) \
     X(fill) \
-    X(cast) X(gray) X(subtract) X(roberts) X(lbp) X(median) X(threshold) X(fsdwt) X(ifsdwt) X(wavelet_edges)
+    X(cast) \
+    X(gray) X(subtract) X(roberts) X(lbp) X(median) X(percentile) X(threshold) X(fsdwt) X(ifsdwt) \
+        X(wavelet_edges)
 #define VP_ALL_STEPS(X) VP_PUBLIC_STEPS(X) X(wavelet_detail)
 
 #define VP_STEP_ID(name) VP_STEP_##name,
@@ -34,7 +36,7 @@ typedef struct {
 /* The parameters of all steps; each step uses those that its descriptor lists. */
 typedef struct {
     int type, border, mode, norm, compare, even, nan, invert, levels;
-    double value, scale, offset;
+    double value, scale, offset, q;
     vp_window size;
     vp_level level;
 } vp_params;
@@ -44,6 +46,7 @@ typedef enum {
     VP_PARAM_COUNT,   /* int, from 1 to `limit` */
     VP_PARAM_NUMBER,  /* double */
     VP_PARAM_FINITE,  /* double */
+    VP_PARAM_PERCENT, /* double, from 0 to 100 */
     VP_PARAM_WINDOW,  /* vp_window */
     VP_PARAM_LEVEL,   /* vp_level */
     VP_PARAM_OPERAND, /* resolved by the pipeline parser */
@@ -83,6 +86,7 @@ typedef struct {
      */
     bool whole_numbers;
     int64_t ignored_zeros;
+    int method; /* the vp_median_method that $VASTPIX_MEDIAN asks for */
 } vp_op;
 
 /* One kernel call: compute all of `out`. The operands cover what it needs of them, and do not overlap it.

@@ -22,8 +22,8 @@ static const compiled_network signal_networks[1];
 bool KERNEL(compiled_program)(const vp_program_run *run) {
     const vp_program program = *run->program;
     size_t window = program.window_height;
-    if (run->type != VASTPIX_F32 || run->in != run->out || window >= VP_COUNT(signal_networks) ||
-        !signal_networks[window])
+    if (run->type != VASTPIX_F32 || run->in != run->out || program.rank != program.window_height / 2 ||
+        window >= VP_COUNT(signal_networks) || !signal_networks[window])
         return false;
     uint8_t *const rows = run->out;
     for (int64_t at = 0, end = (run->rows + program.window_height - 1) * VP_SLOT_BYTES; at < end;

@@ -89,6 +89,16 @@ INLINE vec square_sum_i16_pairs(vec v) {
     return (vec)((vu32)(low * low) + (vu32)(high * high));
 }
 
+/* The product gathers the eight bits in its top byte. */
+INLINE uint64_t byte_mask(vec v) {
+    vu64 gathered = ((vu64)v >> 7 & 0x0101010101010101U) * 0x0102040810204080U >> 56;
+    return gathered[0] | gathered[1] << 8;
+}
+
+INLINE int32_t sum_i32(vec v) {
+    return ((vi32)v)[0] + ((vi32)v)[1] + ((vi32)v)[2] + ((vi32)v)[3];
+}
+
 INLINE vec16 interleave(int64_t size, bool upper_halves, vec16 a, vec16 b) {
     int64_t first = upper_halves ? 8 / size : 0;
     switch (size) {

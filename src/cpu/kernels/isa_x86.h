@@ -204,6 +204,27 @@ INLINE vec load_rgb(const uint8_t *from) {
 }
 #endif
 
+INLINE uint64_t byte_mask(vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_movepi8_mask(v);
+#else
+    return (uint32_t)X86(movemask_epi8)(v);
+#endif
+}
+
+INLINE int32_t sum_i32(vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_reduce_add_epi32(v);
+#else
+    __m128i sum = LOW_128(v);
+#if VECTOR_BYTES == 32
+    sum = _mm_add_epi32(sum, _mm256_extracti128_si256(v, 1));
+#endif
+    sum = _mm_add_epi32(sum, _mm_srli_si128(sum, 8));
+    return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_srli_si128(sum, 4)));
+#endif
+}
+
 INLINE vec16 interleave(int64_t size, bool upper_halves, vec16 a, vec16 b) {
     switch (size) {
     case 1: return upper_halves ? _mm_unpackhi_epi8(a, b) : _mm_unpacklo_epi8(a, b);

@@ -9,7 +9,8 @@
  *   add_saturated_u8, subtract_saturated_u8, average_u8 (rounds up), square_root, square_sum_i16_pairs
  *   load_widened, widen_*      from a few bytes, or from the low part of a vector
  *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
- *   interleave                 two 16-byte vectors */
+ *   interleave                 two 16-byte vectors
+ *   byte_mask, sum_i32         the top bit of each byte; the sum of all lanes */
 #ifndef VP_VECTOR_H
 #define VP_VECTOR_H
 
@@ -280,11 +281,15 @@ void KERNEL(threshold)(const vp_block *block);
 void KERNEL(roberts)(const vp_block *block);
 void KERNEL(lbp)(const vp_block *block);
 void KERNEL(median)(const vp_block *block);
+void KERNEL(median5x5)(const vp_block *block);
 void KERNEL(program)(const vp_program_run *run);
 bool KERNEL(compiled_program)(const vp_program_run *run); /* false if there is none for this run */
 void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
                        int64_t columns, int64_t size);
-void KERNEL(rank)(const vp_rank_run *run);
+void KERNEL(rank_line)(const vp_rank_run *run);
+void KERNEL(rank_area)(const vp_rank_run *run);
+void KERNEL(histograms)(const vp_rank_run *run);
+bool KERNEL(mend_nans)(const vp_rank_run *run, int64_t most);
 bool KERNEL(has_nan)(const vp_view *view);
 void KERNEL(forward_wavelet)(const vp_wavelet_row *row);
 void KERNEL(inverse_wavelet)(const vp_wavelet_row *row, int64_t span);

@@ -26,10 +26,10 @@ typedef struct {
     vp_cell_grid grid;
     long long width, height; /* of the whole array, in pixels */
     int channels;
-    int border, row_border; /* left and right; above and below */
-    int blank_x, blank_y;   /* the frame that is set to 0, in pixels */
-    int window_width, window_height;
-    unsigned count; /* of work items, for kernels without cells */
+    int border, row_border;                           /* left and right; above and below */
+    int blank_x, blank_y;                             /* the frame that is set to 0, in pixels */
+    int window_width, window_height, rank, omits_nan; /* of a median or percentile */
+    unsigned count;                                   /* of work items, for kernels without cells */
     int first_channel, bin_count;
     /* Always 1, but the compiler cannot know. Multiplying by it moves an addition from the busy
      * integer unit to the idle multiplier. */

@@ -1,0 +1,106 @@
+"""The median's speed against its window. Usage: python bench/windows.py cpu|gpu|plot, or cpu|gpu methods
+
+"cpu" and "gpu" measure it beside the peers, into docs/median-speed-DEVICE.csv, and "plot" draws both files into
+docs/median-speed.png. "methods" times each method near the crossovers of src/plan/median_choice.c.
+"""
+
+# ruff: noqa: PLC0415 - a machine has the libraries of only one device
+import csv
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from library import prepare
+from table import Job, Peer, print_header, print_row, wall_seconds
+
+DOCS = Path(__file__).parent.parent / "docs"
+SIDES = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 19, 21, 25, 31, 32, 33, 41, 51, 75, 101, 151, 255, 511, 1023)
+LENGTHS = (3, 5, 9, 15, 31, 63, 64, 101, 103, 104, 127, 191, 255, 256, 385, 511, 1001, 2001, 4097, 4099, 10001, 100001)
+PANELS = (("image", "uint8"), ("image", "uint16"), ("image", "float32"), ("signal", "float32"))
+NEAR_CROSSOVERS = {
+    ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 21, 25)),
+    ("cpu", "signal"): (("tiled-network", "sliding-ranks"), (63, 127, 255, 511, 1023)),
+    ("gpu", "image"): (("bit-planes", "sorted-sweep"), (17, 21, 25, 31, 33)),
+    ("gpu", "signal"): (("bit-planes", "wavelet-matrix"), (127, 255, 383, 511, 767)),
+}
+
+
+def job_for(device: str, kind: str, dtype: str, size: int) -> Job:
+    shapes = {"image": (4096, 4096), "signal": (2**24,)} if device == "gpu" else {"image": (1536, 1536), "signal": (1_440_000,)}
+    return Job(f"median size={size}", dtype, shapes[kind])
+
+
+def rate(device: str, job: Job, peer: Peer | None = None) -> float:
+    """In M samples/s. Our results are checked."""
+    bench: Any = importlib.import_module(device)
+    a, b = bench.noise(job), bench.noise(job)
+    run, output = (peer.prepare(a, b), None) if peer else prepare(job.pipeline, bench.ARRAYS, a, threads=int(device == "cpu"), device="cpu" if device == "cpu" else "cuda")
+    seconds = bench.gpu_seconds(run) if device == "gpu" else wall_seconds(run, 3)
+    if not peer:
+        bench.check(job, a, b, output)
+    return float(a.size / seconds / 1e6)
+
+
+def peers(device: str, kind: str, dtype: str, size: int) -> Iterator[tuple[Peer, tuple[int, ...] | None]]:
+    """Those that take the job in reasonable time, the slow ones on a smaller array."""
+    bench: Any = importlib.import_module(device)
+    if kind == "signal" and size <= (1001 if device == "gpu" else 10001):
+        yield bench.array_median(size), (1_440_000 if size <= 255 or device == "cpu" else 2**18,)
+    elif kind == "image" and size % 2 and size <= 31:
+        yield bench.array_median(size), ((2048, 2048) if size <= 15 else (512, 512)) if device == "gpu" else (200, 200)
+    if kind == "image" and size % 2 and device == "gpu" and size <= 31:
+        yield bench.npp_median(size), None if size <= 9 else (1024, 1024)
+    if kind == "image" and size % 2 and device == "cpu" and size <= (255 if dtype == "uint8" else 5):
+        yield bench.opencv_median(size), None
+
+
+def measure(device: str) -> None:
+    with (DOCS / f"median-speed-{device}.csv").open("w") as file:
+        print("kind,type,size,library,M samples/s", file=file)
+        for kind, dtype in PANELS:
+            for size in SIDES if kind == "image" else LENGTHS:
+                job = job_for(device, kind, dtype, size)
+                print(f"{kind},{dtype},{size},vastpix,{rate(device, job):.4g}", file=file)
+                for peer, shape in peers(device, kind, dtype, size):
+                    speed = rate(device, Job("", dtype, shape or job.shape), peer)
+                    print(f"{kind},{dtype},{size},{peer.name},{speed:.4g}", file=file)
+
+
+def compare_methods(device: str) -> None:
+    """A method that cannot take a job gives the time of the usual one."""
+    for kind in ("image", "signal"):
+        methods, sizes = NEAR_CROSSOVERS[device, kind]
+        print_header(f"{kind}, M samples/s", *map(str, sizes))
+        for dtype in ("uint8", "uint16", "float32", "float64"):
+            for method in (name for name in methods if name != "histograms" or dtype == "uint8"):
+                with mock.patch.dict(os.environ, VASTPIX_MEDIAN=method):
+                    print_row(f"{dtype} {method}", *(f"{rate(device, job_for(device, kind, dtype, size)):.0f}" for size in sizes))
+
+
+def plot() -> None:
+    from matplotlib.figure import Figure
+
+    colours = {"vastpix": "#1f5fb0", "NPP": "#23873c", "CuPy": "#d2500a", "OpenCV": "#23873c", "SciPy": "#d2500a"}
+    figure = Figure(figsize=(13, 6.4), layout="constrained")
+    for axes, device in zip(figure.subplots(2, len(PANELS), sharey="row"), ("gpu", "cpu"), strict=True):
+        rows = list(csv.reader((DOCS / f"median-speed-{device}.csv").read_text().splitlines()))
+        for axis, (kind, dtype) in zip(axes, PANELS, strict=True):
+            for name, colour in colours.items():
+                if points := [(int(row[2]), float(row[4])) for row in rows if [*row[:2], row[3]] == [kind, dtype, name]]:
+                    axis.loglog(*zip(*points, strict=True), ".-", color=colour, label=name)
+            axis.set(title=f"{'GPU' if device == 'gpu' else 'One CPU core'}: {dtype} {kind}", xlabel="window's side" if kind == "image" else "window")
+            axis.grid(alpha=0.3)
+            axis.legend()
+        axes[0].set_ylabel("M samples/s")
+    figure.savefig(DOCS / "median-speed.png", dpi=90)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["plot"]:
+        plot()
+    else:
+        (compare_methods if sys.argv[2:] == ["methods"] else measure)(sys.argv[1])

@@ -1,0 +1,99 @@
+/* Every crossover between the methods. bench/windows.py measures them. */
+#include "plan/median_choice.h"
+
+#include <math.h>
+
+/* The largest window that a method is used for, by the bytes of a sample: 1, 2, 4 and 8. */
+typedef int64_t by_size[4];
+
+/* In samples. */
+static const by_size cpu_network_line = {255, 255, 255, 255}, cpu_network_area = {225, 225, 225, 225};
+/* On the GPU these end not where they lose, but where a kernel takes nearly 2 s to compile. */
+static const by_size gpu_network_row = {103, 103, 103, 63}, gpu_network_column = {63, 63, 63, 47};
+static const by_size gpu_network_area = {81, 81, 81, 49};
+/* In words of a window's mask. */
+static const by_size gpu_planes_line = {12, 12, 12, 12}, gpu_planes_area = {32, 32, 32, 32};
+
+/* Past these a method cannot run at all. */
+enum { MAX_NETWORK_LINE = 1023, MAX_NETWORK_AREA = 729, MAX_GPU_NETWORK = 169, MAX_PLANE_WORDS = 48 };
+
+vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs) {
+    vp_plane_layout best = {0};
+    for (int rows = 1; rows <= 8; rows *= 2) {
+        /* A pair starts on an even row. */
+        int64_t skipped = vp_max(rows - 1 - pairs, 0);
+        vp_plane_layout layout = {rows, (int)vp_ceil_div(skipped + size.height + pairs, rows),
+                                  (int)vp_ceil_div(size.width * rows, 32)};
+        if (rows == 1 || layout.bands * layout.row_words < best.bands * best.row_words)
+            best = layout;
+    }
+    return best;
+}
+
+static int64_t plane_words(const vp_op *op) {
+    vp_window size = vp_widest_first(op->params.size);
+    vp_plane_layout layout = vp_lay_out_planes(size, size.height > 1);
+    return (int64_t)layout.bands * layout.row_words;
+}
+
+static bool is_line(const vp_op *op) {
+    return op->params.size.width == 1 || op->params.size.height == 1;
+}
+
+static bool has_direct_network(const vp_op *op, bool on_gpu) {
+    vp_window size = op->params.size;
+    bool is_square = size.width == size.height && (size.width == 3 || (size.width == 5 && !on_gpu));
+    bool is_short_row = size.height == 1 && size.width >= 2 && size.width <= 5 && !on_gpu;
+    return (is_square || is_short_row) && vp_wanted_rank(op, vp_window_area(op)) == vp_window_area(op) / 2;
+}
+
+static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
+    switch (method) {
+    case VP_DIRECT_NETWORK: return has_direct_network(op, on_gpu);
+    case VP_TILED_NETWORK:
+        return vp_window_area(op) <= (on_gpu        ? MAX_GPU_NETWORK
+                                      : is_line(op) ? MAX_NETWORK_LINE
+                                                    : MAX_NETWORK_AREA);
+    case VP_HISTOGRAMS: return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal;
+    case VP_SLIDING_RANKS: return !on_gpu;
+    case VP_BIT_PLANES: return on_gpu && plane_words(op) <= MAX_PLANE_WORDS;
+    case VP_SORTED_SWEEP: return on_gpu && !is_line(op);
+    case VP_WAVELET_MATRIX: return on_gpu && is_line(op);
+    default: return false;
+    }
+}
+
+vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
+    if (can_run(op->method, op, on_gpu))
+        return op->method;
+    if (has_direct_network(op, on_gpu))
+        return VP_DIRECT_NETWORK;
+    int size = __builtin_ctzll(vp_type_size(op->input.type));
+    const int64_t *networks = !on_gpu ? is_line(op) ? cpu_network_line : cpu_network_area
+                              : op->params.size.height == 1 ? gpu_network_row
+                              : is_line(op)                 ? gpu_network_column
+                                                            : gpu_network_area;
+    if (vp_window_area(op) <= networks[size])
+        return VP_TILED_NETWORK;
+    if (!on_gpu)
+        return op->input.type == VASTPIX_U8 && !is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
+    if (plane_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size])
+        return VP_BIT_PLANES;
+    return is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
+}
+
+double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
+    vp_window size = vp_widest_first(op->params.size);
+    double area = (double)vp_window_area(op), bytes = (double)vp_type_size(op->input.type);
+    double region = (double)((size.width + 63) * (size.height + 63)) / 4096;
+    switch (vp_choose_median(op, on_gpu)) {
+    case VP_DIRECT_NETWORK: return on_gpu ? 0.0002 : 0.017 * area * bytes;
+    case VP_TILED_NETWORK:
+        return on_gpu ? 0.0002 * area : bytes * (0.3 + 0.008 * area * sqrt((double)size.height));
+    case VP_HISTOGRAMS: return 12;
+    case VP_SLIDING_RANKS: return 30 + 0.3 * (double)size.height;
+    case VP_BIT_PLANES: return 0.01 + 0.002 * (double)plane_words(op) * sqrt(bytes);
+    case VP_WAVELET_MATRIX: return 0.03 * bytes + 3e-6 * area;
+    default: return 0.05 + 0.02 * region;
+    }
+}

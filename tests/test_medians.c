@@ -1,0 +1,144 @@
+/* Every method of median and percentile against the scalar reference, byte for byte. */
+#include "cases.h"
+#include "plan/graph.h"
+#include "plan/median_choice.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void run_window(vastpix_shape shape, vp_window size, uint64_t *state) {
+    /* The reference sorts every window. */
+    while (shape.width * shape.height * shape.channels * size.width * size.height > 600000 &&
+           shape.width * shape.height > 1) {
+        int64_t *longer = shape.width >= shape.height ? &shape.width : &shape.height;
+        *longer = *longer * 3 / 4;
+    }
+    char window[48];
+    snprintf(window, sizeof window, "%" PRId64 "x%" PRId64, size.width, size.height);
+    if (is_my_turn())
+        run_case(random_below(state, 3) ? &vp_step_median : &vp_step_percentile, shape, -1, window, state);
+}
+
+static vp_median_method method_for(vastpix_shape shape, vp_window size) {
+    vp_op op = {.params = {.size = size, .q = 50}, .input = shape};
+    return vp_choose_median(&op, !backends->isa);
+}
+
+/* The crossovers are found by asking, so these cases follow any change of them. */
+static void both_sides_of_every_crossover(void **unused) {
+    (void)unused;
+    /* A window is n times the first of these plus the second. */
+    static const vp_window families[][2] = {
+        {{1, 0}, {0, 1}}, {{1, 1}, {0, 0}}, {{0, 1}, {1, 0}}, {{1, 0}, {0, 3}}, {{0, 1}, {2, 0}}};
+    uint64_t number = 100000;
+    for (size_t i = 0; i < VP_COUNT(families) * VP_TYPE_COUNT; i++) {
+        const vp_window *family = families[i / VP_TYPE_COUNT];
+        vastpix_shape kind = {.type = (vastpix_type)(i % VP_TYPE_COUNT), .is_signal = family == families[0]};
+        vp_window sizes[2] = {{0}};
+        for (int64_t n = 1; n <= 1023; n++) {
+            sizes[n % 2] =
+                (vp_window){n * family[0].width + family[1].width, n * family[0].height + family[1].height};
+            bool crosses = n > 1 && method_for(kind, sizes[0]) != method_for(kind, sizes[1]);
+            for (int round = 0; crosses && round < 2 * rounds(3, 1); round++) {
+                uint64_t state = case_seed(number++);
+                run_window(random_shape(kind.type, kind.is_signal, 3, &state), sizes[round % 2], &state);
+            }
+        }
+    }
+}
+
+/* These lie on both sides of the changes of tile within a method. */
+static void windows_of_many_shapes(void **unused) {
+    (void)unused;
+    static const vp_window sizes[] = {{1, 1},   {4, 1},   {7, 1},  {10, 1},  {11, 1},  {20, 1},   {21, 1},
+                                      {31, 1},  {48, 1},  {49, 1}, {63, 1},  {100, 1}, {256, 1},  {1001, 1},
+                                      {2, 2},   {4, 4},   {5, 5},  {7, 7},   {15, 15}, {16, 16},  {31, 31},
+                                      {1, 3},   {1, 12},  {1, 51}, {2, 3},   {7, 3},   {3, 8},    {40, 2},
+                                      {1, 300}, {130, 3}, {5, 40}, {45, 46}, {300, 9}, {20, 140}, {260, 257}};
+    for (uint64_t i = 0; i < VP_COUNT(sizes) * VP_TYPE_COUNT * rounds(3, 1); i++) {
+        uint64_t state = case_seed(200000 + i);
+        vp_window size = sizes[i % VP_COUNT(sizes)];
+        bool is_signal = size.height == 1 && random_below(&state, 3);
+        run_window(random_shape((vastpix_type)(i / VP_COUNT(sizes) % VP_TYPE_COUNT), is_signal, 3, &state),
+                   size, &state);
+    }
+}
+
+/* With a small window the reference is quick, so the arrays can span many of a method's tiles. */
+static void every_method_on_small_windows(void **unused) {
+    (void)unused;
+    static const vp_window sizes[] = {{2, 2}, {3, 3}, {5, 2}, {3, 6}, {11, 2}, {2, 1}, {9, 1}, {1, 6}};
+    for (uint64_t i = 0; i < (uint64_t)VP_METHOD_COUNT * VP_TYPE_COUNT * rounds(12, 8); i++) {
+        uint64_t state = case_seed(300000 + i);
+        vp_op op = {.params = {.size = PICK(&state, sizes), .q = 50}, .method = (int)(i % VP_METHOD_COUNT)};
+        bool is_signal = op.params.size.height == 1 && random_below(&state, 2);
+        op.input =
+            (vastpix_shape){is_signal ? 14000 : 70 + random_below(&state, 400),
+                            is_signal ? 1 : 30 + random_below(&state, 110), random_below(&state, 4) ? 1 : 2,
+                            (vastpix_type)(i / VP_METHOD_COUNT % VP_TYPE_COUNT), is_signal};
+        if (op.method <= VP_TILED_NETWORK || (int)vp_choose_median(&op, !backends->isa) != op.method)
+            continue;
+        setenv("VASTPIX_MEDIAN", vp_median_method_names[op.method], 1);
+        run_window(op.input, op.params.size, &state);
+        unsetenv("VASTPIX_MEDIAN");
+    }
+}
+
+/* The reference at some places only: the corners, and others at random. */
+static void expect_at_places(const char *text, const vastpix_array *input, const vastpix_array *result,
+                             uint64_t *state) {
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    vp_op op;
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    assert_ok(vp_bind_stage(&pipeline->stages[0], &input->shape, NULL, &op, &error), error);
+    const vastpix_shape *shape = &input->shape;
+    const vp_view computed = vp_array_view(result);
+    for (int64_t i = 0; i < 4 + 400000 / vp_window_area(&op); i++) {
+        vp_rect place = {i < 4 ? i % 2 * (shape->width - 1) : random_below(state, shape->width),
+                         i < 4 ? i / 2 * (shape->height - 1) : random_below(state, shape->height), 1, 1};
+        double expected[2];
+        assert_true(op.step->reference(&(vp_task){
+            .op = &op, .a = vp_array_view(input), .out = vp_packed_view(expected, shape, place, 0)}));
+        if (memcmp(expected, vp_at(&computed, place.x, place.y), vp_pixel_bytes(shape)) != 0)
+            fail_msg("'%s' on %s differs from the reference at %" PRId64 ", %" PRId64, text,
+                     vp_describe_shape(shape).text, place.x, place.y);
+    }
+    vastpix_pipeline_free(pipeline);
+}
+
+/* Too large for the reference as a whole: it checks the portable kernels at some places, and every backend
+ * must then equal those everywhere. */
+static void large_windows_on_large_arrays(void **unused) {
+    (void)unused;
+    static const char *const windows[] = {"1001", "4097", "4098",    "10001", "70000",  "12",    "21",   "32",
+                                          "51",   "101",  "140x150", "301",   "400x20", "7x333", "1x700"};
+    for (uint64_t i = 0; i < VP_COUNT(windows) * VP_TYPE_COUNT * rounds(1, 3); i++) {
+        uint64_t state = case_seed(400000 + i);
+        if (!is_my_turn())
+            continue;
+        bool is_signal = i % VP_COUNT(windows) < 5;
+        vastpix_shape shape = {
+            is_signal ? 20000 + random_below(&state, 70000) : 150 + random_below(&state, 400),
+            is_signal ? 1 : 100 + random_below(&state, 200), random_below(&state, 5) ? 1 : 2,
+            (vastpix_type)(i / VP_COUNT(windows) % VP_TYPE_COUNT), is_signal};
+        vp_string text = {0};
+        append_random_step(&text, random_below(&state, 3) ? &vp_step_median : &vp_step_percentile, -1,
+                           windows[i % VP_COUNT(windows)], "", &state);
+        vastpix_array input = random_array(shape, &state), result = new_array(shape);
+        vastpix_error error;
+        vastpix_options portable = {.size = sizeof portable, .device = "cpu", .isa = "portable"};
+        assert_ok(vastpix_filter(text.text, &input, &result, &portable, &error), error);
+        expect_at_places(text.text, &input, &result, &state);
+        expect_result(&(job){.text = text.text, .input = &input, .input_layout = random_layout(&state)},
+                      &result);
+        free(input.data);
+        free(result.data);
+        free(text.text);
+    }
+}
+
+TEST_GROUP(medians, cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
+           cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays));
