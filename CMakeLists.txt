@@ -86,7 +86,8 @@ add_custom_target(networks DEPENDS ${networks})
 # The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
 file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
 # Straight-line code gains nothing from the slower passes.
-set_source_files_properties(src/cpu/kernels/compiled_networks.c PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(src/cpu/kernels/compiled_networks.c src/cpu/kernels/median_square.c
+                            PROPERTIES COMPILE_OPTIONS -O1)
 macro(add_instruction_set name bytes)
   add_objects(kernels_${name} ${cpu_kernels})
   target_compile_options(kernels_${name} PRIVATE -DVP_ISA=${name} -DVECTOR_BYTES=${bytes} ${ARGN})

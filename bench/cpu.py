@@ -52,8 +52,15 @@ JOBS = [
     signal_median(101, 5),
     *(signal_median(size, 3) for size in (1001, 10001)),
     *(Job("median size=5", dtype, IMAGE, opencv_median(5), of_peer=1) for dtype in ("uint8", "uint16", "float32")),
-    *(Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size), of_peer=target) for size, target in ((7, 12), (15, 2), (51, 1))),
-    *(Job(f"median size={size}", dtype, (768, 768), array_median(size), of_peer=target) for dtype in ("uint16", "float32") for size, target in ((7, 50), (15, 30))),
+    *(
+        Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size), of_peer=target)
+        for size, target in ((7, 12), (15, 2), (51, 1))
+    ),
+    *(
+        Job(f"median size={size}", dtype, (768, 768), array_median(size), of_peer=target)
+        for dtype in ("uint16", "float32")
+        for size, target in ((7, 50), (15, 30))
+    ),
     *(Job(f"median size={size}", "uint16", (2048, 2048)) for size in (31, 101)),
 ]
 

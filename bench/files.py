@@ -129,23 +129,21 @@ def folder_row(photograph: Any) -> None:
 def auto_rows(photograph: Any) -> None:
     print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's (target)")
     grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
-    for width, height, size in (
-        (340, 507, 3),
-        (4000, 2000, 3),
-        (SIDE, SIDE, 3),
-        (340, 507, 31),
-        (4000, 2000, 31),
-        (12_000, 12_000, 9),
-        (12_000, 12_000, 31),
-    ):
-        numpy.save("in.npy", mosaic(grey, 0, 0, width, height))
+    light = [(340, 507, "uint8", 3), (4000, 2000, "uint8", 3), (SIDE, SIDE, "uint8", 3)]
+    for width, height, dtype, size in [*light, *((side, side, "uint16", 51) for side in (1000, 8000, 12_000, 20_000))]:
+        numpy.save("in.npy", mosaic(grey, 0, 0, width, height).astype(dtype))
         seconds = {}
         for device in ("cpu", "cuda", "auto"):
             command = vastpix("run", "in.npy", f"{device}.npy", "median", f"size={size}", f"--device={device}")
             seconds[device] = measure(command, f"{device}.npy", 3 if device == "cuda" or width > 5000 else 15)[0]
             subprocess.run(vastpix("compare", "cpu.npy", f"{device}.npy"), check=True, stdout=subprocess.DEVNULL)
         ratio = against(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
-        print_row(f"`median size={size}`", f"{width}x{height} u8", *(f"{time:.3f}" for time in seconds.values()), ratio)
+        print_row(
+            f"`median size={size}`",
+            f"{width}x{height} u{dtype[4:]}",
+            *(f"{time:.3f}" for time in seconds.values()),
+            ratio,
+        )
 
 
 def main() -> None:

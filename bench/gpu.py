@@ -74,7 +74,11 @@ JOBS = [
     Job("median size=10001", "float32", (1_440_000,)),
     *(image_median(size, "uint8", target) for size, target in ((5, 8), (7, 15), (15, 20))),
     *(image_median(size, "float32", target) for size, target in ((5, 5), (7, 20), (15, 50))),
-    *(Job(f"median size={size}", dtype, (4096, 4096)) for dtype in ("uint8", "uint16", "float32") for size in (31, 101)),
+    *(
+        Job(f"median size={size}", dtype, (4096, 4096))
+        for dtype in ("uint8", "uint16", "float32")
+        for size in (31, 101)
+    ),
     *(Job(f"median size={size}", "float32", (4096, 4096)) for size in ("1001x1", "1x1001", "201x9", "7 border=shrink")),
     Job("percentile q=10 size=51", "uint16", (4096, 4096)),
     *(replace(job, shape=shape, peer=None, of_copy=None, of_aligned=0.75) for job in HEADLINES for shape in AWKWARD),

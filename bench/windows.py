@@ -4,7 +4,6 @@
 docs/median-speed.png. "methods" times each method near the crossovers of src/plan/median_choice.c.
 """
 
-# ruff: noqa: PLC0415 - a machine has the libraries of only one device
 import csv
 import importlib
 import os
@@ -19,18 +18,22 @@ from table import Job, Peer, print_header, print_row, wall_seconds
 
 DOCS = Path(__file__).parent.parent / "docs"
 SIDES = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 19, 21, 25, 31, 32, 33, 41, 51, 75, 101, 151, 255, 511, 1023)
-LENGTHS = (3, 5, 9, 15, 31, 63, 64, 101, 103, 104, 127, 191, 255, 256, 385, 511, 1001, 2001, 4097, 4099, 10001, 100001)
+LENGTHS = (3, 5, 9, 15, 31, 63, 64, 101, 102, 127, 191, 255, 385, 511, 513, 1001, 2001, 4097, 4099, 10001, 100001)
 PANELS = (("image", "uint8"), ("image", "uint16"), ("image", "float32"), ("signal", "float32"))
 NEAR_CROSSOVERS = {
-    ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 21, 25)),
-    ("cpu", "signal"): (("tiled-network", "sliding-ranks"), (63, 127, 255, 511, 1023)),
+    ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 19, 21)),
+    ("cpu", "signal"): (("tiled-network", "sliding-ranks"), (63, 127, 255, 511, 767)),
     ("gpu", "image"): (("bit-planes", "sorted-sweep"), (17, 21, 25, 31, 33)),
     ("gpu", "signal"): (("bit-planes", "wavelet-matrix"), (127, 255, 383, 511, 767)),
 }
 
 
 def job_for(device: str, kind: str, dtype: str, size: int) -> Job:
-    shapes = {"image": (4096, 4096), "signal": (2**24,)} if device == "gpu" else {"image": (1536, 1536), "signal": (1_440_000,)}
+    shapes = (
+        {"image": (4096, 4096), "signal": (2**24,)}
+        if device == "gpu"
+        else {"image": (1536, 1536), "signal": (1_440_000,)}
+    )
     return Job(f"median size={size}", dtype, shapes[kind])
 
 
@@ -38,7 +41,13 @@ def rate(device: str, job: Job, peer: Peer | None = None) -> float:
     """In M samples/s. Our results are checked."""
     bench: Any = importlib.import_module(device)
     a, b = bench.noise(job), bench.noise(job)
-    run, output = (peer.prepare(a, b), None) if peer else prepare(job.pipeline, bench.ARRAYS, a, threads=int(device == "cpu"), device="cpu" if device == "cpu" else "cuda")
+    run, output = (
+        (peer.prepare(a, b), None)
+        if peer
+        else prepare(
+            job.pipeline, bench.ARRAYS, a, threads=int(device == "cpu"), device="cpu" if device == "cpu" else "cuda"
+        )
+    )
     seconds = bench.gpu_seconds(run) if device == "gpu" else wall_seconds(run, 3)
     if not peer:
         bench.check(job, a, b, output)
@@ -78,7 +87,10 @@ def compare_methods(device: str) -> None:
         for dtype in ("uint8", "uint16", "float32", "float64"):
             for method in (name for name in methods if name != "histograms" or dtype == "uint8"):
                 with mock.patch.dict(os.environ, VASTPIX_MEDIAN=method):
-                    print_row(f"{dtype} {method}", *(f"{rate(device, job_for(device, kind, dtype, size)):.0f}" for size in sizes))
+                    print_row(
+                        f"{dtype} {method}",
+                        *(f"{rate(device, job_for(device, kind, dtype, size)):.0f}" for size in sizes),
+                    )
 
 
 def plot() -> None:
@@ -90,9 +102,14 @@ def plot() -> None:
         rows = list(csv.reader((DOCS / f"median-speed-{device}.csv").read_text().splitlines()))
         for axis, (kind, dtype) in zip(axes, PANELS, strict=True):
             for name, colour in colours.items():
-                if points := [(int(row[2]), float(row[4])) for row in rows if [*row[:2], row[3]] == [kind, dtype, name]]:
+                if points := [
+                    (int(row[2]), float(row[4])) for row in rows if [*row[:2], row[3]] == [kind, dtype, name]
+                ]:
                     axis.loglog(*zip(*points, strict=True), ".-", color=colour, label=name)
-            axis.set(title=f"{'GPU' if device == 'gpu' else 'One CPU core'}: {dtype} {kind}", xlabel="window's side" if kind == "image" else "window")
+            axis.set(
+                title=f"{'GPU' if device == 'gpu' else 'One CPU core'}: {dtype} {kind}",
+                xlabel="window's side" if kind == "image" else "window",
+            )
             axis.grid(alpha=0.3)
             axis.legend()
         axes[0].set_ylabel("M samples/s")

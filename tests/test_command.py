@@ -71,6 +71,8 @@ def test_without_a_gpu_cuda_fails_and_auto_works(vastpix):
         ("run missing.png b.png", 1, "missing.png"),
         ("run a.png b.npy subtract other=missing.png", 1, "missing.png"),
         ("run a.png nowhere/b.png", 1, "create its folder"),
+        ("run a.png b.png percentile", 2, "q="),
+        ("run a.png b.png percentile q=101", 2, "from 0 to 100"),
         ("run a.png -", 2, "--format png"),
         ("run a.png b.jpg --compress zstd", 2, "write to .tif"),
         ("run a.png b.tif --compress zip", 2, "deflate"),

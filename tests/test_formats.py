@@ -201,6 +201,16 @@ def test_wav(vastpix, rng, subtype, dtype, container, channels):
     assert "cut short" in vastpix("run a.wav b.wav", 1).stderr
 
 
+@pytest.mark.parametrize("announced", [0, 200])
+def test_a_recording_that_was_never_closed_is_a_failure(vastpix, announced):
+    vastpix("new a.wav width=500 type=i16 seed=1")
+    whole = (vastpix.folder / "a.wav").read_bytes()
+    (vastpix.folder / "a.wav").write_bytes(whole + b"LIST\x10\0\0\0INFO" + bytes(12))
+    assert len(vastpix.read("a.wav")) == 500
+    (vastpix.folder / "a.wav").write_bytes(whole[:40] + struct.pack("<I", announced) + whole[44:])
+    assert "never closed" in vastpix("run a.wav b.npy", 1).stderr
+
+
 @pytest.mark.parametrize("memory", ["", "--memory 64K"])
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (230, 301)])
 def test_an_interlaced_png(vastpix, rng, shape, memory):

@@ -140,5 +140,30 @@ static void large_windows_on_large_arrays(void **unused) {
     }
 }
 
-TEST_GROUP(medians, cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
+static void every_network_that_can_be_chosen_can_be_built(void **unused) {
+    (void)unused;
+    vastpix_array input = new_array((vastpix_shape){3, 2, 1, VASTPIX_U16, false}),
+                  output = new_array(input.shape);
+    /* A network only grows with its window, so the largest of each height stands for the others. */
+    for (vp_window size = {1023, 1}; backends->isa && size.width; size.height++) {
+        while (size.width && method_for(input.shape, size) != VP_TILED_NETWORK)
+            size.width--;
+        if (!size.width ||
+            method_for(input.shape, (vp_window){size.width, size.height + 1}) == VP_TILED_NETWORK ||
+            !is_my_turn())
+            continue;
+        char text[64];
+        vastpix_error error;
+        snprintf(text, sizeof text, "median size=%" PRId64 "x%" PRId64, size.width, size.height);
+        assert_ok(vastpix_filter(text, &input, &output,
+                                 &(vastpix_options){.size = sizeof(vastpix_options), .device = "cpu"},
+                                 &error),
+                  error);
+    }
+    free(input.data);
+    free(output.data);
+}
+
+TEST_GROUP(medians, cmocka_unit_test(every_network_that_can_be_chosen_can_be_built),
+           cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
            cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays));

@@ -30,8 +30,10 @@ def test_what_a_format_cannot_hold_gets_a_warning(vastpix):
     assert vastpix("run a.tif b.npy --quiet").stderr == ""
 
 
-def write_raster(path, a, no_data):
-    with rasterio.open(path, "w", "GTiff", *a.shape[::-1], 1, dtype=a.dtype, nodata=no_data, **PLACE) as file:
+def write_raster(path, a, no_data, **options):
+    with rasterio.open(
+        path, "w", "GTiff", *a.shape[::-1], 1, dtype=a.dtype, nodata=no_data, **PLACE, **options
+    ) as file:
         file.write(a, 1)
         file.scales = [0.5]
         file.update_tags(1, STATISTICS_MAXIMUM=99)
@@ -77,6 +79,17 @@ def test_no_data_in_integers_is_a_value_and_gets_a_warning(vastpix, rng):
     assert tag == 255
     assert "no-data tag is dropped" in vastpix("run a.tif b.tif roberts").stderr
     assert read_raster(vastpix.folder / "b.tif")[1] is None
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options", "expected"),
+    [("u1", {"nbits": 2}, [85, 255]), ("f4", {"photometric": "miniswhite"}, [0, -2]), ("u4", {"nbits": 24}, [1, 3])],
+)
+def test_no_data_is_converted_with_the_samples(vastpix, dtype, options, expected):
+    write_raster(vastpix.folder / "a.tif", np.array([[1, 3]], dtype), 3, **options)
+    vastpix("run a.tif b.tif")
+    result, tag, _ = read_raster(vastpix.folder / "b.tif")
+    assert (result.tolist(), tag) == ([expected], expected[1])
 
 
 def test_public_geotiffs_keep_their_tags(vastpix, shared):

@@ -107,19 +107,42 @@ def test_median_with_gaps_equals_numpy(vastpix, rng, size):
     assert_same(vastpix.filter(a, f"median size={size} border=constant value=nan"), np.median(windows, (2, 3)))
 
 
+@every_type
+def test_random_percentiles_and_large_medians(vastpix, rng, dtype):
+    for _ in range(12):
+        is_signal = rng.random() < 0.3
+        a = noise(rng, dtype, (3000,) if is_signal else tuple(rng.integers(40, 70, 2)))
+        size = rng.integers(1, 1500, 1) if is_signal else rng.integers(1, 40, 2)
+        q, border = (
+            rng.choice([0, 100, 50, 29, 57, rng.random() * 100]),
+            rng.choice(["nearest", "reflect", "mirror", "constant"]),
+        )
+        rules = f"size={'x'.join(map(str, size[::-1]))} border={border}"
+        assert_array_equal(
+            vastpix.filter(a, f"percentile q={q} {rules}"),
+            ndimage.percentile_filter(a, q, tuple(size), mode=border),
+            f"{q} {rules}",
+            strict=True,
+        )
+        assert_array_equal(
+            vastpix.filter(a, f"median even=upper {rules}"), ndimage.median_filter(a, tuple(size), mode=border), rules
+        )
+
+
 def test_medians_from_the_peers_own_test_suites(vastpix, shared):
-    cases = [c for c in json.loads((shared / "tables.json").read_text())["cases"] if c["op"].startswith("med")]
+    cases = [c for c in json.loads((shared / "tables.json").read_text())["cases"] if c["op"] != "lbp"]
     assert len(cases) > 20
     for case in cases:
         a, given = np.array(case["input"], float), case["parameters"]
-        if case["op"] == "median":
+        step = f"percentile q={(given['rank'] + 0.5) * 100 / np.prod(given['size'])}" if "rank" in given else "median"
+        if case["op"] != "medfilt1":
             size = "x".join(map(str, reversed(given["size"])))
-            rules = f"even=upper border={given['border']} value={given.get('cval', 0)}"
+            rules = f"{'even=upper' if step == 'median' else ''} border={given['border']} value={given.get('cval', 0)}"
         else:
             size = f"1x{given['n']}" if a.ndim == 2 and given["axis"] == 0 else f"{given['n']}x1"
             border = "constant" if given["border"] == "zeropad" else "shrink"
             rules = f"border={border} nan={'omit' if given['nan'] == 'omit' else 'propagate'}"
-        assert_array_equal(vastpix.filter(a, f"median size={size} {rules}"), np.array(case["expected"], float))
+        assert_array_equal(vastpix.filter(a, f"{step} size={size} {rules}"), np.array(case["expected"], float))
 
 
 def above_otsu(values):

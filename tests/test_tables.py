@@ -80,6 +80,13 @@ def test_each_spelling_gives_the_clean_result_and_can_be_written_back(vastpix, s
         ("# t v\n0 5\n1 7\n", "--column v", [5, 7]),
         (",0\n0,5.5\n1,7\n", "--column 2", [5.5, 7]),
         ("nm,400,500\n1,5,6\n2,7,8\n", "--column 400", [5, 7]),
+        ("t,v,flags\n0,5.5,3|0\n1,7,3|1\n", "--column 2", [5.5, 7]),
+        ("t,v\n0,100\n,\n3,103\n\x1a", "--column v", [100, 103]),
+        ("1H,13C\n1,5\n2,7\n", "--column 13c", [5, 7]),
+        (",450,550\n0,5,6\n1,7,8\n", "--column 450", [5, 7]),
+        ("Model,X\nRate,1000\nGain,2\n\n0,5\n1,7\n2,8\n", "--column 2", [5, 7, 8]),
+        ("12:00 10,5\n12:01 11,5\n", "--decimal comma", [10.5, 11.5]),
+        ("name,v\nShell,5\nTotalEnergies,7\n", "", [5, 7]),
         ("P1 P2\n1 5\n2 7\n", "--column p2", [5, 7]),
         ("1,5\n2,7\n", "--column 2", [5, 7]),
         ("1,5\n2,7\n", "--decimal comma", [1.5, 2.7]),
@@ -107,6 +114,10 @@ def test_columns_are_chosen(vastpix, content, options, expected):
         (CLEAN.replace("1.5", "1,5"), "", 1, "line 2 has 3 cells"),
         (CLEAN.replace("1.5", '"1.5'), "", 1, "line 2 has a quote"),
         ("a;1.5\nb;2,5\n", "", 1, "line 1 has a decimal point"),
+        ("t,v;\n0,1;\n1,2;\n", "", 1, "line 2, '0,1;', can be split in two ways"),
+        ("id,v\na,1\nb,2\nSum,3\n", "", 1, "line 4 has a word"),
+        ("12:00 10,5\n12:01 11,5\n", "", 2, "the comma may be decimal"),
+        ("t,v\n0,10.5 V\n1,99.5 V\n", "", 2, "column 2 could be the signal"),
         ("date,volts\n", "", 1, "no column of numbers"),
         ("1,5\n2,7\n", "", 2, "line 1, '1,5', may be two columns"),
         ("a\t999\nb\t2,345\n", "", 2, "line 2 has '2,345'"),
@@ -124,7 +135,10 @@ def test_what_is_wrong_or_ambiguous_is_named(vastpix, content, options, status, 
     assert not (vastpix.folder / "b.csv").exists()
 
 
-@pytest.mark.parametrize(("content", "line"), [("1\n2\n\n3\n", 3), ("volts\nabout 5\n1\n", 2), ("volts\n-\n1\n", 2)])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [("1\n2\n\n3\n", 3), ("volts\nabout 5\n1\n", 2), ("volts\n-\n1\n", 2), ("id,v\nA,ERR\nB,ERR\nC,3\n", 2)],
+)
 def test_a_line_that_may_be_a_sample_gets_a_warning_and_keeps_its_place(vastpix, content, line):
     save(vastpix, content)
     assert f"warning: a.csv: line {line} " in vastpix("run a.csv b.csv").stderr

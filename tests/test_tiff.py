@@ -201,11 +201,20 @@ def test_a_second_operand_has_as_many_pages_or_one(vastpix, rng):
     assert "as many pages" in vastpix("run a.tif c.tif subtract other=short.tif", 2).stderr
 
 
-def test_an_imagej_stack_with_one_directory_keeps_its_pages(vastpix, rng):
+@pytest.mark.parametrize("imagej", [False, True])
+def test_a_stack_with_one_directory_keeps_its_pages(vastpix, rng, imagej):
     a = noise(rng, (5, 8, 9), "u2")
-    tifffile.imwrite(vastpix.folder / "a.tif", a, imagej=True, truncate=True, byteorder=">")
+    tifffile.imwrite(vastpix.folder / "a.tif", a, imagej=imagej, truncate=True, byteorder=">")
     vastpix("run a.tif b.tif")
     assert_array_equal(tifffile.imread(vastpix.folder / "b.tif"), a)
+
+
+def test_full_size_images_in_subdirectories_get_a_warning(vastpix):
+    for width, warns in ((8, True), (4, False)):
+        with tifffile.TiffWriter(vastpix.folder / "a.tif") as file:
+            file.write(np.zeros((8, 8), "u1"), subifds=1)
+            file.write(np.zeros((8, width), "u1"))
+        assert ("subdirectories" in vastpix("run a.tif b.tif").stderr) == warns
 
 
 def test_a_sparse_file_is_read_with_a_warning(vastpix):

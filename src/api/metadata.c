@@ -15,11 +15,10 @@ static bool profile_fits(const vp_blob *profile, int colours) {
 static void warn_of_integer_no_data(vp_call *call, const vp_source *source) {
     char value[VP_NUMBER_LENGTH];
     vp_format_number(value, source->metadata.no_data, VASTPIX_F64);
-    vp_warn(
-        &call->listener, source->path,
-        "its no-data value, %s, is filtered as a value like any other, because integers have no NaN; save it "
-        "as floats to have it left out",
-        value);
+    vp_warn(&call->listener, source->path,
+            "its no-data value, %s, is filtered as a value like any other, because integers have no NaN; to "
+            "have it left out, first convert the file with gdal_translate -ot Float32",
+            value);
 }
 
 static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *kept) {
@@ -45,17 +44,17 @@ static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *k
 
 static void warn_of_losses(vp_call *call, const vp_target *target, const vp_metadata *kept) {
     unsigned holds = target->format->holds;
-    bool has_place = false, lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
-    for (int i = 0; i < VP_GEO_TAGS; i++)
-        has_place |= kept->geo_tags[i].bytes > 0;
+    bool lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
     const struct {
         bool lost;
         const char *name;
     } losses[] = {{kept->resolution[0] > 0 && !(holds & VP_HOLDS_RESOLUTION), "the resolution"},
                   {kept->icc_profile.bytes && !(holds & VP_HOLDS_ICC), "the ICC profile"},
-                  {has_place && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
+                  {vp_has_place(kept) && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
                   {kept->has_no_data && lacks_tags,
                    kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
+                  {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
+                   "the bands' names, scales and units"},
                   {kept->orientation && lacks_tags, "the orientation tag"}};
     char list[256] = "";
     for (size_t i = 0, used = 0; i < VP_COUNT(losses); i++)
@@ -64,6 +63,15 @@ static void warn_of_losses(vp_call *call, const vp_target *target, const vp_meta
     if (*list)
         vp_warn(&call->listener, vp_target_name(target), "%s cannot hold %s; write to .tif to lose nothing",
                 target->format->name, list);
+    if (kept->has_axes)
+        vp_warn(&call->listener, vp_target_name(target),
+                "the ImageJ or OME description is left out; set the axes and the unit of length again there");
+    bool was_float_sound = kept->sample_rate && vp_is_float(call->input_shapes[0].type);
+    if (holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) && !was_float_sound &&
+        (!call->graph.keeps_brightness || !kept->sample_rate))
+        vp_warn(&call->listener, vp_target_name(target),
+                "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
+                "cast to i16");
     if (holds & VP_HOLDS_RATE && !kept->sample_rate)
         vp_warn(&call->listener, vp_target_name(target),
                 "the input has no sample rate, so it is written as %d Hz", VP_USUAL_SAMPLE_RATE);

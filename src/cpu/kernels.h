@@ -22,7 +22,7 @@ typedef void (*vp_block_kernel)(const vp_block *block);
 
 /* A selection network as the CPU runs it, on slots of VP_SLOT_BYTES. Each lane has a tile of `tile` windows,
  * one below the other. Operands are byte offsets of slots; the first slots are the inputs, row by row. */
-enum { VP_SLOT_BYTES = 128, VP_MAX_TILE = 64 };
+enum { VP_SQUARE_TILE_ROWS = 4, VP_SLOT_BYTES = 128, VP_MAX_TILE = 64 };
 
 typedef struct {
     uint32_t a, b, low, high;
@@ -74,6 +74,7 @@ enum { VP_MAX_RANK_PIECE = 512, VP_COLUMN_HISTOGRAM_BYTES = 17 * 32 };
 
 typedef struct {
     vp_block_kernel blocks[VP_STEP_COUNT];
+    vp_block_kernel median_square; /* 5x5 and 7x7; needs VP_SQUARE_TILE_ROWS rows or more */
     void (*program)(const vp_program_run *run);
     /* `rows` and `columns` of `from` are multiples of 16 / size. */
     void (*transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,

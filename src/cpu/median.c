@@ -3,14 +3,14 @@
 #include "cpu/program.h"
 #include "steps/border.h"
 
-typedef enum { DIRECT, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, HISTOGRAMS, RANKS } method;
+typedef enum { DIRECT, SQUARE, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, HISTOGRAMS, RANKS } method;
 
 /* A program's buffers: the samples of a lane along a row, and the bytes and rows of a piece of an image. */
 enum { SEGMENT = 192, PIECE_BYTES = 512, PIECE_ROWS = 32 };
 
 static method choose_method(const vp_op *op) {
     switch (vp_choose_median(op, false)) {
-    case VP_DIRECT_NETWORK: return DIRECT;
+    case VP_DIRECT_NETWORK: return op->params.size.height > 3 ? SQUARE : DIRECT;
     case VP_TILED_NETWORK: return op->params.size.height == 1 ? PROGRAM_ON_ROWS : PROGRAM_ON_COLUMNS;
     case VP_HISTOGRAMS: return HISTOGRAMS;
     default: return RANKS;
@@ -39,6 +39,8 @@ static vp_window piece_size(const vp_op *op, method chosen) {
             height = op->params.size.height;
     if (chosen == PROGRAM_ON_ROWS)
         return (vp_window){VP_SLOT_BYTES / size * SEGMENT, 1};
+    if (chosen == SQUARE)
+        return (vp_window){PIECE_BYTES / size, PIECE_ROWS};
     if (chosen == PROGRAM_ON_COLUMNS)
         return (vp_window){PIECE_BYTES / size, vp_max(PIECE_ROWS, network_spec(op).tile_height)};
     vp_window piece = {rank_piece_side(width), rank_piece_side(height)};
@@ -73,6 +75,8 @@ static int64_t buffer_bytes(const vp_op *op, method chosen) {
 static int64_t scratch_bytes(const vp_op *op, method chosen) {
     if (chosen == DIRECT)
         return vp_block_scratch_bytes(op);
+    if (chosen == SQUARE)
+        return 2 * buffer_bytes(op, chosen);
     if (chosen >= HISTOGRAMS)
         return 2 * buffer_bytes(op, chosen) + padded_samples(op, chosen) * vp_type_size(op->input.type);
     vp_network_spec spec = network_spec(op);
@@ -136,7 +140,15 @@ static void run_piece(const median_run *median, const vp_view *input, const vp_v
     }
     vp_program_run run = {median->program, plane.type, first, second, third, padded.row_stride, 0, 0};
     vp_view result = vp_packed_view(second, &plane, out->rect, padded.row_stride);
-    if (median->chosen == PROGRAM_ON_ROWS) {
+    if (median->chosen == SQUARE) {
+        vp_op one_channel = *op;
+        one_channel.input = plane;
+        result.row_stride = PIECE_BYTES;
+        median->kernels->median_square(&(vp_block){
+            &(vp_task){.op = &one_channel}, vp_at(&padded, out->rect.x, out->rect.y), NULL, second,
+            padded.row_stride, 0, PIECE_BYTES, vp_max(out->rect.width, VP_MAX_VECTOR / size),
+            vp_max(out->rect.height, VP_SQUARE_TILE_ROWS)});
+    } else if (median->chosen == PROGRAM_ON_ROWS) {
         transposed_program(median, run, first, (grown.height - 1) * grown.width + out->rect.width);
         result.data = first;
     } else {
@@ -168,6 +180,21 @@ static void run_pieces(const median_run *median, vp_rect rect) {
     }
 }
 
+/* In place where no border is near. */
+static void run_square(const median_run *median) {
+    const vp_task *task = median->task;
+    vp_rect rect = vp_blank_frame(task), direct = vp_intersect(rect, vp_interior(task->op)), rest[4];
+    int64_t count = direct.width * task->out.channels;
+    if (count >= VP_MAX_VECTOR && direct.height >= VP_SQUARE_TILE_ROWS)
+        median->kernels->median_square(&(vp_block){task, vp_at(&task->a, direct.x, direct.y), NULL,
+                                                   vp_at(&task->out, direct.x, direct.y), task->a.row_stride,
+                                                   0, task->out.row_stride, count, direct.height});
+    else
+        direct = (vp_rect){0};
+    for (int i = 0, parts = vp_frame(rect, direct, rest); i < parts; i++)
+        run_pieces(median, rest[i]);
+}
+
 bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
     const vp_op *op = task->op;
     median_run median = {kernels, task, choose_method(op), NULL, false},
@@ -179,6 +206,8 @@ bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
     }
     if (median.chosen == DIRECT)
         vp_apply_blocks(task, kernels->blocks[VP_STEP_median]);
+    else if (median.chosen == SQUARE)
+        run_square(&median);
     else
         run_pieces(&median, vp_blank_frame(task));
     if (!needs_repairs(op, median.chosen))

@@ -26,11 +26,11 @@ static vp_window bit_planes(vp_launch *launch, const vp_op *op, vp_window size, 
     return tile;
 }
 
-/* Of the three shapes, the one with the smallest region. */
+/* Of the two shapes, the one with the smallest region. */
 static vp_window sorted_sweep(vp_launch *launch, vp_window size) {
     vp_begin_launch(launch, "median_sweep.cu", 256);
     vp_define(&launch->spec, "MAX_REGISTERS", 80);
-    int64_t width = size.width > 8 * size.height ? 256 : size.width > 2 * size.height ? 128 : 64;
+    int64_t width = size.width > 2 * size.height ? 128 : 64;
     return (vp_window){width, 4096 / width};
 }
 

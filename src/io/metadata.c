@@ -29,6 +29,13 @@ void vp_clear_metadata(vp_metadata *metadata) {
     *metadata = (vp_metadata){0};
 }
 
+bool vp_has_place(const vp_metadata *metadata) {
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        if (metadata->geo_tags[i].bytes)
+            return true;
+    return false;
+}
+
 void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit) {
     if (across > 0 && down > 0 && isfinite(across + down) &&
         (unit != VP_NO_UNIT || across != 1 || down != 1)) {

@@ -33,11 +33,13 @@ typedef struct {
     bool no_data_is_nan; /* the samples in memory have NaN where the file has `no_data` */
     double no_data;
 
+    bool has_axes;         /* described for ImageJ or OME, which no output repeats */
     int sample_rate;       /* 0 if unknown */
     const vp_table *table; /* the text that the samples were a part of */
 } vp_metadata;
 
 void vp_clear_metadata(vp_metadata *metadata);
+bool vp_has_place(const vp_metadata *metadata); /* any GeoTIFF tag */
 
 /* Ignores values that say nothing: not positive, or square pixels without a unit. */
 void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit);

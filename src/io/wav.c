@@ -87,6 +87,19 @@ static wav_codec *new_codec(FILE *file, int64_t length, int mode, SF_INFO *info)
     return codec;
 }
 
+/* After the samples may come further chunks, whose names are letters, a tag, or a little padding. */
+static bool has_stray_samples(const vp_source *source, int64_t end, int64_t padding) {
+    uint8_t next[9];
+    if (source->file_bytes - end < 16 || !vp_read_at(fileno(source->file), next, sizeof next, end))
+        return false;
+    const uint8_t *name = next + (padding && !next[0]);
+    bool is_chunk = vp_min((int64_t)vp_get_bytes(name + 4, 4, false),
+                           (int64_t)vp_get_bytes(name + 4, 4, true)) < source->file_bytes - end;
+    for (int i = 0; i < 4; i++)
+        is_chunk &= name[i] >= ' ' && name[i] <= '~';
+    return !is_chunk && memcmp(name, "TAG", 3) != 0 && memcmp(name, "ID3", 3) != 0;
+}
+
 /* libsndfile takes whatever is left of a file that was cut, so the length of the samples is checked here. */
 static vastpix_status check_complete(const vp_source *source, vastpix_error *error) {
     uint8_t chunk[24];
@@ -108,7 +121,13 @@ static vastpix_status check_complete(const vp_source *source, vastpix_error *err
             return vp_corrupt(error,
                               "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow",
                               promised, present);
-        return VASTPIX_OK;
+        if (unknown || !has_stray_samples(source, offset + 8 + promised, promised % 2))
+            return VASTPIX_OK;
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "its header announces %" PRId64 " bytes of samples, but %" PRId64
+                       " follow, so the recording was never "
+                       "closed; repair it, for example with sox --ignore-length",
+                       promised, present);
     }
     return vp_read_failed(error);
 }

@@ -7,15 +7,15 @@
 typedef int64_t by_size[4];
 
 /* In samples. */
-static const by_size cpu_network_line = {255, 255, 255, 255}, cpu_network_area = {225, 225, 225, 225};
+static const by_size cpu_network_line = {767, 700, 511, 320}, cpu_network_area = {289, 324, 182, 100};
 /* On the GPU these end not where they lose, but where a kernel takes nearly 2 s to compile. */
-static const by_size gpu_network_row = {103, 103, 103, 63}, gpu_network_column = {63, 63, 63, 47};
+static const by_size gpu_network_row = {101, 101, 101, 55}, gpu_network_column = {63, 63, 79, 47};
 static const by_size gpu_network_area = {81, 81, 81, 49};
-/* In words of a window's mask. */
-static const by_size gpu_planes_line = {12, 12, 12, 12}, gpu_planes_area = {32, 32, 32, 32};
+/* In words that a search goes through for each output. */
+static const by_size gpu_planes_line = {6, 8, 10, 12}, gpu_planes_area = {26, 22, 20, 20};
 
 /* Past these a method cannot run at all. */
-enum { MAX_NETWORK_LINE = 1023, MAX_NETWORK_AREA = 729, MAX_GPU_NETWORK = 169, MAX_PLANE_WORDS = 48 };
+enum { MAX_NETWORK_LINE = 767, MAX_NETWORK_AREA = 441, MAX_GPU_NETWORK = 169, MAX_PLANE_WORDS = 48 };
 
 vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs) {
     vp_plane_layout best = {0};
@@ -36,13 +36,18 @@ static int64_t plane_words(const vp_op *op) {
     return (int64_t)layout.bands * layout.row_words;
 }
 
+static int64_t searched_words(const vp_op *op) {
+    return plane_words(op) * (vp_may_average(op) ? 2 : 1);
+}
+
 static bool is_line(const vp_op *op) {
     return op->params.size.width == 1 || op->params.size.height == 1;
 }
 
 static bool has_direct_network(const vp_op *op, bool on_gpu) {
     vp_window size = op->params.size;
-    bool is_square = size.width == size.height && (size.width == 3 || (size.width == 5 && !on_gpu));
+    bool is_square =
+        size.width == size.height && (size.width == 3 || ((size.width == 5 || size.width == 7) && !on_gpu));
     bool is_short_row = size.height == 1 && size.width >= 2 && size.width <= 5 && !on_gpu;
     return (is_square || is_short_row) && vp_wanted_rank(op, vp_window_area(op)) == vp_window_area(op) / 2;
 }
@@ -77,7 +82,7 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
         return VP_TILED_NETWORK;
     if (!on_gpu)
         return op->input.type == VASTPIX_U8 && !is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
-    if (plane_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size])
+    if (searched_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size])
         return VP_BIT_PLANES;
     return is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
 }
@@ -87,13 +92,13 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     double area = (double)vp_window_area(op), bytes = (double)vp_type_size(op->input.type);
     double region = (double)((size.width + 63) * (size.height + 63)) / 4096;
     switch (vp_choose_median(op, on_gpu)) {
-    case VP_DIRECT_NETWORK: return on_gpu ? 0.0002 : 0.017 * area * bytes;
+    case VP_DIRECT_NETWORK: return on_gpu ? 0.0002 : (area > 9 ? 0.025 * area : 0.15) * bytes;
     case VP_TILED_NETWORK:
-        return on_gpu ? 0.0002 * area : bytes * (0.3 + 0.008 * area * sqrt((double)size.height));
-    case VP_HISTOGRAMS: return 12;
-    case VP_SLIDING_RANKS: return 30 + 0.3 * (double)size.height;
-    case VP_BIT_PLANES: return 0.01 + 0.002 * (double)plane_words(op) * sqrt(bytes);
-    case VP_WAVELET_MATRIX: return 0.03 * bytes + 3e-6 * area;
-    default: return 0.05 + 0.02 * region;
+        return (on_gpu ? 0.00005 * area : is_line(op) ? 0.5 + 0.012 * area : 0.07 * area) * bytes;
+    case VP_HISTOGRAMS: return 20;
+    case VP_SLIDING_RANKS: return is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
+    case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
+    case VP_WAVELET_MATRIX: return 0.025 * bytes + 1e-5 * area;
+    default: return 0.045 * region;
     }
 }

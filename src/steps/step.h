@@ -8,8 +8,8 @@
 #define VP_PUBLIC_STEPS(X) \
     X(fill) \
     X(cast) \
-    X(gray) X(subtract) X(roberts) X(lbp) X(median) X(percentile) X(threshold) X(fsdwt) X(ifsdwt) \
-        X(wavelet_edges)
+    X(gray) \
+    X(subtract) X(roberts) X(lbp) X(median) X(percentile) X(threshold) X(fsdwt) X(ifsdwt) X(wavelet_edges)
 #define VP_ALL_STEPS(X) VP_PUBLIC_STEPS(X) X(wavelet_detail)
 
 #define VP_STEP_ID(name) VP_STEP_##name,

@@ -1,5 +1,5 @@
 /* Run by the build: writes the selection networks that the CPU's kernels compile. Its arguments are the files
- * for those of signals, and for those of 5x5. */
+ * for those of signals, and for those of squares. */
 #include "cpu/program.h"
 
 #include <stdio.h>
@@ -23,14 +23,26 @@ static bool write_signal_networks(vp_string *text) {
 }
 
 static bool write_square_networks(vp_string *text) {
+    static const char *const types[] = {"U8", "U16", "I16", "I32", "F32", "F64"};
     bool written = true;
-    for (int rows = 1; rows <= 4; rows *= 4) {
-        vp_append(text,
-                  "INLINE void square_tile_%d(vp_block row, lane type, int64_t index, int64_t step) {\n",
-                  rows);
-        written = written && vp_write_network(&(vp_network_spec){5, 5, 1, rows, 12, false, true}, text);
-        vp_append(text, "}\n");
+    for (int side = 5; side <= 7; side += 2) {
+        for (int type = 0; type < VP_TYPE_COUNT; type++) {
+            vp_network_spec spec = {
+                side, side, 1, VP_SQUARE_TILE_ROWS, side * side / 2, false, vp_is_float(type)};
+            vp_append(text,
+                      "#define TYPE %s\nstatic void square_%d_%d(const uint8_t *corner, int64_t stride, "
+                      "int64_t step, "
+                      "uint8_t *out, int64_t out_stride) {\n",
+                      types[type], side, type);
+            written = written && vp_write_network(&spec, text);
+            vp_append(text, "}\n#undef TYPE\n");
+        }
     }
+    vp_append(text, "static const square_tile square_tiles[2][VP_TYPE_COUNT] = {\n");
+    for (int i = 0; i < 2 * VP_TYPE_COUNT; i++)
+        vp_append(text, "[%d][%d] = square_%d_%d,\n", i / VP_TYPE_COUNT, i % VP_TYPE_COUNT,
+                  5 + i / VP_TYPE_COUNT * 2, i % VP_TYPE_COUNT);
+    vp_append(text, "};\n");
     return written;
 }
 

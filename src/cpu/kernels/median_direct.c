@@ -114,9 +114,7 @@ INLINE void square_block(const vp_block *block, lane type, int64_t step) {
 
 void KERNEL(median)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->params.size.height == 5)
-        KERNEL(median5x5)(block);
-    else if (op->params.size.height == 3 && op->input.channels == 1)
+    if (op->params.size.height == 3 && op->input.channels == 1)
         WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE, 1))
     else if (op->params.size.height == 3)
         WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE, op->input.channels))

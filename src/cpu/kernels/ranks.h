@@ -33,6 +33,11 @@ INLINE void mark_gaps(const vp_rank_run *run, int32_t *ranks, int64_t x_step, in
 
 /* Of the set bit that has `skipped` others below it. */
 INLINE int64_t position_of_bit(uint64_t bits, int64_t skipped) {
+#if defined(__BMI2__) && !defined(VP_PORTABLE)
+    /* Before Zen 3, AMD's deposit takes hundreds of cycles. */
+    if (!__builtin_cpu_is("amdfam17h") && !__builtin_cpu_is("amdfam15h"))
+        return __builtin_ctzll(_pdep_u64((uint64_t)1 << skipped, bits));
+#endif
     int64_t position = 0;
     UNROLLED
     for (int width = 32; width; width /= 2) {

@@ -8,6 +8,7 @@ const vp_cpu_kernels KERNEL(kernels) = {
                [VP_STEP_roberts] = KERNEL(roberts),
                [VP_STEP_lbp] = KERNEL(lbp),
                [VP_STEP_median] = KERNEL(median)},
+    .median_square = KERNEL(median_square),
     .program = KERNEL(program),
     .transpose = KERNEL(transpose),
     .rank_line = KERNEL(rank_line),

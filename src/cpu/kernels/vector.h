@@ -281,7 +281,7 @@ void KERNEL(threshold)(const vp_block *block);
 void KERNEL(roberts)(const vp_block *block);
 void KERNEL(lbp)(const vp_block *block);
 void KERNEL(median)(const vp_block *block);
-void KERNEL(median5x5)(const vp_block *block);
+void KERNEL(median_square)(const vp_block *block);
 void KERNEL(program)(const vp_program_run *run);
 bool KERNEL(compiled_program)(const vp_program_run *run); /* false if there is none for this run */
 void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,

@@ -4,14 +4,14 @@
  *
  * The block holds THREADS * ITEMS samples. HAS_CORE: the windows are longer than that allows. Of the core
  * that they all share, only a tile's length of ranks can be a result, so those stand in for it. */
-#include "select.cuh"
+#include "survey.cuh"
 
 constexpr int LENGTH = THREADS * ITEMS, OUTPUTS = TILE_WIDTH / THREADS, SEARCHES = AVERAGES ? 2 : 1;
 
 struct Shared {
     union {
         K keys[LENGTH];
-        int bins[BINS];
+        int bins[BINS + 1];
     };
     uint2 words[LENGTH / 32 + 1]; /* a bit of 32 samples, and how many ones come before them */
     int warp_ones[WARPS];
@@ -55,6 +55,24 @@ template <class IsSet, class Placed> DEVICE int index_bits(Shared &shared, IsSet
     return total;
 }
 
+struct Found {
+    K key;
+    int below, ties;
+};
+
+DEVICE Found find_rank(const Region &region, const Survey &all, int rank, Shared &shared) {
+    Found found = {all.least, 0, 0};
+    for (K high = all.most;;) {
+        const Histogram histogram = make_histogram(region, found.key, high, shared.bins);
+        const int bin = histogram.locate(rank - found.below);
+        found = {histogram.first_key(bin), found.below + shared.bins[bin],
+                 shared.bins[bin + 1] - shared.bins[bin]};
+        if (!histogram.shift)
+            return found;
+        high = histogram.last_key(bin);
+    }
+}
+
 struct Core {
     int first_rank = 0, count = 0; /* of its stand-ins; of its samples that count */
     bool has_nan = false;
@@ -68,10 +86,10 @@ DEVICE Core shrink_core(const Region &region, const Tile &tile, Shared &shared) 
         args, region.x + tile.width - 1, region.y, args.window_width - tile.width + 1, 1, tile.channel};
     const Survey all = survey(core);
     const int last = wanted_rank(args, all.count + tile.width - 1), first = last - tile.width;
-    Split low = {}, high = {};
+    Found low = {}, high = {};
     if (all.count) {
-        low = find_rank(core, all.least, all.most, clamp(first, 0, all.count - 1), -1, shared.bins);
-        high = find_rank(core, all.least, all.most, clamp(last, 0, all.count - 1), -1, shared.bins);
+        low = find_rank(core, all, clamp(first, 0, all.count - 1), shared);
+        high = find_rank(core, all, clamp(last, 0, all.count - 1), shared);
     }
     K *const stand_ins = shared.keys + tile.width - 1;
     __syncthreads();

@@ -3,7 +3,8 @@
  *
  * In a plane, BAND_ROWS rows are woven into one band, column by column, so that narrow windows fill their
  * words. A window has ROW_WORDS words in each of BANDS bands. PAIRS: a thread has two windows, one below the
- * other, which share their loads. ONLY_NAN: leave a tile alone unless one of its outputs is NaN now. */
+ * other, which share their loads. ONLY_NAN: leave a tile or a warp alone unless one of its outputs is NaN
+ * now. */
 #include "order.cuh"
 
 constexpr int WORDS = BANDS * ROW_WORDS, SEARCHES = PAIRS || AVERAGES ? 2 : 1;
@@ -175,14 +176,16 @@ DEVICE void filter_at(const Region &region, const Tile &tile, const u32 *planes,
     }
 }
 
+DEVICE bool is_nan_output(const vp_kernel_args &args, const Tile &tile, int dx, int dy) {
+    return dx < tile.width && dy < tile.height && classify(*output_at(args, tile, dx, dy)).is_nan;
+}
+
 DEVICE bool has_nan_output(const vp_kernel_args &args, const Tile &tile) {
     bool found = false;
 #pragma unroll
-    for (int i = 0; i < TILE_WIDTH * TILE_HEIGHT; i += THREADS) {
-        const int dx = (i + (int)threadIdx.x) % TILE_WIDTH, dy = (i + (int)threadIdx.x) / TILE_WIDTH;
-        const A value = dx < tile.width && dy < tile.height ? *output_at(args, tile, dx, dy) : (A)0;
-        found |= value != value;
-    }
+    for (int i = 0; i < TILE_WIDTH * TILE_HEIGHT; i += THREADS)
+        found |= is_nan_output(args, tile, (i + (int)threadIdx.x) % TILE_WIDTH,
+                               (i + (int)threadIdx.x) / TILE_WIDTH);
     return __syncthreads_or(found);
 }
 
@@ -196,6 +199,9 @@ KERNEL {
 #pragma unroll 1
     for (int i = (int)threadIdx.x; i < TILE_WIDTH * TILE_HEIGHT / (1 + PAIRS); i += THREADS) {
         const int dx = i % TILE_WIDTH, dy = i / TILE_WIDTH * (1 + PAIRS);
+        if (ONLY_NAN && !__any_sync(ALL_LANES, is_nan_output(args, tile, dx, dy) ||
+                                                   is_nan_output(args, tile, dx, dy + PAIRS)))
+            continue;
         if (dx - lane() < tile.width && dy < tile.height)
             filter_at(region, tile, planes, bits, dx, dy);
     }

@@ -3,36 +3,52 @@
  * It takes the others in sorted chunks: of 32 such samples, a window holds those that lie in both its columns
  * and its rows, which is the AND of two masks. So neither the memory nor the work for a chunk depends on the
  * window. */
-#include "select.cuh"
+#include "survey.cuh"
 
-constexpr int CHUNK = 2048, BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
-constexpr int ROW_MASKS = (TILE_HEIGHT + 31) / 32 * 32, MASKS = TILE_WIDTH + ROW_MASKS;
+constexpr int CHUNK = same<K, u64> ? 1024 : 2048, BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
+constexpr int MASKS = TILE_WIDTH + TILE_HEIGHT;
+constexpr int ACROSS = TILE_WIDTH / SIDE, DOWN = TILE_HEIGHT / SIDE;
 constexpr int DONE = 1 << 30; /* more samples than will ever pass */
-static_assert(TILE_WIDTH * TILE_HEIGHT == THREADS * OWN, "a thread has a square of outputs");
+static_assert(ACROSS * DOWN == THREADS, "a thread has a square of outputs");
+
+struct alignas(2 * sizeof(K)) Entry {
+    K key;
+    u32 place; /* dx, and dy above it */
+};
 
 struct Shared {
-    K keys[CHUNK];
-    u32 places[CHUNK]; /* dx, and dy above it */
-    union alignas(16) {
-        int bins[BINS];
-        int counts[TILE_HEIGHT + 1][TILE_WIDTH];
-        u32 masks[BATCH_WORDS][MASKS]; /* for each column of outputs, then each row */
+    union {
+        Entry chunk[CHUNK];
+        int counts[TILE_HEIGHT][TILE_WIDTH];
     };
+    alignas(16)
+        u32 masks[BATCH_WORDS][MASKS]; /* for the columns of outputs, then the rows; a thread's together */
+    int bins[BINS + 1];
     int gathered;
 };
 
+/* A thread's outputs lie far apart, so that their results turn up at different times, and all threads stay
+ * busy. */
 DEVICE int own_x(int index) {
-    return (int)threadIdx.x % (TILE_WIDTH / SIDE) * SIDE + index % SIDE;
+    return (int)threadIdx.x % ACROSS + index % SIDE * ACROSS;
 }
 
 DEVICE int own_y(int index) {
-    return (int)threadIdx.x / (TILE_WIDTH / SIDE) * SIDE + index / SIDE;
+    return (int)threadIdx.x / ACROSS + index / SIDE * DOWN;
+}
+
+DEVICE int column_mask(int dx) {
+    return dx % ACROSS * SIDE + dx / ACROSS;
+}
+
+DEVICE int row_mask(int dy) {
+    return TILE_WIDTH + dy % DOWN * SIDE + dy / DOWN;
 }
 
 /* Sets shared.counts to each window's number of keys from `low` to `high`, or with `of_nans` of NaNs. */
 static __device__ __noinline__ void count_in_windows(const Region &given, K low, K high, bool of_nans,
                                                      Shared &shared) {
-    constexpr int GROUPS = TILE_WIDTH / 32, AT_ONCE = 4;
+    constexpr int GROUPS = TILE_WIDTH / 32;
     const Region region = given;
     const int width = region.args.window_width, height = region.args.window_height;
     const auto is_counted = [&](A value, int dx, int dy) {
@@ -40,9 +56,11 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
         return of_nans ? sample.is_nan : sample.counts && sample.key - low <= high - low;
     };
     __syncthreads();
+#pragma unroll 1
     for (int i = (int)threadIdx.x; i < TILE_WIDTH * TILE_HEIGHT; i += THREADS)
         shared.counts[i / TILE_WIDTH][i % TILE_WIDTH] = 0;
     __syncthreads();
+#pragma unroll 1
     for (int dy = warp(); dy < region.height; dy += WARPS) {
         A leaving[GROUPS], entering[GROUPS];
 #pragma unroll
@@ -51,6 +69,7 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
             entering[i] = region.start(32 * i + lane() + width, dy);
         }
         int count = 0; /* in the row's first window */
+#pragma unroll 1
         for (int start = lane(); start - lane() < width; start += 32 * AT_ONCE) {
             A values[AT_ONCE];
 #pragma unroll
@@ -77,57 +96,64 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
     }
     __syncthreads();
     if (threadIdx.x < TILE_WIDTH)
+#pragma unroll 8
         for (int dy = 0, sum = 0; dy < TILE_HEIGHT; dy++)
             shared.counts[dy][threadIdx.x] = sum += shared.counts[dy][threadIdx.x];
     __syncthreads();
 }
 
-/* Takes the `count` keys from `low` to `high`, and sorts them with a bitonic network. */
-static __device__ __noinline__ void gather_chunk(const Region &given, K low, K high, int count,
-                                                 Shared &shared) {
-    const Region region = given;
-    __syncthreads();
-    if (threadIdx.x == 0)
-        shared.gathered = 0;
-    __syncthreads();
-    region.for_each([&](Sample sample, int dx, int dy) {
-        if (sample.counts && sample.key - low <= high - low) {
-            const int slot = atomicAdd(&shared.gathered, 1);
-            shared.keys[slot] = sample.key;
-            shared.places[slot] = dx | dy << 16;
-        }
-    });
-    /* Each merge starts by mirroring, so all pairs point one way, and the missing end needs no padding. */
-    for (int size = 2; size < 2 * count && low < high; size *= 2) {
-        for (int distance = size / 2; distance; distance /= 2) {
+/* Each merge starts by mirroring, so all pairs point one way, and the missing end needs no padding. */
+DEVICE void bitonic_sort(Entry *entries, int count) {
+    for (int size = 2; size < 2 * count; size *= 2) {
+#pragma unroll 1
+        for (int distance = size / 2, partner = size - 1; distance; partner = distance /= 2) {
             __syncthreads();
 #pragma unroll
             for (int turn = 0; turn < CHUNK / 2; turn += THREADS) {
-                const int pair = turn + (int)threadIdx.x, i = 2 * pair - (pair & (distance - 1));
-                const int j = i ^ (distance == size / 2 ? size - 1 : distance);
-                if (j >= count)
-                    continue;
-                const K first = shared.keys[i], second = shared.keys[j];
-                if (first > second) {
-                    const u32 place = shared.places[i];
-                    shared.keys[i] = second, shared.keys[j] = first;
-                    shared.places[i] = shared.places[j], shared.places[j] = place;
+                const int pair = turn + (int)threadIdx.x, i = 2 * pair - (pair & (distance - 1)),
+                          j = i ^ partner;
+                if (j < count) {
+                    const Entry first = entries[i], second = entries[j];
+                    if (first.key > second.key)
+                        entries[i] = second, entries[j] = first;
                 }
             }
         }
     }
 }
 
+/* Takes the `count` keys from `low` to `high`, in order. Where a bin is one key, the histogram tells each
+ * one's place; that uses up those bins. */
+static __device__ __noinline__ void gather_chunk(const Region &given, Histogram histogram, K low, K high,
+                                                 int count, Shared &shared) {
+    const Region region = given;
+    const int first = shared.bins[histogram.bin_of(low)];
+    __syncthreads();
+    if (threadIdx.x == 0)
+        shared.gathered = first;
+    __syncthreads();
+    region.for_each([&](Sample sample, int dx, int dy) {
+        if (sample.counts && sample.key - low <= high - low) {
+            const int slot = histogram.shift ? atomicAdd(&shared.gathered, 1)
+                                             : atomicAdd(&shared.bins[sample.key - histogram.low], 1);
+            shared.chunk[slot - first] = {sample.key, (u32)(dx | dy << 16)};
+        }
+    });
+    if (KEY_BITS > BIN_BITS && histogram.shift)
+        bitonic_sort(shared.chunk, count);
+}
+
 /* For the samples of the chunk from `start` on. */
 DEVICE void make_masks(const vp_kernel_args &args, int start, int count, Shared &shared) {
     __syncthreads();
+#pragma unroll 1
     for (int word = warp(); word < BATCH_WORDS; word += WARPS) {
         const int slot = start + 32 * word + lane();
-        const u32 place = slot < count ? shared.places[slot] : ~0U;
+        const u32 place = slot < count ? shared.chunk[slot].place : ~0U;
         for (int first = 0; first < MASKS; first += 32) {
             const bool is_row = first >= TILE_WIDTH;
             const int end = (is_row ? (int)(place >> 16) + TILE_WIDTH : (int)(place & 0xFFFF)) + 1 - first;
-            shared.masks[word][first + lane()] =
+            shared.masks[word][is_row ? row_mask(first - TILE_WIDTH + lane()) : column_mask(first + lane())] =
                 transpose_bits(bits_between(end - (is_row ? args.window_height : args.window_width), end));
         }
     }
@@ -135,17 +161,19 @@ DEVICE void make_masks(const vp_kernel_args &args, int start, int count, Shared 
 }
 
 /* An output's state is the number of samples that must still pass, doubled; 1 more means that the next one
- * after those is averaged with it. In between, that first one waits in the output. Returns the new state. */
-static __device__ __noinline__ int take_result(const vp_kernel_args &args, const Tile &tile, int index, K key,
-                                               int state, bool is_mean) {
+ * after those is averaged with it. In between, that first one waits in the output. */
+DEVICE int state_after(int state, int passed) {
+    return 2 * passed > state + 1 ? DONE : larger(state - 2 * passed, 0);
+}
+
+DEVICE void take_result(const vp_kernel_args &args, const Tile &tile, int index, K key, bool waits,
+                        bool is_mean) {
     A *const output = output_at(args, tile, own_x(index), own_y(index));
-    if (AVERAGES && state % 2) {
+    if (AVERAGES && waits)
         *output = sample_of(key);
-        return 0;
-    }
-    put_result(args, tile, own_x(index), own_y(index),
-               AVERAGES && is_mean ? middle_mean(*output, sample_of(key)) : sample_of(key));
-    return DONE;
+    else
+        put_result(args, tile, own_x(index), own_y(index),
+                   AVERAGES && is_mean ? middle_mean(*output, sample_of(key)) : sample_of(key));
 }
 
 DEVICE int position_of_bit(u32 word, int rank) {
@@ -159,24 +187,26 @@ DEVICE int position_of_bit(u32 word, int rank) {
     return position;
 }
 
-/* For an output whose result is in the batch. */
-static __device__ __noinline__ int find_in_batch(const vp_kernel_args &args, const Tile &tile,
-                                                 const Shared &shared, int start, int index, int state,
-                                                 bool is_mean) {
-    const int column = own_x(index), row = TILE_WIDTH + own_y(index);
-    u32 members = 0;
-    for (int word = -1; state < DONE;) {
-        while (__popc(members) <= state / 2) {
-            state -= 2 * __popc(members);
-            if (++word == BATCH_WORDS)
-                return state;
-            members = shared.masks[word][column] & shared.masks[word][row];
+/* For an output that wants a sample of the batch. */
+DEVICE void find_in_batch(const vp_kernel_args &args, const Tile &tile, const Shared &shared, int start,
+                          int index, int state, bool is_mean) {
+    const int column = column_mask(own_x(index)), row = row_mask(own_y(index));
+#pragma unroll 1
+    for (int turn = 0; turn <= (AVERAGES ? state % 2 : 0); turn++) {
+        int rank = state / 2 + turn, found = 0;
+        u32 members = 0;
+#pragma unroll
+        for (int word = 0, left = rank; word < BATCH_WORDS; word++) {
+            const u32 here = shared.masks[word][column] & shared.masks[word][row];
+            if (left >= 0)
+                members = here, rank = left, found = word;
+            left -= __popc(here);
         }
-        const int bit = position_of_bit(members, state / 2);
-        members &= ~1U << bit;
-        state = take_result(args, tile, index, shared.keys[start + 32 * word + bit], state, is_mean);
+        if (rank < __popc(members))
+            take_result(args, tile, index,
+                        shared.chunk[start + 32 * found + position_of_bit(members, rank)].key,
+                        turn < state % 2, is_mean);
     }
-    return state;
 }
 
 struct Outputs {
@@ -190,62 +220,68 @@ struct Outputs {
             least = smaller(least, states[i]);
         return least / 2;
     }
+
+    /* Calls take(index, state, is it a mean) for each output that wants one of the samples that pass. */
+    template <class Take> DEVICE void pass(const int (&counts)[OWN], Take take) {
+        u32 wanting = 0;
+#pragma unroll
+        for (int i = 0; i < OWN; i++)
+            wanting |= (u32)(2 * counts[i] > states[i]) << i;
+        for (; wanting; wanting &= wanting - 1) {
+            const int index = __ffs((i32)wanting) - 1;
+            int state = 0;
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                state = i == index ? states[i] : state;
+            take(index, state, means >> index & 1);
+        }
+#pragma unroll
+        for (int i = 0; i < OWN; i++)
+            states[i] = state_after(states[i], counts[i]);
+    }
 };
 
 DEVICE bool is_waiting(int to_pass) {
     return to_pass < DONE / 4;
 }
 
-DEVICE void pass_batch(const vp_kernel_args &args, const Tile &tile, const Shared &shared, int start,
+DEVICE void pass_chunk(const vp_kernel_args &args, const Tile &tile, int count, Shared &shared,
                        Outputs &outputs) {
-    int counts[OWN] = {};
-#pragma unroll 2
-    for (int word = 0; word < BATCH_WORDS; word++) {
-        const uint4 x = *reinterpret_cast<const uint4 *>(&shared.masks[word][own_x(0)]);
-        const uint4 y = *reinterpret_cast<const uint4 *>(&shared.masks[word][TILE_WIDTH + own_y(0)]);
-        const u32 columns[SIDE] = {x.x, x.y, x.z, x.w}, rows[SIDE] = {y.x, y.y, y.z, y.w};
-#pragma unroll
-        for (int i = 0; i < OWN; i++)
-            counts[i] += __popc(columns[i % SIDE] & rows[i / SIDE]);
-    }
-#pragma unroll
-    for (int i = 0; i < OWN; i++) {
-        int &state = outputs.states[i];
-        state = 2 * counts[i] > state
-                    ? find_in_batch(args, tile, shared, start, i, state, outputs.means >> i & 1)
-                    : state - 2 * counts[i];
-    }
-}
-
-DEVICE void pass_chunk(const Region &region, const Tile &tile, K low, K high, int count, Shared &shared,
-                       Outputs &outputs) {
-    gather_chunk(region, low, high, count, shared);
     for (int start = 0; start < count && __syncthreads_or(is_waiting(outputs.least_to_pass()));
          start += 32 * BATCH_WORDS) {
-        make_masks(region.args, start, count, shared);
-        if (is_waiting(outputs.least_to_pass()))
-            pass_batch(region.args, tile, shared, start, outputs);
+        make_masks(args, start, count, shared);
+        int counts[OWN] = {};
+#pragma unroll 2
+        for (int word = 0; word < BATCH_WORDS; word++) {
+            const uint4 x = *reinterpret_cast<const uint4 *>(&shared.masks[word][column_mask(own_x(0))]);
+            const uint4 y = *reinterpret_cast<const uint4 *>(&shared.masks[word][row_mask(own_y(0))]);
+            const u32 columns[SIDE] = {x.x, x.y, x.z, x.w}, rows[SIDE] = {y.x, y.y, y.z, y.w};
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                counts[i] += __popc(columns[i % SIDE] & rows[i / SIDE]);
+        }
+        outputs.pass(counts, [&](int index, int state, bool is_mean) {
+            find_in_batch(args, tile, shared, start, index, state, is_mean);
+        });
     }
 }
 
 /* Fails, and changes nothing, if there are several keys and one of them is a result. */
 DEVICE bool leap(const Region &region, const Tile &tile, K low, K high, Shared &shared, Outputs &outputs) {
     count_in_windows(region, low, high, false, shared);
+    int counts[OWN];
     bool too_far = false;
 #pragma unroll
-    for (int i = 0; i < OWN; i++)
-        too_far |= 2 * shared.counts[own_y(i)][own_x(i)] > outputs.states[i];
+    for (int i = 0; i < OWN; i++) {
+        counts[i] = shared.counts[own_y(i)][own_x(i)];
+        too_far |= 2 * counts[i] > outputs.states[i];
+    }
     if (low < high && __syncthreads_or(too_far))
         return false;
-#pragma unroll
-    for (int i = 0; i < OWN; i++) {
-        int &state = outputs.states[i], count = shared.counts[own_y(i)][own_x(i)];
-        while (2 * count > state) {
-            count -= state / 2 + 1;
-            state = take_result(region.args, tile, i, low, state, outputs.means >> i & 1);
-        }
-        state -= 2 * count;
-    }
+    outputs.pass(counts, [&](int index, int state, bool is_mean) {
+        const bool is_done = state_after(state, shared.counts[own_y(index)][own_x(index)]) == DONE;
+        take_result(region.args, tile, index, low, !is_done, is_mean && state % 2 == 0);
+    });
     return true;
 }
 
@@ -265,6 +301,7 @@ DEVICE Outputs start_outputs(const Region &region, const Tile &tile, const Surve
     u32 with_nan = 0;
     if (all.has_nan && !args.omits_nan) {
         count_in_windows(region, 0, 0, true, shared);
+#pragma unroll 1
         for (int i = 0; i < OWN; i++)
             with_nan |= (u32)(shared.counts[own_y(i)][own_x(i)] > 0) << i;
     }
@@ -281,34 +318,68 @@ DEVICE Outputs start_outputs(const Region &region, const Tile &tile, const Surve
     return outputs;
 }
 
+/* The keys from the sweep's threshold up to `high`. */
+struct Stretch {
+    K high;
+    int count;
+    bool is_one_key;
+};
+
+/* Up to `wanted` keys from `low` on, and mostly at least half as many; but more if they are all the same. It
+ * may move `low` past keys that do not occur, and replaces the histogram if that is used up or too coarse. */
+DEVICE Stretch next_stretch(const Region &region, K most, int wanted, K &low, Histogram &histogram) {
+    while (true) {
+        K high;
+        if (low > histogram.high) {
+            /* Keys that follow a dense part are likely to be dense too. */
+            high = low + smaller((most - low) / 8, histogram.high - histogram.low + 1) * 8;
+            high = (most - high) / 8 ? high : most;
+        } else {
+            const int *before = histogram.before, first = histogram.bin_of(low), passed = before[first];
+            if (before[BINS] == passed) {
+                low = histogram.high + 1;
+                continue;
+            }
+            if (before[BINS] - passed <= wanted)
+                return {histogram.high, before[BINS] - passed, false};
+            const int bin = histogram.locate(passed + wanted), count = before[bin] - passed;
+            if (count && (!histogram.shift || 2 * count >= wanted || bin - first >= BINS / 4))
+                return {histogram.first_key(bin) - 1, count, false};
+            if (!count)
+                low = histogram.first_key(bin);
+            if (!histogram.shift)
+                return {low, before[bin + 1] - passed, true};
+            high = histogram.last_key(bin);
+        }
+        histogram = make_histogram(region, low, high, histogram.before);
+    }
+}
+
 KERNEL {
     __shared__ Shared shared;
     const Tile tile = this_tile(args);
     const Region region = region_of(args, tile);
     const Survey all = survey(region);
     Outputs outputs = start_outputs(region, tile, all, shared);
+    if (!all.count)
+        return;
+    Histogram histogram = make_histogram(region, all.least, all.most, shared.bins);
     /* If keys were spread evenly, this many would pass for each one in a window. A failed leap lowers it. */
     f32 spread = (f32)(region.width * region.height) / (f32)(args.window_width * args.window_height);
-    K low = all.least;
-    for (int left = all.count;;) {
+    for (K low = all.least;;) {
         const int to_pass = across_block(outputs.least_to_pass(), [](int a, int b) { return smaller(a, b); });
         if (!is_waiting(to_pass))
             return;
-        const int distance = smaller(larger((int)((f32)to_pass * spread) - CHUNK / 2, to_pass), left - 1);
-        const bool leaps = distance > CHUNK / 2 && left > CHUNK;
-        Split split = {all.most + 1, left, 0};
-        if (left > CHUNK)
-            split = find_rank(region, low, all.most, leaps ? distance : CHUNK, CHUNK / 8, shared.bins);
-        /* More samples than a chunk holds may have one key; they need no sorting. */
-        const bool is_tie = !split.below;
-        const K high = is_tie ? split.key : split.key - 1;
-        if (!is_tie && !leaps) {
-            pass_chunk(region, tile, low, high, split.below, shared, outputs);
-        } else if (!leap(region, tile, is_tie ? high : low, high, shared, outputs)) {
+        const int distance = larger((int)((f32)to_pass * spread) - CHUNK / 2, to_pass);
+        const bool leaps = distance > CHUNK / 2;
+        const Stretch stretch = next_stretch(region, all.most, leaps ? distance : CHUNK, low, histogram);
+        if (!leaps && !stretch.is_one_key) {
+            gather_chunk(region, histogram, low, stretch.high, stretch.count, shared);
+            pass_chunk(args, tile, stretch.count, shared, outputs);
+        } else if (!leap(region, tile, low, stretch.high, shared, outputs)) {
             spread /= 2;
             continue;
         }
-        left -= is_tie ? split.ties : split.below;
-        low = high + 1;
+        low = stretch.high + 1;
     }
 }

@@ -106,6 +106,22 @@ static __device__ __noinline__ Sample sample_beyond(const vp_kernel_args &args, 
     return args.border == CONSTANT ? classify((A)args.border_value) : Sample{};
 }
 
+constexpr int AT_ONCE = 4; /* loads in flight */
+
+/* A thread's way through a rectangle, row after row, in steps of THREADS samples. */
+struct Walk {
+    int dx, dy, step_x, step_y;
+    u64 next;
+    i64 step, wrapping_step;
+
+    DEVICE void advance(int width) {
+        const bool wraps = dx + step_x >= width;
+        dx += wraps ? step_x - width : step_x;
+        dy += step_y + wraps;
+        next += wraps ? wrapping_step : step;
+    }
+};
+
 /* A rectangle of the input, which may reach beyond the array. Positions count from its corner. */
 struct Region {
     const vp_kernel_args &args;
@@ -127,6 +143,10 @@ struct Region {
         return (u32)(dx - left) < inner_width && (u32)(dy - top) < inner_height;
     }
 
+    DEVICE bool is_all_inner() const {
+        return inner_width == (u32)width && inner_height == (u32)height;
+    }
+
     /* Reading has two halves, so that several loads can be in flight. Outside the region nothing counts. */
     DEVICE A start(int dx, int dy) const {
         return is_inner(dx, dy) ? load<A>(address + dy * args.a.row_stride + dx * args.a.x_stride) : (A)0;
@@ -144,21 +164,33 @@ struct Region {
 
     /* The threads share out the calls of visit(sample, dx, dy). */
     template <class Visit> DEVICE void for_each(Visit visit) const {
-        constexpr int AT_ONCE = 4;
-        const int step_x = THREADS % width, step_y = THREADS / width;
-        for (int dx = (int)threadIdx.x % width, dy = (int)threadIdx.x / width; dy < height;) {
+        const i64 step = THREADS / width * args.a.row_stride + THREADS % width * args.a.x_stride;
+        Walk walk = {(int)threadIdx.x % width,
+                     (int)threadIdx.x / width,
+                     THREADS % width,
+                     THREADS / width,
+                     0,
+                     step,
+                     step + args.a.row_stride - width * args.a.x_stride};
+        walk.next = address + walk.dy * args.a.row_stride + walk.dx * args.a.x_stride;
+        const int unchecked = is_all_inner() ? width * height / (THREADS * AT_ONCE) : 0;
+        take_turns<false>(walk, unchecked, visit);
+        take_turns<true>(walk, (width * height - 1) / (THREADS * AT_ONCE) + 1 - unchecked, visit);
+    }
+
+    template <bool checks, class Visit> DEVICE void take_turns(Walk &walk, int turns, Visit visit) const {
+#pragma unroll 1
+        for (; turns > 0; turns--) {
             A values[AT_ONCE];
             int xs[AT_ONCE], ys[AT_ONCE];
 #pragma unroll
-            for (int i = 0; i < AT_ONCE; i++) {
-                values[i] = start(xs[i] = dx, ys[i] = dy);
-                const bool wraps = dx + step_x >= width;
-                dx += wraps ? step_x - width : step_x;
-                dy += step_y + wraps;
+            for (int i = 0; i < AT_ONCE; i++, walk.advance(width)) {
+                xs[i] = walk.dx, ys[i] = walk.dy;
+                values[i] = !checks || is_inner(walk.dx, walk.dy) ? load<A>(walk.next) : (A)0;
             }
 #pragma unroll
             for (int i = 0; i < AT_ONCE; i++)
-                visit(finish(values[i], xs[i], ys[i]), xs[i], ys[i]);
+                visit(checks ? finish(values[i], xs[i], ys[i]) : classify(values[i]), xs[i], ys[i]);
         }
     }
 };

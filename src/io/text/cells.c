@@ -20,8 +20,8 @@ bool vp_is_error_cell(const char *text) {
 }
 
 static bool is_missing(const char *text) {
-    static const char *const spellings[] = {"",     "NA",   "N/A", "n/a", "<NA>", "null",
-                                            "NULL", "None", "-",   "--",  "?"};
+    static const char *const spellings[] = {"",     "NA",   "N/A",  "n/a", "<NA>", "NaT",
+                                            "null", "NULL", "None", "-",   "--",   "?"};
     for (size_t i = 0; i < VP_COUNT(spellings); i++)
         if (!strcmp(text, spellings[i]))
             return true;

@@ -14,9 +14,24 @@ static void note(vp_example *example, int64_t line, const char *text) {
     snprintf(example->text, sizeof example->text, "%s", text);
 }
 
+static bool is_measure(const char *text) {
+    const char *number = text + strspn(text, "+-$"), *unit = number + strspn(number, "0123456789.,");
+    return vp_is_digit(*number) && (*unit || *text == '$') && strlen(unit) <= 6 &&
+           !strpbrk(unit, "0123456789");
+}
+
+static bool names_a_total(const char *text) {
+    static const char *const names[] = {"total", "totals", "grand total", "sum", "mean", "average"};
+    for (size_t i = 0; i < VP_COUNT(names); i++)
+        if (!strncasecmp(text, names[i], strlen(names[i])) && strchr(": ", text[strlen(names[i])]))
+            return true;
+    return false;
+}
+
 static void count_cell(vp_column_census *column, int64_t line, const char *text, vp_cell_kind kind) {
     column->numbers += vp_is_number(kind);
     column->words += vp_is_words(kind);
+    column->measures += vp_is_words(kind) && is_measure(text);
     for (int mark = VP_POINT; mark <= VP_COMMA; mark++) {
         if (kind.valid[mark] && !kind.valid[!mark]) {
             note(&column->only[mark], line, text);
@@ -35,8 +50,7 @@ static bool count_row(const vp_table *table, const vp_records *records, vp_censu
         vp_cell_kind kind = vp_classify_cell(cell);
         count_cell(&census->columns[i], records->line, cell, kind);
         if (vp_is_words(kind) && !vp_is_digit(*cell) && i < table->width)
-            stands_out |= table->kinds[i] == VP_NUMBERS || table->kinds[i] == VP_DATES ||
-                          !strncasecmp(cell, "total", 5);
+            stands_out |= table->kinds[i] == VP_NUMBERS || table->kinds[i] == VP_DATES || names_a_total(cell);
     }
     census->used = vp_max(census->used, records->used);
     if (records->count < census->shortest) {

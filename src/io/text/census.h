@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
     int64_t numbers, words;
+    int64_t measures;     /* words such as "10.5 V" or "$3" */
     vp_example only[2];   /* valid with just this decimal mark */
     vp_example either[2]; /* holds this mark, which could be decimal or separate thousands */
     bool shows_groups;    /* has a number that can only be read with separators of thousands */

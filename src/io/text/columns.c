@@ -137,9 +137,10 @@ static vastpix_status add_listed(const chooser *c, char *list, vastpix_error *er
 }
 
 static vastpix_status add_columns(const chooser *c, const vp_read_request *request, vastpix_error *error) {
-    int64_t numeric = 0, best = 0;
+    int64_t numeric = 0, best = 0, with_units = 0;
     for (int64_t i = 0; i < c->census.width; i++) {
         numeric += vp_holds_numbers(&c->census.columns[i]);
+        with_units = 2 * c->census.columns[i].measures > c->table->length ? i + 1 : with_units;
         best = c->census.columns[i].numbers > c->census.columns[best].numbers ? i : best;
     }
     if (!c->census.columns[best].numbers)
@@ -149,6 +150,13 @@ static vastpix_status add_columns(const chooser *c, const vp_read_request *reque
     const char *choice = request->is_further_input && numeric <= 1 ? NULL : request->column;
     if (!choice && numeric > 1)
         return refuse_choice(c, "it has several columns that could be the signal", error);
+    if (!choice && with_units) {
+        char cause[120];
+        snprintf(cause, sizeof cause,
+                 "column %" PRId64 " could be the signal, but has units in its cells, which you must remove",
+                 with_units);
+        return refuse_choice(c, cause, error);
+    }
     if (choice && !vp_same_name(choice, "all")) {
         char *list = strdup(choice);
         vastpix_status status = list ? add_listed(c, list, error) : vp_no_memory(error);

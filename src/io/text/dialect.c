@@ -8,14 +8,17 @@
 
 /* In the order of preference. Commas and spaces also occur within cells, so they come last. */
 static const char separators[] = {'\t', ';', '|', ',', VP_SPACES, VP_ONE_COLUMN};
-enum { COMMA = 3, ONE_COLUMN = 5, WIDTH_SLOTS = 64 };
+enum { COMMA = 3, SPACES, ONE_COLUMN, WIDTH_SLOTS = 64 };
 
 /* Rows are counted by their weights. */
 typedef struct {
     int64_t rows;         /* that have a number, and several cells if there is a separator */
     int64_t rows_of_only; /* those that have nothing else */
+    int64_t numbers;      /* in all of them */
+    bool has_comma_numbers;
     int64_t width;        /* the commonest */
     int64_t header_width; /* of the last line without a number before a row of that width */
+    int64_t header_used;
     bool header_is_comment;
     bool has_stray_quote;
     bool has_decimals; /* a second cell that, as a column of its own, would have a needless zero or sign */
@@ -24,15 +27,19 @@ typedef struct {
 } trial;
 
 typedef struct {
-    int64_t width, weight, header_width;
+    int64_t width, weight, header_width, header_used;
     bool header_is_comment;
 } width_slot;
 
 static void count_row(const vp_records *records, int64_t weight, width_slot *slots, const width_slot *header,
                       trial *result) {
     bool has_words = false;
-    for (int64_t i = 0; i < records->used && !has_words; i++)
-        has_words = vp_is_words(vp_classify_cell(vp_cell(records, i)));
+    for (int64_t i = 0; i < records->used; i++) {
+        vp_cell_kind kind = vp_classify_cell(vp_cell(records, i));
+        has_words |= vp_is_words(kind);
+        result->numbers += vp_is_number(kind);
+        result->has_comma_numbers |= kind.valid[VP_COMMA] && strchr(vp_cell(records, i), ',');
+    }
     if (!result->rows) {
         result->first_line = records->line;
         snprintf(result->example, sizeof result->example, "%.*s", (int)records->raw_length, records->raw);
@@ -43,7 +50,8 @@ static void count_row(const vp_records *records, int64_t weight, width_slot *slo
     result->has_decimals |= !strcmp(vp_cell(records, 0), "-0") || (second[0] == '0' && second[1]);
     width_slot *slot = &slots[records->count % WIDTH_SLOTS];
     if (slot->width != records->count)
-        *slot = (width_slot){records->count, 0, header->header_width, header->header_is_comment};
+        *slot = (width_slot){records->count, 0, header->header_width, header->header_used,
+                             header->header_is_comment};
     slot->weight += weight;
 }
 
@@ -55,13 +63,17 @@ static trial try_separator(const vp_table *table, vp_records *records, char sepa
     vp_rewind_records(records, table->start, separator);
     for (int64_t weight = 1; !(result.has_stray_quote = vp_next_record(records, &ignored)) &&
                              vp_in_first_rows(records, weight);) {
-        if (vp_is_blank(records))
+        if (vp_is_blank(records)) {
+            weight++;
             continue;
+        }
         bool has_number = false;
         for (int64_t i = 0; i < records->used && !has_number && !records->is_comment; i++)
             has_number = vp_is_number(vp_classify_cell(vp_cell(records, i)));
         if (!has_number)
-            header = (width_slot){.header_width = records->count, .header_is_comment = records->is_comment};
+            header = (width_slot){.header_width = records->count,
+                                  .header_used = records->used,
+                                  .header_is_comment = records->is_comment};
         else if (records->count > 1 || separator == VP_ONE_COLUMN)
             count_row(records, weight, slots, &header, &result);
         weight += !records->is_comment;
@@ -71,6 +83,7 @@ static trial try_separator(const vp_table *table, vp_records *records, char sepa
         commonest = slots[i].weight > commonest->weight ? &slots[i] : commonest;
     result.width = commonest->width;
     result.header_width = commonest->header_width;
+    result.header_used = commonest->header_used;
     result.header_is_comment = commonest->header_is_comment;
     return result;
 }
@@ -104,6 +117,33 @@ static vastpix_status settle_commas(vp_table *table, const trial *trials, const 
                     ", '%s', may be two columns or one number with a decimal comma; choose a column "
                     "with --column, or add --decimal comma",
                     split->first_line, split->example);
+}
+
+/* Where commas fit the header and another separator fits the rows, or both fit all, the merits do not decide.
+ */
+static vastpix_status settle_rivals(const vp_table *table, const trial *trials, int *chosen,
+                                    vastpix_error *error) {
+    const trial *commas = &trials[COMMA], *best = &trials[*chosen];
+    bool fits_header =
+        commas->header_used > 1 && commas->header_width == commas->width && !commas->header_is_comment;
+    if (*chosen < COMMA && fits_header && best->header_used == 1 && commas->rows >= best->rows) {
+        *chosen = COMMA;
+        if (commas->numbers <= best->numbers)
+            return vp_fail(
+                error, VASTPIX_ERROR_FILE,
+                "line %" PRId64
+                ", '%s', can be split in two ways, and the line above it has only commas; name the "
+                "separator in a first line such as sep=; or sep=,",
+                best->first_line, best->example);
+    }
+    if (*chosen == COMMA && !fits_header && commas->width == 2 && table->mark == VP_UNKNOWN_MARK &&
+        trials[SPACES].has_comma_numbers && trials[SPACES].rows >= commas->rows)
+        return vp_usage(
+            error,
+            "in line %" PRId64
+            ", '%s', the comma may be decimal or separate columns; add --decimal comma or --decimal point",
+            commas->first_line, commas->example);
+    return VASTPIX_OK;
 }
 
 /* Excel reads a first line such as "sep=;" as an instruction. */
@@ -146,6 +186,7 @@ vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_
     if ((chosen == COMMA || chosen == ONE_COLUMN) && trials[COMMA].rows &&
         trials[ONE_COLUMN].rows >= trials[COMMA].rows)
         VP_TRY(settle_commas(table, trials, request->column, &chosen, error));
+    VP_TRY(settle_rivals(table, trials, &chosen, error));
     table->separator = separators[chosen];
     table->width = vp_max(trials[chosen].width, 1);
     return VASTPIX_OK;

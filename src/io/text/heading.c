@@ -1,5 +1,5 @@
-/* Where the samples start. A row that may be a sample with a typing error is never passed over as a title: it
- * is left in, and gets an error if its chosen cell is no number. */
+/* Where the samples start. A row that may be a sample with a typing error is never passed over in silence: it
+ * is left in, and gets an error if its chosen cell is no number, or else there is a warning. */
 #include "base/text.h"
 #include "io/text/table.h"
 
@@ -77,7 +77,8 @@ static bool is_mistyped_number(const char *text) {
 
 typedef struct {
     bool numbers; /* or mistyped ones, in a column of numbers */
-    bool words;   /* in a column of numbers or dates */
+    bool mistyped;
+    bool words; /* in a column of numbers or dates */
     bool dated;
 } row_traits;
 
@@ -89,10 +90,15 @@ static row_traits traits_of(const vp_table *table, const vp_records *records) {
         if (kind.missing)
             continue;
         if (table->kinds[i] == VP_NUMBERS)
-            *(vp_is_number(kind) || is_mistyped_number(cell) ? &traits.numbers : &traits.words) = true;
+            *(vp_is_number(kind)         ? &traits.numbers
+              : is_mistyped_number(cell) ? &traits.mistyped
+                                         : &traits.words) = true;
         else if (table->kinds[i] == VP_DATES)
             *(vp_is_digit(*cell) ? &traits.dated : &traits.words) = true;
     }
+    /* A whole row like "1H,13C" is a header. */
+    *(traits.numbers || traits.dated || table->width == 1 ? &traits.numbers : &traits.words) |=
+        traits.mistyped;
     return traits;
 }
 
@@ -107,23 +113,27 @@ static bool is_pandas_header(const vp_records *records) {
     return matches;
 }
 
-/* Below a header, dashes may say that there is no unit, and "about 5" may be a sample. */
-static bool is_doubtful_header(const vp_table *table, const vp_records *records) {
-    if (!table->header_line || records->line != table->header_line + 1)
-        return false;
-    const char *last_word = strrchr(vp_cell(records, 0), ' ');
-    bool only_dashes = true;
+/* Right below a header, a row without numbers may be units, or a sample such as "ERR". Only units have
+ * brackets. */
+static bool follows_header(const vp_table *table, const vp_records *records) {
+    return table->header_line && records->line == table->first_line && table->header_width >= table->width &&
+           !strchr("([", *vp_cell(records, records->used - 1));
+}
+
+static bool has_only_dashes(const vp_records *records) {
     for (int64_t i = 0; i < records->used; i++)
-        only_dashes &= !vp_cell(records, i)[strspn(vp_cell(records, i), "-")];
-    return only_dashes || (table->width == 1 && last_word && vp_is_number(vp_classify_cell(last_word + 1)));
+        if (vp_cell(records, i)[strspn(vp_cell(records, i), "-")])
+            return false;
+    return true;
 }
 
 static void note_title(vp_table *table, const vp_records *records) {
-    table->first_line = records->next_line;
     if (records->used > 1 || records->count >= table->width) {
+
+        table->header_width = vp_max(records->used, follows_header(table, records) ? table->header_width : 0);
         table->header_line = records->line;
-        table->header_width = records->used;
     }
+    table->first_line = records->next_line;
 }
 
 static vastpix_status find_first_sample(vp_table *table, vp_records *records, vp_source *source,
@@ -139,21 +149,23 @@ static vastpix_status find_first_sample(vp_table *table, vp_records *records, vp
         row_traits traits = traits_of(table, records);
         bool is_full = records->count >= table->width && records->used <= table->width;
         bool has_header = table->header_line && table->header_width > 1;
-        if (weight++ == 1 && is_full && is_pandas_header(records)) {
-            note_title(table, records);
+        bool is_first = weight++ == 1, is_doubtful = follows_header(table, records);
+        if (is_first && is_full && table->width > 1 && !*vp_cell(records, 0) &&
+            table->kinds[0] != VP_EMPTY_COLUMN && traits.numbers) {
+            guessed_line = is_pandas_header(records) ? 0 : records->line;
         } else if (traits.numbers && !traits.words && is_full) {
             break;
-        } else if (!traits.numbers && is_doubtful_header(table, records)) {
-            table->first_line = records->next_line;
-            guessed_line = records->line;
-        } else if (!traits.numbers && (traits.words || !is_full) && !(traits.dated && has_header)) {
-            note_title(table, records);
-            guessed_line = 0;
-        } else if (traits.numbers && traits.words && (!has_header || guessed_line) &&
-                   !vp_is_number(vp_classify_cell(vp_cell(records, 0))) && !traits.dated) {
-            note_title(table, records);
-            guessed_line = records->line;
+        } else if (!traits.numbers &&
+                   (traits.words || !is_full || (is_doubtful && has_only_dashes(records))) &&
+                   !(traits.dated && has_header)) {
+            guessed_line = !is_doubtful ? 0 : guessed_line ? guessed_line : records->line;
+        } else if (traits.numbers && traits.words && !traits.dated &&
+                   !vp_is_number(vp_classify_cell(vp_cell(records, 0)))) {
+            guessed_line = guessed_line ? guessed_line : records->line;
+        } else {
+            continue;
         }
+        note_title(table, records);
     }
     if (guessed_line)
         vp_warn(source->request.listener, source->path,

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { DOS_END = 0x1A }; /* some loggers still end a file with it */
+
 typedef struct {
     vp_table table;
     vp_records records;
@@ -18,7 +20,7 @@ typedef struct {
 } text_reader;
 
 static bool recognises(const uint8_t *head, int64_t length) {
-    for (int64_t i = 0; i < length; i++)
+    for (int64_t i = 0; i < length - (head[length - 1] == DOS_END); i++)
         if (head[i] < '\t' || (head[i] > '\r' && head[i] < ' '))
             return vp_wide_encoding(head, length);
     return true;
@@ -86,6 +88,10 @@ static vastpix_status find_text(vp_source *source, text_reader *reader, vastpix_
             return vp_read_failed(error);
     }
     table->start = memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
+    uint8_t last;
+    if (!vp_read_at(table->descriptor, &last, 1, table->end - 1))
+        return vp_read_failed(error);
+    table->end -= last == DOS_END;
     table->had_byte_order_mark = encoding || table->start;
     reader->records = (vp_records){.descriptor = table->descriptor, .end = table->end};
     return VASTPIX_OK;

@@ -2,6 +2,7 @@
 #include "io/tiff/tags.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -137,6 +138,32 @@ static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_pa
     return VASTPIX_OK;
 }
 
+/* The tag is a stored value, so it changes as the samples do. */
+static void convert_no_data(vp_source *source, const vp_tiff_page *page) {
+    vp_metadata *metadata = &source->metadata;
+    if (metadata->has_no_data && page->colours > VP_MIN_IS_WHITE) {
+        vp_warn(source->request.listener, source->path,
+                "its no-data tag is dropped, because its samples are converted to RGB");
+        metadata->has_no_data = false;
+    }
+    if (page->encoding.kind == 'u' && page->encoding.bits < 8)
+        metadata->no_data = round(metadata->no_data * 255 / ((1 << page->encoding.bits) - 1));
+    if (page->colours == VP_MIN_IS_WHITE)
+        metadata->no_data = vp_white_plus_black(page->encoding) - metadata->no_data;
+}
+
+/* GDAL orders the three bytes of an integer the other way round from libtiff. */
+static void settle_24_bits(vp_source *source, vp_tiff_page *page) {
+    if (page->encoding.bits != 24 || page->encoding.kind == 'f')
+        return;
+    bool is_from_gdal =
+        vp_has_place(&source->metadata) || source->metadata.band_notes.bytes || source->metadata.has_no_data;
+    page->encoding.big_endian ^= is_from_gdal;
+    vp_warn(source->request.listener, source->path,
+            "programs disagree on the byte order of 24-bit samples, and %s is assumed; check the values",
+            is_from_gdal ? "GDAL's" : "libtiff's");
+}
+
 /* No codec but the fax ones packs more than this many bytes into one; zstd comes nearest. */
 enum { MAX_PACKING_RATIO = 1 << 17 };
 
@@ -206,6 +233,8 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     VP_TRY(describe_colours(source, tiff, page, error));
     if (!vp_read_tiff_tags(tiff, &source->metadata))
         return vp_no_memory(error);
+    convert_no_data(source, page);
+    settle_24_bits(source, page);
     source->metadata.no_data_is_nan = source->metadata.has_no_data && page->encoding.kind == 'f';
     if (shares_directory)
         page->shift = vp_mul(source->page, vp_mul(page->grid.row_bytes, page->grid.height));
@@ -218,20 +247,49 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-/* Past 4 GiB, ImageJ writes only a stack's first directory, and the other pages follow its samples. */
-static int64_t imagej_pages(TIFF *tiff) {
-    const char *description = "";
-    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+static const char *description_of(TIFF *tiff) {
+    const char *description;
+    return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ? description : "";
+}
+
+/* ImageJ past 4 GiB, and tifffile if asked, write only a stack's first directory; the other pages follow its
+ * samples. */
+static int64_t announced_pages(TIFF *tiff) {
+    const char *description = description_of(tiff), *shape = strstr(description, "\"shape\": [");
+    if (short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE || TIFFIsTiled(tiff))
+        return 1;
     const char *images = strncmp(description, "ImageJ=", 7) ? NULL : strstr(description, "\nimages=");
-    bool plain =
-        short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE && !TIFFIsTiled(tiff);
-    return images && plain ? vp_clamp(strtoll(images + 8, NULL, 10), 1, INT32_MAX) : 1;
+    if (images || !shape || !strstr(description, "\"truncated\": true"))
+        return images ? vp_clamp(strtoll(images + 8, NULL, 10), 1, INT32_MAX) : 1;
+    int64_t samples = 1, in_page = vp_mul(long_tag(tiff, TIFFTAG_IMAGEWIDTH, 1),
+                                          long_tag(tiff, TIFFTAG_IMAGELENGTH, 1) *
+                                              short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1));
+    for (char *next = strchr(shape, '['); *next == '[' || *next == ',';)
+        samples = vp_mul(samples, vp_clamp(strtoll(next + 1, &next, 10), 1, VP_HUGE));
+    return vp_clamp(samples / vp_max(in_page, 1), 1, INT32_MAX);
+}
+
+/* Subdirectories usually hold a pyramid, so only the first one of the file is looked at. */
+static void warn_of_subdirectories(const vp_tiff_reader *reader) {
+    uint16_t count = 0;
+    const uint64_t *offsets;
+    if (!TIFFGetField(reader->handle.tiff, TIFFTAG_SUBIFD, &count, &offsets) || !count)
+        return;
+    vp_tiff below = {.descriptor = reader->handle.descriptor, .length = reader->handle.length};
+    if (vp_open_tiff(&below, "rhcD") && TIFFSetSubDirectory(below.tiff, offsets[0]) &&
+        long_tag(below.tiff, TIFFTAG_IMAGEWIDTH, 0) >= long_tag(reader->handle.tiff, TIFFTAG_IMAGEWIDTH, 0))
+        vp_warn(reader->source->request.listener, reader->source->path,
+                "the full-size images in its subdirectories are not read; save them as pages");
+    vp_close_tiff(&below);
 }
 
 /* A pyramid's reduced levels, and masks, are not pages. */
 static vastpix_status find_pages(vp_tiff_reader *reader, vastpix_error *error) {
     vp_source *source = reader->source;
     TIFF *tiff = reader->handle.tiff;
+    warn_of_subdirectories(reader);
+    /* An Aperio slide does not mark its levels, thumbnail and label. */
+    bool is_slide = !strncmp(description_of(tiff), "Aperio ", 7);
     for (bool more = true; more;) {
         int64_t kind = long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
         if (kind & FILETYPE_MASK)
@@ -241,8 +299,8 @@ static vastpix_status find_pages(vp_tiff_reader *reader, vastpix_error *error) {
         ((uint64_t *)reader->directories.data)[reader->directory_count] = TIFFCurrentDirOffset(tiff);
         reader->directory_count += !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
         if (reader->directory_count <= 1 && !kind)
-            source->page_count = imagej_pages(tiff);
-        more = !TIFFLastDirectory(tiff);
+            source->page_count = announced_pages(tiff);
+        more = !TIFFLastDirectory(tiff) && !is_slide;
         if (more)
             VP_TRY(vp_tiff_directory_was_read(&reader->handle, TIFFReadDirectory(tiff), error));
     }

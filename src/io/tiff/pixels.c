@@ -62,7 +62,10 @@ static vastpix_status decode_part(const vp_tiff_reader *reader, int64_t start, i
 static void fill_absent(const vp_tiff_reader *reader, const vp_view *part) {
     const vp_metadata *metadata = &reader->source->metadata;
     uint8_t sample[sizeof(double)];
-    vp_store(part->type, sample, metadata->has_no_data ? metadata->no_data : 0);
+    double value = metadata->has_no_data ? metadata->no_data : 0;
+    bool is_inverted_later = metadata->has_no_data && reader->page.colours == VP_MIN_IS_WHITE;
+    vp_store(part->type, sample,
+             is_inverted_later ? vp_white_plus_black(reader->page.encoding) - value : value);
     vp_view repeated = {.data = sample, .rect = part->rect, .channels = part->channels, .type = part->type};
     vp_copy_view(part, &repeated);
 }
@@ -118,8 +121,12 @@ static double brightest(vp_encoding encoding) {
                                 : ldexp(1, (int)vp_max(encoding.bits, 8)) - 1;
 }
 
+double vp_white_plus_black(vp_encoding encoding) {
+    return encoding.kind == 'i' ? -1 : brightest(encoding);
+}
+
 static void invert(const vp_source *source, const vp_tiff_page *page, const vp_view *view) {
-    double sum = page->encoding.kind == 'i' ? -1 : brightest(page->encoding);
+    double sum = vp_white_plus_black(page->encoding);
     for (int64_t y = 0; y < view->rect.height; y++) {
         for (int c = 0; c < view->channels - source->metadata.has_alpha; c++) {
             uint8_t *sample = view->data + y * view->row_stride + c * view->channel_stride;

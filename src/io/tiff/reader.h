@@ -74,6 +74,9 @@ vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error);
 int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit);
 void vp_stop_unpacking(vp_tiff_reader *reader);
 
+/* What min-is-white samples are subtracted from. */
+double vp_white_plus_black(vp_encoding encoding);
+
 vastpix_status vp_read_tiff_view(vp_source *source, const vp_view *view, vastpix_error *error);
 
 #endif

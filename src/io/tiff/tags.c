@@ -73,6 +73,13 @@ bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     metadata->orientation = orientation == VP_UPRIGHT ? 0 : orientation;
 
+    const char *description = "";
+    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+    metadata->has_axes = strstr(description, "<OME") ||
+                         (!strncmp(description, "ImageJ=", 7) &&
+                          (strstr(description, "\nunit=") || strstr(description, "\nchannels=") ||
+                           strstr(description, "\nframes=")));
+
     uint32_t bytes;
     void *profile;
     bool copied = !TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &bytes, &profile) ||

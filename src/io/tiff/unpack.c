@@ -34,11 +34,11 @@ int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
     page->lanes = threads;
     if (page->method == VP_IN_PLACE)
         return 0;
-    int64_t limit = vp_clamp(allowance / (2 + units->planes), MIN_STREAMED_BYTES, max_strip_bytes);
+    int64_t limit = vp_clamp(allowance / 3, MIN_STREAMED_BYTES, max_strip_bytes);
     if (!units->tiled && vp_chunk_bytes(units) > limit && page->method != VP_AS_RGBA &&
         page->compression != COMPRESSION_JBIG) {
         page->method = page->method == VP_BY_LIBDEFLATE ? VP_BY_ZLIB : VP_BY_SCANLINES;
-        units->chunk_height = vp_max(vp_min(limit, piece_bytes) / units->row_bytes, 1);
+        units->chunk_height = vp_max(vp_min(limit / units->planes, piece_bytes) / units->row_bytes, 1);
         page->band_rows = 1;
         return vp_chunk_row_bytes(units) + 2 * piece_bytes;
     }
