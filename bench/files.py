@@ -132,10 +132,13 @@ def auto_rows(photograph: Any) -> None:
     light = [(340, 507, "uint8", 3), (4000, 2000, "uint8", 3), (SIDE, SIDE, "uint8", 3)]
     for width, height, dtype, size in [*light, *((side, side, "uint16", 51) for side in (1000, 8000, 12_000, 20_000))]:
         numpy.save("in.npy", mosaic(grey, 0, 0, width, height).astype(dtype))
-        seconds = {}
-        for device in ("cpu", "cuda", "auto"):
+        times: dict[str, list[float]] = {"cpu": [], "cuda": [], "auto": []}
+        # In turns, so that the machine's moods affect all alike.
+        for device in ["cuda"] * 3 + ["cpu", "auto"] * (3 if width > 5000 else 25):
             command = vastpix("run", "in.npy", f"{device}.npy", "median", f"size={size}", f"--device={device}")
-            seconds[device] = measure(command, f"{device}.npy", 3 if device == "cuda" or width > 5000 else 15)[0]
+            times[device].append(measure(command, f"{device}.npy", 1)[0])
+        seconds = {device: statistics.median(runs) for device, runs in times.items()}
+        for device in ("cuda", "auto"):
             subprocess.run(vastpix("compare", "cpu.npy", f"{device}.npy"), check=True, stdout=subprocess.DEVNULL)
         ratio = against(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
         print_row(

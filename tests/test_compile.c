@@ -74,6 +74,7 @@ static void compile_for(int architecture, int type_step) {
                                        "median size=200x3",
                                        "median size=4x99",
                                        "median size=900x1",
+                                       "median size=1x130",
                                        "median size=12",
                                        "roberts",
                                        "subtract other=input mode=abs",

@@ -69,7 +69,8 @@ static void windows_of_many_shapes(void **unused) {
 /* With a small window the reference is quick, so the arrays can span many of a method's tiles. */
 static void every_method_on_small_windows(void **unused) {
     (void)unused;
-    static const vp_window sizes[] = {{2, 2}, {3, 3}, {5, 2}, {3, 6}, {11, 2}, {2, 1}, {9, 1}, {1, 6}};
+    static const vp_window sizes[] = {{2, 2}, {3, 3}, {5, 2}, {3, 6},  {11, 2},
+                                      {2, 1}, {9, 1}, {1, 6}, {33, 1}, {64, 1}};
     for (uint64_t i = 0; i < (uint64_t)VP_METHOD_COUNT * VP_TYPE_COUNT * rounds(12, 8); i++) {
         uint64_t state = case_seed(300000 + i);
         vp_op op = {.params = {.size = PICK(&state, sizes), .q = 50}, .method = (int)(i % VP_METHOD_COUNT)};
@@ -113,13 +114,14 @@ static void expect_at_places(const char *text, const vastpix_array *input, const
  * must then equal those everywhere. */
 static void large_windows_on_large_arrays(void **unused) {
     (void)unused;
-    static const char *const windows[] = {"1001", "4097", "4098",    "10001", "70000",  "12",    "21",   "32",
-                                          "51",   "101",  "140x150", "301",   "400x20", "7x333", "1x700"};
+    static const char *const windows[] = {"127",   "256",    "420",   "1001",  "4097",  "4098", "10001",
+                                          "70000", "12",     "21",    "32",    "51",    "101",  "140x150",
+                                          "301",   "400x20", "7x333", "1x700", "1x110", "200x1"};
     for (uint64_t i = 0; i < VP_COUNT(windows) * VP_TYPE_COUNT * rounds(1, 3); i++) {
         uint64_t state = case_seed(400000 + i);
         if (!is_my_turn())
             continue;
-        bool is_signal = i % VP_COUNT(windows) < 5;
+        bool is_signal = i % VP_COUNT(windows) < 8;
         vastpix_shape shape = {
             is_signal ? 20000 + random_below(&state, 70000) : 150 + random_below(&state, 400),
             is_signal ? 1 : 100 + random_below(&state, 200), random_below(&state, 5) ? 1 : 2,

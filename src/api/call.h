@@ -10,18 +10,21 @@
 enum { VP_MAX_INPUTS = 1 + VP_MAX_STAGES };
 
 typedef struct {
+    vp_arena arena; /* for the graph and the job */
     const vastpix_pipeline *pipeline;
     vastpix_options options; /* with the defaults filled in */
     vp_listener listener;
     vp_port *inputs, output;
     vp_port few_inputs[4]; /* spare most calls an allocation */
     vastpix_shape input_shapes[VP_MAX_INPUTS];
-    bool overwritten[VP_MAX_INPUTS];
+
     int64_t jobs_to_come; /* like this one, itself included: they share the cost of starting a GPU */
-    int budget_shares;    /* calls that run at once, and share the budget */
+
     vp_graph graph;
-    vp_arena arena; /* for the graph and the job */
+
     fenv_t callers_float_mode;
+    int budget_shares; /* calls that run at once, and share the budget */
+    bool overwritten[VP_MAX_INPUTS];
     bool float_mode_changed;
 } vp_call;
 

@@ -31,8 +31,12 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
         network.tile_height = 1;
     } else if (size.height >= 4 * size.width) {
         network.tile_width = bytes == 1 ? 2 : 1;
-        network.tile_height = bytes == 8 ? 4 : 8;
-    } else if (bytes == 8) {
+        network.tile_height = bytes == 8                      ? 4
+                              : bytes > 1                     ? 8
+                              : size.width * size.height > 81 ? 2
+                              : size.width * size.height > 48 ? 4
+                                                              : 8;
+    } else if (bytes == 8 || size.width * size.height > 81) {
         network.tile_width = network.tile_height = 2;
     }
     int64_t registers =
@@ -58,12 +62,9 @@ static void choose_3x3(vp_cell_kernel *kernel, const vp_task *task) {
     kernel->max_registers = bytes >= 4 ? (kernel->step > 1 ? 128 : 96) : tall ? 96 : 72;
 }
 
-vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+static vastpix_status launch_network(const vp_launcher *launcher, const vp_task *task,
+                                     vp_median_method method, vastpix_error *error) {
     const vp_op *op = task->op;
-    vp_rect rect = task->out.rect, frame[4];
-    vp_median_method method = vp_choose_median(op, true);
-    if (method != VP_DIRECT_NETWORK && method != VP_TILED_NETWORK)
-        return vp_launch_median_tiles(launcher, task, method, rect, false, error);
     vp_cell_kernel kernel = {.left = (int)op->reach_x,
                              .up = (int)op->reach_y,
                              .right = (int)(op->params.size.width - 1 - op->reach_x),
@@ -73,8 +74,19 @@ vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task
         choose_3x3(&kernel, task);
     else
         choose_network(&kernel, op);
-    VP_TRY(vp_launch_cells(launcher, &kernel, task, error));
-    /* Networks take only full windows, so bit planes redo the outputs that have others. */
+    return vp_launch_cells(launcher, &kernel, task, error);
+}
+
+vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    const vp_op *op = task->op;
+    vp_rect rect = task->out.rect, frame[4];
+    vp_median_method method = vp_choose_median(op, true);
+    bool is_network = method == VP_DIRECT_NETWORK || method == VP_TILED_NETWORK;
+    VP_TRY(is_network ? launch_network(launcher, task, method, error)
+                      : vp_launch_median_tiles(launcher, task, method, rect, false, error));
+    if (!is_network && method != VP_SORTED_RUNS)
+        return VASTPIX_OK;
+    /* These take only full windows, so bit planes redo the outputs that have others. */
     for (int i = 0, count = op->params.border == VP_SHRINK ? vp_frame(rect, vp_interior(op), frame) : 0;
          i < count; i++)
         VP_TRY(vp_launch_median_tiles(launcher, task, VP_BIT_PLANES, frame[i], false, error));

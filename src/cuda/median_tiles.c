@@ -26,6 +26,16 @@ static vp_window bit_planes(vp_launch *launch, const vp_op *op, vp_window size, 
     return tile;
 }
 
+static vp_window sorted_runs(vp_launch *launch, const vp_op *op, vp_window size, vp_window extent) {
+    enum { RUN = 32 };
+    bool averages = vp_median_averages(op);
+    vp_begin_launch(launch, "median_runs.cu", extent.width > 2048 ? 128 : extent.width > 1024 ? 64 : 32);
+    vp_define(&launch->spec, "RUNS", size.width / RUN);
+    launch->spec.network =
+        (vp_network_spec){2 * RUN - 1 + averages, 1, RUN, 1, RUN - 1 + averages, averages, false};
+    return (vp_window){(int64_t)launch->threads * RUN, 1};
+}
+
 /* Of the two shapes, the one with the smallest region. */
 static vp_window sorted_sweep(vp_launch *launch, vp_window size) {
     vp_begin_launch(launch, "median_sweep.cu", 256);
@@ -67,10 +77,12 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
     vp_launch launch;
     vp_window size = op.params.size, extent = {op.input.width, op.input.height};
     vp_window tile = method == VP_BIT_PLANES     ? bit_planes(&launch, &op, size, extent, only_nan)
+                     : method == VP_SORTED_RUNS  ? sorted_runs(&launch, &op, size, extent)
                      : method == VP_SORTED_SWEEP ? sorted_sweep(&launch, size)
                                                  : wavelet_matrix(&launch, &op, size, extent);
     vp_define(&launch.spec, "A_TYPE", op.input.type);
-    vp_define(&launch.spec, "AVERAGES", vp_may_average(&op));
+    vp_define(&launch.spec, "AVERAGES",
+              method == VP_SORTED_RUNS ? vp_median_averages(&op) : vp_may_average(&op));
     vp_define(&launch.spec, "TILE_WIDTH", tile.width);
     vp_define(&launch.spec, "TILE_HEIGHT", tile.height);
     vp_kernel_args *args = &launch.args;

@@ -72,7 +72,7 @@ static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpi
         return vp_usage(error, "the pixels given are not the next ones in the file");
     if (sink->write_view)
         return sink->write_view(sink, view, error);
-    if (sink->write_row && rect.width < shape->width)
+    if (!sink->write && rect.width < shape->width)
         return write_part_of_row(sink, view, error);
     int64_t rows = sink->write ? vp_rows_in_a_run(shape, view) : 1;
     for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {

@@ -155,7 +155,7 @@ static vastpix_status read_from_format(vp_source *source, const vp_view *view, v
         return vp_usage(error, "the pixels asked for are not the next ones in the file");
     if (source->read_view)
         return source->read_view(source, view, error);
-    if (source->read_row && rect.width < shape->width)
+    if (!source->read && rect.width < shape->width)
         return read_part_of_row(source, view, error);
     int64_t rows = source->read ? vp_rows_in_a_run(shape, view) : 1;
     for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {

@@ -10,12 +10,21 @@ typedef int64_t by_size[4];
 static const by_size cpu_network_line = {767, 700, 511, 320}, cpu_network_area = {289, 324, 182, 100};
 /* On the GPU these end not where they lose, but where a kernel takes nearly 2 s to compile. */
 static const by_size gpu_network_row = {101, 101, 101, 55}, gpu_network_column = {63, 63, 79, 47};
-static const by_size gpu_network_area = {81, 81, 81, 49};
+static const by_size gpu_network_area = {100, 100, 100, 49};
+/* With nan=omit, runs need bit planes for repairs, so they end where those do. */
+static const by_size gpu_runs_line = {447, 703, 831, 0};
 /* In words that a search goes through for each output. */
-static const by_size gpu_planes_line = {6, 8, 10, 12}, gpu_planes_area = {26, 22, 20, 20};
+static const by_size gpu_planes_line = {5, 6, 10, 12}, gpu_planes_area = {26, 22, 20, 20};
 
 /* Past these a method cannot run at all. */
-enum { MAX_NETWORK_LINE = 767, MAX_NETWORK_AREA = 441, MAX_GPU_NETWORK = 169, MAX_PLANE_WORDS = 48 };
+enum {
+    MAX_NETWORK_LINE = 767,
+    MAX_NETWORK_AREA = 441,
+    MAX_GPU_NETWORK = 169,
+    MAX_PLANE_WORDS = 48,
+    MIN_RUNS_LINE = 32,
+    MAX_RUNS_LINE = 1023
+};
 
 vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs) {
     vp_plane_layout best = {0};
@@ -62,6 +71,9 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
     case VP_HISTOGRAMS: return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal;
     case VP_SLIDING_RANKS: return !on_gpu;
     case VP_BIT_PLANES: return on_gpu && plane_words(op) <= MAX_PLANE_WORDS;
+    case VP_SORTED_RUNS:
+        return on_gpu && is_line(op) && op->input.type != VASTPIX_F64 &&
+               vp_window_area(op) >= MIN_RUNS_LINE && vp_window_area(op) <= MAX_RUNS_LINE;
     case VP_SORTED_SWEEP: return on_gpu && !is_line(op);
     case VP_WAVELET_MATRIX: return on_gpu && is_line(op);
     default: return false;
@@ -82,7 +94,10 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
         return VP_TILED_NETWORK;
     if (!on_gpu)
         return op->input.type == VASTPIX_U8 && !is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
-    if (searched_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size])
+    bool suits_planes = searched_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size];
+    if (is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
+        return VP_SORTED_RUNS;
+    if (suits_planes)
         return VP_BIT_PLANES;
     return is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
 }
@@ -98,6 +113,7 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     case VP_HISTOGRAMS: return 20;
     case VP_SLIDING_RANKS: return is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
+    case VP_SORTED_RUNS: return 0.0001 * area;
     case VP_WAVELET_MATRIX: return 0.025 * bytes + 1e-5 * area;
     default: return 0.045 * region;
     }

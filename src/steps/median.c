@@ -11,8 +11,8 @@
 enum { MAX_SIGNAL_WINDOW = 1 << 20, MAX_IMAGE_WINDOW = 1023 };
 
 const char *const vp_median_method_names[VP_METHOD_COUNT] = {
-    "auto",          "direct-network", "tiled-network", "histograms",
-    "sliding-ranks", "bit-planes",     "sorted-sweep",  "wavelet-matrix"};
+    "auto",       "direct-network", "tiled-network", "histograms",    "sliding-ranks",
+    "bit-planes", "sorted-runs",    "sorted-sweep",  "wavelet-matrix"};
 
 static vastpix_status bind_window(vp_op *op, vastpix_error *error) {
     vp_window *size = &op->params.size;

@@ -33,7 +33,7 @@ typedef vec Lane;
 
 void KERNEL(median_square)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    const lane type = op->input.type;
+    const lane type = (lane)vp_clamp(op->input.type, U8, F64);
     const int64_t step = vp_pixel_bytes(&op->input), size = size_of(type);
     const square_tile tile = square_tiles[op->params.size.width == 7][type];
     for (vp_block row = *block; row.rows > 0; skip_rows(&row, VP_SQUARE_TILE_ROWS)) {

@@ -7,9 +7,9 @@
 
 constexpr int CHUNK = same<K, u64> ? 1024 : 2048, BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
 constexpr int MASKS = TILE_WIDTH + TILE_HEIGHT;
-constexpr int ACROSS = TILE_WIDTH / SIDE, DOWN = TILE_HEIGHT / SIDE;
+constexpr int THREADS_X = TILE_WIDTH / SIDE, THREADS_Y = TILE_HEIGHT / SIDE;
 constexpr int DONE = 1 << 30; /* more samples than will ever pass */
-static_assert(ACROSS * DOWN == THREADS, "a thread has a square of outputs");
+static_assert(THREADS_X * THREADS_Y == THREADS, "a thread has a square of outputs");
 
 struct alignas(2 * sizeof(K)) Entry {
     K key;
@@ -30,19 +30,19 @@ struct Shared {
 /* A thread's outputs lie far apart, so that their results turn up at different times, and all threads stay
  * busy. */
 DEVICE int own_x(int index) {
-    return (int)threadIdx.x % ACROSS + index % SIDE * ACROSS;
+    return (int)threadIdx.x % THREADS_X + index % SIDE * THREADS_X;
 }
 
 DEVICE int own_y(int index) {
-    return (int)threadIdx.x / ACROSS + index / SIDE * DOWN;
+    return (int)threadIdx.x / THREADS_X + index / SIDE * THREADS_Y;
 }
 
 DEVICE int column_mask(int dx) {
-    return dx % ACROSS * SIDE + dx / ACROSS;
+    return dx % THREADS_X * SIDE + dx / THREADS_X;
 }
 
 DEVICE int row_mask(int dy) {
-    return TILE_WIDTH + dy % DOWN * SIDE + dy / DOWN;
+    return TILE_WIDTH + dy % THREADS_Y * SIDE + dy / THREADS_Y;
 }
 
 /* Sets shared.counts to each window's number of keys from `low` to `high`, or with `of_nans` of NaNs. */

@@ -15,12 +15,12 @@ typedef struct {
     int64_t rows;         /* that have a number, and several cells if there is a separator */
     int64_t rows_of_only; /* those that have nothing else */
     int64_t numbers;      /* in all of them */
-    bool has_comma_numbers;
+
     int64_t width;        /* the commonest */
     int64_t header_width; /* of the last line without a number before a row of that width */
     int64_t header_used;
     bool header_is_comment;
-    bool has_stray_quote;
+    bool has_stray_quote, has_comma_numbers;
     bool has_decimals; /* a second cell that, as a column of its own, would have a needless zero or sign */
     int64_t first_line;
     char example[40];

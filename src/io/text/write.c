@@ -66,7 +66,8 @@ static void put_number(const text_writer *writer, vastpix_type type, const uint8
 static void put_comment(const text_writer *writer, const vp_records *records) {
     for (int64_t start = 0, length; start < records->raw_length; start += length) {
         const char *part = records->raw + start;
-        for (length = 0; start + length < records->raw_length && !memchr(",;\t|", part[length], 4);)
+        for (length = 0;
+             start + length < records->raw_length && !(part[length] && strchr(",;\t|", part[length]));)
             length++;
         char text[64];
         int64_t lead = 0;

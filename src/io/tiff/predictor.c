@@ -2,29 +2,24 @@
 
 #include <string.h>
 
-#define FOR_SIZE(size, body) \
+/* Runs `statement` with `word` as the unsigned type of `size` bytes. */
+#define WITH_WORD(size, statement) \
     switch (size) { \
-    case 1: { \
-        typedef uint8_t word; \
-        body break; \
-    } \
-    case 2: { \
-        typedef uint16_t word; \
-        body break; \
-    } \
-    case 4: { \
-        typedef uint32_t word; \
-        body break; \
-    } \
-    default: { \
-        typedef uint64_t word; \
-        body break; \
-    } \
+        WORD_CASE(uint8_t, statement) \
+        WORD_CASE(uint16_t, statement) \
+        WORD_CASE(uint32_t, statement) \
+    default: WORD_CASE(uint64_t, statement) \
+    }
+#define WORD_CASE(type, statement) \
+    case sizeof(type): { \
+        typedef type word; \
+        statement; \
+        break; \
     }
 
 void vp_take_differences(uint8_t *to, const uint8_t *from, int64_t count, int size, int channels) {
     memcpy(to, from, (size_t)size * channels);
-    FOR_SIZE(size, {
+    WITH_WORD(size, {
         for (int64_t i = channels; i < count; i++)
             ((word *)to)[i] = (word)(((const word *)from)[i] - ((const word *)from)[i - channels]);
     })
@@ -32,7 +27,7 @@ void vp_take_differences(uint8_t *to, const uint8_t *from, int64_t count, int si
 
 void vp_sum_differences(uint8_t *row, int64_t count, int size, int channels) {
     for (int c = 0; c < channels; c++) {
-        FOR_SIZE(size, {
+        WITH_WORD(size, {
             word sum = 0;
             for (int64_t i = c; i < count; i += channels)
                 ((word *)row)[i] = sum = (word)(sum + ((word *)row)[i]);
