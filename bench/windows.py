@@ -18,7 +18,32 @@ from table import Job, Peer, print_header, print_row, wall_seconds
 
 DOCS = Path(__file__).parent.parent / "docs"
 SIDES = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 19, 21, 25, 31, 32, 33, 41, 51, 75, 101, 151, 255, 511, 1023)
-LENGTHS = (3, 5, 9, 15, 31, 63, 64, 101, 102, 127, 191, 255, 385, 511, 513, 701, 831, 833, 1001, 2001, 4097, 4099, 10001, 100001)
+LENGTHS = (
+    3,
+    5,
+    9,
+    15,
+    31,
+    63,
+    64,
+    101,
+    102,
+    127,
+    191,
+    255,
+    385,
+    511,
+    513,
+    701,
+    831,
+    833,
+    1001,
+    2001,
+    4097,
+    4099,
+    10001,
+    100001,
+)
 PANELS = (("image", "uint8"), ("image", "uint16"), ("image", "float32"), ("signal", "float32"))
 NEAR_CROSSOVERS = {
     ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 19, 21)),

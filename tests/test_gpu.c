@@ -135,13 +135,18 @@ static void short_launches_change_nothing(void **unused) {
     vastpix_array input = random_array((vastpix_shape){9001, 9000, 1, VASTPIX_U8, false}, &state);
     vastpix_array expected = new_array(input.shape);
     vastpix_options on_cpu = {.size = sizeof on_cpu, .device = "cpu"};
-    assert_ok(vastpix_filter("median size=15x9", &input, &expected, &on_cpu, &error), error);
+    const char *text = "median size=151x131";
+    assert_ok(vastpix_filter(text, &input, &expected, &on_cpu, &error), error);
     bool drives_display = gpu->drives_display;
-    gpu->drives_display = true;
-    int64_t before = gpu_launches();
-    expect_result(&(job){.text = "median size=15x9", .input = &input}, &expected);
+    int64_t launches[2];
+    for (int i = 0; i < 2; i++) {
+        gpu->drives_display = i;
+        int64_t before = gpu_launches();
+        expect_result(&(job){.text = text, .input = &input}, &expected);
+        launches[i] = gpu_launches() - before;
+    }
     gpu->drives_display = drives_display;
-    assert_true(gpu_launches() - before > 40);
+    assert_true(launches[1] > launches[0] + 10);
     free(input.data);
     free(expected.data);
 }

@@ -112,6 +112,17 @@ static void expect_at_places(const char *text, const vastpix_array *input, const
 
 /* Too large for the reference as a whole: it checks the portable kernels at some places, and every backend
  * must then equal those everywhere. */
+static void run_large_case(const char *text, vastpix_array input, uint64_t *state) {
+    vastpix_array result = new_array(input.shape);
+    vastpix_error error;
+    vastpix_options portable = {.size = sizeof portable, .device = "cpu", .isa = "portable"};
+    assert_ok(vastpix_filter(text, &input, &result, &portable, &error), error);
+    expect_at_places(text, &input, &result, state);
+    expect_result(&(job){.text = text, .input = &input, .input_layout = random_layout(state)}, &result);
+    free(input.data);
+    free(result.data);
+}
+
 static void large_windows_on_large_arrays(void **unused) {
     (void)unused;
     static const char *const windows[] = {"127",   "256",    "420",   "1001",  "4097",  "4098", "10001",
@@ -129,16 +140,28 @@ static void large_windows_on_large_arrays(void **unused) {
         vp_string text = {0};
         append_random_step(&text, random_below(&state, 3) ? &vp_step_median : &vp_step_percentile, -1,
                            windows[i % VP_COUNT(windows)], "", &state);
-        vastpix_array input = random_array(shape, &state), result = new_array(shape);
-        vastpix_error error;
-        vastpix_options portable = {.size = sizeof portable, .device = "cpu", .isa = "portable"};
-        assert_ok(vastpix_filter(text.text, &input, &result, &portable, &error), error);
-        expect_at_places(text.text, &input, &result, &state);
-        expect_result(&(job){.text = text.text, .input = &input, .input_layout = random_layout(&state)},
-                      &result);
-        free(input.data);
-        free(result.data);
+        run_large_case(text.text, random_array(shape, &state), &state);
         free(text.text);
+    }
+}
+
+/* One tile for each way in which a GPU block's threads work together: little enough to check for races. */
+static void one_tile_of_each_method(void **unused) {
+    (void)unused;
+    static const struct {
+        const char *text;
+        int64_t width, height;
+    } cases[] = {{"median size=13 nan=omit", 50, 20},  {"median size=3 nan=omit", 50, 20},
+                 {"median size=40 nan=omit", 40, 30},  {"median size=61", 30, 30},
+                 {"median size=130", 2100, 1},         {"median size=1000", 600, 1},
+                 {"median size=5000 nan=omit", 700, 1}};
+    for (uint64_t i = 0; i < 4 * VP_COUNT(cases); i++) {
+        uint64_t state = case_seed(500000 + i);
+        size_t which = i % VP_COUNT(cases);
+        vastpix_shape shape = {cases[which].width, cases[which].height, 1,
+                               i < VP_COUNT(cases) ? VASTPIX_U8 : VASTPIX_F32, cases[which].height == 1};
+        if (is_my_turn())
+            run_large_case(cases[which].text, random_array(shape, &state), &state);
     }
 }
 
@@ -169,3 +192,4 @@ static void every_network_that_can_be_chosen_can_be_built(void **unused) {
 TEST_GROUP(medians, cmocka_unit_test(every_network_that_can_be_chosen_can_be_built),
            cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
            cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays));
+TEST_GROUP(races, cmocka_unit_test(one_tile_of_each_method));

@@ -49,6 +49,7 @@ typedef struct {
     const uint8_t *in;
     uint8_t *out, *slots;
     int64_t stride, row_bytes, rows;
+    const vp_op *omitting; /* if set, NaNs are left out as this says; the program then has a tile of 1 */
 } vp_program_run;
 
 /* One row of a wavelet step, in samples. */

@@ -3,7 +3,15 @@
 #include "cpu/program.h"
 #include "steps/border.h"
 
-typedef enum { DIRECT, SQUARE, PROGRAM_ON_ROWS, PROGRAM_ON_COLUMNS, HISTOGRAMS, RANKS } method;
+typedef enum {
+    DIRECT,
+    SQUARE,
+    PROGRAM_ON_ROWS,
+    PROGRAM_ON_COLUMNS,
+    OMITTING_PROGRAM,
+    HISTOGRAMS,
+    RANKS
+} method;
 
 /* A program's buffers: the samples of a lane along a row, and the bytes and rows of a piece of an image. */
 enum { SEGMENT = 192, PIECE_BYTES = 512, PIECE_ROWS = 32 };
@@ -26,6 +34,17 @@ static vp_network_spec network_spec(const vp_op *op) {
                              vp_median_averages(op), vp_is_float(op->input.type));
 }
 
+static vp_network_spec omitting_spec(const vp_op *op) {
+    int area = (int)vp_window_area(op);
+    return (vp_network_spec){(int)op->params.size.width,
+                             (int)op->params.size.height,
+                             1,
+                             1,
+                             (int)vp_wanted_rank(op, area),
+                             op->params.even == VP_EVEN_MEAN && area > 1,
+                             false};
+}
+
 /* A larger piece sorts less halo, but spreads a window's ranks more thinly. Within 256 samples a side, a
  * coordinate is one byte. */
 static int64_t rank_piece_side(int64_t window) {
@@ -41,6 +60,9 @@ static vp_window piece_size(const vp_op *op, method chosen) {
         return (vp_window){VP_SLOT_BYTES / size * SEGMENT, 1};
     if (chosen == SQUARE)
         return (vp_window){PIECE_BYTES / size, PIECE_ROWS};
+    /* Small, because each that has a NaN is redone. */
+    if (chosen == OMITTING_PROGRAM)
+        return (vp_window){2 * (int64_t)VP_SLOT_BYTES / size, op->input.height > 1 ? 4 : 1};
     if (chosen == PROGRAM_ON_COLUMNS)
         return (vp_window){PIECE_BYTES / size, vp_max(PIECE_ROWS, network_spec(op).tile_height)};
     vp_window piece = {rank_piece_side(width), rank_piece_side(height)};
@@ -79,18 +101,25 @@ static int64_t scratch_bytes(const vp_op *op, method chosen) {
         return 2 * buffer_bytes(op, chosen);
     if (chosen >= HISTOGRAMS)
         return 2 * buffer_bytes(op, chosen) + padded_samples(op, chosen) * vp_type_size(op->input.type);
-    vp_network_spec spec = network_spec(op);
+    vp_network_spec spec = chosen == OMITTING_PROGRAM ? omitting_spec(op) : network_spec(op);
     return 2 * buffer_bytes(op, chosen) + vp_program_slots(&spec) * VP_SLOT_BYTES;
 }
 
-/* Networks take only full windows, so ranks redo the outputs that have others. */
+/* Networks take only full windows, so the outputs that have others are redone. */
 static bool needs_repairs(const vp_op *op, method chosen) {
     return chosen < HISTOGRAMS && vp_may_have_gaps(op);
 }
 
+static method omitting_method(const vp_op *op) {
+    return vp_omits_nan(op) && vp_window_area(op) <= VP_MAX_OMITTING_AREA ? OMITTING_PROGRAM : RANKS;
+}
+
 int64_t vp_median_scratch_bytes(const vp_op *op) {
     method chosen = choose_method(op);
-    return vp_max(scratch_bytes(op, chosen), needs_repairs(op, chosen) ? scratch_bytes(op, RANKS) : 0);
+    if (!needs_repairs(op, chosen))
+        return scratch_bytes(op, chosen);
+    return vp_max(vp_max(scratch_bytes(op, chosen), scratch_bytes(op, RANKS)),
+                  scratch_bytes(op, omitting_method(op)));
 }
 
 typedef struct {
@@ -108,8 +137,8 @@ static void transposed_program(const median_run *median, vp_program_run run, uin
     median->kernels->transpose(columns, VP_SLOT_BYTES, line, segment * size, lanes,
                                vp_round_up(segment + run.program->window_height - 1, 16), size);
     /* A tile's outputs may overwrite its inputs, because the tiles below do not need those rows. */
-    run = (vp_program_run){run.program, run.type,      columns,       columns,
-                           run.slots,   VP_SLOT_BYTES, VP_SLOT_BYTES, segment};
+    run = (vp_program_run){run.program,   run.type,      columns, columns, run.slots,
+                           VP_SLOT_BYTES, VP_SLOT_BYTES, segment, NULL};
     median->kernels->program(&run);
     median->kernels->transpose(line, segment * size, columns, VP_SLOT_BYTES, segment, lanes, size);
 }
@@ -138,7 +167,15 @@ static void run_piece(const median_run *median, const vp_view *input, const vp_v
         run_ranks(median, &(vp_rank_run){op, padded, *out, {(uint64_t *)first, (uint64_t *)second}});
         return;
     }
-    vp_program_run run = {median->program, plane.type, first, second, third, padded.row_stride, 0, 0};
+    vp_program_run run = {median->program,
+                          plane.type,
+                          first,
+                          second,
+                          third,
+                          padded.row_stride,
+                          0,
+                          0,
+                          median->chosen == OMITTING_PROGRAM ? op : NULL};
     vp_view result = vp_packed_view(second, &plane, out->rect, padded.row_stride);
     if (median->chosen == SQUARE) {
         vp_op one_channel = *op;
@@ -217,8 +254,12 @@ bool vp_cpu_median(const vp_cpu_kernels *kernels, const vp_task *task) {
     for (int i = 0, count = op->params.border == VP_SHRINK ? vp_frame(rect, interior, frame) : 0; i < count;
          i++)
         run_pieces(&ranks, frame[i]);
-    ranks.only_nan = true;
-    if (vp_omits_nan(op))
-        run_pieces(&ranks, op->params.border >= VP_BLANK ? interior : rect);
+    if (!vp_omits_nan(op))
+        return true;
+    median_run omitting = {kernels, task, omitting_method(op), NULL, true};
+    vp_network_spec spec = omitting_spec(op);
+    if (omitting.chosen == OMITTING_PROGRAM && !(omitting.program = vp_find_program(&spec)))
+        return false;
+    run_pieces(&omitting, op->params.border >= VP_BLANK ? interior : rect);
     return true;
 }

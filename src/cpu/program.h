@@ -6,11 +6,13 @@
 #include "steps/network.h"
 
 /* The network that the CPU uses for a window: its tile is a column about as long as the window is high.
- * A line's is shorter, which costs a tenth more gates but halves the code. */
+ * A line's is shorter, which costs a tenth more gates but halves the code. A wide window's would have too
+ * many gates. */
 static inline vp_network_spec vp_column_network(int width, int height, int rank, bool both_middles,
                                                 bool with_largest) {
     int tile = 2;
-    while (tile < VP_MAX_TILE && (width == 1 ? 5 : 3) * tile <= 2 * height + 2)
+    while (tile < (width > 4 ? VP_MAX_TILE / 2 : VP_MAX_TILE) &&
+           (width == 1 ? 5 : 3) * tile <= 2 * height + 2)
         tile *= 2;
     return (vp_network_spec){width, height, 1, tile, rank, both_middles, with_largest};
 }

@@ -6,7 +6,7 @@
 /* The largest window that a method is used for, by the bytes of a sample: 1, 2, 4 and 8. */
 typedef int64_t by_size[4];
 
-/* In samples. */
+/* In samples; see network_size. */
 static const by_size cpu_network_line = {767, 700, 511, 320}, cpu_network_area = {289, 324, 182, 100};
 /* On the GPU these end not where they lose, but where a kernel takes nearly 2 s to compile. */
 static const by_size gpu_network_row = {101, 101, 101, 55}, gpu_network_column = {63, 63, 79, 47};
@@ -80,6 +80,14 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
     }
 }
 
+/* The area of a square that costs as much. The CPU's tiles are columns, so tall windows share more than wide
+ * ones. */
+static double network_size(const vp_op *op, bool on_gpu) {
+    vp_window size = op->params.size;
+    return (double)vp_window_area(op) *
+           (on_gpu || is_line(op) ? 1 : pow((double)size.width / (double)size.height, 0.3));
+}
+
 vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
     if (can_run(op->method, op, on_gpu))
         return op->method;
@@ -90,7 +98,7 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
                               : op->params.size.height == 1 ? gpu_network_row
                               : is_line(op)                 ? gpu_network_column
                                                             : gpu_network_area;
-    if (vp_window_area(op) <= networks[size])
+    if (network_size(op, on_gpu) <= (double)networks[size] && can_run(VP_TILED_NETWORK, op, on_gpu))
         return VP_TILED_NETWORK;
     if (!on_gpu)
         return op->input.type == VASTPIX_U8 && !is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
@@ -109,7 +117,10 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     switch (vp_choose_median(op, on_gpu)) {
     case VP_DIRECT_NETWORK: return on_gpu ? 0.0002 : (area > 9 ? 0.025 * area : 0.15) * bytes;
     case VP_TILED_NETWORK:
-        return (on_gpu ? 0.00005 * area : is_line(op) ? 0.5 + 0.012 * area : 0.07 * area) * bytes;
+        return (on_gpu        ? 0.00005 * area
+                : is_line(op) ? 0.5 + 0.012 * area
+                              : 0.07 * network_size(op, false)) *
+               bytes;
     case VP_HISTOGRAMS: return 20;
     case VP_SLIDING_RANKS: return is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);

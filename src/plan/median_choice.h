@@ -10,6 +10,9 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu);
 /* For one output sample, on an AVX2 core or an H100. */
 double vp_median_nanoseconds(const vp_op *op, bool on_gpu);
 
+/* Up to this area, the CPU leaves NaNs out with a network for each window; past it, by ranks. */
+enum { VP_MAX_OMITTING_AREA = 36 };
+
 /* How the GPU's bit planes hold a window that is at least as wide as high; see median_planes.cu. */
 typedef struct {
     int band_rows, bands, row_words;

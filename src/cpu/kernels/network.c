@@ -1,5 +1,6 @@
 /* Medians by tiled selection networks, which are interpreted. */
 #include "cpu/kernels/keys.h"
+#include "plan/median_choice.h"
 
 INLINE void interpret(const vp_program *program, lane kind, uint8_t *slots) {
     for (const vp_exchange *next = program->exchanges, *end = next + program->exchange_count; next < end;
@@ -40,7 +41,67 @@ INLINE void run_tile(const vp_program_run *run, lane type, int64_t corner) {
     }
 }
 
+/* Each NaN becomes the least or the greatest key, so many of the former that the wanted rank among the
+ * numbers lands on the network's. `lows` has that many for each count of NaNs. */
+INLINE void run_omitting(const vp_program_run *run, lane type, const int32_t *lows, int64_t corner) {
+    const vp_program program = *run->program;
+    const lane kind = key_kind(type);
+    const int64_t area = (int64_t)program.window_width * program.window_height;
+    const vec lowest = splat(type, -0.0), one = splat(kind, 1); /* the sign bit alone */
+    vec nans[VP_SLOT_BYTES / VECTOR_BYTES];
+    for (int64_t at = 0; at < VP_SLOT_BYTES; at += VECTOR_BYTES) {
+        vec count = {0}, left = {0};
+        for (int turn = 0; turn < 2; turn++) {
+            uint8_t *slot = run->slots + at;
+            for (int64_t y = 0; y < program.window_height; y++) {
+                for (int64_t x = 0; x < program.window_width; x++, slot += VP_SLOT_BYTES) {
+                    vec v = load(run->in + corner + y * run->stride + x * size_of(type) + at),
+                        gap = is_nan(type, v);
+                    if (turn == 0) {
+                        count = subtract(kind, count, gap);
+                        continue;
+                    }
+                    store(slot, pick(gap, ~lowest ^ greater(kind, left, (vec){0}), to_key(type, v)));
+                    left = add(kind, left, gap);
+                }
+            }
+            for (int i = 0; turn == 0 && i < lanes_of(kind); i++) {
+                int64_t low = lows[kind == I32 ? ((vi32)count)[i] : count[i]];
+                memcpy((uint8_t *)&left + i * size_of(kind), &low, size_of(kind));
+            }
+        }
+        nans[at / VECTOR_BYTES] = count;
+    }
+    interpret(&program, kind, run->slots);
+    for (int64_t at = 0; at < VP_SLOT_BYTES; at += VECTOR_BYTES) {
+        vec count = subtract(kind, splat(kind, (double)area), nans[at / VECTOR_BYTES]);
+        vec result = from_key(type, load(run->slots + program.outputs->upper + at));
+        if (program.averages)
+            result = pick(equal(kind, count & one, one), result,
+                          mean(type, from_key(type, load(run->slots + program.outputs->lower + at)), result));
+        store(run->out + corner + at, nan_where(type, equal(kind, count, (vec){0}), result));
+    }
+}
+
+static void omit_nans(const vp_program_run *run) {
+    int32_t lows[VP_MAX_OMITTING_AREA + 1];
+    for (int64_t area = vp_window_area(run->omitting), nans = 0; nans <= area; nans++)
+        lows[nans] = (int32_t)(run->program->rank - vp_wanted_rank(run->omitting, area - nans));
+    for (int64_t x = run->row_bytes - VP_SLOT_BYTES; x >= 0; x -= VP_SLOT_BYTES) {
+        for (int64_t y = 0; y < run->rows; y++) {
+            if (run->type == VASTPIX_F32)
+                run_omitting(run, F32, lows, y * run->stride + x);
+            else
+                run_omitting(run, F64, lows, y * run->stride + x);
+        }
+    }
+}
+
 void KERNEL(program)(const vp_program_run *run) {
+    if (run->omitting) {
+        omit_nans(run);
+        return;
+    }
     if (KERNEL(compiled_program)(run))
         return;
     /* From right to left: what a last, partial slot spills into the next row is then overwritten. */

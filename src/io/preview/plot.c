@@ -131,7 +131,7 @@ static bool draw(vp_preview *preview, uint8_t *pixels) {
             snprintf(text, sizeof text, "%.5g", range[end]);
             print(pixels, LEFT - 6, top + (end ? 0 : ROWS - LETTER_HEIGHT), true, text);
         }
-        for (int c = (int)vp_min(shown->traces, MAX_TRACES) - 1; c >= 0; c--)
+        for (int c = 0; c < MAX_TRACES; c++)
             draw_trace(pixels, shown->columns[c], top, range, colours[c]);
     }
     snprintf(text, sizeof text, "%" PRId64, self->panels[1].length - 1);
