@@ -82,18 +82,18 @@ def rate(device: str, job: Job, peer: Peer | None = None) -> float:
 def peers(device: str, kind: str, dtype: str, size: int) -> Iterator[tuple[Peer, tuple[int, ...] | None]]:
     """Those that take the job in reasonable time, the slow ones on a smaller array."""
     bench: Any = importlib.import_module(device)
-    if kind == "signal" and size <= (1001 if device == "gpu" else 10001):
+    if kind == "signal" and size in (3, 9, 31, 101, 255, 1001, *([10001] if device == "cpu" else [])):
         yield bench.array_median(size), (1_440_000 if size <= 255 or device == "cpu" else 2**18,)
-    elif kind == "image" and size % 2 and size <= 31:
+    if kind == "image" and size in (3, 5, 7, 9, 15, 31):
         yield bench.array_median(size), ((2048, 2048) if size <= 15 else (512, 512)) if device == "gpu" else (200, 200)
-    if kind == "image" and size % 2 and device == "gpu" and size <= 31:
-        yield bench.npp_median(size), None if size <= 9 else (1024, 1024)
+        if device == "gpu":
+            yield bench.npp_median(size), None if size <= 9 else (1024, 1024)
     if kind == "image" and size % 2 and device == "cpu" and size <= (255 if dtype == "uint8" else 5):
         yield bench.opencv_median(size), None
 
 
 def measure(device: str) -> None:
-    with (DOCS / f"median-speed-{device}.csv").open("w") as file:
+    with (DOCS / f"median-speed-{device}.csv").open("w", buffering=1) as file:
         print("kind,type,size,library,M samples/s", file=file)
         for kind, dtype in PANELS:
             for size in SIDES if kind == "image" else LENGTHS:
