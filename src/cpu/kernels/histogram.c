@@ -7,21 +7,25 @@
 enum { BINS = 16 };
 
 typedef uint16_t column_bins __attribute__((vector_size(2 * BINS)));
-typedef uint32_t wide_bins __attribute__((vector_size(4 * BINS)));
+enum { WIDE_VECTORS = 4 * BINS / VECTOR_BYTES };
 
 /* A window of 65,536 samples or more needs wide bins. */
 typedef struct {
     column_bins narrow;
-    wide_bins wide;
+    vec wide[WIDE_VECTORS]; /* of i32 */
 } window_bins;
 
 INLINE void add_column(window_bins *bins, bool wide, const column_bins *entering,
                        const column_bins *leaving) {
-    if (wide)
-        bins->wide +=
-            __builtin_convertvector(*entering, wide_bins) - __builtin_convertvector(*leaving, wide_bins);
-    else
+    if (!wide) {
         bins->narrow += *entering - *leaving;
+        return;
+    }
+    UNROLLED
+    for (int64_t i = 0; i < WIDE_VECTORS; i++)
+        bins->wide[i] = add(I32, bins->wide[i],
+                            subtract(I32, load_as(I32, U16, (const uint8_t *)entering, i * lanes_of(I32)),
+                                     load_as(I32, U16, (const uint8_t *)leaving, i * lanes_of(I32))));
 }
 
 INLINE void sum_columns(window_bins *bins, bool wide, const column_bins *columns, int64_t count) {
@@ -30,7 +34,7 @@ INLINE void sum_columns(window_bins *bins, bool wide, const column_bins *columns
     for (int64_t i = 0; i < count; i++)
         add_column(&sum, wide, &columns[i], &none);
     if (wide)
-        bins->wide = sum.wide;
+        memcpy(bins->wide, sum.wide, sizeof sum.wide);
     else
         bins->narrow = sum.narrow;
 }
@@ -39,9 +43,11 @@ INLINE void sum_columns(window_bins *bins, bool wide, const column_bins *columns
 INLINE int64_t find_bin(const window_bins *bins, bool wide, int64_t rank) {
     int64_t passed = 0;
     if (wide) {
-        for (int i = 0; i < BINS; i++)
-            passed += bins->wide[i] <= rank;
-        return passed;
+        UNROLLED
+        for (int i = 0; i < WIDE_VECTORS; i++)
+            passed += __builtin_popcountll(
+                byte_mask(at_least(I32, (vec)((vi32){0} + (int32_t)rank), bins->wide[i])));
+        return passed / 4;
     }
     const vec ranks = (vec)((vu16){0} + (uint16_t)rank);
     UNROLLED
@@ -53,7 +59,11 @@ INLINE int64_t find_bin(const window_bins *bins, bool wide, int64_t rank) {
 }
 
 INLINE int64_t sum_at(const window_bins *bins, bool wide, int64_t bin) {
-    return wide ? bins->wide[bin] : bins->narrow[bin];
+    if (!wide)
+        return bins->narrow[bin];
+    int32_t sum;
+    memcpy(&sum, (const uint8_t *)bins->wide + bin * sizeof sum, sizeof sum);
+    return sum;
 }
 
 typedef struct {
