@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 from skimage import filters
+from skimage.data import camera
 
 TYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "i32": "int32", "f32": "float32", "f64": "float64"}
 PADDING = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "constant": "constant"}
@@ -127,6 +128,17 @@ def test_random_percentiles_and_large_medians(vastpix, rng, dtype):
         assert_array_equal(
             vastpix.filter(a, f"median even=upper {rules}"), ndimage.median_filter(a, tuple(size), mode=border), rules
         )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("size", [(5, 5), (7, 7), (10, 10), (15, 15), (18, 19), (41, 41), (1, 130), (1, 900)])
+def test_medians_of_a_photograph(vastpix, dtype, size):
+    a = (camera()[100:200] * (1 if dtype == "uint8" else 41.3)).astype(dtype)
+    assert_array_equal(
+        vastpix.filter(a, f"median size={size[1]}x{size[0]} even=upper"),
+        ndimage.median_filter(a, size, mode="nearest"),
+        strict=True,
+    )
 
 
 def test_medians_from_the_peers_own_test_suites(vastpix, shared):
