@@ -84,7 +84,7 @@ INLINE void run_omitting(const vp_program_run *run, lane type, const int32_t *lo
 }
 
 static void omit_nans(const vp_program_run *run) {
-    int32_t lows[VP_MAX_OMITTING_AREA + 1];
+    int32_t lows[VP_MAX_OMITTING_AREA + 1] = {0};
     for (int64_t area = vp_window_area(run->omitting), nans = 0; nans <= area; nans++)
         lows[nans] = (int32_t)(run->program->rank - vp_wanted_rank(run->omitting, area - nans));
     for (int64_t x = run->row_bytes - VP_SLOT_BYTES; x >= 0; x -= VP_SLOT_BYTES) {
