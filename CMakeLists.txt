@@ -86,6 +86,10 @@ if(NOT have_TIFF)
   list(FILTER sources EXCLUDE REGEX "/src/io/tiff/")
 endif()
 add_objects(core ${sources} kernel_files.c)
+# GCC clears and copies structs with string instructions, whose slow start is much of a small job's time.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(core PRIVATE -mstringop-strategy=libcall)
+endif()
 
 add_executable(write_networks EXCLUDE_FROM_ALL src/cpu/generate/write_networks.c src/steps/network.c src/base/arena.c
                               src/base/sample.c src/base/text.c src/base/view.c src/base/error.c)

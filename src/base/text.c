@@ -111,16 +111,18 @@ int vp_format_number(char text[VP_NUMBER_LENGTH], double value, vastpix_type typ
 
 vastpix_status vp_parse_choice(const char *option, const char *text, const char *const *choices, size_t count,
                                int *chosen, vastpix_error *error) {
-    vp_speller speller = {.word = text};
-    for (size_t i = 0; text && i < count; i++) {
+    if (!text)
+        return VASTPIX_OK;
+    for (size_t i = 0; i < count; i++) {
         if (!strcmp(text, choices[i])) {
             *chosen = (int)i;
             return VASTPIX_OK;
         }
-        vp_speller_offer(&speller, choices[i]);
     }
-    return text ? vp_usage(error, "%s has no choice '%.40s'; %s", option, text, vp_speller_hint(&speller))
-                : VASTPIX_OK;
+    vp_speller speller = {.word = text};
+    for (size_t i = 0; i < count; i++)
+        vp_speller_offer(&speller, choices[i]);
+    return vp_usage(error, "%s has no choice '%.40s'; %s", option, text, vp_speller_hint(&speller));
 }
 
 enum { LONGEST_WORD = 32 };

@@ -4,19 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-vp_rect vp_intersect(vp_rect a, vp_rect b) {
-    int64_t x = vp_max(a.x, b.x), y = vp_max(a.y, b.y);
-    return (vp_rect){x, y, vp_max(vp_min(vp_right(a), vp_right(b)) - x, 0),
-                     vp_max(vp_min(vp_bottom(a), vp_bottom(b)) - y, 0)};
-}
-
-vp_rect vp_hull(vp_rect a, vp_rect b) {
-    if (vp_is_empty(a) || vp_is_empty(b))
-        return vp_is_empty(a) ? b : a;
-    int64_t x = vp_min(a.x, b.x), y = vp_min(a.y, b.y);
-    return (vp_rect){x, y, vp_max(vp_right(a), vp_right(b)) - x, vp_max(vp_bottom(a), vp_bottom(b)) - y};
-}
-
 int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]) {
     inner = vp_intersect(outer, inner);
     if (vp_is_empty(inner))
@@ -120,13 +107,6 @@ vp_view vp_array_view(const vastpix_array *array) {
         view.channel_stride = array->channel_stride;
     view.on_gpu = array->on_gpu;
     return view;
-}
-
-vp_view vp_subview(const vp_view *view, vp_rect rect) {
-    vp_view part = *view;
-    part.data = vp_at(view, rect.x, rect.y);
-    part.rect = rect;
-    return part;
 }
 
 vp_view vp_channel_view(const vp_view *view, int first, int count) {

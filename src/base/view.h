@@ -48,8 +48,18 @@ static inline uint8_t *vp_at(const vp_view *view, int64_t x, int64_t y) {
     return view->data + (y - view->rect.y) * view->row_stride + (x - view->rect.x) * view->pixel_stride;
 }
 
-vp_rect vp_intersect(vp_rect a, vp_rect b);
-vp_rect vp_hull(vp_rect a, vp_rect b);
+static inline vp_rect vp_intersect(vp_rect a, vp_rect b) {
+    int64_t x = vp_max(a.x, b.x), y = vp_max(a.y, b.y);
+    return (vp_rect){x, y, vp_max(vp_min(vp_right(a), vp_right(b)) - x, 0),
+                     vp_max(vp_min(vp_bottom(a), vp_bottom(b)) - y, 0)};
+}
+
+static inline vp_rect vp_hull(vp_rect a, vp_rect b) {
+    if (vp_is_empty(a) || vp_is_empty(b))
+        return vp_is_empty(a) ? b : a;
+    int64_t x = vp_min(a.x, b.x), y = vp_min(a.y, b.y);
+    return (vp_rect){x, y, vp_max(vp_right(a), vp_right(b)) - x, vp_max(vp_bottom(a), vp_bottom(b)) - y};
+}
 
 /* Splits what is left of `outer` without `inner` into up to four rectangles; returns how many. */
 int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]);
@@ -78,7 +88,12 @@ vp_label vp_describe_bytes(int64_t bytes);
 /* Packed pixels; a `row_stride` of 0 packs the rows too. */
 vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride);
 vp_view vp_array_view(const vastpix_array *array);
-vp_view vp_subview(const vp_view *view, vp_rect rect);
+static inline vp_view vp_subview(const vp_view *view, vp_rect rect) {
+    vp_view part = *view;
+    part.data = vp_at(view, rect.x, rect.y);
+    part.rect = rect;
+    return part;
+}
 
 /* Some of the view's channels, which are then not packed. */
 vp_view vp_channel_view(const vp_view *view, int first, int count);
