@@ -121,6 +121,10 @@ static vp_rect find_inner_cells(const vp_cell_kernel *kernel, const vp_kernel_ar
     return cells;
 }
 
+static int64_t stack_of(const vp_cell_kernel *kernel) {
+    return vp_max(kernel->stack, 1);
+}
+
 /* Returns the blocks that the grid needs. */
 static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, vp_kernel_args *args,
                             vp_rect inner, bool stores_aligned) {
@@ -135,7 +139,8 @@ static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *k
     grid->inner_x = (unsigned)inner.x;
     grid->inner_y = (unsigned)inner.y;
     grid->inner_columns = (unsigned)inner.width;
-    grid->inner_count = (unsigned)(inner.width * inner.height);
+    grid->inner_rows = (unsigned)inner.height;
+    grid->inner_count = (unsigned)(inner.width * vp_ceil_div(inner.height, stack_of(kernel)));
     grid->filled_x = (unsigned)filled.x;
     grid->filled_y = (unsigned)filled.y;
     grid->filled_columns = (unsigned)filled.width;
@@ -145,7 +150,8 @@ static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *k
     int threads = kernel->launch.threads;
     grid->rim_blocks = (unsigned)vp_ceil_div(grid->rim_count, threads);
     int64_t blocks = grid->rim_blocks +
-                     vp_ceil_div(grid->inner_count, stores_aligned ? threads : threads - threads / WARP);
+                     vp_ceil_div(grid->inner_count,
+                                 threads / WARP / stack_of(kernel) * (stores_aligned ? WARP : WARP - 1));
     /* A rim block among the last to start would finish long after them. */
     int64_t early_blocks = blocks - (int64_t)launcher->multiprocessors * 2 * MAX_RESIDENT_THREADS / threads;
     while (grid->rim_blocks && (int64_t)grid->rim_blocks << (grid->rim_spacing + 1) <= early_blocks)
@@ -169,11 +175,11 @@ void vp_define_tiles(const vp_cell_kernel *kernel, const vp_op *op, vp_kernel_sp
     vp_define(spec, "DOWN", kernel->down);
 }
 
-static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_kernel *kernel,
-                                   const vp_task *task, vp_rect piece, vastpix_error *error) {
+static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *kernel, const vp_task *task,
+                                   vp_rect piece, vastpix_error *error) {
     const vp_op *op = task->op;
-    vp_launch launch = kernel->launch;
-    vp_kernel_args *args = &launch.args;
+    vp_launch *launch = &kernel->launch;
+    vp_kernel_args *args = &launch->args;
     vp_view a = task->a, b = task->b, out = vp_subview(&task->out, piece);
     if (!kernel->step && a.data)
         a = vp_subview(&a, piece);
@@ -194,28 +200,32 @@ static vastpix_status launch_piece(const vp_launcher *launcher, const vp_cell_ke
     args->grid.origin_y = kernel->fixed_grid ? args->out.y0 / kernel->rows * kernel->rows : args->out.y0;
     bool loads_aligned = is_aligned(&operands[0], origin) && is_aligned(&operands[1], origin);
     bool stores_aligned = is_aligned(&operands[2], origin);
-    launch.blocks = divide_cells(launcher, kernel, args,
-                                 find_inner_cells(kernel, args, operands, loads_aligned), stores_aligned);
+    launch->blocks = divide_cells(launcher, kernel, args,
+                                  find_inner_cells(kernel, args, operands, loads_aligned), stores_aligned);
 
     /* Without inner cells alignment is irrelevant, so one variant serves. */
-    vp_kernel_spec *spec = &launch.spec;
+    vp_kernel_spec *spec = &launch->spec;
     vp_define(spec, "LOADS_ALIGNED", loads_aligned || !args->grid.inner_count);
     vp_define(spec, "STORES_ALIGNED", stores_aligned || !args->grid.inner_count);
     vp_define(spec, "NEEDS_WHOLE_CELL", kernel->fixed_grid);
     vp_define_tiles(kernel, op, spec);
+    vp_define(spec, "STACK", stack_of(kernel));
     vp_define(spec, "PLANAR", kernel->planar);
     vp_define(spec, "MAX_REGISTERS", kernel->max_registers);
     vp_define(spec, "SHARED_COMPUTE", kernel->shared_compute);
-    return launcher->launch(launcher, &launch, error);
+    return launcher->launch(launcher, launch, error);
 }
 
-vastpix_status vp_launch_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, const vp_task *task,
+vastpix_status vp_launch_cells(const vp_launcher *launcher, vp_cell_kernel *kernel, const vp_task *task,
                                vastpix_error *error) {
     vp_rect rect = task->out.rect;
     vp_window most =
         vp_launch_piece(launcher, rect, task->out.channels,
                         fmax(vp_gpu_nanoseconds(task->op), kernel->operations * nanoseconds_per_operation));
-    for (int64_t i = 0; i < vp_piece_count(rect, most.width, most.height); i++)
-        VP_TRY(launch_piece(launcher, kernel, task, vp_piece(rect, most.width, most.height, i), error));
-    return VASTPIX_OK;
+    int64_t last = vp_piece_count(rect, most.width, most.height) - 1;
+    for (int64_t i = 0; i < last; i++) {
+        vp_cell_kernel copy = *kernel;
+        VP_TRY(launch_piece(launcher, &copy, task, vp_piece(rect, most.width, most.height, i), error));
+    }
+    return launch_piece(launcher, kernel, task, vp_piece(rect, most.width, most.height, last), error);
 }

@@ -4,9 +4,11 @@
 
 #include "cuda/launch.h"
 
+#include <string.h>
+
 typedef struct {
-    vp_launch launch; /* begun, with the step's own defines and numbers */
     int samples, rows;
+    int stack;   /* as in cell.cuh; 0 is 1 */
     int step;    /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
     bool planar; /* a cell has one channel */
     int left, right, up, down; /* the halo in pixels */
@@ -16,7 +18,13 @@ typedef struct {
     double operations;         /* about how many instructions an output takes */
     bool shared_compute;
     int max_registers; /* keeps the rim's code from costing the inner cells their occupancy; 0 for no limit */
+    vp_launch launch;  /* begun, with the step's own defines and numbers */
 } vp_cell_kernel;
+
+/* All but the launch, which is large, and which vp_begin_launch clears. */
+static inline void vp_clear_cells(vp_cell_kernel *kernel) {
+    memset(kernel, 0, offsetof(vp_cell_kernel, launch));
+}
 
 static inline void vp_set_halo(vp_cell_kernel *kernel, vp_rect window) {
     kernel->left = (int)-window.x;
@@ -34,13 +42,14 @@ bool vp_has_aligned_rows(const vp_task *task);
 /* The fewest samples that fill a 16-byte vector of the widest operand, and a word of the narrowest. */
 int vp_vector_samples(const vp_op *op);
 
-/* Fills a zeroed kernel. False if the step is not done by one launch of cells. */
+/* False if the step is not done by one launch of cells. */
 bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task);
 
 /* Adds the defines that tile.cuh needs. */
 void vp_define_tiles(const vp_cell_kernel *kernel, const vp_op *op, vp_kernel_spec *spec);
 
-vastpix_status vp_launch_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, const vp_task *task,
+/* Uses up the kernel's launch. */
+vastpix_status vp_launch_cells(const vp_launcher *launcher, vp_cell_kernel *kernel, const vp_task *task,
                                vastpix_error *error);
 
 #endif

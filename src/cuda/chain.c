@@ -37,15 +37,13 @@ static bool can_be_stage(const chain *c, int index) {
            !(op->step->id == VP_STEP_gray || (reflects && is_lopsided) || (op->has_other && has_halo(stage)));
 }
 
-/* Describes a stage from its task; false if it cannot join. */
-static bool add_stage(chain *c, vp_task task) {
+/* Describes the next stage; false if it cannot join. */
+static bool add_stage(chain *c, const vp_task *task) {
     int index = c->count++;
-    c->ops[index] = task.op;
-    c->stages[index] = (vp_cell_kernel){0};
-    task.a = task.b = task.out = (vp_view){0};
-    if (!vp_describe_cells(&c->stages[index], &task) || !can_be_stage(c, index))
+    c->ops[index] = task->op;
+    if (!vp_describe_cells(&c->stages[index], task) || !can_be_stage(c, index))
         return false;
-    c->with_other = task.op->has_other ? index : c->with_other;
+    c->with_other = task->op->has_other ? index : c->with_other;
     return true;
 }
 
@@ -78,8 +76,11 @@ static int choose_cell(chain *c) {
     }
     int unit = (int)vp_ceil_div(4, narrowest);
     vp_cell_kernel *whole = &c->whole;
-    *whole = (vp_cell_kernel){
-        .samples = model->samples, .rows = model->rows, .step = model->step, .fixed_grid = model->fixed_grid};
+    vp_clear_cells(whole);
+    whole->samples = model->samples;
+    whole->rows = model->rows;
+    whole->step = model->step;
+    whole->fixed_grid = model->fixed_grid;
     if (!model->is_rigid)
         whole->samples = (int)vp_max(vp_min(16 / outer, 32 / widest), unit);
     if (model == &c->stages[0] && whole->samples <= model->samples)
@@ -125,13 +126,22 @@ static bool lay_out(chain *c) {
     return unit && whole->operations * outputs <= MAX_OPERATIONS;
 }
 
-static bool make_chain(chain *c, const vp_op *const *ops, int count) {
+/* `tasks` gives the stages their numbers, or is NULL. Their arrays never shape a stage's cell. */
+static bool make_chain(chain *c, const vp_op *const *ops, const vp_task *tasks, int count) {
+    vp_task task = {0};
     c->count = 0;
     c->with_other = -1;
-    for (int i = 0; i < count; i++)
-        if (!add_stage(c, (vp_task){.op = ops[i]}))
+    for (int i = 0; i < count; i++) {
+        task.op = ops[i];
+        if (tasks) {
+            task.levels = tasks[i].levels;
+            task.level = tasks[i].level;
+            task.range = tasks[i].range;
+        }
+        if (!add_stage(c, &task))
             return false;
-    return lay_out(c);
+    }
+    return count >= 2 && lay_out(c);
 }
 
 /* In instructions for an output. Moving and computing overlap, but not wholly. bench/fusion.py shows how well
@@ -142,7 +152,7 @@ static double time_for(double operations, int64_t bytes) {
 
 bool vp_gpu_fuses(const vp_op *const *ops, int count, vp_fusion policy) {
     chain c;
-    if (count < 2 || !make_chain(&c, ops, count))
+    if (!make_chain(&c, ops, NULL, count))
         return false;
     const vp_cell_kernel *last = &c.stages[count - 1];
     if (policy == VP_ALWAYS_FUSE || !has_halo(last))
@@ -150,7 +160,8 @@ bool vp_gpu_fuses(const vp_op *const *ops, int count, vp_fusion policy) {
     double fused = time_for(c.whole.operations, moved_bytes(&c, 0, count - 1));
     double alone = time_for(last->operations, moved_bytes(&c, count - 1, count - 1));
     int64_t bytes_before = moved_bytes(&c, 0, count - 2);
-    double before = count > 2 && make_chain(&c, ops, count - 1) ? c.whole.operations : c.stages[0].operations;
+    double before =
+        count > 2 && make_chain(&c, ops, NULL, count - 1) ? c.whole.operations : c.stages[0].operations;
     return fused < time_for(before, bytes_before) + alone;
 }
 
@@ -187,25 +198,23 @@ static int64_t record_stage(chain *c, int index, char *to) {
     vp_define_tiles(&c->stages[index], c->ops[index], spec);
     vp_define(spec, "OFFSET_X", c->offsets_x[index]);
     vp_define(spec, "OFFSET_Y", c->offsets_y[index]);
-    stage_record record = {spec->file, .write = spec->generated.write, spec->define_count,
-                           spec->generated.bytes};
-    memcpy(record.names, spec->names, sizeof record.names);
-    memcpy(record.values, spec->values, sizeof record.values);
-    memcpy(to, &record, sizeof record);
-    if (record.generated_bytes)
-        memcpy(to + sizeof record, spec->generated.data, record.generated_bytes);
-    return (int64_t)sizeof record + record.generated_bytes;
+    stage_record *record = (stage_record *)to;
+    *record =
+        (stage_record){spec->file, .write = spec->generated.write, spec->define_count, spec->generated.bytes};
+    memcpy(record->names, spec->names, spec->define_count * sizeof *spec->names);
+    memcpy(record->values, spec->values, spec->define_count * sizeof *spec->values);
+    if (record->generated_bytes)
+        memcpy(record + 1, spec->generated.data, record->generated_bytes);
+    return (int64_t)sizeof *record + record->generated_bytes;
 }
 
 vastpix_status vp_launch_chain(const vp_launcher *launcher, const vp_task *tasks, int count,
                                vastpix_error *error) {
     chain c;
-    c.count = 0;
-    c.with_other = -1;
-    bool fits = count >= 2;
+    const vp_op *ops[VP_MAX_CHAIN];
     for (int i = 0; i < count; i++)
-        fits = fits && add_stage(&c, tasks[i]);
-    if (!fits || !lay_out(&c))
+        ops[i] = tasks[i].op;
+    if (!make_chain(&c, ops, tasks, count))
         return vp_fail(
             error, VASTPIX_ERROR_DEVICE,
             "steps were fused that cannot be; set VASTPIX_FUSION=off, and please report this fault");
@@ -221,12 +230,12 @@ vastpix_status vp_launch_chain(const vp_launcher *launcher, const vp_task *tasks
         task.b = tasks[c.with_other].b;
     }
     _Alignas(8) char records[VP_MAX_CHAIN * (sizeof(stage_record) + MAX_GENERATED_BYTES)];
-    vp_kernel_args stages[VP_MAX_CHAIN];
+    const vp_kernel_args *stages[VP_MAX_CHAIN];
     int64_t bytes = 0;
     for (int i = 0; i < count; i++) {
         bytes += record_stage(&c, i, records + bytes);
-        stages[i] = c.stages[i].launch.args;
-        vp_describe_borders(tasks[i].op, &stages[i]);
+        vp_describe_borders(tasks[i].op, &c.stages[i].launch.args);
+        stages[i] = &c.stages[i].launch.args;
         task.levels = task.levels ? task.levels : tasks[i].levels;
     }
     vp_launch *launch = &c.whole.launch;

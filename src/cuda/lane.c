@@ -12,7 +12,7 @@ static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch 
     vp_kernel_args all[1 + VP_MAX_CHAIN];
     _Static_assert(sizeof all <= 4096, "the most that every GPU takes as a kernel's parameters");
     for (int i = 0; launch->stage_count && i <= launch->stage_count; i++)
-        all[i] = i ? launch->stages[i - 1] : launch->args;
+        all[i] = i ? *launch->stages[i - 1] : launch->args;
     void *arguments[] = {launch->stage_count ? all : (void *)&launch->args};
     return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks, 1, 1, launch->threads, 1, 1, 0,
                  lane->stream, arguments, NULL);

@@ -12,7 +12,7 @@ typedef struct {
     vp_kernel_args args;
     int threads;
     int64_t blocks;
-    const vp_kernel_args *stages; /* of a chain */
+    const vp_kernel_args *const *stages; /* of a chain */
     int stage_count;
 } vp_launch;
 

@@ -167,6 +167,7 @@ static const double operations[VP_STEP_COUNT][2] = {
 
 bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
+    vp_clear_cells(kernel);
     if (vp_is_rank_filter(op))
         return vp_describe_median_cells(kernel, task);
     if (vp_has_any_window(op))
@@ -179,7 +180,7 @@ bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
-    vp_cell_kernel kernel = {0};
+    vp_cell_kernel kernel;
     if (vp_describe_cells(&kernel, task))
         return vp_launch_cells(launcher, &kernel, task, error);
     return (vp_is_rank_filter(task->op) ? vp_launch_median : vp_launch_window_step)(launcher, task, error);

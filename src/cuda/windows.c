@@ -11,8 +11,9 @@ enum { WARP = 32, THREADS = 256, SLOTS_AT_ONCE = 32 };
 /* What a cell may take of a thread's registers, and of the compiler's time. */
 enum { MAX_CELL_WORDS = 136, MAX_CELL_OPERATIONS = 3000, MAX_CELL_LINE = 33 };
 
-/* Each is a skeleton in kernels/, or for CHORDS a kernel. */
-typedef enum { CELLS, WINDOW, LINE, CHORDS } method;
+/* The first three are skeletons in kernels/, the others kernels. */
+typedef enum { CELLS, WINDOW, LINE, CHORDS, STRIPS } method;
+enum { STRIP = 128 };
 
 bool vp_has_any_window(const vp_op *op) {
     vp_step_id id = op->step->id;
@@ -33,14 +34,19 @@ static vp_rect window_of(const vp_op *op) {
     return window;
 }
 
-/* True if separable.cu can keep two sums in a register. */
-static bool has_paired_sums(const vp_op *op) {
-    if (!vp_is_smoothing(op) || !op->sums.is_exact || op->input.type != VASTPIX_U8)
+/* True for a smoothing of whole numbers whose weights are bytes. */
+static bool has_byte_weights(const vp_op *op) {
+    if (!vp_is_smoothing(op) || !op->sums.is_exact)
         return false;
     for (int64_t i = 0; i < op->table_bytes / (int64_t)sizeof(int32_t); i++)
         if (((const int32_t *)op->table)[i] > UINT8_MAX)
             return false;
     return true;
+}
+
+/* True if separable.cu or convolve.cu can keep two sums in a register. */
+static bool has_paired_sums(const vp_op *op) {
+    return op->input.type == VASTPIX_U8 && (has_byte_weights(op) || vp_short_sum_places(op) >= 0);
 }
 
 static int64_t cell_operations(const vp_op *op, vp_rect window, int64_t samples, int64_t rows) {
@@ -50,7 +56,7 @@ static int64_t cell_operations(const vp_op *op, vp_rect window, int64_t samples,
     if (op->step->id == VP_STEP_lbp_circle)
         return samples * rows * op->params.points * (op->sums.type == VASTPIX_I32 ? 5 : 10);
     if (op->step->id == VP_STEP_convolve)
-        return samples * rows * vp_window_area(op) * 2;
+        return samples * rows * vp_window_area(op) * (has_paired_sums(op) ? 1 : 2);
     if (has_paired_sums(op))
         return samples * rows * (window.width + window.height);
     return vp_is_extreme(op) && vp_type_size(op->input.type) <= 2 ? separably / 2 : 2 * separably;
@@ -68,6 +74,7 @@ static bool is_interpreted(const vp_op *op) {
 
 /* The rows of the op's cells; 0 if its window is too large for any. */
 static int cell_rows(const vp_op *op) {
+
     vp_rect window = window_of(op);
     int64_t size = vp_type_size(op->input.type), pixel = vp_pixel_bytes(&op->input),
             samples = vp_vector_samples(op);
@@ -96,7 +103,11 @@ static method choose_method(const vp_op *op) {
         return CELLS;
     if (vp_is_extreme(op))
         return op->params.shape == VP_RECT ? LINE : CHORDS;
-    return vp_has_running_sum(op) ? LINE : WINDOW;
+    if (vp_has_running_sum(op))
+        return LINE;
+    bool is_weighted = vp_is_smoothing(op) || op->step->id == VP_STEP_convolve;
+    int64_t length = op->params.size.height == 1 ? op->input.width : op->input.height;
+    return is_weighted && vp_is_line(op) && length >= STRIP / 8 ? STRIPS : WINDOW;
 }
 
 static const char *kernel_file(const vp_op *op, method how) {
@@ -110,8 +121,10 @@ static const char *kernel_file(const vp_op *op, method how) {
                : vp_formula_fits_pairs(op) ? "formula_pairs.cu"
                                            : "formula.cu";
     case VP_STEP_lbp_circle: return how == CELLS ? "circle.cu" : "circle_window.cu";
-    case VP_STEP_convolve: return how == CELLS ? "convolve.cu" : "weighted_window.cu";
-    default: return how == CELLS ? "separable.cu" : how == LINE ? "box_line.cu" : "weighted_window.cu";
+    default:
+        if (how == CELLS)
+            return op->step->id == VP_STEP_convolve ? "convolve.cu" : "separable.cu";
+        return how == LINE ? "box_line.cu" : how == STRIPS ? "weighted_line.cu" : "weighted_window.cu";
     }
 }
 
@@ -124,8 +137,7 @@ bool vp_gpu_joins_lines(const vp_op *whole) {
 }
 
 int64_t vp_gpu_table_bytes(const vp_op *op) {
-    return (op->formula ? is_interpreted(op) : op->table && choose_method(op) == WINDOW) ? op->table_bytes
-                                                                                         : 0;
+    return (op->formula ? is_interpreted(op) : op->table && !cell_rows(op)) ? op->table_bytes : 0;
 }
 
 double vp_window_nanoseconds(const vp_op *op) {
@@ -135,6 +147,7 @@ double vp_window_nanoseconds(const vp_op *op) {
     switch (choose_method(op)) {
     case CELLS: return 0.001;
     case LINE: return 0.004;
+    case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
     case CHORDS: return 0.001 * (double)op->reach_x;
     default: return (op->step->id == VP_STEP_bilateral ? 0.0006 : 0.0002) * taps;
     }
@@ -196,6 +209,9 @@ static void describe_step(const vp_op *op, method how, vp_launch *launch) {
     for (int i = 0; convolves && i < vp_window_area(op); i++)
         used |= (uint64_t)(vp_weight(op, i) != 0) << i;
     vp_define(spec, "PAIRED_SUMS", has_paired_sums(op));
+    if (convolves && has_paired_sums(op))
+        launch->args.numbers[2] = op->params.offset / op->params.scale;
+    vp_define(spec, "PLACES", vp_max(vp_short_sum_places(op), 0));
     vp_define(spec, "USED_LOW", (int64_t)(used & INT32_MAX));
     vp_define(spec, "USED_HIGH", (int64_t)(used >> 31));
 }
@@ -222,7 +238,7 @@ bool vp_describe_window_cells(vp_cell_kernel *kernel, const vp_task *task) {
     return true;
 }
 
-/* These three divide a piece into work items, and return how many of them a block takes. */
+/* These divide a piece into work items, and return how many of them a block takes. */
 static int64_t divide_windows(const vp_op *op, vp_rect piece, vp_launch *launch) {
     enum { WARPS = THREADS / WARP, MOST_TERMS_TO_REPEAT = 200 };
     int64_t samples = piece.width * op->input.channels;
@@ -263,6 +279,18 @@ static int64_t divide_chords(const vp_op *op, vp_rect piece, vp_launch *launch) 
     return 1;
 }
 
+static int64_t divide_strips(const vp_op *op, vp_rect piece, vp_launch *launch) {
+    bool along_rows = op->params.size.height == 1;
+    int channels = op->input.channels;
+    launch->args.run = (int)vp_ceil_div(along_rows ? piece.width : piece.height, STRIP);
+    launch->args.count = (unsigned)(launch->args.run * (along_rows ? piece.height : piece.width) * channels);
+    vp_define(&launch->spec, "STRIP", STRIP);
+    vp_define(&launch->spec, "ALONG_ROWS", along_rows);
+    vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
+    vp_define(&launch->spec, "PACK", has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1);
+    return WARP;
+}
+
 vastpix_status vp_launch_window_step(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
     const vp_op *op = task->op;
     method how = choose_method(op);
@@ -285,9 +313,10 @@ vastpix_status vp_launch_window_step(const vp_launcher *launcher, const vp_task 
         args->window_y = (int)window.y;
         args->window_width = (int)window.width;
         args->window_height = (int)window.height;
-        int64_t in_block = how == WINDOW ? divide_windows(op, out.rect, &launch)
-                           : how == LINE ? divide_lines(launcher, op, out.rect, &launch)
-                                         : divide_chords(op, out.rect, &launch);
+        int64_t in_block = how == WINDOW   ? divide_windows(op, out.rect, &launch)
+                           : how == LINE   ? divide_lines(launcher, op, out.rect, &launch)
+                           : how == STRIPS ? divide_strips(op, out.rect, &launch)
+                                           : divide_chords(op, out.rect, &launch);
         launch.blocks = vp_ceil_div(args->count, in_block);
         VP_TRY(launcher->launch(launcher, &launch, error));
     }

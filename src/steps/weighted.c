@@ -207,6 +207,20 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
     return VASTPIX_OK;
 }
 
+int vp_short_sum_places(const vp_op *op) {
+    enum { MOST_PLACES = 7, MOST_SUM = INT16_MAX - (1 << MOST_PLACES) };
+    if (op->step->id != VP_STEP_convolve || !op->sums.is_exact || op->input.type != VASTPIX_U8 ||
+        (op->output.type != VASTPIX_U8 && op->output.type != VASTPIX_I16))
+        return -1;
+    int places = op->output.type == VASTPIX_U8 ? MOST_PLACES : 0;
+    while (places >= 0 && op->params.scale * (1 << places) != 1)
+        places--;
+    double start = op->params.offset / op->params.scale, most = fabs(start);
+    for (int64_t i = 0; places >= 0 && i < vp_window_area(op); i++)
+        most += fabs(vp_weight(op, i)) * UINT8_MAX;
+    return most <= MOST_SUM && start == rint(start) ? places : -1;
+}
+
 static double convolved_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     vp_rect window = vp_window_rect(op);

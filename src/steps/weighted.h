@@ -23,6 +23,10 @@ static inline bool vp_has_running_sum(const vp_op *op) {
     return op->step->id == VP_STEP_box && op->sums.is_exact;
 }
 
+/* A convolution from bytes to bytes or i16 may need only i16 sums: they start from offset / scale, and are
+ * then divided by 2^places. Returns the places, 0 to 7 and only 0 for i16; or -1 if it needs more. */
+int vp_short_sum_places(const vp_op *op);
+
 /* A smoothing whose window is no line, as one along the rows and then one down the columns. */
 void vp_split_smoothing(const vp_op *whole, vp_op parts[2]);
 

@@ -10,8 +10,9 @@
  *   A_TYPE, B_TYPE, OUT_TYPE   A_SPAN: input samples for each output, 0 without input   HAS_B
  *   LEFT, RIGHT, UP, DOWN      the halo in pixels
  *   LOADS_ALIGNED, STORES_ALIGNED   whether every inner cell starts on a vector boundary
- *   NEEDS_WHOLE_CELL           an output may depend on any sample of its cell
- *   SHARED_COMPUTE             inner and rim cells share one copy of `compute`, which compiles faster */
+ *   STACK                      this many warps have inner cells one below the other, and share rows in the L1
+ * cache NEEDS_WHOLE_CELL           an output may depend on any sample of its cell SHARED_COMPUTE inner and
+ * rim cells share one copy of `compute`, which compiles faster */
 #include "tile.cuh"
 
 #ifndef CELL_SKELETON
@@ -177,8 +178,10 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
         by_words = by_words && rows[row];
     }
     const int end = T::END - T::SAMPLES + wanted;
-    const int skip_from = by_words ? larger(within_cell(plane.x0 + IN_WORD - 1, left, end), T::FIRST) : end;
-    const int skipped = larger(within_cell(plane.x1 - IN_WORD + 1, left, end) - skip_from, 0);
+    const int ragged =
+        (plane.address | plane.row_stride | (plane.x1 - plane.x0) * T::SIZE) % 4 ? IN_WORD - 1 : 0;
+    const int skip_from = by_words ? larger(within_cell(plane.x0 + ragged, left, end), T::FIRST) : end;
+    const int skipped = larger(within_cell(plane.x1 - ragged, left, end) - skip_from, 0);
     constexpr int AT_ONCE = PLANAR && T::ROWS <= 2 ? 4 : 1;
 #pragma unroll AT_ONCE
     for (int turn = T::FIRST; turn < end - skipped; turn++) {
@@ -222,6 +225,18 @@ DEVICE void store_rim(const TileOut &tile, const vp_kernel_args &args, const Cel
          row++) {
         const bool blank = cell.y + row < args.blank_y || cell.y + row >= args.height - args.blank_y;
         const u64 start = address_of(out, cell.x, cell.y + row, cell.channel);
+        if (!PLANAR && end - first == CELL_SAMPLES && start % (4 * TileOut::VECTOR) == 0) {
+#pragma unroll 1
+            for (int column = 0; column < (blank ? CELL_SAMPLES : left); column++)
+                spilled.samples[row][column] = 0;
+#pragma unroll 1
+            for (int column = right; column < CELL_SAMPLES; column++)
+                spilled.samples[row][column] = 0;
+            UNROLLED
+            for (int i = 0; i < TileOut::WORDS; i += TileOut::VECTOR)
+                store_vector<TileOut::VECTOR>(start + 4LL * i, &spilled.words[row][i]);
+            continue;
+        }
         int column = first;
         auto store_samples = [&](int until) {
 #pragma unroll 1
@@ -282,12 +297,15 @@ template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool
             load_rim(b, args, args.b, args.b_border_value, cell.x, cell, wanted);
     } else {
         /* Unaligned, the last lane of a warp only serves the one before it, and the next warp repeats it. */
-        u32 index = STORES_ALIGNED ? thread : thread - thread / 32;
+        u32 index = thread / (32 * STACK) * (STORES_ALIGNED ? 32 : 31) + thread % 32;
         if (STORES_ALIGNED && index >= grid.inner_count)
             return;
         index = smaller(index, grid.inner_count - 1);
         u32 row = index / grid.inner_columns, column = index - row * grid.inner_columns;
-        writes = STORES_ALIGNED || (thread % 32 != 31 && column + 1 < grid.inner_columns);
+        row = row * STACK + thread / 32 % STACK;
+        writes = (STORES_ALIGNED || (thread % 32 != 31 && column + 1 < grid.inner_columns)) &&
+                 (STACK == 1 || row < grid.inner_rows);
+        row = STACK == 1 ? row : smaller(row, grid.inner_rows - 1);
         cell = cell_at(grid, grid.inner_x + column, grid.inner_y + row, 0);
         if constexpr (A_SPAN > 0)
             load_inner(a, args.a, cell.x * A_SPAN, cell.y);

@@ -3,7 +3,8 @@
 
 enum { L2, L1, SUM, ALONG_X = SUM, ALONG_Y };
 
-using Gradient = Choose<same<A, f32> && same<Out, f32>, f32, Choose<is_real<A> || NORM == L2, f64, Wide<A>>>;
+constexpr bool IS_WHOLE = !is_real<A> && (NORM != L2 || (sizeof(A) <= 2 && !is_real<Out>));
+using Gradient = Choose<IS_WHOLE, Wide<A>, Choose<same<A, f32> && same<Out, f32>, f32, f64>>;
 
 /* sqrt(g^2 + k^2), scaled as the reference scales it. */
 template <class T> DEVICE T length(T g, T k) {
@@ -19,18 +20,44 @@ template <class T> DEVICE T length(T g, T k) {
         return __dsqrt_rn(g * g + k * k) * back;
 }
 
-/* The low byte is the rounded length of the two low bytes of `pair`. No root of an integer below 2^16 is
- * within 1/2048 of a half, so the approximate one rounds as the true one does. */
-DEVICE u32 byte_length(u32 pair) {
-#if __CUDA_ARCH__ >= 610
-    /* NVRTC 12.0 lacks __dp4a. */
-    asm("dp4a.u32.u32 %0, %0, %0, 0x4B000000;" : "+r"(pair));
-    f32 square = __int_as_float((i32)pair) - 0x1p23F, root;
-    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(square));
+/* Within a few units of its last place. */
+DEVICE f32 rough_root(f32 square) {
+#if __CUDA_ARCH__ >= 500
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(square));
+    return square;
 #else
-    f32 root = __fsqrt_rn((f32)((pair & 255) * (pair & 255) + (pair >> 8) * (pair >> 8)));
+    return __fsqrt_rn(square);
 #endif
-    return __float_as_int(fminf(root, 255) + 0x1p23F);
+}
+
+/* The low half is the rounded length of the two low bytes of `pair`. No root of an integer below 2^16 is
+ * within 1/2048 of a half, so the rough one rounds as the true one does. */
+DEVICE u32 byte_length(u32 pair) {
+    const f32 square = __int_as_float((i32)add_four_products(0x4B000000, pair, pair)) - 0x1p23F;
+    return __float_as_int(rough_root(square) + 0x1p23F);
+}
+
+/* Two of those in 16-bit lanes, as far as a byte holds them. */
+DEVICE u32 two_byte_lengths(u32 first, u32 second) {
+    return __vminu2(__byte_perm(byte_length(first), byte_length(second), 0x5410), 0x00FF00FF);
+}
+
+/* For gradients of up to 16-bit samples. The rough root is off by at most 1, which its remainder shows. */
+DEVICE i32 rounded_length(i32 g, i32 k) {
+    const f32 run = widened<f32>(g), rise = widened<f32>(k);
+    const i32 root = __float_as_int(rough_root(__fmaf_rn(run, run, rise * rise)) + 0x1p23F) - 0x4B000000;
+    const auto rest = (i32)((u32)g * g + (u32)k * k - (u32)root * root);
+    return root + (rest > root) - (rest + larger(root, 1) <= 0);
+}
+
+/* Of the two gradients, by NORM. */
+DEVICE Out strength(Gradient g, Gradient k) {
+    if constexpr (NORM != L2)
+        return stored<Out>(absolute(g) + absolute(k));
+    else if constexpr (is_real<Gradient>)
+        return stored<Out>(length(g, k));
+    else
+        return stored<Out>(rounded_length((i32)g, (i32)k));
 }
 
 /* The gradient down the rows or along them, with differences weighed by `outer`, `middle` and `outer`. */
@@ -42,9 +69,6 @@ template <class T> DEVICE T gradient_at(const TileA &a, int row, int x, bool dow
                              widened<T>(down ? a.at(row - 1, x + i * STEP) : a.at(row + i, x - STEP));
     return (differences[0] + differences[2]) * (T)outer + differences[1] * (T)middle;
 }
-
-/* Keeps both 16-bit lanes of a word positive, so that they never borrow from each other. */
-constexpr u32 BIAS = 0x10001000;
 
 /* Two gradients of bytes, those of x and x + 2. Each is BIAS more than its value. */
 struct Gradients {

@@ -150,6 +150,27 @@ template <class T> DEVICE T middle_mean(T low, T high) {
     }
 }
 
+/* These add the products of two 16-bit lanes, or four bytes, with the bytes of `weights`. NVRTC 12.0 lacks
+ * __dp2a_lo and __dp4a. */
+DEVICE u32 add_two_products(u32 sum, u32 lanes, u32 weights) {
+#if __CUDA_ARCH__ >= 610
+    asm("dp2a.lo.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(lanes), "r"(weights));
+    return sum;
+#else
+    return sum + (lanes & 0xFFFF) * (weights & 255) + (lanes >> 16) * (weights >> 8 & 255);
+#endif
+}
+
+DEVICE u32 add_four_products(u32 sum, u32 bytes, u32 weights) {
+#if __CUDA_ARCH__ >= 610
+    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(bytes), "r"(weights));
+#else
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (bytes >> shift & 255) * (weights >> shift & 255);
+#endif
+    return sum;
+}
+
 /* Signed integers in the order of the samples, with -0 below +0, and every NaN above infinity. */
 template <class T> using Key = Choose<same<T, f64>, i64, i32>;
 

@@ -3,7 +3,10 @@
 #include "cell.cuh"
 #include "sums.cuh"
 
-constexpr int WIDTH = LEFT + 1 + RIGHT, HEIGHT = UP + 1 + DOWN;
+constexpr int WIDTH = LEFT + 1 + RIGHT, HEIGHT = UP + 1 + DOWN, AREA = WIDTH * HEIGHT;
+/* The mean of a few bytes, odd in number, is further from a half than a product with 24 binary places errs.
+ */
+constexpr bool HAS_NO_TIES = FINISH == DIVIDE_WHOLE_BY_FEW && same<Out, u8> && AREA % 2 && AREA < 256;
 
 DEVICE Sum row_weight(const vp_kernel_args &args, int index) {
     return WEIGHTED && WIDTH > 1 ? small_weight(args, index) : 1;
@@ -23,16 +26,6 @@ DEVICE u32 two_columns(const vp_kernel_args &args, const TileA &a, int row, int 
     return sums;
 }
 
-DEVICE u32 add_two_products(u32 sum, u32 lanes, u32 first_weight, u32 second_weight) {
-#if __CUDA_ARCH__ >= 610
-    /* NVRTC 12.0 lacks __dp2a_lo. */
-    asm("dp2a.lo.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(lanes), "r"(first_weight | second_weight << 8));
-    return sum;
-#else
-    return sum + (lanes & 0xFFFF) * first_weight + (lanes >> 16) * second_weight;
-#endif
-}
-
 /* Whole numbers can be added in any order, and columns first suits the lanes. */
 DEVICE void smooth_bytes(const vp_kernel_args &args, const TileA &a, TileOut &out, int row) {
     constexpr int FIRST = -(LEFT * STEP + 1) / 2 * 2, PAIRS = (CELL_SAMPLES + RIGHT * STEP - FIRST + 1) / 2;
@@ -48,13 +41,16 @@ DEVICE void smooth_bytes(const vp_kernel_args &args, const TileA &a, TileOut &ou
             const int at = x + (k - LEFT) * STEP - FIRST;
             const auto weight = (u32)row_weight(args, k);
             if (at % 2 == 0)
-                sum = add_two_products(sum, columns[at / 2], weight,
-                                       STEP == 1 && k + 1 < WIDTH ? (u32)row_weight(args, k + 1) : 0);
+                sum = add_two_products(
+                    sum, columns[at / 2],
+                    weight | (STEP == 1 && k + 1 < WIDTH ? (u32)row_weight(args, k + 1) << 8 : 0));
             else if (STEP > 1 || k == 0)
-                sum = add_two_products(sum, columns[at / 2], 0, weight);
+                sum = add_two_products(sum, columns[at / 2], weight << 8);
         }
         if constexpr (SHIFT > 0)
             out.set_bytes(row, x, sum, SHIFT / 8);
+        else if constexpr (HAS_NO_TIES)
+            out.set_bytes(row, x, sum * (((1 << 24) + AREA / 2) / AREA) + (1 << 23), 3);
         else
             out.set(row, x, finish<Out>(args, (Sum)sum));
     }
