@@ -21,7 +21,8 @@ static void one_tile_of_each_method(void **unused) {
                  {"canny low=0.5 high=700", 300, 40},
                  {"histogram cell=16", 300, 20},
                  {"bilateral sigma=1 range=30", 300, 9},
-                 {"dilate size=19 shape=disk", 300, 4}};
+                 {"dilate size=19 shape=disk", 300, 4},
+                 {"gaussian sigma=50 size=301x41", 140, 20}};
     for (uint64_t i = 0; i < 2 * VP_COUNT(cases); i++) {
         uint64_t state = case_seed(500000 + i);
         size_t which = i % VP_COUNT(cases);

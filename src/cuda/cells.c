@@ -11,8 +11,12 @@ void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op) {
     kernel->step = kernel->planar ? 1 : op->input.channels;
 }
 
-bool vp_has_aligned_rows(const vp_task *task) {
-    return (task->a.row_stride | task->out.row_stride) % VECTOR_BYTES == 0;
+void vp_stretch_unaligned_cells(vp_cell_kernel *kernel, const vp_task *task, int rows, int max_registers) {
+    if (task->op->input.type == VASTPIX_U8 && kernel->rows > 1 && !kernel->planar &&
+        (task->a.row_stride | task->out.row_stride) % VECTOR_BYTES) {
+        kernel->rows = rows;
+        kernel->max_registers = max_registers;
+    }
 }
 
 int vp_vector_samples(const vp_op *op) {
@@ -121,10 +125,6 @@ static vp_rect find_inner_cells(const vp_cell_kernel *kernel, const vp_kernel_ar
     return cells;
 }
 
-static int64_t stack_of(const vp_cell_kernel *kernel) {
-    return vp_max(kernel->stack, 1);
-}
-
 /* Returns the blocks that the grid needs. */
 static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *kernel, vp_kernel_args *args,
                             vp_rect inner, bool stores_aligned) {
@@ -139,8 +139,7 @@ static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *k
     grid->inner_x = (unsigned)inner.x;
     grid->inner_y = (unsigned)inner.y;
     grid->inner_columns = (unsigned)inner.width;
-    grid->inner_rows = (unsigned)inner.height;
-    grid->inner_count = (unsigned)(inner.width * vp_ceil_div(inner.height, stack_of(kernel)));
+    grid->inner_count = (unsigned)(inner.width * inner.height);
     grid->filled_x = (unsigned)filled.x;
     grid->filled_y = (unsigned)filled.y;
     grid->filled_columns = (unsigned)filled.width;
@@ -150,8 +149,7 @@ static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *k
     int threads = kernel->launch.threads;
     grid->rim_blocks = (unsigned)vp_ceil_div(grid->rim_count, threads);
     int64_t blocks = grid->rim_blocks +
-                     vp_ceil_div(grid->inner_count,
-                                 threads / WARP / stack_of(kernel) * (stores_aligned ? WARP : WARP - 1));
+                     vp_ceil_div(grid->inner_count, stores_aligned ? threads : threads - threads / WARP);
     /* A rim block among the last to start would finish long after them. */
     int64_t early_blocks = blocks - (int64_t)launcher->multiprocessors * 2 * MAX_RESIDENT_THREADS / threads;
     while (grid->rim_blocks && (int64_t)grid->rim_blocks << (grid->rim_spacing + 1) <= early_blocks)
@@ -199,7 +197,7 @@ static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *
     int64_t origin = args->grid.origin_x = choose_origin(kernel, operands);
     args->grid.origin_y = kernel->fixed_grid ? args->out.y0 / kernel->rows * kernel->rows : args->out.y0;
     bool loads_aligned = is_aligned(&operands[0], origin) && is_aligned(&operands[1], origin);
-    bool stores_aligned = is_aligned(&operands[2], origin);
+    bool stores_aligned = is_aligned(&operands[2], origin) && !kernel->shuffles_stores;
     launch->blocks = divide_cells(launcher, kernel, args,
                                   find_inner_cells(kernel, args, operands, loads_aligned), stores_aligned);
 
@@ -209,7 +207,6 @@ static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *
     vp_define(spec, "STORES_ALIGNED", stores_aligned || !args->grid.inner_count);
     vp_define(spec, "NEEDS_WHOLE_CELL", kernel->fixed_grid);
     vp_define_tiles(kernel, op, spec);
-    vp_define(spec, "STACK", stack_of(kernel));
     vp_define(spec, "PLANAR", kernel->planar);
     vp_define(spec, "MAX_REGISTERS", kernel->max_registers);
     vp_define(spec, "SHARED_COMPUTE", kernel->shared_compute);

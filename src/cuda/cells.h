@@ -8,7 +8,6 @@
 
 typedef struct {
     int samples, rows;
-    int stack;   /* as in cell.cuh; 0 is 1 */
     int step;    /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
     bool planar; /* a cell has one channel */
     int left, right, up, down; /* the halo in pixels */
@@ -17,6 +16,7 @@ typedef struct {
     int margin_x, margin_y;    /* cells this near to the array's edge are on the rim, whatever they read */
     double operations;         /* about how many instructions an output takes */
     bool shared_compute;
+    bool shuffles_stores; /* as for unaligned rows, even if they are aligned */
     int max_registers; /* keeps the rim's code from costing the inner cells their occupancy; 0 for no limit */
     vp_launch launch;  /* begun, with the step's own defines and numbers */
 } vp_cell_kernel;
@@ -36,8 +36,8 @@ static inline void vp_set_halo(vp_cell_kernel *kernel, vp_rect window) {
 /* Interleaves up to four channels, and is planar beyond that. */
 void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op);
 
-/* If not, each row of a cell costs more to move, so taller cells, which load less halo, pay off. */
-bool vp_has_aligned_rows(const vp_task *task);
+/* Light work on unaligned rows of bytes is bound by its loads, of which taller cells need fewer. */
+void vp_stretch_unaligned_cells(vp_cell_kernel *kernel, const vp_task *task, int rows, int max_registers);
 
 /* The fewest samples that fill a 16-byte vector of the widest operand, and a word of the narrowest. */
 int vp_vector_samples(const vp_op *op);

@@ -56,12 +56,12 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
 
 static void choose_3x3(vp_cell_kernel *kernel, const vp_task *task) {
     int64_t bytes = vp_type_size(task->op->input.type);
-    bool tall = bytes == 1 && kernel->step == 1 && !vp_has_aligned_rows(task);
     vp_begin_launch(&kernel->launch, "median3x3.cu", 64);
     kernel->samples = vp_vector_samples(task->op);
-    kernel->rows = bytes == 4 ? 8 : tall ? 6 : 4;
+    kernel->rows = bytes == 4 ? 8 : 4;
     kernel->operations = bytes <= 2 ? 10 : 4.5 * (double)bytes;
-    kernel->max_registers = bytes >= 4 ? (kernel->step > 1 ? 128 : 96) : tall ? 96 : 72;
+    kernel->max_registers = bytes >= 4 ? (kernel->step > 1 ? 128 : 96) : 72;
+    vp_stretch_unaligned_cells(kernel, task, 8, 128);
 }
 
 /* False unless the method is a network. */

@@ -3,7 +3,6 @@
 #include "cuda/windows.h"
 #include "steps/gradient.h"
 #include "steps/regions.h"
-#include "steps/wavelet.h"
 
 #include <stdio.h>
 
@@ -38,7 +37,14 @@ static void gray_kernel(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 static void subtract_kernel(vp_cell_kernel *kernel, const vp_task *task) {
-    pointwise(kernel, task->op, "subtract.cu");
+    const vp_op *op = task->op;
+    pointwise(kernel, op, "subtract.cu");
+    /* Two whole vectors are enough loads in flight. A chain's stages have no arrays, and keep their shape. */
+    if (task->b.data && op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8 &&
+        op->other_type == VASTPIX_U8) {
+        vp_begin_launch(&kernel->launch, "subtract.cu", 1024);
+        kernel->rows = 1;
+    }
     vp_define(&kernel->launch.spec, "DISTANCE", task->op->params.mode == VP_ABS);
     kernel->launch.args.numbers[0] = task->op->other_number;
 }
@@ -77,15 +83,20 @@ static void around(vp_cell_kernel *kernel, const vp_op *op, const char *file) {
 }
 
 static void gradient_kernel(vp_cell_kernel *kernel, const vp_task *task) {
-    around(kernel, task->op, "gradient.cu");
-    kernel->max_registers =
-        task->op->input.type == VASTPIX_U8 && task->op->output.type <= VASTPIX_I16 ? 72 : 0;
+    const vp_op *op = task->op;
+    around(kernel, op, "gradient.cu");
+    if (op->input.type == VASTPIX_U8 && op->output.type <= VASTPIX_I16) {
+        kernel->max_registers = op->params.norm == VP_L2 ? 80 : 72;
+        vp_stretch_unaligned_cells(kernel, task, op->output.type == VASTPIX_U8 ? 6 : 8, 96);
+    }
     vp_define(&kernel->launch.spec, "OUTER", vp_outer_tap(task->op));
     vp_define(&kernel->launch.spec, "MIDDLE", vp_middle_tap(task->op));
 }
 
 static void laplacian_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     around(kernel, task->op, "laplacian.cu");
+    if (task->op->output.type == VASTPIX_I16)
+        vp_stretch_unaligned_cells(kernel, task, 8, 128);
 }
 
 static void canny_gradient_kernel(vp_cell_kernel *kernel, const vp_task *task) {
@@ -99,9 +110,10 @@ static void canny_ridges_kernel(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 static void lbp_kernel(vp_cell_kernel *kernel, const vp_task *task) {
-    bool bytes = task->op->input.type == VASTPIX_U8, tall = bytes && !vp_has_aligned_rows(task);
-    stencil(kernel, task->op, "lbp.cu", tall ? 8 : 4);
-    kernel->max_registers = tall ? 96 : bytes ? 64 : 0;
+    int64_t bytes = vp_type_size(task->op->input.type);
+    stencil(kernel, task->op, "lbp.cu", 4);
+    kernel->max_registers = bytes == 1 ? 80 : bytes == 2 && kernel->step == 1 ? 64 : 0;
+    vp_stretch_unaligned_cells(kernel, task, 8, 96);
     kernel->left = kernel->up = 1;
     vp_define(&kernel->launch.spec, "OR_EQUAL", task->op->params.compare == VP_GE);
 }
@@ -115,8 +127,11 @@ static void wavelet_kernel(vp_cell_kernel *kernel, const vp_task *task) {
     kernel->fixed_grid = kernel->is_rigid = true;
     kernel->right = 1;
     kernel->down = op->input.height > 1;
-    /* Three channels make short, scattered vectors, so their cells are narrow and tall. */
-    bool narrow = kernel->step == 3 && op->input.type == VASTPIX_U8;
+    /* Three channels make short, scattered vectors, so their cells are narrow and tall. Stored plainly, those
+     * vectors saturate the L2 cache. */
+    bool narrow =
+        kernel->step == 3 && vp_type_size(op->input.type) <= (op->step->id == VP_STEP_ifsdwt ? 2 : 1);
+    kernel->shuffles_stores = narrow;
     kernel->rows = kernel->down ? (int)vp_max(square, narrow ? 8 : 4) : 1;
     int pixels = (int)vp_max(square, kernel->step == 3 ? vp_min(vp_vector_samples(op), narrow ? 4 : 8)
                                                        : vp_vector_samples(op) / kernel->step);

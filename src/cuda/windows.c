@@ -74,7 +74,6 @@ static bool is_interpreted(const vp_op *op) {
 
 /* The rows of the op's cells; 0 if its window is too large for any. */
 static int cell_rows(const vp_op *op) {
-
     vp_rect window = window_of(op);
     int64_t size = vp_type_size(op->input.type), pixel = vp_pixel_bytes(&op->input),
             samples = vp_vector_samples(op);
@@ -222,12 +221,10 @@ bool vp_describe_window_cells(vp_cell_kernel *kernel, const vp_task *task) {
         return false;
     vp_rect window = window_of(op);
     vp_set_halo(kernel, window);
-    /* Light work on bytes is bound by its loads. */
-    if (op->input.type == VASTPIX_U8 && (vp_is_extreme(op) || has_paired_sums(op)) && window.width <= 5 &&
-        window.height == 5 && kernel->rows == 4 && !vp_has_aligned_rows(task)) {
-        kernel->rows = 6;
-        kernel->max_registers = 128;
-    }
+    if ((vp_is_extreme(op) || has_paired_sums(op)) && window.width <= 5 && window.height == 5 &&
+        kernel->rows == 4)
+        vp_stretch_unaligned_cells(kernel, task, op->input.channels > 1 ? 8 : 6,
+                                   vp_is_extreme(op) && op->input.channels > 1 ? 168 : 128);
     kernel->samples = vp_vector_samples(op);
     kernel->step = is_pointwise(op) ? 0 : op->input.channels;
     int64_t operations = cell_operations(op, window, kernel->samples, kernel->rows);
@@ -284,10 +281,12 @@ static int64_t divide_strips(const vp_op *op, vp_rect piece, vp_launch *launch) 
     int channels = op->input.channels;
     launch->args.run = (int)vp_ceil_div(along_rows ? piece.width : piece.height, STRIP);
     launch->args.count = (unsigned)(launch->args.run * (along_rows ? piece.height : piece.width) * channels);
+    int64_t pack = has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
     vp_define(&launch->spec, "STRIP", STRIP);
+    vp_define(&launch->spec, "MAX_REGISTERS", pack == 4 ? 64 : op->sums.type == VASTPIX_F64 ? 0 : 80);
     vp_define(&launch->spec, "ALONG_ROWS", along_rows);
     vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
-    vp_define(&launch->spec, "PACK", has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1);
+    vp_define(&launch->spec, "PACK", pack);
     return WARP;
 }
 

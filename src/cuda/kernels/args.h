@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     long long origin_x, origin_y; /* the position of cell (0, 0) */
     unsigned columns;
-    /* The inner cells, which need no checks. A stack of them counts as one. */
-    unsigned inner_x, inner_y, inner_columns, inner_rows, inner_count;
+    /* The inner cells, which need no checks. */
+    unsigned inner_x, inner_y, inner_columns, inner_count;
     /* The cells that those fill completely; all others are the rim. */
     unsigned filled_x, filled_y, filled_columns, filled_rows;
     unsigned rim_count, rim_blocks;

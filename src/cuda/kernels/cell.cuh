@@ -10,9 +10,8 @@
  *   A_TYPE, B_TYPE, OUT_TYPE   A_SPAN: input samples for each output, 0 without input   HAS_B
  *   LEFT, RIGHT, UP, DOWN      the halo in pixels
  *   LOADS_ALIGNED, STORES_ALIGNED   whether every inner cell starts on a vector boundary
- *   STACK                      this many warps have inner cells one below the other, and share rows in the L1
- * cache NEEDS_WHOLE_CELL           an output may depend on any sample of its cell SHARED_COMPUTE inner and
- * rim cells share one copy of `compute`, which compiles faster */
+ *   NEEDS_WHOLE_CELL           an output may depend on any sample of its cell
+ *   SHARED_COMPUTE             inner and rim cells share one copy of `compute`, which compiles faster */
 #include "tile.cuh"
 
 #ifndef CELL_SKELETON
@@ -297,15 +296,12 @@ template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool
             load_rim(b, args, args.b, args.b_border_value, cell.x, cell, wanted);
     } else {
         /* Unaligned, the last lane of a warp only serves the one before it, and the next warp repeats it. */
-        u32 index = thread / (32 * STACK) * (STORES_ALIGNED ? 32 : 31) + thread % 32;
+        u32 index = STORES_ALIGNED ? thread : thread - thread / 32;
         if (STORES_ALIGNED && index >= grid.inner_count)
             return;
         index = smaller(index, grid.inner_count - 1);
         u32 row = index / grid.inner_columns, column = index - row * grid.inner_columns;
-        row = row * STACK + thread / 32 % STACK;
-        writes = (STORES_ALIGNED || (thread % 32 != 31 && column + 1 < grid.inner_columns)) &&
-                 (STACK == 1 || row < grid.inner_rows);
-        row = STACK == 1 ? row : smaller(row, grid.inner_rows - 1);
+        writes = STORES_ALIGNED || (thread % 32 != 31 && column + 1 < grid.inner_columns);
         cell = cell_at(grid, grid.inner_x + column, grid.inner_y + row, 0);
         if constexpr (A_SPAN > 0)
             load_inner(a, args.a, cell.x * A_SPAN, cell.y);

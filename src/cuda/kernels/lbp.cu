@@ -10,26 +10,36 @@ DEVICE int ring_y(int bit) {
     return bit % 4 == 0 ? 0 : bit < 4 ? 1 : -1;
 }
 
-/* The compiler splits this into more instructions when it sees it written out. */
-DEVICE u32 majority(u32 a, u32 b, u32 c) {
+/* The compiler splits these into more instructions when it sees them written out. */
+DEVICE u32 majority_with_complement(u32 a, u32 complemented, u32 c) {
 #if __CUDA_ARCH__ >= 500
-    asm("lop3.b32 %0, %1, %2, %0, 0xE8;" : "+r"(c) : "r"(a), "r"(b));
-    return c;
+    u32 result;
+    asm("lop3.b32 %0, %1, %2, %3, 0xB2;" : "=r"(result) : "r"(a), "r"(complemented), "r"(c));
+    return result;
 #else
-    return (a & b) | (c & (a | b));
+    return (a & ~complemented) | (c & (a | ~complemented));
 #endif
 }
 
-/* Four bytes a word: n > c is the carry out of n + ~c. The low seven bits are added apart, so that it never
- * crosses into the next byte. */
+DEVICE u32 top_bits_from(u32 top, u32 rest) {
+#if __CUDA_ARCH__ >= 500
+    u32 result;
+    asm("lop3.b32 %0, %1, %2, 0x80808080, 0xE4;" : "=r"(result) : "r"(top), "r"(rest));
+    return result;
+#else
+    return (top & 0x80808080) | (rest & 0x7F7F7F7F);
+#endif
+}
+
+/* Four bytes a word: n > c is the carry out of n + ~c, found without letting it cross into the next byte. */
 DEVICE u32 four_codes(const TileA &a, int row, int x) {
-    constexpr u32 TOPS = 0x80808080;
-    const u32 centre = a.word(row, x), addend = (OR_EQUAL ? TOPS : ~TOPS) - (centre & ~TOPS);
-    u32 codes = 0;
+    constexpr u32 LOW_BITS = 0x7F7F7F7F;
+    u32 centre = a.word(row, x), addend = (OR_EQUAL ? 0x80808080 : LOW_BITS) - (centre & LOW_BITS), codes = 0;
     UNROLLED
     for (int bit = 0; bit < 8; bit++) {
-        const u32 neighbour = a.word(row + ring_y(bit), x + ring_x(bit));
-        codes = (codes >> 1) + majority(neighbour & TOPS, ~centre & TOPS, (neighbour & ~TOPS) + addend);
+        u32 neighbour = a.word(row + ring_y(bit), x + ring_x(bit));
+        u32 carries = majority_with_complement(neighbour, centre, (neighbour & LOW_BITS) + addend);
+        codes = bit ? top_bits_from(carries, codes >> 1) : carries;
     }
     return codes;
 }
