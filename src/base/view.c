@@ -160,13 +160,39 @@ static inline __attribute__((always_inline)) void copy_samples(const vp_view *to
     }
 }
 
+/* Rows of `size` to 2 `size` bytes, as two moves that overlap. */
+static inline __attribute__((always_inline)) void copy_short_rows(vp_view to, vp_view from, int64_t bytes,
+                                                                  int64_t size) {
+    for (int64_t y = 0; y < to.rect.height; y++) {
+        uint8_t *out = to.data + y * to.row_stride;
+        const uint8_t *in = from.data + y * from.row_stride;
+        memcpy(out, in, size);
+        memcpy(out + bytes - size, in + bytes - size, size);
+    }
+}
+
+static void copy_rows(const vp_view *to, const vp_view *from, int64_t bytes) {
+    if (bytes < 1 || bytes > 32)
+        for (int64_t y = 0; y < to->rect.height; y++)
+            memcpy(to->data + y * to->row_stride, from->data + y * from->row_stride, bytes);
+    else if (bytes >= 16)
+        copy_short_rows(*to, *from, bytes, 16);
+    else if (bytes >= 8)
+        copy_short_rows(*to, *from, bytes, 8);
+    else if (bytes >= 4)
+        copy_short_rows(*to, *from, bytes, 4);
+    else if (bytes >= 2)
+        copy_short_rows(*to, *from, bytes, 2);
+    else
+        copy_short_rows(*to, *from, 1, 1);
+}
+
 void vp_copy_view(const vp_view *to, const vp_view *from) {
     int64_t row_bytes = to->rect.width * to->pixel_stride;
     if (vp_is_contiguous(to) && vp_is_contiguous(from)) {
         memcpy(to->data, from->data, row_bytes * to->rect.height);
     } else if (has_packed_pixels(to) && has_packed_pixels(from)) {
-        for (int64_t y = 0; y < to->rect.height; y++)
-            memcpy(to->data + y * to->row_stride, from->data + y * from->row_stride, row_bytes);
+        copy_rows(to, from, row_bytes);
     } else {
         switch (vp_type_size(to->type)) {
         case 1: copy_samples(to, from, 1); break;

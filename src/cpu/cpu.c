@@ -5,7 +5,6 @@
 #include "cpu/median.h"
 #include "cpu/wavelet.h"
 #include "steps/morphology.h"
-#include "steps/threshold.h"
 #include "steps/weighted.h"
 
 #include <math.h>

@@ -68,7 +68,7 @@ static vp_window piece_size(const vp_op *op, method chosen) {
     vp_window piece = {rank_piece_side(width), rank_piece_side(height)};
     if (chosen == HISTOGRAMS) {
         piece = (vp_window){vp_clamp(2 * width, 384, 1024), vp_clamp(4 * height, 256, 1024)};
-    } else if (width == 1 || height == 1) {
+    } else if (vp_is_line(op)) {
         int64_t length = vp_clamp(4 * width * height, 1024, vp_max(width * height, 1 << 16));
         piece = height == 1 ? (vp_window){length, 1} : (vp_window){1, length};
     }
@@ -145,13 +145,12 @@ static void transposed_program(const median_run *median, vp_program_run run, uin
 
 static void run_ranks(const median_run *median, const vp_rank_run *run) {
     const vp_cpu_kernels *kernels = median->kernels;
-    vp_window size = run->op->params.size;
     /* Sorting one window costs about what a third of its area in outputs do. */
     int64_t most_nans = 3 * run->out.rect.width * run->out.rect.height / vp_window_area(run->op);
     if (median->chosen == HISTOGRAMS)
         kernels->histograms(run);
     else if (!median->only_nan || !kernels->mend_nans(run, most_nans))
-        (size.width == 1 || size.height == 1 ? kernels->rank_line : kernels->rank_area)(run);
+        (vp_is_line(run->op) ? kernels->rank_line : kernels->rank_area)(run);
 }
 
 /* `input` and `out` have one channel. */

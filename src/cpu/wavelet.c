@@ -25,9 +25,18 @@ static int64_t spans_bytes(const vp_op *op) {
     return vp_round_up((strip_width(op) + VP_LATTICE) * op->input.channels + VP_MAX_VECTOR, VP_MAX_VECTOR);
 }
 
+/* A copy of a row's end, or of a row too short for a vector, with its parents and in any type. */
+static int64_t end_stride(const vp_op *op) {
+    return vp_round_up((4 * op->reach_x * op->input.channels + 2 * (int64_t)VP_MAX_VECTOR) *
+                           (int64_t)sizeof(double),
+                       VP_MAX_VECTOR);
+}
+
 int64_t vp_wavelet_scratch_bytes(const vp_op *op) {
-    int64_t rows = op->step->id == VP_STEP_ifsdwt ? vp_min(INVERSE_ROWS + 1, op->input.height) + 1 : 0;
-    return spans_bytes(op) + rows * buffer_stride(op);
+    bool is_inverse = op->step->id == VP_STEP_ifsdwt;
+    return spans_bytes(op) + (is_inverse
+                                  ? (vp_min(INVERSE_ROWS + 1, op->input.height) + 1) * buffer_stride(op)
+                                  : 4 * end_stride(op));
 }
 
 static void list_spans(const vp_task *task, vp_rect strip) {
@@ -60,11 +69,50 @@ static void place_anchors(const vp_task *task, const vp_view *view) {
     if (!task->b.data || vp_is_empty(anchors))
         return;
     vp_view from = vp_subview(&task->b, anchors);
-    vp_view to = vp_subview(
-        view, (vp_rect){anchors.x * VP_LATTICE, anchors.y * VP_LATTICE, anchors.width, anchors.height});
-    to.pixel_stride *= VP_LATTICE;
-    to.row_stride *= VP_LATTICE;
+    vp_view to = vp_lattice_view(
+        vp_subview(view, (vp_rect){anchors.x * VP_LATTICE, anchors.y * VP_LATTICE, 1, 1}), anchors);
     vp_copy_view(&to, &from);
+}
+
+/* The column of `rect` whose far parent at `span` lies beyond the array; -1 if there is none. */
+static int64_t orphan_in(const vp_op *op, vp_rect rect, int64_t span) {
+    int64_t last = (op->input.width - 1) & -span;
+    return (last & span) && last >= rect.x && last < vp_right(rect) ? last : -1;
+}
+
+/* Writes the near parent of a pixel in the place of its far one, so that the kernel finds it. */
+static void stand_in_for_far_parent(uint8_t *pixel, int64_t span, int64_t pixel_bytes) {
+    memcpy(pixel + span * pixel_bytes, pixel - span * pixel_bytes, pixel_bytes);
+}
+
+/* For a narrow `rect`, whose rows are copied to where vectors may reach beyond them. */
+static void forward_on_copies(const vp_cpu_kernels *kernels, const vp_task *task, vp_rect rect) {
+    const vp_op *op = task->op;
+    const vp_rect held = vp_intersect(vp_grow(rect, op->reach_x, 0), task->a.rect);
+    const int64_t pixel = task->a.pixel_stride, stride = end_stride(op), before = (rect.x - held.x) * pixel;
+    uint8_t *const out = task->scratch + spans_bytes(op);
+    list_spans(task, rect);
+    for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
+        vp_wavelet_row row = describe_row(task, &task->a, rect, y);
+        const uint8_t **sources[3] = {&row.row, &row.above, &row.below};
+        for (int i = 0; i < 3 && *sources[i]; i++) {
+            uint8_t *copy = out + (i + 1) * stride + op->reach_x * pixel;
+            memcpy(copy - before, *sources[i] - before, held.width * pixel);
+            const int64_t span = i ? row.row_span : 1, orphan = orphan_in(op, rect, span);
+            if (orphan >= 0)
+                stand_in_for_far_parent(copy + (orphan - rect.x) * pixel, span, pixel);
+            *sources[i] = copy;
+        }
+        row.out = out;
+        row.count = vp_max(row.count, VP_MAX_VECTOR);
+        kernels->forward_wavelet(&row);
+        memcpy(vp_at(&task->out, rect.x, y), out, rect.width * task->out.pixel_stride);
+        /* Orphans of several spans in one row may want different stand-ins in one place. */
+        for (int64_t span = 2; span < row.row_span; span *= 2)
+            for (vp_point at = {orphan_in(op, rect, span), y, 0};
+                 at.x >= 0 && at.channel < op->input.channels; at.channel++)
+                vp_put(&task->out, at, vp_wavelet_at(task, &task->a, at));
+    }
 }
 
 bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) {
@@ -87,23 +135,16 @@ bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
             kernels->forward_wavelet(&row);
         }
     }
-    for (int i = 0, count = vp_frame(rect, inner, ends); i < count; i++) {
-        VP_FOR_EACH_POINT(at, ends[i], op->input.channels) {
-            vp_put(&task->out, at, vp_wavelet_at(task, &task->a, at));
-        }
-    }
+    for (int i = 0, count = vp_frame(rect, inner, ends); i < count; i++)
+        forward_on_copies(kernels, task, ends[i]);
     place_anchors(task, &task->out);
     return true;
 }
 
-/* At the array's right edge, writes the near parent where a far one is missing, so that the kernel finds it.
- */
-static void stand_in_for_far_parent(const vp_op *op, const vp_view *done, int64_t y, int64_t span) {
-    int64_t last = (op->input.width - 1) / span * span;
-    if ((last & span) && vp_right(done->rect) == op->input.width && last > done->rect.x) {
-        uint8_t *pixel = vp_at(done, last, y);
-        memcpy(pixel + span * done->pixel_stride, pixel - span * done->pixel_stride, done->pixel_stride);
-    }
+static void mend_right_edge(const vp_op *op, const vp_view *done, int64_t y, int64_t span) {
+    int64_t orphan = orphan_in(op, done->rect, span);
+    if (vp_right(done->rect) == op->input.width && orphan > done->rect.x)
+        stand_in_for_far_parent(vp_at(done, orphan, y), span, done->pixel_stride);
 }
 
 static void invert_row(const vp_cpu_kernels *kernels, const vp_task *task, const vp_view *done, int64_t y,
@@ -112,15 +153,15 @@ static void invert_row(const vp_cpu_kernels *kernels, const vp_task *task, const
     vp_wavelet_row row = describe_row(task, done, done->rect, y);
     uint8_t *samples = vp_at(done, done->rect.x, y);
     if (row.row_span >> op->params.levels == 0) {
-        stand_in_for_far_parent(op, done, y - row.row_span, row.row_span);
-        stand_in_for_far_parent(op, done, vp_far_parent(y, row.row_span, op->input.height), row.row_span);
+        mend_right_edge(op, done, y - row.row_span, row.row_span);
+        mend_right_edge(op, done, vp_far_parent(y, row.row_span, op->input.height), row.row_span);
         row.out = samples;
         kernels->inverse_wavelet(&row, row.row_span);
     }
     /* In place, each vector would wait for the store before it, which its parents overlap. */
     row.out = spare_row;
     for (int64_t span = row.row_span / 2; span; span /= 2) {
-        stand_in_for_far_parent(op, done, y, span);
+        mend_right_edge(op, done, y, span);
         kernels->inverse_wavelet(&row, span);
         memcpy(samples, spare_row, done->rect.width * done->pixel_stride);
     }

@@ -49,10 +49,6 @@ static int64_t searched_words(const vp_op *op) {
     return plane_words(op) * (vp_may_average(op) ? 2 : 1);
 }
 
-static bool is_line(const vp_op *op) {
-    return op->params.size.width == 1 || op->params.size.height == 1;
-}
-
 static bool has_direct_network(const vp_op *op, bool on_gpu) {
     vp_window size = op->params.size;
     bool is_square =
@@ -65,17 +61,17 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
     switch (method) {
     case VP_DIRECT_NETWORK: return has_direct_network(op, on_gpu);
     case VP_TILED_NETWORK:
-        return vp_window_area(op) <= (on_gpu        ? MAX_GPU_NETWORK
-                                      : is_line(op) ? MAX_NETWORK_LINE
-                                                    : MAX_NETWORK_AREA);
+        return vp_window_area(op) <= (on_gpu           ? MAX_GPU_NETWORK
+                                      : vp_is_line(op) ? MAX_NETWORK_LINE
+                                                       : MAX_NETWORK_AREA);
     case VP_HISTOGRAMS: return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal;
     case VP_SLIDING_RANKS: return !on_gpu;
     case VP_BIT_PLANES: return on_gpu && plane_words(op) <= MAX_PLANE_WORDS;
     case VP_SORTED_RUNS:
-        return on_gpu && is_line(op) && op->input.type != VASTPIX_F64 &&
+        return on_gpu && vp_is_line(op) && op->input.type != VASTPIX_F64 &&
                vp_window_area(op) >= MIN_RUNS_LINE && vp_window_area(op) <= MAX_RUNS_LINE;
-    case VP_SORTED_SWEEP: return on_gpu && !is_line(op);
-    case VP_WAVELET_MATRIX: return on_gpu && is_line(op);
+    case VP_SORTED_SWEEP: return on_gpu && !vp_is_line(op);
+    case VP_WAVELET_MATRIX: return on_gpu && vp_is_line(op);
     default: return false;
     }
 }
@@ -85,7 +81,7 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
 static double network_size(const vp_op *op, bool on_gpu) {
     vp_window size = op->params.size;
     return (double)vp_window_area(op) *
-           (on_gpu || is_line(op) ? 1 : pow((double)size.width / (double)size.height, 0.3));
+           (on_gpu || vp_is_line(op) ? 1 : pow((double)size.width / (double)size.height, 0.3));
 }
 
 vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
@@ -94,20 +90,20 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
     if (has_direct_network(op, on_gpu))
         return VP_DIRECT_NETWORK;
     int size = __builtin_ctzll(vp_type_size(op->input.type));
-    const int64_t *networks = !on_gpu ? is_line(op) ? cpu_network_line : cpu_network_area
+    const int64_t *networks = !on_gpu ? vp_is_line(op) ? cpu_network_line : cpu_network_area
                               : op->params.size.height == 1 ? gpu_network_row
-                              : is_line(op)                 ? gpu_network_column
+                              : vp_is_line(op)              ? gpu_network_column
                                                             : gpu_network_area;
     if (network_size(op, on_gpu) <= (double)networks[size] && can_run(VP_TILED_NETWORK, op, on_gpu))
         return VP_TILED_NETWORK;
     if (!on_gpu)
-        return op->input.type == VASTPIX_U8 && !is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
-    bool suits_planes = searched_words(op) <= (is_line(op) ? gpu_planes_line : gpu_planes_area)[size];
-    if (is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
+        return op->input.type == VASTPIX_U8 && !vp_is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
+    bool suits_planes = searched_words(op) <= (vp_is_line(op) ? gpu_planes_line : gpu_planes_area)[size];
+    if (vp_is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
         return VP_SORTED_RUNS;
     if (suits_planes)
         return VP_BIT_PLANES;
-    return is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
+    return vp_is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
 }
 
 double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
@@ -117,12 +113,12 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     switch (vp_choose_median(op, on_gpu)) {
     case VP_DIRECT_NETWORK: return on_gpu ? 0.0002 : (area > 9 ? 0.025 * area : 0.15) * bytes;
     case VP_TILED_NETWORK:
-        return (on_gpu        ? 0.00005 * area
-                : is_line(op) ? 0.5 + 0.012 * area
-                              : 0.07 * network_size(op, false)) *
+        return (on_gpu           ? 0.00005 * area
+                : vp_is_line(op) ? 0.5 + 0.012 * area
+                                 : 0.07 * network_size(op, false)) *
                bytes;
     case VP_HISTOGRAMS: return 20;
-    case VP_SLIDING_RANKS: return is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
+    case VP_SLIDING_RANKS: return vp_is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
     case VP_SORTED_RUNS: return 0.0001 * area;
     case VP_WAVELET_MATRIX: return 0.025 * bytes + 1e-5 * area;

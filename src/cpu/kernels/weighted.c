@@ -3,12 +3,26 @@
 
 #include "cpu/kernels/strips.h"
 
-enum { RUN = 512 };
+enum { RUN = 512, RADIX = 4 };
 /* A quotient below 256 in f32 is still on the right side of every half. */
 enum { MAX_SINGLE_DIVISOR = 1 << 14 };
 
+/* Whole sums over an odd divisor are never within 1 / (2 divisor) of a half. True if that is more than the
+ * error of multiplying by the inverse, for every quotient that `to` can hold. */
+INLINE bool may_multiply(const vp_op *op, lane kind, lane to) {
+    return op->sums.is_exact && !is_real(to) && (int64_t)op->sums.divisor % 2 &&
+           op->sums.divisor * greatest(to) < (kind == F32 ? 4e6 : 2e15);
+}
+
 INLINE void finish_in(const vp_op *op, lane kind, lane from, lane to, const uint8_t *sums, uint8_t *out,
                       int64_t count) {
+    if (is_real(kind) && may_multiply(op, kind, to)) {
+        const vec inverse = splat(kind, 1 / op->sums.divisor);
+        FOR_EACH_VECTOR(i, kind, count) {
+            store_as(kind, to, out, i, multiply(kind, load_as(kind, from, sums, i), inverse));
+        }
+        return;
+    }
     const bool divides = is_real(kind) && op->sums.divisor != 0;
     const bool scales = kind == F64 && op->step->id == VP_STEP_convolve;
     const vec divisor = splat(kind, op->sums.divisor);
@@ -30,7 +44,8 @@ INLINE void finish_as(const vp_op *op, lane to, const uint8_t *sums, uint8_t *ou
         finish_in(op, F32, F32, to, sums, out, count);
     else if (!is_real(to) && !scales && op->sums.divisor == 0)
         finish_in(op, I32, I32, to, sums, out, count);
-    else if (to == U8 && !scales && op->sums.divisor <= MAX_SINGLE_DIVISOR)
+    else if (to < I32 && !scales &&
+             ((to == U8 && op->sums.divisor <= MAX_SINGLE_DIVISOR) || may_multiply(op, F32, to)))
         finish_in(op, F32, I32, to, sums, out, count);
     else
         finish_in(op, F64, I32, to, sums, out, count);
@@ -133,37 +148,56 @@ INLINE void blur_bytes(const vp_block *block, lane from, lane to) {
     }
 }
 
-/* Each entry becomes its sum with all that lie a multiple of `step` before it. i32 may wrap. Zeros lie before
- * the entries. While a step is shorter than a vector, passes from the end backward double it. */
-INLINE void accumulate(lane kind, uint8_t *entries, int64_t count, int64_t step) {
-    const int64_t vectors = vp_ceil_div(count, lanes_of(kind));
-    int64_t back = step * size_of(kind);
-    for (; back < VECTOR_BYTES; back *= 2)
-        for (int64_t at = (vectors - 1) * VECTOR_BYTES; at >= 0; at -= VECTOR_BYTES)
-            store(entries + at, add(kind, load(entries + at), load(entries + at - back)));
-    for (uint8_t *at = entries; at < entries + vectors * VECTOR_BYTES; at += VECTOR_BYTES)
-        store(at, add(kind, load(at), load(at - back)));
+/* Adds `terms` entries that lie `apart` bytes from each other, to `onto` unless that is NULL. */
+INLINE void add_entries(lane kind, uint8_t *to, const uint8_t *onto, const uint8_t *entries, int64_t bytes,
+                        int64_t terms, int64_t apart) {
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+        vec sum = onto ? add(kind, load(onto + at), load(entries + at)) : load(entries + at);
+        UNROLLED
+        for (int64_t k = 1; k < RADIX; k++)
+            if (k < terms)
+                sum = add(kind, sum, load(entries + at + k * apart));
+        store(to + at, sum);
+    }
 }
 
-/* A window's sum is the difference of two such totals. */
+/* The entries become sums of RADIX, RADIX^2, ... samples. Each digit of the window's length takes that many
+ * of them. */
 INLINE void sum_along_row(const vp_block *block, strip part, lane kind, lane from) {
     const vp_op *op = block->task->op;
-    const int64_t size = size_of(kind), back = part.step * size,
-                  zeros = vp_round_up(back + VECTOR_BYTES, VECTOR_BYTES);
-    uint8_t *const sums = memset(block->spare, 0, zeros), *const totals = sums + zeros;
+    const int64_t size = size_of(kind), out_bytes = part.out_width * size;
+    uint8_t *const sums = block->spare, *entries = sums + vp_round_up(out_bytes, VECTOR_BYTES);
     FOR_EACH_VECTOR(i, kind, part.in_width) {
-        store(totals + i * size, load_as(kind, from, part.a, i));
+        store(entries + i * size, load_as(kind, from, part.a, i));
     }
-    accumulate(kind, totals, part.in_width, part.step);
-    const uint8_t *before = totals - back, *last = before + vp_window_area(op) * back;
-    for (int64_t at = 0; at < part.out_width * size; at += VECTOR_BYTES)
-        store(sums + at, subtract(kind, load(last + at), load(before + at)));
-    finish(op, sums, part.out, part.out_width);
+    const uint8_t *so_far = NULL;
+    for (int64_t rest = vp_window_area(op), apart = part.step * size; rest; rest /= RADIX, apart *= RADIX) {
+        const int64_t taken = rest % RADIX * apart;
+        if (taken) {
+            add_entries(kind, sums, so_far, entries, out_bytes, rest % RADIX, apart);
+            so_far = sums;
+        }
+        if (rest >= RADIX)
+            add_entries(kind, entries, NULL, entries + taken, out_bytes + (rest / RADIX - 1) * RADIX * apart,
+                        RADIX, apart);
+    }
+    if (kind == I16)
+        memcpy(part.out, sums, out_bytes);
+    else
+        finish(op, sums, part.out, part.out_width);
+}
+
+/* Such sums fit 16-bit lanes, and are the result. */
+static bool has_short_sums(const vp_op *op) {
+    return op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U16 && op->sums.divisor == 0 &&
+           vp_window_area(op) * UINT8_MAX <= UINT16_MAX;
 }
 
 static void sum_strip(const vp_block *block, const strip *part) {
     const vp_op *op = block->task->op;
-    if (op->sums.type == VASTPIX_I32)
+    if (has_short_sums(op))
+        sum_along_row(block, *part, I16, U8);
+    else if (op->sums.type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE <= I32) sum_along_row(block, *part, I32, TYPE))
     else
         WITH_CONSTANT_TYPE(op->input.type, sum_along_row(block, *part, F64, TYPE))
@@ -221,6 +255,39 @@ static void sum_few_bytes(const vp_block *block) {
     }
 }
 
+/* A convolution whose sums fit 16-bit lanes. Ties go to even. */
+INLINE void convolve_bytes(const vp_block *block, lane to) {
+    const vp_op *op = block->task->op;
+    const vp_rect window = vp_window_rect(op);
+    const int places = vp_short_sum_places(op);
+    const int64_t step = op->input.channels;
+    const vec start = splat(I16, op->params.offset / op->params.scale);
+    const vi16 almost_half = (vi16)splat(I16, places ? (1 << (places - 1)) - 1 : 0),
+               odd = (vi16)splat(I16, places > 0);
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_GROUP(i, I16, row.count) {
+            const int32_t *weight = op->table;
+            vec sums[MAX_GROUP];
+            prefetch_next_rows(&row, 1, U8, to, i);
+            FOR_EACH_MEMBER(m, I16)
+                sums[m] = start;
+            for (int64_t y = window.y; y < vp_bottom(window); y++)
+                for (int64_t x = window.x; x < vp_right(window); x++, weight++) {
+                    const uint8_t *samples = row.a + y * row.a_stride + x * step + i;
+                    const vec factor = (vec)((vi16){0} + (int16_t)*weight);
+                    FOR_EACH_MEMBER(m, I16)
+                        sums[m] = add(I16, sums[m],
+                                      multiply(I16, factor, load_as(I16, U8, samples, m * lanes_of(I16))));
+                }
+            FOR_EACH_MEMBER(m, I16) {
+                const vi16 sum = (vi16)sums[m];
+                store_as(I16, to, row.out, i + m * lanes_of(I16),
+                         (vec)((sum + almost_half + (sum >> places & odd)) >> places));
+            }
+        }
+    }
+}
+
 void KERNEL(weighted)(const vp_block *block) {
     const vp_op *op = block->task->op;
     bool blurs_bytes = op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->table;
@@ -230,8 +297,10 @@ void KERNEL(weighted)(const vp_block *block) {
         blur_bytes(block, U8, U16);
     else if (blurs_bytes)
         blur_bytes(block, U8, U8);
-    else if (vp_has_running_sum(op) && op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U16 &&
-             op->sums.divisor == 0 && op->params.size.width <= 2 * (int64_t)VP_MAX_DIRECT_SUM)
+    else if (vp_short_sum_places(op) >= 0)
+        WITH_CONSTANT_TYPE(op->output.type, if (TYPE == U8 || TYPE == I16) convolve_bytes(block, TYPE))
+    else if (vp_has_running_sum(op) && has_short_sums(op) && op->params.size.height == 1 &&
+             op->params.size.width <= VP_MAX_DIRECT_SUM)
         sum_few_bytes(block);
     else if (vp_has_running_sum(op) &&
              (op->params.size.width > VP_MAX_DIRECT_SUM || op->params.size.height > 2))
