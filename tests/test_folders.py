@@ -31,7 +31,9 @@ def test_a_bad_file_is_reported_and_the_others_finish(vastpix, arrays):
     (vastpix.folder / "in/broken.npy").write_bytes((vastpix.folder / "in/0 é.x.npy").read_bytes()[:-1])
     np.save(vastpix.folder / "in/deep.npy", np.zeros((2, 2, 5)))
     (vastpix.folder / "in/sub").mkdir()
+    (vastpix.folder / "in/thumbnails").mkdir()
     message = vastpix("run in out gray", 1).stderr
+    assert message.count("is not a file") == 1
     assert all(part in message for part in ("in/broken.npy", "in/deep.npy", "in/sub", "2 of the 14 files"))
     assert names(vastpix.folder / "out") == sorted(f"{name}.npy" for name in arrays)
 

@@ -54,7 +54,9 @@ static vastpix_status add_file(const char *input_folder, const char *output_fold
     /* A file that cannot be looked at stays in the list, and fails with a message of its own. */
     struct stat info = {0};
     if (!stat(input, &info) && !S_ISREG(info.st_mode)) {
-        vp_warn(listener, input, "this is not a file; it and any others like it are left out");
+        if (!listing->left_some_out)
+            vp_warn(listener, input, "this is not a file; it and any others like it are left out");
+        listing->left_some_out = true;
         free(input);
         return VASTPIX_OK;
     }

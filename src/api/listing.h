@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     vp_listed_file *files; /* the largest first */
     int64_t count;
+    bool left_some_out; /* entries that are not files */
 } vp_listing;
 
 /* Fails if two files would get one name, or a result would replace a file that all of them need. */

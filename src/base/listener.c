@@ -1,5 +1,7 @@
 #include "base/listener.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,21 +21,39 @@ vastpix_status vp_report_progress(vp_listener *listener, double of_part, vastpix
                : VASTPIX_OK;
 }
 
-void vp_warn(vp_listener *listener, const char *path, const char *format, ...) {
+/* FNV-1a of the path and the message, less the message's digits. Never 0. */
+static uint64_t key_of(const char *path, const char *message) {
+    const uint64_t prime = 0x100000001B3;
+    uint64_t key = 0xCBF29CE484222325;
+    for (; *path; path++)
+        key = (key ^ (uint8_t)*path) * prime;
+    for (; *message; message++)
+        key = vp_is_digit(*message) ? key : (key ^ (uint8_t)*message) * prime;
+    return key ? key : 1;
+}
+
+/* When the list is full its last entry is forgotten, so a warning may be repeated but is not lost. */
+static bool is_news(vp_listener *listener, uint64_t key) {
     size_t place = 0;
     while (place + 1 < VP_COUNT(listener->warnings) && listener->warnings[place] &&
-           listener->warnings[place] != format)
+           listener->warnings[place] != key)
         place++;
-    if (!listener->options->warn || listener->warnings[place] == format)
+    bool is_new = listener->warnings[place] != key;
+    listener->warnings[place] = key;
+    return is_new;
+}
+
+void vp_warn(vp_listener *listener, const char *path, const char *format, ...) {
+    if (!listener->options->warn)
         return;
-    listener->warnings[place] = format;
     char line[LINE_BYTES];
     int used = snprintf(line, sizeof line, "%.400s: ", path);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line + used, sizeof line - used, format, arguments);
     va_end(arguments);
-    listener->options->warn(listener->options->context, line);
+    if (is_news(listener, key_of(path, line + used)))
+        listener->options->warn(listener->options->context, line);
 }
 
 void vp_explain(const vastpix_options *options, const char *format, ...) {

@@ -9,14 +9,14 @@
 typedef struct {
     const vastpix_options *options;
     double samples, done_before, in_part;
-    double fraction; /* the last that was reported */
-    const char *warnings[16];
+    double fraction;       /* the last that was reported */
+    uint64_t warnings[32]; /* hashes of those that were given */
 } vp_listener;
 
 /* Reports that this much of the current part is done; fails if the caller cancels. */
 vastpix_status vp_report_progress(vp_listener *listener, double of_part, vastpix_error *error);
 
-/* Each `format` is heard once, however many pages have cause for it. */
+/* A warning is heard once for each path, however many pages have cause for it, and whatever its numbers. */
 void vp_warn(vp_listener *listener, const char *path, const char *format, ...) VP_PRINTF(3);
 
 void vp_explain(const vastpix_options *options, const char *format, ...) VP_PRINTF(2);
