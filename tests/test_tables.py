@@ -184,3 +184,39 @@ def test_the_public_co2_table(vastpix, shared):
     vastpix(f"run {path} b.csv --column 3 median size=12")
     result = list(csv.reader((vastpix.folder / "b.csv").read_text().splitlines()))
     assert [row[:2] + row[3:] for row in result] == [row[:2] + row[3:] for row in rows]
+
+
+def subtract(vastpix, other, options):
+    save(vastpix, "t,v\n0,1\n1,2\n2,3\n")
+    (vastpix.folder / "b.csv").write_text(other)
+    message = vastpix(f"run a.csv c.npy subtract other=b.csv {options}").stderr
+    return ([1, 2, 3] - np.load(vastpix.folder / "c.npy")).tolist(), message
+
+
+@pytest.mark.parametrize("column", ["2", "v"])
+@pytest.mark.parametrize("header", ["w\n", ""])
+def test_the_main_input_s_column_does_not_split_the_decimal_commas_of_another(vastpix, header, column):
+    values, message = subtract(vastpix, header + "1,5\n2,0625\n3,75\n", f"--column {column}")
+    assert values == [1.5, 2.0625, 3.75]
+    assert ("'1,5', is read as one number" in message) == (not header or column == "2")
+
+
+@pytest.mark.parametrize(
+    ("other", "options"),
+    [
+        ("t,v\n0,5\n1,06\n2,7\n", "--column 2"),
+        ("0,5\n1,6\n2,7\n", "--column 2"),
+        ("title\n0,5\n1,6\n2,7\n", "--column 2 --decimal point"),
+        ("5,6,7\n", "--column 2"),
+        ("5 6 7\n", "--column v"),
+    ],
+)
+def test_the_column_applies_to_another_input_only_if_that_has_several(vastpix, other, options):
+    assert subtract(vastpix, other, options) == ([5, 6, 7], "")
+
+
+def test_each_file_gets_its_own_warning(vastpix):
+    for name in ("1.csv", "2.csv"):
+        (vastpix.folder / name).write_text("1\n\n2\n3\n4\n")
+    message = vastpix("run 1.csv b.npy subtract other=2.csv").stderr
+    assert [message.count(f"{name}: line 2 is empty") for name in ("1.csv", "2.csv")] == [1, 1]

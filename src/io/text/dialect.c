@@ -96,8 +96,9 @@ static int merit(const vp_table *table, int index, const trial *result) {
 }
 
 /* "1,5" is two cells, or one number. Sets `chosen` to COMMA or ONE_COLUMN. */
-static vastpix_status settle_commas(vp_table *table, const trial *trials, const char *column, int *chosen,
-                                    vastpix_error *error) {
+static vastpix_status settle_commas(vp_table *table, const trial *trials, const vp_source *source,
+                                    int *chosen, vastpix_error *error) {
+    const char *column = source->request.column;
     const trial *split = &trials[COMMA];
     bool has_header = split->header_width && !split->header_is_comment;
     bool names_several =
@@ -105,10 +106,19 @@ static vastpix_status settle_commas(vp_table *table, const trial *trials, const 
     *chosen = ONE_COLUMN;
     if (table->mark == VP_COMMA || trials[ONE_COLUMN].rows > split->rows)
         return VASTPIX_OK;
-    bool is_split = table->mark == VP_POINT || names_several || (has_header && split->header_width > 1) ||
-                    split->width > 2;
-    if (!is_split && (has_header || (split->has_decimals && !column)))
-        return VASTPIX_OK;
+    bool is_split = table->mark == VP_POINT || (has_header && split->header_width > 1) || split->width > 2;
+    if (!is_split && (has_header || split->has_decimals)) {
+        if (has_header ? !names_several : !column)
+            return VASTPIX_OK;
+        /* The column was chosen for the main input, so it does not outvote what another file shows. */
+        if (source->request.is_further_input) {
+            vp_warn(source->request.listener, source->path,
+                    "line %" PRId64 ", '%s', is read as one number, so --column does not apply; if it is two "
+                    "columns, add --decimal point",
+                    split->first_line, split->example);
+            return VASTPIX_OK;
+        }
+    }
     *chosen = COMMA;
     if (is_split || column)
         return VASTPIX_OK;
@@ -161,7 +171,7 @@ static bool has_separator_line(vp_table *table, vp_records *records) {
     return true;
 }
 
-vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_read_request *request,
+vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_source *source,
                                  vastpix_error *error) {
     if (has_separator_line(table, records)) {
         table->width = vp_max(try_separator(table, records, table->separator).width, 1);
@@ -185,7 +195,7 @@ vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_
     }
     if ((chosen == COMMA || chosen == ONE_COLUMN) && trials[COMMA].rows &&
         trials[ONE_COLUMN].rows >= trials[COMMA].rows)
-        VP_TRY(settle_commas(table, trials, request->column, &chosen, error));
+        VP_TRY(settle_commas(table, trials, source, &chosen, error));
     VP_TRY(settle_rivals(table, trials, &chosen, error));
     table->separator = separators[chosen];
     table->width = vp_max(trials[chosen].width, 1);

@@ -47,7 +47,7 @@ static inline bool vp_is_blank(const vp_records *records) {
 /* Whether the current record is a sample. */
 bool vp_is_sample(const vp_table *table, const vp_records *records);
 
-vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_read_request *request,
+vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_source *source,
                                  vastpix_error *error);
 vastpix_status vp_find_heading(vp_table *table, vp_records *records, vp_source *source, vastpix_error *error);
 vastpix_status vp_choose_columns(vp_table *table, vp_records *records, vp_source *source,

@@ -139,8 +139,9 @@ static vastpix_status open_text(vp_source *source, vastpix_error *error) {
     VP_TRY(
         vp_parse_choice("--decimal", source->request.decimal, marks, VP_COUNT(marks), &table->mark, error));
     VP_TRY(find_text(source, reader, error));
-    VP_TRY(vp_find_separator(table, &reader->records, &source->request, error));
-    if (!source->request.column || vp_same_name(source->request.column, "all"))
+    VP_TRY(vp_find_separator(table, &reader->records, source, error));
+    if (!source->request.column || source->request.is_further_input ||
+        vp_same_name(source->request.column, "all"))
         VP_TRY(check_for_one_row(reader, error));
     if (!table->is_one_row) {
         VP_TRY(vp_find_heading(table, &reader->records, source, error));
