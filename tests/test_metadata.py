@@ -140,3 +140,31 @@ def test_a_fourth_band_is_not_alpha(vastpix, rng):
         page = file.pages[0]
         assert (page.photometric, page.extrasamples, page.tags[274].value) == (1, (0, 0, 0), 3)
         assert_array_equal(page.asarray(), vastpix.filter(a, "median"))
+
+
+@pytest.mark.parametrize(
+    ("extras", "target", "loss"),
+    [
+        (["assocalpha"], "b.png", "PNG cannot hold premultiplied alpha"),
+        (["unspecified", "unspecified", "assocalpha"], "b.bmp", "BMP cannot hold premultiplied alpha"),
+        (["unspecified"], "b.png", "it becomes alpha"),
+        (["unspecified"] * 3, "b.png", "it becomes alpha"),
+        (["unspecified"] * 3, "b.bmp", "it becomes alpha"),
+        (["unspecified", "unassalpha"], "b.png", "it becomes blue"),
+    ],
+)
+def test_a_format_that_changes_what_the_last_band_means_gets_a_warning(vastpix, rng, extras, target, loss):
+    a = rng.integers(0, 256, (6, 7, 1 + len(extras)), "uint8")
+    tifffile.imwrite(vastpix.folder / "a.tif", a, photometric="minisblack", planarconfig="contig", extrasamples=extras)
+    assert loss in vastpix(f"run a.tif {target}").stderr
+    assert_array_equal(vastpix.read(target), a)
+    for line in ("a.tif b.tif", "a.tif b.npy", f"b.npy {target}", f"a.tif {target} gray", f"{target} c.png"):
+        assert vastpix(f"run {line}").stderr == ""
+
+
+def test_pages_do_not_repeat_a_warning_or_hide_another(vastpix):
+    with tifffile.TiffWriter(vastpix.folder / "a.tif") as file:
+        for no_data in ("7", "7", "255"):
+            file.write(np.zeros((4, 4), "u1"), extratags=[(42113, "s", 0, no_data)], metadata=None)
+    message = vastpix("run a.tif b.tif roberts").stderr
+    assert (message.count("is filtered as a value"), message.count("no-data tag is dropped")) == (1, 1)

@@ -42,9 +42,23 @@ static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *k
                 "have no NaN");
 }
 
+/* What the format would misstate about the last channel, or NULL. Only a TIFF can say that it is not alpha.
+ */
+static const char *alpha_loss(const vp_call *call, const vp_target *target, const vp_metadata *kept) {
+    if (!(target->format->holds & VP_IMPLIES_ALPHA))
+        return NULL;
+    if (vp_result_shape(&call->graph)->channels % 2)
+        return kept->has_alpha ? "alpha as a third band (it becomes blue)" : NULL;
+    if (kept->has_alpha)
+        return kept->premultiplied ? "premultiplied alpha (it will be taken as straight)" : NULL;
+    bool is_known = call->inputs[0].source->format->holds & VP_HOLDS_TIFF_TAGS;
+    return is_known ? "a last band that is not alpha (it becomes alpha)" : NULL;
+}
+
 static void warn_of_losses(vp_call *call, const vp_target *target, const vp_metadata *kept) {
     unsigned holds = target->format->holds;
     bool lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
+    const char *of_alpha = alpha_loss(call, target, kept);
     const struct {
         bool lost;
         const char *name;
@@ -55,8 +69,9 @@ static void warn_of_losses(vp_call *call, const vp_target *target, const vp_meta
                    kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
                   {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
                    "the bands' names, scales and units"},
-                  {kept->orientation && lacks_tags, "the orientation tag"}};
-    char list[256] = "";
+                  {kept->orientation && lacks_tags, "the orientation tag"},
+                  {of_alpha != NULL, of_alpha}};
+    char list[320] = "";
     for (size_t i = 0, used = 0; i < VP_COUNT(losses); i++)
         if (losses[i].lost)
             used += snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", losses[i].name);

@@ -321,6 +321,6 @@ const vp_format vp_format_bmp = {.name = "BMP",
                                  .refuses = refuses,
                                  .open = open_bmp,
                                  .create = create_bmp,
-                                 .holds = VP_HOLDS_RESOLUTION,
+                                 .holds = VP_HOLDS_RESOLUTION | VP_IMPLIES_ALPHA,
                                  .compressions = 1 << VP_UNCOMPRESSED,
                                  .seeks = true};

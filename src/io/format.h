@@ -12,7 +12,8 @@ enum {
     VP_HOLDS_TIFF_TAGS = 4,
     VP_HOLDS_PAGES = 8,
     VP_HOLDS_RATE = 16,
-    VP_HOLDS_TABLE = 32
+    VP_HOLDS_TABLE = 32,
+    VP_IMPLIES_ALPHA = 64 /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {

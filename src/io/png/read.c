@@ -225,5 +225,5 @@ const vp_format vp_format_png = {.name = "PNG",
                                  .open = open_png,
                                  .create = vp_create_png,
                                  .packages = "libpng-dev",
-                                 .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC,
+                                 .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_IMPLIES_ALPHA,
                                  .compressions = 1 << VP_UNCOMPRESSED | 1 << VP_DEFLATE};
