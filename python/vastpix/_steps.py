@@ -1,4 +1,4 @@
-"""A function for each step, made from its descriptor. scripts/generate writes their stubs."""
+"""A function for each step, made from its descriptor. scripts/generate.py writes their stubs."""
 
 import inspect
 import numbers

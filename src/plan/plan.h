@@ -1,7 +1,7 @@
 /* The planner: a pure function from a graph, the places of its data and a budget to passes over tiles.
  *
- * A pass computes one target node, from leaves: inputs, or nodes that an earlier pass
- * stored. Data in files moves in blocks; lanes (threads, or GPU streams) share out the tiles of a block. */
+ * A pass computes one target node, from leaves: inputs, or nodes that an earlier pass stored. Data in files
+ * moves in blocks; lanes (threads, or GPU streams) share out the tiles of a block. */
 #ifndef VP_PLAN_H
 #define VP_PLAN_H
 

@@ -46,7 +46,7 @@ static inline bool vp_may_have_gaps(const vp_op *op) {
     return op->params.border == VP_SHRINK || vp_omits_nan(op);
 }
 
-/* The same, for a window that may have gaps. */
+/* True if any window, full or with gaps, can have two middle samples to average. */
 static inline bool vp_may_average(const vp_op *op) {
     return vp_median_averages(op) || (op->params.even == VP_EVEN_MEAN && vp_may_have_gaps(op));
 }

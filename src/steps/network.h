@@ -1,5 +1,5 @@
 /* Selection networks: branch-free min/max programs that find the medians of a tile of neighbouring windows.
- * The CPU interprets them and the GPU compiles them. */
+ * The GPU compiles them. The CPU interprets them, but for the common ones that the build compiles. */
 #ifndef VP_NETWORK_H
 #define VP_NETWORK_H
 
@@ -37,7 +37,7 @@ typedef struct {
     vp_network_output *outputs; /* the tile, row by row */
 } vp_network;
 
-/* False if memory ran out. Free the network either way. */
+/* False if memory ran out. Call vp_free_network either way. */
 bool vp_build_network(const vp_network_spec *spec, vp_network *network);
 void vp_free_network(vp_network *network);
 

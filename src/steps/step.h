@@ -124,11 +124,11 @@ typedef struct {
     const void *table;
     int64_t table_bytes;
     const vp_formula *formula; /* of expr; in that arena too */
-    /* For Otsu on wavelet details: float samples are whole numbers; this many zeros a channel are not data.
-     */
+    /* For Otsu: the samples are whole numbers, even if their type is a float. For histogram: so are the bins'
+     * edges, one apart. */
     bool whole_numbers;
-    int64_t ignored_zeros;
-    int method; /* the vp_median_method that $VASTPIX_MEDIAN asks for */
+    int64_t ignored_zeros; /* for Otsu on wavelet details: this many zeros a channel are not data */
+    int method;            /* the vp_median_method that $VASTPIX_MEDIAN asks for */
 } vp_op;
 
 /* One kernel call: compute all of `out`. The operands cover what it needs of them, and do not overlap it.
