@@ -96,7 +96,7 @@ static vastpix_status run_passes(vp_run *run, vastpix_error *error) {
 
 vastpix_status vp_run_job(const vp_job *job, vastpix_error *error) {
     const vp_graph *graph = job->graph;
-    size_t items = (size_t)graph->count * (job->plan->lanes + 3);
+    size_t items = (size_t)graph->count * (job->plan->lanes + 2);
     vp_run run = {.job = job,
                   .nodes = vp_arena_alloc(job->arena, graph->count, sizeof *run.nodes),
                   .rects = vp_arena_alloc(job->arena, items, sizeof *run.rects),

@@ -3,8 +3,6 @@
 #include "engine/run.h"
 #include "steps/threshold.h"
 
-#include <stdlib.h>
-
 typedef struct {
     vp_run *run;
     const vp_pass *pass;

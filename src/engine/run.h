@@ -22,7 +22,7 @@ typedef struct {
     vp_node_data *nodes;
     int pass_index;
 
-    /* Room for any pass's items: once for each lane, and three times for blocks. */
+    /* Room for any pass's items: once for each lane, and twice for blocks. */
     vp_rect *rects;
     vp_view *views;
     atomic_llong *nanoseconds; /* NULL unless the job is explained */

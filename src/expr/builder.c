@@ -59,8 +59,14 @@ static vastpix_type real_lane(const vp_builder *builder) {
     return builder->types->input.type == VASTPIX_F32 ? VASTPIX_F32 : VASTPIX_F64;
 }
 
+static vastpix_type lane_for(int64_t low, int64_t high) {
+    return low >= INT16_MIN && high <= INT16_MAX   ? VASTPIX_I16
+           : low >= INT32_MIN && high <= INT32_MAX ? VASTPIX_I32
+                                                   : VASTPIX_I64;
+}
+
 int vp_add_integer(vp_builder *builder, int64_t value) {
-    return add_constant(builder, vp_lane_for(value, value), (vp_value){value});
+    return add_constant(builder, lane_for(value, value), (vp_value){value});
 }
 
 int vp_add_real(vp_builder *builder, double value) {
@@ -114,7 +120,7 @@ int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy) {
         term.low = (int64_t)vp_type_min(term.lane);
         term.high = (int64_t)vp_type_max(term.lane);
     }
-    term.lane = vp_lane_for(term.low, term.high);
+    term.lane = lane_for(term.low, term.high);
     return add(builder, term);
 }
 
@@ -142,7 +148,7 @@ static vastpix_type integer_lane(const vp_builder *builder, vp_term *term) {
         low = vp_min(low, terms[term->operands[i]].low);
         high = vp_max(high, terms[term->operands[i]].high);
     }
-    return vp_lane_for(low, high);
+    return lane_for(low, high);
 }
 
 int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, int c) {

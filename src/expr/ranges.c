@@ -51,7 +51,6 @@ static bounds of_bits(vp_operation operation, bounds a, bounds b) {
 static bounds bounds_of(vp_operation operation, bounds a, bounds b, bounds c) {
     wide largest = -a.low > a.high ? -a.low : a.high;
     switch (operation) {
-    case VP_DO_CONVERT: return a;
     case VP_DO_NEGATE: return (bounds){-a.high, -a.low};
     case VP_DO_ABS: return (bounds){0, largest};
     case VP_DO_FLOOR_DIVIDE: return b.low > 0 ? from_corners(operation, a, b) : (bounds){-largest, largest};

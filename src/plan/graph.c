@@ -182,8 +182,6 @@ static void trace_result(const vastpix_pipeline *pipeline, const int *stage_node
         graph->keeps_brightness &=
             smooths || (scales && fabs(stage->params.scale * opaque(from) / opaque(to) - 1) < 0.01);
         graph->drops_alpha |= stage->step->id == VP_STEP_gray || stage->step->id == VP_STEP_histogram;
-        if (stage->source.kind == VP_FROM_INPUT && stage->source.index)
-            graph->keeps_values = graph->keeps_brightness = false;
         i = stage->source.kind == VP_FROM_STAGE ? stage->source.index : -1;
     }
 }

@@ -29,7 +29,8 @@ static vastpix_status bind_percentile(vp_op *op, vp_arena *arena, vastpix_error 
     return bind_window(op, error);
 }
 
-double vp_middle_mean(double low, double high) {
+/* Ready for vp_store. It never overflows. */
+static double middle_mean(double low, double high) {
     double sum = low + high;
     return isinf(sum) ? low / 2 + high / 2 : sum / 2;
 }
@@ -61,7 +62,7 @@ static double median_at(const vp_task *task, vp_point at) {
     double upper = vp_from_order_key(keys[vp_wanted_rank(op, (int64_t)count)]);
     if (count % 2 || op->params.even == VP_EVEN_UPPER)
         return upper;
-    return vp_middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
+    return middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
 }
 
 static bool median_reference(const vp_task *task) {

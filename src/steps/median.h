@@ -29,9 +29,6 @@ static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
     return vp_min(count - 1, (int64_t)((double)count * op->params.q / 100));
 }
 
-/* The mean of the two middle samples, ready for vp_store. It never overflows. */
-double vp_middle_mean(double low, double high);
-
 /* True if a full window has two middle samples to average. */
 static inline bool vp_median_averages(const vp_op *op) {
     return op->params.even == VP_EVEN_MEAN && vp_window_area(op) % 2 == 0;

@@ -7,7 +7,7 @@
 
 enum { USUAL_BINS = 256, MOST_UNASKED_BINS = 65536, MOST_UNASKED_CELL_BINS = 1024 };
 
-vp_ruler vp_make_ruler(vp_range range, double parts) {
+static vp_ruler make_ruler(vp_range range, double parts) {
     double shrink = fmax(fabs(range.low), fabs(range.high)) > 0x1p960 ? 0x1p-64 : 1;
     /* Adding 0 makes a range that starts at -0 the same as one that starts at +0. */
     return (vp_ruler){parts, shrink, range.low * shrink + 0, range.high * shrink - range.low * shrink};
@@ -30,8 +30,8 @@ vp_stretch vp_make_stretch(const vp_op *op, vp_range range) {
     if (range.low >= range.high)
         return (vp_stretch){{1, 1, range.low == range.high ? range.low + 0 : 0, 1}, 0};
     if (vp_is_float(type))
-        return (vp_stretch){vp_make_ruler(range, 1), 0};
-    return (vp_stretch){vp_make_ruler(range, vp_type_max(type) - vp_type_min(type)), vp_type_min(type)};
+        return (vp_stretch){make_ruler(range, 1), 0};
+    return (vp_stretch){make_ruler(range, vp_type_max(type) - vp_type_min(type)), vp_type_min(type)};
 }
 
 static vastpix_status bind_normalize(vp_op *op, vp_arena *arena, vastpix_error *error) {
@@ -65,7 +65,7 @@ vp_binning vp_make_binning(const vp_op *op, const vp_range *range) {
     /* As in NumPy, a constant lies in the middle of its range: (0 + bins) / 2. */
     if (counted.low == counted.high)
         return (vp_binning){counted, {op->params.bins, 0, -1, 2}};
-    return (vp_binning){counted, vp_make_ruler(counted, op->params.bins)};
+    return (vp_binning){counted, make_ruler(counted, op->params.bins)};
 }
 
 vp_rect vp_cells_of(const vp_op *op, vp_rect rect) {

@@ -10,8 +10,6 @@ typedef struct {
     double parts, shrink, low, span;
 } vp_ruler;
 
-vp_ruler vp_make_ruler(vp_range range, double parts);
-
 static inline double vp_measure(const vp_ruler *ruler, double value) {
     return ruler->parts * (value * ruler->shrink - ruler->low) / ruler->span;
 }

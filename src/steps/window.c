@@ -1,7 +1,6 @@
 #include "steps/window.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static int window_limit(const vp_op *op) {
     return op->input.is_signal ? VP_MAX_SIGNAL_WINDOW : VP_MAX_IMAGE_WINDOW;
