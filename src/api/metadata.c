@@ -1,6 +1,6 @@
 /* Which of a file's metadata is still true of the result. */
 #include "api/call.h"
-#include "base/text.h"
+#include "base/number.h"
 #include "io/format.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Numbers in text whatever the locale, spelling suggestions, and a growing string. */
+/* Choices by name, spelling suggestions, and a growing string. */
 #ifndef VP_TEXT_H
 #define VP_TEXT_H
 
@@ -7,13 +7,6 @@
 static inline bool vp_is_digit(int letter) {
     return letter >= '0' && letter <= '9';
 }
-
-/* The whole of `text` as a decimal number, "inf" or "nan". False for anything else, and on overflow. */
-bool vp_parse_number(const char *text, double *value);
-
-/* Digits that read back as the same value of `type`, and few of them. Returns the length. */
-enum { VP_NUMBER_LENGTH = 32 };
-int vp_format_number(char text[VP_NUMBER_LENGTH], double value, vastpix_type type);
 
 /* Sets `chosen` to the position of `text` among the choices, unless `text` is NULL. */
 vastpix_status vp_parse_choice(const char *option, const char *text, const char *const *choices, size_t count,

@@ -1,8 +1,9 @@
-/* NVRTC, loaded at run time, and the text that it compiles. */
+/* The text of a kernel, and its compilation by NVRTC. */
 #ifndef VP_CUDA_COMPILER_H
 #define VP_CUDA_COMPILER_H
 
 #include "base/text.h"
+#include "cuda/nvrtc.h"
 #include "steps/network.h"
 
 enum { VP_MAX_DEFINES = 32 };
@@ -40,16 +41,6 @@ typedef struct {
 } vp_embedded_file;
 
 extern const vp_embedded_file vp_kernel_files[];
-
-typedef struct vp_compiler vp_compiler;
-
-/* Finds an NVRTC that suits a GPU of this `architecture` (90 for 9.0) and a driver of this version. It stays
- * loaded. The error says what is missing and how to get it. */
-vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler,
-                                vastpix_error *error);
-
-/* 100 * major + minor */
-int vp_compiler_version(const vp_compiler *compiler);
 
 /* A cubin, or PTX for a GPU newer than the compiler. Free `code`. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* From text to terms, by precedence climbing. After the first error the text seems to have ended, so every
  * function returns soon without a check of its own. */
+#include "base/number.h"
 #include "base/text.h"
 #include "expr/builder.h"
 

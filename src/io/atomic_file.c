@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "io/failure.h"
 #include "io/spool.h"
 
 #include <errno.h>
@@ -17,17 +18,6 @@
 #include <unistd.h>
 
 enum { MAX_LINKS = 40, NAME_ATTEMPTS = 100 };
-
-vastpix_status vp_write_failed(vastpix_error *error) {
-    int cause = errno;
-    const char *remedy = cause == ENOSPC || cause == EDQUOT || cause == EFBIG
-                             ? "free some space, or write elsewhere"
-                         : cause == ENOENT || cause == ENOTDIR ? "create its folder first"
-                         : cause == EPIPE                      ? "what reads the output has stopped"
-                         : cause == EISDIR                     ? "name a file in it"
-                                                               : "choose another place";
-    return vp_fail(error, VASTPIX_ERROR_FILE, "cannot write: %s; %s", strerror(cause), remedy);
-}
 
 /* `name` in the folder of `path`; NULL if memory ran out. */
 static char *beside(const char *path, const char *name) {

@@ -28,7 +28,4 @@ vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error);
 /* Without a commit, this leaves no trace. */
 void vp_atomic_close(vp_atomic_file *output);
 
-/* The error for a write that failed with errno. */
-vastpix_status vp_write_failed(vastpix_error *error);
-
 #endif

@@ -1,6 +1,6 @@
 #include "io/encoding.h"
 
-#include "io/source.h"
+#include "io/failure.h"
 
 #include <inttypes.h>
 #include <math.h>

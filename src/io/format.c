@@ -1,7 +1,5 @@
 #include "io/format.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 /* Text has no signature, so it comes last. */
@@ -59,91 +57,16 @@ vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const v
         list_formats(false).text);
 }
 
-static vastpix_status find_format(const char *given, vp_target *target, vastpix_error *error) {
-    const char *dot = strrchr(target->path, '.');
-    if (!given && vp_is_standard_stream(target->path))
-        return vp_usage(error, "it has no extension to tell the format; add one such as --format png");
-    snprintf(target->extension, sizeof target->extension, ".%.12s",
-             given ? given + (*given == '.')
-             : dot ? dot + 1
-                   : "");
-    for (char *letter = target->extension; *letter; letter++)
-        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+vastpix_status vp_format_of_extension(const char *extension, bool is_option, const vp_format **format,
+                                      vastpix_error *error) {
     for (size_t i = 0; i < VP_COUNT(formats); i++) {
-        const char *found = strstr(formats[i]->extensions, target->extension);
-        while (found && found[strlen(target->extension)] != ' ')
-            found = strstr(found + 1, target->extension);
-        if (found && !strchr(target->extension, ' '))
-            return check_built_in(target->format = formats[i], error);
+        const char *found = strstr(formats[i]->extensions, extension);
+        while (found && found[strlen(extension)] != ' ')
+            found = strstr(found + 1, extension);
+        if (found && !strchr(extension, ' '))
+            return check_built_in(*format = formats[i], error);
     }
     return vp_usage(error, "%s names no format that vastpix writes; use one of %s%s",
-                    given ? "--format" : "the extension", list_formats(true).text,
-                    given ? "" : ", or add --format");
-}
-
-static vastpix_status find_compression(const char *given, vp_target *target, vastpix_error *error) {
-    static const char *const names[] = {"none", "deflate", "zstd", "lzw"};
-    int chosen = VP_USUAL_COMPRESSION;
-    VP_TRY(vp_parse_choice("--compress", given, names, VP_COUNT(names), &chosen, error));
-    target->compression = chosen;
-    if (given && !(target->format->compressions >> chosen & 1))
-        return vp_usage(error, "%s cannot be written with --compress %s; leave that out, or write to .tif",
-                        target->format->name, given);
-    return VASTPIX_OK;
-}
-
-vastpix_status vp_choose_target(const char *path, const char *format, const char *compress, vp_target *target,
-                                vastpix_error *error) {
-    *target = (vp_target){.path = path};
-    if (!find_format(format, target, error) && !find_compression(compress, target, error))
-        return VASTPIX_OK;
-    vp_prefix_error(error, vp_target_name(target));
-    return error->status;
-}
-
-/* The options and steps that would make the shape fit, or "". */
-static vp_label way_out(const vp_target *target, const vastpix_shape *shape, bool has_alpha) {
-    static const vastpix_type types[] = {VASTPIX_U8, VASTPIX_I32, VASTPIX_F32};
-    vp_label label = {""};
-    if (shape->type == VASTPIX_I64)
-        return (vp_label){", or to .csv"};
-    const int channels[] = {shape->channels, shape->channels - has_alpha,
-                            shape->channels <= 4 ? 1 : shape->channels};
-    for (size_t c = 0; c < VP_COUNT(channels); c++) {
-        for (size_t t = 0; t <= VP_COUNT(types); t++) {
-            vastpix_shape changed = *shape;
-            changed.channels = channels[c];
-            changed.type = t ? types[t - 1] : shape->type;
-            if (target->format->refuses(&changed, target->extension))
-                continue;
-            if (c == 1 && !t)
-                return (vp_label){", or add --alpha drop"};
-            snprintf(label.text, sizeof label.text, ", or %send the pipeline with '%s%s%s'",
-                     c == 1 ? "add --alpha drop and " : "", c == 2 ? t ? "gray " : "gray" : "",
-                     t ? "cast type=" : "", t ? vp_type_name(changed.type) : "");
-            return label;
-        }
-    }
-    return label;
-}
-
-vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,
-                                vastpix_error *error) {
-    const vp_format *format = target->format;
-    if (target->page_count && !(format->holds & VP_HOLDS_PAGES))
-        return vp_usage(
-            error,
-            "%.400s: the input has several pages, but %s holds one; write to .tif, or choose one with "
-            "--page N",
-            vp_target_name(target), format->name);
-    const char *holds = format->refuses ? format->refuses(shape, target->extension) : NULL;
-    if (holds)
-        return vp_usage(error,
-                        "%.400s: the result is %s, but %s holds %s; write to %s.npy, which hold%s any type%s",
-                        vp_target_name(target), vp_describe_shape(shape).text, format->name, holds,
-                        format == &vp_format_tiff ? "" : ".tif or ", format == &vp_format_tiff ? "s" : "",
-                        way_out(target, shape, has_alpha).text);
-    target->page_count++;
-    target->bytes = vp_add(target->bytes, vp_shape_bytes(shape));
-    return VASTPIX_OK;
+                    is_option ? "--format" : "the extension", list_formats(true).text,
+                    is_option ? "" : ", or add --format");
 }

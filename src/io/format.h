@@ -42,6 +42,10 @@ const vp_format *vp_built_in_format(size_t index);
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,
                                     const vp_format **format, vastpix_error *error);
 
+/* `extension` is in lower case, with its dot. `is_option`: it came from --format and not from a path. */
+vastpix_status vp_format_of_extension(const char *extension, bool is_option, const vp_format **format,
+                                      vastpix_error *error);
+
 static inline const char *vp_target_name(const vp_target *target) {
     return vp_is_standard_stream(target->path) ? "standard output" : target->path;
 }

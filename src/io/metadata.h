@@ -2,17 +2,8 @@
 #ifndef VP_METADATA_H
 #define VP_METADATA_H
 
+#include "base/blob.h"
 #include "base/view.h"
-
-typedef struct {
-    void *data;
-    int64_t bytes;
-} vp_blob;
-
-/* False if memory ran out. A zero follows the copy. */
-bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes);
-/* Makes room for at least `bytes`, and keeps the content. False if memory ran out. */
-bool vp_grow_blob(vp_blob *blob, int64_t bytes);
 
 enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_USUAL_SAMPLE_RATE = 44100 };
 

@@ -1,7 +1,7 @@
 /* PFM: "Pf" (grey) or "PF" (RGB), the size, a number whose sign gives the byte order, and rows of f32 from
  * the bottom up. */
+#include "base/number.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "io/format.h"
 #include "io/raw.h"
 

@@ -3,6 +3,7 @@
 #define VP_PORT_H
 
 #include "base/listener.h"
+#include "io/failure.h"
 #include "io/metadata.h"
 
 typedef struct vp_format vp_format;

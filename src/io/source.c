@@ -12,12 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-vastpix_status vp_read_failed(vastpix_error *error) {
-    if (errno)
-        return vp_fail(error, VASTPIX_ERROR_FILE, "cannot read: %s", strerror(errno));
-    return vp_corrupt(error, "%s", "it ends before its last sample");
-}
-
 /* Formats seek, so a pipe is copied to a temporary file first. */
 static vastpix_status spool_stream(vp_source *source, int stream, int *copy, vastpix_error *error) {
     VP_TRY(vp_temporary_file(copy, error));

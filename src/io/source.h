@@ -57,11 +57,4 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error);
 void vp_close_source(vp_source *source);
 
-#define vp_corrupt(error, format, ...) \
-    vp_fail(error, VASTPIX_ERROR_FILE, "the file is damaged or cut short (" format "); get a complete copy", \
-            __VA_ARGS__)
-
-/* The error for a read that returned too little: errno's, or else the end of the file. */
-vastpix_status vp_read_failed(vastpix_error *error);
-
 #endif

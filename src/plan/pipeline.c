@@ -1,5 +1,6 @@
 #include "plan/pipeline.h"
 
+#include "base/number.h"
 #include "base/text.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "io/text/cells.h"
 
+#include "base/number.h"
 #include "base/text.h"
 
 #include <math.h>

@@ -2,7 +2,8 @@
 #ifndef VP_RECORDS_H
 #define VP_RECORDS_H
 
-#include "io/metadata.h"
+#include "base/blob.h"
+#include "base/error.h"
 
 enum { VP_ONE_COLUMN = '\0', VP_SPACES = ' ' }; /* separators, besides single letters */
 

@@ -1,7 +1,8 @@
 #include "io/text/unicode.h"
 
+#include "base/sizes.h"
 #include "base/system.h"
-#include "io/source.h"
+#include "io/failure.h"
 #include "io/spool.h"
 
 #include <iconv.h>

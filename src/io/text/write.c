@@ -1,6 +1,6 @@
 /* A line for each sample. If the signal came from a table, that is read again, and copied with the results in
  * the place of its chosen columns. */
-#include "base/text.h"
+#include "base/number.h"
 #include "io/text/table.h"
 
 #include <stdlib.h>

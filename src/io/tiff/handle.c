@@ -1,8 +1,8 @@
 #include "io/tiff/handle.h"
 
+#include "base/sizes.h"
 #include "base/system.h"
-#include "io/atomic_file.h"
-#include "io/source.h"
+#include "io/failure.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,7 +3,8 @@
 #ifndef VP_TIFF_HANDLE_H
 #define VP_TIFF_HANDLE_H
 
-#include "io/metadata.h"
+#include "base/blob.h"
+#include "base/error.h"
 
 #include <tiffio.h>
 

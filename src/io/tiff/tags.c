@@ -1,6 +1,6 @@
 #include "io/tiff/tags.h"
 
-#include "base/text.h"
+#include "base/number.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #ifndef VP_TIFF_TAGS_H
 #define VP_TIFF_TAGS_H
 
+#include "io/metadata.h"
 #include "io/tiff/handle.h"
 
 /* Both are false on failure. */

@@ -1,0 +1,22 @@
+#include "base/blob.h"
+
+#include "base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes) {
+    free(blob->data);
+    *blob = (vp_blob){calloc(bytes + 1, 1), bytes};
+    return blob->data && memcpy(blob->data, data, bytes);
+}
+
+bool vp_grow_blob(vp_blob *blob, int64_t bytes) {
+    if (bytes <= blob->bytes)
+        return true;
+    bytes = vp_max(bytes, blob->bytes + blob->bytes / 2);
+    void *data = realloc(blob->data, bytes);
+    if (data)
+        *blob = (vp_blob){data, bytes};
+    return data;
+}
