@@ -1,12 +1,12 @@
 /* From a file to a file, page by page. */
 #include "api/call.h"
+#include "base/system.h"
 #include "io/format.h"
 #include "io/preview/preview.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct {
     vp_call *call;
@@ -49,17 +49,16 @@ static vastpix_status survey_pages(file_job *job, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-                             first.st_ino == second.st_ino);
+/* Even if it does not exist yet. */
+static bool names_one_file(const char *a, const char *b) {
+    return !strcmp(a, b) || vp_is_same_file(a, b);
 }
 
 static vastpix_status check_preview_path(const file_job *job, vastpix_error *error) {
     const char *path = job->call->options.preview;
-    bool taken = is_same_file(path, job->target.path);
+    bool taken = names_one_file(path, job->target.path);
     for (int i = 0; i < vp_input_count(job->call); i++)
-        taken |= job->call->inputs[i].source && is_same_file(path, job->call->inputs[i].source->path);
+        taken |= job->call->inputs[i].source && names_one_file(path, job->call->inputs[i].source->path);
     return taken
                ? vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",
                           path)

@@ -1,5 +1,6 @@
 #include "api/listing.h"
 
+#include "base/system.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -29,17 +30,12 @@ vastpix_status vp_make_folder(const char *path, vastpix_error *error) {
     char *partial = vp_path_in(path, "");
     if (!partial)
         return vp_no_memory(error);
-    int failure = ENOTDIR;
-    for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        failure = mkdir(partial, 0777) && errno != EEXIST ? errno : failure;
-        *slash = '/';
-    }
+    int failure = vp_make_folders(partial, 0777);
     free(partial);
     return vp_is_folder(path) ? VASTPIX_OK
                               : vp_fail(error, VASTPIX_ERROR_FILE,
                                         "%.400s: cannot make this folder: %s; choose another place", path,
-                                        strerror(failure));
+                                        strerror(failure ? failure : ENOTDIR));
 }
 
 static int is_visible(const struct dirent *entry) {
@@ -83,10 +79,8 @@ static vastpix_status check_outputs(const vp_listing *listing, const vastpix_opt
         if (file > listing->files && !by_output(file - 1, file))
             return vp_usage(error, "%.300s and %.300s would both become %.300s; rename one of them",
                             file[-1].input, file->input, file->output);
-        struct stat output, other;
-        for (size_t i = 0; i < options->input_count && !stat(file->output, &output); i++)
-            if (options->inputs[i].path && !stat(options->inputs[i].path, &other) &&
-                other.st_dev == output.st_dev && other.st_ino == output.st_ino)
+        for (size_t i = 0; i < options->input_count; i++)
+            if (options->inputs[i].path && vp_is_same_file(file->output, options->inputs[i].path))
                 return vp_usage(error,
                                 "a result would replace %.400s, which other= needs for every file; write to "
                                 "another folder",

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +42,21 @@ const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t coun
         memcpy(symbols[i].function_pointer, &address, sizeof address);
     }
     return NULL;
+}
+
+bool vp_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+int vp_make_folders(char *path, unsigned mode) {
+    int failure = 0;
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        failure = mkdir(path, mode) && errno != EEXIST ? errno : failure;
+    }
+    return failure;
 }
 
 bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset) {

@@ -23,6 +23,13 @@ typedef struct {
 /* Looks symbols up in a dlopen handle. Returns the name of the first that is missing, or NULL. */
 const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count);
 
+/* True if both paths lead to one file that exists. */
+bool vp_is_same_file(const char *a, const char *b);
+
+/* Makes each folder whose name a '/' ends in `path`, which is changed meanwhile. Returns the errno of the
+ * last that neither existed nor could be made, or 0. */
+int vp_make_folders(char *path, unsigned mode);
+
 /* Transfer every byte, or return false with errno set (0 for the end of the file). A negative offset writes
  * at the descriptor's position. */
 bool vp_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);

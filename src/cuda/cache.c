@@ -49,10 +49,8 @@ static bool entry_path(const vp_digest *key, bool create_folder, char path[PATH_
                           chosen   ? ""
                           : shared ? "/vastpix"
                                    : "/.cache/vastpix");
-    for (char *slash = path; create_folder && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
-    }
+    if (create_folder)
+        vp_make_folders(path, 0700);
     struct stat info;
     if (stat(path, &info) || !is_private(&info))
         return false;

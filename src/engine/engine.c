@@ -55,7 +55,7 @@ static vastpix_status run_pass(vp_run *run, const vp_pass *pass, vastpix_error *
     case VP_PASS_OTSU: return vp_find_levels(run, pass, error);
     case VP_PASS_RANGE: return vp_find_range(run, pass, error);
     case VP_PASS_COUNT: return store(run, pass, pass->consumer, pass->counts, error);
-    default: return store(run, pass, pass->items[pass->item_count - 1].node, pass->destination, error);
+    default: return store(run, pass, vp_target_node(pass), pass->destination, error);
     }
 }
 

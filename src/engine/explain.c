@@ -44,7 +44,7 @@ void vp_explain_plan(const vp_run *run) {
                    vp_describe_bytes(2 * plan->pinned_slot * plan->lanes).text);
     for (int index = 0; index < plan->pass_count; index++) {
         const vp_pass *pass = &plan->passes[index];
-        const vp_node *target = &job->graph->nodes[pass->items[pass->item_count - 1].node];
+        const vp_node *target = &job->graph->nodes[vp_target_node(pass)];
         vp_explain(job->listener->options,
                    "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in blocks of %" PRId64 "x%" PRId64
                    ", %d at a time",

@@ -55,7 +55,7 @@ static vastpix_status survey(weighing *w, vastpix_error *error) {
 
 vastpix_status vp_weigh_regions(vp_run *run, const vp_pass *pass, const vp_port *destination,
                                 vastpix_error *error) {
-    const vp_node *node = &run->job->graph->nodes[pass->items[pass->item_count - 1].node];
+    const vp_node *node = &run->job->graph->nodes[vp_target_node(pass)];
     weighing w = {.run = run, .pass = pass, .lock = PTHREAD_MUTEX_INITIALIZER};
     vastpix_status status = vp_open_seams(
         &w.seams, &node->op, (vp_cuts){node->shape.width, pass->block_width, pass->tile_width, NULL},

@@ -240,7 +240,7 @@ vastpix_status vp_sweep(vp_run *run, const vp_pass *pass, const vp_port *destina
                         const vp_visitor *visitor, vastpix_error *error) {
     const vp_job *job = run->job;
     sweep s = {.run = run, .pass = pass, .destination = destination, .visitor = visitor, .error = error};
-    s.shape = &job->graph->nodes[pass->items[pass->item_count - 1].node].shape;
+    s.shape = &job->graph->nodes[vp_target_node(pass)].shape;
     s.block_count = vp_piece_count(pass->area, pass->block_width, pass->block_height);
     if (pass->lanes > 1)
         VP_TRY(job->backend->wait(job->backend, 0, error));

@@ -219,11 +219,12 @@ static int unknown_name(parser *p, word name) {
     vp_speller speller = {.word = text};
     for (size_t i = 0; i < VP_COUNT(built_ins); i++)
         vp_speller_offer(&speller, built_ins[i].name);
+    char all[sizeof speller.hint];
+    const char *last = built_ins[VP_COUNT(built_ins) - 1].name;
+    snprintf(all, sizeof all, "use %.*s or %s", (int)(strrchr(speller.all, ',') - speller.all), speller.all,
+             last);
     return fail(p, name.start, "'%s' is unknown; %s, or define it first, as in '%s = ...;'", text,
-                speller.best && name.length > 2
-                    ? vp_speller_hint(&speller)
-                    : "use a, b, x, y, width, height, abs, min, max, clamp, sqrt, floor, round or isnan",
-                text);
+                speller.best && name.length > 2 ? vp_speller_hint(&speller) : all, text);
 }
 
 static int parse_name(parser *p) {

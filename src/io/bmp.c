@@ -236,7 +236,7 @@ static vastpix_status open_bmp(vp_source *source, vastpix_error *error) {
     int64_t bytes = vp_mul(codec->stride, source->shape.height);
     if ((run_lengths ? vp_max(bytes / MAX_RUN_LENGTH_RATIO, field(header, PIXEL_BYTES, 4)) : bytes) >
         source->file_bytes - codec->offset)
-        return vp_corrupt(error, "%s", "its header promises more pixels than it holds");
+        return vp_too_many_pixels(error);
     source->share.wanted_bytes = run_lengths ? width * source->shape.height : 0;
     vp_set_resolution(&source->metadata, (int32_t)field(header, PER_METRE, 4) / 100.0,
                       (int32_t)field(header, PER_METRE + 4, 4) / 100.0, VP_CENTIMETRE);

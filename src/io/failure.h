@@ -4,9 +4,20 @@
 
 #include "base/error.h"
 
+#include <inttypes.h>
+
 #define vp_corrupt(error, format, ...) \
     vp_fail(error, VASTPIX_ERROR_FILE, "the file is damaged or cut short (" format "); get a complete copy", \
             __VA_ARGS__)
+
+static inline vastpix_status vp_too_many_pixels(vastpix_error *error) {
+    return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
+}
+
+static inline vastpix_status vp_bytes_follow(int64_t bytes, vastpix_error *error) {
+    return vp_fail(error, VASTPIX_ERROR_FILE,
+                   "%" PRId64 " bytes follow the image; save one image in each file", bytes);
+}
 
 /* The error for a read that returned too little: errno's, or else the end of the file. */
 vastpix_status vp_read_failed(vastpix_error *error);

@@ -176,7 +176,7 @@ static vastpix_status read_header(vp_source *source, jpeg_codec *codec, vastpix_
     if (!jpeg->arith_code &&
         (int64_t)jpeg->comp_info->width_in_blocks * jpeg->comp_info->height_in_blocks / 8 >
             source->file_bytes)
-        return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
+        return vp_too_many_pixels(error);
     if (jpeg->out_color_space == JCS_CMYK && !(codec->inks = calloc(jpeg->image_width, 4)))
         return vp_no_memory(error);
     codec->orientation = VP_UPRIGHT;

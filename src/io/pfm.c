@@ -39,8 +39,7 @@ static vastpix_status open_pfm(vp_source *source, vastpix_error *error) {
     int64_t extra = source->file_bytes - layout.offset - vp_shape_bytes(&source->shape);
     layout.offset += extra > 0 && *next == '\n'; /* CR LF */
     if (extra > 2)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "%" PRId64 " bytes follow the image; save one image in each file", extra);
+        return vp_bytes_follow(extra, error);
     return vp_open_raw(source, &layout, error);
 }
 

@@ -106,8 +106,7 @@ static vastpix_status check_length(vp_source *source, int kind, vastpix_error *e
         extra -= getc(source->file) == '\n';
     /* A line end after the samples is harmless. */
     if (extra > 2)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "%" PRId64 " bytes follow the image; save one image in each file", extra);
+        return vp_bytes_follow(extra, error);
     return VASTPIX_OK;
 }
 
@@ -131,7 +130,7 @@ static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
     if (reader.kind > 4 && (reader.max_value == UINT8_MAX || reader.max_value == UINT16_MAX))
         return vp_open_raw(source, &layout, error);
     if (vp_mul(shape->width, shape->height) / 8 > source->file_bytes)
-        return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
+        return vp_too_many_pixels(error);
     source->state = malloc(sizeof reader);
     if (!source->state)
         return vp_no_memory(error);

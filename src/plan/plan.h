@@ -100,6 +100,10 @@ typedef struct {
     int64_t pinned_slot; /* a GPU lane moves host data through two slots of this size */
 } vp_pass;
 
+static inline int vp_target_node(const vp_pass *pass) {
+    return pass->items[pass->item_count - 1].node;
+}
+
 /* The backend's memory holds the stores and tables, then the lanes, and on the CPU then the block buffers. */
 typedef struct {
     vp_pass *passes;

@@ -180,7 +180,7 @@ const vp_step vp_step_lbp_circle = {
     .id = VP_STEP_lbp_circle,
     .params =
         (const vp_param[]){
-            VP_COUNT_PARAM(points, 32, "8", "samples on the circle, anticlockwise from the right"),
+            VP_COUNT_PARAM(points, VP_MAX_POINTS, "8", "samples on the circle, anticlockwise from the right"),
             VP_PARAM(radius, VP_PARAM_POSITIVE, "NUMBER", "1", "of the circle, in pixels"),
             VP_PARAM(method, VP_PARAM_CHOICE, "default|ror|uniform|nri_uniform|var", "default",
                      "the bits; their least rotation; the ones in a single run; that run's "

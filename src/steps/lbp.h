@@ -4,7 +4,7 @@
 
 #include "steps/step.h"
 
-enum { VP_MAX_POINTS = 32 };
+#define VP_MAX_POINTS 32 /* a macro, so that the help can spell it */
 
 /* A point between four pixels. Its sum is that of their differences from the centre, each times its weight,
  * leaving out those of weight 0. The weights are whole numbers without a common factor, so that the sum is

@@ -28,7 +28,7 @@ static vastpix_status parse_choice(const vp_param *param, const char *text, int 
 /* Leading digits as a number, saturating; 0 if there are none. */
 static int64_t parse_count(const char *text, char **end) {
     *end = (char *)text;
-    return *text >= '0' && *text <= '9' ? strtoll(text, end, 10) : 0;
+    return vp_is_digit(*text) ? strtoll(text, end, 10) : 0;
 }
 
 static bool parse_window(const char *text, vp_window *window) {

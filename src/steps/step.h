@@ -84,8 +84,10 @@ typedef struct {
     {{#field, help, values, default_value, false}, param_kind, offsetof(vp_params, field), 0}
 #define VP_REQUIRED_PARAM(field, param_kind, values, help) \
     {{#field, help, values, NULL, true}, param_kind, offsetof(vp_params, field), 0}
+#define VP_SPELLED(number) #number
 #define VP_COUNT_PARAM(field, limit, default_value, help) \
-    {{#field, help, "1.." #limit, default_value, false}, VP_PARAM_COUNT, offsetof(vp_params, field), limit}
+    {{#field, help, "1.." VP_SPELLED(limit), default_value, false}, VP_PARAM_COUNT, \
+     offsetof(vp_params, field), limit}
 /* clang-format on */
 #define VP_SIZE_PARAM \
     VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", "3", "the window: NxN on an image, N on a signal")

@@ -173,7 +173,7 @@ static vastpix_status read_header(png_reader *reader, vastpix_error *error) {
     png_read_info(png, reader->info);
     int64_t width = png_get_image_width(png, reader->info), height = png_get_image_height(png, reader->info);
     if (vp_mul((int64_t)png_get_rowbytes(png, reader->info), height) / MAX_DEFLATE_RATIO > source->file_bytes)
-        return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
+        return vp_too_many_pixels(error);
     if (png_get_color_type(png, reader->info) == PNG_COLOR_TYPE_PALETTE)
         read_palette(reader);
     else

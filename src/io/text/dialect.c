@@ -67,10 +67,7 @@ static trial try_separator(const vp_table *table, vp_records *records, char sepa
             weight++;
             continue;
         }
-        bool has_number = false;
-        for (int64_t i = 0; i < records->used && !has_number && !records->is_comment; i++)
-            has_number = vp_is_number(vp_classify_cell(vp_cell(records, i)));
-        if (!has_number)
+        if (records->is_comment || !vp_has_number(records))
             header = (width_slot){.header_width = records->count,
                                   .header_used = records->used,
                                   .header_is_comment = records->is_comment};

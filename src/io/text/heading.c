@@ -38,13 +38,6 @@ static void weigh_row(const vp_table *table, const vp_records *records, int64_t 
     }
 }
 
-static bool has_number(const vp_records *records) {
-    for (int64_t i = 0; i < records->used; i++)
-        if (vp_is_number(vp_classify_cell(vp_cell(records, i))))
-            return true;
-    return false;
-}
-
 static vastpix_status weigh_columns(vp_table *table, vp_records *records, column_weights *weights,
                                     vastpix_error *error) {
     vp_rewind_records(records, table->start, table->separator);
@@ -52,7 +45,7 @@ static vastpix_status weigh_columns(vp_table *table, vp_records *records, column
         VP_TRY(vp_next_record(records, error));
         if (!vp_in_first_rows(records, weight))
             break;
-        if (!records->is_comment && records->count == table->width && has_number(records))
+        if (!records->is_comment && records->count == table->width && vp_has_number(records))
             weigh_row(table, records, weight, weights);
     }
     for (int64_t i = 0; i < table->width; i++) {

@@ -44,6 +44,13 @@ static inline bool vp_is_blank(const vp_records *records) {
     return !records->used;
 }
 
+static inline bool vp_has_number(const vp_records *records) {
+    for (int64_t i = 0; i < records->used; i++)
+        if (vp_is_number(vp_classify_cell(vp_cell(records, i))))
+            return true;
+    return false;
+}
+
 /* Whether the current record is a sample. */
 bool vp_is_sample(const vp_table *table, const vp_records *records);
 
