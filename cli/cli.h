@@ -13,14 +13,17 @@ int info_command(int count, char **arguments);
 int compare_command(int count, char **arguments);
 int ops_command(int count, char **arguments);
 int devices_command(int count, char **arguments);
+int bench_command(int count, char **arguments);
 
 typedef struct {
     vastpix_options options;
-    bool explain, quiet, json;
+    bool explain, quiet, json, signal;
+    const char *type;
+    double seconds;
 } command_line;
 
 /* What a command does, which decides the options that it has. */
-enum { RUNS = 1, READS = 2, WRITES = 4, DESCRIBES = 8 };
+enum { RUNS = 1, READS = 2, WRITES = 4, DESCRIBES = 8, MEASURES = 16 };
 
 /* Moves the other arguments to the front, and sets `count` to how many they are. Returns an exit status. */
 int take_options(const char *command, unsigned kinds, int *count, char **arguments, command_line *line);
@@ -34,6 +37,13 @@ void hide_progress(void);
 int usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report(const vastpix_error *error);
 
+/* Fills in the error, and returns its status. */
+vastpix_status fail(vastpix_error *error, vastpix_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Calls `work` for each index below `count`, on up to `threads` threads. */
+void in_parallel(int threads, int count, void (*work)(void *context, int index), void *context);
+
 /* From now on Ctrl-C and SIGTERM only make `interrupted` true, so that the output can be cleaned up. A second
  * signal, or a second without an answer, ends the process at once. */
 void catch_interrupts(void);
@@ -41,6 +51,11 @@ bool interrupted(void);
 
 /* Decimal digits and nothing else. */
 bool parse_whole_number(const char *text, uint64_t *number);
+/* The name of a type that an input may have. */
+bool parse_type(const char *text, vastpix_type *type);
+
+/* Uniform over an integer type's range, or from 0 to 1. `words` has room to round `bytes` up. */
+void make_noise(vastpix_type type, uint64_t *words, size_t bytes, uint64_t *state);
 
 /* The pixels of this shape that make a convenient buffer. */
 int64_t pixels_per_run(const vastpix_shape *shape);

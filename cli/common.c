@@ -28,6 +28,14 @@ int report(const vastpix_error *error) {
     return error->status == VASTPIX_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
+vastpix_status fail(vastpix_error *error, vastpix_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return error->status = status;
+}
+
 static volatile sig_atomic_t signalled;
 
 static void on_signal(int number) {
@@ -53,6 +61,13 @@ bool parse_whole_number(const char *text, uint64_t *number) {
     errno = 0;
     *number = strtoull(text, NULL, 10);
     return *text && !text[strspn(text, "0123456789")] && !errno;
+}
+
+bool parse_type(const char *text, vastpix_type *type) {
+    for (*type = VASTPIX_U8; *type <= VASTPIX_F64; ++*type)
+        if (!strcmp(vastpix_type_name(*type), text))
+            return true;
+    return false;
 }
 
 size_t pixel_bytes(const vastpix_shape *shape) {

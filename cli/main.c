@@ -15,6 +15,7 @@ static const char help[] =
     "  vastpix compare A B                      exit 0 if the samples are the same, 1 if not\n"
     "  vastpix ops [STEP]                       the steps and their parameters\n"
     "  vastpix devices                          what can run here\n"
+    "  vastpix bench [PIPELINE...]              this machine's speed for each step, beside its copy speed\n"
     "\n"
     "Options of run, anywhere on the line:\n"
     "  --device auto|cpu|cuda[:N]   default $VASTPIX_DEVICE, else auto\n"
@@ -32,6 +33,12 @@ static const char help[] =
     "  --preview FILE.png           also write a small picture, or a plot of a signal\n"
     "'-' is standard input or output.\n"
     "\n"
+    "Options of bench, besides --device, --threads and --json:\n"
+    "  --type u8|u16|i16|i32|f32|f64   the pipeline's input; default u8\n"
+    "  --signal                     that input is a signal, not an image\n"
+    "  --seconds S                  about how long each rate is timed; default 0.05\n"
+    "  --memory SIZE                the most that its arrays take, on the host and the GPU each\n"
+    "\n"
     "Example:\n"
     "  vastpix run photo.jpg edges.png gray median size=3 roberts threshold level=otsu\n"
     "\n"
@@ -42,7 +49,8 @@ static int dispatch(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {{"run", run_command},         {"new", new_command}, {"info", info_command},
-                    {"compare", compare_command}, {"ops", ops_command}, {"devices", devices_command}};
+                    {"compare", compare_command}, {"ops", ops_command}, {"devices", devices_command},
+                    {"bench", bench_command}};
     if (count == 0) {
         fputs(help, stderr);
         return EXIT_USAGE;
@@ -60,7 +68,7 @@ static int dispatch(int count, char **arguments) {
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (!strcmp(arguments[0], commands[i].name))
             return commands[i].run(count - 1, arguments + 1);
-    return usage_error("there is no command '%s'; start with run, new, info, compare, ops or devices",
+    return usage_error("there is no command '%s'; start with run, new, info, compare, ops, devices or bench",
                        arguments[0]);
 }
 

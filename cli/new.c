@@ -1,7 +1,6 @@
 /* vastpix new */
 #include "cli.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,37 +39,13 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
     if (numbers[WIDTH] > INT64_MAX || numbers[HEIGHT] > INT64_MAX || numbers[CHANNELS] > INT32_MAX)
         return usage_error("the size is over the limit of 2^40 a side and 1024 channels");
     vastpix_type type = VASTPIX_U8;
-    while (given[TYPE] && vastpix_type_name(type) && strcmp(vastpix_type_name(type), given[TYPE]) != 0)
-        type++;
-    if (type > VASTPIX_F64)
+    if (given[TYPE] && !parse_type(given[TYPE], &type))
         return usage_error("type=%s is not valid; choose from u8, u16, i16, i32, f32, f64", given[TYPE]);
     made->shape = (vastpix_shape){(int64_t)numbers[WIDTH], (int64_t)numbers[HEIGHT],
                                   (int32_t)numbers[CHANNELS], type, !given[HEIGHT]};
     made->seed = numbers[SEED];
     made->fill[0] = given[SEED] ? NULL : "fill";
     return EXIT_DONE;
-}
-
-/* SplitMix64. */
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9E3779B97F4A7C15U;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-    return bits ^ bits >> 31;
-}
-
-/* Uniform over an integer type's range, or from 0 to 1. `words` has room to round `bytes` up. */
-static void make_noise(vastpix_type type, uint64_t *words, size_t bytes, uint64_t *state) {
-    for (size_t i = 0; i < (bytes + 7) / 8; i++) {
-        uint64_t bits = next_random(state);
-        const float pair[2] = {(float)(bits >> 40) * 0x1p-24F, (float)(bits & 0xFFFFFF) * 0x1p-24F};
-        const double real = (double)(bits >> 11) * 0x1p-53;
-        memcpy(&words[i],
-               type == VASTPIX_F32   ? (const void *)pair
-               : type == VASTPIX_F64 ? (const void *)&real
-                                     : &bits,
-               8);
-    }
 }
 
 static vastpix_status make_constant(const recipe *made, void *pixels, vastpix_error *error) {

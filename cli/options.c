@@ -11,15 +11,15 @@
 typedef struct {
     const char *name;
     unsigned commands;
-    enum { FLAG, TEXT, COUNT, SIZE } kind;
+    enum { FLAG, TEXT, COUNT, SIZE, SECONDS } kind;
     size_t offset; /* in a command_line */
 } option;
 
 #define LIBRARY(field) offsetof(command_line, options.field)
 static const option known[] = {
-    {"--device", RUNS, TEXT, LIBRARY(device)},
-    {"--threads", RUNS | WRITES, COUNT, LIBRARY(threads)},
-    {"--memory", RUNS | WRITES, SIZE, LIBRARY(memory)},
+    {"--device", RUNS | MEASURES, TEXT, LIBRARY(device)},
+    {"--threads", RUNS | WRITES | MEASURES, COUNT, LIBRARY(threads)},
+    {"--memory", RUNS | WRITES | MEASURES, SIZE, LIBRARY(memory)},
     {"--explain", RUNS, FLAG, offsetof(command_line, explain)},
     {"--quiet", READS | WRITES, FLAG, offsetof(command_line, quiet)},
     {"--column", READS, TEXT, LIBRARY(column)},
@@ -30,7 +30,10 @@ static const option known[] = {
     {"--compress", WRITES, TEXT, LIBRARY(compress)},
     {"--alpha", RUNS, TEXT, LIBRARY(alpha)},
     {"--preview", RUNS, TEXT, LIBRARY(preview)},
-    {"--json", DESCRIBES, FLAG, offsetof(command_line, json)},
+    {"--json", DESCRIBES | MEASURES, FLAG, offsetof(command_line, json)},
+    {"--type", MEASURES, TEXT, offsetof(command_line, type)},
+    {"--signal", MEASURES, FLAG, offsetof(command_line, signal)},
+    {"--seconds", MEASURES, SECONDS, offsetof(command_line, seconds)},
 };
 static const option *const after_known = known + sizeof known / sizeof *known;
 
@@ -52,6 +55,12 @@ static bool parse_size(const char *text, uint64_t *bytes) {
     return true;
 }
 
+static bool parse_seconds(const char *text, double *seconds) {
+    char *end;
+    *seconds = strtod(text, &end);
+    return !*end && *seconds > 0 && *seconds <= 60;
+}
+
 static int set_option(const option *which, const char *value, command_line *line) {
     void *field = (char *)line + which->offset;
     uint64_t number;
@@ -63,6 +72,9 @@ static int set_option(const option *which, const char *value, command_line *line
         *(const char **)field = value;
     if (which->kind == SIZE && !parse_size(value, field))
         return usage_error("%s takes a size such as 512M or 2G, not '%s'", which->name, value);
+    if (which->kind == SECONDS && !parse_seconds(value, field))
+        return usage_error("%s takes a number above 0 and up to 60, such as 0.5, not '%s'", which->name,
+                           value);
     if (which->kind == COUNT && (!parse_whole_number(value, &number) || !number || number > INT32_MAX))
         return usage_error("%s takes a whole number from 1, not '%s'", which->name, value);
     if (which->kind == COUNT)

@@ -181,6 +181,16 @@ VASTPIX_API vastpix_status vastpix_run_folder(const vastpix_pipeline *pipeline, 
                                               const char *output_folder, const vastpix_options *options,
                                               vastpix_error *error);
 
+/* ---- GPU memory ---- */
+
+/* An uninitialised packed array on `device`, which is "cuda" or "cuda:N", for programs that do not link with
+ * CUDA. The empty pipeline copies to and from it. On failure, or for an empty shape, `array->data` is NULL.
+ */
+VASTPIX_API vastpix_status vastpix_gpu_alloc(const vastpix_shape *shape, const char *device,
+                                             vastpix_array *array, vastpix_error *error);
+/* Takes the `data` of such an array, or NULL. No job that uses it may still be queued. */
+VASTPIX_API void vastpix_gpu_free(void *data);
+
 /* Give back the GPU and pinned memory that finished jobs keep for the next one. */
 VASTPIX_API void vastpix_release_memory(void);
 
@@ -216,8 +226,7 @@ typedef struct {
 
 /* `inputs` has the shape of the main input, and of each that vastpix_pipeline_input names; none is empty. No
  * part of a grid is larger than `part_width` x `part_height`, which is at most 2^30 pixels with its rows
- * rounded up to
- * 64. The pipeline must outlive the split, which threads may share. */
+ * rounded up to a multiple of 64. The pipeline must outlive the split, which threads may share. */
 VASTPIX_API vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
                                               int64_t part_width, int64_t part_height, vastpix_split **split,
                                               vastpix_error *error);
@@ -297,6 +306,9 @@ typedef struct {
     bool usable;
     char description[1023]; /* the hardware; if it is not usable, why, and the remedy */
 } vastpix_device_info;
+
+/* The cores that this process may use: the default of vastpix_options.threads. */
+VASTPIX_API int vastpix_cores(void);
 
 /* The CPU, then each GPU, or one unusable "cuda" entry if there is none. False after the last. */
 VASTPIX_API bool vastpix_device(size_t index, vastpix_device_info *info);

@@ -116,6 +116,24 @@ static void cuda_never_falls_back_to_the_cpu(void **unused) {
     assert_error(vastpix_filter("lbp", &in, &out, &options, &error), &error, VASTPIX_ERROR_DEVICE, "GPU");
 }
 
+static void a_wrong_gpu_allocation_is_refused(void **unused) {
+    (void)unused;
+    vastpix_array array = image(pixels);
+    const vastpix_shape shape = array.shape, negative = {-1, 2, 1, VASTPIX_U8, false};
+    vastpix_error error;
+    assert_error(vastpix_gpu_alloc(&shape, "cuda:63", &array, &error), &error, VASTPIX_ERROR_DEVICE, "GPU");
+    assert_null(array.data);
+    static const char *const no_gpus[] = {"cpu", "auto", "cuda:"};
+    for (size_t i = 0; i < VP_COUNT(no_gpus); i++)
+        assert_error(vastpix_gpu_alloc(&shape, no_gpus[i], &array, &error), &error, VASTPIX_ERROR_USAGE,
+                     "choose cuda or cuda:N");
+    assert_error(vastpix_gpu_alloc(&negative, "cuda", &array, &error), &error, VASTPIX_ERROR_USAGE, "2^40");
+    assert_int_equal(vastpix_gpu_alloc(NULL, "cuda", &array, NULL), VASTPIX_ERROR_USAGE);
+    assert_int_equal(vastpix_gpu_alloc(&shape, NULL, &array, NULL), VASTPIX_ERROR_USAGE);
+    assert_int_equal(vastpix_gpu_alloc(&shape, "cuda", NULL, NULL), VASTPIX_ERROR_USAGE);
+    vastpix_gpu_free(array.data);
+}
+
 static void an_empty_array_is_done_at_once(void **unused) {
     (void)unused;
     vastpix_array empty = vastpix_image(NULL, VASTPIX_U8, 0, 5, 1);
@@ -255,6 +273,7 @@ TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy),
            cmocka_unit_test(the_longest_pipeline_runs_and_no_longer_one),
            cmocka_unit_test(wrong_arrays_are_refused), cmocka_unit_test(wrong_options_are_refused),
            cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
+           cmocka_unit_test(a_wrong_gpu_allocation_is_refused),
            cmocka_unit_test(an_empty_array_is_done_at_once), cmocka_unit_test(progress_rises_and_can_cancel),
            cmocka_unit_test(a_folder_job_reports_and_can_be_cancelled),
            cmocka_unit_test(an_unfinished_file_is_not_committed),

@@ -249,6 +249,29 @@ static void wrong_gpu_arrays_are_refused(void **unused) {
     check_and_tear_down(&f);
 }
 
+static void the_library_allocates_and_frees_gpu_arrays(void **unused) {
+    (void)unused;
+    fixture f = set_up(false, false);
+    vastpix_array in, out;
+    assert_ok(vastpix_gpu_alloc(&shape, "cuda", &in, &f.error), f.error);
+    assert_ok(vastpix_gpu_alloc(&shape, "cuda:0", &out, &f.error), f.error);
+    assert_ok(vastpix_filter("", &f.input.array, &in, &f.options, &f.error), f.error);
+    assert_ok(vastpix_filter(chain, &in, &out, &f.options, &f.error), f.error);
+    assert_ok(vastpix_filter("", &out, &f.output.array, &f.options, &f.error), f.error);
+    vastpix_gpu_free(in.data);
+    vastpix_gpu_free(out.data);
+    assert_error(vastpix_filter(chain, &in, &out, &f.options, &f.error), &f.error, VASTPIX_ERROR_USAGE,
+                 "CUDA does not know its address");
+
+    const vastpix_shape huge = {1 << 25, 1 << 25, 1, VASTPIX_U8, false}, empty = {0, 9, 1, VASTPIX_U8, false};
+    assert_error(vastpix_gpu_alloc(&huge, "cuda", &in, &f.error), &f.error, VASTPIX_ERROR_MEMORY,
+                 "free some GPU memory");
+    assert_null(in.data);
+    assert_ok(vastpix_gpu_alloc(&empty, "cuda", &out, &f.error), f.error);
+    assert_null(out.data);
+    check_and_tear_down(&f);
+}
+
 #define WITH_DRIVER_RESTORED(test) cmocka_unit_test_setup_teardown(test, save_driver, restore_driver)
 TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side),
            WITH_DRIVER_RESTORED(a_warm_call_neither_allocates_nor_waits),
@@ -256,4 +279,5 @@ TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side),
            cmocka_unit_test(a_nearly_full_gpu_gets_smaller_tiles),
            cmocka_unit_test(work_is_ordered_on_the_callers_stream),
            cmocka_unit_test(streams_take_turns_with_scratch), cmocka_unit_test(short_launches_change_nothing),
-           cmocka_unit_test(wrong_gpu_arrays_are_refused));
+           cmocka_unit_test(wrong_gpu_arrays_are_refused),
+           cmocka_unit_test(the_library_allocates_and_frees_gpu_arrays));

@@ -81,6 +81,9 @@ def test_the_manual_has_every_command_and_option(prefix):
         ("run a b gray median size=3 e", "erode expr even="),
         ("run a b sobel norm=l", "l2 l1"),
         ("ops lb", "lbp lbp_circle"),
+        ("bench --signal me", "median"),
+        ("bench median even=", "mean upper"),
+        ("bench --type f", "f32 f64"),
     ],
 )
 def test_completion(prefix, line, words):

@@ -63,6 +63,10 @@ const char *vastpix_isa(size_t index) {
     return vp_cpu_isa(index);
 }
 
+int vastpix_cores(void) {
+    return vp_usable_cores();
+}
+
 bool vastpix_device(size_t index, vastpix_device_info *info) {
     if (!info || index > INT32_MAX)
         return false;

@@ -1,10 +1,11 @@
-/* Which backend runs a call, and within what budget. */
+/* Which backend runs a call, and within what budget; and the memory that callers ask of a backend. */
 #include "api/call.h"
 
 #include "base/system.h"
 #include "base/text.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
+#include "cuda/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -210,6 +211,25 @@ vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
     VP_TRY(open_backend(call, &backend, error));
     return backend->close(
         backend, vp_is_empty(call->graph.part) ? VASTPIX_OK : plan_and_run(call, backend, error), error);
+}
+
+vastpix_status vastpix_gpu_alloc(const vastpix_shape *shape, const char *device, vastpix_array *array,
+                                 vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (array)
+        array->data = NULL;
+    int ordinal;
+    VP_TRY(shape && device && array ? vp_check_shape(shape, error) : vp_missing_argument(error));
+    if (parse_device(device, &ordinal, error) || ordinal < ANY_GPU)
+        return vp_usage(error, "the device '%.40s' is not a GPU; choose cuda or cuda:N", device);
+    *array = vastpix_packed(NULL, *shape);
+    array->on_gpu = true;
+    return vp_cuda_alloc(ordinal == ANY_GPU ? 0 : ordinal, vp_shape_bytes(shape), &array->data, error);
+}
+
+void vastpix_gpu_free(void *data) {
+    if (data)
+        vp_cuda_free(data);
 }
 
 void vastpix_release_memory(void) {
