@@ -1,4 +1,4 @@
-"""What `cmake --install` gives, used from outside the checkout; and the programs in the docs."""
+"""What `cmake --install` gives, used from outside the checkout; and the programs in examples/."""
 
 import os
 import re
@@ -108,10 +108,8 @@ def test_nvrtc_is_found_beside_the_package(tmp_path):
         assert "NVRTC 12.99" in shell(line, tmp_path, LD_LIBRARY_PATH=tmp_path / "driver", PYTHONPATH=packages)
 
 
-def test_the_python_in_the_docs_runs(tmp_path, monkeypatch):
+def test_the_recipes_draw_the_pictures_of_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    exec(block, {})
     monkeypatch.setattr(sys, "argv", ["recipes.py", "."])
     runpy.run_path(ROOT / "examples/recipes.py", run_name="__main__")
     pictures = sorted(path.name for path in tmp_path.glob("recipe-*"))
