@@ -128,6 +128,27 @@ static void histograms_are_the_same_in_any_tiles(void **unused) {
     }
 }
 
+/* Large tiles are counted in pairs, whose small counters overflow, and flat runs are counted at once. */
+static void large_tiles_of_few_values_are_counted_in_full(void **unused) {
+    (void)unused;
+    static const int value_counts[] = {1, 2, 256};
+    for (uint64_t i = 0; i < VP_COUNT(value_counts) * 4; i++) {
+        uint64_t state = case_seed(840000 + i);
+        vastpix_array input = new_array((vastpix_shape){1203, 171, 1, VASTPIX_U8, false});
+        uint8_t *samples = input.data;
+        for (int64_t at = 0; at < vp_shape_bytes(&input.shape); at++) {
+            const bool repeats = at % 1000 > 600 && random_below(&state, 200);
+            samples[at] = repeats ? samples[at - 1] : 255 - random_below(&state, value_counts[i / 4]);
+        }
+        job work = {.text = "histogram", .input = &input, .options = {.threads = 1}};
+        work.input_layout = i % 4 ? random_layout(&state) : PACKED;
+        if (is_my_turn())
+            expect_oracle(&work);
+        free(input.data);
+    }
+}
+
 TEST_GROUP(regions, cmocka_unit_test(regions_are_the_same_in_any_tiles),
            cmocka_unit_test(a_spiral_crosses_every_tile),
-           cmocka_unit_test(histograms_are_the_same_in_any_tiles));
+           cmocka_unit_test(histograms_are_the_same_in_any_tiles),
+           cmocka_unit_test(large_tiles_of_few_values_are_counted_in_full));

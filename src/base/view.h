@@ -61,6 +61,13 @@ static inline vp_rect vp_hull(vp_rect a, vp_rect b) {
     return (vp_rect){x, y, vp_max(vp_right(a), vp_right(b)) - x, vp_max(vp_bottom(a), vp_bottom(b)) - y};
 }
 
+/* The columns and rows of a grid's cells that `rect` touches. */
+static inline vp_rect vp_cells_over(vp_rect rect, int64_t cell_width, int64_t cell_height) {
+    int64_t x = rect.x / cell_width, y = rect.y / cell_height;
+    return (vp_rect){x, y, vp_ceil_div(vp_right(rect), cell_width) - x,
+                     vp_ceil_div(vp_bottom(rect), cell_height) - y};
+}
+
 /* Splits what is left of `outer` without `inner` into up to four rectangles; returns how many. */
 int vp_frame(vp_rect outer, vp_rect inner, vp_rect parts[4]);
 

@@ -69,10 +69,7 @@ vp_binning vp_make_binning(const vp_op *op, const vp_range *range) {
 }
 
 vp_rect vp_cells_of(const vp_op *op, vp_rect rect) {
-    vp_window cell = op->params.cell;
-    int64_t x = rect.x / cell.width, y = rect.y / cell.height;
-    return (vp_rect){x, y, vp_ceil_div(vp_right(rect), cell.width) - x,
-                     vp_ceil_div(vp_bottom(rect), cell.height) - y};
+    return vp_cells_over(rect, op->params.cell.width, op->params.cell.height);
 }
 
 /* Sets the limits and the bins that were not given. Limits that the data must supply are left empty. */

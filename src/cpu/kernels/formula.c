@@ -218,9 +218,9 @@ INLINE void load_samples(const run *r, const vp_term *term, lane type) {
         (term->operation == VP_DO_A ? row->a : row->b) + term->operands[1] * stride +
         (r->first + (int64_t)term->operands[0] * row->task->op->input.channels) * size_of(type);
     uint8_t *to = slot_of(r, term);
-    for (int64_t at = 0; at < count * size_of(type); at += 64)
-        prefetch(samples, at + PREFETCH_BYTES);
+    const int64_t ahead = row_ahead(row, stride);
     FOR_EACH_VECTOR(i, kind, count) {
+        prefetch(samples, i * size_of(type) + ahead);
         store(to + i * size_of(kind), load_as(kind, type, samples, i));
     }
 }
@@ -229,9 +229,9 @@ INLINE void store_samples(const run *r, const vp_term *term, lane kind, lane typ
     const uint8_t *results = slot_of(r, term);
     uint8_t *out = r->row->out + r->first * size_of(type);
     const int64_t count = r->count;
-    for (int64_t at = 0; at < count * size_of(type); at += 64)
-        prefetch(out, at + PREFETCH_BYTES);
+    const int64_t ahead = row_ahead(r->row, r->row->out_stride);
     FOR_EACH_VECTOR(i, kind, count) {
+        prefetch(out, i * size_of(type) + ahead);
         store_as(kind, type, out, i, load(results + i * size_of(kind)));
     }
 }

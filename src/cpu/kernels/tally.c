@@ -3,33 +3,81 @@
 
 #include <math.h>
 
-enum { RUN = 256, BYTE_TABLES = 8 };
-static const int64_t bytes_between_flushes = VP_GIB;
+enum { RUN = 256, BYTE_TABLES = 8, LEAST_FOR_PAIRS = 100000 };
 
 /* Neighbouring samples are often equal, so they go to different tables and do not wait for each other. */
-void KERNEL(count_bytes)(const vp_view *view, uint64_t counts[256]) {
-    vp_rect rect = view->rect;
-    int64_t width = vp_min(rect.width, bytes_between_flushes), height = bytes_between_flushes / width;
-    for (int64_t index = 0; index < vp_piece_count(rect, width, height); index++) {
-        vp_rect piece = vp_piece(rect, width, height, index);
-        uint32_t tables[BYTE_TABLES][VP_OTSU_BINS + 8] = {{0}};
-        for (int64_t y = piece.y; y < vp_bottom(piece); y++) {
-            const uint8_t *row = vp_at(view, piece.x, y), *end = row + piece.width;
-            for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
-                uint16_t pairs[BYTE_TABLES / 2];
-                prefetch(row, PREFETCH_BYTES);
-                memcpy(pairs, row, sizeof pairs);
-                UNROLLED
-                for (int table = 0; table < BYTE_TABLES; table++)
-                    tables[table][pairs[table / 2] >> table % 2 * 8 & 255]++;
-            }
-            for (; row < end; row++)
-                tables[0][*row]++;
+static void count_singly(const vp_view *view, uint64_t counts[256]) {
+    uint32_t tables[BYTE_TABLES][VP_OTSU_BINS + 8] = {{0}};
+    for (int64_t y = 0; y < view->rect.height; y++) {
+        const uint8_t *row = view->data + y * view->row_stride, *end = row + view->rect.width;
+        for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
+            UNROLLED
+            for (int table = 0; table < BYTE_TABLES; table++)
+                tables[table][row[table]]++;
         }
-        for (int table = 0; table < BYTE_TABLES; table++)
-            for (int bin = 0; bin < VP_OTSU_BINS; bin++)
-                counts[bin] += tables[table][bin];
+        for (; row < end; row++)
+            tables[0][*row]++;
     }
+    for (int table = 0; table < BYTE_TABLES; table++)
+        for (int bin = 0; bin < VP_OTSU_BINS; bin++)
+            counts[bin] += tables[table][bin];
+}
+
+INLINE bool is_flat_run(const uint8_t *run) {
+    const vec first = (vec)((vu8){0} + run[0]);
+    vec same = ~(vec){0};
+    UNROLLED
+    for (int i = 0; i < VP_MAX_VECTOR; i += VECTOR_BYTES)
+        same &= equal(U8, load(run + i), first);
+    return byte_mask(same) == UINT64_MAX >> (64 - VECTOR_BYTES);
+}
+
+/* A core makes one increment a cycle, so each counts two samples. A counter of pairs is a byte, to stay in
+ * the cache, and passes on what it overflows. */
+static void count_pairs(const vp_view *view, uint64_t counts[256]) {
+    uint8_t table[1 << 16] = {0};
+    for (int64_t y = 0; y < view->rect.height; y++) {
+        const uint8_t *row = view->data + y * view->row_stride, *end = row + view->rect.width;
+        for (; end - row >= VP_MAX_VECTOR; row += VP_MAX_VECTOR) {
+            prefetch(row, PREFETCH_BYTES);
+            if (is_flat_run(row)) {
+                counts[*row] += VP_MAX_VECTOR;
+                continue;
+            }
+            for (const uint8_t *part = row; part < row + VP_MAX_VECTOR; part += 32) {
+                UNROLLED
+                for (int i = 0; i < 32; i += 2) {
+                    uint16_t pair;
+                    memcpy(&pair, part + i, sizeof pair);
+                    if (__builtin_expect(!++table[pair], 0)) {
+                        counts[part[i]] += 256;
+                        counts[part[i + 1]] += 256;
+                    }
+                }
+            }
+        }
+        for (; row < end; row++)
+            counts[*row]++;
+    }
+    uint16_t columns[256] = {0};
+    for (int high = 0; high < 256; high++) {
+        uint32_t sum = 0;
+        for (int low = 0; low < 256; low++) {
+            sum += table[high * 256 + low];
+            columns[low] += table[high * 256 + low];
+        }
+        counts[high] += sum;
+    }
+    for (int low = 0; low < 256; low++)
+        counts[low] += columns[low];
+}
+
+void KERNEL(count_bytes)(const vp_view *view, uint64_t counts[256]) {
+    vp_view rows = *view;
+    const int64_t area = rows.rect.width * rows.rect.height;
+    if (vp_is_contiguous(view))
+        rows.rect = (vp_rect){0, 0, area, 1};
+    (area < LEAST_FOR_PAIRS ? count_singly : count_pairs)(&rows, counts);
 }
 
 static void count_interleaved_bytes(const vp_tally *tally) {
@@ -75,6 +123,16 @@ INLINE void extend_range(lane type, const uint8_t *samples, int64_t count, uint6
 
 /* `samples` can be read to the end of the last vector. */
 INLINE void count_samples(lane type, const uint8_t *samples, int64_t count, vp_bins bins, uint64_t *counts) {
+    if (size_of(type) == 2 && bins.shrink == 0) {
+        for (int64_t i = 0, low = (int64_t)bins.low, last = (int64_t)(bins.high - bins.low); i < count; i++) {
+            uint16_t bits;
+            memcpy(&bits, samples + 2 * i, sizeof bits);
+            const int64_t bin = (type == I16 ? (int16_t)bits : bits) - low;
+            if ((uint64_t)bin <= (uint64_t)last)
+                counts[bin]++;
+        }
+        return;
+    }
     int32_t indexes[RUN];
     const double low = bins.low * bins.shrink, span = bins.high * bins.shrink - low;
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {

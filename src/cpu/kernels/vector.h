@@ -300,6 +300,12 @@ INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane from, lan
     }
 }
 
+/* How far ahead of an address lies what the block's next row will want there; in its last row, what comes
+ * later. */
+INLINE int64_t row_ahead(const vp_block *row, int64_t stride) {
+    return row->rows > 1 ? stride : PREFETCH_BYTES;
+}
+
 /* Steps a copy of a block from row to row. */
 #define FOR_EACH_ROW(row, block) for (vp_block row = *(block); (row).rows > 0; skip_rows(&(row), 1))
 

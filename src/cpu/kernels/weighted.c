@@ -14,11 +14,14 @@ INLINE bool may_multiply(const vp_op *op, lane kind, lane to) {
            op->sums.divisor * greatest(to) < (kind == F32 ? 4e6 : 2e15);
 }
 
-INLINE void finish_in(const vp_op *op, lane kind, lane from, lane to, const uint8_t *sums, uint8_t *out,
+INLINE void finish_in(const vp_block *block, lane kind, lane from, lane to, const uint8_t *sums, uint8_t *out,
                       int64_t count) {
+    const vp_op *op = block->task->op;
+    const int64_t ahead = row_ahead(block, block->out_stride);
     if (is_real(kind) && may_multiply(op, kind, to)) {
         const vec inverse = splat(kind, 1 / op->sums.divisor);
         FOR_EACH_VECTOR(i, kind, count) {
+            prefetch(out, i * size_of(to) + ahead);
             store_as(kind, to, out, i, multiply(kind, load_as(kind, from, sums, i), inverse));
         }
         return;
@@ -28,6 +31,7 @@ INLINE void finish_in(const vp_op *op, lane kind, lane from, lane to, const uint
     const vec divisor = splat(kind, op->sums.divisor);
     const double scale = op->params.scale, offset = op->params.offset;
     FOR_EACH_VECTOR(i, kind, count) {
+        prefetch(out, i * size_of(to) + ahead);
         vec v = load_as(kind, from, sums, i);
         store_as(kind, to, out, i,
                  divides  ? divide(kind, v, divisor)
@@ -36,23 +40,24 @@ INLINE void finish_in(const vp_op *op, lane kind, lane from, lane to, const uint
     }
 }
 
-INLINE void finish_as(const vp_op *op, lane to, const uint8_t *sums, uint8_t *out, int64_t count) {
+INLINE void finish_as(const vp_block *block, lane to, const uint8_t *sums, uint8_t *out, int64_t count) {
+    const vp_op *op = block->task->op;
     bool scales = op->step->id == VP_STEP_convolve && (op->params.scale != 1 || op->params.offset != 0);
     if (op->sums.type == VASTPIX_F64)
-        finish_in(op, F64, F64, to, sums, out, count);
+        finish_in(block, F64, F64, to, sums, out, count);
     else if (op->sums.type == VASTPIX_F32)
-        finish_in(op, F32, F32, to, sums, out, count);
+        finish_in(block, F32, F32, to, sums, out, count);
     else if (!is_real(to) && !scales && op->sums.divisor == 0)
-        finish_in(op, I32, I32, to, sums, out, count);
+        finish_in(block, I32, I32, to, sums, out, count);
     else if (to < I32 && !scales &&
              ((to == U8 && op->sums.divisor <= MAX_SINGLE_DIVISOR) || may_multiply(op, F32, to)))
-        finish_in(op, F32, I32, to, sums, out, count);
+        finish_in(block, F32, I32, to, sums, out, count);
     else
-        finish_in(op, F64, I32, to, sums, out, count);
+        finish_in(block, F64, I32, to, sums, out, count);
 }
 
-static void finish(const vp_op *op, const uint8_t *sums, uint8_t *out, int64_t count) {
-    WITH_CONSTANT_TYPE(op->output.type, finish_as(op, TYPE, sums, out, count))
+static void finish(const vp_block *block, const uint8_t *sums, uint8_t *out, int64_t count) {
+    WITH_CONSTANT_TYPE(block->task->op->output.type, finish_as(block, TYPE, sums, out, count))
 }
 
 /* `corner` is the first sample of the first window. */
@@ -63,8 +68,12 @@ INLINE void sum_windows(const vp_block *block, lane kind, lane from, const uint8
     const int64_t pixel = op->input.channels * size_of(from), stride = block->a_stride;
     const bool skips_zeros = op->step->id == VP_STEP_convolve;
     const uint8_t *table = op->table;
+    const int64_t ahead = row_ahead(block, size.height * stride);
     FOR_EACH_GROUP(i, kind, count) {
         vec totals[MAX_GROUP];
+        FOR_EACH_MEMBER(m, kind)
+            if (m * lanes_of(kind) * size_of(from) % 64 == 0)
+                prefetch(corner, (i + m * lanes_of(kind)) * size_of(from) + ahead);
         FOR_EACH_MEMBER(m, kind)
             totals[m] = splat(kind, -0.0);
         for (int64_t y = 0, k = 0; y < size.height; y++) {
@@ -108,7 +117,7 @@ static void sum_directly(const vp_block *block) {
             const uint8_t *corner =
                 row.a + window.y * row.a_stride + (x + window.x * op->input.channels) * size;
             WITH_CONSTANT_TYPE(op->input.type, sum_from(block, TYPE, corner, sums, count))
-            finish(op, sums, row.out + x * vp_type_size(op->output.type), count);
+            finish(block, sums, row.out + x * vp_type_size(op->output.type), count);
         }
     }
 }
@@ -125,6 +134,10 @@ INLINE void blur_bytes(const vp_block *block, lane from, lane to) {
         FOR_EACH_GROUP(i, U16, row.count) {
             const uint8_t *centre = row.a + i * size_of(from);
             vu16 sums[MAX_GROUP], highs[MAX_GROUP];
+            if (from == U8)
+                prefetch(centre, row_ahead(&row, row.a_stride));
+            if (to == U8)
+                prefetch(row.out, i + row_ahead(&row, row.out_stride));
             FOR_EACH_MEMBER(m, U16) {
                 vu16 v = (vu16)load_as(as, from, centre, m * lanes_of(U16));
                 sums[m] = v * (uint16_t)taps[half];
@@ -168,6 +181,7 @@ INLINE void sum_along_row(const vp_block *block, strip part, lane kind, lane fro
     const int64_t size = size_of(kind), out_bytes = part.out_width * size;
     uint8_t *const sums = block->spare, *entries = sums + vp_round_up(out_bytes, VECTOR_BYTES);
     FOR_EACH_VECTOR(i, kind, part.in_width) {
+        prefetch(part.a, i * size_of(from) + row_ahead(block, block->a_stride));
         store(entries + i * size, load_as(kind, from, part.a, i));
     }
     const uint8_t *so_far = NULL;
@@ -184,7 +198,7 @@ INLINE void sum_along_row(const vp_block *block, strip part, lane kind, lane fro
     if (kind == I16)
         memcpy(part.out, sums, out_bytes);
     else
-        finish(op, sums, part.out, part.out_width);
+        finish(block, sums, part.out, part.out_width);
 }
 
 /* Such sums fit 16-bit lanes, and are the result. */
@@ -219,7 +233,7 @@ INLINE void sum_down_columns(const vp_block *block, lane kind, lane from) {
                 store(sums + i * size, leaving ? subtract(kind, sum, load_as(kind, from, leaving, i)) : sum);
             }
             if (y >= 0)
-                finish(op, sums, block->out + y * block->out_stride + x * vp_type_size(op->output.type),
+                finish(block, sums, block->out + y * block->out_stride + x * vp_type_size(op->output.type),
                        count);
             uint8_t *spent = before;
             before = sums;
@@ -245,6 +259,7 @@ static void sum_few_bytes(const vp_block *block) {
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, I16, row.count) {
             vec sums[MAX_GROUP] = {0};
+            prefetch(row.a, i + row_ahead(&row, row.a_stride));
             for (int64_t x = window.x; x < vp_right(window); x++)
                 FOR_EACH_MEMBER(m, I16) {
                     sums[m] = add(I16, sums[m], load_as(I16, U8, row.a + x * step, i + m * lanes_of(I16)));

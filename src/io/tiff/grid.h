@@ -52,9 +52,7 @@ static inline int64_t vp_stored_rows(const vp_grid *grid, vp_chunk chunk) {
 
 /* The rectangle of columns and rows of the chunks that hold `rect`. */
 static inline vp_rect vp_chunks_over(const vp_grid *grid, vp_rect rect) {
-    int64_t column = rect.x / grid->chunk_width, row = rect.y / grid->chunk_height;
-    return (vp_rect){column, row, vp_ceil_div(vp_right(rect), grid->chunk_width) - column,
-                     vp_ceil_div(vp_bottom(rect), grid->chunk_height) - row};
+    return vp_cells_over(rect, grid->chunk_width, grid->chunk_height);
 }
 
 /* Chunks are packed and unpacked a band at a time: enough rows of them to keep the threads busy, if that many
