@@ -153,6 +153,8 @@ endif()
 if(NOT SKBUILD)
   add_executable(scene examples/scene.c)
   target_link_libraries(scene PRIVATE vastpix_shared m)
+  add_executable(calls EXCLUDE_FROM_ALL bench/calls.c)
+  target_link_libraries(calls PRIVATE vastpix_shared)
   include(cmake/install.cmake)
 endif()
 

@@ -1,4 +1,4 @@
-"""Each step on one CPU core, beside memcpy and OpenCV or SciPy. Usage: python bench/cpu.py [WORD...]
+"""Each step on one CPU core, beside memcpy and OpenCV, SciPy and others. Usage: python bench/cpu.py [WORD...]
 
 Every result is checked against that of the portable kernels.
 """
@@ -21,6 +21,7 @@ from table import (
     Job,
     Peer,
     Run,
+    Timing,
     against,
     chosen,
     photograph,
@@ -30,6 +31,7 @@ from table import (
 )
 
 cv2.setNumThreads(1)
+os.environ["VIPS_CONCURRENCY"] = "1"
 IMAGE, SIGNAL = (8192, 8192), (1_440_000,)
 
 
@@ -70,6 +72,34 @@ def numpy_roberts(a: Any, b: Any) -> Run:
     return run
 
 
+def opencv_sobel(a: Any, b: Any) -> None:
+    x, y = (cv2.convertScaleAbs(cv2.Sobel(a, cv2.CV_16S, dx, 1 - dx)) for dx in (1, 0))
+    cv2.add(x, y, b)
+
+
+def opencv_roberts(a: Any, _: Any) -> None:
+    cv2.add(cv2.absdiff(a[:-1, :-1], a[1:, 1:]), cv2.absdiff(a[1:, :-1], a[:-1, 1:]))
+
+
+def opencv_box(size: int) -> Peer:
+    return in_opencv(lambda a, b: cv2.blur(a, (size, size), b))
+
+
+def in_libvips(operation: str, *parameters: float) -> Peer:
+    def prepare_operation(a: Any, _: Any) -> Run:
+        import pyvips
+
+        pyvips.cache_set_max(0)
+        return lambda: getattr(pyvips.Image.new_from_array(a), operation)(*parameters).write_to_memory()
+
+    return Peer("libvips", prepare_operation)
+
+
+def wide_median(size: int, dtype: str, of_peer: float) -> Job:
+    libvips = (in_libvips("median", size), None)
+    return Job(f"median size={size}", dtype, (768, 768), array_median(size), of_peer=of_peer, second_peer=libvips)
+
+
 def built_in(text: str) -> Peer:
     return Peer(f"`{text}`", lambda a, _: prepare(text, a, None, "cpu", threads=1)[0])
 
@@ -77,12 +107,16 @@ def built_in(text: str) -> Peer:
 CANNY = Job("canny low=50 high=150", "uint8", IMAGE, in_opencv(lambda a, b: cv2.Canny(a, 50, 150, b)), of_peer=1.5)
 SKIMAGE_LBP = Peer("scikit-image", lambda a, _: lambda: local_binary_pattern(a, 8, 1, "uniform"))
 OPENCV_BILATERAL = in_opencv(lambda a, b: cv2.bilateralFilter(a, 9, 30, 3, b))
+OPENCV_CONVOLVE = in_opencv(lambda a, b: cv2.filter2D(a, -1, numpy.outer([1, 2, 1], [1, 2, 1]) / 16, b))
 OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b))
 OPENCV_GRAY = Peer(
     "OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]])
 )
+BUILT_IN_ROBERTS = (built_in("roberts norm=l1"), 0.25)
 JOBS = [
-    *(Job(text, "uint8", IMAGE, of_copy=0.5) for text in ("subtract other=b", "lbp", "roberts norm=l1", "fsdwt")),
+    *(Job(text, "uint8", IMAGE, of_copy=0.5) for text in ("subtract other=b", "lbp", "fsdwt")),
+    Job("roberts norm=l1", "uint8", IMAGE, in_opencv(opencv_roberts), of_copy=0.5),
+    Job("sobel norm=l1", "uint8", IMAGE, in_opencv(opencv_sobel), of_copy=0.4),
     *(
         Job(text, "uint8", IMAGE)
         for text in ("roberts norm=l2", "threshold level=80", "cast type=f32", "wavelet_edges")
@@ -99,18 +133,13 @@ JOBS = [
         Job(f"median size={size}", "uint8", (2048, 2048), opencv_median(size), of_peer=target)
         for size, target in ((7, 12), (15, 2), (51, 1))
     ),
-    *(
-        Job(f"median size={size}", dtype, (768, 768), array_median(size), of_peer=target)
-        for dtype in ("uint16", "float32")
-        for size, target in ((7, 50), (15, 30))
-    ),
+    *(wide_median(size, dtype, target) for dtype in ("uint16", "float32") for size, target in ((7, 50), (15, 30))),
     *(Job(f"median size={size}", "uint16", (2048, 2048)) for size in (31, 101)),
-    Job("sobel norm=l1", "uint8", IMAGE, of_copy=0.4),
     Job("gaussian sigma=2", "uint8", IMAGE, opencv_gaussian(2), of_peer=1.5),
     Job("gaussian sigma=10", "uint8", IMAGE, opencv_gaussian(10)),
     Job("gaussian sigma=2", "float32", IMAGE, opencv_gaussian(2)),
-    Job("box size=5", "uint8", IMAGE, in_opencv(lambda a, b: cv2.blur(a, (5, 5), b))),
-    Job("box size=101", "uint8", IMAGE, in_opencv(lambda a, b: cv2.blur(a, (101, 101), b))),
+    *(Job(f"box size={size}", dtype, IMAGE, opencv_box(size)) for dtype in ("uint8", "float32") for size in (5, 101)),
+    Job("convolve scale=0.0625", "uint8", IMAGE, OPENCV_CONVOLVE),
     Job("bilateral sigma=3 range=30", "uint8", (2048, 2048), OPENCV_BILATERAL, photograph=True),
     Job("dilate size=5", "uint8", IMAGE, opencv_dilate(5), of_peer=1),
     Job("dilate size=101", "uint8", IMAGE, opencv_dilate(101)),
@@ -122,8 +151,7 @@ JOBS = [
     Job("lbp_circle method=uniform", "uint8", IMAGE, SKIMAGE_LBP, of_peer=100),
     Job("lbp_circle points=16 radius=2", "uint8", IMAGE),
     Job("normalize", "uint16", IMAGE),
-    Job(ROBERTS_FORMULA, "uint8", IMAGE, Peer("NumPy", numpy_roberts), of_peer=4),
-    Job(ROBERTS_FORMULA, "uint8", IMAGE, built_in("roberts norm=l1"), of_peer=0.25),
+    Job(ROBERTS_FORMULA, "uint8", IMAGE, Peer("NumPy", numpy_roberts), of_peer=4, second_peer=BUILT_IN_ROBERTS),
     Job(LBP_FORMULA, "uint8", IMAGE, built_in("lbp")),
     *(
         Job(text, "uint8", IMAGE, photograph=True)
@@ -141,10 +169,10 @@ def noise(job: Job, seed: int = 1) -> Any:
     return generator.integers(0, 256 if job.dtype == "uint8" else 4096, job.shape, numpy.dtype(job.dtype))
 
 
-def memcpy_seconds(moved_bytes: int) -> float:
+def copy_bandwidth(moved_bytes: int = 2**28) -> float:
     source = noise(Job("", "uint8", (moved_bytes // 2,)), 0)
     target = source.copy()
-    return wall_seconds(lambda: numpy.copyto(target, source))
+    return moved_bytes / wall_seconds(lambda: numpy.copyto(target, source))
 
 
 def check(job: Job, a: Any, b: Any, output: Any) -> None:
@@ -155,24 +183,32 @@ def check(job: Job, a: Any, b: Any, output: Any) -> None:
         sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
 
 
-def measure(job: Job) -> None:
+def time_job(job: Job) -> Timing:
     a, b = noise(job, 1), noise(job, 2)
     run, output = prepare(job.pipeline, a, b, "cpu", threads=1)
     seconds = wall_seconds(run)
     check(job, a, b, output)
-    all_cores, _ = prepare(job.pipeline, a, b, "cpu")
-    gain, versus = seconds / wall_seconds(all_cores), ""
-    if job.peer:
-        peer = wall_seconds(job.peer.prepare(a, b), 3)
-        versus = f"{against(peer / seconds, job.of_peer, '{:.2f}x')} {job.peer.name} at {peer * 1e3:.1f} ms"
-    of_copy = against(memcpy_seconds(job.moved_bytes(a, output)) / seconds, job.of_copy, "{:.0%}")
-    print_row(f"`{job.pipeline}`", job.data, f"{seconds * 1e3:.2f}", of_copy, versus, f"{gain:.1f}x")
+    return Timing(job, a, b, output, seconds)
+
+
+def measure(job: Job) -> None:
+    timing, versus = time_job(job), []
+    of_copy = against(timing.bandwidth / copy_bandwidth(timing.moved_bytes), job.of_copy, "{:.0%}")
+    gain = timing.seconds / wall_seconds(prepare(job.pipeline, timing.a, timing.b, "cpu")[0])
+    for peer, target in job.peers:
+        try:
+            seconds = wall_seconds(peer.prepare(timing.a, timing.b), 5)
+        except ImportError as missing:
+            versus.append(f"{missing.name} is not installed")
+            continue
+        versus.append(f"{against(seconds / timing.seconds, target, '{:.2f}x')} {peer.name} at {seconds * 1e3:.1f}")
+    print_row(job.label, job.data, f"{timing.seconds * 1e3:.2f}", of_copy, "; ".join(versus), f"{gain:.1f}x")
 
 
 def main() -> None:
     cores = len(os.sched_getaffinity(0))
     print_header("pipeline", "data", "ms", "of memcpy (target)", "against (target)", f"on {cores} cores")
-    for job in chosen(JOBS):
+    for job in chosen(JOBS, sys.argv[1:]):
         measure(job)
 
 

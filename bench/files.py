@@ -1,7 +1,7 @@
-"""Whole processes from file to file, beside OpenCV and libvips. Usage: python bench/files.py PHOTOGRAPH [WORD...]
+"""Whole processes from file to file, beside OpenCV and libvips. Usage: python bench/files.py [WORD...]
 
-The inputs are made from the photograph, in $TMPDIR, which needs 20 GiB. They are in the page cache, and each output
-has a new name. Every result is compared with the peer's. The word "auto" runs only the rows for a machine with a GPU.
+The inputs are made from scikit-image's astronaut, in $TMPDIR, which needs 20 GiB. They are in the page cache, and each
+output has a new name. Every result is compared with the peer's. The word "auto" runs only the rows that need a GPU.
 """
 
 import os
@@ -17,6 +17,7 @@ from typing import Any
 import cv2
 import numpy
 from library import BUILD
+from skimage.data import astronaut
 from table import against, print_header, print_row
 
 SIDE, TILE = 30_000, 512
@@ -150,9 +151,9 @@ def auto_rows(photograph: Any) -> None:
 
 
 def main() -> None:
-    photograph = cv2.imread(sys.argv[1])
+    photograph = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2BGR)
     rows = {"tiff": tiff_rows, "tall": tall_row, "jpeg": jpeg_row, "folder": folder_row, "auto": auto_rows}
-    words = sys.argv[2:] or list(rows)[:-1]
+    words = sys.argv[1:] or list(rows)[:-1]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if words != ["auto"]:

@@ -1,6 +1,7 @@
 """Chains on the GPU with fusion off, as chosen, and wherever it can be. Usage: python bench/fusion.py [WORD...]"""
 
 import os
+import sys
 from unittest import mock
 
 from gpu import CHAIN, IMAGE, check, gpu_seconds, noise
@@ -34,7 +35,7 @@ CHAINS = [
 
 def main() -> None:
     print_header("pipeline", "data", *(f"`{policy}`, G samples/s" for policy in POLICIES))
-    for job in chosen(CHAINS):
+    for job in chosen(CHAINS, sys.argv[1:]):
         a, b = noise(job), noise(job)
         rates, outputs = [], []
         for policy in POLICIES:

@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import by_hand
@@ -22,6 +21,7 @@ from table import (
     Job,
     Peer,
     Run,
+    Timing,
     against,
     chosen,
     photograph,
@@ -31,7 +31,6 @@ from table import (
 )
 
 IMAGE, SIGNAL = (16384, 16384), (2**26,)
-AWKWARD = ((71583, 3750), (16384, 16381), (9459, 9459, 3))  # as many samples as IMAGE
 
 
 def array_median(size: int) -> Peer:
@@ -58,29 +57,18 @@ def in_cupy(function: Callable[..., Any], *parameters: Any) -> Peer:
     return Peer("CuPy", lambda a, b: lambda: function(a, *parameters, output=b, mode="nearest"))
 
 
+def own_median(size: int) -> Peer:
+    return Peer(f"`size={size}`", lambda a, _: prepare(f"median size={size}", a)[0])
+
+
 CUPY_SUBTRACT = Peer("CuPy", lambda a, b: lambda: cupy.subtract(a, b, dtype="int16"))
 NPP_ROBERTS, NPP_MEDIAN = Peer("NPP, one diagonal", npp.roberts_one_diagonal), npp_median(3)
-HEADLINES = [
-    Job("subtract other=b", "uint8", IMAGE, CUPY_SUBTRACT, 0.9),
-    Job("lbp", "uint8", IMAGE, None, 0.7),
-    Job("roberts norm=l1", "uint8", IMAGE, NPP_ROBERTS, 0.7),
-    Job("roberts norm=l2", "uint8", IMAGE, NPP_ROBERTS, 0.45),
-    Job("median size=3", "uint8", IMAGE, NPP_MEDIAN, 0.65),
-    Job("median size=3", "float32", IMAGE, NPP_MEDIAN, 0.75),
-    Job("fsdwt levels=2", "uint8", IMAGE, None, 0.7),
-    Job("ifsdwt levels=2", "int16", IMAGE, None, 0.5),
-    Job("wavelet_edges", "uint8", IMAGE, None, 0.25),
-    Job("sobel norm=l1 type=i16", "uint8", IMAGE, Peer("NPP, one direction", npp.sobel_one_direction), 0.7),
-    Job("gaussian sigma=1 size=5", "uint8", IMAGE, in_npp(npp.gaussian, 5), None, 5),
-    Job("dilate size=5", "uint8", IMAGE, in_npp(npp.dilate, 5), None, 15),
-    Job("lbp_circle method=uniform", "uint8", IMAGE),
-]
 CANNY = Job("canny low=50 high=150", "uint8", IMAGE, in_npp(npp.canny, 50, 150), None, 2)
 CHAIN = Job(
     "median size=3 sobel norm=l1 threshold level=80", "uint8", IMAGE, Peer("NPP, three calls", npp.chain), None, 6
 )
 JOBS = [
-    *HEADLINES,
+    Job("subtract other=b", "uint8", IMAGE, CUPY_SUBTRACT, 0.9),
     Job("subtract other=b mode=abs", "uint8", IMAGE, Peer("NPP", npp.absolute_difference), None, 1),
     Job("fill value=7", "uint8", IMAGE, Peer("CuPy", lambda _, b: lambda: b.fill(7)), 0.9),
     Job("threshold level=80", "uint8", IMAGE, Peer("CuPy", lambda a, _: lambda: a > 80), 0.9),
@@ -89,37 +77,50 @@ JOBS = [
     Job("cast type=u8 scale=0.00389105", "uint16", IMAGE, None, 0.9),
     Job("gray", "uint8", (*IMAGE, 3)),
     Job("threshold level=otsu", "uint8", IMAGE),
-    Job("roberts norm=sum", "uint8", IMAGE, NPP_ROBERTS, 0.7),
-    *(Job(f"fsdwt levels={levels}", "uint8", IMAGE, None, 0.7) for levels in (1, 3)),
-    *(Job(f"ifsdwt levels={levels}", "int16", IMAGE, None, 0.5) for levels in (1, 3)),
+    Job("lbp", "uint8", IMAGE, None, 0.7),
+    *(
+        Job(f"roberts norm={norm}", "uint8", IMAGE, NPP_ROBERTS, target)
+        for norm, target in (("l1", 0.7), ("sum", 0.7), ("l2", 0.45))
+    ),
+    Job("sobel norm=l1 type=i16", "uint8", IMAGE, Peer("NPP, one direction", npp.sobel_one_direction), 0.7),
+    *(Job(text, "uint8", IMAGE) for text in ("sobel norm=l1", "sobel", "laplacian", "convolve scale=0.0625")),
+    *(Job(f"fsdwt levels={levels}", "uint8", IMAGE, None, 0.7) for levels in (1, 2, 3)),
+    *(Job(f"ifsdwt levels={levels}", "int16", IMAGE, None, 0.5) for levels in (1, 2, 3)),
+    Job("wavelet_edges", "uint8", IMAGE, None, 0.25),
     *(signal_median(size, of_copy=0.8) for size in (3, 5, 7, 9)),
     signal_median(31, of_peer=30),
     signal_median(101, of_peer=100),
-    *(Job(f"median size={size}", "float32", SIGNAL) for size in (4, 8, 30, 100)),
+    *(Job(f"median size={size}", "float32", SIGNAL, own_median(size + 1), None, 1 / 1.5) for size in (4, 8, 30, 100)),
     Job("median size=1001", "float32", (1_440_000,), array_median(1001), None, 200),
-    Job("median size=10001", "float32", (1_440_000,)),
+    Job("median size=10001", "float32", (1_440_000,), own_median(1001), None, 0.25),
+    Job("median size=3", "uint8", IMAGE, NPP_MEDIAN, 0.65),
+    Job("median size=3", "float32", IMAGE, NPP_MEDIAN, 0.75),
     *(image_median(size, "uint8", target) for size, target in ((5, 8), (7, 15), (15, 20))),
     *(image_median(size, "float32", target) for size, target in ((5, 5), (7, 20), (15, 50))),
     *(
-        Job(f"median size={size}", dtype, (4096, 4096))
-        for dtype in ("uint8", "uint16", "float32")
-        for size in (31, 101)
+        job
+        for dtype, rate in (("uint8", 3), ("uint16", 1), ("float32", 1))
+        for job in (
+            Job("median size=31", dtype, (4096, 4096), rate=rate),
+            Job("median size=101", dtype, (4096, 4096), own_median(31), None, 31 / 101),
+        )
     ),
     *(Job(f"median size={size}", "float32", (4096, 4096)) for size in ("1001x1", "1x1001", "201x9", "7 border=shrink")),
     Job("percentile q=10 size=51", "uint16", (4096, 4096)),
+    Job("gaussian sigma=1 size=5", "uint8", IMAGE, in_npp(npp.gaussian, 5), None, 5),
     Job("gaussian sigma=2", "uint8", IMAGE, in_npp(npp.gaussian, 13), None, 5),
     *(
         Job(f"gaussian sigma={sigma}", dtype, IMAGE, in_cupy(ndimage.gaussian_filter, sigma))
-        for sigma, dtype in ((10, "uint8"), (1, "float32"), (2, "float32"))
+        for sigma, dtype in ((10, "uint8"), (1, "float32"), (2, "float32"), (10, "float32"))
     ),
-    *(Job(f"box size={size}", "uint8", IMAGE, in_npp(npp.box, size)) for size in (5, 31)),
-    *(Job(text, "uint8", IMAGE) for text in ("box size=301", "dilate size=31", "dilate size=301")),
+    *(Job(f"box size={size}", "uint8", IMAGE, in_npp(npp.box, size)) for size in (3, 5, 31)),
+    Job("box size=301", "uint8", IMAGE),
+    Job("dilate size=5", "uint8", IMAGE, in_npp(npp.dilate, 5), None, 15),
+    *(Job(f"dilate size={size}", "uint8", IMAGE) for size in (31, 301)),
     *(Job(f"dilate size={size} shape=disk", "uint8", IMAGE) for size in (7, 31)),
     Job("bilateral sigma=3 range=30", "uint8", (4096, 4096), in_npp(npp.bilateral, 4, 3, 30), photograph=True),
-    *(
-        Job(text, "uint8", IMAGE)
-        for text in ("sobel", "laplacian", "convolve scale=0.0625", "lbp_circle points=16 radius=2")
-    ),
+    Job("lbp_circle method=uniform", "uint8", IMAGE, rate=300),
+    Job("lbp_circle points=16 radius=2", "uint8", IMAGE),
     CANNY,
     replace(CANNY, photograph=True),
     Job("threshold level=150 despeckle min=20", "uint8", IMAGE),
@@ -133,7 +134,6 @@ JOBS = [
         Job(text, "uint8", IMAGE, photograph=True)
         for text in ("histogram", "lbp_circle method=uniform histogram cell=16")
     ),
-    *(replace(job, shape=shape, peer=None, of_copy=None, of_aligned=0.75) for job in HEADLINES for shape in AWKWARD),
 ]
 
 
@@ -191,32 +191,27 @@ def check(job: Job, a: Any, b: Any, *outputs: Any) -> None:
         sys.exit(f"{job.pipeline} on {job.data}: the GPU and the CPU differ")
 
 
-def measure(job: Job, copy: float, aligned_rates: dict[tuple[str, str], float]) -> None:
+def time_job(job: Job) -> Timing:
     a, b = noise(job), noise(job)
     run, output = prepare(job.pipeline, a, b)
     seconds = gpu_seconds(run)
     check(job, a, b, output)
-    samples = a.size if "histogram" in job.pipeline else output.size
-    rate, versus = samples / seconds, ""
-    if job.peer:
-        peer_rate = samples / gpu_seconds(job.peer.prepare(a, b))
-        versus = f"{against(rate / peer_rate, job.of_peer, '{:.2f}x')} {job.peer.name} at {peer_rate / 1e9:.4g}"
-    aligned = aligned_rates.setdefault((job.pipeline, job.dtype), rate)
-    if job.of_aligned:
-        versus = against(rate / aligned, job.of_aligned, "{:.0%}") + " of aligned"
-    of_copy = against(job.moved_bytes(a, output) / seconds / copy, job.of_copy, "{:.0%}")
-    print_row(f"`{job.pipeline}`", job.data, f"{rate / 1e9:.4g}", of_copy, versus)
+    return Timing(job, a, b, output, seconds)
+
+
+def measure(job: Job, copy: float) -> None:
+    timing, versus = time_job(job), []
+    for peer, target in job.peers:
+        rate = timing.samples / gpu_seconds(peer.prepare(timing.a, timing.b))
+        versus.append(f"{against(timing.rate / rate, target, '{:.2f}x')} {peer.name} at {rate / 1e9:.4g}")
+    of_copy = against(timing.bandwidth / copy, job.of_copy, "{:.0%}")
+    print_row(job.label, job.data, against(timing.rate / 1e9, job.rate, "{:.4g}"), of_copy, "; ".join(versus))
 
 
 def print_overheads() -> None:
     small = noise(Job("", "uint8", (507, 340)))
     seconds = host_seconds(lambda: vastpix.median(small, size=3))
     print(f"\n`vp.median(cupy_array, size=3)` at 340x507: {seconds * 1e6:.1f} us of host time (40).")
-    for text in ("lbp", "median size=3 roberts threshold level=80"):
-        pipeline, _ = vastpix._core.parse(text)
-        arrays = tuple(each.__dlpack__(stream=-1) for each in (small, cupy.empty_like(small)))
-        seconds = host_seconds(partial(vastpix._core.run, pipeline, arrays, {}))
-        print(f"\n`{text}`, the C call alone: {seconds * 1e6:.1f} us of host time.")
     for width in (32768, 3750):
         host_array = noise(Job("", "uint8", (2**30 // width, width))).get()
         run, _ = prepare("median size=3", host_array, device="cuda")
@@ -226,10 +221,9 @@ def print_overheads() -> None:
 def main() -> None:
     copy = copy_bandwidth()
     print(f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}: a copy moves {copy / 1e9:.0f} GB/s.\n")
-    print_header("pipeline", "data", "G samples/s", "of copy (target)", "against (target)")
-    aligned_rates: dict[tuple[str, str], float] = {}
-    for job in chosen(JOBS):
-        measure(job, copy, aligned_rates)
+    print_header("pipeline", "data", "G samples/s (target)", "of copy (target)", "against (target)")
+    for job in chosen(JOBS, sys.argv[1:]):
+        measure(job, copy)
     if sys.argv[1:] in ([], ["overheads"]):
         print_overheads()
 

@@ -1,7 +1,6 @@
 """What the benchmarks share: jobs, targets, and the Markdown table of results."""
 
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +28,7 @@ class Peer:
 
 @dataclass(frozen=True)
 class Job:
-    """A pipeline on noise, with its targets as shares of a speed: the copy's, the peer's, the aligned job's."""
+    """A pipeline on noise, with its targets: shares of the copy's speed and of the peer's, and G samples/s."""
 
     pipeline: str
     dtype: str
@@ -37,24 +36,59 @@ class Job:
     peer: Peer | None = None
     of_copy: float | None = None
     of_peer: float | None = None
-    of_aligned: float | None = None
+    rate: float | None = None
+    second_peer: tuple[Peer, float | None] | None = None  # with its target
     photograph: bool = False  # in the place of noise
+
+    @property
+    def type_name(self) -> str:
+        return self.dtype[0] + self.dtype.lstrip("uintfloa")
 
     @property
     def data(self) -> str:
         sides = self.shape if len(self.shape) == 1 else (self.shape[1], self.shape[0], *self.shape[2:])
-        return (
-            "x".join(map(str, sides))
-            + " "
-            + self.dtype[0]
-            + self.dtype.lstrip("uintfloa")
-            + " photograph" * self.photograph
-        )
+        kind = " signal" if len(sides) == 1 else " photograph" * self.photograph
+        return f"{'x'.join(map(str, sides))} {self.type_name}{kind}"
 
-    def moved_bytes(self, source: Any, output: Any) -> int:
-        """The bytes that the job cannot avoid reading and writing."""
-        reads = 0 if self.pipeline.startswith("fill") else 2 if "other=b" in self.pipeline else 1
-        return int(reads * source.nbytes + output.nbytes)
+    @property
+    def label(self) -> str:
+        formulas = {ROBERTS_FORMULA: "`expr`, Roberts", LBP_FORMULA: "`expr`, LBP"}
+        return formulas.get(self.pipeline, f"`{self.pipeline}`")
+
+    @property
+    def peers(self) -> list[tuple[Peer, float | None]]:
+        """Each with its target."""
+        return ([(self.peer, self.of_peer)] if self.peer else []) + ([self.second_peer] if self.second_peer else [])
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A job's checked run."""
+
+    job: Job
+    a: Any
+    b: Any
+    output: Any
+    seconds: float
+
+    @property
+    def samples(self) -> int:
+        return int(self.a.size if "histogram" in self.job.pipeline else self.output.size)
+
+    @property
+    def rate(self) -> float:
+        return self.samples / self.seconds
+
+    @property
+    def bandwidth(self) -> float:
+        """The bytes that the job cannot avoid reading and writing, a second."""
+        return self.moved_bytes / self.seconds
+
+    @property
+    def moved_bytes(self) -> int:
+        text = self.job.pipeline
+        reads = 0 if text.startswith("fill") else 2 if "other=b" in text else 1
+        return int(reads * self.a.nbytes + self.output.nbytes)
 
 
 def photograph(job: Job) -> Any:
@@ -63,20 +97,21 @@ def photograph(job: Job) -> Any:
     return numpy.pad(picture, [(0, side - own) for side, own in zip(job.shape, picture.shape, strict=True)], "reflect")
 
 
-def chosen(jobs: list[Job]) -> list[Job]:
-    """The jobs that contain any of the command's arguments, or all."""
-    return [job for job in jobs if any(word in f"{job.pipeline} {job.data}" for word in sys.argv[1:] or [""])]
+def chosen(jobs: list[Job], words: list[str]) -> list[Job]:
+    """The jobs that contain any of the words, or all."""
+    return [job for job in jobs if not words or any(word in f"{job.pipeline} {job.data}" for word in words)]
 
 
 def wall_seconds(run: Run, repeats: int = 9) -> float:
-    """The median time, after a run to warm up."""
-    run()
+    """The median time, after a run to warm up. A run of over a second is its own warm-up, and is not repeated."""
     times = []
-    for _ in range(repeats):
+    for _ in range(1 + repeats):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        if len(times) == 1 and times[0] > 1:
+            return times[0]
+    return statistics.median(times[1:])
 
 
 def against(ratio: float, target: float | None, style: str) -> str:

@@ -1,22 +1,17 @@
-"""The median's speed against its window. Usage: python bench/windows.py cpu|gpu|plot, or cpu|gpu methods
+"""The median's speed against its window, beside the peers, as CSV. Usage: python bench/windows.py cpu|gpu [methods]
 
-"cpu" and "gpu" measure it beside the peers, into docs/median-speed-DEVICE.csv, and "plot" draws both files into
-docs/median-speed.png. "methods" times each method near the crossovers of src/plan/median_choice.c.
+"methods" instead times each method near the crossovers of src/plan/median_choice.c.
 """
 
-import csv
 import importlib
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from library import prepare
 from table import Job, Peer, print_header, print_row, wall_seconds
 
-DOCS = Path(__file__).parent.parent / "docs"
 SIDES = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 19, 21, 25, 31, 32, 33, 41, 51, 75, 101, 151, 255, 511, 1023)
 LENGTHS = (
     3,
@@ -63,18 +58,13 @@ def job_for(device: str, kind: str, dtype: str, size: int) -> Job:
 
 
 def rate(device: str, job: Job, peer: Peer | None = None) -> float:
-    """In M samples/s. Our results are checked."""
+    """In M samples/s."""
     bench: Any = importlib.import_module(device)
-    a, b = bench.noise(job), bench.noise(job)
-    run, output = (
-        (peer.prepare(a, b), None)
-        if peer
-        else prepare(job.pipeline, a, threads=int(device == "cpu"), device="cpu" if device == "cpu" else "cuda")
-    )
-    seconds = bench.gpu_seconds(run) if device == "gpu" else wall_seconds(run, 3)
     if not peer:
-        bench.check(job, a, b, output)
-    return float(a.size / seconds / 1e6)
+        return float(bench.time_job(job).rate / 1e6)
+    a = bench.noise(job)
+    run = peer.prepare(a, bench.noise(job))
+    return float(a.size / (bench.gpu_seconds(run) if device == "gpu" else wall_seconds(run, 3)) / 1e6)
 
 
 def peers(device: str, kind: str, dtype: str, size: int) -> Iterator[tuple[Peer, tuple[int, ...] | None]]:
@@ -91,15 +81,13 @@ def peers(device: str, kind: str, dtype: str, size: int) -> Iterator[tuple[Peer,
 
 
 def measure(device: str) -> None:
-    with (DOCS / f"median-speed-{device}.csv").open("w", buffering=1) as file:
-        print("kind,type,size,library,M samples/s", file=file)
-        for kind, dtype in PANELS:
-            for size in SIDES if kind == "image" else LENGTHS:
-                job = job_for(device, kind, dtype, size)
-                print(f"{kind},{dtype},{size},vastpix,{rate(device, job):.4g}", file=file)
-                for peer, shape in peers(device, kind, dtype, size):
-                    speed = rate(device, Job("", dtype, shape or job.shape), peer)
-                    print(f"{kind},{dtype},{size},{peer.name},{speed:.4g}", file=file)
+    print("kind,type,size,library,M samples/s")
+    for kind, dtype in PANELS:
+        for size in SIDES if kind == "image" else LENGTHS:
+            job = job_for(device, kind, dtype, size)
+            print(f"{kind},{dtype},{size},vastpix,{rate(device, job):.4g}", flush=True)
+            for peer, shape in peers(device, kind, dtype, size):
+                print(f"{kind},{dtype},{size},{peer.name},{rate(device, Job('', dtype, shape or job.shape), peer):.4g}")
 
 
 def compare_methods(device: str) -> None:
@@ -116,31 +104,5 @@ def compare_methods(device: str) -> None:
                     )
 
 
-def plot() -> None:
-    from matplotlib.figure import Figure
-
-    colours = {"vastpix": "#1f5fb0", "NPP": "#23873c", "CuPy": "#d2500a", "OpenCV": "#23873c", "SciPy": "#d2500a"}
-    figure = Figure(figsize=(13, 6.4), layout="constrained")
-    for axes, device in zip(figure.subplots(2, len(PANELS), sharey="row"), ("gpu", "cpu"), strict=True):
-        rows = list(csv.reader((DOCS / f"median-speed-{device}.csv").read_text().splitlines()))
-        for axis, (kind, dtype) in zip(axes, PANELS, strict=True):
-            for name, colour in colours.items():
-                if points := [
-                    (int(row[2]), float(row[4])) for row in rows if [*row[:2], row[3]] == [kind, dtype, name]
-                ]:
-                    axis.loglog(*zip(*points, strict=True), ".-", color=colour, label=name)
-            axis.set(
-                title=f"{'GPU' if device == 'gpu' else 'One CPU core'}: {dtype} {kind}",
-                xlabel="window's side" if kind == "image" else "window",
-            )
-            axis.grid(alpha=0.3)
-            axis.legend()
-        axes[0].set_ylabel("M samples/s")
-    figure.savefig(DOCS / "median-speed.png", dpi=90)
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] == ["plot"]:
-        plot()
-    else:
-        (compare_methods if sys.argv[2:] == ["methods"] else measure)(sys.argv[1])
+    (compare_methods if sys.argv[2:] == ["methods"] else measure)(sys.argv[1])
