@@ -165,6 +165,33 @@ static void lbp_diagonals_near_every_tie(void **unused) {
     free(input.data);
 }
 
+/* Each 2x2 block has a diagonal that is near a tie, and a Roberts gradient whose length is near a half. Both
+ * are decided in integers that may wrap. */
+static void wide_samples_near_ties(void **unused) {
+    (void)unused;
+    enum { WIDTH = 4000 };
+    uint64_t state = case_seed(850000);
+    vastpix_array input = new_array((vastpix_shape){WIDTH, 4, 1, VASTPIX_U16, false});
+    uint16_t(*pixels)[WIDTH] = input.data;
+    for (int x = 0; x < WIDTH; x += 2) {
+        const int64_t side = random_below(&state, 65536), sum = 2 * (side - 32768);
+        pixels[0][x] = 32768;
+        pixels[0][x + 1] = pixels[1][x] = (uint16_t)side;
+        pixels[1][x + 1] = (uint16_t)(32768 - sum * 29289 / 70711 + x % 3 - 1);
+        /* The root of m^4 + m^2 lies just below m^2 + 1/2, and that of (m^2 - 1)^2 + m^2 just above m^2 -
+         * 1/2. */
+        const int m = 1 + x / 4 % 255;
+        pixels[2][x] = (uint16_t)(m * m - x / 2 % 2);
+        pixels[3][x] = (uint16_t)m;
+    }
+    if (is_my_turn())
+        expect_oracle(&(job){.text = "lbp_circle", .input = &input});
+    if (is_my_turn())
+        expect_oracle(&(job){.text = "roberts", .input = &input});
+    free(input.data);
+}
+
 TEST_GROUP(windows, cmocka_unit_test(every_kind_of_window), cmocka_unit_test(long_windows_on_large_arrays),
            cmocka_unit_test(smoothing_keeps_constants), cmocka_unit_test(box_rounds_every_sum),
-           cmocka_unit_test(lbp_sets_ties_wherever_they_are), cmocka_unit_test(lbp_diagonals_near_every_tie));
+           cmocka_unit_test(lbp_sets_ties_wherever_they_are), cmocka_unit_test(lbp_diagonals_near_every_tie),
+           cmocka_unit_test(wide_samples_near_ties));

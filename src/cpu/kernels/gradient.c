@@ -30,8 +30,19 @@ INLINE vec length_u8(vec g, vec k) {
     return (vec)result;
 }
 
+/* For gradients of up to 16-bit samples. The root in f32 is off by at most 1, which its remainder shows. */
+INLINE vec rounded_length(vec g, vec k) {
+    const vf32 run = __builtin_convertvector((vi32)g, vf32), rise = __builtin_convertvector((vi32)k, vf32);
+    const vu32 root = (vu32)round_f32_to_i32(square_root(F32, (vec)(run * run + rise * rise)));
+    const vi32 rest = (vi32)((vu32)g * (vu32)g + (vu32)k * (vu32)k - root * root);
+    return (vec)((vi32)root - (rest > (vi32)root) +
+                 (rest + (vi32)maximum(I32, (vec)root, splat(I32, 1)) <= 0));
+}
+
 /* In 16-bit lanes the length stops at 255. */
 INLINE vec length(lane kind, lane from, vec g, vec k) {
+    if (kind == I32)
+        return rounded_length(g, k);
     if (kind == I16)
         return (vec)(byte_length(((vu32)g & 0xFFFF) | (vu32)k << 16) |
                      byte_length((vu32)g >> 16 | ((vu32)k & 0xFFFF0000)) << 16);
@@ -53,7 +64,7 @@ INLINE void roberts_block(const vp_block *block, lane kind, lane from, lane to, 
                 v = norm == VP_L1 ? add_saturated_u8(g, k) : length_u8(g, k);
             else if (norm == VP_L1)
                 v = add(kind, absolute(kind, g), absolute(kind, k));
-            else if (norm == VP_SUM || !is_real(kind))
+            else if (norm == VP_SUM || kind == I16)
                 v = absolute(kind, add(kind, g, k));
             else
                 v = length(kind, from, g, k);
@@ -72,7 +83,7 @@ void KERNEL(roberts)(const vp_block *block) {
         roberts_block(block, U8, U8, U8, VP_L2);
     else if (from == U8 && (to == U8 || to == I16) && norm != VP_L2)
         roberts_block(block, I16, U8, to, norm);
-    else if (from < I32 && to <= I32 && norm != VP_L2)
+    else if (from < I32 && to <= I32)
         WITH_CONSTANT_TYPE(from, if (TYPE < I32) roberts_block(block, I32, TYPE, to, norm))
     else if (from == to)
         WITH_CONSTANT_TYPE(from, roberts_block(block, TYPE == F32 ? F32 : F64, TYPE, TYPE, norm))
@@ -124,7 +135,7 @@ INLINE void gradient_block(const vp_block *block, lane kind, lane from, lane to,
                              multiply(kind, n.at[1][1], splat(kind, 4)));
             else if (norm == VP_L1)
                 v = add(kind, absolute(kind, x), absolute(kind, y));
-            else if (norm == VP_L2 && kind != I32)
+            else if (norm == VP_L2)
                 v = length(kind, from, x, y);
             else
                 v = norm == VP_ALONG_X ? x : y;
@@ -139,7 +150,7 @@ INLINE void gradient_in_any_type(const vp_block *block, int norm) {
         gradient_block(block, I16, U8, U8, norm);
     else if (from == U8 && to == I16 && norm != VP_L2)
         gradient_block(block, I16, U8, I16, norm);
-    else if (from < I32 && to <= I32 && norm != VP_L2)
+    else if (from < I32 && to <= I32)
         WITH_CONSTANT_TYPE(from, if (TYPE < I32) gradient_block(block, I32, TYPE, to, norm))
     else if (from == F32 && to == F32)
         gradient_block(block, F32, F32, F32, norm);

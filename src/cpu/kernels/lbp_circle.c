@@ -42,30 +42,44 @@ INLINE vec map_codes(lane kind, vec code, int points, int method) {
     return pick(is_uniform, index & differs(kind, code, zero), splat(kind, points * (points - 1) + 2));
 }
 
-/* Eight points at radius 1 on bytes. A diagonal's sum is 70711 d + 29289 s, for the corner's difference d and
- * the two sides' s. That is at least 0 exactly if d + floor(s * 27146 / 65536) is, for any s of two bytes. */
-INLINE void usual_circle(const vp_block *block, int method) {
+/* A value with the sign of a diagonal's sum, 70711 d + 29289 s, for the corner's difference d and the two
+ * sides' s. */
+INLINE vec diagonal_sign(lane kind, vec d, vec s) {
+    /* This holds for any s of two bytes. */
+    if (kind == I16)
+        return add(I16, d, multiply_high_i16(s, splat(I16, 27146)));
+    /* Where the sum in integers could wrap, that in f32 is too large to have the wrong sign. */
+    const vec rough = (vec)(70711 * __builtin_convertvector((vi32)d, vf32) +
+                            29289 * __builtin_convertvector((vi32)s, vf32));
+    return pick(greater(F32, absolute(F32, rough), splat(F32, 0x1p30)), rough,
+                (vec)(70711 * (vu32)d + 29289 * (vu32)s));
+}
+
+/* Eight points at radius 1, on samples of up to 16 bits. */
+INLINE void usual_circle(const vp_block *block, lane from, int method) {
+    const lane kind = from == U8 ? I16 : I32;
     static const int8_t places[8][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}};
     const int64_t step = block->task->op->input.channels;
     FOR_EACH_ROW(row, block) {
-        FOR_EACH_VECTOR(i, I16, row.count) {
-            prefetch_next_rows(&row, 1, U8, U8, i);
-            vec centre = load_as(I16, U8, row.a, i), differences[8], below = {0};
+        FOR_EACH_VECTOR(i, kind, row.count) {
+            prefetch_next_rows(&row, 1, from, U8, i);
+            vec centre = load_as(kind, from, row.a, i), differences[8], below = {0};
             UNROLLED
             for (int bit = 0; bit < 8; bit++)
                 differences[bit] = subtract(
-                    I16, load_as(I16, U8, row.a + places[bit][1] * row.a_stride, i + places[bit][0] * step),
+                    kind,
+                    load_as(kind, from, row.a + places[bit][1] * row.a_stride, i + places[bit][0] * step),
                     centre);
             UNROLLED
             for (int bit = 0; bit < 8; bit++) {
-                vec sides = add(I16, differences[(bit + 7) % 8], differences[(bit + 1) % 8]),
-                    sum = differences[bit];
-                if (bit % 2)
-                    sum = add(I16, sum, multiply_high_i16(sides, splat(I16, 27146)));
-                /* A negative sum has ones from bit 9 up. */
-                below |= (bit ? sum : shift_down(U16, sum, 1)) & splat(U16, bit ? 256 << bit : 256);
+                vec sides = add(kind, differences[(bit + 7) % 8], differences[(bit + 1) % 8]);
+                vec sum = bit % 2 ? diagonal_sign(kind, differences[bit], sides) : differences[bit];
+                /* In 16-bit lanes a negative sum has ones from bit 9 up. */
+                sum = kind == I32 ? shift_right(I32, sum, 31) : bit ? sum : shift_down(U16, sum, 1);
+                below |= sum & splat(kind == I16 ? U16 : I32, 256 << bit);
             }
-            store_as(I16, U8, row.out, i, map_codes(U16, shift_down(U16, ~below, 8), 8, method));
+            const vec codes = map_codes(U16, shift_down(U16, ~below, 8), 8, method);
+            store_as(kind, U8, row.out, i, kind == I16 ? codes : codes & splat(I32, 255));
         }
     }
 }
@@ -157,11 +171,11 @@ INLINE void any_circle(const vp_block *block, lane kind, lane from) {
 
 void KERNEL(lbp_circle)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    bool is_usual = op->input.type == VASTPIX_U8 && op->params.points == 8 && op->params.radius == 1;
+    bool is_usual = op->input.type < VASTPIX_I32 && op->params.points == 8 && op->params.radius == 1;
     if (is_usual && op->params.method == VP_LBP_UNIFORM)
-        usual_circle(block, VP_LBP_UNIFORM);
+        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, VP_LBP_UNIFORM))
     else if (is_usual && op->params.method != VP_LBP_VAR)
-        usual_circle(block, op->params.method);
+        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, op->params.method))
     else if (op->sums.type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) any_circle(block, I32, TYPE))
     else

@@ -71,6 +71,7 @@ INLINE void gray_block(const vp_block *block, lane type, int64_t channels) {
     FOR_EACH_ROW(row, block) {
         if (type == U8 && channels >= 3) {
             FOR_EACH_VECTOR(i, I32, row.count) {
+                prefetch(row.a, channels * i + PREFETCH_BYTES);
                 store_as(I32, U8, row.out, i,
                          weigh_bytes(channels == 3 ? load_rgb(row.a + 3 * i) : load(row.a + 4 * i)));
             }
