@@ -64,7 +64,11 @@ void print_row(const bench *b, const job *jobs, int count, int index) {
     for (place where = 0; where < PLACE_COUNT; where++) {
         if (b->uses[where]) {
             print_giga(row->rates[where].samples);
-            printf(" %*.0f%%", SHARE_WIDTH - 2, 100 * row->rates[where].bytes / b->copy[where]);
+            const double share = 100 * row->rates[where].bytes / b->copy[where];
+            if (share < 1)
+                printf("%*s", SHARE_WIDTH, "<1%");
+            else
+                printf(" %*.0f%%", SHARE_WIDTH - 2, share);
         }
     }
     putchar('\n');

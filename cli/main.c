@@ -44,6 +44,16 @@ static const char help[] =
     "\n"
     "Exit status: 0 done, 1 the job failed, 2 the call is wrong, 130 interrupted.\n";
 
+/* About the last step that the line names, or else about the command. */
+static int print_help(int count, char **arguments) {
+    size_t step;
+    while (count--)
+        if (!vastpix_step_find(arguments[count], &step, NULL))
+            return ops_command(1, arguments + count);
+    fputs(help, stdout);
+    return EXIT_DONE;
+}
+
 static int dispatch(int count, char **arguments) {
     static const struct {
         const char *name;
@@ -55,12 +65,9 @@ static int dispatch(int count, char **arguments) {
         fputs(help, stderr);
         return EXIT_USAGE;
     }
-    for (int i = 0; i < count && strcmp(arguments[i], "--") != 0; i++) {
-        if (!strcmp(arguments[i], "--help") || !strcmp(arguments[i], "-h") || !strcmp(arguments[0], "help")) {
-            fputs(help, stdout);
-            return EXIT_DONE;
-        }
-    }
+    for (int i = 0; i < count && strcmp(arguments[i], "--") != 0; i++)
+        if (!strcmp(arguments[i], "--help") || !strcmp(arguments[i], "-h") || !strcmp(arguments[0], "help"))
+            return print_help(count, arguments);
     if (!strcmp(arguments[0], "--version")) {
         printf("vastpix %s\n", vastpix_version());
         return EXIT_DONE;

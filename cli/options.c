@@ -82,7 +82,21 @@ static int set_option(const option *which, const char *value, command_line *line
     return EXIT_DONE;
 }
 
+static bool names_a_parameter(const char *name, size_t length) {
+    const vastpix_param_info *param;
+    for (size_t step = 0; vastpix_step(step); step++)
+        for (size_t i = 0; (param = vastpix_step_param(step, i)); i++)
+            if (strlen(param->name) == length && !strncmp(param->name, name, length))
+                return true;
+    return false;
+}
+
 static int refuse_option(const char *command, unsigned kinds, const char *argument) {
+    const char *name = argument + strspn(argument, "-");
+    const size_t length = strcspn(name, "=");
+    if (kinds & (RUNS | MEASURES) && names_a_parameter(name, length))
+        return usage_error("%s has no option '%s'; after its step, write %.*s=VALUE", command, argument,
+                           (int)length, name);
     char list[256] = "";
     size_t used = 0;
     for (const option *other = known; other < after_known; other++)

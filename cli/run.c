@@ -36,6 +36,9 @@ int run_command(int count, char **arguments) {
     if (count < 2)
         return usage_error("run needs an input file and an output file, or two folders, then the steps");
     const char *input = arguments[0], *output = arguments[1];
+    size_t step;
+    if (!is_folder(input) && !line.options.format && !vastpix_step_find(output, &step, NULL))
+        return usage_error("'%s' is a step; name the output file before the steps", output);
     if (is_folder(output) && !is_folder(input))
         return usage_error("%s is a folder, but %s is not; name a file in it", output, input);
     vastpix_error error;

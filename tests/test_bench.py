@@ -12,7 +12,7 @@ from conftest import BUILD
 QUICK = "bench --seconds 0.001 --memory 12M"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "VASTPIX_DEVICE": "auto"}
 RATE = r" +\d+(\.\d+)?"
-CELL = RATE + r" +\d+%"
+CELL = RATE + r" +<?\d+%"
 
 
 def stand_in(driver_folder=BUILD / "stand_in"):

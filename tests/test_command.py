@@ -39,6 +39,7 @@ def test_compare(vastpix):
 def test_ops_and_devices(vastpix):
     assert "wavelet_edges" in vastpix("ops").stdout
     assert "even=mean|upper (default mean)" in vastpix("ops median").stdout
+    assert vastpix("help median").stdout == vastpix("median --help").stdout == vastpix("ops median").stdout
     assert "PNG, JPEG" in vastpix("devices").stdout
 
 
@@ -60,6 +61,12 @@ def test_without_a_gpu_cuda_fails_and_auto_works(vastpix):
         ("ops medain", 2, "did you mean 'median'"),
         ("run a.png", 2, "an output file"),
         ("run a.png b.png medain", 2, "did you mean 'median'"),
+        ("run a.png b.png blur", 2, "did you mean 'gaussian'"),
+        ("run a.png median size=3", 2, "name the output file"),
+        ("run a.png b.png median 5", 2, "as in 'median size="),
+        ("run a.png b.png median --size 5", 2, "size=VALUE"),
+        ("run a.png b.png expr 255-a", 2, "expr 'code="),
+        ("run a.png b.jpg cast type=u16", 2, "'normalize', which stretches"),
         ("run a.png b.png --thread 2", 2, "--threads"),
         ("run a.png b.png --threads 0", 2, "from 1"),
         ("run a.png b.png --memory lots", 2, "512M"),

@@ -64,3 +64,9 @@ def test_a_second_folder_is_paired_by_name_and_the_output_may_be_the_input(vastp
         assert_array_equal(
             np.load(vastpix.folder / f"in/{name}.npy"), array.astype("i2") - vastpix.filter(array, "median")
         )
+
+
+def test_a_file_in_an_unknown_format_is_blamed_and_not_its_output(vastpix):
+    (vastpix.folder / "in").mkdir()
+    (vastpix.folder / "in/a.gif").write_bytes(b"GIF89a\1\0\1\0\x80\0\0")
+    assert "in no format that vastpix reads" in vastpix("run in out median", 1).stderr

@@ -45,7 +45,8 @@ def _pieces(array: NDArray[Any], dtype: str) -> Iterator[NDArray[Any]]:
 def write(path: StrPath, array: ArrayLike, *, format: str | None = None, compress: str | None = None) -> None:
     """Write an array in the format of the path's extension. If that fails, an earlier file of this name is intact.
 
-    In a WAV file or a table, an (n, c) array is a signal of c channels.
+    In a WAV file or a table, an (n, c) array is a signal of c channels. A WAV file is written at 44,100 Hz;
+    `Pipeline.run_file` keeps the rate of its input.
     """
     samples = NUMPY.plain(array)
     dtype = "int64" if samples.dtype == "int64" else taken_as(samples.dtype.name)

@@ -19,6 +19,8 @@ TAKEN_AS = {name: name for name in TYPES[:COUNTS]} | {
 
 def taken_as(dtype: str) -> str:
     """The type that holds every value of this one; or for 64-bit integers, those that are exact in it."""
+    if dtype.startswith(("str", "bytes")):
+        raise TypeError("text cannot be filtered; for a file, use vastpix.read(path) or Pipeline.run_file")
     if dtype not in TAKEN_AS:
         raise TypeError(f"{dtype} arrays cannot be filtered; convert to one of {', '.join(TYPES[:COUNTS])}")
     return TAKEN_AS[dtype]

@@ -135,11 +135,24 @@ static vastpix_status filter_pages(file_job *job, vastpix_error *error) {
     return vp_commit_sink(call->output.sink, error);
 }
 
+/* An output that only repeats the extension of an input that cannot be read is not at fault. */
+static vastpix_status refuse_target(vp_call *call, const vastpix_input *input, const char *output_path,
+                                    vastpix_error *error) {
+    const char *of_input = strrchr(input->path, '.'), *of_output = strrchr(output_path, '.');
+    vastpix_error cause;
+    if (of_input && of_output && !strcmp(of_input, of_output) && !call->options.format &&
+        !call->options.compress && vp_bind_inputs(call, input, &cause))
+        *error = cause;
+    return error->status;
+}
+
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error) {
     file_job job = {.call = call};
-    VP_TRY(vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error));
-    VP_TRY(vp_bind_inputs(call, &(vastpix_input){"input", NULL, input_path}, error));
+    const vastpix_input input = {"input", NULL, input_path};
+    if (vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error))
+        return refuse_target(call, &input, output_path, error);
+    VP_TRY(vp_bind_inputs(call, &input, error));
     const vp_source *source = main_source(&job);
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
         vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",

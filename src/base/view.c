@@ -52,8 +52,11 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
         return vp_usage(error, "the size %" PRId64 "x%" PRId64 " is outside the limit of 0 to 2^40 a side",
                         shape->width, shape->height);
     if (shape->channels < 1 || shape->channels > VP_MAX_CHANNELS)
-        return vp_usage(error, "%d channels is outside the limit of 1 to %d", shape->channels,
-                        VP_MAX_CHANNELS);
+        return vp_usage(error, "%d channels is outside the limit of 1 to %d%s", shape->channels,
+                        VP_MAX_CHANNELS,
+                        shape->channels < 1 ? ""
+                                            : "; the last of three axes is the channels, so transpose a "
+                                              "(z, y, x) stack to (y, x, z), or filter it a plane at a time");
     if (shape->is_signal && shape->height != 1)
         return vp_usage(error, "a signal must have height 1, not %" PRId64, shape->height);
     if (vp_shape_bytes(shape) >= VP_HUGE)

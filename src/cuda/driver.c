@@ -52,7 +52,7 @@ static vastpix_status load_symbols(vastpix_error *error) {
             error, VASTPIX_ERROR_DEVICE,
             "no NVIDIA driver was found (libcuda.so.1); with an NVIDIA GPU, install its driver, version "
             "525 or later (Debian: apt install nvidia-driver; Ubuntu: ubuntu-drivers install; WSL2: the "
-            "Windows driver; Docker: run with --gpus all)");
+            "Windows driver; Docker: run with --gpus all); without one, use the device cpu or auto");
 #define SYMBOL_ENTRY(function, symbol, parameters) {#symbol, &vp_cu.function},
     const vp_symbol symbols[] = {VP_CU_FUNCTIONS(SYMBOL_ENTRY)};
     const char *missing = vp_load_symbols(library, symbols, VP_COUNT(symbols));

@@ -37,12 +37,16 @@ vastpix_status vp_choose_target(const char *path, const char *format, const char
     return error->status;
 }
 
+typedef struct {
+    char text[160];
+} advice;
+
 /* The options and steps that would make the shape fit, or "". */
-static vp_label way_out(const vp_target *target, const vastpix_shape *shape, bool has_alpha) {
+static advice way_out(const vp_target *target, const vastpix_shape *shape, bool has_alpha) {
     static const vastpix_type types[] = {VASTPIX_U8, VASTPIX_I32, VASTPIX_F32};
-    vp_label label = {""};
+    advice way = {""};
     if (shape->type == VASTPIX_I64)
-        return (vp_label){", or to .csv"};
+        return (advice){", or to .csv"};
     const int channels[] = {shape->channels, shape->channels - has_alpha,
                             shape->channels <= 4 ? 1 : shape->channels};
     for (size_t c = 0; c < VP_COUNT(channels); c++) {
@@ -53,14 +57,22 @@ static vp_label way_out(const vp_target *target, const vastpix_shape *shape, boo
             if (target->format->refuses(&changed, target->extension))
                 continue;
             if (c == 1 && !t)
-                return (vp_label){", or add --alpha drop"};
-            snprintf(label.text, sizeof label.text, ", or %send the pipeline with '%s%s%s'",
-                     c == 1 ? "add --alpha drop and " : "", c == 2 ? t ? "gray " : "gray" : "",
-                     t ? "cast type=" : "", t ? vp_type_name(changed.type) : "");
-            return label;
+                return (advice){", or add --alpha drop"};
+            const char *drop = c == 1 ? "add --alpha drop and " : "", *gray = c == 2 ? "gray " : "";
+            if (!t)
+                snprintf(way.text, sizeof way.text, ", or finish with 'gray'");
+            else if (changed.type == VASTPIX_U8)
+                snprintf(way.text, sizeof way.text,
+                         ", or %sfinish with '%snormalize', which stretches the values, or "
+                         "'%scast type=u8', which clips them",
+                         drop, gray, gray);
+            else
+                snprintf(way.text, sizeof way.text, ", or %sfinish with '%scast type=%s'", drop, gray,
+                         vp_type_name(changed.type));
+            return way;
         }
     }
-    return label;
+    return way;
 }
 
 vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,

@@ -111,8 +111,25 @@ static vastpix_status set_params(vastpix_pipeline *pipeline, vp_stage *stage, co
     }
     for (const vp_param *param = stage->step->params; param->info.name; param++)
         if (param->info.required && !has_key(words, count, param->info.name, strlen(param->info.name)))
-            return vp_usage(error, "%s= is missing; give %s", param->info.name, param->info.help);
+            return vp_usage(error, "%s= is missing; give %s, as in: %s", param->info.name, param->info.help,
+                            stage->step->info.example);
     return VASTPIX_OK;
+}
+
+/* Replaces the error about a word that is no step, if it was meant for the stage before it. */
+static vastpix_status explain_stray_word(const vp_stage *before, const char *word, vastpix_error *error) {
+    const vastpix_step_info *step = &before->step->info;
+    for (const vp_param *param = before->step->params; param->info.name; param++)
+        if (!strcmp(param->info.name, word))
+            return vp_usage(error, "'%s' is a parameter of %s; write %s=VALUE, without spaces", word,
+                            step->name, word);
+    if (before->text && before->step->id == VP_STEP_expr && word[strspn(word, "abcdefghijklmnopqrstuvwxyz_")])
+        return vp_usage(error, "'%.100s' is no step; quote a formula that has spaces, as in 'code=a + 1'",
+                        word);
+    if (vp_is_digit(*word) && before->step->params->info.name)
+        return vp_usage(error, "'%.100s' is no step; give each value its name, as in '%s'", word,
+                        step->example);
+    return error->status;
 }
 
 /* words[0] is the step, and the rest are its parameters. */
@@ -125,18 +142,8 @@ static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *w
         return vp_usage(error, "'%.100s' comes before any step; put the step's name first", words[0]);
     int index = pipeline->stage_count++;
     vp_stage *stage = &pipeline->stages[index];
-    if (vp_find_step(words[0], &stage->step, error)) {
-        for (const vp_param *param = index ? stage[-1].step->params : NULL; param && param->info.name;
-             param++)
-            if (!strcmp(param->info.name, words[0]))
-                return vp_usage(error, "'%s' is a parameter of %s; write %s=VALUE, without spaces", words[0],
-                                stage[-1].step->info.name, words[0]);
-        if (index && stage[-1].text && stage[-1].step->id == VP_STEP_expr &&
-            words[0][strspn(words[0], "abcdefghijklmnopqrstuvwxyz_")])
-            return vp_usage(error, "'%.100s' is no step; quote a formula that has spaces, as in 'code=a + 1'",
-                            words[0]);
-        return error->status;
-    }
+    if (vp_find_step(words[0], &stage->step, error))
+        return index ? explain_stray_word(stage - 1, words[0], error) : error->status;
     if (index && stage[-1].step->id == VP_STEP_histogram)
         return vp_usage(error, "histogram must be the last step; move '%s' before it", words[0]);
     stage->source = index ? (vp_operand){VP_FROM_STAGE, index - 1, 0} : (vp_operand){VP_FROM_INPUT, 0, 0};
