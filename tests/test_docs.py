@@ -23,6 +23,8 @@ NOT_RUN = {
     r"cmake .*--install|cc .*pkg-config": "it needs an installation; test_install.py makes one in a folder",
     r"scripts/demo\b": "it builds; test_command.py runs it",
     r"scripts/test\b|.*build/vastpix_tests ": "it runs tests, as scripts/test does",
+    r".*scripts/generate\.py": "it writes into the checkout; test_python.py compares what it would write",
+    r"bench/run\b": "it takes minutes, and its results are timings",
 }
 # The starts of blocks that are notation, not code.
 NOT_CODE = ("g = f(x,y) ",)
@@ -114,7 +116,7 @@ def blocks_of(page, text):
 
 def cases_of(block):
     """Each skipped line of a script is a case, and the rest of it is one."""
-    if block.language == "notation":
+    if block.language in ("notation", "text"):
         return
     kept = []
     for line in block.code.splitlines(keepends=True):
