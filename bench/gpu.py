@@ -76,7 +76,7 @@ JOBS = [
     Job("cast type=u8 scale=255", "float32", IMAGE, None, 0.9),
     Job("cast type=u8 scale=0.00389105", "uint16", IMAGE, None, 0.9),
     Job("gray", "uint8", (*IMAGE, 3)),
-    Job("threshold level=otsu", "uint8", IMAGE),
+    *(Job("threshold level=otsu", dtype, IMAGE) for dtype in ("uint8", "uint16")),
     Job("lbp", "uint8", IMAGE, None, 0.7),
     *(
         Job(f"roberts norm={norm}", "uint8", IMAGE, NPP_ROBERTS, target)

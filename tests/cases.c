@@ -125,8 +125,8 @@ const char *pipeline_for_kernels(size_t index) {
         "median size=3", "median size=6x1 nan=omit border=shrink", "median size=200x3", "median size=4x99",
         "median size=900x1", "median size=1x130", "median size=12", "median size=33", "roberts", "subtract other=input mode=abs",
         "wavelet_edges levels=4", "gaussian sigma=9",
-        "convolve kernel=1,2,3,4,5,6,7,8/8,7,6,5,4,3,2,1/1,0,0,0,0,0,0,1/0,1,0,0,0,0,1,0/"
-        "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0",
+        ("convolve kernel=1,2,3,4,5,6,7,8/8,7,6,5,4,3,2,1/1,0,0,0,0,0,0,1/0,1,0,0,0,0,1,0/"
+         "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0"),
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
         "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a"};
     /* clang-format on */

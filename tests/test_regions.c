@@ -148,7 +148,27 @@ static void large_tiles_of_few_values_are_counted_in_full(void **unused) {
     }
 }
 
-TEST_GROUP(regions, cmocka_unit_test(regions_are_the_same_in_any_tiles),
-           cmocka_unit_test(a_spiral_crosses_every_tile),
+/* The GPU counts 12,288 values at a time. Most samples lie at the ends, so that a lost bin moves the level.
+ */
+static void otsu_counts_every_value_of_a_wide_range(void **unused) {
+    (void)unused;
+    static const int64_t spans[] = {12287, 12288, 24576, 65535, 131071};
+    for (uint64_t i = 0; i < 2 * VP_COUNT(spans); i++) {
+        uint64_t state = case_seed(830000 + i);
+        const int64_t span = spans[i / 2], low = span > 65535 ? -70000 : i % 2 ? -32768 : 0;
+        const vastpix_type type = span > 65535 ? VASTPIX_I32 : i % 2 ? VASTPIX_I16 : VASTPIX_U16;
+        vastpix_array input = new_array((vastpix_shape){301, 120, 1 + (int)(i % 2), type, false});
+        for (int64_t at = 0; at < vp_shape_bytes(&input.shape); at += input.channel_stride) {
+            const int64_t values[] = {0, span, span, random_below(&state, span)};
+            vp_store(type, (char *)input.data + at, (double)(low + PICK(&state, values)));
+        }
+        if (is_my_turn())
+            expect_oracle(&(job){.text = "threshold", .input = &input});
+        free(input.data);
+    }
+}
+
+TEST_GROUP(regions, cmocka_unit_test(otsu_counts_every_value_of_a_wide_range),
+           cmocka_unit_test(regions_are_the_same_in_any_tiles), cmocka_unit_test(a_spiral_crosses_every_tile),
            cmocka_unit_test(histograms_are_the_same_in_any_tiles),
            cmocka_unit_test(large_tiles_of_few_values_are_counted_in_full));

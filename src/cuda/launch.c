@@ -85,11 +85,12 @@ vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tall
     int interleaved = together ? samples.channels : 1, channels = tally->channel_count / interleaved;
     int64_t bins = tally->bin_count * interleaved, copies = 32;
     /* Each lane of a warp gets its own counts if they fit. Otherwise bytes get fewer copies; wider samples
-     * get one, or none, and are then counted in global memory. */
+     * get one, or a slice of one. */
     while (together && copies * bins > SHARED_COUNTS)
         copies /= 2;
     if (copies * bins > SHARED_COUNTS)
-        copies = bins <= SHARED_COUNTS;
+        copies = 1;
+    int64_t slices = vp_max(vp_ceil_div(bins, SHARED_COUNTS), 1), team = channels * slices;
     bool vectors = samples.channels == interleaved;
     vp_launch launch;
     vp_begin_launch(&launch, "tally.cu", 512);
@@ -98,23 +99,23 @@ vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tall
     vp_define(&launch.spec, "VECTORS", vectors);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
     vp_define(&launch.spec, "COPIES", copies);
+    vp_define(&launch.spec, "SLICED", slices > 1);
     vp_define(&launch.spec, "INTERLEAVED", interleaved);
     launch.args.out.address = (uintptr_t)tally->table;
     launch.args.table = (uintptr_t)tally->bins;
     launch.args.channels = channels;
     launch.args.first_channel = tally->first_channel;
     launch.args.bin_count = (int)bins;
-    vp_window most = vp_launch_piece(launcher, samples.rect, 2 * samples.channels, 0.005);
+    launch.args.run = (int)slices;
+    vp_window most = vp_launch_piece(launcher, samples.rect, 2 * samples.channels, 0.005 * (double)slices);
     for (int64_t i = 0; i < vp_piece_count(samples.rect, most.width, most.height); i++) {
         vp_view piece = vp_subview(&samples, vp_piece(samples.rect, most.width, most.height, i));
         int64_t per_row =
             vectors ? vp_ceil_div(piece.rect.width * piece.pixel_stride, 16) + 1 : piece.rect.width;
         launch.args.a = vp_pixel_plane(&piece);
         launch.args.count = (unsigned)(per_row * piece.rect.height);
-        int64_t resident =
-            vp_ceil_div((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR, channels);
-        launch.blocks =
-            vp_min(vp_ceil_div(launch.args.count, 4 * (int64_t)launch.threads), resident) * channels;
+        int64_t resident = vp_max((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR / team, 1);
+        launch.blocks = vp_min(vp_ceil_div(launch.args.count, 4 * (int64_t)launch.threads), resident) * team;
         VP_TRY(launcher->launch(launcher, &launch, error));
     }
     return VASTPIX_OK;

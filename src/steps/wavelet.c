@@ -64,7 +64,7 @@ vp_rect vp_wavelet_hull(const vp_op *op, vp_rect rect) {
 static bool inverse_reference(const vp_task *task) {
     const vp_op *op = task->op;
     vp_rect hull = vp_wavelet_hull(op, task->out.rect);
-    void *memory = calloc(hull.width * hull.height, vp_pixel_bytes(&op->output));
+    void *memory = calloc(vp_max(hull.width * hull.height, 1), vp_pixel_bytes(&op->output));
     if (!memory)
         return false;
     vp_view done = vp_packed_view(memory, &op->output, hull, 0);

@@ -3,6 +3,8 @@
  *
  * A_TYPE. COUNTS: a histogram. VECTORS: the rows are single runs of samples, and `count` is their aligned
  * vectors; otherwise it is the pixels. COPIES: how many histograms fit in shared memory, at most one a bank.
+ * SLICED: not even one fits, so `run` blocks read the same samples, and each counts its own slice of the
+ * bins. Counting in global memory instead would queue all the threads at a common value.
  */
 #include "prelude.cuh"
 
@@ -21,8 +23,7 @@ struct Range {
 
 struct Histogram {
     f64 low, shrink, span;
-    u32 *shared;
-    u64 *counts;
+    u32 *shared, first_bin;
 
     DEVICE void add(A sample, u32 channel) const {
         if (!is_finite(sample))
@@ -30,15 +31,14 @@ struct Histogram {
         u32 bin;
         if (same<A, u8>)
             bin = (u32)sample + 256 * channel;
-        else if (sizeof(A) == 2)
-            bin = (u32)((i32)sample - (i32)low);
+        else if (sizeof(A) == 2 || (same<A, i32> && shrink == 0))
+            bin = (u32)(i32)sample - (u32)(i32)low;
         else
             bin = shrink == 0 ? (u32)(to_f64(sample) - low)
                               : smaller((u32)(256 * (to_f64(sample) * shrink - low * shrink) / span), 255U);
-        if (COPIES)
+        bin -= first_bin;
+        if (!SLICED || bin < SHARED_COUNTS)
             atomicAdd(&shared[(u64)bin * COPIES], 1U);
-        else
-            atomicAdd(&counts[bin], 1ULL);
     }
 };
 
@@ -64,9 +64,9 @@ template <class Tally> DEVICE void add_vector(const vp_plane &a, u32 index, u32 
 
 template <class Tally> DEVICE void add_all(const vp_kernel_args &args, int channel, Tally &tally) {
     const vp_plane &a = args.a;
-    const u32 per_row = args.count / (u32)(a.y1 - a.y0), stride = gridDim.x / args.channels * THREADS;
-    for (u32 index = blockIdx.x / args.channels * THREADS + threadIdx.x; index < args.count;
-         index += stride) {
+    const u32 per_row = args.count / (u32)(a.y1 - a.y0), team = args.channels * args.run;
+    const u32 stride = gridDim.x / team * THREADS;
+    for (u32 index = blockIdx.x / team * THREADS + threadIdx.x; index < args.count; index += stride) {
         if constexpr (VECTORS)
             add_vector(a, index, per_row, tally);
         else
@@ -94,16 +94,17 @@ DEVICE void find_range(const vp_kernel_args &args, int channel, u64 *keys) {
 }
 
 DEVICE void count_bins(const vp_kernel_args &args, int channel, u64 *counts) {
-    constexpr u32 copies = COPIES ? COPIES : 1;
-    __shared__ u32 shared[COPIES ? SHARED_COUNTS : 1];
-    Histogram histogram = {0, 0, 0, &shared[threadIdx.x % copies], counts};
+    constexpr u32 copies = COPIES;
+    __shared__ u32 shared[SHARED_COUNTS];
+    const u32 first_bin = SLICED ? blockIdx.x / args.channels % args.run * SHARED_COUNTS : 0;
+    Histogram histogram = {0, 0, 0, &shared[threadIdx.x % copies], first_bin};
     if (!same<A, u8>) {
         u64 bins = args.table + 24LL * channel;
         histogram.low = load<f64>(bins);
         histogram.shrink = load<f64>(bins + 16);
         histogram.span = load<f64>(bins + 8) * histogram.shrink - histogram.low * histogram.shrink;
     }
-    const u32 shared_bins = COPIES ? args.bin_count : 0;
+    const u32 shared_bins = smaller(args.bin_count - first_bin, (u32)SHARED_COUNTS);
     for (u32 i = threadIdx.x; i < shared_bins * copies; i += THREADS)
         shared[i] = 0;
     __syncthreads();
@@ -114,7 +115,7 @@ DEVICE void count_bins(const vp_kernel_args &args, int channel, u64 *counts) {
         for (u32 copy = 0; copy < copies; copy++)
             total += shared[bin * copies + (copy + bin) % copies];
         if (total)
-            atomicAdd(&counts[bin], (u64)total);
+            atomicAdd(&counts[first_bin + bin], (u64)total);
     }
 }
 
