@@ -6,7 +6,7 @@
 #include "cpu/kernels/keys.h"
 #include "cpu/kernels/strips.h"
 
-enum { RADIX = 5 };
+enum { RADIX = 5, SHORT_RUN_BYTES = 1024 };
 
 /* Floats become keys, negated for the least, so that a NaN wins either way. */
 typedef struct {
@@ -65,10 +65,11 @@ INLINE spread spread_but_once(order by, uint8_t *keys, int64_t count, int64_t wi
     }
 }
 
-INLINE void spread_out(order by, spread plan, const uint8_t *keys, uint8_t *out, int64_t count) {
+INLINE void spread_out(order by, spread plan, const uint8_t *keys, uint8_t *out, int64_t count,
+                       int64_t ahead) {
     FOR_EACH_VECTOR(i, by.type, count) {
         const int64_t at = i * size_of(by.type);
-        prefetch(out, at + PREFETCH_BYTES);
+        prefetch(out, at + ahead);
         store(out + at, sample_of(by, spread_at(by, &plan, keys + at)));
     }
 }
@@ -83,14 +84,15 @@ INLINE void column_strip(order by, const vp_block *block, const strip *part) {
     spread last = spread_but_once(by, block->spare, part->in_rows * part->in_width,
                                   block->task->op->params.size.height, part->step);
     for (int64_t y = 0; y < part->out_rows; y++)
-        spread_out(by, last, block->spare + y * pitch, part->out + y * block->out_stride, part->out_width);
+        spread_out(by, last, block->spare + y * pitch, part->out + y * block->out_stride, part->out_width,
+                   PREFETCH_BYTES);
 }
 
 INLINE void best_of_rows(order by, const uint8_t *top, int64_t stride, int64_t rows, uint8_t *keys,
                          int64_t count) {
     FOR_EACH_VECTOR(i, by.type, count) {
         const uint8_t *column = top + i * size_of(by.type);
-        prefetch(column, rows * stride);
+        prefetch(column, rows * stride + (rows > 1 ? PREFETCH_SKEW : 0));
         vec best = load_key(by, column);
         UNROLLED
         for (int64_t y = 1; y < VP_MAX_DIRECT_COLUMN; y++)
@@ -107,7 +109,8 @@ INLINE void rectangle(order by, const vp_block *row, const uint8_t *a, uint8_t *
     const vp_window size = op->params.size;
     const int64_t step = op->input.channels, length = count + (size.width - 1) * step;
     best_of_rows(by, a, row->a_stride, size.height, row->spare, length);
-    spread_out(by, spread_but_once(by, row->spare, length, size.width, step), row->spare, out, count);
+    spread_out(by, spread_but_once(by, row->spare, length, size.width, step), row->spare, out, count,
+               size.height > 1 ? PREFETCH_BYTES / 2 : PREFETCH_BYTES);
 }
 
 INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
@@ -132,7 +135,7 @@ INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out
         const spread last = spread_but_once(by, result, length, 2 * narrower + 1, step);
         half -= narrower;
         if (dy == radius)
-            spread_out(by, last, result, out, count);
+            spread_out(by, last, result, out, count, PREFETCH_BYTES);
         else if (narrower)
             for (uint8_t *at = result; at < result + (count + 2 * half * step) * size; at += VECTOR_BYTES)
                 store(at, spread_at(by, &last, at));
@@ -143,7 +146,11 @@ INLINE void extreme_rows(order by, const vp_block *block) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int64_t size = size_of(by.type), step = op->input.channels;
-    const int64_t run = vp_max(VP_STRIP_BYTES / size, window.width * step);
+    /* In short runs, reading and writing overlap; but each computes its halo again. */
+    const int64_t wanted = op->params.shape == VP_RECT && window.height > 1
+                               ? vp_max(SHORT_RUN_BYTES / size, 64 * window.width * step)
+                               : VP_HUGE;
+    const int64_t run = vp_max(vp_min(wanted, VP_STRIP_BYTES / size), window.width * step);
     FOR_EACH_ROW(row, block) {
         for (int64_t next = 0; next < row.count; next += run) {
             int64_t x = next, count = widen_last(&x, run, row.count);

@@ -290,13 +290,17 @@ INLINE void skip_rows(vp_block *block, int64_t rows) {
     block->rows -= rows;
 }
 
-/* Prefetches what the next `rows` rows will newly read and write at sample `index`, given a reach of one row.
- */
+/* Rows that are a multiple of 4 KiB apart share their cache sets, so a prefetch straight below would evict
+ * the lines in use. */
+enum { PREFETCH_SKEW = 1024 };
+
+/* Prefetches what the next `rows` rows will newly read and write near sample `index`, given a reach of one
+ * row. */
 INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane from, lane to, int64_t index) {
     /* With narrower vectors the extra instructions cost more than they gain. */
-    for (int64_t y = rows; VECTOR_BYTES == 64 && y < 2 * rows; y++) {
-        prefetch(row->a, (y + 1) * row->a_stride + index * size_of(from));
-        prefetch(row->out, y * row->out_stride + index * size_of(to));
+    for (int64_t y = rows; VECTOR_BYTES >= 32 && y < 2 * rows; y++) {
+        prefetch(row->a, (y + 1) * row->a_stride + index * size_of(from) + PREFETCH_SKEW);
+        prefetch(row->out, y * row->out_stride + index * size_of(to) + PREFETCH_SKEW);
     }
 }
 
