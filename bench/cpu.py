@@ -24,9 +24,11 @@ from table import (
     Timing,
     against,
     chosen,
+    moved_bytes,
     photograph,
     print_header,
     print_row,
+    seconds_in_turns,
     wall_seconds,
 )
 
@@ -169,17 +171,21 @@ def noise(job: Job, seed: int = 1) -> Any:
     return generator.integers(0, 256 if job.dtype == "uint8" else 4096, job.shape, numpy.dtype(job.dtype))
 
 
-def copy_bandwidth(moved_bytes: int = 2**28) -> float:
+def copy_of(moved_bytes: int) -> Run:
     source = noise(Job("", "uint8", (moved_bytes // 2,)), 0)
     target = source.copy()
-    return moved_bytes / wall_seconds(lambda: numpy.copyto(target, source))
+    return lambda: numpy.copyto(target, source)
 
 
-def check(job: Job, a: Any, b: Any, output: Any) -> None:
+def copy_bandwidth() -> float:
+    return 2**28 / wall_seconds(copy_of(2**28))
+
+
+def check(job: Job, a: Any, b: Any, *outputs: Any) -> None:
     portable, expected = prepare(job.pipeline, a, b, "cpu")
     with mock.patch.dict(os.environ, VASTPIX_ISA="portable", VASTPIX_MEDIAN="auto"):
         portable()
-    if not numpy.array_equal(output, expected):
+    if not all(numpy.array_equal(output, expected) for output in outputs):
         sys.exit(f"{job.pipeline} on {job.data}: the instruction sets differ")
 
 
@@ -192,17 +198,23 @@ def time_job(job: Job) -> Timing:
 
 
 def measure(job: Job) -> None:
-    timing, versus = time_job(job), []
-    of_copy = against(timing.bandwidth / copy_bandwidth(timing.moved_bytes), job.of_copy, "{:.0%}")
-    gain = timing.seconds / wall_seconds(prepare(job.pipeline, timing.a, timing.b, "cpu")[0])
+    a, b = noise(job, 1), noise(job, 2)
+    (on_one, output), (on_all, shared_output) = (prepare(job.pipeline, a, b, "cpu", threads) for threads in (1, 0))
+    peers, runs, notes = [], [on_one, on_all, copy_of(moved_bytes(job, a, output))], []
     for peer, target in job.peers:
         try:
-            seconds = wall_seconds(peer.prepare(timing.a, timing.b), 5)
+            runs.append(peer.prepare(a, b))
+            peers.append((peer.name, target))
         except ImportError as missing:
-            versus.append(f"{missing.name} is not installed")
-            continue
-        versus.append(f"{against(seconds / timing.seconds, target, '{:.2f}x')} {peer.name} at {seconds * 1e3:.1f}")
-    print_row(job.label, job.data, f"{timing.seconds * 1e3:.2f}", of_copy, "; ".join(versus), f"{gain:.1f}x")
+            notes.append(f"{missing.name} is not installed")
+    one, shared, copy, *others = seconds_in_turns(runs)
+    check(job, a, b, output, shared_output)
+    versus = [
+        f"{against(seconds / one, target, '{:.2f}x')} {name} at {seconds * 1e3:.1f}"
+        for (name, target), seconds in zip(peers, others, strict=True)
+    ]
+    of_copy = against(copy / one, job.of_copy, "{:.0%}")
+    print_row(job.label, job.data, f"{one * 1e3:.2f}", of_copy, "; ".join(versus + notes), f"{one / shared:.1f}x")
 
 
 def main() -> None:

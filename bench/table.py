@@ -81,14 +81,13 @@ class Timing:
 
     @property
     def bandwidth(self) -> float:
-        """The bytes that the job cannot avoid reading and writing, a second."""
-        return self.moved_bytes / self.seconds
+        return moved_bytes(self.job, self.a, self.output) / self.seconds
 
-    @property
-    def moved_bytes(self) -> int:
-        text = self.job.pipeline
-        reads = 0 if text.startswith("fill") else 2 if "other=b" in text else 1
-        return int(reads * self.a.nbytes + self.output.nbytes)
+
+def moved_bytes(job: Job, a: Any, output: Any) -> int:
+    """What the job cannot avoid reading and writing."""
+    reads = 0 if job.pipeline.startswith("fill") else 2 if "other=b" in job.pipeline else 1
+    return int(reads * a.nbytes + output.nbytes)
 
 
 def photograph(job: Job) -> Any:
@@ -102,16 +101,23 @@ def chosen(jobs: list[Job], words: list[str]) -> list[Job]:
     return [job for job in jobs if not words or any(word in f"{job.pipeline} {job.data}" for word in words)]
 
 
-def wall_seconds(run: Run, repeats: int = 9) -> float:
-    """The median time, after a run to warm up. A run of over a second is its own warm-up, and is not repeated."""
-    times = []
+def seconds_in_turns(runs: list[Run], repeats: int = 9) -> list[float]:
+    """Each one's median time after a warm-up. Taking turns exposes all alike to the machine's other load.
+
+    A run stops once it has had a second. If its warm-up takes that long, that is its time.
+    """
+    times: list[list[float]] = [[] for _ in runs]
     for _ in range(1 + repeats):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-        if len(times) == 1 and times[0] > 1:
-            return times[0]
-    return statistics.median(times[1:])
+        for run, own in zip(runs, times, strict=True):
+            if sum(own) <= 1:
+                start = time.perf_counter()
+                run()
+                own.append(time.perf_counter() - start)
+    return [statistics.median(own[1:] or own) for own in times]
+
+
+def wall_seconds(run: Run, repeats: int = 9) -> float:
+    return seconds_in_turns([run], repeats)[0]
 
 
 def against(ratio: float, target: float | None, style: str) -> str:
