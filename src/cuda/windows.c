@@ -284,7 +284,7 @@ static int64_t divide_strips(const vp_op *op, vp_rect piece, vp_launch *launch) 
     int64_t pack = has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
     vp_define(&launch->spec, "STRIP", STRIP);
     vp_define(&launch->spec, "MAX_REGISTERS", pack == 4 ? 64 : op->sums.type == VASTPIX_F64 ? 0 : 80);
-    vp_define(&launch->spec, "ALONG_ROWS", along_rows);
+    vp_define(&launch->spec, "HORIZONTAL", along_rows);
     vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
     vp_define(&launch->spec, "PACK", pack);
     return WARP;

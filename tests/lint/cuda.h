@@ -19,6 +19,6 @@ constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM 
 constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = true, IS_COLUMN = false,
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
 constexpr int STRIP = 128, PACK = 4, PLACES = 4;
-constexpr bool ALONG_ROWS = true;
+constexpr bool HORIZONTAL = true;
 #define SLOTS 32
 #define GENERATED __builtin_trap();

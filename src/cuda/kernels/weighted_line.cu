@@ -4,7 +4,7 @@
  * PACK to a word, for a chunk of the window at a time. Lane s of every warp then works on strip s, and keeps
  * RUN sums in registers, which get their products in the window's order.
  *
- * ALONG_ROWS. STEP: the channels, if they are few and the lines are rows; else 0. WEIGHTED: there is a
+ * HORIZONTAL. STEP: the channels, if they are few and the lines are rows; else 0. WEIGHTED: there is a
  * `table`. SKIPS_ZEROS: a weight of 0 hides even a NaN. `run` is the strips in a line, `count` all of them.
  */
 #include "sums.cuh"
@@ -23,7 +23,7 @@ struct Shared {
     alignas(16) Word weights[CHUNK_GROUPS * PACK];
     union {
         Word words[STRIP / PACK + CHUNK_GROUPS][PITCH];
-        Choose<(sizeof(Out) < 4), i32, Out> outputs[ALONG_ROWS ? STRIP : 1][PITCH];
+        Choose<(sizeof(Out) < 4), i32, Out> outputs[HORIZONTAL ? STRIP : 1][PITCH];
     };
 };
 
@@ -36,13 +36,13 @@ struct Strip {
 DEVICE Strip strip_at(const vp_kernel_args &args, u32 index) {
     index = smaller(index, args.count - 1);
     const u32 place = index / args.channels,
-              across = ALONG_ROWS ? args.run : (u32)(args.out.x1 - args.out.x0);
-    return {args.out.x0 + (i64)(place % across) * (ALONG_ROWS ? STRIP : 1),
-            args.out.y0 + (i64)(place / across) * (ALONG_ROWS ? 1 : STRIP), (int)(index % args.channels)};
+              across = HORIZONTAL ? args.run : (u32)(args.out.x1 - args.out.x0);
+    return {args.out.x0 + (i64)(place % across) * (HORIZONTAL ? STRIP : 1),
+            args.out.y0 + (i64)(place / across) * (HORIZONTAL ? 1 : STRIP), (int)(index % args.channels)};
 }
 
 template <class T> DEVICE i64 stride_of(const vp_plane &plane) {
-    return STEP ? STEP * (i64)sizeof(T) : ALONG_ROWS ? plane.x_stride : plane.row_stride;
+    return STEP ? STEP * (i64)sizeof(T) : HORIZONTAL ? plane.x_stride : plane.row_stride;
 }
 
 template <class Read> DEVICE Word pack(Read sample_at) {
@@ -68,7 +68,7 @@ template <int APART> struct Share {
     }
 
     DEVICE bool is_inside(const vp_plane &a) const {
-        return first >= (ALONG_ROWS ? a.x0 : a.y0) && first + (i64)count * PACK <= (ALONG_ROWS ? a.x1 : a.y1);
+        return first >= (HORIZONTAL ? a.x0 : a.y0) && first + (i64)count * PACK <= (HORIZONTAL ? a.x1 : a.y1);
     }
 
     DEVICE void fetch(const vp_plane &a, Word (&words)[MOST]) const {
@@ -96,11 +96,11 @@ template <int APART> struct Share {
             UNROLLED
             for (int i = 0; i < 4; i++)
                 places[i] = border_index(args.border, first + ((word + i / PACK * APART) * PACK + i % PACK),
-                                         ALONG_ROWS ? args.width : args.height);
+                                         HORIZONTAL ? args.width : args.height);
             A samples[4];
             UNROLLED
             for (int i = 0; i < 4; i++) {
-                const i64 place = clamp(places[i], ALONG_ROWS ? a.x0 : a.y0, (ALONG_ROWS ? a.x1 : a.y1) - 1);
+                const i64 place = clamp(places[i], HORIZONTAL ? a.x0 : a.y0, (HORIZONTAL ? a.x1 : a.y1) - 1);
                 samples[i] = places[i] < 0 ? (A)args.border_value : load<A>(line + place * stride_of<A>(a));
             }
             UNROLLED
@@ -119,12 +119,12 @@ template <class T> DEVICE T of_lane(T value, int lane) {
 /* Neighbouring lanes read neighbouring samples: of one strip if it is a row, and else of their own. All of a
  * thread's loads are in flight at once. */
 DEVICE void copy_chunk(const vp_kernel_args &args, Shared &shared, u64 line, i64 first, int count) {
-    using Part = Share<ALONG_ROWS ? 32 : WARPS>;
-    constexpr int PARTS = ALONG_ROWS ? 32 / WARPS : 1;
+    using Part = Share<HORIZONTAL ? 32 : WARPS>;
+    constexpr int PARTS = HORIZONTAL ? 32 / WARPS : 1;
     const int warp = (int)threadIdx.x / 32, lane = (int)threadIdx.x % 32;
-    auto strip_of = [&](int i) { return ALONG_ROWS ? warp + i * WARPS : lane; };
+    auto strip_of = [&](int i) { return HORIZONTAL ? warp + i * WARPS : lane; };
     auto part = [&](int i) {
-        return ALONG_ROWS ? Part{of_lane(line, strip_of(i)), of_lane(first, strip_of(i)), lane, count}
+        return HORIZONTAL ? Part{of_lane(line, strip_of(i)), of_lane(first, strip_of(i)), lane, count}
                           : Part{line, first, warp, count};
     };
     const u32 inside = __ballot_sync(ALL_LANES, Part{line, first, 0, count}.is_inside(args.a));
@@ -136,7 +136,7 @@ DEVICE void copy_chunk(const vp_kernel_args &args, Shared &shared, u64 line, i64
     UNROLLED
     for (int i = 0; i < PARTS; i++)
         if (inside >> strip_of(i) & 1)
-            Part{0, 0, ALONG_ROWS ? lane : warp, count}.keep(shared, strip_of(i), words[i]);
+            Part{0, 0, HORIZONTAL ? lane : warp, count}.keep(shared, strip_of(i), words[i]);
 #pragma unroll 1
     for (int i = 0; inside != ALL_LANES && i < PARTS; i++)
         if (!(inside >> strip_of(i) & 1))
@@ -197,13 +197,13 @@ struct Extent {
 
 DEVICE Extent extent_of(const vp_kernel_args &args, const Strip &strip, bool exists) {
     auto within = [&](i64 position) {
-        return (int)clamp<i64>(position - (ALONG_ROWS ? strip.x : strip.y), 0, STRIP);
+        return (int)clamp<i64>(position - (HORIZONTAL ? strip.x : strip.y), 0, STRIP);
     };
-    const int blank = ALONG_ROWS ? args.blank_x : args.blank_y;
+    const int blank = HORIZONTAL ? args.blank_x : args.blank_y;
     const bool is_blank_line =
-        is_blank(args, ALONG_ROWS ? args.blank_x : strip.x, ALONG_ROWS ? strip.y : args.blank_y);
-    return {exists ? within(ALONG_ROWS ? args.out.x1 : args.out.y1) : 0, within(blank),
-            is_blank_line ? 0 : within((ALONG_ROWS ? args.width : args.height) - blank)};
+        is_blank(args, HORIZONTAL ? args.blank_x : strip.x, HORIZONTAL ? strip.y : args.blank_y);
+    return {exists ? within(HORIZONTAL ? args.out.x1 : args.out.y1) : 0, within(blank),
+            is_blank_line ? 0 : within((HORIZONTAL ? args.width : args.height) - blank)};
 }
 
 /* `count` outputs that lie APART, from the `own`th. */
@@ -229,14 +229,14 @@ KERNEL {
     const int warp = (int)threadIdx.x / 32, lane = (int)threadIdx.x % 32;
     const int window = args.window_width * args.window_height, groups = (window + 2 * PACK - 2) / PACK;
     const Strip strip = strip_at(args, blockIdx.x * 32 + lane);
-    const u64 line = address_of(args.a, ALONG_ROWS ? 0 : strip.x, ALONG_ROWS ? strip.y : 0, strip.channel);
+    const u64 line = address_of(args.a, HORIZONTAL ? 0 : strip.x, HORIZONTAL ? strip.y : 0, strip.channel);
     Sum sums[RUN];
     UNROLLED
     for (int i = 0; i < RUN; i++)
         sums[i] = NO_SUM;
     for (int done = 0; done < groups; done += CHUNK_GROUPS) {
         const int chunk = smaller(groups - done, CHUNK_GROUPS), words = STRIP / PACK + chunk - 1;
-        const i64 first = (ALONG_ROWS ? strip.x + args.window_x : strip.y + args.window_y) + (i64)done * PACK;
+        const i64 first = (HORIZONTAL ? strip.x + args.window_x : strip.y + args.window_y) + (i64)done * PACK;
         const int own = (int)threadIdx.x;
         const bool has_weights = own < (chunk + GROUPS_AT_ONCE) * PACK && own < CHUNK_GROUPS * PACK;
         const Word weights =
@@ -254,7 +254,7 @@ KERNEL {
     UNROLLED
     for (int i = 0; i < RUN; i++)
         results[i] = finish<Out>(args, sums[i]);
-    if constexpr (ALONG_ROWS) {
+    if constexpr (HORIZONTAL) {
         UNROLLED
         for (int i = 0; i < RUN; i++)
             shared.outputs[warp * RUN + i][lane] = results[i];
