@@ -152,7 +152,7 @@ DEVICE Word weights_from(const vp_kernel_args &args, int tap, int window) {
     Word weights = weight(0);
     UNROLLED
     for (int k = 1; k < PACK; k++)
-        weights += weight(k) * (1U << 8 * k);
+        weights += weight(k) * (Word)(1U << 8 * k);
     return weights;
 }
 
