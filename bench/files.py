@@ -32,7 +32,7 @@ sys.exit(status != 0)"""
 
 
 def vastpix(*arguments: str) -> list[str]:
-    return [str(BUILD.resolve() / "vastpix"), *arguments, "--quiet"]
+    return [str(BUILD / "vastpix"), *arguments, "--quiet"]
 
 
 def remove(path: str) -> None:

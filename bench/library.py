@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-BUILD = Path(os.environ.get("BUILD", Path(__file__).parent.parent / "build"))
+BUILD = Path(os.environ.get("BUILD", Path(__file__).parent.parent / "build")).resolve()
 sys.path.insert(0, str(BUILD / "python"))
 vastpix = importlib.import_module("vastpix")
 
