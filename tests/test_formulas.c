@@ -96,6 +96,15 @@ static void formulas_equal_the_built_in_steps(void **unused) {
     }
 }
 
+static void a_difference_may_outlive_its_absolute_value(void **unused) {
+    (void)unused;
+    for (int type = 0; type < VP_TYPE_COUNT; type++) {
+        uint64_t state = case_seed(855000 + type);
+        expect_formula("expr 'code=abs(a - a[1,0]) + (a - a[1,0]) + abs(a - a[0,1])'",
+                       (vastpix_shape){300, 9, 1, (vastpix_type)type, false}, VASTPIX_U8, &state);
+    }
+}
+
 /* Every value is named before any is used, so all are alive at once. */
 static void a_long_formula(void **unused) {
     (void)unused;
@@ -113,4 +122,5 @@ static void a_long_formula(void **unused) {
 }
 
 TEST_GROUP(formulas, cmocka_unit_test(random_formulas), cmocka_unit_test(formulas_in_16_bits),
-           cmocka_unit_test(formulas_equal_the_built_in_steps), cmocka_unit_test(a_long_formula));
+           cmocka_unit_test(formulas_equal_the_built_in_steps),
+           cmocka_unit_test(a_difference_may_outlive_its_absolute_value), cmocka_unit_test(a_long_formula));

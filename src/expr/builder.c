@@ -195,14 +195,18 @@ static int ready_to_store(vp_builder *builder, int result) {
     return in_lane(builder, result, stays_narrow ? VASTPIX_I16 : VASTPIX_I32);
 }
 
-/* No term shares a slot with its operands. `last_uses` has an entry for each term, and `spare` room for as
- * many. */
+/* No term shares a slot with its operands, except as vp_is_distance says. `last_uses` has an entry for each
+ * term, and `spare` room for as many. */
 static void give_out_slots(vp_formula *formula, int32_t *last_uses, int32_t *spare) {
     for (int i = 0; i < formula->count; i++)
         for (int k = 0; k < vp_operand_count(formula->terms[i].operation); k++)
             last_uses[formula->terms[i].operands[k]] = i;
     for (int i = 0, spare_count = 0; i < formula->count; i++) {
         vp_term *term = &formula->terms[i];
+        if (term->operation == VP_DO_ABS && term[-1].operation == VP_DO_SUBTRACT && last_uses[i - 1] == i) {
+            term->slot = term[-1].slot;
+            continue;
+        }
         if (!vp_is_uniform(term))
             term->slot = spare_count ? spare[--spare_count] : formula->slot_count++;
         for (int k = 0; k < vp_operand_count(term->operation); k++) {

@@ -52,6 +52,12 @@ static inline bool vp_is_uniform(const vp_term *term) {
            term->operation == VP_DO_WIDTH || term->operation == VP_DO_HEIGHT;
 }
 
+/* True for a difference that only the next term reads, to take its absolute value. The two share a slot, and
+ * can be run as one. */
+static inline bool vp_is_distance(const vp_term *term, const vp_term *end) {
+    return term->operation == VP_DO_SUBTRACT && term + 1 < end && term[1].slot == term->slot;
+}
+
 /* The last term is the result, in a lane that can be stored straight into the output's type. */
 typedef struct {
     vp_term *terms;

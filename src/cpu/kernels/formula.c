@@ -6,7 +6,7 @@
 
 typedef struct {
     const vp_block *row;
-    const vp_term *terms;
+    const vp_term *terms, *end;
     int64_t y, first, count; /* the run's row in the block, its first sample in that row, and its length */
     int64_t slot_bytes;
 } run;
@@ -63,10 +63,16 @@ INLINE vec shifted(lane kind, bool left, vec v, vec count) {
     return SHIFTED(kind, left, v, (vi16)count, (vi32)count, (vi64)count) & (left ? is_within : ~(vec){0});
 }
 
+/* Four vectors a turn, because a loop's branch costs more than most operations. A slot has whole turns. */
 #define EACH_VECTOR(expression) \
-    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) { \
-        __attribute__((unused)) const vec a = load(first + at), b = load(second + at), c = load(third + at); \
-        store(to + at, expression); \
+    for (int64_t turn = 0; turn < bytes; turn += (int64_t)4 * VECTOR_BYTES) { \
+        UNROLLED \
+        for (int64_t i = 0; i < 4; i++) { \
+            const int64_t at = turn + i * VECTOR_BYTES; \
+            __attribute__((unused)) const vec a = load(first + at), b = load(second + at), \
+                                              c = load(third + at); \
+            store(to + at, expression); \
+        } \
     } \
     return true
 
@@ -83,7 +89,11 @@ INLINE bool operate(const run *r, const vp_term *term, lane kind) {
     case VP_DO_NEGATE: EACH_VECTOR(negated(kind, a));
     case VP_DO_ABS: EACH_VECTOR(absolute(kind, a));
     case VP_DO_ADD: EACH_VECTOR(add(kind, a, b));
-    case VP_DO_SUBTRACT: EACH_VECTOR(subtract(kind, a, b));
+    case VP_DO_SUBTRACT:
+        if (vp_is_distance(term, r->end)) {
+            EACH_VECTOR(absolute(kind, subtract(kind, a, b)));
+        }
+        EACH_VECTOR(subtract(kind, a, b));
     case VP_DO_MULTIPLY: EACH_VECTOR(multiply(kind, a, b));
     case VP_DO_MIN: EACH_VECTOR(least_of(kind, a, b));
     case VP_DO_MAX:
@@ -210,6 +220,11 @@ static void fill_once(const vp_op *op, const vp_term *term, void *to, int64_t co
     }
 }
 
+/* One prefetch for each cache line is enough. */
+INLINE bool starts_line(int member, lane kind, lane type) {
+    return member * lanes_of(kind) * size_of(type) % 64 == 0;
+}
+
 INLINE void load_samples(const run *r, const vp_term *term, lane type) {
     const lane kind = type == U8 ? I16 : type == U16 ? I32 : type;
     const vp_block *row = r->row;
@@ -219,9 +234,13 @@ INLINE void load_samples(const run *r, const vp_term *term, lane type) {
         (r->first + (int64_t)term->operands[0] * row->task->op->input.channels) * size_of(type);
     uint8_t *to = slot_of(r, term);
     const int64_t ahead = row_ahead(row, stride);
-    FOR_EACH_VECTOR(i, kind, count) {
-        prefetch(samples, i * size_of(type) + ahead);
-        store(to + i * size_of(kind), load_as(kind, type, samples, i));
+    FOR_EACH_GROUP(i, kind, count) {
+        FOR_EACH_MEMBER(member, kind) {
+            const int64_t at = i + member * lanes_of(kind);
+            if (starts_line(member, kind, type))
+                prefetch(samples, at * size_of(type) + ahead);
+            store(to + at * size_of(kind), load_as(kind, type, samples, at));
+        }
     }
 }
 
@@ -230,9 +249,13 @@ INLINE void store_samples(const run *r, const vp_term *term, lane kind, lane typ
     uint8_t *out = r->row->out + r->first * size_of(type);
     const int64_t count = r->count;
     const int64_t ahead = row_ahead(r->row, r->row->out_stride);
-    FOR_EACH_VECTOR(i, kind, count) {
-        prefetch(out, i * size_of(type) + ahead);
-        store_as(kind, type, out, i, load(results + i * size_of(kind)));
+    FOR_EACH_GROUP(i, kind, count) {
+        FOR_EACH_MEMBER(member, kind) {
+            const int64_t at = i + member * lanes_of(kind);
+            if (starts_line(member, kind, type))
+                prefetch(out, at * size_of(type) + ahead);
+            store_as(kind, type, out, at, load(results + at * size_of(kind)));
+        }
     }
 }
 
@@ -267,7 +290,7 @@ void KERNEL(formula)(const vp_block *block) {
     const vp_op *op = block->task->op;
     const vp_formula *formula = op->formula;
     const vp_term *const end = formula->terms + formula->count;
-    run r = {block, formula->terms, .slot_bytes = vp_formula_slot_bytes(formula)};
+    run r = {block, formula->terms, end, .slot_bytes = vp_formula_slot_bytes(formula)};
     int64_t widest = 0;
     for (const vp_term *term = formula->terms; term < end; term++)
         widest = vp_max(widest, vp_type_size(term->lane));
@@ -280,7 +303,7 @@ void KERNEL(formula)(const vp_block *block) {
         for (int64_t next = 0; next < row.count; next += length) {
             r.first = next;
             r.count = widen_last(&r.first, length, row.count);
-            for (const vp_term *term = formula->terms; term < end; term++)
+            for (const vp_term *term = formula->terms; term < end; term += 1 + vp_is_distance(term, end))
                 run_term(&r, term);
             WITH_CONSTANT_TYPE(op->output.type, store_result(&r, end - 1, TYPE))
         }
