@@ -144,6 +144,58 @@ INLINE void gradient_block(const vp_block *block, lane kind, lane from, lane to,
     }
 }
 
+/* Every second byte of a vector, from the first or the second, in 16-bit lanes. Unlike widening, this takes
+ * no shuffle. */
+INLINE vec alternate_bytes(const uint8_t *samples, int half) {
+    return half ? shift_right(U16, load(samples), 8) : load(samples) & splat(U16, 255);
+}
+
+/* |x| + |y| is the larger of |x + y| and |x - y|, and half of each is a sum of three differences. */
+INLINE vec sobel_l1(const vec above[3], const vec middle[3], const vec below[3]) {
+    const vec across = subtract(I16, middle[2], middle[0]), down = subtract(I16, below[1], above[1]);
+    const vec falling = add(I16, subtract(I16, below[2], above[0]), add(I16, across, down));
+    const vec rising = add(I16, subtract(I16, above[2], below[0]), subtract(I16, across, down));
+    const vec half = maximum(I16, absolute(I16, falling), absolute(I16, rising));
+    return minimum(I16, add(I16, half, half), splat(I16, 255));
+}
+
+/* Two rows at once share their loads, and with one channel so do the even and the odd samples. */
+INLINE void sobel_l1_rows(const vp_block *row, int64_t rows, int64_t step) {
+    FOR_EACH_VECTOR(i, U8, row->count) {
+        vec results[2] = {{0}};
+        prefetch_next_rows(row, rows, U8, U8, i);
+        UNROLLED
+        for (int half = 0; half < 2; half++) {
+            vec lines[4][3];
+            UNROLLED
+            for (int64_t y = -1; y <= rows; y++) {
+                const uint8_t *centre = row->a + y * row->a_stride + i;
+                lines[y + 1][0] = alternate_bytes(centre - step, half);
+                lines[y + 1][1] = step == 1 ? alternate_bytes(centre + (half ? 1 : -1), !half)
+                                            : alternate_bytes(centre, half);
+                lines[y + 1][2] = alternate_bytes(centre + step, half);
+                if (y > 0)
+                    results[y - 1] |=
+                        shift_left(I16, sobel_l1(lines[y - 1], lines[y], lines[y + 1]), 8 * half);
+            }
+        }
+        UNROLLED
+        for (int64_t y = 0; y < rows; y++)
+            store(row->out + y * row->out_stride + i, results[y]);
+    }
+}
+
+INLINE void sobel_l1_bytes(const vp_block *block, int64_t step) {
+    FOR_EACH_ROW(row, block) {
+        if (row.rows >= 2) {
+            sobel_l1_rows(&row, 2, step);
+            skip_rows(&row, 1);
+        } else {
+            sobel_l1_rows(&row, 1, step);
+        }
+    }
+}
+
 INLINE void gradient_in_any_type(const vp_block *block, int norm) {
     lane from = block->task->op->input.type, to = block->task->op->output.type;
     if (from == U8 && to == U8)
@@ -159,8 +211,15 @@ INLINE void gradient_in_any_type(const vp_block *block, int norm) {
 }
 
 void KERNEL(gradient)(const vp_block *block) {
-    int norm = block->task->op->params.norm;
-    if (norm == VP_L1)
+    const vp_op *op = block->task->op;
+    const int norm = op->params.norm;
+    const bool is_byte_sobel = op->step->id == VP_STEP_sobel && norm == VP_L1 &&
+                               op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8;
+    if (is_byte_sobel && op->input.channels == 1)
+        sobel_l1_bytes(block, 1);
+    else if (is_byte_sobel)
+        sobel_l1_bytes(block, op->input.channels);
+    else if (norm == VP_L1)
         gradient_in_any_type(block, VP_L1);
     else if (norm == VP_L2)
         gradient_in_any_type(block, VP_L2);

@@ -193,6 +193,10 @@ INLINE vec square_sum_i16_pairs(vec v) {
 }
 
 #if VECTOR_BYTES > 16
+INLINE vec absolute_whole(lane kind, vec v) {
+    return kind == I16 ? X86(abs_epi16)(v) : X86(abs_epi32)(v);
+}
+
 #define HAS_LOAD_RGB
 INLINE vec load_rgb(const uint8_t *from) {
     const __m128i spread = _mm_setr_epi8(0, 1, 2, -1, 3, 4, 5, -1, 6, 7, 8, -1, 9, 10, 11, -1);

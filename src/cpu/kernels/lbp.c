@@ -1,8 +1,9 @@
 #include "cpu/kernels/vector.h"
 
-/* Bytes compare as signed in one instruction, so they are loaded with their top bit flipped. */
-INLINE vec load_comparable(lane kind, lane type, const uint8_t *row, int64_t index) {
-    return type == U8 ? load(row + index) ^ splat(U8, 128) : load_as(kind, type, row, index);
+/* Only signed samples compare in one instruction, so the others are loaded with their top bit flipped. */
+INLINE vec load_comparable(lane type, const uint8_t *row, int64_t index) {
+    const vec v = load(row + index * size_of(type));
+    return type == U8 ? v ^ splat(U8, 128) : type == U16 ? v ^ splat(U16, 32768) : v;
 }
 
 /* `above`, `middle` and `below` hold the left, centre and right samples of their rows. */
@@ -29,7 +30,7 @@ INLINE vec lbp_code(lane kind, bool or_equal, const vec above[3], const vec midd
 
 /* Several rows at once share their loads. */
 INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows) {
-    const lane kind = type == U16 ? I32 : type;
+    const lane kind = type == U16 ? I16 : type;
     const int64_t step = row->task->op->input.channels;
     FOR_EACH_VECTOR(i, kind, row->count) {
         vec lines[3][3];
@@ -38,8 +39,7 @@ INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows
         for (int64_t y = -1; y <= rows; y++) {
             UNROLLED
             for (int64_t x = -1; x <= 1; x++)
-                lines[(y + 1) % 3][x + 1] =
-                    load_comparable(kind, type, row->a + y * row->a_stride, i + x * step);
+                lines[(y + 1) % 3][x + 1] = load_comparable(type, row->a + y * row->a_stride, i + x * step);
             if (y > 0)
                 store_as(kind == F32 ? I32 : kind, U8, row->out + (y - 1) * row->out_stride, i,
                          lbp_code(kind, or_equal, lines[(y - 1) % 3], lines[y % 3], lines[(y + 1) % 3]));
@@ -49,7 +49,7 @@ INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows
 
 INLINE void lbp_block(const vp_block *block, lane type, bool or_equal) {
     FOR_EACH_ROW(row, block) {
-        if (type == U8 && row.rows >= 2) {
+        if (size_of(type) <= 2 && row.rows >= 2) {
             lbp_rows(&row, type, or_equal, 2);
             skip_rows(&row, 1);
         } else {

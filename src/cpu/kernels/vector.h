@@ -179,6 +179,10 @@ INLINE vec load_rgb(const uint8_t *from) {
 
 /* Not for unsigned lanes. */
 INLINE vec absolute(lane kind, vec v) {
+#if VECTOR_BYTES > 16
+    if (kind == I16 || kind == I32)
+        return absolute_whole(kind, v);
+#endif
     return is_real(kind) ? v & ~splat(kind, -0.0) : maximum(kind, v, subtract(kind, (vec){0}, v));
 }
 
