@@ -79,7 +79,13 @@ static void long_windows_on_large_arrays(void **unused) {
         {"bilateral sigma=2 range=30", {600, 20, 1, VASTPIX_U8, false}},
         {"lbp_circle points=24 radius=8 method=uniform", {600, 24, 1, VASTPIX_U8, false}},
         {"lbp_circle radius=0.4 method=var", {100, 12, 1, VASTPIX_U8, false}},
-        {"lbp_circle points=16 radius=2 method=nri_uniform", {600, 24, 1, VASTPIX_U8, false}}};
+        {"lbp_circle points=16 radius=2 method=nri_uniform", {600, 24, 1, VASTPIX_U8, false}},
+        {"box size=1x5 type=u8", {333, 41, 1, VASTPIX_U16, false}},
+        {"box size=7x9 border=constant value=255", {333, 41, 1, VASTPIX_U8, false}},
+        {"box size=3 sobel norm=l1", {333, 41, 1, VASTPIX_U8, false}},
+        {"box size=3 sobel norm=l1", {333, 41, 3, VASTPIX_U8, false}},
+        {"lbp compare=ge", {333, 41, 1, VASTPIX_U16, false}},
+        {"threshold level=otsu", {333, 41, 3, VASTPIX_U8, false}}};
     for (size_t i = 0; i < VP_COUNT(cases); i++) {
         uint64_t state = case_seed(810000 + i);
         vastpix_array input = noise_array(cases[i].shape, &state);
@@ -110,7 +116,7 @@ static void smoothing_keeps_constants(void **unused) {
 static void box_rounds_every_sum(void **unused) {
     (void)unused;
     static const char *const pipelines[] = {"box size=6x1", "box size=7x1", "box size=98x1",
-                                            "box size=98x1 type=u16"};
+                                            "box size=98x1 type=u16", "box size=21x3"};
     vastpix_array ramp = new_array((vastpix_shape){(int64_t)256 * 99, 1, 1, VASTPIX_U8, false});
     for (int x = 0; x < ramp.shape.width; x++)
         ((uint8_t *)ramp.data)[x] = (uint8_t)(x / 99);

@@ -22,12 +22,22 @@ void vp_fill_view(const vp_view *view, double value) {
     uint8_t sample[8] = {0};
     vp_store(view->type, sample, value);
     bool one_byte = !memcmp(sample, sample + 1, size - 1);
-    for (int64_t y = 0; y < rows; y++) {
+    /* Short rows are copied from the first, which takes no call for each. */
+    const int64_t filled = bytes <= 32 ? vp_min(rows, 1) : rows;
+    for (int64_t y = 0; y < filled; y++) {
         uint8_t *row = view->data + y * view->row_stride;
         if (one_byte)
             memset(row, sample[0], bytes);
         else
             vp_repeat(memcpy(row, sample, size), size, bytes);
+    }
+    if (filled < rows) {
+        vp_view rest =
+                    vp_subview(view, (vp_rect){view->rect.x, view->rect.y + 1, view->rect.width, rows - 1}),
+                first = rest;
+        first.data = view->data;
+        first.row_stride = 0;
+        vp_copy_view(&rest, &first);
     }
 }
 

@@ -3,24 +3,26 @@
 
 #include <math.h>
 
-enum { RUN = 256, BYTE_TABLES = 8, LEAST_FOR_PAIRS = 100000 };
+enum { RUN = 256, BYTE_TABLES = 12, LEAST_FOR_PAIRS = 100000 };
 
-/* Neighbouring samples are often equal, so they go to different tables and do not wait for each other. */
-static void count_singly(const vp_view *view, uint64_t counts[256]) {
+/* Neighbouring samples are often equal, so they go to different tables and do not wait for each other.
+ * The channels must divide BYTE_TABLES; each has 256 of the counts. */
+static void count_singly(const vp_view *view, uint64_t *counts) {
     uint32_t tables[BYTE_TABLES][VP_OTSU_BINS + 8] = {{0}};
     for (int64_t y = 0; y < view->rect.height; y++) {
-        const uint8_t *row = view->data + y * view->row_stride, *end = row + view->rect.width;
+        const uint8_t *row = view->data + y * view->row_stride,
+                      *end = row + view->rect.width * view->channels;
         for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
             UNROLLED
             for (int table = 0; table < BYTE_TABLES; table++)
                 tables[table][row[table]]++;
         }
-        for (; row < end; row++)
-            tables[0][*row]++;
+        for (int table = 0; table < end - row; table++)
+            tables[table][row[table]]++;
     }
     for (int table = 0; table < BYTE_TABLES; table++)
         for (int bin = 0; bin < VP_OTSU_BINS; bin++)
-            counts[bin] += tables[table][bin];
+            counts[table % view->channels * VP_OTSU_BINS + bin] += tables[table][bin];
 }
 
 INLINE bool is_flat_run(const uint8_t *run) {
@@ -180,6 +182,8 @@ void KERNEL(tally)(const vp_tally *tally) {
         WITH_CONSTANT_TYPE(tally->samples.type, tally_runs(tally, TYPE))
     else if (tally->samples.channels == 1)
         KERNEL(count_bytes)(&tally->samples, tally->table);
+    else if (tally->channel_count == tally->samples.channels && BYTE_TABLES % tally->channel_count == 0)
+        count_singly(&tally->samples, tally->table);
     else
         count_interleaved_bytes(tally);
 }

@@ -270,6 +270,39 @@ static void sum_few_bytes(const vp_block *block) {
     }
 }
 
+/* True for the second pass of a small box on bytes. Its sums fit i16, and an odd divisor makes no ties. A box
+ * that is only a column has no first pass, so its u16 samples can be any. */
+static bool has_short_means(const vp_op *op) {
+    const int64_t divisor = (int64_t)op->sums.divisor;
+    return op->input.type == VASTPIX_U16 && op->output.type == VASTPIX_U8 && op->params.size.width == 1 &&
+           op->params.size.height <= 9 && divisor % 2 && divisor > op->params.size.height && divisor < 64;
+}
+
+/* The inverse is rounded up, by too little to carry any quotient below 256 past a whole number. */
+static void average_few_rows(const vp_block *block) {
+    const vp_op *op = block->task->op;
+    const vp_rect window = vp_window_rect(op);
+    const int divisor = (int)op->sums.divisor, places = 30 - __builtin_clz(divisor);
+    const vec half = splat(I16, divisor >> 1),
+              inverse = splat(I16, (double)vp_ceil_div(1 << (16 + places), divisor));
+    FOR_EACH_ROW(row, block) {
+        FOR_EACH_GROUP(i, I16, row.count) {
+            vec sums[MAX_GROUP];
+            prefetch(row.out, i + row_ahead(&row, row.out_stride));
+            FOR_EACH_MEMBER(m, I16)
+                sums[m] = half;
+            for (int64_t y = window.y; y < vp_bottom(window); y++)
+                FOR_EACH_MEMBER(m, I16) {
+                    sums[m] =
+                        add(I16, sums[m], load_as(U16, U16, row.a + y * row.a_stride, i + m * lanes_of(I16)));
+                }
+            FOR_EACH_MEMBER(m, I16)
+                store_as(I16, U8, row.out, i + m * lanes_of(I16),
+                         shift_right(I16, multiply_high_i16(sums[m], inverse), places));
+        }
+    }
+}
+
 /* A convolution whose sums fit 16-bit lanes. Ties go to even. */
 INLINE void convolve_bytes(const vp_block *block, lane to) {
     const vp_op *op = block->task->op;
@@ -317,6 +350,8 @@ void KERNEL(weighted)(const vp_block *block) {
     else if (vp_has_running_sum(op) && has_short_sums(op) && op->params.size.height == 1 &&
              op->params.size.width <= VP_MAX_DIRECT_SUM)
         sum_few_bytes(block);
+    else if (vp_has_running_sum(op) && has_short_means(op))
+        average_few_rows(block);
     else if (vp_has_running_sum(op) &&
              (op->params.size.width > VP_MAX_DIRECT_SUM || op->params.size.height > 2))
         run_sums(block);
