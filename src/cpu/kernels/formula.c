@@ -220,11 +220,6 @@ static void fill_once(const vp_op *op, const vp_term *term, void *to, int64_t co
     }
 }
 
-/* One prefetch for each cache line is enough. */
-INLINE bool starts_line(int member, lane kind, lane type) {
-    return member * lanes_of(kind) * size_of(type) % 64 == 0;
-}
-
 INLINE void load_samples(const run *r, const vp_term *term, lane type) {
     const lane kind = type == U8 ? I16 : type == U16 ? I32 : type;
     const vp_block *row = r->row;
@@ -235,10 +230,9 @@ INLINE void load_samples(const run *r, const vp_term *term, lane type) {
     uint8_t *to = slot_of(r, term);
     const int64_t ahead = row_ahead(row, stride);
     FOR_EACH_GROUP(i, kind, count) {
+        prefetch_group(kind, type, samples, i, ahead);
         FOR_EACH_MEMBER(member, kind) {
             const int64_t at = i + member * lanes_of(kind);
-            if (starts_line(member, kind, type))
-                prefetch(samples, at * size_of(type) + ahead);
             store(to + at * size_of(kind), load_as(kind, type, samples, at));
         }
     }
@@ -250,10 +244,9 @@ INLINE void store_samples(const run *r, const vp_term *term, lane kind, lane typ
     const int64_t count = r->count;
     const int64_t ahead = row_ahead(r->row, r->row->out_stride);
     FOR_EACH_GROUP(i, kind, count) {
+        prefetch_group(kind, type, out, i, ahead);
         FOR_EACH_MEMBER(member, kind) {
             const int64_t at = i + member * lanes_of(kind);
-            if (starts_line(member, kind, type))
-                prefetch(out, at * size_of(type) + ahead);
             store_as(kind, type, out, at, load(results + at * size_of(kind)));
         }
     }

@@ -269,6 +269,13 @@ INLINE void store_as(lane kind, lane type, uint8_t *row, int64_t index, vec v) {
                                  store_known(kind, TYPE, row + index * size_of(TYPE), v))
 }
 
+/* For a short loop whose indexes must become constants, so that its arrays stay in registers. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
 /* `index` takes the start of each run of `length` among `count` samples. The last overlaps the one before it.
  */
 #define FOR_EACH_RUN(index, length, count) \
@@ -286,6 +293,14 @@ INLINE int group_of(lane kind) {
 #define FOR_EACH_MEMBER(member, kind) \
     UNROLLED \
     for (int member /* NOLINT: a declarator */ = 0; (member) < group_of(kind); (member)++)
+
+/* Prefetches what lies `ahead` bytes past the group at `index` of a row of `type`, once for each cache line.
+ */
+INLINE void prefetch_group(lane kind, lane type, const uint8_t *row, int64_t index, int64_t ahead) {
+    FOR_EACH_MEMBER(member, kind)
+        if (member * lanes_of(kind) * size_of(type) % 64 == 0)
+            prefetch(row, (index + member * lanes_of(kind)) * size_of(type) + ahead);
+}
 
 INLINE void skip_rows(vp_block *block, int64_t rows) {
     block->a += rows * block->a_stride;
@@ -316,13 +331,6 @@ INLINE int64_t row_ahead(const vp_block *row, int64_t stride) {
 
 /* Steps a copy of a block from row to row. */
 #define FOR_EACH_ROW(row, block) for (vp_block row = *(block); (row).rows > 0; skip_rows(&(row), 1))
-
-/* For a short loop whose indexes must become constants, so that its arrays stay in registers. */
-#ifdef __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 /* Each kernel has the instruction set's name as a suffix. */
 #define JOIN(name, suffix) name##_##suffix

@@ -71,9 +71,7 @@ INLINE void sum_windows(const vp_block *block, lane kind, lane from, const uint8
     const int64_t ahead = row_ahead(block, size.height * stride);
     FOR_EACH_GROUP(i, kind, count) {
         vec totals[MAX_GROUP];
-        FOR_EACH_MEMBER(m, kind)
-            if (m * lanes_of(kind) * size_of(from) % 64 == 0)
-                prefetch(corner, (i + m * lanes_of(kind)) * size_of(from) + ahead);
+        prefetch_group(kind, from, corner, i, ahead);
         FOR_EACH_MEMBER(m, kind)
             totals[m] = splat(kind, -0.0);
         for (int64_t y = 0, k = 0; y < size.height; y++) {
