@@ -97,7 +97,7 @@ typedef struct {
     vp_block_kernel blocks[VP_STEP_COUNT];
     vp_block_kernel median_square; /* 5x5 and 7x7; needs VP_SQUARE_TILE_ROWS rows or more */
     void (*program)(const vp_program_run *run);
-    /* `rows` and `columns` of `from` are multiples of 16 / size. */
+    /* `from` has a multiple of VP_MAX_VECTOR / size rows, and of 16 / size columns. */
     void (*transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
                       int64_t columns, int64_t size);
     /* The first takes one line of outputs along its window; the second at most VP_MAX_RANK_PIECE a side. */

@@ -103,13 +103,17 @@ INLINE int32_t sum_i32(vec v) {
     return ((vi32)v)[0] + ((vi32)v)[1] + ((vi32)v)[2] + ((vi32)v)[3];
 }
 
-INLINE vec16 interleave(int64_t size, bool upper_halves, vec16 a, vec16 b) {
+INLINE vec load_blocks(const uint8_t *from, int64_t stride __attribute__((unused))) {
+    return load(from);
+}
+
+INLINE vec interleave(int64_t size, bool upper_halves, vec a, vec b) {
     int64_t first = upper_halves ? 8 / size : 0;
     switch (size) {
     case 1: return MAP(vu8, 16, ((vu8)(i % 2 ? b : a))[first + i / 2]);
     case 2: return MAP(vu16, 8, ((vu16)(i % 2 ? b : a))[first + i / 2]);
     case 4: return MAP(vu32, 4, ((vu32)(i % 2 ? b : a))[first + i / 2]);
-    default: return (vec16){a[first], b[first]};
+    default: return (vec){a[first], b[first]};
     }
 }
 

@@ -233,12 +233,24 @@ INLINE int32_t sum_i32(vec v) {
 #endif
 }
 
-INLINE vec16 interleave(int64_t size, bool upper_halves, vec16 a, vec16 b) {
+INLINE vec load_blocks(const uint8_t *from, int64_t stride __attribute__((unused))) {
+    vec v = load_low(from, 16);
+#if VECTOR_BYTES == 64
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(from + stride)), 1);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(from + 2 * stride)), 2);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(from + 3 * stride)), 3);
+#elif VECTOR_BYTES == 32
+    v = _mm256_inserti128_si256(v, _mm_loadu_si128((const __m128i *)(from + stride)), 1);
+#endif
+    return v;
+}
+
+INLINE vec interleave(int64_t size, bool upper_halves, vec a, vec b) {
     switch (size) {
-    case 1: return upper_halves ? _mm_unpackhi_epi8(a, b) : _mm_unpacklo_epi8(a, b);
-    case 2: return upper_halves ? _mm_unpackhi_epi16(a, b) : _mm_unpacklo_epi16(a, b);
-    case 4: return upper_halves ? _mm_unpackhi_epi32(a, b) : _mm_unpacklo_epi32(a, b);
-    default: return upper_halves ? _mm_unpackhi_epi64(a, b) : _mm_unpacklo_epi64(a, b);
+    case 1: return upper_halves ? X86(unpackhi_epi8)(a, b) : X86(unpacklo_epi8)(a, b);
+    case 2: return upper_halves ? X86(unpackhi_epi16)(a, b) : X86(unpacklo_epi16)(a, b);
+    case 4: return upper_halves ? X86(unpackhi_epi32)(a, b) : X86(unpacklo_epi32)(a, b);
+    default: return upper_halves ? X86(unpackhi_epi64)(a, b) : X86(unpacklo_epi64)(a, b);
     }
 }
 

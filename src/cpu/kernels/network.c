@@ -110,14 +110,15 @@ void KERNEL(program)(const vp_program_run *run) {
             WITH_CONSTANT_TYPE(run->type, run_tile(run, TYPE, y * run->stride + x))
 }
 
-/* Each round of interleaving rotates the bits of a sample's position by one. */
-INLINE void transpose_square(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride,
-                             int64_t size) {
+/* A column of squares, one in each block of the vectors. Each round of interleaving rotates the bits of a
+ * sample's position by one. */
+INLINE void transpose_squares(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride,
+                              int64_t size) {
     const int64_t side = 16 / size;
-    vec16 rows[16], mixed[16];
+    vec rows[16], mixed[16];
     UNROLLED
     for (int64_t i = 0; i < side; i++)
-        memcpy(&rows[i], from + i * from_stride, 16);
+        rows[i] = load_blocks(from + i * from_stride, side * from_stride);
     UNROLLED
     for (int round = 0; round < __builtin_ctzll(side); round++) {
         UNROLLED
@@ -129,22 +130,23 @@ INLINE void transpose_square(uint8_t *to, int64_t to_stride, const uint8_t *from
     }
     UNROLLED
     for (int64_t i = 0; i < side; i++)
-        memcpy(to + i * to_stride, &rows[i], 16);
+        store(to + i * to_stride, rows[i]);
+}
+
+INLINE void transpose(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
+                      int64_t columns, int64_t size) {
+    for (int64_t y = 0; y < rows; y += VECTOR_BYTES / size)
+        for (int64_t x = 0; x < columns; x += 16 / size)
+            transpose_squares(to + x * to_stride + y * size, to_stride, from + y * from_stride + x * size,
+                              from_stride, size);
 }
 
 void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
                        int64_t columns, int64_t size) {
-    const int64_t side = 16 / size;
-    for (int64_t y = 0; y < rows; y += side) {
-        for (int64_t x = 0; x < columns; x += side) {
-            uint8_t *square = to + x * to_stride + y * size;
-            const uint8_t *source = from + y * from_stride + x * size;
-            switch (size) {
-            case 1: transpose_square(square, to_stride, source, from_stride, 1); break;
-            case 2: transpose_square(square, to_stride, source, from_stride, 2); break;
-            case 4: transpose_square(square, to_stride, source, from_stride, 4); break;
-            default: transpose_square(square, to_stride, source, from_stride, 8); break;
-            }
-        }
+    switch (size) {
+    case 1: transpose(to, to_stride, from, from_stride, rows, columns, 1); break;
+    case 2: transpose(to, to_stride, from, from_stride, rows, columns, 2); break;
+    case 4: transpose(to, to_stride, from, from_stride, rows, columns, 4); break;
+    default: transpose(to, to_stride, from, from_stride, rows, columns, 8); break;
     }
 }

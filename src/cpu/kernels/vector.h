@@ -10,7 +10,8 @@
  *   multiply_high_i16          the upper halves of the products
  *   load_widened, widen_*      from a few bytes, or from the low part of a vector
  *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
- *   interleave                 two 16-byte vectors
+ *   load_blocks                a vector from blocks of 16 bytes that lie a stride apart
+ *   interleave                 the halves of two vectors' blocks, block by block
  *   byte_mask, sum_i32         the top bit of each byte; the sum of all lanes */
 #ifndef VP_VECTOR_H
 #define VP_VECTOR_H
@@ -32,7 +33,6 @@ typedef VECTOR_OF(int32_t) vi32;
 typedef VECTOR_OF(uint64_t) vu64;
 typedef VECTOR_OF(float) vf32;
 typedef VECTOR_OF(double) vf64;
-typedef long long vec16 __attribute__((vector_size(16)));
 
 /* The sample types, and the keys that f64 is sorted by. */
 typedef int lane;
