@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include "base/sizes.h"
+#include "base/system.h"
 
 #include <fenv.h>
 #include <limits.h>
@@ -17,7 +18,8 @@
 typedef struct batch {
     void (*work)(void *context, int lane);
     void *context;
-    int lanes, started, running;
+    int lanes, started;
+    atomic_int running;   /* helpers; changed under the lock */
     struct batch *next;   /* an older one */
     struct batch *parent; /* the one whose work started this one */
 } batch;
@@ -89,9 +91,7 @@ static bool descends_from(const batch *child, const batch *ancestor) {
 static void run_lane(batch *of, int lane) {
     batch *outer = current_batch;
     current_batch = of;
-    pthread_mutex_unlock(&pool.lock);
     of->work(of->context, lane);
-    pthread_mutex_lock(&pool.lock);
     current_batch = outer;
 }
 
@@ -105,7 +105,10 @@ static bool help(const batch *ancestor) {
     if (!chosen)
         return false;
     chosen->running++;
-    run_lane(chosen, chosen->started++);
+    int lane = chosen->started++;
+    pthread_mutex_unlock(&pool.lock);
+    run_lane(chosen, lane);
+    pthread_mutex_lock(&pool.lock);
     if (--chosen->running == 0)
         pthread_cond_broadcast(&pool.caller_needed);
     return true;
@@ -144,6 +147,13 @@ static void start_workers(int count) {
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
+/* A short job's helpers finish sooner than a sleeping caller would wake. */
+static void await_briefly(const batch *of) {
+    const double deadline = vp_now() + 100e-6;
+    while (of->running && vp_now() < deadline)
+        continue;
+}
+
 void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context) {
     if (lanes <= 1) {
         work(context, 0);
@@ -157,11 +167,15 @@ void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context
         start_workers(lanes - 1);
     batch mine = {work, context, lanes, 1, 0, pool.batches, current_batch};
     pool.batches = &mine;
+    /* Workers that woke to a held lock would sleep again, and then wake one by one. */
+    pthread_mutex_unlock(&pool.lock);
     pthread_cond_broadcast(&pool.work_posted);
     if (mine.parent)
         pthread_cond_broadcast(&pool.caller_needed);
     run_lane(&mine, 0);
+    await_briefly(&mine);
 
+    pthread_mutex_lock(&pool.lock);
     batch **link = &pool.batches;
     while (*link != &mine)
         link = &(*link)->next;
