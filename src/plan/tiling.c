@@ -13,6 +13,8 @@ static const int64_t max_tally_bytes = VP_OTSU_MAX_VALUES * sizeof(uint64_t);
 /* Less work than the first is not worth waking a thread for; more than the second delays a cancel. */
 static const double min_tile_nanoseconds = 50e3, max_tile_nanoseconds = 50e6;
 enum { MIN_TILE_SIDE = 16, TILES_PER_LANE = 4, ROW_ALIGNMENT = 16 };
+/* A shorter row leaves too many of the CPU's vectors partly empty. */
+enum { CPU_TILE_ROW_BYTES = 256 };
 /* A tile whose regions or counts must be merged with the others' is this much larger. */
 enum { MERGED_TILE_FACTOR = 4 };
 
@@ -243,6 +245,9 @@ static void choose_tile(sizer *size) {
 
     /* Long rows stream best, so a tile is only as tall as its halo calls for. */
     int64_t rows = vp_min(vp_max(MIN_TILE_SIDE, 16 * size->halo_y), (int64_t)sqrt(area));
+    if (!gpu)
+        rows = vp_min(
+            rows, vp_max(MIN_TILE_SIDE, (int64_t)area * vp_pixel_bytes(size->target) / CPU_TILE_ROW_BYTES));
     rows = pass->labels ? (int64_t)sqrt(area) : rows; /* for short seams */
     rows = vp_clamp(vp_max(rows, 2 * size->halo_y), 1, height);
     pass->tile_width = even_piece(width, vp_max((int64_t)(area / (double)rows), 2 * size->halo_x), 64);
