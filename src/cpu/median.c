@@ -132,7 +132,8 @@ typedef struct {
 
 static void transposed_program(const median_run *median, vp_program_run run, uint8_t *line, int64_t length) {
     int64_t size = vp_type_size(run.type), lanes = VP_SLOT_BYTES / size;
-    int64_t segment = vp_round_up(vp_ceil_div(length, lanes), vp_max(run.program->tile, VP_MAX_VECTOR / size));
+    int64_t segment =
+        vp_round_up(vp_ceil_div(length, lanes), vp_max(run.program->tile, VP_MAX_VECTOR / size));
     uint8_t *columns = run.out;
     median->kernels->transpose(columns, VP_SLOT_BYTES, line, segment * size, lanes,
                                vp_round_up(segment + run.program->window_height - 1, 16), size);
