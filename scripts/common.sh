@@ -31,6 +31,13 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Activates the project's own environment, if there is one.
+use_python() {
+    [[ -x $VENV/bin/python ]] || return 0
+    VIRTUAL_ENV=$(realpath "$VENV")
+    export VIRTUAL_ENV PATH=$VIRTUAL_ENV/bin:$PATH
+}
+
 # Installs Python packages (pip's arguments) into the project's own environment, and activates it.
 need_python() {
     if [[ ! -x $VENV/bin/pip ]]; then
@@ -38,8 +45,7 @@ need_python() {
         echo "Creating a Python environment in $VENV"
         python3 -m venv "$VENV"
     fi
-    VIRTUAL_ENV=$(realpath "$VENV")
-    export VIRTUAL_ENV PATH=$VIRTUAL_ENV/bin:$PATH
+    use_python
     echo "Installing Python packages, if missing: $*"
     pip install -q --disable-pip-version-check "$@"
 }
