@@ -145,6 +145,25 @@ static void large_windows_on_large_arrays(void **unused) {
     }
 }
 
+/* The CPU sorts floats as they are until it meets a NaN or a -0, so it must miss none. */
+static void a_lone_nan_is_seen_wherever_it_lies(void **unused) {
+    (void)unused;
+    enum { WIDTH = 90, HEIGHT = 7 };
+    static const int64_t columns[] = {0, 1, WIDTH / 2, WIDTH - 2, WIDTH - 1};
+    for (uint64_t i = 0; i < 2 * VP_COUNT(columns) * HEIGHT; i++) {
+        if (!is_my_turn())
+            continue;
+        const vastpix_type type = i % 2 ? VASTPIX_F64 : VASTPIX_F32;
+        const int64_t place = (int64_t)(i / 2 % HEIGHT) * WIDTH + columns[i / 2 / HEIGHT];
+        vastpix_array input = new_array((vastpix_shape){WIDTH, HEIGHT, 1, type, false});
+        for (int64_t at = 0; at < (int64_t)WIDTH * HEIGHT; at++)
+            vp_store(type, (uint8_t *)input.data + at * vp_type_size(type),
+                     at == place ? __builtin_nan("") : (double)(at % 11));
+        expect_oracle(&(job){.text = "median size=3", .input = &input});
+        free(input.data);
+    }
+}
+
 static void every_network_that_can_be_chosen_can_be_built(void **unused) {
     (void)unused;
     vastpix_array input = new_array((vastpix_shape){3, 2, 1, VASTPIX_U16, false}),
@@ -171,4 +190,5 @@ static void every_network_that_can_be_chosen_can_be_built(void **unused) {
 
 TEST_GROUP(medians, cmocka_unit_test(every_network_that_can_be_chosen_can_be_built),
            cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
-           cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays));
+           cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays),
+           cmocka_unit_test(a_lone_nan_is_seen_wherever_it_lies));

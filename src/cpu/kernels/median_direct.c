@@ -67,12 +67,12 @@ INLINE triple sort_triple(lane type, bool plain, const uint8_t *row, int64_t ind
 }
 
 /* With each row sorted, the median of nine is the middle of the greatest low, the middle middle and the least
- * high. Two windows, one above the other, share two rows. False if `plain` gave wrong results. */
+ * high. Two windows, one above the other, share two rows. False if the two lowest rows have an odd float. */
 INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows, int64_t step) {
     const lane kind = plain ? type : key_kind(type);
     vec odd = {0};
     /* The samples beside the row are never a centre. */
-    for (int64_t y = -1; plain && y <= rows; y++) {
+    for (int64_t y = 1; plain && y <= rows; y++) {
         for (int64_t i = 0; i < step; i += lanes_of(type)) {
             const uint8_t *line = row->a + y * row->a_stride;
             odd |= is_odd(type, load(line + (i - step) * size_of(type))) |
@@ -89,7 +89,7 @@ INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows
             vec median = middle(kind, maximum(kind, maximum(kind, a.low, b.low), c.low),
                                 middle(kind, a.middle, b.middle, c.middle),
                                 minimum(kind, minimum(kind, a.high, b.high), c.high));
-            odd |= a.odd | b.odd | c.odd;
+            odd |= y ? c.odd : b.odd;
             store(row->out + y * row->out_stride + i * size_of(type),
                   plain ? median : nan_where(type, a.odd | b.odd | c.odd, flip(type, median)));
         }
@@ -97,9 +97,20 @@ INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows
     return !any_lane(odd);
 }
 
+/* Whether the two rows that `square_rows` does not check, with the samples beside them, are plain. */
+INLINE bool starts_plain(const vp_block *block, lane type, int64_t step) {
+    vec odd = {0};
+    for (int64_t y = -1; y <= 0; y++) {
+        FOR_EACH_VECTOR(i, type, block->count + 2 * step) {
+            odd |= is_odd(type, load(block->a + y * block->a_stride + (i - step) * size_of(type)));
+        }
+    }
+    return !any_lane(odd);
+}
+
 /* Data that has odd floats usually has many, so after the first the block stays with keys. */
 INLINE void square_block(const vp_block *block, lane type, int64_t step) {
-    bool plain = is_real(type);
+    bool plain = is_real(type) && block->rows > 1 && starts_plain(block, type, step);
     FOR_EACH_ROW(row, block) {
         if (row.rows < 2) {
             square_rows(&row, type, false, 1, step);
