@@ -128,7 +128,7 @@ static void histograms_are_the_same_in_any_tiles(void **unused) {
     }
 }
 
-/* Large tiles are counted in pairs, whose small counters overflow, and flat runs are counted at once. */
+/* AVX-512 counts large tiles in pairs, whose small counters overflow, and flat runs at once. */
 static void large_tiles_of_few_values_are_counted_in_full(void **unused) {
     (void)unused;
     static const int value_counts[] = {1, 2, 256};

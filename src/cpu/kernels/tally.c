@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { RUN = 256, BYTE_TABLES = 12, LEAST_FOR_PAIRS = 100000 };
+enum { RUN = 256, BYTE_TABLES = 12, BYTE_GROUP = 4 * BYTE_TABLES, LEAST_FOR_PAIRS = 100000 };
 
 /* Neighbouring samples are often equal, so they go to different tables and do not wait for each other.
  * The channels must divide BYTE_TABLES; each has 256 of the counts. */
@@ -12,13 +12,19 @@ static void count_singly(const vp_view *view, uint64_t *counts) {
     for (int64_t y = 0; y < view->rect.height; y++) {
         const uint8_t *row = view->data + y * view->row_stride,
                       *end = row + view->rect.width * view->channels;
-        for (; end - row >= BYTE_TABLES; row += BYTE_TABLES) {
+        for (; end - row >= BYTE_GROUP; row += BYTE_GROUP) {
+            prefetch(row, PREFETCH_BYTES);
             UNROLLED
-            for (int table = 0; table < BYTE_TABLES; table++)
-                tables[table][row[table]]++;
+            for (int i = 0; i < BYTE_GROUP; i += 4) {
+                uint32_t word; /* loading bytes would compete with the increments */
+                memcpy(&word, row + i, sizeof word);
+                UNROLLED
+                for (int byte = 0; byte < 4; byte++)
+                    tables[(i + byte) % BYTE_TABLES][(uint8_t)(word >> 8 * byte)]++;
+            }
         }
-        for (int table = 0; table < end - row; table++)
-            tables[table][row[table]]++;
+        for (int i = 0; i < end - row; i++)
+            tables[i % BYTE_TABLES][row[i]]++;
     }
     for (int table = 0; table < BYTE_TABLES; table++)
         for (int bin = 0; bin < VP_OTSU_BINS; bin++)
@@ -79,7 +85,8 @@ void KERNEL(count_bytes)(const vp_view *view, uint64_t counts[256]) {
     const int64_t area = rows.rect.width * rows.rect.height;
     if (vp_is_contiguous(view))
         rows.rect = (vp_rect){0, 0, area, 1};
-    (area < LEAST_FOR_PAIRS ? count_singly : count_pairs)(&rows, counts);
+    /* The table of pairs loses with an L1 cache of 32 KiB, which most cores without AVX-512 have. */
+    (VECTOR_BYTES == 64 && area >= LEAST_FOR_PAIRS ? count_pairs : count_singly)(&rows, counts);
 }
 
 static void count_interleaved_bytes(const vp_tally *tally) {
