@@ -141,7 +141,7 @@ JOBS = [
     Job("gaussian sigma=10", "uint8", IMAGE, opencv_gaussian(10)),
     Job("gaussian sigma=2", "float32", IMAGE, opencv_gaussian(2)),
     *(Job(f"box size={size}", dtype, IMAGE, opencv_box(size)) for dtype in ("uint8", "float32") for size in (5, 101)),
-    Job("convolve scale=0.0625", "uint8", IMAGE, OPENCV_CONVOLVE),
+    Job("convolve kernel=1,2,1/2,4,2/1,2,1 scale=0.0625", "uint8", IMAGE, OPENCV_CONVOLVE),
     Job("bilateral sigma=3 range=30", "uint8", (2048, 2048), OPENCV_BILATERAL, photograph=True),
     Job("dilate size=5", "uint8", IMAGE, opencv_dilate(5), of_peer=1),
     Job("dilate size=101", "uint8", IMAGE, opencv_dilate(101)),

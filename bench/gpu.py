@@ -83,7 +83,10 @@ JOBS = [
         for norm, target in (("l1", 0.7), ("sum", 0.7), ("l2", 0.45))
     ),
     Job("sobel norm=l1 type=i16", "uint8", IMAGE, Peer("NPP, one direction", npp.sobel_one_direction), 0.7),
-    *(Job(text, "uint8", IMAGE) for text in ("sobel norm=l1", "sobel", "laplacian", "convolve scale=0.0625")),
+    *(
+        Job(text, "uint8", IMAGE)
+        for text in ("sobel norm=l1", "sobel", "laplacian", "convolve kernel=1,2,1/2,4,2/1,2,1 scale=0.0625")
+    ),
     *(Job(f"fsdwt levels={levels}", "uint8", IMAGE, None, 0.7) for levels in (1, 2, 3)),
     *(Job(f"ifsdwt levels={levels}", "int16", IMAGE, None, 0.5) for levels in (1, 2, 3)),
     Job("wavelet_edges", "uint8", IMAGE, None, 0.25),

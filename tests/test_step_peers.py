@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from arrays import PADDING, assert_same, every_type, noise, stored
 from numpy.testing import assert_allclose
-from scipy import ndimage
+from scipy import ndimage, signal
 from skimage.data import astronaut, camera
 from skimage.feature import local_binary_pattern
 
@@ -52,13 +52,13 @@ def test_gradients_of_a_photograph_equal_opencv(vastpix):
 
 
 @every_border
-def test_gaussian_has_opencvs_bytes(vastpix, rng, border):
-    sigmas = [0.1, 0.3, 0.5, 0.75, 1, 1.25, 2, 3.3, 10, 30, *rng.uniform(0.2, 6, 12).round(3)]
+def test_a_gaussian_of_up_to_13_samples_has_opencvs_bytes(vastpix, rng, border):
+    sigmas = [0.1, 0.3, 0.5, 0.75, 1, 1.25, 2, 2.05, *rng.uniform(0.2, 2, 12).round(3)]
     for sigma in sigmas:
         a = noise(rng, "uint8", (61, 93, 3) if sigma < 1 else (61, 93))
         expected = cv2.GaussianBlur(a, (0, 0), sigma, borderType=OPENCV_BORDERS[border])
         assert_same(vastpix.filter(a, f"gaussian sigma={sigma} border={border}"), expected)
-    for size in [(3, 3), (1, 7), (9, 1), (1, 1), (5, 31)]:
+    for size in [(3, 3), (1, 7), (9, 1), (1, 1), (5, 13)]:
         expected = cv2.GaussianBlur(a, size, 1.7, borderType=OPENCV_BORDERS[border])
         assert_same(vastpix.filter(a, f"gaussian sigma=1.7 size={size[0]}x{size[1]} border={border}"), expected)
 
@@ -70,6 +70,14 @@ def test_gaussian_is_near_scipys(vastpix, rng, dtype, sigma, radius):
     exact = ndimage.gaussian_filter(a.astype(float), sigma, mode="constant", cval=7, radius=radius)
     actual = vastpix.filter(a, f"gaussian sigma={sigma} border=constant value=7" + " type=i16" * (dtype == "uint8"))
     assert_near(actual, exact, "int16" if dtype == "uint8" else dtype)
+
+
+@pytest.mark.parametrize("sigma", [2.5, 100, 3000, 170_000])
+def test_a_wide_gaussian_of_bytes_is_no_comb(vastpix, sigma):
+    a = np.tile(np.array([0, 0, 255], "uint8"), 700)
+    taps = np.exp(-0.5 * (np.arange(-round(3 * sigma), round(3 * sigma) + 1) / sigma) ** 2)
+    exact = signal.fftconvolve(np.pad(a.astype(float), len(taps) // 2, "reflect"), taps / taps.sum(), "valid")
+    assert abs(vastpix.filter(a, f"gaussian sigma={sigma} border=mirror") - exact).max() < 1
 
 
 def test_the_smallest_weights_still_spread_an_infinity(vastpix):
@@ -239,6 +247,7 @@ def test_normalize(vastpix, rng, dtype):
     ("words", "message"),
     [
         ("gaussian", "sigma= is missing"),
+        ("convolve", "kernel= is missing"),
         ("gaussian sigma=0", "above 0"),
         ("gaussian sigma=1 size=4", "must be odd"),
         ("gaussian sigma=1e300", "limit of 1023"),

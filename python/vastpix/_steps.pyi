@@ -141,7 +141,7 @@ def bilateral(
 def convolve(
     array: Any,
     /,
-    kernel: ArrayLike = "1,2,1/2,4,2/1,2,1",
+    kernel: ArrayLike,
     *,
     scale: SupportsFloat = 1,
     offset: SupportsFloat = 0,

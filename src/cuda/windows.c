@@ -131,8 +131,9 @@ const char *vp_window_kernel_file(const vp_op *op) {
     return kernel_file(op, choose_method(op));
 }
 
+/* No kernel rounds between the rows and the columns. */
 bool vp_gpu_joins_lines(const vp_op *whole) {
-    return cell_rows(whole);
+    return !whole->sums.row_shift && cell_rows(whole);
 }
 
 int64_t vp_gpu_table_bytes(const vp_op *op) {
@@ -281,12 +282,17 @@ static int64_t divide_strips(const vp_op *op, vp_rect piece, vp_launch *launch) 
     int channels = op->input.channels;
     launch->args.run = (int)vp_ceil_div(along_rows ? piece.width : piece.height, STRIP);
     launch->args.count = (unsigned)(launch->args.run * (along_rows ? piece.height : piece.width) * channels);
-    int64_t pack = has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
+    int64_t digits = op->sums.has_fine_taps ? 2 : 1;
+    int64_t pack = digits > 1 || has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
     vp_define(&launch->spec, "STRIP", STRIP);
-    vp_define(&launch->spec, "MAX_REGISTERS", pack == 4 ? 64 : op->sums.type == VASTPIX_F64 ? 0 : 80);
+    vp_define(&launch->spec, "MAX_REGISTERS",
+              pack == 4 && digits == 1       ? 64
+              : op->sums.type == VASTPIX_F64 ? 0
+                                             : 80);
     vp_define(&launch->spec, "HORIZONTAL", along_rows);
     vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
     vp_define(&launch->spec, "PACK", pack);
+    vp_define(&launch->spec, "DIGITS", digits);
     return WARP;
 }
 

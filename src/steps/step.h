@@ -102,10 +102,12 @@ typedef struct vp_step vp_step;
 
 /* How a step that weighs its window adds it up, and turns the sum into an output. */
 typedef struct {
-    vastpix_type type; /* of the weights and the sums: i32, f32 or f64 */
-    bool is_exact;     /* whole numbers throughout, so that the order does not matter */
-    int shift;         /* the sum has this many binary places, and is rounded half up */
-    double divisor;    /* 0 for none */
+    vastpix_type type;  /* of the weights and the sums: i32, f32 or f64 */
+    bool is_exact;      /* whole numbers throughout, so that the order does not matter */
+    int shift;          /* the sum has this many binary places, and is rounded half up */
+    int row_shift;      /* before that, the sum of each row is rounded likewise by this many places */
+    bool has_fine_taps; /* a Gaussian of bytes whose weights have 15 bits, not 8 */
+    double divisor;     /* 0 for none */
 } vp_summing;
 
 /* A step bound to the shapes of its operands. */

@@ -6,7 +6,10 @@
 #include <float.h>
 #include <math.h>
 
-enum { BYTE_TAP_BITS = 8 };
+/* OpenCV's taps for bytes have 8 binary places. In a longer window most would round to 0 or 1, as a comb. */
+enum { BYTE_TAP_PLACES = 8, MAX_BYTE_TAP_SIDE = 13 };
+/* Fine taps fit i16. A row's sum keeps 6 places, so that two of them fit i16 too; and every sum fits i32. */
+enum { KEPT_ROW_PLACES = 6, MAX_SUM_PLACES = 23 };
 /* Longer sums in f32 could be wrong by more than a half in a 16-bit sample. */
 enum { MAX_SINGLE_SIDE = 127 };
 
@@ -35,6 +38,10 @@ static double add_product(const vp_op *op, double sum, double weight, double sam
     return vp_rounded(single, sum + vp_rounded(single, weight * sample));
 }
 
+static double shifted(double sum, int places) {
+    return places ? floor(ldexp(sum, -places) + 0.5) : sum;
+}
+
 static double smoothed_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     vp_rect window = vp_window_rect(op);
@@ -45,10 +52,11 @@ static double smoothed_at(const vp_task *task, vp_point at) {
         for (int64_t x = 0; x < window.width; x++)
             row = add_product(op, row, window.width > 1 ? vp_weight(op, x) : 1,
                               vp_neighbour(task, at, window.x + x, window.y + y));
-        sum = add_product(op, sum, window.height > 1 ? vp_weight(op, column_weights + y) : 1, row);
+        sum = add_product(op, sum, window.height > 1 ? vp_weight(op, column_weights + y) : 1,
+                          shifted(row, op->sums.row_shift));
     }
     if (op->sums.shift)
-        return floor(ldexp(sum, -op->sums.shift) + 0.5);
+        return shifted(sum, op->sums.shift);
     return op->sums.divisor != 0 ? vp_rounded(op->sums.type == VASTPIX_F32, sum / op->sums.divisor) : sum;
 }
 
@@ -67,6 +75,8 @@ void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
         columns->params.value = add_product(whole, columns->params.value, vp_weight(whole, x), constant);
         gain += vp_weight(whole, x);
     }
+    columns->params.value = shifted(columns->params.value, whole->sums.row_shift);
+    gain = ldexp(gain, -whole->sums.row_shift);
     vastpix_type between = whole->sums.type;
     if (whole->sums.is_exact && whole->input.type != VASTPIX_I32) {
         between =
@@ -74,7 +84,8 @@ void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
         rows->sums.type = VASTPIX_I32;
     }
     rows->output.type = columns->input.type = between;
-    rows->sums.shift = 0;
+    rows->sums.shift = whole->sums.row_shift;
+    rows->sums.row_shift = columns->sums.row_shift = 0;
     rows->sums.divisor = 0;
     if (whole->table) {
         rows->table_bytes = whole->params.size.width * vp_type_size(whole->sums.type);
@@ -83,51 +94,95 @@ void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
     }
 }
 
-/* They sum to 1; or in i32, for bytes, rounded from the outside in with the error carried, to
- * 2^BYTE_TAP_BITS. */
+/* They sum to 1. */
 static void gaussian_weights(double sigma, int64_t count, vastpix_type type, double *weights) {
-    const bool for_bytes = type == VASTPIX_I32;
     const double least = type == VASTPIX_F32 ? FLT_TRUE_MIN : 0;
     int64_t half = count / 2;
-    double sum = 0, carried = 0, rest = 1 << BYTE_TAP_BITS;
+    double sum = 0;
     for (int64_t i = 0; i < half; i++) {
         double distance = (double)(half - i) / sigma;
         sum += weights[i] = vp_exp(-0.5 * distance * distance);
     }
     sum = 2 * sum + 1;
-    for (int64_t i = 0; i < half; i++) {
-        /* In f32 a tiny weight must not become 0, which would turn an infinity into NaN. */
-        weights[i] = fmax(weights[i] / sum, weights[i] != 0 ? least : 0);
-        if (for_bytes) {
-            double wanted = weights[i] * (1 << BYTE_TAP_BITS) + carried;
-            weights[i] = rint(wanted);
-            carried = wanted - weights[i];
-            rest -= 2 * weights[i];
-        }
-        weights[count - 1 - i] = weights[i];
+    /* In f32 a tiny weight must not become 0, which would turn an infinity into NaN. */
+    for (int64_t i = 0; i < half; i++)
+        weights[count - 1 - i] = weights[i] = fmax(weights[i] / sum, weights[i] != 0 ? least : 0);
+    weights[half] = 1 / sum;
+}
+
+/* Makes whole taps that sum to 2^places: they are rounded from the outside in with the error carried, and the
+ * centre takes the rest. Returns the most that this can change a weighted mean of bytes. */
+static double round_to_taps(double *weights, int64_t count, int places) {
+    const double total = 1 << places;
+    double carried = 0, rest = total, errors = 0;
+    for (int64_t i = 0; i < count / 2; i++) {
+        double exact = weights[i] * total, wanted = exact + carried;
+        weights[count - 1 - i] = weights[i] = rint(wanted);
+        carried = wanted - weights[i];
+        rest -= 2 * weights[i];
+        errors += 2 * fabs(weights[i] - exact);
     }
-    weights[half] = for_bytes ? rest : 1 / sum;
+    weights[count / 2] = rest;
+    /* The errors sum to 0, so at worst the samples are 255 under one half of them and 0 under the other. */
+    return (errors + 2 * fabs(carried)) / 2 / total * UINT8_MAX;
+}
+
+/* As many as the sums allow, and as leave the centre, with what is carried into it, within i16. */
+static int fine_tap_places(double centre, int most) {
+    int places = most;
+    while (centre * (1 << places) + 1 > INT16_MAX)
+        places--;
+    return places;
+}
+
+/* Fills in the weights for the op's sums, and the shifts of whole ones. Returns the most by which a result
+ * can be off for that before its last rounding. */
+static double set_gaussian_weights(vp_op *op, double *weights) {
+    const int64_t sides[2] = {op->params.size.width, op->params.size.height};
+    vp_summing *sums = &op->sums;
+    int64_t count = 0;
+    double error = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        if (sides[axis] == 1)
+            continue;
+        double *line = weights + count;
+        gaussian_weights(op->params.sigma, sides[axis], sums->type, line);
+        count += sides[axis];
+        if (sums->has_fine_taps && sums->shift) {
+            sums->row_shift = sums->shift - KEPT_ROW_PLACES;
+            sums->shift = KEPT_ROW_PLACES;
+            error += 0.5 / (1 << KEPT_ROW_PLACES);
+        }
+        if (sums->is_exact) {
+            int places = sums->has_fine_taps
+                             ? fine_tap_places(line[sides[axis] / 2], MAX_SUM_PLACES - sums->shift)
+                             : BYTE_TAP_PLACES;
+            error += round_to_taps(line, sides[axis], places);
+            sums->shift += places;
+        }
+    }
+    if (count)
+        set_table(op, weights, count);
+    return error;
 }
 
 static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *error) {
     VP_TRY(vp_bind_odd_window(op, 2 * floor(rint(6 * op->params.sigma + 1) / 2) + 1, error));
     op->output.type = vp_output_type(op, op->input.type);
-    bool bytes = op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8;
-    op->sums = (vp_summing){.type = bytes ? VASTPIX_I32 : real_sum_type(op), .is_exact = bytes};
-    const int64_t sides[2] = {op->params.size.width, op->params.size.height};
-    double *weights = vp_arena_alloc(arena, sides[0] + sides[1], sizeof *weights);
+    const vp_window size = op->params.size;
+    double *weights = vp_arena_alloc(arena, size.width + size.height, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
-    int64_t count = 0;
-    for (int axis = 0; axis < 2; axis++) {
-        if (sides[axis] == 1)
-            continue;
-        gaussian_weights(op->params.sigma, sides[axis], op->sums.type, weights + count);
-        count += sides[axis];
-        op->sums.shift += bytes ? BYTE_TAP_BITS : 0;
+    if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8) {
+        op->sums = (vp_summing){.type = VASTPIX_I32,
+                                .is_exact = true,
+                                .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
+        /* Only the longest windows have so many fine taps that their errors could add up to a half. */
+        if (set_gaussian_weights(op, weights) < 0.5 || !op->sums.has_fine_taps)
+            return VASTPIX_OK;
     }
-    if (count)
-        set_table(op, weights, count);
+    op->sums = (vp_summing){.type = real_sum_type(op)};
+    set_gaussian_weights(op, weights);
     return VASTPIX_OK;
 }
 
@@ -241,8 +296,7 @@ const vp_step vp_step_convolve = {
     .id = VP_STEP_convolve,
     .params =
         (const vp_param[]){
-            {{"kernel", "the weights, with ',' between them and '/' between rows", "ROWS",
-              "1,2,1/2,4,2/1,2,1", false},
+            {{"kernel", "the weights, with ',' between them and '/' between rows", "ROWS", NULL, true},
              VP_PARAM_MATRIX,
              offsetof(vp_params, text),
              0},

@@ -18,7 +18,7 @@ constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM 
               POINTS = 8, OUTER = 1, MIDDLE = 2, USED_LOW = 511, USED_HIGH = 0, OFFSET_X = 0, OFFSET_Y = 0;
 constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = true, IS_COLUMN = false,
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
-constexpr int STRIP = 128, PACK = 1, PLACES = 4;
+constexpr int STRIP = 128, PACK = 1, DIGITS = 1, PLACES = 4;
 constexpr bool HORIZONTAL = true;
 #define SLOTS 32
 #define GENERATED __builtin_trap();

@@ -17,7 +17,7 @@ INLINE vec scaled_length(lane kind, vec g, vec k) {
 
 /* Squares of bytes add up exactly in f32, and its root rounds to the same integer as the true one. */
 INLINE vu32 byte_length(vu32 pairs) {
-    vec squares = square_sum_i16_pairs((vec)pairs);
+    vec squares = dot_i16_pairs((vec)pairs, (vec)pairs);
     vec root = square_root(F32, (vec) __builtin_convertvector((vi32)squares, vf32));
     return (vu32)round_f32_to_i32(minimum(F32, root, splat(F32, 255)));
 }

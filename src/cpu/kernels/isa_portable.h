@@ -88,9 +88,9 @@ INLINE vec multiply_high_i16(vec a, vec b) {
     return MAP(vi16, 8, (int16_t)(((vi16)a)[i] * ((vi16)b)[i] >> 16));
 }
 
-INLINE vec square_sum_i16_pairs(vec v) {
-    vi32 low = (vi32)((vu32)v << 16) >> 16, high = (vi32)v >> 16;
-    return (vec)((vu32)(low * low) + (vu32)(high * high));
+INLINE vec dot_i16_pairs(vec a, vec b) {
+    vi32 low = ((vi32)((vu32)a << 16) >> 16) * ((vi32)((vu32)b << 16) >> 16);
+    return (vec)((vu32)low + (vu32)(((vi32)a >> 16) * ((vi32)b >> 16)));
 }
 
 /* The product gathers the eight bits in its top byte. */

@@ -188,8 +188,8 @@ INLINE vec multiply_high_i16(vec a, vec b) {
     return X86(mulhi_epi16)(a, b);
 }
 
-INLINE vec square_sum_i16_pairs(vec v) {
-    return X86(madd_epi16)(v, v);
+INLINE vec dot_i16_pairs(vec a, vec b) {
+    return X86(madd_epi16)(a, b);
 }
 
 #if VECTOR_BYTES > 16

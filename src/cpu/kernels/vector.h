@@ -6,7 +6,8 @@
  * An isa_*.h supplies what the compilers' vector extensions lack or do badly:
  *   load_low, store_low        the first bytes of a vector; the others are arbitrary
  *   minimum, maximum           for floats: the second operand if either is NaN
- *   add_saturated_u8, subtract_saturated_u8, average_u8 (rounds up), square_root, square_sum_i16_pairs
+ *   add_saturated_u8, subtract_saturated_u8, average_u8 (rounds up), square_root
+ *   dot_i16_pairs              in each i32 lane, the sum of the products of its two i16 lanes
  *   multiply_high_i16          the upper halves of the products
  *   load_widened, widen_*      from a few bytes, or from the low part of a vector
  *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
@@ -349,6 +350,7 @@ void KERNEL(laplacian)(const vp_block *block);
 void KERNEL(canny_gradient)(const vp_block *block);
 void KERNEL(canny_ridges)(const vp_block *block);
 void KERNEL(weighted)(const vp_block *block);
+void KERNEL(gaussian_of_bytes)(const vp_block *block);
 void KERNEL(bilateral)(const vp_block *block);
 void KERNEL(extreme)(const vp_block *block);
 void KERNEL(lbp_circle)(const vp_block *block);

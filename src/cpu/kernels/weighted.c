@@ -120,45 +120,6 @@ static void sum_directly(const vp_block *block) {
     }
 }
 
-/* The 8-bit Gaussian, in 16-bit lanes. Its taps are symmetric, and add up to 256. The second pass needs 24
- * bits, so it keeps the sum of its samples' high bytes, and the whole sum modulo 2^16. */
-INLINE void blur_bytes(const vp_block *block, lane from, lane to) {
-    const vp_op *op = block->task->op;
-    const int32_t *taps = op->table;
-    const int64_t half = vp_window_area(op) / 2;
-    const int64_t step = op->params.size.height > 1 ? block->a_stride : op->input.channels * size_of(from);
-    const lane as = from == U8 ? I16 : U16;
-    FOR_EACH_ROW(row, block) {
-        FOR_EACH_GROUP(i, U16, row.count) {
-            const uint8_t *centre = row.a + i * size_of(from);
-            vu16 sums[MAX_GROUP], highs[MAX_GROUP];
-            if (from == U8)
-                prefetch(centre, row_ahead(&row, row.a_stride));
-            if (to == U8)
-                prefetch(row.out, i + row_ahead(&row, row.out_stride));
-            FOR_EACH_MEMBER(m, U16) {
-                vu16 v = (vu16)load_as(as, from, centre, m * lanes_of(U16));
-                sums[m] = v * (uint16_t)taps[half];
-                highs[m] = (v >> 8) * (uint16_t)taps[half];
-            }
-            for (int64_t k = 1; k <= half; k++) {
-                uint16_t tap = (uint16_t)taps[half + k];
-                FOR_EACH_MEMBER(m, U16) {
-                    vu16 before = (vu16)load_as(as, from, centre - k * step, m * lanes_of(U16));
-                    vu16 after = (vu16)load_as(as, from, centre + k * step, m * lanes_of(U16));
-                    sums[m] += (before + after) * tap;
-                    highs[m] += ((before >> 8) + (after >> 8)) * tap;
-                }
-            }
-            FOR_EACH_MEMBER(m, U16) {
-                vu16 sum = from == U8 ? sums[m] : highs[m] + ((sums[m] - (highs[m] << 8)) >> 8);
-                store_as(to == U8 ? I16 : U16, to, row.out, i + m * lanes_of(U16),
-                         (vec)(to == U8 ? (sum + 128) >> 8 : sum));
-            }
-        }
-    }
-}
-
 /* Adds `terms` entries that lie `apart` bytes from each other, to `onto` unless that is NULL. */
 INLINE void add_entries(lane kind, uint8_t *to, const uint8_t *onto, const uint8_t *entries, int64_t bytes,
                         int64_t terms, int64_t apart) {
@@ -336,13 +297,8 @@ INLINE void convolve_bytes(const vp_block *block, lane to) {
 
 void KERNEL(weighted)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    bool blurs_bytes = op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->table;
-    if (blurs_bytes && op->input.type == VASTPIX_U16)
-        blur_bytes(block, U16, U8);
-    else if (blurs_bytes && op->output.type == VASTPIX_U16)
-        blur_bytes(block, U8, U16);
-    else if (blurs_bytes)
-        blur_bytes(block, U8, U8);
+    if (op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->table)
+        KERNEL(gaussian_of_bytes)(block);
     else if (vp_short_sum_places(op) >= 0)
         WITH_CONSTANT_TYPE(op->output.type, if (TYPE == U8 || TYPE == I16) convolve_bytes(block, TYPE))
     else if (vp_has_running_sum(op) && has_short_sums(op) && op->params.size.height == 1 &&

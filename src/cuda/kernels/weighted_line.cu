@@ -6,6 +6,7 @@
  *
  * HORIZONTAL. STEP: the channels, if they are few and the lines are rows; else 0. WEIGHTED: there is a
  * `table`. SKIPS_ZEROS: a weight of 0 hides even a NaN. `run` is the strips in a line, `count` all of them.
+ * DIGITS: packed samples are multiplied by bytes, so weights of two bytes have a sum for each.
  */
 #include "sums.cuh"
 
@@ -20,7 +21,7 @@ constexpr int CHUNK_GROUPS = sizeof(Word) == 8 ? 32 : 64, GROUPS_AT_ONCE = PACK 
 static_assert(CHUNK_GROUPS * PACK <= THREADS, "a thread fetches one word of weights");
 
 struct Shared {
-    alignas(16) Word weights[CHUNK_GROUPS * PACK];
+    alignas(16) Word weights[DIGITS][CHUNK_GROUPS * PACK];
     union {
         Word words[STRIP / PACK + CHUNK_GROUPS][PITCH];
         Choose<(sizeof(Out) < 4), i32, Out> outputs[HORIZONTAL ? STRIP : 1][PITCH];
@@ -143,17 +144,17 @@ DEVICE void copy_chunk(const vp_kernel_args &args, Shared &shared, u64 line, i64
             part(i).copy_from_anywhere(args, shared, strip_of(i));
 }
 
-DEVICE Word weights_from(const vp_kernel_args &args, int tap, int window) {
-    auto weight = [&](int k) {
-        return (u32)(tap + k) >= (u32)window ? 0
-               : WEIGHTED                    ? load<Sum>(args.table + (tap + k) * sizeof(Sum))
-                                             : 1;
-    };
-    Word weights = weight(0);
+DEVICE void weights_from(const vp_kernel_args &args, int tap, int window, Word (&weights)[DIGITS]) {
     UNROLLED
-    for (int k = 1; k < PACK; k++)
-        weights += weight(k) * (Word)(1U << 8 * k);
-    return weights;
+    for (int k = 0; k < PACK; k++) {
+        const Sum weight = (u32)(tap + k) >= (u32)window ? 0
+                           : WEIGHTED                    ? load<Sum>(args.table + (tap + k) * sizeof(Sum))
+                                                         : 1;
+        UNROLLED
+        for (int digit = 0; digit < DIGITS; digit++)
+            weights[digit] =
+                PACK == 1 ? (Word)weight : weights[digit] + (Word)(((u32)weight >> 8 * digit & 255) << 8 * k);
+    }
 }
 
 DEVICE Sum add_products(Sum sum, Word samples, Word weights) {
@@ -165,28 +166,37 @@ DEVICE Sum add_products(Sum sum, Word samples, Word weights) {
         return sum + (WEIGHTED ? weights * samples : samples);
 }
 
+constexpr int TURN_WORDS = RUN / PACK + GROUPS_AT_ONCE - 1;
+
 /* Packed samples are whole numbers, so weights of 0 can fill the last turn. */
-DEVICE void add_chunk(const Shared &shared, int warp, int lane, int groups, Sum (&sums)[RUN]) {
-    constexpr int WORDS = RUN / PACK + GROUPS_AT_ONCE - 1;
+DEVICE void add_turn(const Word (&words)[TURN_WORDS], const Word *shared_weights, int groups,
+                     Sum (&sums)[RUN]) {
+    Word weights[GROUPS_AT_ONCE * PACK];
+    UNROLLED
+    for (int i = 0; i < GROUPS_AT_ONCE * PACK; i++)
+        weights[i] = shared_weights[i];
+    UNROLLED
+    for (int g = 0; g < GROUPS_AT_ONCE; g++) {
+        if (PACK == 1 && g >= groups)
+            break;
+        if (SKIPS_ZEROS && weights[g] == 0)
+            continue;
+        UNROLLED
+        for (int i = 0; i < RUN; i++)
+            sums[i] = add_products(sums[i], words[i / PACK + g], weights[g * PACK + i % PACK]);
+    }
+}
+
+DEVICE void add_chunk(const Shared &shared, int warp, int lane, int groups, Sum (&sums)[DIGITS][RUN]) {
 #pragma unroll 1
     for (int group = 0; group < groups; group += GROUPS_AT_ONCE) {
-        Word words[WORDS], weights[GROUPS_AT_ONCE * PACK];
+        Word words[TURN_WORDS];
         UNROLLED
-        for (int i = 0; i < WORDS; i++)
+        for (int i = 0; i < TURN_WORDS; i++)
             words[i] = shared.words[warp * (RUN / PACK) + group + i][lane];
         UNROLLED
-        for (int i = 0; i < GROUPS_AT_ONCE * PACK; i++)
-            weights[i] = shared.weights[group * PACK + i];
-        UNROLLED
-        for (int g = 0; g < GROUPS_AT_ONCE; g++) {
-            if (PACK == 1 && group + g >= groups)
-                break;
-            if (SKIPS_ZEROS && weights[g] == 0)
-                continue;
-            UNROLLED
-            for (int i = 0; i < RUN; i++)
-                sums[i] = add_products(sums[i], words[i / PACK + g], weights[g * PACK + i % PACK]);
-        }
+        for (int digit = 0; digit < DIGITS; digit++)
+            add_turn(words, &shared.weights[digit][group * PACK], groups - group, sums[digit]);
     }
 }
 
@@ -230,20 +240,23 @@ KERNEL {
     const int window = args.window_width * args.window_height, groups = (window + 2 * PACK - 2) / PACK;
     const Strip strip = strip_at(args, blockIdx.x * 32 + lane);
     const u64 line = address_of(args.a, HORIZONTAL ? 0 : strip.x, HORIZONTAL ? strip.y : 0, strip.channel);
-    Sum sums[RUN];
+    Sum sums[DIGITS][RUN];
     UNROLLED
-    for (int i = 0; i < RUN; i++)
-        sums[i] = NO_SUM;
+    for (int i = 0; i < DIGITS * RUN; i++)
+        sums[i / RUN][i % RUN] = NO_SUM;
     for (int done = 0; done < groups; done += CHUNK_GROUPS) {
         const int chunk = smaller(groups - done, CHUNK_GROUPS), words = STRIP / PACK + chunk - 1;
         const i64 first = (HORIZONTAL ? strip.x + args.window_x : strip.y + args.window_y) + (i64)done * PACK;
         const int own = (int)threadIdx.x;
         const bool has_weights = own < (chunk + GROUPS_AT_ONCE) * PACK && own < CHUNK_GROUPS * PACK;
-        const Word weights =
-            has_weights ? weights_from(args, (done + own / PACK) * PACK - own % PACK, window) : 0;
-        copy_chunk(args, shared, line, first, words);
+        Word weights[DIGITS] = {};
         if (has_weights)
-            shared.weights[own] = weights;
+            weights_from(args, (done + own / PACK) * PACK - own % PACK, window, weights);
+        copy_chunk(args, shared, line, first, words);
+        UNROLLED
+        for (int digit = 0; digit < DIGITS; digit++)
+            if (has_weights)
+                shared.weights[digit][own] = weights[digit];
         __syncthreads();
         add_chunk(shared, warp, lane, chunk, sums);
         __syncthreads();
@@ -253,7 +266,7 @@ KERNEL {
     Out results[RUN];
     UNROLLED
     for (int i = 0; i < RUN; i++)
-        results[i] = finish<Out>(args, sums[i]);
+        results[i] = finish<Out>(args, DIGITS == 1 ? sums[0][i] : sums[0][i] + 256 * sums[DIGITS - 1][i]);
     if constexpr (HORIZONTAL) {
         UNROLLED
         for (int i = 0; i < RUN; i++)
