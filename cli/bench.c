@@ -28,7 +28,7 @@ static job standard_jobs[] = {
     {.text = "gaussian sigma=2"},
     {.text = "box size=5"},
     {.text = "bilateral sigma=3 range=30"},
-    {.text = "convolve scale=0.0625"},
+    {.text = "convolve kernel=1,2,1/2,4,2/1,2,1 scale=0.0625"},
     {.text = "erode size=31"},
     {.text = "dilate size=5"},
     {.text = "open"},
@@ -109,9 +109,7 @@ static vastpix_status measure_all(bench *b, job *jobs, int count, bool json, vas
         if (!json)
             print_row(b, jobs, count, i);
     }
-    if (json)
-        print_json(b, jobs, count);
-    return VASTPIX_OK;
+    return json ? print_as_json(b, jobs, count, error) : VASTPIX_OK;
 }
 
 static vastpix_status run_jobs(const command_line *line, job *jobs, int count, vastpix_error *error) {

@@ -84,7 +84,7 @@ vastpix_status measure_job(const bench *b, job *work, place where, vastpix_error
 
 void print_heading(const bench *b, const job *jobs, int count);
 void print_row(const bench *b, const job *jobs, int count, int index);
-void print_json(const bench *b, const job *jobs, int count);
+vastpix_status print_as_json(const bench *b, const job *jobs, int count, vastpix_error *error);
 const char *place_name(place where);
 
 #endif

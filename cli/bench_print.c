@@ -75,47 +75,50 @@ void print_row(const bench *b, const job *jobs, int count, int index) {
     fflush(stdout);
 }
 
-static void print_string(const char *text) {
-    putchar('"');
-    for (const unsigned char *next = (const unsigned char *)text; *next; next++)
-        printf(*next < ' ' || *next == '"' || *next == '\\' ? "\\u%04x" : "%c", *next);
-    putchar('"');
+static const char *const place_keys[PLACE_COUNT] = {"one_core", "all_cores", "on_gpu", "via_gpu"};
+
+static json_t *device_as_json(const vastpix_device_info *device) {
+    return json_pack("{ss sb ss}", "name", device->name, "usable", device->usable, "description",
+                     device->description);
 }
 
-static void print_device(const vastpix_device_info *device) {
-    printf("{\"name\": \"%s\", \"usable\": %s, \"description\": ", device->name,
-           device->usable ? "true" : "false");
-    print_string(device->description);
-    putchar('}');
+/* These two take over their values. After a failure the container is NULL. */
+static void set_member(json_t **object, const char *key, json_t *value) {
+    if (json_object_set_new(*object, key, value))
+        json_decrefp(object);
 }
 
-void print_json(const bench *b, const job *jobs, int count) {
-    static const char *const keys[PLACE_COUNT] = {"one_core", "all_cores", "on_gpu", "via_gpu"};
-    printf("{\"devices\": [");
-    print_device(&b->cpu);
-    if (*b->gpu.name) {
-        printf(", ");
-        print_device(&b->gpu);
-    }
-    printf("],\n \"threads\": %d,\n \"copy_bytes_per_second\": {", b->threads);
-    for (place where = 0, shown = 0; where < PLACE_COUNT; where++)
+static void add_element(json_t **array, json_t *value) {
+    if (json_array_append_new(*array, value))
+        json_decrefp(array);
+}
+
+static json_t *job_as_json(const bench *b, const job *row) {
+    json_t *object =
+        json_pack("{ss ss ss si}", "pipeline", row->text, "type", vastpix_type_name(row->type), "kind",
+                  row->is_signal ? "signal" : "image", "channels", row->is_colour ? 3 : 1);
+    for (place where = 0; where < PLACE_COUNT; where++) {
+        const rate *r = &row->rates[where];
         if (b->uses[where])
-            printf("%s\"%s\": %.4g", shown++ ? ", " : "", keys[where], b->copy[where]);
-    printf("},\n \"jobs\": [");
-    for (const job *row = jobs; row < jobs + count; row++) {
-        printf("%s\n  {\"pipeline\": ", row == jobs ? "" : ",");
-        print_string(row->text);
-        printf(", \"type\": \"%s\", \"kind\": \"%s\", \"channels\": %d", vastpix_type_name(row->type),
-               row->is_signal ? "signal" : "image", row->is_colour ? 3 : 1);
-        for (place where = 0; where < PLACE_COUNT; where++) {
-            const rate *r = &row->rates[where];
-            if (b->uses[where])
-                printf(",\n   \"%s\": {\"width\": %" PRId64 ", \"height\": %" PRId64
-                       ", \"samples_per_second\": %.4g, \"of_copy\": %.4g, \"checked\": \"%s\"}",
-                       keys[where], r->width, r->height, r->samples, r->bytes / b->copy[where],
-                       r->checked_whole ? "whole" : "bands");
-        }
-        putchar('}');
+            set_member(&object, place_keys[where],
+                       json_pack("{sI sI sf sf ss}", "width", (json_int_t)r->width, "height",
+                                 (json_int_t)r->height, "samples_per_second", r->samples, "of_copy",
+                                 r->bytes / b->copy[where], "checked", r->checked_whole ? "whole" : "bands"));
     }
-    puts("]}");
+    return object;
+}
+
+vastpix_status print_as_json(const bench *b, const job *jobs, int count, vastpix_error *error) {
+    json_t *devices = json_array(), *copies = json_object(), *rows = json_array();
+    add_element(&devices, device_as_json(&b->cpu));
+    if (*b->gpu.name)
+        add_element(&devices, device_as_json(&b->gpu));
+    for (place where = 0; where < PLACE_COUNT; where++)
+        if (b->uses[where])
+            set_member(&copies, place_keys[where], json_real(b->copy[where]));
+    for (int i = 0; i < count; i++)
+        add_element(&rows, job_as_json(b, &jobs[i]));
+    return print_json(json_pack("{so si so so}", "devices", devices, "threads", b->threads,
+                                "copy_bytes_per_second", copies, "jobs", rows),
+                      JSON_INDENT(1) | JSON_REAL_PRECISION(4), error);
 }

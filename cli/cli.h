@@ -4,6 +4,8 @@
 
 #include "vastpix.h"
 
+#include <jansson.h>
+
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
 /* Each takes the arguments after its name, and returns the exit status. */
@@ -36,6 +38,9 @@ void hide_progress(void);
 /* Both print to standard error and return the exit status. */
 int usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int report(const vastpix_error *error);
+
+/* Takes over the value, which is NULL if it could not be made. */
+vastpix_status print_json(json_t *value, size_t flags, vastpix_error *error);
 
 /* Fills in the error, and returns its status. */
 vastpix_status fail(vastpix_error *error, vastpix_status status, const char *format, ...)

@@ -10,12 +10,13 @@
 #include <unistd.h>
 
 int usage_error(const char *format, ...) {
+    char text[1000], shown[4 * sizeof text];
     va_list arguments;
     va_start(arguments, format);
-    fputs("vastpix: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputs(" (see vastpix --help)\n", stderr);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    vastpix_escape(shown, sizeof shown, text);
+    fprintf(stderr, "vastpix: %s (see vastpix --help)\n", shown);
     return EXIT_USAGE;
 }
 
@@ -34,6 +35,17 @@ vastpix_status fail(vastpix_error *error, vastpix_status status, const char *for
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     return error->status = status;
+}
+
+vastpix_status print_json(json_t *value, size_t flags, vastpix_error *error) {
+    char *text = value ? json_dumps(value, flags) : NULL;
+    json_decref(value);
+    if (!text)
+        return fail(error, VASTPIX_ERROR_MEMORY,
+                    "cannot make the JSON: a name is not UTF-8, or memory ran out");
+    puts(text);
+    free(text);
+    return VASTPIX_OK;
 }
 
 static volatile sig_atomic_t signalled;

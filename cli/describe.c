@@ -16,14 +16,20 @@ int info_command(int count, char **arguments) {
     if (vastpix_reader_open(arguments[0], &line.options, &reader, &error))
         return report(&error);
     vastpix_shape shape = vastpix_reader_shape(reader);
-    printf(line.json ? "{\"width\": %" PRId64 ", \"height\": %" PRId64
-                       ", \"channels\": %d, \"type\": \"%s\", \"pages\": %" PRId64 ", "
-                       "\"kind\": \"%s\", \"format\": \"%s\"}\n"
-                     : "width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: %" PRId64
-                       "\nkind: %s\nformat: %s\n",
-           shape.width, shape.height, shape.channels, vastpix_type_name(shape.type),
-           vastpix_reader_pages(reader), shape.is_signal ? "signal" : "image", vastpix_reader_format(reader));
+    const char *type = vastpix_type_name(shape.type), *kind = shape.is_signal ? "signal" : "image",
+               *format = vastpix_reader_format(reader);
+    const int64_t pages = vastpix_reader_pages(reader);
     vastpix_reader_close(reader);
+    if (line.json)
+        return print_json(json_pack("{sI sI si ss sI ss ss}", "width", (json_int_t)shape.width, "height",
+                                    (json_int_t)shape.height, "channels", shape.channels, "type", type,
+                                    "pages", (json_int_t)pages, "kind", kind, "format", format),
+                          0, &error)
+                   ? report(&error)
+                   : EXIT_DONE;
+    printf("width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: %" PRId64
+           "\nkind: %s\nformat: %s\n",
+           shape.width, shape.height, shape.channels, type, pages, kind, format);
     return EXIT_DONE;
 }
 

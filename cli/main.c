@@ -29,6 +29,7 @@ static const char help[] =
     "  --page N                     one page of a stack, from 1\n"
     "  --format EXT                 the output's format, for a folder or for '-'\n"
     "  --compress none|deflate|zstd|lzw   of a TIFF; default none\n"
+    "  --rate HZ                    of a WAV output; default: the input's\n"
     "  --alpha keep|filter|drop     default keep: alpha goes past the steps\n"
     "  --preview FILE.png           also write a small picture, or a plot of a signal\n"
     "'-' is standard input or output.\n"

@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,25 +18,27 @@ typedef struct {
 
 #define LIBRARY(field) offsetof(command_line, options.field)
 static const option known[] = {
-    {"--device", RUNS | MEASURES, TEXT, LIBRARY(device)},
-    {"--threads", RUNS | WRITES | MEASURES, COUNT, LIBRARY(threads)},
-    {"--memory", RUNS | WRITES | MEASURES, SIZE, LIBRARY(memory)},
-    {"--explain", RUNS, FLAG, offsetof(command_line, explain)},
-    {"--quiet", READS | WRITES, FLAG, offsetof(command_line, quiet)},
-    {"--column", READS, TEXT, LIBRARY(column)},
-    {"--decimal", READS, TEXT, LIBRARY(decimal)},
-    {"--raw", READS, TEXT, LIBRARY(raw)},
-    {"--page", READS, COUNT, LIBRARY(page)},
-    {"--format", WRITES, TEXT, LIBRARY(format)},
-    {"--compress", WRITES, TEXT, LIBRARY(compress)},
-    {"--alpha", RUNS, TEXT, LIBRARY(alpha)},
-    {"--preview", RUNS, TEXT, LIBRARY(preview)},
-    {"--json", DESCRIBES | MEASURES, FLAG, offsetof(command_line, json)},
-    {"--type", MEASURES, TEXT, offsetof(command_line, type)},
-    {"--signal", MEASURES, FLAG, offsetof(command_line, signal)},
-    {"--seconds", MEASURES, SECONDS, offsetof(command_line, seconds)},
+    {"device", RUNS | MEASURES, TEXT, LIBRARY(device)},
+    {"threads", RUNS | WRITES | MEASURES, COUNT, LIBRARY(threads)},
+    {"memory", READS | WRITES | MEASURES, SIZE, LIBRARY(memory)},
+    {"explain", RUNS, FLAG, offsetof(command_line, explain)},
+    {"quiet", READS | WRITES, FLAG, offsetof(command_line, quiet)},
+    {"column", READS, TEXT, LIBRARY(column)},
+    {"decimal", READS, TEXT, LIBRARY(decimal)},
+    {"raw", READS, TEXT, LIBRARY(raw)},
+    {"page", READS, COUNT, LIBRARY(page)},
+    {"format", WRITES, TEXT, LIBRARY(format)},
+    {"compress", WRITES, TEXT, LIBRARY(compress)},
+    {"rate", WRITES, COUNT, LIBRARY(rate)},
+    {"alpha", RUNS, TEXT, LIBRARY(alpha)},
+    {"preview", RUNS, TEXT, LIBRARY(preview)},
+    {"json", DESCRIBES | MEASURES, FLAG, offsetof(command_line, json)},
+    {"type", MEASURES, TEXT, offsetof(command_line, type)},
+    {"signal", MEASURES, FLAG, offsetof(command_line, signal)},
+    {"seconds", MEASURES, SECONDS, offsetof(command_line, seconds)},
 };
-static const option *const after_known = known + sizeof known / sizeof *known;
+/* getopt_long gives FIRST_KNOWN plus an option's index, or one of its own answers. */
+enum { KNOWN_COUNT = sizeof known / sizeof *known, NO_OPTION = 1, FIRST_KNOWN = 256 };
 
 /* "64M", "1.5GiB" or "4096"; every unit is a power of 1024. */
 static bool parse_size(const char *text, uint64_t *bytes) {
@@ -66,17 +69,17 @@ static int set_option(const option *which, const char *value, command_line *line
     uint64_t number;
     if (which->kind == FLAG)
         *(bool *)field = true;
-    if (!value != (which->kind == FLAG) || (value && !*value))
-        return usage_error(which->kind == FLAG ? "%s takes no value" : "%s needs a value", which->name);
+    if (which->kind == FLAG ? value != NULL : !value || !*value)
+        return usage_error(which->kind == FLAG ? "--%s takes no value" : "--%s needs a value", which->name);
     if (which->kind == TEXT)
         *(const char **)field = value;
     if (which->kind == SIZE && !parse_size(value, field))
-        return usage_error("%s takes a size such as 512M or 2G, not '%s'", which->name, value);
+        return usage_error("--%s takes a size such as 512M or 2G, not '%s'", which->name, value);
     if (which->kind == SECONDS && !parse_seconds(value, field))
-        return usage_error("%s takes a number above 0 and up to 60, such as 0.5, not '%s'", which->name,
+        return usage_error("--%s takes a number above 0 and up to 60, such as 0.5, not '%s'", which->name,
                            value);
     if (which->kind == COUNT && (!parse_whole_number(value, &number) || !number || number > INT32_MAX))
-        return usage_error("%s takes a whole number from 1, not '%s'", which->name, value);
+        return usage_error("--%s takes a whole number from 1, not '%s'", which->name, value);
     if (which->kind == COUNT)
         *(int64_t *)field = (int64_t)number;
     return EXIT_DONE;
@@ -99,9 +102,9 @@ static int refuse_option(const char *command, unsigned kinds, const char *argume
                            (int)length, name);
     char list[256] = "";
     size_t used = 0;
-    for (const option *other = known; other < after_known; other++)
+    for (const option *other = known; other < known + KNOWN_COUNT; other++)
         if (other->commands & kinds)
-            used += snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", other->name);
+            used += snprintf(list + used, sizeof list - used, "%s--%s", used ? ", " : "", other->name);
     return usage_error("%s has no option '%s'; it has %s", command, argument, list);
 }
 
@@ -113,29 +116,30 @@ static void print_warning(void *context, const char *message) {
 
 int take_options(const char *command, unsigned kinds, int *count, char **arguments, command_line *line) {
     *line = (command_line){.options = VASTPIX_OPTIONS_INIT};
+    struct option offered[KNOWN_COUNT + 1] = {{0}};
+    for (int i = 0, offered_count = 0; i < KNOWN_COUNT; i++)
+        if (known[i].commands & kinds)
+            offered[offered_count++] =
+                (struct option){known[i].name, known[i].kind == FLAG ? optional_argument : required_argument,
+                                NULL, FIRST_KNOWN + i};
+    /* getopt_long wants the command's name first. With "-" it leaves the arguments in their order. */
+    char **const words = arguments - 1;
     int kept = 0;
-    bool options_ended = false;
-    for (int i = 0; i < *count; i++) {
-        char *argument = arguments[i];
-        if (options_ended || argument[0] != '-' || !argument[1]) {
-            arguments[kept++] = argument;
+    for (int at = optind = 1, found; (found = getopt_long(*count + 1, words, "-:", offered, NULL)) != -1;
+         at = optind) {
+        if (found == NO_OPTION) {
+            arguments[kept++] = optarg;
             continue;
         }
-        if ((options_ended = !strcmp(argument, "--")))
-            continue;
-        size_t length = strcspn(argument, "=");
-        const option *which = known;
-        while (which < after_known && (!(which->commands & kinds) || length != strlen(which->name) ||
-                                       strncmp(argument, which->name, length) != 0))
-            which++;
-        if (which == after_known)
-            return refuse_option(command, kinds, argument);
-        const char *value = argument[length]                        ? argument + length + 1
-                            : which->kind != FLAG && i + 1 < *count ? arguments[++i]
-                                                                    : NULL;
-        if (set_option(which, value, line))
+        const option *which = found == '?' ? NULL : &known[(found == ':' ? optopt : found) - FIRST_KNOWN];
+        /* An abbreviation would stop working when a new option starts alike. */
+        if (!which || strcspn(words[at], "=") != strlen("--") + strlen(which->name))
+            return refuse_option(command, kinds, words[at]);
+        if (set_option(which, found == ':' ? NULL : optarg, line))
             return EXIT_USAGE;
     }
+    while (optind <= *count)
+        arguments[kept++] = words[optind++];
     *count = kept;
     line->options.warn = line->quiet ? NULL : print_warning;
     return EXIT_DONE;

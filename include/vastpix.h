@@ -8,6 +8,9 @@
  *
  * The library never prints, aborts or exits. Any function may be called from any thread. A pipeline may be
  * shared between threads; a reader or writer may not. Every `options` and `error` argument may be NULL.
+ *
+ * Before it opens a file, the library fills any of the descriptors 0 to 2 that is closed with one that can be
+ * neither read nor written, so that what the program prints never lands in a file.
  */
 #ifndef VASTPIX_H
 #define VASTPIX_H
@@ -20,7 +23,7 @@
 extern "C" {
 #endif
 
-#define VASTPIX_VERSION "0.1.0"
+#define VASTPIX_VERSION "0.2.0"
 #define VASTPIX_API __attribute__((visibility("default")))
 
 /* The version of the library that is running, which may be newer than VASTPIX_VERSION. */
@@ -42,6 +45,10 @@ typedef struct {
     vastpix_status status;
     char message[1020];
 } vastpix_error;
+
+/* Copies as much of `text` as fits `size` bytes, with an escape such as \x1b for each byte that is no part of
+ * a printable letter in UTF-8. Messages and warnings show names and text from files in this way. */
+VASTPIX_API void vastpix_escape(char *to, size_t size, const char *text);
 
 /* ---- Arrays ---- */
 
@@ -123,11 +130,12 @@ typedef struct {
     const char *compress; /* "none", "deflate", "zstd" or "lzw" */
     const char *alpha;    /* "keep" (past the steps; the default), "filter" or "drop" */
     const char *preview;  /* the path for a small picture of the result */
+    int64_t rate;         /* a WAV output's samples a second; default: the input's */
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
-    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
 #else
 #define VASTPIX_OPTIONS_INIT \
     { .size = sizeof(vastpix_options) }
@@ -168,7 +176,8 @@ VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array 
 
 /* Filter a file into a file within the memory budget, each page alone. The input's format comes from its
  * content, the output's from its extension. The paths may be equal; "-" is standard input or output. On
- * failure an earlier output file is intact. */
+ * failure an earlier output file and preview are intact. It is refused if the output would replace an input
+ * of which some samples were not read, and fails if an input changes meanwhile. */
 VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, const char *input_path,
                                             const char *output_path, const vastpix_options *options,
                                             vastpix_error *error);

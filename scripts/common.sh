@@ -4,7 +4,8 @@
 BUILD=${BUILD:-build}
 VENV=${VENV:-.venv}
 # shellcheck disable=SC2034  # for the scripts
-build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev libtiff-dev libdeflate-dev libsndfile1-dev)
+build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev libtiff-dev libdeflate-dev libsndfile1-dev
+    libexif-dev libjansson-dev)
 
 die() {
     echo "${0##*/}: $*" >&2
@@ -51,8 +52,10 @@ need_python() {
 }
 
 # Without a CUDA toolkit, NVRTC comes from NVIDIA's Python package, which vastpix finds in an active environment.
+# A second version there would take the place of the one that CuPy, PyTorch or JAX came with.
 need_nvrtc() {
-    [[ -n ${VASTPIX_NVRTC:-} || $(/sbin/ldconfig -p) == *libnvrtc.so.1[23]* ]] || need_python nvidia-cuda-nvrtc-cu12
+    compgen -G "$VENV/lib/python3*/site-packages/nvidia/*/lib/libnvrtc.so.1[23]" >/dev/null ||
+        [[ -n ${VASTPIX_NVRTC:-} || $(/sbin/ldconfig -p) == *libnvrtc.so.1[23]* ]] || need_python nvidia-cuda-nvrtc-cu12
 }
 
 # Arguments go to CMake. TARGET names the one thing to build.

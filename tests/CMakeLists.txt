@@ -29,6 +29,11 @@ target_link_libraries(stand_in_driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(stand_in_nvrtc SHARED stand_in/nvrtc.c)
 target_compile_definitions(stand_in_nvrtc PRIVATE CXX_COMPILER="${STAND_IN_CXX}"
                                                   STAND_IN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/stand_in")
+target_link_libraries(stand_in_nvrtc PRIVATE ${CMAKE_DL_LIBS})
+file(CONFIGURE OUTPUT nvrtc_builtins.c CONTENT "int stand_in_builtins;\n")
+add_library(stand_in_builtins SHARED nvrtc_builtins.c)
+set_target_properties(stand_in_builtins PROPERTIES OUTPUT_NAME nvrtc-builtins SOVERSION 12.99)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(stand_in_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 12)
-set_target_properties(stand_in_driver stand_in_nvrtc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_in)
+set_target_properties(stand_in_driver stand_in_nvrtc stand_in_builtins
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_in)

@@ -18,6 +18,16 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the tests that need a GPU, CuPy, PyTorch and JAX")
 
 
+def stand_in(driver_folder=BUILD / "stand_in"):
+    """The environment in which the GPU is the stand-in."""
+    return os.environ | {
+        "LD_LIBRARY_PATH": str(driver_folder),
+        "VASTPIX_NVRTC": str(BUILD / "stand_in/libnvrtc.so.12"),
+        "VASTPIX_CACHE": str(BUILD / "kernel-cache"),
+        "VASTPIX_DEVICE": "auto",
+    }
+
+
 class Command:
     """Runs vastpix in a folder of its own, and checks its exit status."""
 

@@ -126,7 +126,7 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
 void write_array(const char *path, const vastpix_array *array, const char *compress) {
     vastpix_error error;
     vastpix_writer *writer;
-    vastpix_options options = {.size = sizeof options, .compress = compress};
+    vastpix_options options = {.size = sizeof options, .compress = compress, .rate = 8000};
     assert_ok(vastpix_writer_open(path, &array->shape, &options, &writer, &error), error);
     assert_ok(vastpix_writer_write(writer, array->data, array->shape.width * array->shape.height, &error),
               error);

@@ -7,21 +7,12 @@ import signal
 import subprocess
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, stand_in
 
 QUICK = "bench --seconds 0.001 --memory 12M"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "VASTPIX_DEVICE": "auto"}
 RATE = r" +\d+(\.\d+)?"
 CELL = RATE + r" +<?\d+%"
-
-
-def stand_in(driver_folder=BUILD / "stand_in"):
-    return os.environ | {
-        "LD_LIBRARY_PATH": str(driver_folder),
-        "VASTPIX_NVRTC": str(BUILD / "stand_in/libnvrtc.so.12"),
-        "VASTPIX_CACHE": str(BUILD / "kernel-cache"),
-        "VASTPIX_DEVICE": "auto",
-    }
 
 
 def test_the_table_has_every_step_and_says_why_there_is_no_gpu(vastpix):

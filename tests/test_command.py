@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 
 import numpy as np
@@ -138,3 +139,33 @@ def test_the_demo_leaves_pictures(vastpix, own_picture):
     subprocess.run([ROOT / "scripts/demo", *arguments], cwd=vastpix.folder, env=environment, check=True)
     for name in ("lbp", "roberts", "difference", "signal-median", "wavelet-edges"):
         assert np.ptp(vastpix.read(f"{name}.png")) > 0
+
+
+@pytest.mark.parametrize("code", ["\x1b[2J", "\n", "\x9b", "\u202e", "\udc9b"], ids=ascii)
+def test_text_from_files_does_not_drive_the_terminal(vastpix, code):
+    def shown(*words):
+        return subprocess.run([vastpix.program, *words], cwd=vastpix.folder, capture_output=True, check=False).stderr
+
+    tables = {"cell": f'1\n2\n"x{code}"\n3\n4\n', "header": f'"t{code}x",v\n0,1\n', f"ä{code}": "1\n\n2\n3\n4\n"}
+    (vastpix.folder / f"in{code}").mkdir()
+    for name, content in tables.items():
+        (vastpix.folder / f"in{code}/{name}.csv").write_bytes(os.fsencode(content))
+    for message, lines in (
+        (shown("run", f"in{code}", "out"), 4),
+        (shown("run", "a.npy", f"in{code}"), 1),
+        (shown("info", f"missing{code}"), 1),
+    ):
+        assert len(message.splitlines()) == lines
+        assert all(line.decode().isprintable() and b"\\x" in line for line in message.splitlines())
+    assert "ä" in shown("info", f"in{code}/ä{code}.csv").decode()
+
+
+def test_a_table_that_is_written_to_a_terminal_stays_text(vastpix):
+    (vastpix.folder / "a.csv").write_text("# \x1b[1m\nname,v\n\x1b[2J,1\n")
+    ours, theirs = pty.openpty()
+    subprocess.run(
+        [vastpix.program, "run", "a.csv", "-", "--format=csv"], cwd=vastpix.folder, stdout=theirs, check=True
+    )
+    os.close(theirs)
+    with os.fdopen(ours, "rb") as terminal:
+        assert [terminal.readline() for _ in range(3)] == [b"# \\x1b[1m\r\n", b"name,v\r\n", b"\\x1b[2J,1\r\n"]

@@ -214,3 +214,14 @@ def test_the_limits_are_exact(vastpix):
     assert (vastpix.filter(one, f"expr code={'(' * 64}a[32,-32]{')' * 64}") == 1).all()
     for deep in ("-" * 16000, "a[" * 8000):
         assert "64 levels" in vastpix(f"run input.npy out.npy expr code={deep}a", status=2).stderr
+
+
+@pytest.mark.parametrize("dtype", TYPES.values())
+def test_a_real_result_is_a_float_and_a_whole_one_keeps_the_type(vastpix, dtype):
+    a = np.full((2, 3), 90, dtype)
+    np.save(vastpix.folder / "b.npy", np.full((2, 3), 30, dtype))
+    real = "float64" if dtype in ("int32", "float64") else "float32"
+    assert_same(vastpix.filter(a, "expr code=(a-b)/(a+b) other=b.npy"), np.full((2, 3), 0.5, real))
+    assert_same(vastpix.filter(a, "expr code=a//b other=b.npy"), np.full((2, 3), 3, dtype))
+    assert_same(vastpix.filter(a, "expr code=a/4>b other=b.npy"), np.zeros((2, 3), dtype))
+    assert_same(vastpix.filter(a, "expr code=a/4 type=u8"), np.full((2, 3), 22, "uint8"))

@@ -3,6 +3,7 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -179,7 +180,41 @@ static void a_forked_child_does_not_hang(void **unused) {
     finish_repeated_job(&work);
 }
 
-TEST_GROUP(faults, cmocka_unit_test(the_grid_covers_the_whole_image),
+static void print_everywhere(void *context, const char *line) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        *(int *)context += dprintf(descriptor, "%s\n", line) >= 0;
+}
+
+static void no_file_takes_a_closed_standard_descriptor(void **unused) {
+    (void)unused;
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/vastpix-test-%d.pgm", (int)getpid());
+    vastpix_array flat = constant_array((vastpix_shape){40, 30, 1, VASTPIX_U8, false}, 7);
+    write_array(path, &flat, NULL);
+    vastpix_pipeline *pipeline;
+    vastpix_error error;
+    assert_ok(vastpix_pipeline_parse("median", &pipeline, &error), error);
+    int printed = 0, saved[3];
+    vastpix_options options =
+        options_for(backends, (vastpix_options){.explain = print_everywhere, .context = &printed});
+    for (int i = 0; i < 3; i++)
+        saved[i] = dup(i);
+    for (int i = 0; i < 3; i++)
+        close(i);
+    vastpix_status status = vastpix_run_file(pipeline, path, path, &options, &error);
+    for (int i = 0; i < 3; i++) {
+        dup2(saved[i], i);
+        close(saved[i]);
+    }
+    assert_ok(status, error);
+    assert_int_equal(printed, 0);
+    vastpix_pipeline_free(pipeline);
+    free(flat.data);
+    assert_int_equal(unlink(path), 0);
+}
+
+TEST_GROUP(faults, cmocka_unit_test(no_file_takes_a_closed_standard_descriptor),
+           cmocka_unit_test(the_grid_covers_the_whole_image),
            cmocka_unit_test(memory_does_not_grow_with_the_window), cmocka_unit_test(scratch_is_never_stale),
            cmocka_unit_test(a_window_larger_than_the_image), cmocka_unit_test(input_and_output_overlap),
            cmocka_unit_test(views_are_not_read_as_packed),

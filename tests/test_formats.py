@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import soundfile
+from crafted import png_chunk
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 from scipy import ndimage
@@ -203,7 +204,7 @@ def test_wav(vastpix, rng, subtype, dtype, container, channels):
 
 @pytest.mark.parametrize("announced", [0, 200])
 def test_a_recording_that_was_never_closed_is_a_failure(vastpix, announced):
-    vastpix("new a.wav width=500 type=i16 seed=1")
+    vastpix("new a.wav width=500 type=i16 seed=1 --rate 8000")
     whole = (vastpix.folder / "a.wav").read_bytes()
     (vastpix.folder / "a.wav").write_bytes(whole + b"LIST\x10\0\0\0INFO" + bytes(12))
     assert len(vastpix.read("a.wav")) == 500
@@ -242,10 +243,6 @@ def test_half_a_file_is_a_failure(vastpix, name, pipeline):
         (vastpix.folder / name).write_bytes(whole[:length])
         assert name in vastpix(f"run {name} out.npy {pipeline}", 1).stderr
         assert [path.name for path in vastpix.folder.iterdir()] == [name]
-
-
-def png_chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
 def small_png(shape, data, interlaced=0, palette=b""):

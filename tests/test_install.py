@@ -98,6 +98,7 @@ def test_nvrtc_is_found_beside_the_package(tmp_path):
     for folder, file in (
         (tmp_path / "driver", BUILD / "stand_in/libcuda.so.1"),
         (packages / "nvidia/cuda_nvrtc/lib", BUILD / "stand_in/libnvrtc.so.12"),
+        (packages / "nvidia/cuda_nvrtc/lib", BUILD / "stand_in/libnvrtc-builtins.so.12.99"),
         (tmp_path / "a [folder]/bin", BUILD / "vastpix"),
     ):
         folder.mkdir(parents=True)

@@ -6,11 +6,14 @@ import multiprocessing
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import vastpix as vp
 from arrays import assert_same, every_type, noise
+from scipy import ndimage
+from vastpix import _libraries
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 CHAIN = vp.Pipeline("median size=3 subtract other=b mode=abs")
@@ -208,3 +211,53 @@ def test_nothing_leaks_in_ten_thousand_calls(library):
     before, after = state(100), state(10_000)
     assert after[:2] == before[:2]
     assert after[2] - before[2] < 1000
+
+
+@libraries("cupy gpu", "torch gpu")
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_capture_is_refused_and_goes_on_without_the_job(library, rng, dtype):
+    module, a, kernels = library.module, noise(rng, dtype), rng.random((2, 31, 31))
+    given, out, counter = library.put(a), library.put(np.zeros(a.shape, "float32")), library.put(np.zeros(1, "float32"))
+    vp.convolve(given, kernels[0])
+    counter += 1
+
+    def capture():
+        with pytest.raises(vp.Error, match="cannot be captured"):
+            vp.convolve(given, kernels[0], out=out)
+        module.add(counter, 1, out=counter)
+
+    if library.name == "cupy":
+        module.cuda.Device().synchronize()
+        with module.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture()
+            capture()
+            replay = stream.end_capture().launch
+    else:
+        with module.cuda.graph(graph := module.cuda.CUDAGraph()):
+            capture()
+        replay = graph.replay
+    assert_same(library.get(vp.convolve(given, kernels[1])), vp.convolve(a, kernels[1], device="cpu"))
+    replay()
+    assert (library.get(counter).item(), library.get(out).any()) == (2, False)
+
+
+@libraries("cupy gpu", "jax cpu")
+@pytest.mark.parametrize("sigma", [2.5, 3, 5, 10, 21, 40, 100, 150])
+def test_wide_gaussians_are_within_1_of_the_exact_result(library, rng, sigma):
+    y, x = np.indices((420, 460))
+    stripes = [255 * (place % period < width) for place in (x, x + y) for period, width in ((2, 1), (3, 1), (7, 3))]
+    for a in (
+        *stripes,
+        255 * (y % 3 == 0),
+        255 * (x > 200),
+        noise(rng, "uint8", x.shape),
+        255 * rng.integers(0, 2, x.shape),
+    ):
+        exact = ndimage.gaussian_filter(a.astype(float), sigma, mode="nearest", radius=round(6 * sigma + 1) // 2)
+        assert abs(library.get(vp.gaussian(library.put(a.astype("uint8")), sigma)) - exact).max() < 1
+
+
+def test_an_old_pytorch_is_told_the_least_version(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(compiler=SimpleNamespace()))
+    with pytest.raises(TypeError, match=r"PyTorch 2\.3 or later"):
+        _libraries.PyTorch()

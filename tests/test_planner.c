@@ -17,8 +17,15 @@ static bool plan_job(const char *text, vastpix_shape shape, vp_place place, cons
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
     assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, &error), error);
     vastpix_pipeline_free(pipeline);
-    vp_plan_request request = {&graph, model, &place, &(bool){false},    place, budget, budget, 0, 0, true,
-                               16,     0,     0,      VP_FUSE_IF_QUICKER};
+    vp_plan_request request = {.graph = &graph,
+                               .backend = model,
+                               .inputs = &place,
+                               .overwritten = &(bool){false},
+                               .output = place,
+                               .host_budget = budget,
+                               .gpu_budget = budget,
+                               .budget_is_fixed = true,
+                               .threads = 16};
     return vp_make_plan(&request, &arena, plan, &error) == VASTPIX_OK;
 }
 

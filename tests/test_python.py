@@ -194,7 +194,9 @@ def test_files(tmp_path, rng):
         vp.write(tmp_path / "dark.png", a.astype("int16"))
     assert_same(vp.read(tmp_path / "dark.png"), a // 2)
     stereo = noise(rng, "int16", (500, 2))
-    vp.write(tmp_path / "sound.wav", stereo)
+    with pytest.raises(ValueError, match="sample rate"):
+        vp.write(tmp_path / "sound.wav", stereo)
+    vp.write(tmp_path / "sound.wav", stereo, rate=8000)
     assert_same(vp.read(tmp_path / "sound.wav"), stereo)
     vp.write(tmp_path / "counts.csv", vp.histogram(a, bins=4))
     assert_same(np.loadtxt(tmp_path / "counts.csv", "int64", delimiter=","), vp.histogram(a, bins=4))

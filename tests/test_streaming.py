@@ -6,17 +6,24 @@ import re
 import resource
 import shlex
 import signal
+import struct
 import subprocess
 import sys
-import time
+import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+from crafted import bare_tiff, png_chunk
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 OUTPUTS = ["b.tif", "b.png", "b.jpg", "b.npy", "b.pgm", "b.bmp", "b.raw", "b.wav", "b.csv"]
+
+
+def rate_for(name):
+    return "--rate=8000" if name.endswith(".wav") else ""
 
 
 def test_the_output_may_be_the_input_and_keeps_its_links_and_permissions(vastpix):
@@ -33,8 +40,19 @@ def test_the_output_may_be_the_input_and_keeps_its_links_and_permissions(vastpix
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_standard_input_and_output(vastpix, name):
     vastpix("new a.npy width=60000 seed=1")
-    vastpix(f"run a.npy {name} median size=3x1 threshold")
-    line = [vastpix.program, "run", "-", "-", "median", "size=3x1", "threshold", "--format", name[2:]]
+    vastpix(f"run a.npy {name} median size=3x1 threshold {rate_for(name)}")
+    line = [
+        vastpix.program,
+        "run",
+        "-",
+        "-",
+        "median",
+        "size=3x1",
+        "threshold",
+        "--format",
+        name[2:],
+        *rate_for(name).split(),
+    ]
     done = subprocess.run(line, input=(vastpix.folder / "a.npy").read_bytes(), capture_output=True, check=True)
     assert done.stdout == (vastpix.folder / name).read_bytes()
 
@@ -55,12 +73,11 @@ def test_pipes_and_inherited_files_are_written_through(vastpix):
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_a_full_disk_leaves_the_earlier_output(vastpix, name):
     vastpix("new a.npy width=60000 seed=1")
-    vastpix(f"run a.npy {name}")
+    line = f"run a.npy {name} {rate_for(name)}"
+    vastpix(line)
     earlier = (vastpix.folder / name).read_bytes()
     for room in (5, 9000, len(earlier) - 1):
-        failed = vastpix(
-            f"run a.npy {name}", 1, preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-        )
+        failed = vastpix(line, 1, preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
         assert "free some space" in failed.stderr
         assert (vastpix.folder / name).read_bytes() == earlier
         assert len(list(vastpix.folder.iterdir())) == 2
@@ -70,39 +87,46 @@ def blank_array(path, shape):
     np.lib.format.open_memmap(path, "w+", "uint8", shape)
 
 
+def start_on_a_terminal(vastpix, line):
+    """Gives the process and its terminal. When it draws its first bar there, a part of its result is done."""
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen([vastpix.program, *line.split()], cwd=vastpix.folder, stderr=theirs)
+    os.close(theirs)
+    return process, os.fdopen(ours, "rb", buffering=0)
+
+
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_a_signal_leaves_the_earlier_output(vastpix, number, status):
     blank_array(vastpix.folder / "a.npy", (1_000_000, 8000))
     (vastpix.folder / "b.tif").write_text("earlier")
-    line = [vastpix.program, "run", "a.npy", "b.tif", "median", "size=9", "--explain", "--device=cpu"]
-    with subprocess.Popen(line, cwd=vastpix.folder, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()  # the output is open by the time the plan is explained
-        time.sleep(0.2)
+    process, terminal = start_on_a_terminal(vastpix, "run a.npy b.tif median size=9 --device=cpu")
+    with process, terminal:
+        assert re.match(rb"\r\[[#-]+\] +\d+%  [\d.]+ M samples/s  \d+:\d\d left", terminal.read(200))
         process.send_signal(number)
         assert process.wait(20) == status
     assert (vastpix.folder / "b.tif").read_text() == "earlier"
     assert number == signal.SIGKILL or len(list(vastpix.folder.iterdir())) == 2
 
 
-def test_a_progress_bar_shows_only_on_a_terminal(vastpix):
+@pytest.mark.parametrize(("option", "on_terminal"), [("--threads=1", False), ("--quiet", True)])
+def test_a_progress_bar_shows_only_on_a_terminal(vastpix, option, on_terminal):
+    """The job is held up by its output until a later one has drawn a bar, so its own is due when it goes on."""
     blank_array(vastpix.folder / "a.npy", (1_000_000, 8000))
-    ours, theirs = pty.openpty()
-    line = [vastpix.program, "run", "a.npy", "/dev/null", "--format=raw", "median", "size=9", "--device=cpu"]
-    with subprocess.Popen(line, cwd=vastpix.folder, stderr=theirs) as process:
-        os.close(theirs)
-        shown = os.read(ours, 200).decode()
-        process.kill()
+    blank_array(vastpix.folder / "b.npy", (2000, 8000))
+    ours, theirs = pty.openpty() if on_terminal else os.pipe()
+    line = [vastpix.program, "run", "b.npy", "-", "--format=raw", "median", "--device=cpu", "--memory=1M", option]
+    with subprocess.Popen(line, cwd=vastpix.folder, stdout=subprocess.PIPE, stderr=theirs) as silent:
+        assert silent.stdout.read(1)
+        later, terminal = start_on_a_terminal(vastpix, "run a.npy /dev/null --format=raw median size=9 --device=cpu")
+        with later, terminal:
+            assert b"%" in terminal.read(200)
+            later.kill()
+        assert len(silent.stdout.read()) == 2000 * 8000 - 1
+    assert silent.returncode == 0
+    os.write(theirs, b"nothing before this")
+    assert os.read(ours, 200) == b"nothing before this"
     os.close(ours)
-    assert re.match(r"\r\[[#-]+\] +\d+%  [\d.]+ M samples/s  \d+:\d\d left", shown)
-    for quiet, terminal in (([], False), (["--quiet"], True)):
-        ours, theirs = pty.openpty() if terminal else os.pipe()
-        with subprocess.Popen(line + quiet, cwd=vastpix.folder, stderr=theirs) as process:
-            time.sleep(0.4)
-            process.kill()
-        os.write(theirs, b"nothing before this")
-        assert os.read(ours, 200) == b"nothing before this"
-        os.close(ours)
-        os.close(theirs)
+    os.close(theirs)
 
 
 def peak_mebibytes(vastpix, line, **options):
@@ -154,7 +178,7 @@ def test_memory_follows_the_budget_for_two_passes_on_a_pipe(vastpix):
 
 @pytest.mark.parametrize(("name", "length"), [("a.wav", 60_000_000), ("a.csv", 5_000_000)])
 def test_memory_follows_the_budget_for_a_signal(vastpix, name, length):
-    vastpix(f"new {name} width={length} seed=1")
+    vastpix(f"new {name} width={length} seed=1 {rate_for(name)}")
     assert peak_mebibytes(vastpix, f"run {name} b{name} median threshold --memory 8M") < 30
     assert_array_equal(vastpix.read(f"b{name}"), vastpix.read(name, "median threshold"))
 
@@ -164,3 +188,56 @@ def test_the_smallest_budget_that_is_named_works(vastpix):
     least = int(re.search(r"works is (\d+)K", vastpix("run a.tif b.png median --memory 1K", 2).stderr)[1])
     vastpix(f"run a.tif b.png median --memory {least - 1}K", 2)
     vastpix(f"run a.tif b.png median --memory {least}K")
+
+
+def wide_png(path, width, rows=1):
+    packed = zlib.compress(bytes(1 + width // 8) * rows, 9)
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", width, rows, 1, 0, 0, 0, 0))
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", packed) + png_chunk(b"IEND", b""))
+
+
+def huge_tile(path, side):
+    tile = imagecodecs.zstd_encode(bytes(side * side // 16)) * 16 if side > 8192 else zlib.compress(bytes(side * side))
+    tags = {"t322": side, "t323": side, "t324": 8, "t325": len(tile), "t259": 50000 if side > 8192 else 8}
+    path.write_bytes(bare_tiff(16, 16, 8, tile, t273=None, t278=None, t279=None, **tags))
+
+
+HEAVY_FILES = {
+    "a tile": lambda path: huge_tile(path, 8192),
+    "a PNG's row": lambda path: wide_png(path, 24_000_000),
+    "a BMP's row": lambda path: Image.new("1", (40_000_000, 1)).save(path, "BMP"),
+    "a strip's row": lambda path: tifffile.imwrite(path, np.zeros((1, 40_000_000), "u1"), compression="zlib"),
+    "a progressive JPEG": lambda path: Image.new("L", (6000, 5000)).save(path, "JPEG", progressive=True),
+}
+
+
+@pytest.mark.parametrize("kind", HEAVY_FILES)
+@pytest.mark.parametrize("output", ["b.npy", "b.tif"])
+def test_what_cannot_be_streamed_counts_against_the_budget(vastpix, kind, output):
+    HEAVY_FILES[kind](vastpix.folder / "a")
+    least = int(re.search(r"works is (\d+)K", vastpix.capped(f"run a {output} median --memory 16M", 2).stderr)[1])
+    assert peak_mebibytes(vastpix, f"run a {output} median --memory {least}K") < least / 1024 + 16
+    assert "works is" in vastpix("compare a a --memory 16M", 2).stderr
+
+
+@pytest.mark.parametrize("make", [lambda path: huge_tile(path, 32768), lambda path: wide_png(path, 400_000_000)])
+def test_by_default_a_gibibyte_of_it_is_refused(vastpix, make):
+    make(vastpix.folder / "a")
+    assert "width" in vastpix.capped("info a", 0).stdout
+    assert re.search(r"works is \d+K \(1\.?\d* GiB", vastpix.capped("run a b.npy", 2).stderr)
+
+
+def test_a_heavy_page_is_refused_before_the_others_are_filtered(vastpix):
+    with tifffile.TiffWriter(vastpix.folder / "a.tif") as file:
+        for side in (16, 4096):
+            file.write(np.zeros((16, 16), "u1"), tile=(side, side), compression="zlib")
+    message = vastpix("run a.tif b.tif --memory 8M --explain", 2).stderr
+    assert "works is" in message
+    assert "time:" not in message
+
+
+def test_an_output_s_row_counts_too(vastpix):
+    assert "works is" in vastpix("new a.png width=40000000 height=1 --memory 16M", 2).stderr
+    blank_array(vastpix.folder / "a.npy", (1, 40_000_000))
+    for name in ("b.png", "b.bmp", "b.tif"):
+        assert "works is" in vastpix.capped(f"run a.npy {name} --memory 16M", 2).stderr

@@ -26,7 +26,9 @@ SPELLINGS = {
     "no last line end": CLEAN[:-1],
     **{f"ends in {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n")},
     **{f"separated by {mark!r}": CLEAN.replace(",", mark) for mark in (";", "\t", "|", ", ", " ; ", ",\t")},
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
+    **{name: f"\ufeff{CLEAN}".encode(name) for name in ("utf-16-be", "utf-32-be")},
+    "colour codes": CLEAN.replace("volts", "\x1b[1mvolts\x1b[0m\a"),
     "Latin-1": CLEAN.replace("volts", "µV").encode("latin-1"),
     "spaces": CLEAN.replace(",\n", ",NA\n").replace(",", "   "),
     "decimal commas": GERMAN,
@@ -73,7 +75,17 @@ def test_each_spelling_gives_the_clean_result_and_can_be_written_back(vastpix, s
     ("content", "options", "expected"),
     [
         ("t,Volts\n0,5\n1,7\n", "--column vOLTS", [5, 7]),
-        ("t,Größe µ\n0,5\n1,7\n".encode("latin-1"), "--column 'GRÖßE µ'", [5, 7]),
+        ("t,Größe µ\n0,5\n1,7\n", "--column 'GRÖßE µ'", [5, 7]),
+        ("id,v\n#1,10\n#2,500\n", "", [10, 500]),
+        ("id;v\n# first\n#a;1,5\n#b;2\n#c;2,25\n", "", [1.5, 2, 2.25]),
+        ('id,note,v\n#1,"a,b",10\n2,c,20\n3,d,30\n#gain,x,2\n#4,e,40\n', "--column v", [10, 20, 30, 40]),
+        ("path v\n//a/b 5\n%c 7\n#two words\n", "", [5, 7]),
+        ("t,v\n0.0,5\n#0.5,6\n1.0,7\n", "--column v", [5, 7]),
+        ("#1,10\n2,5\n3,7\n", "--column 2", [5, 7]),
+        ("n;ecg\n1;975\n2;1.987\n", "--column ecg --decimal comma", [975, 1987]),
+        ("n;ecg\n0.5;975\n1;1.987\n", "--column ecg", [975, 1.987]),
+        ("n,ecg\n1,975\n2,1.987\n", "--column ecg", [975, 1.987]),
+        ("1\n2.125\n3\n", "", [1, 2.125, 3]),
         ("t,v,w\n0,5,8\n1,7,9\n", "--column 3,v", [[8, 5], [9, 7]]),
         ("t,v,w\na,5,8\nb,7,9\n", "--column all", [[5, 8], [7, 9]]),
         ('t,"v, raw"\n0,5\n1,7\n', "--column 'v, raw'", [5, 7]),
@@ -118,6 +130,16 @@ def test_columns_are_chosen(vastpix, content, options, expected):
         ("id,v\na,1\nb,2\nSum,3\n", "", 1, "line 4 has a word"),
         ("12:00 10,5\n12:01 11,5\n", "", 2, "the comma may be decimal"),
         ("t,v\n0,10.5 V\n1,99.5 V\n", "", 2, "column 2 could be the signal"),
+        ("sample;ecg\n1;975\n2;981\n3;1.987\n4;1.009\n", "--column ecg", 2, "line 4 has '1.987', whose point"),
+        ("a;1.987\nb;1.009\n", "", 2, "line 1 has '1.987', whose point"),
+        ("ecg\n975\n1.987\n", "", 2, "line 3 has '1.987', whose point"),
+        ("a\t12\nb\t1.250\n", "", 2, "line 2 has '1.250', whose point"),
+        ("name,v\na\0,1\nb,2\n", "", 1, "line 2 has a NUL byte"),
+        *(
+            (text.encode(name), "", 1, "byte-order mark")
+            for text in (CLEAN, "время,вольт\n1,2\n")
+            for name in ("utf-16-le", "utf-16-be")
+        ),
         ("date,volts\n", "", 1, "no column of numbers"),
         ("1,5\n2,7\n", "", 2, "line 1, '1,5', may be two columns"),
         ("a\t999\nb\t2,345\n", "", 2, "line 2 has '2,345'"),
@@ -163,6 +185,13 @@ def test_the_rest_of_the_table_is_carried_along(vastpix):
     assert (vastpix.folder / "a.csv").read_text() == expected
     vastpix("run a.csv a.csv --column 2")
     assert (vastpix.folder / "a.csv").read_text() == expected
+
+
+def test_copied_text_keeps_its_bytes(vastpix):
+    content = b'name,\xb5V\n#1,5\n\x1b[1m\xe9,7\n"# x",9\n'
+    save(vastpix, content)
+    vastpix("run a.csv b.csv")
+    assert (vastpix.folder / "b.csv").read_bytes() == content
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])

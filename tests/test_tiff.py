@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from crafted import bare_tiff
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -72,15 +73,6 @@ def test_every_layout_is_read(vastpix, rng, dtype):
         expected = a.squeeze().astype(WIDENED.get(dtype, dtype))
         for memory in ("", "--memory 120K"):
             assert_array_equal(vastpix.read("a.tif", memory), expected, str(options), strict=True)
-
-
-def bare_tiff(width, height, bits, data, order="<", **more):
-    """One uncompressed strip; `more` has further tags, named as t339."""
-    tags = {256: width, 257: height, 258: bits, 259: 1, 262: 1, 273: 8, 278: height, 279: len(data)}
-    tags |= {int(name[1:]): value for name, value in more.items()}
-    entries = b"".join(struct.pack(order + "HHII", tag, 4, 1, tags[tag]) for tag in sorted(tags))
-    header = (b"II" if order == "<" else b"MM") + struct.pack(order + "HI", 42, 8 + len(data))
-    return header + data + struct.pack(order + "H", len(tags)) + entries + bytes(4)
 
 
 @pytest.mark.parametrize("bits", [1, 2, 3, 7, 9, 12, 15, 17, 24, 31, 33, 40, 53])
@@ -207,14 +199,6 @@ def test_a_stack_with_one_directory_keeps_its_pages(vastpix, rng, imagej):
     tifffile.imwrite(vastpix.folder / "a.tif", a, imagej=imagej, truncate=True, byteorder=">")
     vastpix("run a.tif b.tif")
     assert_array_equal(tifffile.imread(vastpix.folder / "b.tif"), a)
-
-
-def test_full_size_images_in_subdirectories_get_a_warning(vastpix):
-    for width, warns in ((8, True), (4, False)):
-        with tifffile.TiffWriter(vastpix.folder / "a.tif") as file:
-            file.write(np.zeros((8, 8), "u1"), subifds=1)
-            file.write(np.zeros((8, width), "u1"))
-        assert ("subdirectories" in vastpix("run a.tif b.tif").stderr) == warns
 
 
 def test_a_sparse_file_is_read_with_a_warning(vastpix):

@@ -103,7 +103,7 @@ static bool set_option(call *c, const char *name, PyObject *value) {
     static const struct {
         const char *name;
         size_t offset;
-    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page)},
+    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate)},
       texts[] = {FIELD(device), FIELD(column),   FIELD(decimal), FIELD(raw),
                  FIELD(format), FIELD(compress), FIELD(alpha),   FIELD(preview)};
     if (!strcmp(name, "page") && PyObject_Not(value) == 1) {

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 
+from ._core import Error
 from ._shapes import taken_as
 
 NO_WAITING, LEGACY_STREAM = -1, 1  # as DLPack numbers streams
@@ -40,6 +41,9 @@ class NumPy:
         wanted = taken_as(given)
         if wanted == given:
             return array
+        # The job refuses a capture itself, but the conversion would be in the graph by then.
+        if self.is_capturing(array):
+            raise Error("a job cannot be captured in a CUDA graph, so nothing was queued; run it outside the capture")
         widened = self.convert(array, wanted)
         if given.endswith("int64"):
             # Converting back saturates on a GPU, so the greatest integer would seem to be exact.
@@ -58,6 +62,10 @@ class NumPy:
 
     def convert(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
+
+    def is_capturing(self, array: Any) -> bool:
+        """Whether work on the array would go into a CUDA graph."""
+        return False
 
     def outside_compiler(self) -> Any:
         """While a compiler follows the caller, a decorator that hides a function from it; else None."""
@@ -97,6 +105,9 @@ class CuPy(NumPy):
     def plain(self, array: Any) -> Any:
         return array
 
+    def is_capturing(self, array: Any) -> bool:
+        return bool(self.cupy.cuda.get_current_stream().is_capturing())
+
     def on_device_of(self, array: Any) -> Any:
         return array.device
 
@@ -117,6 +128,8 @@ class PyTorch(NumPy):
 
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
+        if not hasattr(getattr(self.torch, "compiler", None), "is_compiling"):
+            raise TypeError("vastpix needs PyTorch 2.3 or later; upgrade it, or pass tensor.numpy()")
 
     def plain(self, array: Any) -> Any:
         if array.requires_grad:
@@ -125,6 +138,9 @@ class PyTorch(NumPy):
         if self.torch.jit.is_tracing() or self.torch._C._len_torch_dispatch_stack():
             raise TypeError("vastpix cannot be traced; call it outside the traced function, or use torch.compile")
         return array.resolve_neg()
+
+    def is_capturing(self, array: Any) -> bool:
+        return bool(array.is_cuda and self.torch.cuda.is_current_stream_capturing())
 
     def outside_compiler(self) -> Any:
         return self.torch.compiler.disable if self.torch.compiler.is_compiling() else None

@@ -66,7 +66,12 @@ def _open(job: "Job") -> tuple[object, list[Phase]]:
 
 @cache
 def _best_device(_process: int) -> str:
-    return "cuda" if _core.devices()[1][1] else "cpu"
+    """A GPU that is listed may still give no context, as in exclusive mode, so a small job tries it."""
+    try:
+        _core.run(_core.parse("fill")[0], (numpy.empty(1, "uint8"), numpy.empty(1, "uint8")), {"device": "cuda"})
+    except _core.Error:
+        return "cpu"
+    return "cuda"
 
 
 @dataclass(frozen=True)

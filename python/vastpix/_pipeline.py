@@ -70,6 +70,7 @@ class Pipeline:
         page: int | None = None,
         format: str | None = None,
         compress: str | None = None,
+        rate: int | None = None,
         alpha: str | None = None,
         preview: StrPath | None = None,
         **inputs: Any,
@@ -85,6 +86,7 @@ class Pipeline:
             "page": page,
             "format": format,
             "compress": compress,
+            "rate": rate,
             "alpha": alpha,
         }
         options |= {"column": None if column is None else str(column), "preview": preview and os.fsencode(preview)}

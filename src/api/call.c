@@ -10,6 +10,8 @@
 
 static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
 
+enum { MAX_RATE = INT32_MAX };
+
 /* Looking is much quicker than setting. */
 static bool has_default_float_mode(void) {
 #ifdef __x86_64__
@@ -40,6 +42,9 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
         return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
     if (options->page < 0)
         return vp_usage(error, "pages are numbered from 1");
+    if (options->rate < 0 || options->rate > MAX_RATE)
+        return vp_usage(error, "a rate of %" PRId64 " is outside the limit of 1 to %d samples a second",
+                        options->rate, MAX_RATE);
     if (options->input_count && !options->inputs)
         return vp_missing_argument(error);
     if (!options->device && !(options->device = vp_environment("VASTPIX_DEVICE")))
@@ -53,6 +58,10 @@ int64_t vp_host_budget(const vastpix_options *options) {
     if (options->memory)
         return options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
     return vp_max(options->threads * budget_per_thread, least_default_budget);
+}
+
+int64_t vp_most_held_bytes(const vastpix_options *options) {
+    return options->memory ? vp_host_budget(options) : VP_GIB;
 }
 
 void vp_settle_threads(vastpix_options *options) {

@@ -54,6 +54,8 @@ void vp_settle_threads(vastpix_options *options);
 /* These two need the threads settled. */
 int64_t vp_host_budget(const vastpix_options *options);
 vp_read_request vp_request_for(vp_listener *listener);
+/* The limit on the rows and chunks of files that cannot be streamed. */
+int64_t vp_most_held_bytes(const vastpix_options *options);
 vastpix_status vp_parse_alpha(const vastpix_options *options, vp_alpha *alpha, vastpix_error *error);
 vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error);
 
@@ -67,6 +69,9 @@ vastpix_status vp_make_graph(vp_call *call, vastpix_error *error);
 vastpix_status vp_run_call(vp_call *call, vastpix_error *error);
 vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 
+/* What the codecs of the files that are open cannot stream. */
+int64_t vp_held_bytes(const vp_call *call);
+
 /* Chooses a backend, plans the graph for it, and runs the plan. */
 vastpix_status vp_dispatch(vp_call *call, vastpix_error *error);
 
@@ -75,7 +80,13 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
                               vastpix_error *error);
 
 /* What the result keeps of the main input's metadata, in a file of this format. Warns of what it loses. */
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target);
+vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool replaces_input);
+
+/* Whether a text output has the rest of the main input's table. */
+static inline bool vp_keeps_table(const vp_call *call) {
+    const vastpix_shape *result = vp_result_shape(&call->graph);
+    return result->type != VASTPIX_I64 && result->channels == call->input_shapes[0].channels;
+}
 
 static inline int vp_input_count(const vp_call *call) {
     return 1 + call->pipeline->further_input_count;

@@ -1,5 +1,6 @@
 /* The public descriptions of types, arrays, steps, formats and devices. */
 #include "api/call.h"
+#include "base/letters.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
@@ -7,6 +8,11 @@
 
 const char *vastpix_version(void) {
     return VASTPIX_VERSION;
+}
+
+void vastpix_escape(char *to, size_t size, const char *text) {
+    if (to && size)
+        vp_escape(to, size, text ? text : "");
 }
 
 const char *vastpix_type_name(vastpix_type type) {

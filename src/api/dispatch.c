@@ -111,9 +111,10 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
         bool may_fall_back = device == AUTO;
         device = device < 0 ? 0 : device;
         vastpix_error refusal;
-        vastpix_status status =
-            vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL, uses_host || call->options.wait,
-                         backend, may_fall_back ? &refusal : error);
+        vastpix_status status = may_fall_back ? vp_cuda_check_compiler(device, &refusal) : VASTPIX_OK;
+        if (!status)
+            status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
+                                  uses_host || call->options.wait, backend, may_fall_back ? &refusal : error);
         if (!status)
             explain_device(call, device, reason);
         if (!status || !may_fall_back)
@@ -125,16 +126,26 @@ static vastpix_status open_backend(vp_call *call, vp_backend **backend, vastpix_
     return vp_open_cpu(call->options.isa, &call->arena, backend, error);
 }
 
+/* NULL unless the port is a file's. */
+static vp_codec_share *share_at(const vp_call *call, int index) {
+    const vp_port *port = port_at(call, index);
+    return port->source ? &port->source->share : port->sink ? &port->sink->share : NULL;
+}
+
+int64_t vp_held_bytes(const vp_call *call) {
+    int64_t held = 0;
+    for (int i = 0; i <= call->graph.input_count; i++)
+        held = vp_add(held, share_at(call, i) ? vp_counted_bytes(share_at(call, i)) : 0);
+    return held;
+}
+
 /* The files' codecs get equal parts of half the budget. Returns what they want in all. */
 static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
     vp_codec_share *shares[VP_MAX_INPUTS + 1];
     int64_t count = 0, wanted = 0;
-    for (int i = 0; i <= call->graph.input_count; i++) {
-        const vp_port *port = port_at(call, i);
-        vp_codec_share *share = port->source ? &port->source->share : port->sink ? &port->sink->share : NULL;
-        if (share && share->wanted_bytes)
-            shares[count++] = share;
-    }
+    for (int i = 0; i <= call->graph.input_count; i++)
+        if (share_at(call, i) && share_at(call, i)->wanted_bytes)
+            shares[count++] = share_at(call, i);
     for (int64_t i = 0; i < count; i++) {
         shares[i]->allowance = budget / (2 * count);
         wanted = vp_add(wanted, shares[i]->wanted_bytes);
@@ -157,13 +168,17 @@ static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan_requ
         places[i] = vp_port_place(&call->inputs[i]);
     int64_t host_budget = vp_host_budget(options) / call->budget_shares,
             budget = options->memory ? vp_max(host_budget, 1) : 0;
+    /* The default budget grows by what is held, and a given one includes it. */
+    const int64_t held = vp_held_bytes(call), to_share = budget ? vp_max(host_budget - held, 0) : host_budget;
     *request = (vp_plan_request){.graph = &call->graph,
                                  .backend = &backend->model,
                                  .inputs = places,
                                  .overwritten = call->overwritten,
                                  .output = vp_port_place(&call->output),
-                                 .host_budget = host_budget,
-                                 .codec_bytes = share_with_codecs(call, host_budget),
+                                 .host_budget = budget ? host_budget : vp_add(host_budget, held),
+                                 .held_bytes = held,
+                                 .most_held_bytes = vp_most_held_bytes(options) / call->budget_shares,
+                                 .codec_bytes = share_with_codecs(call, to_share),
                                  .band_rows = call->output.sink ? call->output.sink->share.band_rows : 0,
                                  .gpu_budget = budget,
                                  .budget_is_fixed = budget != 0,

@@ -1,6 +1,6 @@
 /* From a file to a file, page by page. */
 #include "api/call.h"
-#include "base/system.h"
+#include "api/replacing.h"
 #include "io/format.h"
 #include "io/preview/preview.h"
 
@@ -11,6 +11,7 @@
 typedef struct {
     vp_call *call;
     vp_target target;
+    const vp_source *replaced; /* the input that the target is, or NULL */
     int64_t first_page, page_count;
     vp_sink *preview_sink;
     vp_preview *preview;
@@ -37,32 +38,31 @@ static vastpix_status enter_page(const file_job *job, int64_t page, vastpix_erro
     return vp_make_graph(call, error);
 }
 
-/* Finds what any page would be refused for, before any work. */
-static vastpix_status survey_pages(file_job *job, vastpix_error *error) {
+static vastpix_status check_replacing(const file_job *job, vastpix_error *error) {
+    return job->replaced ? vp_check_replacing(job->call, job->replaced, &job->target, error) : VASTPIX_OK;
+}
+
+/* Finds what any page would be refused for, before any work. Sets `heaviest` to the page whose inputs hold
+ * most, if that is too much; else to -1. */
+static vastpix_status survey_pages(file_job *job, int64_t *heaviest, vastpix_error *error) {
     vp_call *call = job->call;
+    int64_t most_held = vp_most_held_bytes(&call->options) / call->budget_shares;
+    *heaviest = -1;
     for (int64_t i = 0; i < job->page_count; i++) {
         VP_TRY(enter_page(job, job->first_page + i, error));
-        bool has_alpha = main_source(job)->metadata.has_alpha && !call->graph.drops_alpha;
-        VP_TRY(vp_announce_page(&job->target, vp_result_shape(&call->graph), has_alpha, error));
+        const vp_metadata *metadata = &main_source(job)->metadata;
+        VP_TRY(vp_announce_page(&job->target, vp_result_shape(&call->graph),
+                                metadata->has_alpha && !call->graph.drops_alpha, error));
+        VP_TRY(vp_check_rate(&job->target, call->options.rate ? call->options.rate : metadata->sample_rate,
+                             error));
+        VP_TRY(check_replacing(job, error));
         call->listener.samples += vp_sample_count(&main_source(job)->shape);
+        if (vp_held_bytes(call) > most_held) {
+            most_held = vp_held_bytes(call);
+            *heaviest = i;
+        }
     }
     return VASTPIX_OK;
-}
-
-/* Even if it does not exist yet. */
-static bool names_one_file(const char *a, const char *b) {
-    return !strcmp(a, b) || vp_is_same_file(a, b);
-}
-
-static vastpix_status check_preview_path(const file_job *job, vastpix_error *error) {
-    const char *path = job->call->options.preview;
-    bool taken = names_one_file(path, job->target.path);
-    for (int i = 0; i < vp_input_count(job->call); i++)
-        taken |= job->call->inputs[i].source && names_one_file(path, job->call->inputs[i].source->path);
-    return taken
-               ? vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",
-                          path)
-               : VASTPIX_OK;
 }
 
 /* The preview shows the first page. */
@@ -71,7 +71,7 @@ static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, 
     const vastpix_shape *result = vp_result_shape(&call->graph);
     if (vp_is_empty(vp_whole(result)))
         return vp_usage(error, "the result is empty, so it has no preview; leave out --preview");
-    VP_TRY(check_preview_path(job, error));
+    VP_TRY(vp_check_preview_path(call, &job->target, error));
     job->preview = result->is_signal ? vp_new_plot(&main_source(job)->shape, result, call->graph.keeps_values)
                                      : vp_new_thumbnail(result, metadata);
     if (!job->preview)
@@ -93,20 +93,20 @@ static vastpix_status write_preview(const file_job *job, vastpix_error *error) {
     if (!status)
         status = vp_write_pixels(job->preview_sink, shape->width * shape->height, pixels, error);
     free(pixels);
-    return status ? status : vp_commit_sink(job->preview_sink, error);
+    return status ? status : vp_complete_sink(job->preview_sink, error);
 }
 
 static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *error) {
     vp_call *call = job->call;
     vp_source *source = main_source(job);
     VP_TRY(enter_page(job, job->first_page + index, error));
-    vp_metadata metadata = vp_carry_metadata(call, &job->target);
+    vp_metadata metadata = vp_carry_metadata(call, &job->target, job->replaced == source);
     /* A copy leaves no-data and NaN as they are. */
     if (!call->pipeline->stage_count && job->target.format->holds & VP_HOLDS_TIFF_TAGS)
         source->metadata.no_data_is_nan = metadata.no_data_is_nan = false;
     if (index == 0 && call->options.preview)
         VP_TRY(start_preview(job, &metadata, error));
-    if (index == 0)
+    if (!call->output.sink)
         VP_TRY(vp_open_sink(&job->target, &call->output.sink, error));
     bool is_shown = index == 0 && job->preview;
     source->observer = is_shown ? job->preview->input : (vp_observer){0};
@@ -120,19 +120,36 @@ static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *e
     return VASTPIX_OK;
 }
 
+/* No file changes until all are complete, and the inputs are known to have stayed as they were. */
+static vastpix_status commit(const file_job *job, vastpix_error *error) {
+    vp_call *call = job->call;
+    VP_TRY(vp_complete_sink(call->output.sink, error));
+    if (job->preview)
+        VP_TRY(write_preview(job, error));
+    for (int i = 0; i < vp_input_count(call); i++)
+        if (call->inputs[i].source)
+            VP_TRY(vp_check_unchanged(call->inputs[i].source, error));
+    VP_TRY(check_replacing(job, error));
+    vp_sink *const sinks[] = {job->preview_sink, call->output.sink};
+    return job->preview ? vp_publish_sinks(sinks, 2, error) : vp_publish_sinks(sinks + 1, 1, error);
+}
+
 static vastpix_status filter_pages(file_job *job, vastpix_error *error) {
     vp_call *call = job->call;
     job->first_page = main_source(job)->page;
     job->page_count = call->options.page ? 1 : main_source(job)->page_count;
-    VP_TRY(survey_pages(job, error));
+    int64_t heaviest;
+    VP_TRY(vp_find_replaced_input(call, &job->target, &job->replaced, error));
+    VP_TRY(survey_pages(job, &heaviest, error));
+    /* Planning that page fails, with the budget that would work. */
+    if (heaviest >= 0)
+        VP_TRY(filter_page(job, heaviest, error));
     int64_t files_to_come = call->jobs_to_come;
     for (int64_t i = 0; i < job->page_count; i++) {
         call->jobs_to_come = vp_mul(files_to_come, job->page_count) - i;
         VP_TRY(filter_page(job, i, error));
     }
-    if (job->preview)
-        VP_TRY(write_preview(job, error));
-    return vp_commit_sink(call->output.sink, error);
+    return commit(job, error);
 }
 
 /* An output that only repeats the extension of an input that cannot be read is not at fault. */
@@ -157,6 +174,9 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
         vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",
                 source->format->name);
+    if (call->options.rate && !(job.target.format->holds & VP_HOLDS_RATE))
+        vp_warn(&call->listener, vp_target_name(&job.target),
+                "--rate has no effect, because %s holds no sample rate", job.target.format->name);
     vastpix_status status = filter_pages(&job, error);
     vp_close_sink(job.preview_sink);
     free(job.preview);

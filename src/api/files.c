@@ -23,6 +23,15 @@ static size_t text_bytes(const char *text) {
     return text ? strlen(text) + 1 : 0;
 }
 
+static vastpix_status check_held(const vp_codec_share *share, const vastpix_options *options,
+                                 const char *path, vastpix_error *error) {
+    if (vp_counted_bytes(share) <= vp_most_held_bytes(options))
+        return VASTPIX_OK;
+    vp_budget_too_small(vp_most_held_bytes(options), true, share->held_bytes, error);
+    vp_prefix_error(error, path);
+    return error->status;
+}
+
 static vastpix_status open_reader(const char *path, const vastpix_options *given, vp_source **reader,
                                   vastpix_error *error) {
     vastpix_options options;
@@ -87,9 +96,11 @@ const char *vastpix_reader_format(const vastpix_reader *reader) {
 vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pixels, int64_t count,
                                    vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
+    VP_TRY(reader && pixels
+               ? check_held(&reader->share, reader->request.listener->options, reader->path, error)
+               : vp_missing_argument(error));
     vastpix_status status;
-    VP_IN_DEFAULT_FLOAT_MODE(status, reader && pixels ? vp_read_pixels(reader, count, pixels, error)
-                                                      : vp_missing_argument(error));
+    VP_IN_DEFAULT_FLOAT_MODE(status, vp_read_pixels(reader, count, pixels, error));
     return status;
 }
 
@@ -115,9 +126,11 @@ vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
     VP_TRY(vp_check_shape(shape, error));
     VP_TRY(vp_choose_target(path, settled.format, settled.compress, &target, error));
     VP_TRY(vp_announce_page(&target, shape, false, error));
+    VP_TRY(vp_check_rate(&target, settled.rate, error));
     VP_TRY(vp_open_sink(&target, writer, error));
-    if (!vp_start_page(*writer, shape, &(vp_metadata){0}, (int)settled.threads, vp_host_budget(&settled) / 2,
-                       error))
+    if (!vp_start_page(*writer, shape, &(vp_metadata){.sample_rate = (int)settled.rate}, (int)settled.threads,
+                       vp_host_budget(&settled) / 2, error) &&
+        !check_held(&(*writer)->share, &settled, (*writer)->path, error))
         return VASTPIX_OK;
     vp_close_sink(*writer);
     *writer = NULL;
@@ -135,7 +148,8 @@ vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, 
 
 vastpix_status vastpix_writer_commit(vastpix_writer *writer, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
-    return writer ? vp_commit_sink(writer, error) : vp_missing_argument(error);
+    VP_TRY(writer ? vp_complete_sink(writer, error) : vp_missing_argument(error));
+    return vp_publish_sinks(&writer, 1, error);
 }
 
 void vastpix_writer_close(vastpix_writer *writer) {

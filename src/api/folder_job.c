@@ -2,6 +2,7 @@
  */
 #include "api/call.h"
 #include "api/listing.h"
+#include "base/letters.h"
 #include "base/pool.h"
 
 #include <inttypes.h>
@@ -110,11 +111,13 @@ static vastpix_status take_file(void *context, int lane, int64_t index, vastpix_
     vastpix_status status = filter_listed(&file, index, error);
     if (!status || status == VASTPIX_CANCELLED || status == VASTPIX_ERROR_DEVICE)
         return status;
-    job->postponed[index] = job->at_once > 1 && (status == VASTPIX_ERROR_MEMORY ||
-                                                 (status == VASTPIX_ERROR_USAGE && job->options.memory));
+    job->postponed[index] =
+        job->at_once > 1 && (status == VASTPIX_ERROR_MEMORY || status == VASTPIX_ERROR_USAGE);
     if (job->postponed[index])
         return VASTPIX_OK;
-    if (strncmp(error->message, file.file->input, strlen(file.file->input)) != 0)
+    char shown[VP_PREFIX_BYTES];
+    vp_escape(shown, sizeof shown, file.file->input);
+    if (strncmp(error->message, shown, strlen(shown)) != 0)
         vp_prefix_error(error, file.file->input);
     pthread_mutex_lock(&job->lock);
     job->failures++;

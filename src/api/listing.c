@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "io/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -60,32 +61,65 @@ static vastpix_status add_file(const char *input_folder, const char *output_fold
     char *output = joined(output_folder, name, dot ? (size_t)(dot - name) : strlen(name),
                           format ? format + (*format == '.') : NULL);
     listing->files[listing->count++] =
-        (vp_listed_file){input, output, input + strlen(input) - strlen(name), info.st_size};
-    return output ? VASTPIX_OK : vp_no_memory(error);
+        (vp_listed_file){input, output, input + strlen(input) - strlen(name),
+                         output ? vp_destination_key(output) : NULL, info.st_size};
+    return listing->files[listing->count - 1].destination ? VASTPIX_OK : vp_no_memory(error);
 }
 
-static int by_output(const void *a, const void *b) {
-    return strcmp(((const vp_listed_file *)a)->output, ((const vp_listed_file *)b)->output);
+static int by_destination(const void *a, const void *b) {
+    return strcmp(((const vp_listed_file *)a)->destination, ((const vp_listed_file *)b)->destination);
 }
 
 static int by_size(const void *a, const void *b) {
     int64_t first = ((const vp_listed_file *)a)->bytes, second = ((const vp_listed_file *)b)->bytes;
-    return first == second ? by_output(a, b) : first > second ? -1 : 1;
+    return first == second ? by_destination(a, b) : first > second ? -1 : 1;
 }
 
+/* Fails if a result other than that of `reader` would replace the file at `path`; that is then read before or
+ * after, by chance. */
+static vastpix_status check_not_replaced(const vp_listing *listing, const char *path,
+                                         const vp_listed_file *reader, vastpix_error *error) {
+    const vp_listed_file wanted = {.destination = path ? vp_destination_key(path) : NULL};
+    if (!wanted.destination)
+        return vp_no_memory(error);
+    const vp_listed_file *writer =
+        bsearch(&wanted, listing->files, listing->count, sizeof wanted, by_destination);
+    free(wanted.destination);
+    if (!writer || writer == reader)
+        return VASTPIX_OK;
+    return vp_usage(error,
+                    "the result %.300s would replace %.300s, which %.300s needs; write to another folder",
+                    writer->output, path, reader ? reader->input : "every file");
+}
+
+static vastpix_status check_further_input(const vp_listing *listing, const char *path, vastpix_error *error) {
+    if (!vp_is_folder(path))
+        return check_not_replaced(listing, path, NULL, error);
+    for (const vp_listed_file *file = listing->files; file < listing->files + listing->count; file++) {
+        char *paired = vp_path_in(path, file->name);
+        vastpix_status status = check_not_replaced(listing, paired, file, error);
+        free(paired);
+        VP_TRY(status);
+    }
+    return VASTPIX_OK;
+}
+
+/* The files are in the order of their destinations. */
 static vastpix_status check_outputs(const vp_listing *listing, const vastpix_options *options,
                                     vastpix_error *error) {
-    for (const vp_listed_file *file = listing->files; file < listing->files + listing->count; file++) {
-        if (file > listing->files && !by_output(file - 1, file))
-            return vp_usage(error, "%.300s and %.300s would both become %.300s; rename one of them",
-                            file[-1].input, file->input, file->output);
-        for (size_t i = 0; i < options->input_count; i++)
-            if (options->inputs[i].path && vp_is_same_file(file->output, options->inputs[i].path))
-                return vp_usage(error,
-                                "a result would replace %.400s, which other= needs for every file; write to "
-                                "another folder",
-                                file->output);
-    }
+    const vp_listed_file *const end = listing->files + listing->count;
+    for (const vp_listed_file *file = listing->files + 1; file < end; file++)
+        if (!by_destination(file - 1, file))
+            return vp_usage(error,
+                            "%.300s and %.300s would both become %.300s%s; rename one of them, or write to "
+                            "another folder",
+                            file[-1].input, file->input, file->output,
+                            strcmp(file[-1].output, file->output) ? ", through a link" : "");
+    for (const vp_listed_file *file = listing->files; file < end; file++)
+        VP_TRY(check_not_replaced(listing, file->input, file, error));
+    for (size_t i = 0; i < options->input_count; i++)
+        if (options->inputs[i].path)
+            VP_TRY(check_further_input(listing, options->inputs[i].path, error));
     return VASTPIX_OK;
 }
 
@@ -108,7 +142,7 @@ vastpix_status vp_list_folder(const char *input_folder, const char *output_folde
     if (!listing->count)
         return vp_fail(error, VASTPIX_ERROR_FILE, "%.400s: the folder has no files; check the path",
                        input_folder);
-    qsort(listing->files, listing->count, sizeof *listing->files, by_output);
+    qsort(listing->files, listing->count, sizeof *listing->files, by_destination);
     VP_TRY(check_outputs(listing, listener->options, error));
     qsort(listing->files, listing->count, sizeof *listing->files, by_size);
     return VASTPIX_OK;
@@ -118,6 +152,7 @@ void vp_free_listing(vp_listing *listing) {
     for (int64_t i = 0; i < listing->count; i++) {
         free(listing->files[i].input);
         free(listing->files[i].output);
+        free(listing->files[i].destination);
     }
     free(listing->files);
 }

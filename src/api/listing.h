@@ -7,6 +7,7 @@
 typedef struct {
     char *input, *output; /* paths */
     const char *name;     /* the end of `input` */
+    char *destination;    /* of `output`, as vp_destination_key gives it */
     int64_t bytes;
 } vp_listed_file;
 
@@ -17,7 +18,7 @@ typedef struct {
     bool left_some_out; /* entries that are not files */
 } vp_listing;
 
-/* Fails if two files would get one name, or a result would replace a file that all of them need. */
+/* Fails if two results would go to one file, or one would replace a file that another needs. */
 vastpix_status vp_list_folder(const char *input_folder, const char *output_folder, vp_listener *listener,
                               vp_listing *listing, vastpix_error *error);
 void vp_free_listing(vp_listing *listing);

@@ -81,29 +81,39 @@ static void warn_of_losses(vp_call *call, const vp_target *target, const vp_meta
     if (kept->has_axes)
         vp_warn(&call->listener, vp_target_name(target),
                 "the ImageJ or OME description is left out; set the axes and the unit of length again there");
-    bool was_float_sound = kept->sample_rate && vp_is_float(call->input_shapes[0].type);
-    if (holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) && !was_float_sound &&
-        (!call->graph.keeps_brightness || !kept->sample_rate))
+    bool was_sound = call->inputs[0].source->metadata.sample_rate;
+    if (holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) &&
+        !(was_sound && (vp_is_float(call->input_shapes[0].type) || call->graph.keeps_brightness)))
         vp_warn(&call->listener, vp_target_name(target),
                 "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
                 "cast to i16");
-    if (holds & VP_HOLDS_RATE && !kept->sample_rate)
-        vp_warn(&call->listener, vp_target_name(target),
-                "the input has no sample rate, so it is written as %d Hz", VP_USUAL_SAMPLE_RATE);
 }
 
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target) {
+vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool replaces_input) {
     const vp_source *source = call->inputs[0].source;
     const vastpix_shape *result = vp_result_shape(&call->graph);
-    if (result->type == VASTPIX_I64) /* counts are no picture of anything */
-        return (vp_metadata){0};
     vp_metadata kept = source->metadata;
+    /* EXIF can say where a picture was taken, so it does not spread to other files. */
+    if (!replaces_input) {
+        kept.exif = (vp_blob){0};
+        kept.tiff_exif = NULL;
+    }
+    if (result->type == VASTPIX_I64) /* counts are no picture of anything */
+        return (vp_metadata){.tiff_exif = kept.tiff_exif};
+    if (call->options.rate)
+        kept.sample_rate = (int)call->options.rate;
+    /* Other steps can give values that need the lowest byte. */
+    kept.has_24_bits &= call->graph.keeps_values;
+    if (result->channels != source->shape.channels) {
+        kept.speakers = 0;
+        kept.is_ambisonic = false;
+    }
     kept.has_alpha &= !call->graph.drops_alpha;
     if (!call->graph.keeps_brightness || !profile_fits(&kept.icc_profile, result->channels - kept.has_alpha))
         kept.icc_profile = (vp_blob){0};
     if (!call->graph.keeps_values)
         kept.band_notes = (vp_blob){0};
-    if (kept.table && result->channels != source->shape.channels) {
+    if (kept.table && !vp_keeps_table(call)) {
         kept.table = NULL;
         if (target->format->holds & VP_HOLDS_TABLE)
             vp_warn(&call->listener, vp_target_name(target),

@@ -1,5 +1,6 @@
 #include "base/listener.h"
 
+#include "base/letters.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -46,23 +47,26 @@ static bool is_news(vp_listener *listener, uint64_t key) {
 void vp_warn(vp_listener *listener, const char *path, const char *format, ...) {
     if (!listener->options->warn)
         return;
-    char line[LINE_BYTES];
-    int used = snprintf(line, sizeof line, "%.400s: ", path);
+    vastpix_error warning = {0};
+    char text[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + used, sizeof line - used, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (is_news(listener, key_of(path, line + used)))
-        listener->options->warn(listener->options->context, line);
+    vp_escape(warning.message, sizeof warning.message, text);
+    vp_prefix_error(&warning, path);
+    if (is_news(listener, key_of(path, text)))
+        listener->options->warn(listener->options->context, warning.message);
 }
 
 void vp_explain(const vastpix_options *options, const char *format, ...) {
     if (!options->explain)
         return;
-    char line[LINE_BYTES];
+    char text[LINE_BYTES], line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    vp_escape(line, sizeof line, text);
     options->explain(options->context, line);
 }

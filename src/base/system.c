@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,10 +45,13 @@ const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t coun
     return NULL;
 }
 
-bool vp_is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+/* Moving a file's descriptor up afterwards would leave a moment in which another thread prints into it. */
+void vp_fill_standard_descriptors(void) {
+    int filler;
+    while ((filler = open("/", O_PATH | O_CLOEXEC)) >= 0 && filler <= STDERR_FILENO)
+        continue;
+    if (filler >= 0)
+        close(filler);
 }
 
 int vp_make_folders(char *path, unsigned mode) {

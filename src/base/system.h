@@ -23,8 +23,9 @@ typedef struct {
 /* Looks symbols up in a dlopen handle. Returns the name of the first that is missing, or NULL. */
 const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count);
 
-/* True if both paths lead to one file that exists. */
-bool vp_is_same_file(const char *a, const char *b);
+/* Call it before opening a file, which would take the place of a standard stream that is closed, and get what
+ * is printed there. Reads and writes of the filler fail as those of a closed descriptor do. */
+void vp_fill_standard_descriptors(void);
 
 /* Makes each folder whose name a '/' ends in `path`, which is changed meanwhile. Returns the errno of the
  * last that neither existed nor could be made, or 0. */

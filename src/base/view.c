@@ -88,6 +88,16 @@ vp_label vp_describe_bytes(int64_t bytes) {
     return label;
 }
 
+vastpix_status vp_budget_too_small(int64_t budget, bool for_a_file, int64_t least, vastpix_error *error) {
+    return vp_usage(error,
+                    "a memory budget of %s is too small for %s; the smallest that works is %" PRId64
+                    "K (%s), which --memory gives",
+                    vp_describe_bytes(budget).text,
+                    for_a_file ? "the rows, tiles or scans of this job's files, which cannot be streamed"
+                               : "one tile of this job",
+                    vp_ceil_div(least, VP_KIB), vp_describe_bytes(least).text);
+}
+
 vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride) {
     int64_t pixel = vp_pixel_bytes(shape);
     return (vp_view){.data = data,

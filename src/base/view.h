@@ -44,6 +44,10 @@ static inline int64_t vp_pixel_bytes(const vastpix_shape *shape) {
     return shape->channels * vp_type_size(shape->type);
 }
 
+static inline int64_t vp_row_bytes(const vastpix_shape *shape) {
+    return vp_mul(shape->width, vp_pixel_bytes(shape));
+}
+
 static inline uint8_t *vp_at(const vp_view *view, int64_t x, int64_t y) {
     return view->data + (y - view->rect.y) * view->row_stride + (x - view->rect.x) * view->pixel_stride;
 }
@@ -91,6 +95,9 @@ typedef struct {
 vp_label vp_describe_shape(const vastpix_shape *shape);
 /* "1.5 MiB" */
 vp_label vp_describe_bytes(int64_t bytes);
+
+/* The error for a budget below `least`, which a file's rows or chunks call for, or else a tile of the job. */
+vastpix_status vp_budget_too_small(int64_t budget, bool for_a_file, int64_t least, vastpix_error *error);
 
 /* Packed pixels; a `row_stride` of 0 packs the rows too. */
 vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride);

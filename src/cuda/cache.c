@@ -88,6 +88,7 @@ void vp_cache_save(const vp_digest *key, const vp_binary *binary) {
     if (!entry_path(key, true, path))
         return;
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    vp_fill_standard_descriptors();
     int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
         return;

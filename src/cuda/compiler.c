@@ -70,10 +70,11 @@ static vastpix_status compile_failed(const vp_compiler *compiler, nvrtc_program 
     char *log = program && !compiler->nvrtcGetProgramLogSize(program, &bytes) ? calloc(bytes + 1, 1) : NULL;
     if (log)
         compiler->nvrtcGetProgramLog(program, log);
-    vp_set_error(
-        error, VASTPIX_ERROR_DEVICE,
-        "NVRTC %d.%d could not compile %s (error %u); reinstall it, or use the device cpu. It said: %s",
-        compiler->major, compiler->minor, file, result, log ? log : "");
+    vp_set_error(error, VASTPIX_ERROR_DEVICE,
+                 "NVRTC %d.%d could not compile %s (error %u); reinstall it, or use the device cpu. It said:",
+                 compiler->major, compiler->minor, file, result);
+    for (char *rest = log; rest && *rest;)
+        vp_add_error_line(error, strsep(&rest, "\n"));
     free(log);
     return VASTPIX_ERROR_DEVICE;
 }
@@ -102,12 +103,14 @@ static vastpix_status run_nvrtc(const vp_compiler *compiler, const recipe *r, co
     return status;
 }
 
-vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spec, vp_binary *binary,
-                          vastpix_error *error) {
+static vastpix_status compile(const vp_compiler *compiler, const vp_kernel_spec *spec, bool uses_cache,
+                              vp_binary *binary, vastpix_error *error) {
     recipe r = {0};
     *binary = (vp_binary){0};
     vastpix_status status = write_recipe(compiler, spec, &r) ? VASTPIX_OK : vp_no_memory(error);
-    if (!status) {
+    if (!status && !uses_cache) {
+        status = run_nvrtc(compiler, &r, spec->file, binary, error);
+    } else if (!status) {
         vp_digest key = digest_recipe(&r);
         if (!vp_cache_load(&key, binary) && !(status = run_nvrtc(compiler, &r, spec->file, binary, error)))
             vp_cache_save(&key, binary);
@@ -115,5 +118,24 @@ vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spe
     free(r.main.text);
     free(r.network.text);
     free(r.stages.text);
+    return status;
+}
+
+vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spec, vp_binary *binary,
+                          vastpix_error *error) {
+    return compile(compiler, spec, true, binary, error);
+}
+
+vastpix_status vp_check_compiler(vp_compiler *compiler, vastpix_error *error) {
+    if (compiler->has_compiled)
+        return VASTPIX_OK;
+    vp_kernel_spec spec = {.file = "copy.cu"};
+    vp_define(&spec, "THREADS", 32);
+    vp_define(&spec, "PARTS", 1);
+    vp_define(&spec, "PART_BYTES", 1);
+    vp_binary binary;
+    vastpix_status status = compile(compiler, &spec, false, &binary, error);
+    free(binary.code);
+    compiler->has_compiled = !status;
     return status;
 }

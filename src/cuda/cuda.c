@@ -219,12 +219,26 @@ static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
     return found;
 }
 
+/* A graph would keep the addresses of scratch memory and tables, which later jobs overwrite. */
+static vastpix_status refuse_capture(vp_cu_stream stream, vastpix_error *error) {
+    unsigned capture = 0;
+    VP_TRY(VP_CU(error, cuStreamIsCapturing, stream, &capture));
+    return capture ? vp_fail(error, VASTPIX_ERROR_DEVICE,
+                             "a job cannot be captured in a CUDA graph, so nothing was queued; run it "
+                             "outside the capture")
+                   : VASTPIX_OK;
+}
+
 vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend,
                             vastpix_error *error) {
     vp_gpu *gpu;
     VP_TRY(vp_find_gpu(ordinal, &gpu, error));
     VP_TRY(vp_enter_gpu(gpu, error));
     vp_cu_stream given = stream ? *stream : NULL;
+    if (stream && refuse_capture(given, error)) {
+        vp_leave_gpu();
+        return error->status;
+    }
     workspace *space = take_idle(gpu, stream ? &given : NULL);
     if (!space && !(space = calloc(1, sizeof *space))) {
         vp_leave_gpu();
@@ -256,6 +270,12 @@ vastpix_status vp_cuda_budget(vp_backend *backend, bool fresh, int64_t *budget, 
     return VASTPIX_OK;
 }
 
+vastpix_status vp_cuda_check_compiler(int ordinal, vastpix_error *error) {
+    vp_gpu *gpu;
+    VP_TRY(vp_find_gpu(ordinal, &gpu, error));
+    return vp_check_compiler(gpu->compiler, error);
+}
+
 bool vp_cuda_is_started(int ordinal) {
     return vp_gpu_is_started(ordinal);
 }
@@ -267,7 +287,8 @@ bool vp_describe_gpu(int ordinal, vastpix_device_info *info) {
         return false;
     vp_gpu *gpu;
     snprintf(info->name, sizeof info->name, has_driver ? "cuda:%d" : "cuda", ordinal);
-    info->usable = has_driver && !vp_find_gpu(ordinal, &gpu, &error);
+    info->usable =
+        has_driver && !vp_find_gpu(ordinal, &gpu, &error) && !vp_check_compiler(gpu->compiler, &error);
     if (!info->usable) {
         snprintf(info->description, sizeof info->description, "%s", error.message);
         return true;

@@ -9,6 +9,9 @@ extern const vp_backend_model vp_cuda_model;
 /* Describes GPU `ordinal`, or at 0 why there is none. False after the last. */
 bool vp_describe_gpu(int ordinal, vastpix_device_info *info);
 
+/* Fails unless kernels can be compiled for this GPU. A job would find that out only on its way. */
+vastpix_status vp_cuda_check_compiler(int ordinal, vastpix_error *error);
+
 /* True if a job on this GPU would not have to start it first. */
 bool vp_cuda_is_started(int ordinal);
 

@@ -63,6 +63,7 @@ static vastpix_status load_symbols(vastpix_error *error) {
 }
 
 static vastpix_status start(vastpix_error *error) {
+    vp_fill_standard_descriptors();
     VP_TRY(load_symbols(error));
     VP_TRY(VP_CU(error, cuDriverGetVersion, &driver.version));
     if (driver.version < OLDEST_DRIVER)

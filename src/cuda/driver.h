@@ -75,6 +75,7 @@ typedef struct {
     X(cuStreamCreate, cuStreamCreate, (vp_cu_stream *, unsigned)) \
     X(cuStreamDestroy, cuStreamDestroy_v2, (vp_cu_stream)) \
     X(cuStreamSynchronize, cuStreamSynchronize, (vp_cu_stream)) \
+    X(cuStreamIsCapturing, cuStreamIsCapturing, (vp_cu_stream, unsigned *)) \
     X(cuStreamWaitEvent, cuStreamWaitEvent, (vp_cu_stream, vp_cu_event, unsigned)) \
     X(cuEventCreate, cuEventCreate, (vp_cu_event *, unsigned)) \
     X(cuEventDestroy, cuEventDestroy_v2, (vp_cu_event)) \

@@ -46,9 +46,12 @@ static const char *object_to(void *library, const compiler_search *search) {
     return NULL;
 }
 
-/* NVRTC opens its library of built-ins by name, so outside the loader's path that has to be loaded for it. */
-static void load_builtins(const char *path, const vp_compiler *compiler) {
-    const char *slash = strrchr(path, '/');
+/* NVRTC opens its library of built-ins by name, so outside the loader's path that has to be loaded for it.
+ * The loader tells the folder: a bare name also finds a copy that another library has loaded by its path. */
+static void load_builtins(void *library, const vp_compiler *compiler) {
+    struct link_map *file;
+    const char *path = dlinfo(library, RTLD_DI_LINKMAP, &file) ? "" : file->l_name,
+               *slash = strrchr(path, '/');
     vp_string name = {0};
     if (slash)
         vp_append(&name, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path, compiler->major,
@@ -68,7 +71,7 @@ static bool try_library(compiler_search *search, const char *path) {
         dlclose(library);
         return false;
     }
-    load_builtins(path, search->compiler);
+    load_builtins(library, search->compiler);
     return true;
 }
 

@@ -179,8 +179,7 @@ int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, 
 }
 
 /* Rounds or saturates only as storing would. */
-static int ready_to_store(vp_builder *builder, int result) {
-    const vastpix_type type = builder->types->output;
+static int ready_to_store(vp_builder *builder, int result, vastpix_type type) {
     if (vp_is_real_term(builder, result))
         return vp_type_size(type) >= 4 && type != VASTPIX_F32 ? in_lane(builder, result, VASTPIX_F64)
                                                               : result;
@@ -224,7 +223,9 @@ static void give_out_slots(vp_formula *formula, int32_t *last_uses, int32_t *spa
 }
 
 bool vp_finish_building(vp_builder *builder, int result, vp_formula *formula) {
-    result = ready_to_store(builder, result);
+    const vp_formula_types *types = builder->types;
+    formula->output = vp_is_real_term(builder, result) ? types->real_output : types->whole_output;
+    result = ready_to_store(builder, result, formula->output);
     if (builder->failed)
         return false;
     /* The hash table has done its work. It now marks the terms that are needed, and then holds their new

@@ -65,11 +65,13 @@ typedef struct {
     int varying_slot_count; /* those of the uniform terms come after these */
     vp_rect window;         /* the offsets in the text, and (0, 0) */
     bool uses_position;
+    vastpix_type output;
 } vp_formula;
 
 typedef struct {
     vastpix_shape input;
-    vastpix_type output, other;
+    vastpix_type whole_output, real_output; /* the type that a result of each kind is stored in */
+    vastpix_type other;
     enum { VP_NO_OTHER, VP_OTHER_ARRAY, VP_OTHER_NUMBER } other_kind;
 } vp_formula_types;
 

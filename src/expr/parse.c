@@ -51,9 +51,12 @@ static int fail(parser *p, const char *place, const char *format, ...) {
     /* A cut must not leave half of a UTF-8 character. */
     for (size_t end = strlen(shown); goes_on && end && shown[end - 1] & 0x80;)
         shown[--end] = '\0';
-    p->status = vp_usage(p->error, "%s, at character %d:\n    %s%s%s\n    %*s", what, column + 1,
-                         skipped ? "..." : "", shown, goes_on ? "..." : "",
-                         column - skipped + (skipped ? 4 : 1), "^");
+    p->status = vp_usage(p->error, "%s, at character %d:", what, column + 1);
+    char line[sizeof shown + 16];
+    snprintf(line, sizeof line, "    %s%s%s", skipped ? "..." : "", shown, goes_on ? "..." : "");
+    vp_add_error_line(p->error, line);
+    snprintf(line, sizeof line, "    %*s", column - skipped + (skipped ? 4 : 1), "^");
+    vp_add_error_line(p->error, line);
     p->at = "";
     return 0;
 }
@@ -352,8 +355,7 @@ static bool parse_definition(parser *p) {
 
 vastpix_status vp_compile_formula(const char *text, const vp_formula_types *types, vp_arena *arena,
                                   vp_formula *formula, vastpix_error *error) {
-    static const vp_formula_types any = {
-        {1, 1, 1, VASTPIX_U8, false}, VASTPIX_U8, VASTPIX_U8, VP_OTHER_ARRAY};
+    static const vp_formula_types any = {.input = {1, 1, 1, VASTPIX_U8, false}, .other_kind = VP_OTHER_ARRAY};
     if (strnlen(text, VP_MAX_FORMULA_BYTES + 1) > VP_MAX_FORMULA_BYTES)
         return vp_usage(error, "the code is over the limit of 16 KiB; split it into several steps");
     parser p = {

@@ -2,56 +2,22 @@
 
 #include "base/sizes.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "io/failure.h"
 #include "io/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, NAME_ATTEMPTS = 100 };
-
-/* `name` in the folder of `path`; NULL if memory ran out. */
-static char *beside(const char *path, const char *name) {
-    const char *slash = strrchr(path, '/');
-    vp_string joined = {0};
-    vp_append(&joined, "%.*s%s", slash && *name != '/' ? (int)(slash + 1 - path) : 0, path, name);
-    return joined.text;
-}
-
-/* The descriptor of this process that the path stands for, or -1. */
-static int named_descriptor(const char *path) {
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < VP_COUNT(folders); i++) {
-        const char *number = strncmp(path, folders[i], strlen(folders[i])) ? "" : path + strlen(folders[i]);
-        if (*number && !number[strspn(number, "0123456789")])
-            return (int)strtol(number, NULL, 10);
-    }
-    return -1;
-}
-
-/* Replacing a link would cut it, so the file that it points to is replaced. */
-static char *follow_links(const char *path) {
-    char *current = strdup(path), target[PATH_MAX];
-    for (int i = 0; current && i < MAX_LINKS && named_descriptor(current) < 0; i++) {
-        ssize_t length = readlink(current, target, sizeof target - 1);
-        if (length < 0)
-            break;
-        target[length] = '\0';
-        char *next = beside(current, target);
-        free(current);
-        current = next;
-    }
-    return current;
-}
+enum { NAME_ATTEMPTS = 100 };
 
 static int link_unnamed(int descriptor, const char *name) {
     char self[64];
@@ -61,15 +27,15 @@ static int link_unnamed(int descriptor, const char *name) {
 
 /* Gives an unnamed file a temporary name, or creates a named one if `descriptor` is -1. Returns -1 on
  * failure. */
-static int take_temporary_name(vp_atomic_file *output, int descriptor) {
+static int take_temporary_name(vp_atomic_file *output, int descriptor, mode_t mode) {
     static atomic_uint counter;
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         char name[64];
         snprintf(name, sizeof name, ".vastpix-%d-%u.part", (int)getpid(), atomic_fetch_add(&counter, 1));
-        char *path = beside(output->destination, name);
+        char *path = vp_beside(output->destination, name);
         if (!path)
             return -1;
-        int result = descriptor < 0 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+        int result = descriptor < 0 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)
                                     : link_unnamed(descriptor, path);
         if (result >= 0) {
             output->temporary = path;
@@ -83,20 +49,33 @@ static int take_temporary_name(vp_atomic_file *output, int descriptor) {
 }
 
 /* An unnamed file vanishes even on SIGKILL. Not every file system has them, and naming one needs /proc. */
-static int create_beside_destination(vp_atomic_file *output) {
-    char *folder = beside(output->destination, ".");
+static int create_beside_destination(vp_atomic_file *output, mode_t mode) {
+    char *folder = vp_beside(output->destination, ".");
     int descriptor =
-        folder && !access("/proc/self/fd", X_OK) ? open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+        folder && !access("/proc/self/fd", X_OK) ? open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode) : -1;
     free(folder);
-    return descriptor >= 0 ? descriptor : take_temporary_name(output, -1);
+    return descriptor >= 0 ? descriptor : take_temporary_name(output, -1, mode);
 }
 
-/* Only root may give a file away, so a failure to keep the owner is no error. */
-static bool inherit_permissions(int descriptor, const struct stat *earlier) {
+/* A new file gets its folder's default ACL, so one is removed as well as copied. */
+static bool inherit_attribute(int descriptor, const char *earlier_path, const char *name) {
+    char value[XATTR_SIZE_MAX];
+    ssize_t bytes = getxattr(earlier_path, name, value, sizeof value);
+    if (bytes >= 0)
+        return !fsetxattr(descriptor, name, value, bytes, 0);
+    return errno == EOPNOTSUPP || (errno == ENODATA && (!fremovexattr(descriptor, name) || errno == ENODATA));
+}
+
+/* Only root may give a file away, so a failure to keep the owner is no error. If the group cannot be kept
+ * either, its members become others, and neither they nor the new group may gain by that. */
+static bool inherit_permissions(int descriptor, const char *earlier_path, const struct stat *earlier) {
     bool same_group = !fchown(descriptor, earlier->st_uid, earlier->st_gid) ||
                       !fchown(descriptor, (uid_t)-1, earlier->st_gid);
-    mode_t mode = earlier->st_mode & (same_group ? 0777 : 0707);
-    return !fchmod(descriptor, mode) || errno == EPERM || errno == EOPNOTSUPP;
+    mode_t mode = earlier->st_mode & (same_group ? 0777 : 0700 | (earlier->st_mode >> 3 & 7));
+    /* On NFS 4 the list holds the mode too, and setting the mode would rewrite it. */
+    return inherit_attribute(descriptor, earlier_path, "system.posix_acl_access") &&
+           (!fchmod(descriptor, mode) || errno == EPERM || errno == EOPNOTSUPP) &&
+           (!same_group || inherit_attribute(descriptor, earlier_path, "system.nfs4_acl"));
 }
 
 static vastpix_status adopt(FILE **file, int descriptor, vastpix_error *error) {
@@ -120,9 +99,13 @@ static vastpix_status write_through(vp_atomic_file *output, int descriptor, bool
 
 vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool must_seek,
                               vastpix_error *error) {
-    if (!(output->destination = follow_links(vp_is_standard_stream(path) ? "/dev/fd/1" : path)))
+    vp_fill_standard_descriptors();
+    if (!(output->destination = vp_destination(path)))
         return vp_no_memory(error);
-    int inherited = named_descriptor(output->destination);
+    int inherited = vp_named_descriptor(output->destination);
+    errno = EBADF;
+    if (inherited >= 0 && !(fcntl(inherited, F_GETFL) & O_ACCMODE))
+        return vp_write_failed(error);
     if (inherited >= 0)
         return write_through(output, fcntl(inherited, F_DUPFD_CLOEXEC, 0), must_seek, error);
     struct stat earlier;
@@ -132,9 +115,9 @@ vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool mus
     if (exists && !S_ISREG(earlier.st_mode))
         return write_through(output, open(path, O_WRONLY | O_CLOEXEC), must_seek, error);
     output->seekable = output->replaces = true;
-    VP_TRY(adopt(&output->file, create_beside_destination(output), error));
-    return !exists || inherit_permissions(fileno(output->file), &earlier) ? VASTPIX_OK
-                                                                          : vp_write_failed(error);
+    VP_TRY(adopt(&output->file, create_beside_destination(output, exists ? 0600 : 0666), error));
+    return !exists || inherit_permissions(fileno(output->file), path, &earlier) ? VASTPIX_OK
+                                                                                : vp_write_failed(error);
 }
 
 /* These two file systems then write a quarter faster; others would fill memory, or stop compressing. */
@@ -156,7 +139,7 @@ static vastpix_status pass_on(const vp_atomic_file *output, vastpix_error *error
                                            : vp_write_failed(error);
 }
 
-vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error) {
+vastpix_status vp_atomic_complete(vp_atomic_file *output, vastpix_error *error) {
     int descriptor = fileno(output->file);
     if (fflush(output->file) || ferror(output->file))
         return vp_write_failed(error);
@@ -166,17 +149,39 @@ vastpix_status vp_atomic_commit(vp_atomic_file *output, vastpix_error *error) {
         /* A crash must not swap a good file for one whose data never reached the disk. */
         if (!access(output->destination, F_OK) && fsync(descriptor) && errno != EINVAL)
             return vp_write_failed(error);
-        if (!output->temporary && take_temporary_name(output, descriptor) < 0)
+        if (!output->temporary && take_temporary_name(output, descriptor, 0) < 0)
             return vp_write_failed(error);
     }
     FILE **last = output->stream ? &output->stream : &output->file;
     int closed = fclose(*last);
     *last = NULL;
-    if (closed || (output->replaces && rename(output->temporary, output->destination)))
+    return closed ? vp_write_failed(error) : VASTPIX_OK;
+}
+
+static bool exchange(const vp_atomic_file *output) {
+    return !renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->destination, RENAME_EXCHANGE);
+}
+
+vastpix_status vp_atomic_publish(vp_atomic_file *output, bool may_retract, vastpix_error *error) {
+    if (!output->replaces)
+        return VASTPIX_OK;
+    /* The earlier file then has the temporary name, and goes when this one is closed. */
+    struct stat earlier;
+    output->is_new = lstat(output->destination, &earlier) != 0;
+    if (may_retract && !output->is_new && S_ISREG(earlier.st_mode) && exchange(output))
+        return VASTPIX_OK;
+    if (rename(output->temporary, output->destination))
         return vp_write_failed(error);
     free(output->temporary);
     output->temporary = NULL;
     return VASTPIX_OK;
+}
+
+void vp_atomic_retract(const vp_atomic_file *output) {
+    if (output->temporary)
+        exchange(output);
+    else if (output->is_new)
+        unlink(output->destination);
 }
 
 void vp_atomic_close(vp_atomic_file *output) {

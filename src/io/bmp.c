@@ -4,6 +4,7 @@
 #include "io/encoding.h"
 #include "io/format.h"
 #include "io/spool.h"
+#include "io/trailer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,14 +33,15 @@ enum {
     PER_METRE = 38,
     COLOURS = 46,
     MASKS = 54,
-    COLOUR_SPACE = 70
+    COLOUR_SPACE = 70,
+    PROFILE = 126
 };
 enum { PLAIN, RLE8, RLE4, BIT_FIELDS, ALPHA_BIT_FIELDS = 6 };
 /* Run lengths can skip any number of pixels, so this is only a bound on what is believed. */
 enum { MAX_RUN_LENGTH_RATIO = 65536 };
 
 typedef struct {
-    int64_t offset, stride;
+    int64_t offset, stride, row_bytes;
     int bits, method;
     bool top_down;
     uint32_t masks[4], brightest;
@@ -111,7 +113,12 @@ static vastpix_status decode_run_lengths(vp_source *source, vastpix_error *error
             memset(codec->row, 0, width);
         }
     }
-    return VASTPIX_OK;
+    /* The mark for the end of the image may still follow that of the last row. */
+    int64_t end = ftello(source->file);
+    uint8_t code[2];
+    if (fread(code, 2, 1, source->file) && !code[0] && code[1] == END_OF_IMAGE)
+        end += 2;
+    return vp_check_trailer(source, end, error);
 }
 
 /* Narrow fields are scaled to the widest. */
@@ -136,6 +143,8 @@ static void unpack_fields(const bmp_codec *codec, const vastpix_shape *shape, ui
 static vastpix_status read_row(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error) {
     bmp_codec *codec = source->state;
     int64_t width = source->shape.width, stored_y = codec->top_down ? y : source->shape.height - 1 - y;
+    if (!codec->row && !(codec->row = calloc(codec->row_bytes, 1)))
+        return vp_no_memory(error);
     if (codec->method == RLE8 || codec->method == RLE4) {
         if (!vp_stash_is_open(&codec->indices))
             VP_TRY(decode_run_lengths(source, error));
@@ -186,8 +195,10 @@ static vastpix_status read_masks(vp_source *source, const uint8_t *header, vastp
     for (int c = 0; c < source->shape.channels; c++) {
         uint32_t mask = codec->method == PLAIN ? usual[codec->bits > 16][c] : field(header, MASKS + 4 * c, 4);
         uint32_t top = mask ? mask >> __builtin_ctz(mask) : 0;
-        if (!top || top & (top + 1) || top > UINT16_MAX || (uint64_t)mask >> codec->bits)
+        if (!top || top & (top + 1) || (uint64_t)mask >> codec->bits)
             return vp_corrupt(error, "%s", "its colour masks make no sense");
+        if (top > UINT16_MAX)
+            return vp_unsupported(error, "%s", "a colour has more than 16 bits");
         if (top > UINT8_MAX)
             source->shape.type = VASTPIX_U16;
         codec->masks[c] = mask;
@@ -203,6 +214,14 @@ static bool is_known(int method, int bits, int header_bytes) {
         return bits == (method == RLE8 ? 8 : 4);
     return (method == BIT_FIELDS || method == ALPHA_BIT_FIELDS) && (bits == 16 || bits == 32) &&
            header_bytes != OS2_HEADER;
+}
+
+/* A colour profile may follow the pixels. */
+static int64_t end_of_file(const uint8_t *header, int64_t end_of_pixels) {
+    if (field(header, HEADER_BYTES, 4) != V5_HEADER)
+        return end_of_pixels;
+    return vp_max(end_of_pixels,
+                  (int64_t)FILE_HEADER + field(header, PROFILE, 4) + field(header, PROFILE + 4, 4));
 }
 
 static vastpix_status open_bmp(vp_source *source, vastpix_error *error) {
@@ -240,8 +259,10 @@ static vastpix_status open_bmp(vp_source *source, vastpix_error *error) {
     source->share.wanted_bytes = run_lengths ? width * source->shape.height : 0;
     vp_set_resolution(&source->metadata, (int32_t)field(header, PER_METRE, 4) / 100.0,
                       (int32_t)field(header, PER_METRE + 4, 4) / 100.0, VP_CENTIMETRE);
-    if (!(codec->row = calloc(codec->stride, run_lengths ? 2 : 1)))
-        return vp_no_memory(error);
+    source->share.held_bytes = codec->row_bytes =
+        run_lengths ? codec->stride * 8 / codec->bits : codec->stride;
+    if (!run_lengths)
+        VP_TRY(vp_check_trailer(source, end_of_file(header, codec->offset + bytes), error));
     return codec->bits > 8 ? read_masks(source, header, error)
                            : read_palette(source, FILE_HEADER + header_bytes, core ? 3 : 4,
                                           field(header, COLOURS, 4), error);
@@ -265,6 +286,8 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
 static vastpix_status write_row(vp_sink *sink, int64_t y, const uint8_t *row, vastpix_error *error) {
     bmp_codec *codec = sink->state;
     int64_t channels = sink->shape.channels, bytes = sink->shape.width * channels;
+    if (!codec->row && !(codec->row = calloc(codec->stride, 1)))
+        return vp_no_memory(error);
     memcpy(codec->row, row, bytes);
     for (int64_t i = 0; channels > 1 && i < bytes; i += channels) {
         codec->row[i] = row[i + 2];
@@ -288,9 +311,7 @@ static vastpix_status create_bmp(vp_sink *sink, vastpix_error *error) {
     sink->write_row = write_row;
     int header_bytes = shape->channels == 4 ? V4_HEADER : INFO_HEADER;
     codec->offset = FILE_HEADER + header_bytes + (shape->channels == 1 ? PALETTE_BYTES : 0);
-    codec->stride = written_stride(shape);
-    if (!(codec->row = calloc(codec->stride, 1)))
-        return vp_no_memory(error);
+    sink->share.held_bytes = codec->stride = written_stride(shape);
 
     uint8_t header[MOST_HEADER_BYTES] = "BM";
     put_field(header, FILE_BYTES, codec->offset + codec->stride * shape->height);

@@ -1,20 +1,19 @@
-/* EXIF orientation: 1 to 8, for how a stored picture has to be flipped and turned. */
+/* The EXIF of a JPEG or a PNG, through libexif. It is kept as a JPEG has it: a signature, and a small TIFF.
+ */
 #ifndef VP_EXIF_H
 #define VP_EXIF_H
 
 #include "io/metadata.h"
 
-/* From a JPEG's APP1 segment; VP_UPRIGHT if that has no valid one. */
-int vp_exif_orientation(const uint8_t *segment, int64_t length);
+#define VP_EXIF_SIGNATURE "Exif\0"
+enum { VP_EXIF_SIGNATURE_BYTES = sizeof VP_EXIF_SIGNATURE };
 
-static inline bool vp_swaps_axes(int orientation) {
-    return orientation >= 5;
-}
+/* VP_UPRIGHT if there is no valid one. */
+vastpix_status vp_exif_orientation(const vp_blob *exif, int *orientation, vastpix_error *error);
 
-/* The part of the stored picture that shows `rect` of the `upright` one. */
-vp_rect vp_stored_rect(vp_rect rect, const vastpix_shape *upright, int orientation);
-
-/* `rect` of the upright picture, in memory that holds just that part of the stored one, packed. */
-vp_view vp_upright_view(uint8_t *stored, const vastpix_shape *upright, vp_rect rect, int orientation);
+/* The same EXIF for a result of this shape, which is upright: without the thumbnail, which shows the picture
+ * as it was. Free `result->data`. */
+vastpix_status vp_exif_for_result(const vp_blob *exif, const vastpix_shape *shape, vp_blob *result,
+                                  vastpix_error *error);
 
 #endif

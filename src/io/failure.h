@@ -10,13 +10,24 @@
     vp_fail(error, VASTPIX_ERROR_FILE, "the file is damaged or cut short (" format "); get a complete copy", \
             __VA_ARGS__)
 
+/* For a file that may well be intact. */
+#define vp_unsupported(error, format, ...) \
+    vp_fail(error, VASTPIX_ERROR_FILE, \
+            "vastpix cannot read this kind of file (" format "); convert it first", __VA_ARGS__)
+
+static inline vastpix_status vp_input_changed(vastpix_error *error) {
+    return vp_fail(error, VASTPIX_ERROR_FILE,
+                   "the file changed while it was read; run the job again when nothing writes to it");
+}
+
 static inline vastpix_status vp_too_many_pixels(vastpix_error *error) {
     return vp_corrupt(error, "%s", "its header promises more pixels than it can hold");
 }
 
 static inline vastpix_status vp_bytes_follow(int64_t bytes, vastpix_error *error) {
-    return vp_fail(error, VASTPIX_ERROR_FILE,
-                   "%" PRId64 " bytes follow the image; save one image in each file", bytes);
+    return vp_fail(
+        error, VASTPIX_ERROR_FILE,
+        "%" PRId64 " bytes follow the samples that its header announces; save one image in each file", bytes);
 }
 
 /* The error for a read that returned too little: errno's, or else the end of the file. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Text has no signature, so it comes last. */
+/* The last two have no signature. */
 static const vp_format *const formats[] = {&vp_format_tiff, &vp_format_png, &vp_format_jpeg, &vp_format_npy,
                                            &vp_format_pnm,  &vp_format_pfm, &vp_format_bmp,  &vp_format_wav,
                                            &vp_format_raw,  &vp_format_text};
@@ -39,21 +39,27 @@ static vastpix_status check_built_in(const vp_format *format, vastpix_error *err
                    format->packages);
 }
 
+const vp_format *vp_format_of_signature(const uint8_t *head, int64_t length) {
+    for (size_t i = 0; formats[i] != &vp_format_raw; i++)
+        if (formats[i]->recognises(head, length))
+            return formats[i];
+    return NULL;
+}
+
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,
                                     const vp_format **format, vastpix_error *error) {
-    *format = NULL;
-    for (size_t i = 0; i < VP_COUNT(formats) && !*format; i++)
-        if (formats[i]->recognises && formats[i]->recognises(head, length))
-            *format = formats[i];
+    *format = vp_format_of_signature(head, length);
     /* Bare samples can look like text. */
-    if (request->raw && (!request->is_further_input || !*format || *format == &vp_format_text))
+    if (request->raw && (!request->is_further_input || !*format))
         *format = &vp_format_raw;
+    else if (!*format && vp_format_text.recognises(head, length))
+        *format = &vp_format_text;
     if (*format)
         return check_built_in(*format, error);
     return vp_fail(
         error, VASTPIX_ERROR_FILE,
         "the content is in no format that vastpix reads; convert it to one of %s, or describe bare "
-        "samples with --raw WxH:TYPE",
+        "samples with --raw WxH:TYPE. Text in UTF-16 needs its byte-order mark",
         list_formats(false).text);
 }
 

@@ -13,7 +13,8 @@ enum {
     VP_HOLDS_PAGES = 8,
     VP_HOLDS_RATE = 16,
     VP_HOLDS_TABLE = 32,
-    VP_IMPLIES_ALPHA = 64 /* the last of two or four channels is straight alpha, and no other is */
+    VP_HOLDS_EXIF = 64,
+    VP_IMPLIES_ALPHA = 128 /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {
@@ -38,6 +39,9 @@ extern const vp_format vp_format_tiff, vp_format_png, vp_format_jpeg, vp_format_
 
 /* The formats that are built in; NULL after the last. */
 const vp_format *vp_built_in_format(size_t index);
+
+/* NULL if the head has none that is known. */
+const vp_format *vp_format_of_signature(const uint8_t *head, int64_t length);
 
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,
                                     const vp_format **format, vastpix_error *error);

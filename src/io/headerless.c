@@ -38,7 +38,7 @@ static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
     source->shape = (vastpix_shape){count ? sides[0] : vp_ceil_div(source->file_bytes, size), sides[1],
                                     (int32_t)vp_min(sides[2], INT32_MAX), type, !count};
     VP_TRY(vp_check_shape(&source->shape, error));
-    int64_t bytes = vp_shape_bytes(&source->shape) / vp_type_size(type) * size;
+    int64_t bytes = vp_stored_bytes(&source->shape, layout.encoding);
     if (bytes != source->file_bytes)
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "--raw %.60s needs %" PRId64 " bytes, but the file has %" PRId64

@@ -7,9 +7,24 @@
 void vp_clear_metadata(vp_metadata *metadata) {
     free(metadata->icc_profile.data);
     free(metadata->band_notes.data);
+    free(metadata->exif.data);
     for (int i = 0; i < VP_GEO_TAGS; i++)
         free(metadata->geo_tags[i].data);
     *metadata = (vp_metadata){0};
+}
+
+int64_t vp_metadata_bytes(const vp_metadata *metadata) {
+    int64_t bytes = metadata->icc_profile.bytes + metadata->band_notes.bytes + metadata->exif.bytes;
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        bytes += metadata->geo_tags[i].bytes;
+    return bytes;
+}
+
+vastpix_status vp_check_metadata_bytes(int64_t bytes, vastpix_error *error) {
+    return bytes > VP_MAX_METADATA_BYTES
+               ? vp_fail(error, VASTPIX_ERROR_FILE,
+                         "its metadata is over the limit of 64 MiB; save it with less")
+               : VASTPIX_OK;
 }
 
 bool vp_has_place(const vp_metadata *metadata) {

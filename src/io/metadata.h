@@ -5,9 +5,10 @@
 #include "base/blob.h"
 #include "base/view.h"
 
-enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_USUAL_SAMPLE_RATE = 44100 };
+enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_MAX_METADATA_BYTES = 64 << 20 };
 
 typedef struct vp_table vp_table;
+typedef struct vp_tiff vp_tiff;
 
 typedef struct {
     bool has_alpha, premultiplied; /* alpha is the last channel */
@@ -24,12 +25,24 @@ typedef struct {
     bool no_data_is_nan; /* the samples in memory have NaN where the file has `no_data` */
     double no_data;
 
+    /* A result keeps EXIF only where it replaces its input. */
+    vp_blob exif;       /* of a JPEG or a PNG, as exif.h describes it */
+    vp_tiff *tiff_exif; /* of a TIFF: a handle at the page's directory, if that has EXIF */
+
+    /* Only WAV holds these. */
+    int sample_rate;   /* 0 if unknown */
+    bool has_24_bits;  /* at the top of an i32 */
+    uint32_t speakers; /* a bit for each channel's; 0 if unknown */
+    bool is_ambisonic;
+
     bool has_axes;         /* described for ImageJ or OME, which no output repeats */
-    int sample_rate;       /* 0 if unknown */
     const vp_table *table; /* the text that the samples were a part of */
 } vp_metadata;
 
 void vp_clear_metadata(vp_metadata *metadata);
+int64_t vp_metadata_bytes(const vp_metadata *metadata);
+/* Fails past the limit. */
+vastpix_status vp_check_metadata_bytes(int64_t bytes, vastpix_error *error);
 bool vp_has_place(const vp_metadata *metadata); /* any GeoTIFF tag */
 
 /* Ignores values that say nothing: not positive, or square pixels without a unit. */

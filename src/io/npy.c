@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "io/format.h"
 #include "io/raw.h"
+#include "io/trailer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,8 +70,10 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
                        version);
     uint32_t length = 0;
     memcpy(&length, lead + 8, length_bytes);
+    if (length > source->file_bytes)
+        return vp_corrupt(error, "%s", "it ends within its header");
     if (length >= MAX_HEADER_BYTES)
-        return vp_corrupt(error, "a header of %" PRIu32 " bytes is too long for a plain array", length);
+        return vp_unsupported(error, "a header of %" PRIu32 " bytes is too long for a plain array", length);
     char dictionary[MAX_HEADER_BYTES] = {0};
     if (!vp_read_at(fileno(source->file), dictionary, length, 8 + length_bytes))
         return vp_read_failed(error);
@@ -82,7 +85,9 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
         return vp_corrupt(error, "%s", "its header has no fortran_order");
     VP_TRY(parse_type(value_of(dictionary, "descr"), &layout, &source->shape.type, error));
     VP_TRY(parse_shape(value_of(dictionary, "shape"), &source->shape, error));
-    return vp_open_raw(source, &layout, error);
+    VP_TRY(vp_open_raw(source, &layout, error));
+    return vp_check_nothing_follows(source, layout.offset + vp_stored_bytes(&source->shape, layout.encoding),
+                                    error);
 }
 
 static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {

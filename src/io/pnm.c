@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "io/format.h"
 #include "io/raw.h"
+#include "io/trailer.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -71,6 +72,16 @@ static vastpix_status read_sample(vp_source *source, int64_t index, int64_t *sam
     return VASTPIX_OK;
 }
 
+/* Comments may follow the last number of a plain file. */
+static vastpix_status check_plain_end(const vp_source *source, vastpix_error *error) {
+    int letter;
+    while (isspace(letter = next_letter(source->file))) {
+    }
+    if (ferror(source->file))
+        return vp_read_failed(error);
+    return letter == EOF ? VASTPIX_OK : vp_check_nothing_follows(source, ftello(source->file) - 1, error);
+}
+
 static vastpix_status read_checked(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                                    vastpix_error *error) {
     const pnm_reader *reader = source->state;
@@ -89,7 +100,8 @@ static vastpix_status read_checked(vp_source *source, int64_t first, int64_t cou
             pixels[i] =
                 (uint8_t)(reader->kind % 3 == 1 ? 255 - 255 * sample : (sample * 255 + max / 2) / max);
     }
-    return VASTPIX_OK;
+    bool is_last = first + count == source->shape.width * source->shape.height;
+    return is_last && reader->kind <= 3 ? check_plain_end(source, error) : VASTPIX_OK;
 }
 
 /* Binary samples start right after one space, so leftover bytes mean that they would be misread, or that
@@ -118,7 +130,10 @@ static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {
     VP_TRY(read_number(source->file, false, &shape->height, error));
     if (reader.kind % 3 != 1)
         VP_TRY(read_number(source->file, false, &reader.max_value, error));
-    if (reader.max_value < 1 || reader.max_value > UINT16_MAX || !shape->width || !shape->height)
+    if (reader.max_value > UINT16_MAX)
+        return vp_unsupported(error, "its maximum value, %" PRId64 ", needs more than 16 bits",
+                              reader.max_value);
+    if (reader.max_value < 1 || !shape->width || !shape->height)
         return vp_corrupt(error, "%s", "its size or maximum value is out of range");
     shape->channels = reader.kind % 3 ? 1 : 3;
     shape->type = reader.max_value > UINT8_MAX ? VASTPIX_U16 : VASTPIX_U8;

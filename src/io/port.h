@@ -11,11 +11,17 @@ typedef struct vp_format vp_format;
 /* A codec's share of the job. It says what it wants when a page is opened; the rest is settled before the
  * first pixel moves. */
 typedef struct {
-    int64_t wanted_bytes; /* beyond a few rows. With less it uses a temporary file, or fewer threads */
+    int64_t wanted_bytes; /* with less it uses a temporary file, or fewer threads */
+    int64_t held_bytes;   /* the rows or chunks that it cannot stream. It takes them only when pixels move */
     int64_t band_rows;    /* it works in bands of this height; 0 if it has none */
     int64_t allowance;
     int threads;
 } vp_codec_share;
+
+/* What counts against the budget. A few ordinary rows or chunks are part of the program, as its code is. */
+static inline int64_t vp_counted_bytes(const vp_codec_share *share) {
+    return share->held_bytes > VP_MIB ? share->held_bytes : 0;
+}
 
 /* Sees each view that passes; its rows are packed. */
 typedef struct {

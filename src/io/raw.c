@@ -86,9 +86,7 @@ static vastpix_status read_column_major(vp_source *source, int64_t first, int64_
 }
 
 vastpix_status vp_open_raw(vp_source *source, const vp_raw_layout *layout, vastpix_error *error) {
-    const vastpix_shape *shape = &source->shape;
-    int64_t bytes =
-        vp_mul(vp_mul(shape->width, shape->height), (int64_t)shape->channels * layout->encoding.bits / 8);
+    int64_t bytes = vp_stored_bytes(&source->shape, layout->encoding);
     if (bytes > source->file_bytes - layout->offset)
         return vp_corrupt(error, "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow",
                           bytes, vp_max(source->file_bytes - layout->offset, 0));

@@ -16,6 +16,10 @@ typedef struct {
     } order;
 } vp_raw_layout;
 
+static inline int64_t vp_stored_bytes(const vastpix_shape *shape, vp_encoding encoding) {
+    return vp_mul(vp_mul(shape->width, shape->height), (int64_t)shape->channels * encoding.bits / 8);
+}
+
 /* Makes `source`, whose shape is set, read such samples. Fails if the file is too short for them. */
 vastpix_status vp_open_raw(vp_source *source, const vp_raw_layout *layout, vastpix_error *error);
 

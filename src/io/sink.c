@@ -53,7 +53,10 @@ vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp
     sink->share = (vp_codec_share){.allowance = allowance, .threads = threads};
     sink->written = 0;
     sink->pages_started++;
-    return conclude(sink, sink->target.format->create(sink, error), error);
+    VP_TRY(conclude(sink, sink->target.format->create(sink, error), error));
+    if (sink->write_row)
+        sink->share.held_bytes += vp_row_bytes(shape);
+    return VASTPIX_OK;
 }
 
 static vastpix_status write_part_of_row(vp_sink *sink, const vp_view *view, vastpix_error *error) {
@@ -108,15 +111,26 @@ vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixe
     return VASTPIX_OK;
 }
 
-vastpix_status vp_commit_sink(vp_sink *sink, vastpix_error *error) {
+vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error) {
     vastpix_status status = finish_page(sink, error);
     if (!status && sink->pages_started != sink->target.page_count)
         status = vp_usage(error, "%" PRId64 " pages were never written",
                           sink->target.page_count - sink->pages_started);
     if (!status)
-        status = vp_atomic_commit(&sink->output, error);
+        status = vp_atomic_complete(&sink->output, error);
     sink->closed_to_writes = true;
     return conclude(sink, status, error);
+}
+
+vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error *error) {
+    for (int i = 0; i < count; i++) {
+        if (!conclude(sinks[i], vp_atomic_publish(&sinks[i]->output, i + 1 < count, error), error))
+            continue;
+        while (i--)
+            vp_atomic_retract(&sinks[i]->output);
+        return error->status;
+    }
+    return VASTPIX_OK;
 }
 
 void vp_close_sink(vp_sink *sink) {

@@ -25,6 +25,9 @@ vastpix_status vp_choose_target(const char *path, const char *format, const char
 vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,
                                 vastpix_error *error);
 
+/* Fails if the format needs a sample rate, and `rate` is 0. */
+vastpix_status vp_check_rate(const vp_target *target, int64_t rate, vastpix_error *error);
+
 /* A format's `create` is called for each page. It sets its `state`, and one of `write_view`, `write` and
  * `write_row`. Its messages leave out the path, which is added for it. */
 struct vastpix_writer {
@@ -51,14 +54,17 @@ struct vastpix_writer {
 
 vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error);
 /* Starts each page that was announced, the first one too. The memory of `metadata` must last until the page's
- * last pixel, and a table until the commit. */
+ * last pixel, and a table until the sink is complete. */
 vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp_metadata *metadata,
                              int threads, int64_t allowance, vastpix_error *error);
 /* The view's rows are packed. */
 vastpix_status vp_write_view(vp_sink *sink, const vp_view *view, vastpix_error *error);
 /* The next `count` pixels. */
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
-vastpix_status vp_commit_sink(vp_sink *sink, vastpix_error *error);
+/* Fails unless every page was written. No file changes yet, but one that is written through. */
+vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error);
+/* Puts complete files under their names: all of them, or none. */
+vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error *error);
 void vp_close_sink(vp_sink *sink);
 
 #endif

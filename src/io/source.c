@@ -25,28 +25,52 @@ static vastpix_status spool_stream(vp_source *source, int stream, int *copy, vas
 
 static vastpix_status open_seekable(vp_source *source, const char *path, vastpix_error *error) {
     bool standard = vp_is_standard_stream(path);
+    vp_fill_standard_descriptors();
     int descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(errno));
-    struct stat info;
+    const struct stat *info = &source->opened;
     vastpix_status status = VASTPIX_OK;
-    if (fstat(descriptor, &info)) {
+    if (fstat(descriptor, &source->opened)) {
         status = vp_read_failed(error);
-    } else if (S_ISREG(info.st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0) {
-        source->file_bytes = info.st_size;
-    } else if (S_ISFIFO(info.st_mode) || standard) {
+    } else if (S_ISREG(info->st_mode) && lseek(descriptor, 0, SEEK_CUR) == 0) {
+        source->file_bytes = info->st_size;
+    } else if (S_ISFIFO(info->st_mode) || standard) {
         int stream = descriptor;
         status = spool_stream(source, stream, &descriptor, error);
         close(stream);
     } else {
         status = vp_fail(error, VASTPIX_ERROR_FILE, "this is a %s; name a file",
-                         S_ISDIR(info.st_mode) ? "folder" : "device");
+                         S_ISDIR(info->st_mode) ? "folder" : "device");
     }
     if (!status && !(source->file = fdopen(descriptor, "rb")))
         status = vp_no_memory(error);
     if (status && descriptor >= 0)
         close(descriptor);
     return status;
+}
+
+static bool same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* A program may put the time of modification back, but not that of the last change. That one also moves when
+ * the file gains or loses a name, an owner or a mode, which does no harm. */
+static bool has_changed(const vp_source *source) {
+    const struct stat *then = &source->opened;
+    struct stat now, named;
+    if (!source->file || fstat(fileno(source->file), &now) || !vp_is_same_file(&now, then))
+        return false;
+    if (now.st_size != then->st_size || !same_time(now.st_mtim, then->st_mtim))
+        return true;
+    return !same_time(now.st_ctim, then->st_ctim) && now.st_nlink == then->st_nlink &&
+           now.st_mode == then->st_mode && now.st_uid == then->st_uid && now.st_gid == then->st_gid &&
+           !stat(source->path, &named) && vp_is_same_file(&named, &now);
+}
+
+/* A file that changes looks damaged, so that is asked first. */
+static vastpix_status true_cause(const vp_source *source, vastpix_status status, vastpix_error *error) {
+    return status == VASTPIX_ERROR_FILE && has_changed(source) ? vp_input_changed(error) : status;
 }
 
 static void release_format(vp_source *source) {
@@ -72,7 +96,14 @@ static vastpix_status start_page(vp_source *source, vastpix_error *error) {
     }
     if (vp_check_shape(&source->shape, error))
         return error->status = VASTPIX_ERROR_FILE;
-    return VASTPIX_OK;
+    if (source->read_row)
+        source->share.held_bytes += vp_row_bytes(&source->shape);
+    return vp_check_metadata_bytes(vp_metadata_bytes(&source->metadata), error);
+}
+
+static void warn_of_unread(const vp_source *source) {
+    if (source->unread)
+        vp_warn(source->request.listener, source->path, "it is read without %s", source->unread);
 }
 
 static vastpix_status open_format(vp_source *source, const char *path, vastpix_error *error) {
@@ -84,7 +115,9 @@ static vastpix_status open_format(vp_source *source, const char *path, vastpix_e
     if (!vp_read_at(fileno(source->file), head, length, 0))
         return vp_read_failed(error);
     VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
-    return start_page(source, error);
+    VP_TRY(start_page(source, error));
+    warn_of_unread(source);
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_open_source(const char *path, const vp_read_request *request, vp_source **source,
@@ -93,8 +126,9 @@ vastpix_status vp_open_source(const char *path, const vp_read_request *request, 
     *source = malloc(sizeof **source);
     if (*source)
         **source = (vp_source){.request = *request, .path = strdup(name), .page_count = 1};
-    vastpix_status status =
-        *source && (*source)->path ? open_format(*source, path, error) : vp_no_memory(error);
+    vastpix_status status = *source && (*source)->path
+                                ? true_cause(*source, open_format(*source, path, error), error)
+                                : vp_no_memory(error);
     if (status) {
         vp_prefix_error(error, name);
         vp_close_source(*source);
@@ -107,6 +141,7 @@ static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix
     if (!status)
         return status;
     source->failed = true;
+    status = true_cause(source, status, error);
     if (source->page_count > 1) {
         char page[32];
         snprintf(page, sizeof page, "page %" PRId64, source->page + 1);
@@ -114,6 +149,10 @@ static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix
     }
     vp_prefix_error(error, source->path);
     return status;
+}
+
+vastpix_status vp_check_unchanged(vp_source *source, vastpix_error *error) {
+    return has_changed(source) ? conclude(source, vp_input_changed(error), error) : VASTPIX_OK;
 }
 
 static vastpix_status check_usable(const vp_source *source, vastpix_error *error) {
@@ -184,6 +223,8 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
                         vp_usage(error, "%" PRId64 " pixels were asked for, but %" PRId64 " are left", count,
                                  pixels_left(source)),
                         error);
+    /* For a few pixels the check would cost more than the read; the page's last ones get it. */
+    const bool count_is_large = count >= 4096;
     while (count) {
         vp_view view =
             vp_packed_view(pixels, &source->shape, vp_run_start(&source->shape, source->position, count), 0);
@@ -191,7 +232,7 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }
-    return VASTPIX_OK;
+    return count_is_large || !pixels_left(source) ? vp_check_unchanged(source, error) : VASTPIX_OK;
 }
 
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {
@@ -201,7 +242,8 @@ vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {
         VP_TRY(vp_read_pixels(source, vp_min(run, pixels_left(source)), pixels, error));
         VP_TRY(vp_report_progress(source->request.listener, 0, error));
     }
-    return VASTPIX_OK;
+    warn_of_unread(source);
+    return vp_check_unchanged(source, error);
 }
 
 void vp_close_source(vp_source *source) {

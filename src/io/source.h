@@ -5,6 +5,7 @@
 #include "io/port.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 typedef struct vastpix_reader vp_source;
 
@@ -31,12 +32,15 @@ struct vastpix_reader {
     vastpix_status (*open_page)(vp_source *source, vastpix_error *error);
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
+    const char *unread; /* samples of the file that are in no page, such as "its mask"; or NULL */
+    bool has_overviews; /* smaller copies of its pages, which are not read either */
 
     vp_read_request request;
     const vp_format *format;
     char *path;
     FILE *file; /* seekable */
     int64_t file_bytes;
+    struct stat opened;       /* what the path led to */
     int64_t page, page_count; /* from 0 */
     int64_t position;
     uint8_t *row; /* for reads that end within a row */
@@ -55,6 +59,8 @@ vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_erro
 vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error);
 /* Reads what is left of a sequential page, so that damage is found even where no pixel was needed. */
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error);
+/* Fails if the file has been written to since it was opened. */
+vastpix_status vp_check_unchanged(vp_source *source, vastpix_error *error);
 void vp_close_source(vp_source *source);
 
 #endif

@@ -28,6 +28,7 @@ vastpix_status vp_spool_failed(vastpix_error *error) {
 vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/vastpix-XXXXXX", temporary_folder());
+    vp_fill_standard_descriptors();
     *descriptor = mkostemp(path, O_CLOEXEC);
     if (*descriptor < 0)
         return vp_spool_failed(error);

@@ -95,3 +95,12 @@ vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, b
     target->bytes = vp_add(target->bytes, vp_shape_bytes(shape));
     return VASTPIX_OK;
 }
+
+vastpix_status vp_check_rate(const vp_target *target, int64_t rate, vastpix_error *error) {
+    if (rate || !(target->format->holds & VP_HOLDS_RATE))
+        return VASTPIX_OK;
+    return vp_usage(error,
+                    "%.400s: a WAV file needs a sample rate, and the data has none; give it with --rate, as "
+                    "in --rate 44100",
+                    vp_target_name(target));
+}

@@ -314,6 +314,8 @@ static bool try_strategy(planner *p, strategy how, int64_t host_budget, int64_t 
 }
 
 static bool try_budget(planner *p, int64_t host_budget, int64_t gpu_budget) {
+    if ((host_budget -= p->request->held_bytes) < 0)
+        return false;
     host_budget -= vp_min(p->request->codec_bytes, host_budget / 2);
     for (strategy how = 0; how < STRATEGY_COUNT; how++)
         if (try_strategy(p, how, host_budget, gpu_budget))
@@ -336,20 +338,30 @@ static int64_t least_budget(const vp_plan_request *request) {
     return works * VP_KIB;
 }
 
+/* Whether the rows and chunks of files make the plan take more than a budget may grow to by itself. */
+static bool holds_too_much(const vp_plan_request *request, const vp_plan *plan, bool has_grown) {
+    int64_t blocks = 0;
+    for (int i = 0; has_grown && i < plan->pass_count; i++)
+        blocks = vp_max(blocks, plan->passes[i].block_bytes);
+    return request->most_held_bytes && vp_add(request->held_bytes, blocks) > request->most_held_bytes;
+}
+
 vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_plan *plan,
                             vastpix_error *error) {
     planner p = {.request = request, .graph = request->graph, .arena = arena, .plan = plan};
-    if (try_budget(&p, request->host_budget, request->gpu_budget))
+    const bool fits = try_budget(&p, request->host_budget, request->gpu_budget);
+    if (fits && !holds_too_much(request, plan, false))
         return VASTPIX_OK;
-    int64_t least = least_budget(request);
-    if (request->budget_is_fixed && !p.out_of_memory)
-        return vp_usage(
-            error,
-            "a memory budget of %s is too small for one tile of this job; the smallest that works "
-            "is %" PRId64 "K (%s)",
-            vp_describe_bytes(request->host_budget).text, least / VP_KIB, vp_describe_bytes(least).text);
-    if (try_budget(&p, vp_max(request->host_budget, least), vp_max(request->gpu_budget, least)) ||
-        try_budget(&p, least, least))
-        return VASTPIX_OK;
-    return vp_no_memory(error);
+    const int64_t least = least_budget(request);
+    if (!fits && !request->budget_is_fixed) {
+        if (!try_budget(&p, vp_max(request->host_budget, least), vp_max(request->gpu_budget, least)) &&
+            !try_budget(&p, least, least))
+            return vp_no_memory(error);
+        if (!holds_too_much(request, plan, true))
+            return VASTPIX_OK;
+    }
+    if (p.out_of_memory)
+        return vp_no_memory(error);
+    return vp_budget_too_small(request->budget_is_fixed ? request->host_budget : request->most_held_bytes,
+                               request->held_bytes || !request->budget_is_fixed, least, error);
 }

@@ -50,9 +50,12 @@ typedef struct {
         *overwritten; /* for each input: writing the output destroys samples that are still needed; or NULL */
     vp_place output;
     int64_t host_budget, gpu_budget;
-    int64_t codec_bytes;  /* what the files' codecs want of the host's; they get at most half of it */
-    int64_t band_rows;    /* the output file is written in bands of this height; 0 if not */
-    bool budget_is_fixed; /* otherwise the budgets grow to the least that works */
+    int64_t held_bytes;      /* what the files' codecs need of the host's, for what they cannot stream */
+    int64_t codec_bytes;     /* what they want besides; they get at most half of the rest */
+    int64_t most_held_bytes; /* a budget that is not fixed grows no further for that and the files' blocks; or
+                                0 */
+    int64_t band_rows;       /* the output file is written in bands of this height; 0 if not */
+    bool budget_is_fixed;    /* otherwise the budgets grow to the least that works */
     int threads;
     int64_t max_tile_width, max_tile_height; /* 0 for no limit */
     vp_fusion fusion;

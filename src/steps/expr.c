@@ -4,15 +4,18 @@
 #include <stdlib.h>
 
 static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    op->output.type = vp_output_type(op, op->input.type);
-    vp_formula_types types = {op->input, op->output.type, op->other_type,
-                              op->has_other         ? VP_OTHER_ARRAY
-                              : op->other_is_number ? VP_OTHER_NUMBER
-                                                    : VP_NO_OTHER};
+    vp_formula_types types = {.input = op->input,
+                              .whole_output = vp_output_type(op, op->input.type),
+                              .real_output = vp_output_type(op, vp_common_type(op->input.type, VASTPIX_F32)),
+                              .other = op->other_type,
+                              .other_kind = op->has_other         ? VP_OTHER_ARRAY
+                                            : op->other_is_number ? VP_OTHER_NUMBER
+                                                                  : VP_NO_OTHER};
     vp_formula *formula = vp_arena_alloc(arena, 1, sizeof *formula);
     VP_TRY(formula ? vp_compile_formula(op->params.text, &types, arena, formula, error)
                    : vp_no_memory(error));
     op->formula = formula;
+    op->output.type = formula->output;
     op->table = formula->terms;
     op->table_bytes = formula->count * (int64_t)sizeof(vp_term);
     op->reach_x = vp_max(-formula->window.x, vp_right(formula->window) - 1);

@@ -168,9 +168,10 @@ unsigned cuDeviceTotalMem_v2(size_t *bytes, int device) {
     return device ? INVALID_VALUE : 0;
 }
 
+/* With STAND_IN_TAKEN, the GPU is in exclusive mode and another process has it. */
 unsigned cuDevicePrimaryCtxRetain(vp_cu_context *context, int device) {
     *context = (vp_cu_context)pointer(CONTEXT);
-    return device ? INVALID_VALUE : 0;
+    return device ? INVALID_VALUE : getenv("STAND_IN_TAKEN") ? DEVICE_UNAVAILABLE : 0;
 }
 
 unsigned cuCtxPushCurrent_v2(vp_cu_context context) {
@@ -254,6 +255,11 @@ unsigned cuStreamDestroy_v2(vp_cu_stream stream) {
 
 unsigned cuStreamSynchronize(vp_cu_stream stream) {
     return IN_CONTEXT((reach(end_of(stream)), 0));
+}
+
+unsigned cuStreamIsCapturing(vp_cu_stream stream, unsigned *capture) {
+    (void)stream;
+    return IN_CONTEXT(*capture = 0);
 }
 
 unsigned cuStreamWaitEvent(vp_cu_stream stream, vp_cu_event event, unsigned flags) {

@@ -1,6 +1,7 @@
 /* The stand-in for NVRTC: the host's C++ compiler makes a shared object of a kernel's real source. */
 #include "machine.h"
 
+#include <dlfcn.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -107,6 +108,11 @@ unsigned nvrtcDestroyProgram(program **p) {
 
 unsigned nvrtcCompileProgram(program *p, int count, const char *const *options) {
     (void)count, (void)options;
+    /* As NVRTC does, it opens its built-ins by name. */
+    if (!dlopen("libnvrtc-builtins.so.12.99", RTLD_NOW)) {
+        snprintf(p->log, sizeof p->log, "failed to open libnvrtc-builtins.so.12.99");
+        return COMPILATION_FAILED;
+    }
     if (shell(p, command) && read_module(p))
         return SUCCESS;
     FILE *log = open_in(p, "log", "re");

@@ -8,6 +8,7 @@
 /* As in cuda.h. */
 enum {
     INVALID_VALUE = 1,
+    DEVICE_UNAVAILABLE = 46,
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
     ILLEGAL_ADDRESS = 700,

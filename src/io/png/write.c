@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 #include "io/encoding.h"
+#include "io/exif.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,7 +110,8 @@ static vastpix_status start_stream(png_writer *writer, vastpix_error *error) {
         vp_max(vp_min(share->wanted_bytes, share->allowance) / (2 * (int64_t)SEGMENT_BYTES), 1);
     writer->stream = malloc(writer->capacity * SEGMENT_BYTES);
     writer->packed = malloc(writer->capacity * sizeof *writer->packed);
-    if (!writer->stream || !writer->packed)
+    writer->above = calloc(vp_row_bytes(&writer->sink->shape), 1);
+    if (!writer->stream || !writer->packed || !writer->above)
         return vp_no_memory(error);
     static const uint8_t zlib_header[] = {0x78, 0x01};
     return write_chunk(writer->sink, "IDAT", zlib_header, sizeof zlib_header, error);
@@ -117,7 +119,7 @@ static vastpix_status start_stream(png_writer *writer, vastpix_error *error) {
 
 static vastpix_status write_row(vp_sink *sink, int64_t y, const uint8_t *row, vastpix_error *error) {
     png_writer *writer = sink->state;
-    int64_t bytes = sink->shape.width * vp_pixel_bytes(&sink->shape);
+    int64_t bytes = vp_row_bytes(&sink->shape);
     if (y == 0)
         VP_TRY(start_stream(writer, error));
     uint8_t *above = writer->above;
@@ -152,6 +154,16 @@ static vastpix_status write_profile(vp_sink *sink, vastpix_error *error) {
     return status;
 }
 
+static vastpix_status write_exif(vp_sink *sink, vastpix_error *error) {
+    vp_blob exif;
+    vastpix_status status = vp_exif_for_result(&sink->metadata.exif, &sink->shape, &exif, error);
+    if (!status)
+        status = write_chunk(sink, "eXIf", (uint8_t *)exif.data + VP_EXIF_SIGNATURE_BYTES,
+                             exif.bytes - VP_EXIF_SIGNATURE_BYTES, error);
+    free(exif.data);
+    return status;
+}
+
 static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
     static const uint8_t colour_types[] = {0, 4, 2, 6}; /* grey, with alpha; RGB, with alpha */
     const vastpix_shape *shape = &sink->shape;
@@ -163,6 +175,8 @@ static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
     VP_TRY(write_chunk(sink, "IHDR", header, sizeof header, error));
     if (sink->metadata.icc_profile.data)
         VP_TRY(write_profile(sink, error));
+    if (sink->metadata.exif.bytes)
+        VP_TRY(write_exif(sink, error));
     if (sink->metadata.resolution[0] == 0)
         return VASTPIX_OK;
     uint8_t resolution[9] = {[8] = sink->metadata.unit != VP_NO_UNIT};
@@ -172,20 +186,18 @@ static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
 }
 
 vastpix_status vp_create_png(vp_sink *sink, vastpix_error *error) {
-    int64_t row_bytes = sink->shape.width * vp_pixel_bytes(&sink->shape);
+    int64_t row_bytes = vp_row_bytes(&sink->shape);
     png_writer *writer = sink->state = malloc(sizeof *writer);
     if (!writer)
         return vp_no_memory(error);
-    *writer = (png_writer){.sink = sink,
-                           .above = calloc(row_bytes, 1),
-                           .bytes_left = (row_bytes + 1) * sink->shape.height,
-                           .checksum = 1};
+    *writer = (png_writer){.sink = sink, .bytes_left = (row_bytes + 1) * sink->shape.height, .checksum = 1};
     sink->release = release;
     sink->write_row = write_row;
     sink->finish_page = finish;
     sink->share.wanted_bytes = 2 * vp_min(vp_round_up(writer->bytes_left, SEGMENT_BYTES),
                                           (int64_t)sink->share.threads * SEGMENTS_A_THREAD * SEGMENT_BYTES);
-    return writer->above ? write_header(sink, error) : vp_no_memory(error);
+    sink->share.held_bytes = row_bytes;
+    return write_header(sink, error);
 }
 
 #endif

@@ -92,7 +92,7 @@ vp_cell_kind vp_classify_cell(const char *text) {
     /* Most cells are settled by their look. */
     if (whole && whole < 20 && decimals < 40 && decimals != GROUP_DIGITS &&
         !rest[whole + (decimals ? 1 + decimals : 0)])
-        return (vp_cell_kind){.valid = {true, !decimals}};
+        return (vp_cell_kind){.valid = {true, !decimals}, .whole_digits = decimals ? 0 : whole};
     double value;
     for (int mark = VP_POINT; mark <= VP_COMMA; mark++)
         kind.valid[mark] = parse(text, mark, &value, &kind.grouped[mark]);

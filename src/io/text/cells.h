@@ -8,8 +8,9 @@ enum { VP_POINT, VP_COMMA }; /* decimal marks */
 
 typedef struct {
     bool missing;
-    bool valid[2];   /* as a number, by decimal mark */
-    bool grouped[2]; /* read that way, the other mark separates thousands in it */
+    bool valid[2];    /* as a number, by decimal mark */
+    bool grouped[2];  /* read that way, the other mark separates thousands in it */
+    int whole_digits; /* if it is a short number without any mark; else 0 */
 } vp_cell_kind;
 
 vp_cell_kind vp_classify_cell(const char *text);

@@ -1,17 +1,12 @@
-#include "io/text/census.h"
-
+/* A reading of all of a table's rows: its length, and what each column holds. */
 #include "base/text.h"
+#include "io/text/table.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+static const char no_sample[] = "start any line that is no sample with '# '";
 
 static void note(vp_example *example, int64_t line, const char *text) {
-    if (example->line)
-        return;
-    example->line = line;
-    snprintf(example->text, sizeof example->text, "%s", text);
+    if (!example->line && (example->line = line))
+        snprintf(example->text, sizeof example->text, "%s", text);
 }
 
 static bool is_measure(const char *text) {
@@ -28,130 +23,115 @@ static bool names_a_total(const char *text) {
     return false;
 }
 
-static void count_cell(vp_column_census *column, int64_t line, const char *text, vp_cell_kind kind) {
+/* Returns whether it is a label where the others are numbers or dates, as in a row of totals. */
+static bool count_cell(vp_column *column, int64_t line, const char *text) {
+    const vp_cell_kind kind = vp_classify_cell(text);
     column->numbers += vp_is_number(kind);
     column->words += vp_is_words(kind);
     column->measures += vp_is_words(kind) && is_measure(text);
+    column->whole_digits = (int)vp_max(column->whole_digits, kind.whole_digits);
     for (int mark = VP_POINT; mark <= VP_COMMA; mark++) {
         if (kind.valid[mark] && !kind.valid[!mark]) {
             note(&column->only[mark], line, text);
             column->shows_groups |= kind.grouped[mark];
         } else if (kind.valid[mark] && kind.grouped[!mark]) {
             note(&column->either[mark], line, text);
+            column->pads_either |= text[strlen(text) - 1] == '0';
         }
     }
+    return vp_is_words(kind) && !vp_is_digit(*text) && *text != '#' &&
+           (column->kind == VP_NUMBERS || column->kind == VP_DATES || names_a_total(text));
 }
 
-/* Returns whether the row has a label where the others have numbers or dates, as a row of totals does. */
-static bool count_row(const vp_table *table, const vp_records *records, vp_census *census) {
-    bool stands_out = false;
-    for (int64_t i = 0; i < records->used; i++) {
-        const char *cell = vp_cell(records, i);
-        vp_cell_kind kind = vp_classify_cell(cell);
-        count_cell(&census->columns[i], records->line, cell, kind);
-        if (vp_is_words(kind) && !vp_is_digit(*cell) && i < table->width)
-            stands_out |= table->kinds[i] == VP_NUMBERS || table->kinds[i] == VP_DATES || names_a_total(cell);
-    }
-    census->used = vp_max(census->used, records->used);
-    if (records->count < census->shortest) {
-        census->shortest = records->count;
-        census->shortest_line = records->line;
-    }
-    return stands_out && table->width > 1;
-}
-
-typedef struct {
-    int64_t first_pending; /* since the last sample */
-    int64_t first, gaps;   /* between samples */
-} blank_lines;
-
-/* In one column, an empty line may also be an empty cell, unless the whole file is double-spaced. */
-static void warn_of_blank_lines(const vp_table *table, const blank_lines *blanks, vp_source *source) {
-    if (blanks->gaps && table->width == 1 && (table->length <= 2 || blanks->gaps < table->length - 1))
-        vp_warn(source->request.listener, source->path,
-                "line %" PRId64
-                " is empty, and is passed over like any other such; for a missing sample, write NaN",
-                blanks->first);
-}
-
-vastpix_status vp_take_census(vp_table *table, vp_records *records, vp_source *source, vp_census *census,
-                              vastpix_error *error) {
+vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     enum { ROWS_BETWEEN_REPORTS = 65536 };
-    *census = (vp_census){.width = vp_max(table->width, table->header_width), .shortest = INT64_MAX};
-    if (census->width > VP_MAX_COLUMNS)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "the table is over the limit of %d columns; put one sample on each line",
-                       VP_MAX_COLUMNS);
-    if (!(census->columns = calloc(census->width, sizeof *census->columns)))
-        return vp_no_memory(error);
-    blank_lines blanks = {0};
-    int64_t first_line = 0, last_line = 0, odd_line = 0, odd_rows = 0;
-    vp_rewind_records(records, table->start, table->separator);
-    while (true) {
-        VP_TRY(vp_next_record(records, error));
-        if (!records->count)
-            break;
+    vp_records *records = &table->records;
+    int64_t first_line = 0, last_line = 0, odd_line = 0, shortest = INT64_MAX, shortest_line = 0;
+    int64_t last_blank = 0, first_gap = 0, gaps = 0; /* blank lines, and those between samples */
+    vastpix_status status;
+    vp_rewind_records(records, table->separator);
+    while (!(status = vp_next_record(records, error)) && records->count) {
         if (!vp_is_sample(table, records)) {
-            if (table->length && vp_is_blank(records) && !blanks.first_pending)
-                blanks.first_pending = records->line;
+            last_blank = !records->used && last_blank < last_line ? records->line : last_blank;
             continue;
         }
-        if (records->used > census->width)
-            return vp_fail(error, VASTPIX_ERROR_FILE,
-                           "line %" PRId64 " has %" PRId64 " cells, but the other rows have %" PRId64
-                           "; put quotes around "
-                           "a cell that holds the separator, and start any line that is no sample with '#'",
-                           records->line, records->used, table->width);
-        if (count_row(table, records, census) && !odd_rows++)
-            odd_line = records->line;
-        blanks = (blank_lines){0, blanks.gaps ? blanks.first : blanks.first_pending,
-                               blanks.gaps + (blanks.first_pending > 0)};
+        if (records->used > table->column_count)
+            return vp_bad_line(error, records->line,
+                               "has %" PRId64 " cells, but the other rows have %" PRId64
+                               "; put quotes around a cell that holds the separator, and %s",
+                               records->used, table->width, no_sample);
+        for (int64_t i = 0; i < records->used; i++)
+            if (count_cell(&table->columns[i], records->line, vp_cell(records, i)) && !odd_line)
+                odd_line = records->line;
+        table->used = vp_max(table->used, records->used);
+        shortest_line = records->count < shortest ? records->line : shortest_line;
+        shortest = vp_min(shortest, records->count);
+        if (last_blank > last_line && !gaps++)
+            first_gap = last_blank;
         first_line = first_line ? first_line : records->line;
         last_line = records->line;
         if (++table->length % ROWS_BETWEEN_REPORTS == 0)
-            VP_TRY(vp_report_progress(source->request.listener, 0, error));
+            VP_TRY(vp_report_progress(table->source->request.listener, 0, error));
     }
-    if (odd_line && odd_line == last_line && table->length > 1 && census->shortest_line != odd_line)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "line %" PRId64
-                       " has a word where the rows above have numbers or dates, as a total does; if it is "
-                       "no sample, delete it or start it with '#'",
-                       odd_line);
+    VP_TRY(status);
     table->first_line = first_line;
     table->last_line = last_line;
-    warn_of_blank_lines(table, &blanks, source);
+    if (odd_line == last_line && table->width > 1 && table->length > 1 && shortest_line != odd_line)
+        return vp_bad_line(
+            error, odd_line,
+            "has a word where the rows above have numbers or dates, as a total does; delete it, or %s",
+            no_sample);
+    /* A row may leave out notes at its end; with a number missing, it is not clear which. */
+    for (int64_t i = shortest; i < table->column_count; i++)
+        if (vp_holds_numbers(&table->columns[i]))
+            return vp_bad_line(error, shortest_line,
+                               "has only %" PRId64 " of the %" PRId64
+                               " cells of the other rows; check that the file is complete, and %s",
+                               shortest, table->width, no_sample);
+    /* In one column, an empty line may also be an empty cell, unless the whole file is double-spaced. */
+    if (gaps && table->width == 1 && (table->length <= 2 || gaps < table->length - 1))
+        vp_warn(table->source->request.listener, table->source->path,
+                "line %" PRId64
+                " is empty, and is passed over like any other such; for a missing sample, write NaN",
+                first_gap);
     return VASTPIX_OK;
 }
 
-vastpix_status vp_find_mark(const vp_table *table, const vp_census *census, int64_t column, int *mark,
-                            vastpix_error *error) {
-    const vp_column_census *own = &census->columns[column];
+/* Whether numbers such as "1.987" may be thousands, in a table that shows no decimal mark. Semicolons go with
+ * decimal commas. Elsewhere whole numbers beside them suggest it, unless one is long enough to need a group.
+ */
+static bool may_be_grouped(const vp_table *table, const vp_column *own) {
+    return table->separator != ',' && own->whole_digits <= 3 &&
+           (table->separator == ';' || own->whole_digits == 3 || (own->whole_digits && own->pads_either));
+}
+
+vastpix_status vp_find_mark(const vp_table *table, const vp_column *own, int *mark, vastpix_error *error) {
+    const vp_example *point = &own->only[VP_POINT], *comma = &own->only[VP_COMMA];
     if ((*mark = table->mark) != VP_UNKNOWN_MARK)
         return VASTPIX_OK;
-    if (own->only[VP_POINT].line && own->only[VP_COMMA].line)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "line %" PRId64 " has a decimal point ('%s'), but line %" PRId64
-                       " a decimal comma ('%s'); use one of them throughout",
-                       own->only[VP_POINT].line, own->only[VP_POINT].text, own->only[VP_COMMA].line,
-                       own->only[VP_COMMA].text);
-    bool shown[2] = {false, false}, shows_groups = false;
-    for (const vp_column_census *other = census->columns; other < census->columns + census->width; other++) {
-        bool counts = other == own ||
-                      (!own->only[VP_POINT].line && !own->only[VP_COMMA].line && vp_holds_numbers(other));
-        for (int i = VP_POINT; i <= VP_COMMA && counts; i++)
-            shown[i] |= other->only[i].line != 0;
+    if (point->line && comma->line)
+        return vp_bad_line(error, point->line,
+                           "has a decimal point ('%s'), but line %" PRId64
+                           " a decimal comma ('%s'); use one of them throughout",
+                           point->text, comma->line, comma->text);
+    bool shown[2] = {point->line, comma->line}, shows_groups = false;
+    for (const vp_column *other = table->columns; other < table->columns + table->column_count; other++) {
+        for (int i = VP_POINT; i <= VP_COMMA; i++)
+            shown[i] |= !point->line && !comma->line && vp_holds_numbers(other) && other->only[i].line;
         shows_groups |= other->shows_groups && vp_holds_numbers(other);
     }
-    bool is_shown = shown[VP_POINT] != shown[VP_COMMA];
+    const bool is_shown = shown[VP_POINT] != shown[VP_COMMA];
     *mark = is_shown ? shown[VP_COMMA] : own->either[VP_COMMA].line && table->separator == ';';
     /* To take "1,234" for 1234 needs evidence: a number such as "1,234.5", or points and a comma as
      * separator. */
-    const vp_example *grouped = &own->either[!*mark];
-    if (!grouped->line || (is_shown && (shows_groups || (*mark == VP_POINT && table->separator == ','))))
+    const int doubtful =
+        !is_shown && own->either[VP_POINT].line && may_be_grouped(table, own) ? VP_POINT : !*mark;
+    if (!own->either[doubtful].line ||
+        (is_shown && (shows_groups || (*mark == VP_POINT && table->separator == ','))))
         return VASTPIX_OK;
     return vp_usage(error,
-                    "line %" PRId64
-                    " has '%s', whose %s may be decimal or separate thousands; say which mark is the "
-                    "decimal one with --decimal point or --decimal comma",
-                    grouped->line, grouped->text, *mark == VP_POINT ? "comma" : "point");
+                    "line %" PRId64 " has '%s', whose %s may be decimal or separate thousands; say which "
+                    "mark is the decimal one with --decimal point or --decimal comma",
+                    own->either[doubtful].line, own->either[doubtful].text,
+                    doubtful == VP_COMMA ? "comma" : "point");
 }

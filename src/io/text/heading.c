@@ -3,59 +3,60 @@
 #include "base/text.h"
 #include "io/text/table.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* "#12,5" is a row if the first column holds labels. */
+bool vp_has_number(const vp_records *records) {
+    for (int64_t i = 0; i < records->used; i++)
+        if (vp_is_number(vp_classify_cell(vp_cell(records, i))))
+            return true;
+    return false;
+}
+
+/* A marked line is a row if it has the table's shape. "#12" fits among labels, and below a header among
+ * numbers too; but "#0.5" or "#2024-01-31" among their like is a row that was commented out. */
 static bool is_remark(const vp_table *table, const vp_records *records) {
-    if (!records->is_comment)
-        return false;
+    if (!records->may_be_row || records->count != table->width || table->is_one_row)
+        return records->is_comment;
     const char *first = vp_cell(records, 0);
-    return table->kinds[0] != VP_LABELS || records->count != table->width || *first != '#' || !first[1] ||
-           first[1] == ' ' || first[1] == '#';
+    const vp_column_kind kind = table->columns[0].kind;
+    if (kind == VP_LABELS && *first == '#')
+        return false;
+    bool fits =
+        kind == VP_NUMBERS ? *first == '#' && !first[1 + strspn(first + 1, "0123456789")] : kind != VP_DATES;
+    bool is_prose = (*first != '#' || table->separator == VP_SPACES) && !vp_has_number(records);
+    return !table->header_line || !fits || is_prose;
 }
 
 bool vp_is_sample(const vp_table *table, const vp_records *records) {
-    if (records->line < table->first_line || records->line > table->last_line || is_remark(table, records))
-        return false;
-    return !vp_is_blank(records) || (table->width == 1 && memchr(records->raw, '"', records->raw_length));
+    return records->line >= table->first_line && records->line <= table->last_line &&
+           !is_remark(table, records) &&
+           (records->used || (table->width == 1 && memchr(records->raw, '"', records->raw_length)));
 }
 
-typedef struct {
-    int64_t numbers, dates, labels;
-} column_weights;
-
-static void weigh_row(const vp_table *table, const vp_records *records, int64_t weight,
-                      column_weights *weights) {
-    for (int64_t i = 0; i < table->width; i++) {
-        const char *cell = vp_cell(records, i);
-        vp_cell_kind kind = vp_classify_cell(cell);
-        if (!kind.missing)
-            *(vp_is_number(kind)   ? &weights[i].numbers
-              : vp_is_digit(*cell) ? &weights[i].dates
-                                   : &weights[i].labels) += weight;
+static vastpix_status weigh_columns(vp_table *table, vp_records *records, vastpix_error *error) {
+    vastpix_status status;
+    vp_rewind_records(records, table->separator);
+    while (!(status = vp_next_record(records, error)) && vp_in_first_rows(records)) {
+        if (records->is_comment != records->may_be_row || records->count != table->width ||
+            !vp_has_number(records))
+            continue;
+        for (int64_t i = records->is_comment; i < table->width; i++) {
+            const char *cell = vp_cell(records, i);
+            const vp_cell_kind kind = vp_classify_cell(cell);
+            table->columns[i].weights[kind.missing         ? VP_EMPTY_COLUMN
+                                      : vp_is_number(kind) ? VP_NUMBERS
+                                      : vp_is_digit(*cell) ? VP_DATES
+                                                           : VP_LABELS] += records->weight;
+        }
     }
-}
-
-static vastpix_status weigh_columns(vp_table *table, vp_records *records, column_weights *weights,
-                                    vastpix_error *error) {
-    vp_rewind_records(records, table->start, table->separator);
-    for (int64_t weight = 1;; weight += !records->is_comment && !vp_is_blank(records)) {
-        VP_TRY(vp_next_record(records, error));
-        if (!vp_in_first_rows(records, weight))
-            break;
-        if (!records->is_comment && records->count == table->width && vp_has_number(records))
-            weigh_row(table, records, weight, weights);
+    for (vp_column *column = table->columns; column < table->columns + table->width; column++) {
+        const int64_t *of = column->weights, others = of[VP_DATES] + of[VP_LABELS];
+        column->kind = !(of[VP_NUMBERS] + others)      ? VP_EMPTY_COLUMN
+                       : of[VP_NUMBERS] >= others      ? VP_NUMBERS
+                       : of[VP_DATES] >= of[VP_LABELS] ? VP_DATES
+                                                       : VP_LABELS;
     }
-    for (int64_t i = 0; i < table->width; i++) {
-        column_weights of = weights[i];
-        table->kinds[i] = !(of.numbers + of.dates + of.labels) ? VP_EMPTY_COLUMN
-                          : of.numbers >= of.dates + of.labels ? VP_NUMBERS
-                          : of.dates >= of.labels              ? VP_DATES
-                                                               : VP_LABELS;
-    }
-    return VASTPIX_OK;
+    return status;
 }
 
 /* "1.2.3", "12x" and "1e999", but not "2theta". */
@@ -63,117 +64,94 @@ static bool is_mistyped_number(const char *text) {
     int letters = 0;
     for (const char *letter = text; *letter; letter++)
         letters += ((*letter | 32) >= 'a' && (*letter | 32) <= 'z') || *letter & 0x80;
-    const uint8_t *start = (const uint8_t *)text + strspn(text, "+-.,($");
-    bool full_width_digit = start[0] == 0xEF && start[1] == 0xBC && start[2] >= 0x90 && start[2] <= 0x99;
-    return full_width_digit || (letters <= 2 && vp_is_digit(*start));
+    const char *start = text + strspn(text, "+-.,($");
+    return (letters <= 2 && vp_is_digit(*start)) ||
+           (strcmp(start, "\uFF10") >= 0 && strcmp(start, "\uFF1A") < 0);
 }
 
 typedef struct {
     bool numbers; /* or mistyped ones, in a column of numbers */
-    bool mistyped;
-    bool words; /* in a column of numbers or dates */
-    bool dated;
+    bool words;   /* in a column of numbers or dates */
+    bool dated, only_dashes;
+    bool counts_up; /* 0, 1, 2 after its first cell, as pandas names the columns of a plain array */
 } row_traits;
 
 static row_traits traits_of(const vp_table *table, const vp_records *records) {
-    row_traits traits = {0};
-    for (int64_t i = 0; i < vp_min(records->used, table->width); i++) {
+    row_traits traits = {.only_dashes = true, .counts_up = true};
+    bool mistyped = false;
+    for (int64_t i = records->is_comment; i < vp_min(records->count, table->width); i++) {
         const char *cell = vp_cell(records, i);
-        vp_cell_kind kind = vp_classify_cell(cell);
-        if (kind.missing)
-            continue;
-        if (table->kinds[i] == VP_NUMBERS)
+        const vp_cell_kind kind = vp_classify_cell(cell);
+        char *rest;
+        traits.only_dashes &= !cell[strspn(cell, "-")];
+        traits.counts_up &= !i || (strtoll(cell, &rest, 10) == i - 1 && *cell && !*rest);
+        if (!kind.missing && table->columns[i].kind == VP_NUMBERS)
             *(vp_is_number(kind)         ? &traits.numbers
-              : is_mistyped_number(cell) ? &traits.mistyped
+              : is_mistyped_number(cell) ? &mistyped
                                          : &traits.words) = true;
-        else if (table->kinds[i] == VP_DATES)
+        else if (!kind.missing && table->columns[i].kind == VP_DATES)
             *(vp_is_digit(*cell) ? &traits.dated : &traits.words) = true;
     }
     /* A whole row like "1H,13C" is a header. */
-    *(traits.numbers || traits.dated || table->width == 1 ? &traits.numbers : &traits.words) |=
-        traits.mistyped;
+    *(traits.numbers || traits.dated || table->width == 1 ? &traits.numbers : &traits.words) |= mistyped;
     return traits;
 }
 
-/* pandas names the columns of a plain array 0, 1, 2, and leaves the name of the index empty. */
-static bool is_pandas_header(const vp_records *records) {
-    bool matches = records->count > 1 && !*vp_cell(records, 0);
-    for (int64_t i = 1; i < records->count && matches; i++) {
-        char name[24];
-        snprintf(name, sizeof name, "%" PRId64, i - 1);
-        matches = !strcmp(vp_cell(records, i), name);
-    }
-    return matches;
-}
-
-/* Right below a header, a row without numbers may be units, or a sample such as "ERR". Only units have
- * brackets. */
-static bool follows_header(const vp_table *table, const vp_records *records) {
-    return table->header_line && records->line == table->first_line && table->header_width >= table->width &&
-           !strchr("([", *vp_cell(records, records->used - 1));
-}
-
-static bool has_only_dashes(const vp_records *records) {
-    for (int64_t i = 0; i < records->used; i++)
-        if (vp_cell(records, i)[strspn(vp_cell(records, i), "-")])
-            return false;
-    return true;
-}
-
-static void note_title(vp_table *table, const vp_records *records) {
-    if (records->used > 1 || records->count >= table->width) {
-
-        table->header_width = vp_max(records->used, follows_header(table, records) ? table->header_width : 0);
-        table->header_line = records->line;
-    }
-    table->first_line = records->next_line;
-}
-
-static vastpix_status find_first_sample(vp_table *table, vp_records *records, vp_source *source,
-                                        vastpix_error *error) {
-    int64_t guessed_line = 0;
-    vp_rewind_records(records, table->start, table->separator);
-    for (int64_t weight = 1;;) {
-        VP_TRY(vp_next_record(records, error));
-        if (!vp_in_first_rows(records, weight))
-            break;
-        if (vp_is_blank(records) || is_remark(table, records) || records->line == table->skipped_line)
+static vastpix_status find_first_sample(vp_table *table, vp_records *records, vastpix_error *error) {
+    int64_t guessed_line = 0, rows = 0;
+    vastpix_status status;
+    vp_rewind_records(records, table->separator);
+    while (!(status = vp_next_record(records, error)) && vp_in_first_rows(records)) {
+        if (!records->used || is_remark(table, records) || records->line == table->skipped_line)
             continue;
-        row_traits traits = traits_of(table, records);
-        bool is_full = records->count >= table->width && records->used <= table->width;
-        bool has_header = table->header_line && table->header_width > 1;
-        bool is_first = weight++ == 1, is_doubtful = follows_header(table, records);
-        if (is_first && is_full && table->width > 1 && !*vp_cell(records, 0) &&
-            table->kinds[0] != VP_EMPTY_COLUMN && traits.numbers) {
-            guessed_line = is_pandas_header(records) ? 0 : records->line;
-        } else if (traits.numbers && !traits.words && is_full) {
+        const row_traits traits = traits_of(table, records);
+        const char *first = vp_cell(records, 0);
+        const bool is_full = records->count >= table->width && records->used <= table->width;
+        /* Right below a header, a row without numbers may be units, or a sample such as "ERR". Only units
+         * have brackets. */
+        const bool is_doubtful = records->line == table->first_line && table->header_width >= table->width &&
+                                 !strchr("([", *vp_cell(records, records->used - 1));
+        if (!rows++ && is_full && table->width > 1 && !*first && table->columns[0].kind && traits.numbers)
+            guessed_line = traits.counts_up ? 0 : records->line;
+        else if (traits.numbers && !traits.words && is_full)
             break;
-        } else if (!traits.numbers &&
-                   (traits.words || !is_full || (is_doubtful && has_only_dashes(records))) &&
-                   !(traits.dated && has_header)) {
+        else if (!traits.numbers && (traits.words || !is_full || (is_doubtful && traits.only_dashes)) &&
+                 !(traits.dated && table->header_width > 1))
             guessed_line = !is_doubtful ? 0 : guessed_line ? guessed_line : records->line;
-        } else if (traits.numbers && traits.words && !traits.dated &&
-                   !vp_is_number(vp_classify_cell(vp_cell(records, 0)))) {
+        else if (traits.numbers && traits.words && !traits.dated && !vp_is_number(vp_classify_cell(first)))
             guessed_line = guessed_line ? guessed_line : records->line;
-        } else {
+        else
             continue;
+        if (records->used > 1 || records->count >= table->width) {
+            table->header_width = vp_max(records->used, is_doubtful ? table->header_width : 0);
+            table->header_line = records->line;
         }
-        note_title(table, records);
+        table->first_line = records->next_line;
     }
     if (guessed_line)
-        vp_warn(source->request.listener, source->path,
+        vp_warn(table->source->request.listener, table->source->path,
                 "line %" PRId64 " could be a sample, but is taken as part of the header", guessed_line);
+    return status;
+}
+
+/* Makes room for this many columns, which start zeroed. */
+static vastpix_status widen(vp_table *table, int64_t count, vastpix_error *error) {
+    if (count > VP_MAX_COLUMNS)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "the table is over the limit of %d columns; put one sample on each line",
+                       VP_MAX_COLUMNS);
+    vp_column *columns = realloc(table->columns, count * sizeof *columns);
+    if (!columns)
+        return vp_no_memory(error);
+    for (table->columns = columns; table->column_count < count;)
+        columns[table->column_count++] = (vp_column){0};
     return VASTPIX_OK;
 }
 
-vastpix_status vp_find_heading(vp_table *table, vp_records *records, vp_source *source,
-                               vastpix_error *error) {
-    column_weights *weights = calloc(table->width, sizeof *weights);
-    table->kinds = calloc(table->width, 1);
-    vastpix_status status =
-        weights && table->kinds ? weigh_columns(table, records, weights, error) : vp_no_memory(error);
-    free(weights);
+vastpix_status vp_find_heading(vp_table *table, vastpix_error *error) {
     table->first_line = table->skipped_line + 1;
-    table->last_line = INT64_MAX;
-    return status ? status : find_first_sample(table, records, source, error);
+    VP_TRY(widen(table, table->width, error));
+    VP_TRY(weigh_columns(table, &table->records, error));
+    VP_TRY(find_first_sample(table, &table->records, error));
+    return widen(table, vp_max(table->width, table->header_width), error);
 }

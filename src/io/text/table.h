@@ -3,62 +3,79 @@
 #ifndef VP_TABLE_H
 #define VP_TABLE_H
 
-#include "io/sink.h"
-#include "io/source.h"
+#include "io/format.h"
 #include "io/text/cells.h"
 #include "io/text/records.h"
 
+#include <string.h>
+
 enum { VP_MAX_COLUMNS = 65536, VP_UNKNOWN_MARK = -1 };
 
-typedef enum { VP_EMPTY_COLUMN, VP_NUMBERS, VP_DATES, VP_LABELS } vp_column_kind;
+typedef enum { VP_EMPTY_COLUMN, VP_NUMBERS, VP_DATES, VP_LABELS, VP_COLUMN_KINDS } vp_column_kind;
+
+/* The first cell of some kind in a column; line 0 if it has none. */
+typedef struct {
+    int64_t line;
+    char text[24];
+} vp_example;
+
+typedef struct {
+    int64_t weights[VP_COLUMN_KINDS]; /* of its cells in the first rows */
+    vp_column_kind kind;              /* the heaviest */
+    int64_t numbers, words, measures; /* in all rows. Measures are words such as "10.5 V" or "$3" */
+    vp_example only[2];               /* valid with just this decimal mark */
+    vp_example either[2];             /* holds this mark, which could be decimal or separate thousands */
+    bool shows_groups;                /* has a number that can only be read with separators of thousands */
+    bool pads_either;                 /* one of `either` ends in a zero, which a decimal would not need */
+    int whole_digits;                 /* of its longest number without a mark */
+} vp_column;
 
 struct vp_table {
-    int descriptor;
-    int64_t start, end; /* of the text in it */
+    vp_records records; /* the reader's */
+    const vp_source *source;
     bool had_byte_order_mark;
     char separator;
     int mark; /* that the user gave, or VP_UNKNOWN_MARK */
 
     int64_t width;                     /* the cells of most rows */
-    uint8_t *kinds;                    /* a vp_column_kind for each, from the first rows */
     int64_t header_line, header_width; /* 0 without one */
     int64_t first_line, last_line;     /* of the samples */
     int64_t skipped_line;              /* Excel's "sep=" */
+    bool is_one_row;                   /* whose cells are the samples */
 
-    bool is_one_row; /* whose cells are the samples */
+    vp_column *columns;
+    int64_t column_count; /* of the rows or the header, whichever is wider */
+    int64_t used;         /* the cells up to the last that any row fills */
 
     int64_t length;
     int channels;
-    int32_t columns[VP_MAX_CHANNELS];
+    int32_t chosen[VP_MAX_CHANNELS]; /* each one's column */
     uint8_t marks[VP_MAX_CHANNELS];
 };
 
-/* The first rows stand for the table until it is read through. Later ones weigh more, so that titles do not
- * outvote a short table. */
-static inline bool vp_in_first_rows(const vp_records *records, int64_t weight) {
-    return records->count && weight <= 1000 &&
-           (weight <= 16 || records->offset + records->taken < 4 * VP_MIB);
+#define vp_bad_line(error, line, format, ...) \
+    vp_fail(error, VASTPIX_ERROR_FILE, "line %" PRId64 " " format, line, __VA_ARGS__)
+
+/* The first rows stand for the table until it is read through. */
+static inline bool vp_in_first_rows(const vp_records *records) {
+    return records->count && records->weight <= (records->offset + records->taken < 4 * VP_MIB ? 1000 : 16);
 }
 
-static inline bool vp_is_blank(const vp_records *records) {
-    return !records->used;
+static inline bool vp_holds_numbers(const vp_column *column) {
+    return column->numbers && column->numbers >= column->words;
 }
 
-static inline bool vp_has_number(const vp_records *records) {
-    for (int64_t i = 0; i < records->used; i++)
-        if (vp_is_number(vp_classify_cell(vp_cell(records, i))))
-            return true;
-    return false;
-}
-
-/* Whether the current record is a sample. */
+bool vp_has_number(const vp_records *records);
 bool vp_is_sample(const vp_table *table, const vp_records *records);
 
-vastpix_status vp_find_separator(vp_table *table, vp_records *records, const vp_source *source,
-                                 vastpix_error *error);
-vastpix_status vp_find_heading(vp_table *table, vp_records *records, vp_source *source, vastpix_error *error);
-vastpix_status vp_choose_columns(vp_table *table, vp_records *records, vp_source *source,
-                                 vastpix_error *error);
+/* In the order in which they are called. */
+vastpix_status vp_find_separator(vp_table *table, vastpix_error *error);
+vastpix_status vp_find_heading(vp_table *table, vastpix_error *error);
+vastpix_status vp_take_census(vp_table *table, vastpix_error *error);
+vastpix_status vp_choose_columns(vp_table *table, vastpix_error *error);
+
+/* The decimal mark of a column, after the census. */
+vastpix_status vp_find_mark(const vp_table *table, const vp_column *own, int *mark, vastpix_error *error);
 
 vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error);
 

@@ -1,155 +1,156 @@
 /* CSV, TSV and plain text: a signal of f64. */
 #include "base/text.h"
 #include "base/system.h"
-#include "io/format.h"
+#include "io/spool.h"
 #include "io/text/table.h"
-#include "io/text/unicode.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include <iconv.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-enum { DOS_END = 0x1A }; /* some loggers still end a file with it */
+enum { ESCAPE = 0x1B, DOS_END = 0x1A }; /* some loggers still end a file with that */
 
-typedef struct {
-    vp_table table;
-    vp_records records;
-    int copy; /* in UTF-8, or -1 */
-} text_reader;
+/* The encoding that a wide byte-order mark names, or NULL. */
+static const char *wide_encoding(const uint8_t head[4]) {
+    return !memcmp(head, "\xFF\xFE\0\0", 4) || !memcmp(head, "\0\0\xFE\xFF", 4) ? "UTF-32"
+           : !memcmp(head, "\xFF\xFE", 2) || !memcmp(head, "\xFE\xFF", 2)       ? "UTF-16"
+                                                                                : NULL;
+}
 
+/* A cell may hold colour codes, or a stray control code. A NUL gets a message of its own. */
 static bool recognises(const uint8_t *head, int64_t length) {
-    for (int64_t i = 0; i < length - (head[length - 1] == DOS_END); i++)
-        if (head[i] < '\t' || (head[i] > '\r' && head[i] < ' '))
-            return vp_wide_encoding(head, length);
-    return true;
+    int controls = 0;
+    for (int64_t i = 0; i < length; i++)
+        controls += head[i] && head[i] < ' ' && head[i] != ESCAPE && (head[i] < '\t' || head[i] > '\r');
+    return controls <= 1 || wide_encoding(head);
 }
 
 static void release(void *state) {
-    text_reader *reader = state;
-    vp_free_records(&reader->records);
-    free(reader->table.kinds);
-    if (reader->copy >= 0)
-        close(reader->copy);
-    free(reader);
-}
-
-static vastpix_status read_cell(const vp_records *records, int64_t column, int mark, uint8_t *sample,
-                                vastpix_error *error) {
-    double value;
-    if (!vp_cell_value(vp_cell(records, column), mark, &value))
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "line %" PRId64 " has '%.60s' in column %" PRId64
-                       ", which is not a number such as -1%c5; correct it, "
-                       "leave it empty if it is missing, or start the line with '#' if it is no sample",
-                       records->line, vp_cell(records, column), column + 1, ".,"[mark]);
-    vp_store(VASTPIX_F64, sample, value);
-    return VASTPIX_OK;
-}
-
-static vastpix_status next_sample(text_reader *reader, vastpix_error *error) {
-    do {
-        VP_TRY(vp_next_record(&reader->records, error));
-        errno = 0;
-        if (!reader->records.count)
-            return vp_read_failed(error);
-    } while (!vp_is_sample(&reader->table, &reader->records));
-    return VASTPIX_OK;
+    vp_table *table = state;
+    if (table->records.descriptor >= 0 && table->records.descriptor != fileno(table->source->file))
+        close(table->records.descriptor);
+    vp_free_records(&table->records);
+    free(table->columns);
+    free(table);
 }
 
 static vastpix_status read_text(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                                 vastpix_error *error) {
-    text_reader *reader = source->state;
-    const vp_table *table = &reader->table;
+    vp_table *table = source->state;
+    vp_records *records = &table->records;
     for (int64_t i = first; i < first + count; i++) {
-        if (!table->is_one_row || !i)
-            VP_TRY(next_sample(reader, error));
-        for (int c = 0; c < table->channels; c++, pixels += sizeof(double))
-            VP_TRY(read_cell(&reader->records, table->is_one_row ? i : table->columns[c], table->marks[c],
-                             pixels, error));
+        for (bool found = table->is_one_row && i; !found; found = vp_is_sample(table, records)) {
+            VP_TRY(vp_next_record(records, error));
+            if (!records->count)
+                return vp_input_changed(error);
+        }
+        for (int c = 0; c < table->channels; c++, pixels += sizeof(double)) {
+            const int64_t column = table->is_one_row ? i : table->chosen[c];
+            double value;
+            if (!vp_cell_value(vp_cell(records, column), table->marks[c], &value))
+                return vp_bad_line(error, records->line,
+                                   "has '%.60s' in column %" PRId64
+                                   ", which is not a number such as -1%c5; correct it, leave it empty if it "
+                                   "is missing, or start the line with '# ' if it is no sample",
+                                   vp_cell(records, column), column + 1, ".,"[table->marks[c]]);
+            vp_store(VASTPIX_F64, pixels, value);
+        }
     }
     return VASTPIX_OK;
 }
 
-static vastpix_status find_text(vp_source *source, text_reader *reader, vastpix_error *error) {
-    vp_table *table = &reader->table;
-    uint8_t head[VP_HEAD_BYTES] = {0};
-    int64_t length = vp_min(source->file_bytes, sizeof head);
-    table->descriptor = fileno(source->file);
-    table->end = source->file_bytes;
-    if (!vp_read_at(table->descriptor, head, length, 0))
-        return vp_read_failed(error);
-    const char *encoding = vp_wide_encoding(head, length);
-    if (encoding) {
-        VP_TRY(vp_copy_as_utf8(table->descriptor, encoding, &reader->copy, &table->end, error));
-        table->descriptor = reader->copy;
-        if (!vp_read_at(table->descriptor, head, vp_min(table->end, 3), 0))
+/* Gives the records a temporary file in UTF-8 to read. */
+static vastpix_status convert(iconv_t converter, const vp_source *source, vp_records *records,
+                              vastpix_error *error) {
+    VP_TRY(vp_temporary_file(&records->descriptor, error));
+    records->end = 0;
+    char input[16384], output[2 * sizeof input], *in = input;
+    for (int64_t offset = 0; offset < source->file_bytes; offset += in - input) {
+        size_t left = vp_min(source->file_bytes - offset, sizeof input), room = sizeof output;
+        char *out = output;
+        if (!vp_read_at(fileno(source->file), in = input, (int64_t)left, offset))
             return vp_read_failed(error);
+        iconv(converter, &in, &left, &out, &room);
+        if (in == input)
+            return vp_corrupt(error, "byte %" PRId64 " starts no Unicode letter", offset);
+        if (!vp_write_at(records->descriptor, output, out - output, -1))
+            return vp_spool_failed(error);
+        records->end += out - output;
     }
-    table->start = memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
-    uint8_t last;
-    if (!vp_read_at(table->descriptor, &last, 1, table->end - 1))
+    return VASTPIX_OK;
+}
+
+static vastpix_status find_text(const vp_source *source, vp_table *table, vastpix_error *error) {
+    vp_records *records = &table->records;
+    uint8_t head[4] = {0}, last = 0;
+    if (!vp_read_at(records->descriptor, head, vp_min(records->end, sizeof head), 0))
         return vp_read_failed(error);
-    table->end -= last == DOS_END;
-    table->had_byte_order_mark = encoding || table->start;
-    reader->records = (vp_records){.descriptor = table->descriptor, .end = table->end};
+    records->start = memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
+    table->had_byte_order_mark = records->start || wide_encoding(head);
+    if (wide_encoding(head)) {
+        iconv_t converter = iconv_open("UTF-8", wide_encoding(head));
+        if ((intptr_t)converter == -1)
+            return vp_unsupported(error, "iconv does not know %s", wide_encoding(head));
+        vastpix_status status = convert(converter, source, records, error);
+        iconv_close(converter);
+        VP_TRY(status);
+    }
+    if (records->end && !vp_read_at(records->descriptor, &last, 1, records->end - 1))
+        return vp_read_failed(error);
+    records->end -= last == DOS_END;
     return VASTPIX_OK;
 }
 
 /* A file that is just one row of three or more numbers, as MATLAB saves a vector, is a signal along that row.
  */
-static vastpix_status check_for_one_row(text_reader *reader, vastpix_error *error) {
-    vp_table *table = &reader->table;
-    vp_records *records = &reader->records;
+static vastpix_status check_for_one_row(vp_table *table, vastpix_error *error) {
+    vp_records *records = &table->records;
     int64_t rows = 0, length = 0;
     bool valid[2] = {table->mark != VP_COMMA, table->mark != VP_POINT};
-    vp_rewind_records(records, table->start, table->separator);
+    vp_rewind_records(records, table->separator);
     do {
         VP_TRY(vp_next_record(records, error));
-        if (vp_is_blank(records) || records->is_comment || rows++)
+        if (!records->used || records->is_comment || rows++)
             continue;
-        length = records->used;
-        for (int64_t i = 0; i < length; i++) {
-            vp_cell_kind kind = vp_classify_cell(vp_cell(records, i));
+        for (; length < records->used; length++) {
+            const vp_cell_kind kind = vp_classify_cell(vp_cell(records, length));
             for (int mark = VP_POINT; mark <= VP_COMMA; mark++)
                 valid[mark] &= kind.missing || (kind.valid[mark] && !kind.grouped[mark]);
         }
     } while (records->count && rows < 2);
-    table->is_one_row = rows == 1 && length >= 3 && (valid[VP_POINT] || valid[VP_COMMA]);
-    if (!table->is_one_row)
-        return VASTPIX_OK;
-    table->length = length;
-    table->channels = 1;
-    table->marks[0] = valid[VP_POINT] ? VP_POINT : VP_COMMA;
-    table->last_line = INT64_MAX;
-    return (table->kinds = calloc(1, 1)) ? VASTPIX_OK : vp_no_memory(error);
+    if ((table->is_one_row = rows == 1 && length >= 3 && (valid[VP_POINT] || valid[VP_COMMA]))) {
+        table->length = length;
+        table->channels = 1;
+        table->marks[0] = valid[VP_POINT] ? VP_POINT : VP_COMMA;
+    }
+    return VASTPIX_OK;
 }
 
 static vastpix_status open_text(vp_source *source, vastpix_error *error) {
     static const char *const marks[] = {"point", "comma"};
-    text_reader *reader = source->state = calloc(1, sizeof *reader);
-    if (!reader)
+    const vp_read_request *request = &source->request;
+    vp_table *table = source->state = malloc(sizeof *table);
+    if (!table)
         return vp_no_memory(error);
+    *table = (vp_table){.records = {.descriptor = fileno(source->file), .end = source->file_bytes},
+                        .source = source,
+                        .mark = VP_UNKNOWN_MARK,
+                        .last_line = INT64_MAX};
     source->release = release;
     source->read = read_text;
-    reader->copy = -1;
-    vp_table *table = &reader->table;
-    table->mark = VP_UNKNOWN_MARK;
-    VP_TRY(
-        vp_parse_choice("--decimal", source->request.decimal, marks, VP_COUNT(marks), &table->mark, error));
-    VP_TRY(find_text(source, reader, error));
-    VP_TRY(vp_find_separator(table, &reader->records, source, error));
-    if (!source->request.column || source->request.is_further_input ||
-        vp_same_name(source->request.column, "all"))
-        VP_TRY(check_for_one_row(reader, error));
+    VP_TRY(vp_parse_choice("--decimal", request->decimal, marks, VP_COUNT(marks), &table->mark, error));
+    VP_TRY(find_text(source, table, error));
+    VP_TRY(vp_find_separator(table, error));
+    if (!request->column || request->is_further_input || !strcasecmp(request->column, "all"))
+        VP_TRY(check_for_one_row(table, error));
     if (!table->is_one_row) {
-        VP_TRY(vp_find_heading(table, &reader->records, source, error));
-        VP_TRY(vp_choose_columns(table, &reader->records, source, error));
+        VP_TRY(vp_find_heading(table, error));
+        VP_TRY(vp_take_census(table, error));
+        VP_TRY(vp_choose_columns(table, error));
         source->metadata.table = table;
     }
     source->shape = (vastpix_shape){table->length, 1, table->channels, VASTPIX_F64, true};
-    vp_rewind_records(&reader->records, table->start, table->separator);
+    vp_rewind_records(&table->records, table->separator);
     return VASTPIX_OK;
 }
 

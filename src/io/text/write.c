@@ -1,10 +1,11 @@
 /* A line for each sample. If the signal came from a table, that is read again, and copied with the results in
  * the place of its chosen columns. */
+#include "base/letters.h"
 #include "base/number.h"
 #include "io/text/table.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 typedef struct {
     FILE *file;
@@ -14,6 +15,7 @@ typedef struct {
     int16_t *channels; /* for each column, its channel plus 1, or 0 */
     int64_t width;     /* up to the last chosen column */
     bool commas;       /* are the decimal mark */
+    bool is_terminal;
 } text_writer;
 
 static void release(void *state) {
@@ -29,25 +31,26 @@ static bool is_formula(const char *text) {
     return *start && strchr("=+-@", *start) && vp_is_words(vp_classify_cell(start));
 }
 
-/* Any separator gets quotes, because a spreadsheet may assume another than the file's. */
-static void put_cell(const text_writer *writer, const char *text, bool is_first) {
-    bool guarded = is_formula(text), spaced = writer->separator == VP_SPACES;
-    bool has_separator = strpbrk(text, "\";\t\r\n") ||
-                         (writer->separator && strchr(text, writer->separator)) ||
-                         (strchr(text, ',') && !vp_is_number(vp_classify_cell(text)));
-    bool like_comment = is_first && *text && strchr("#%/", *text) && text[1] && !vp_is_error_cell(text);
-    if (!has_separator && !like_comment && (*text || !spaced)) {
-        fputs_unlocked(guarded ? "'" : "", writer->file);
-        fputs_unlocked(text, writer->file);
-        return;
+static void put_text(const text_writer *writer, const char *text) {
+    for (char escaped[256]; *text && writer->is_terminal; fputs_unlocked(escaped, writer->file))
+        text += vp_escape(escaped, sizeof escaped, text);
+    fputs_unlocked(text, writer->file);
+}
+
+/* Any separator gets quotes, because a spreadsheet may assume another than the file's. A first cell that
+ * looks like a comment keeps those that it had. */
+static void put_cell(const text_writer *writer, char *text, bool is_first) {
+    const bool is_guarded = is_formula(text);
+    const bool is_quoted = strpbrk(text, "\";\t\r\n") || strchr(text, writer->separator) ||
+                           (!*text && writer->separator == VP_SPACES) ||
+                           (strchr(text, ',') && !vp_is_number(vp_classify_cell(text))) ||
+                           (is_first && *text && strchr("#%/", *text) && text[1] &&
+                            !writer->records.is_comment && !vp_is_error_cell(text));
+    fputs_unlocked(is_quoted ? is_guarded ? "\"'" : "\"" : is_guarded ? "'" : "", writer->file);
+    while (text) {
+        put_text(writer, strsep(&text, "\""));
+        fputs_unlocked(text ? "\"\"" : is_quoted ? "\"" : "", writer->file);
     }
-    fputs_unlocked(guarded ? "\"'" : "\"", writer->file);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc_unlocked('"', writer->file);
-        putc_unlocked(*text, writer->file);
-    }
-    putc_unlocked('"', writer->file);
 }
 
 static void put_number(const text_writer *writer, vastpix_type type, const uint8_t *sample) {
@@ -62,23 +65,16 @@ static void put_number(const text_writer *writer, vastpix_type type, const uint8
     }
 }
 
-/* A spreadsheet splits a comment into cells too. */
+/* A spreadsheet splits a comment into cells too. The comment's own cells make room for each part. */
 static void put_comment(const text_writer *writer, const vp_records *records) {
-    for (int64_t start = 0, length; start < records->raw_length; start += length) {
-        const char *part = records->raw + start;
-        for (length = 0;
-             start + length < records->raw_length && !(part[length] && strchr(",;\t|", part[length]));)
-            length++;
-        char text[64];
-        int64_t lead = 0;
-        while (lead < length && (part[lead] == ' ' || part[lead] == '"'))
-            lead++;
-        snprintf(text, sizeof text, "%.*s", (int)(length - lead), part + lead);
-        fputs_unlocked(
-            is_formula(text) || (length - lead >= (int64_t)sizeof text && strchr("=+-@", *text)) ? "'" : "",
-            writer->file);
-        length += start + length < records->raw_length;
-        fwrite_unlocked(part, 1, length, writer->file);
+    char *part = records->text.data;
+    for (const char *next = records->raw, *end = next + records->raw_length; next <= end; next++) {
+        const size_t length = strcspn(next, ",;\t|\r\n");
+        *(char *)mempcpy(part, next, length) = '\0';
+        fputs_unlocked(is_formula(part) ? "'" : "", writer->file);
+        put_text(writer, part);
+        next += length;
+        putc_unlocked(next < end ? *next : '\n', writer->file);
     }
 }
 
@@ -91,7 +87,7 @@ static void put_line(const text_writer *writer, const vastpix_shape *shape, cons
         if (pixel && i < writer->width && writer->channels[i])
             put_number(writer, shape->type, pixel + (writer->channels[i] - 1) * vp_type_size(shape->type));
         else
-            put_cell(writer, vp_cell(records, i), i == 0);
+            put_cell(writer, i < records->count ? (char *)vp_cell(records, i) : (char[]){""}, i == 0);
     }
     putc_unlocked('\n', writer->file);
 }
@@ -103,14 +99,12 @@ static vastpix_status copy_other_lines(text_writer *writer, vastpix_error *error
         VP_TRY(vp_next_record(records, error));
         if (!records->count || vp_is_sample(writer->table, records))
             return VASTPIX_OK;
-        if (records->is_comment) {
+        if (records->is_comment)
             put_comment(writer, records);
+        else if (!records->used)
             putc_unlocked('\n', writer->file);
-        } else if (vp_is_blank(records)) {
-            putc_unlocked('\n', writer->file);
-        } else if (records->line != writer->table->skipped_line) {
+        else if (records->line != writer->table->skipped_line)
             put_line(writer, NULL, NULL);
-        }
     }
 }
 
@@ -122,8 +116,7 @@ static vastpix_status write_text(vp_sink *sink, int64_t first, int64_t count, co
         if (writer->table)
             VP_TRY(copy_other_lines(writer, error));
         if (writer->table && !writer->records.count)
-            return vp_fail(error, VASTPIX_ERROR_FILE,
-                           "the input changed while it was read; run the job again");
+            return vp_input_changed(error);
         put_line(writer, &sink->shape, pixels + i * vp_pixel_bytes(&sink->shape));
         if (ferror_unlocked(writer->file))
             return vp_write_failed(error);
@@ -163,7 +156,7 @@ static void choose_dialect(text_writer *writer, const char *extension) {
 static vastpix_status keep_byte_order_mark(text_writer *writer, vastpix_error *error) {
     vp_records *records = &writer->records;
     bool needed = false;
-    vp_rewind_records(records, writer->table->start, writer->table->separator);
+    vp_rewind_records(records, writer->table->separator);
     do {
         VP_TRY(vp_next_record(records, error));
         for (int64_t i = 0; records->count && i < records->raw_length; i++)
@@ -182,18 +175,20 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
     sink->finish_page = finish_text;
     const vp_table *table = writer->table = sink->metadata.table;
     writer->file = sink->output.file;
+    writer->is_terminal = isatty(fileno(writer->file));
     choose_dialect(writer, sink->target.extension);
     for (int c = 0; c < sink->shape.channels; c++)
-        writer->width = vp_max(writer->width, (table ? table->columns[c] : c) + 1);
+        writer->width = vp_max(writer->width, (table ? table->chosen[c] : c) + 1);
     if (!(writer->channels = calloc(writer->width + 1, sizeof *writer->channels)))
         return vp_no_memory(error);
     for (int c = 0; c < sink->shape.channels; c++)
-        writer->channels[table ? table->columns[c] : c] = (int16_t)(c + 1);
+        writer->channels[table ? table->chosen[c] : c] = (int16_t)(c + 1);
     if (!table)
         return VASTPIX_OK;
-    writer->records = (vp_records){.descriptor = table->descriptor, .end = table->end};
+    writer->records = (vp_records){
+        .descriptor = table->records.descriptor, .start = table->records.start, .end = table->records.end};
     if (table->had_byte_order_mark)
         VP_TRY(keep_byte_order_mark(writer, error));
-    vp_rewind_records(&writer->records, table->start, table->separator);
+    vp_rewind_records(&writer->records, table->separator);
     return VASTPIX_OK;
 }

@@ -1,20 +1,12 @@
+#include "io/tiff/exif.h"
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
+#include "io/trailer.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int short_tag(TIFF *tiff, uint32_t tag, uint16_t value) {
-    TIFFGetField(tiff, tag, &value);
-    return value;
-}
-
-static int64_t long_tag(TIFF *tiff, uint32_t tag, uint32_t value) {
-    TIFFGetField(tiff, tag, &value);
-    return value;
-}
 
 void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page) {
     if (page->compression == COMPRESSION_JPEG && page->photometric == PHOTOMETRIC_YCBCR &&
@@ -27,15 +19,15 @@ void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page) {
 static bool needs_rgba(TIFF *tiff, const vp_tiff_page *page) {
     if (page->photometric == PHOTOMETRIC_YCBCR)
         return page->compression != COMPRESSION_JPEG ||
-               short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE;
-    return page->compression == COMPRESSION_OJPEG || page->photometric == PHOTOMETRIC_CIELAB;
+               vp_short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE;
+    return page->compression == COMPRESSION_OJPEG;
 }
 
-static vp_tiff_method usual_method(TIFF *tiff, const vp_tiff_page *page) {
+static vp_tiff_method usual_method(const vp_tiff_page *page) {
     int bits = page->encoding.bits;
     bool whole_words = bits >= 8 && !(bits & (bits - 1));
     bool deflate = page->compression == COMPRESSION_ADOBE_DEFLATE || page->compression == COMPRESSION_DEFLATE;
-    if (short_tag(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+    if (page->has_low_bits_first)
         return VP_BY_LIBTIFF;
     if (page->compression == COMPRESSION_NONE)
         return VP_IN_PLACE;
@@ -46,11 +38,11 @@ static vp_tiff_method usual_method(TIFF *tiff, const vp_tiff_page *page) {
 }
 
 static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
-    int format = short_tag(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
-        bits = short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1);
-    page->stored.channels = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+    int format = vp_short_tag(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+        bits = vp_short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+    page->stored.channels = vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
     page->grid.planes =
-        short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? page->stored.channels : 1;
+        vp_short_tag(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? page->stored.channels : 1;
     page->samples = page->grid.planes > 1 ? 1 : page->stored.channels;
     if (page->method == VP_AS_RGBA) {
         char reason[1024];
@@ -71,7 +63,8 @@ static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_e
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "its samples (%d bits, format %d) are not plain integers or reals; convert it first",
                        bits, format);
-    page->method = usual_method(tiff, page);
+    page->has_low_bits_first = vp_short_tag(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB;
+    page->method = usual_method(page);
     bool swapped_by_codec = page->method != VP_IN_PLACE && (bits <= 32 || bits == 64);
     page->encoding.big_endian = TIFFIsBigEndian(tiff) && !swapped_by_codec;
     return VASTPIX_OK;
@@ -79,16 +72,17 @@ static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_e
 
 static vastpix_status describe_grid(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
     vp_grid *grid = &page->grid;
-    grid->width = page->stored.width = long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
-    grid->height = page->stored.height = long_tag(tiff, TIFFTAG_IMAGELENGTH, 0);
+    grid->width = page->stored.width = vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
+    grid->height = page->stored.height = vp_long_tag(tiff, TIFFTAG_IMAGELENGTH, 0);
     grid->tiled = TIFFIsTiled(tiff);
-    grid->chunk_width = grid->tiled ? long_tag(tiff, TIFFTAG_TILEWIDTH, 0) : grid->width;
-    grid->chunk_height = grid->tiled ? long_tag(tiff, TIFFTAG_TILELENGTH, 0)
-                                     : vp_min(long_tag(tiff, TIFFTAG_ROWSPERSTRIP, UINT32_MAX), grid->height);
+    grid->chunk_width = grid->tiled ? vp_long_tag(tiff, TIFFTAG_TILEWIDTH, 0) : grid->width;
+    grid->chunk_height = grid->tiled
+                             ? vp_long_tag(tiff, TIFFTAG_TILELENGTH, 0)
+                             : vp_min(vp_long_tag(tiff, TIFFTAG_ROWSPERSTRIP, UINT32_MAX), grid->height);
     grid->row_bytes = vp_ceil_div(grid->chunk_width * page->samples * page->encoding.bits, 8);
     if (vp_check_shape(&page->stored, error))
         return error->status = VASTPIX_ERROR_FILE;
-    if (long_tag(tiff, TIFFTAG_IMAGEDEPTH, 1) > 1)
+    if (vp_long_tag(tiff, TIFFTAG_IMAGEDEPTH, 1) > 1)
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "it holds a volume in one page; save it with a page for each slice");
     bool sound =
@@ -109,6 +103,20 @@ static vastpix_status describe_palette(TIFF *tiff, vp_tiff_page *page, vastpix_e
     return VASTPIX_OK;
 }
 
+static vastpix_status describe_lab(vp_source *source, TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
+    const int bits = page->encoding.bits, channels = page->stored.channels;
+    if (page->encoding.kind == 'f' || !(bits == 8 ? channels >= 3 : bits == 16 && channels == 3))
+        return vp_unsupported(error, "its colours are Lab in %d channels of %d bits", channels, bits);
+    page->colours = VP_LAB;
+    page->encoding.kind = 'u';
+    vp_encoding_type(page->encoding, &page->stored.type);
+    source->shape.type = VASTPIX_U8;
+    const float *white = NULL;
+    TIFFGetField(tiff, TIFFTAG_WHITEPOINT, &white);
+    page->lab = vp_describe_lab(bits, page->photometric == PHOTOMETRIC_ICCLAB, white);
+    return VASTPIX_OK;
+}
+
 static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_page *page,
                                        vastpix_error *error) {
     source->shape = page->stored;
@@ -125,8 +133,11 @@ static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_pa
         source->shape.channels += 2;
         return describe_palette(tiff, page, error);
     }
+    if (page->photometric == PHOTOMETRIC_CIELAB ||
+        (page->photometric == PHOTOMETRIC_ICCLAB && page->stored.channels >= 3))
+        return describe_lab(source, tiff, page, error);
     if (page->photometric == PHOTOMETRIC_SEPARATED && page->stored.channels - extra_count == 4 &&
-        short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
+        vp_short_tag(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
         page->colours = VP_CMYK;
         source->shape.channels--;
     } else if (page->photometric == PHOTOMETRIC_LOGLUV && page->stored.channels == 3) {
@@ -167,12 +178,21 @@ static void settle_24_bits(vp_source *source, vp_tiff_page *page) {
 /* No codec but the fax ones packs more than this many bytes into one; zstd comes nearest. */
 enum { MAX_PACKING_RATIO = 1 << 17 };
 
+/* A TIFF does not mark its end. If files were joined, the next one follows the last page and directory. A
+ * JPEG there is a thumbnail or a tile of this one. */
+static vastpix_status check_end(const vp_tiff_reader *reader, int64_t end_of_chunks, vastpix_error *error) {
+    int64_t next = vp_max(end_of_chunks, reader->handle.furthest_read);
+    const vp_format *format;
+    VP_TRY(vp_find_next_file(reader->source, &next, &format, error));
+    return format && format != &vp_format_jpeg ? vp_file_follows(format, next, error) : VASTPIX_OK;
+}
+
 static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error) {
-    const vp_tiff_page *page = &reader->page;
+    vp_tiff_page *page = &reader->page;
     const vp_grid *grid = &page->grid;
     vp_source *source = reader->source;
     TIFF *tiff = reader->handle.tiff;
-    int64_t count = grid->tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff), absent = 0;
+    int64_t count = grid->tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff), absent = 0, end = 0;
     if (!TIFFGetField(tiff, TIFFTAG_STRIPOFFSETS, &reader->offsets) ||
         !TIFFGetField(tiff, TIFFTAG_STRIPBYTECOUNTS, &reader->byte_counts) || !reader->offsets ||
         !reader->byte_counts)
@@ -181,7 +201,7 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
     VP_TRY(vp_tiff_directory_was_read(&reader->handle, true, error));
     for (int64_t i = 0; i < count; i++) {
         if (vp_is_absent(reader, (uint32_t)i)) {
-            absent++;
+            absent += !reader->offsets[i];
             continue;
         }
         vp_chunk chunk = {.row = i / vp_chunks_across(grid) % vp_chunks_down(grid)};
@@ -197,14 +217,21 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
                               grid->tiled ? "tile" : "strip", i);
         if (page->shift > source->file_bytes || !offset || offset > room || bytes > room - offset)
             return vp_corrupt(error, "its %s %" PRId64 " lies outside it", grid->tiled ? "tile" : "strip", i);
+        page->packed_bytes = vp_max(page->packed_bytes, (int64_t)bytes);
+        end = vp_max(end, (int64_t)(offset + bytes) + page->shift);
     }
-    if (absent && page->method == VP_AS_RGBA)
-        return vp_corrupt(error, "%s", "some of its tiles or strips are missing");
     if (absent)
         vp_warn(source->request.listener, source->path,
                 "%" PRId64 " of its %" PRId64 " tiles or strips were never written; they are read as %s",
                 absent, count, source->metadata.has_no_data ? "no-data" : "0");
-    return VASTPIX_OK;
+    return source->page + 1 < source->page_count ? VASTPIX_OK : check_end(reader, end, error);
+}
+
+/* For a file without the tag. */
+static uint16_t usual_photometric(TIFF *tiff, int compression) {
+    if (compression >= COMPRESSION_CCITTRLE && compression <= COMPRESSION_CCITTFAX4)
+        return PHOTOMETRIC_MINISWHITE;
+    return vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
 
 static vastpix_status open_page(vp_source *source, vastpix_error *error) {
@@ -212,25 +239,27 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     vp_tiff_page *page = &reader->page;
     TIFF *tiff = reader->handle.tiff;
     vp_stop_unpacking(reader);
-    bool shares_directory = source->page >= reader->directory_count;
-    *page = (vp_tiff_page){.directory =
-                               ((uint64_t *)reader->directories.data)[shares_directory ? 0 : source->page]};
+    const vp_tiff_directory directory = vp_directory_of_page(reader, source->page);
+    *page = (vp_tiff_page){.directory = directory.offset};
     VP_TRY(vp_enter_tiff_directory(&reader->handle, page->directory, error));
     if (reader->handle.ignored_tag)
         return vp_corrupt(error, "its %s tag is malformed", reader->handle.ignored_tag);
-    if (reader->handle.guessed_tag)
+    /* ImageJ gives deeper samples a table of 256 colours to show them in, which says nothing of their values.
+     */
+    if (reader->handle.guessed_tag &&
+        !(strstr(reader->handle.guessed_tag, "ColorMap") && vp_short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1) > 8))
         vp_warn(source->request.listener, source->path,
                 "its %s tag is wrong and was ignored, so samples may be wrong too; check the result",
                 reader->handle.guessed_tag);
-    page->compression = short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    page->photometric = short_tag(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    page->compression = vp_short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    page->photometric = vp_short_tag(tiff, TIFFTAG_PHOTOMETRIC, usual_photometric(tiff, page->compression));
     if (!TIFFIsCODECConfigured((uint16_t)page->compression))
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "this libtiff lacks its compression, number %d; save it with deflate or LZW",
                        page->compression);
     const TIFFField *predictor = TIFFFindField(tiff, TIFFTAG_PREDICTOR, TIFF_ANY);
     page->predictor = predictor && !TIFFFieldPassCount(predictor)
-                          ? short_tag(tiff, TIFFTAG_PREDICTOR, PREDICTOR_NONE)
+                          ? vp_short_tag(tiff, TIFFTAG_PREDICTOR, PREDICTOR_NONE)
                           : PREDICTOR_NONE;
     page->method = needs_rgba(tiff, page) ? VP_AS_RGBA : VP_BY_LIBTIFF;
     vp_set_tiff_colour_mode(tiff, page);
@@ -239,82 +268,20 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     VP_TRY(describe_colours(source, tiff, page, error));
     if (!vp_read_tiff_tags(tiff, &source->metadata))
         return vp_no_memory(error);
+    VP_TRY(vp_check_metadata_bytes((int64_t)strlen(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION)), error));
+    source->metadata.tiff_exif = vp_has_tiff_exif(tiff) ? &reader->handle : NULL;
     convert_no_data(source, page);
     settle_24_bits(source, page);
     source->metadata.no_data_is_nan = source->metadata.has_no_data && page->encoding.kind == 'f';
-    if (shares_directory)
-        page->shift = vp_mul(source->page, vp_mul(page->grid.row_bytes, page->grid.height));
+    page->shift = vp_mul(source->page - directory.first_page,
+                         vp_mul(page->grid.row_bytes * page->grid.planes, page->grid.height));
     VP_TRY(check_chunks(reader, error));
 
     vp_tiff_page unlimited = *page;
     source->share.wanted_bytes = vp_plan_unpacking(&unlimited, source->share.threads, VP_HUGE);
+    source->share.held_bytes = vp_held_tiff_bytes(page);
     source->random_access = page->method == VP_IN_PLACE;
     source->read_view = vp_read_tiff_view;
-    return VASTPIX_OK;
-}
-
-static const char *description_of(TIFF *tiff) {
-    const char *description;
-    return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ? description : "";
-}
-
-/* ImageJ past 4 GiB, and tifffile if asked, write only a stack's first directory; the other pages follow its
- * samples. */
-static int64_t announced_pages(TIFF *tiff) {
-    const char *description = description_of(tiff), *shape = strstr(description, "\"shape\": [");
-    if (short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE || TIFFIsTiled(tiff))
-        return 1;
-    const char *images = strncmp(description, "ImageJ=", 7) ? NULL : strstr(description, "\nimages=");
-    if (images || !shape || !strstr(description, "\"truncated\": true"))
-        return images ? vp_clamp(strtoll(images + 8, NULL, 10), 1, INT32_MAX) : 1;
-    int64_t samples = 1, in_page = vp_mul(long_tag(tiff, TIFFTAG_IMAGEWIDTH, 1),
-                                          long_tag(tiff, TIFFTAG_IMAGELENGTH, 1) *
-                                              short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1));
-    for (char *next = strchr(shape, '['); *next == '[' || *next == ',';)
-        samples = vp_mul(samples, vp_clamp(strtoll(next + 1, &next, 10), 1, VP_HUGE));
-    return vp_clamp(samples / vp_max(in_page, 1), 1, INT32_MAX);
-}
-
-/* Subdirectories usually hold a pyramid, so only the first one of the file is looked at. */
-static void warn_of_subdirectories(const vp_tiff_reader *reader) {
-    uint16_t count = 0;
-    const uint64_t *offsets;
-    if (!TIFFGetField(reader->handle.tiff, TIFFTAG_SUBIFD, &count, &offsets) || !count)
-        return;
-    vp_tiff below = {.descriptor = reader->handle.descriptor, .length = reader->handle.length};
-    if (vp_open_tiff(&below, "rhcD") && TIFFSetSubDirectory(below.tiff, offsets[0]) &&
-        long_tag(below.tiff, TIFFTAG_IMAGEWIDTH, 0) >= long_tag(reader->handle.tiff, TIFFTAG_IMAGEWIDTH, 0))
-        vp_warn(reader->source->request.listener, reader->source->path,
-                "the full-size images in its subdirectories are not read; save them as pages");
-    vp_close_tiff(&below);
-}
-
-/* A pyramid's reduced levels, and masks, are not pages. */
-static vastpix_status find_pages(vp_tiff_reader *reader, vastpix_error *error) {
-    vp_source *source = reader->source;
-    TIFF *tiff = reader->handle.tiff;
-    warn_of_subdirectories(reader);
-    /* An Aperio slide does not mark its levels, thumbnail and label. */
-    bool is_slide = !strncmp(description_of(tiff), "Aperio ", 7);
-    for (bool more = true; more;) {
-        int64_t kind = long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
-        if (kind & FILETYPE_MASK)
-            vp_warn(source->request.listener, source->path, "its mask of valid pixels is ignored");
-        if (!vp_grow_blob(&reader->directories, (reader->directory_count + 1) * (int64_t)sizeof(uint64_t)))
-            return vp_no_memory(error);
-        ((uint64_t *)reader->directories.data)[reader->directory_count] = TIFFCurrentDirOffset(tiff);
-        reader->directory_count += !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
-        if (reader->directory_count <= 1 && !kind)
-            source->page_count = announced_pages(tiff);
-        more = !TIFFLastDirectory(tiff) && !is_slide;
-        if (more)
-            VP_TRY(vp_tiff_directory_was_read(&reader->handle, TIFFReadDirectory(tiff), error));
-    }
-    if (!reader->directory_count)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "it has only thumbnails or masks for pages; export the image as a plain TIFF");
-    if (reader->directory_count > 1)
-        source->page_count = reader->directory_count;
     return VASTPIX_OK;
 }
 
@@ -336,6 +303,6 @@ vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error) {
     reader->handle = (vp_tiff){.descriptor = fileno(source->file), .length = source->file_bytes};
     /* "c": strips as they are in the file; "D": their offsets only when they are asked for. */
     VP_TRY(vp_tiff_directory_was_read(&reader->handle, vp_open_tiff(&reader->handle, "rmcD"), error));
-    VP_TRY(find_pages(reader, error));
+    VP_TRY(vp_find_tiff_pages(reader, error));
     return open_page(source, error);
 }

@@ -18,7 +18,12 @@ static tmsize_t read_bytes(thandle_t state, void *data, tmsize_t bytes) {
     vp_tiff *handle = state;
     handle->cut_short |= bytes > handle->length - handle->position;
     bytes = handle->memory ? 0 : vp_clamp(handle->length - handle->position, 0, bytes);
-    return account(handle, vp_read_at(handle->descriptor, data, bytes, handle->position), bytes);
+    handle->furthest_read = vp_max(handle->furthest_read, handle->position + bytes);
+    return account(
+        handle,
+        vp_read_at(handle->descriptor, data, bytes, handle->position) &&
+            (!handle->mirror || vp_write_at(handle->mirror->descriptor, data, bytes, handle->position)),
+        bytes);
 }
 
 void vp_flush_tiff(vp_tiff *handle) {
@@ -157,6 +162,12 @@ vastpix_status vp_tiff_was_read(vp_tiff *handle, bool succeeded, vastpix_error *
         return errno == ENOMEM ? vp_no_memory(error) : vp_read_failed(error);
     if (succeeded && !*handle->complaint)
         return VASTPIX_OK;
+    static const char *const refusals[] = {"nsupported",    "not supported", "not implemented",
+                                           "annot handle",  "an not handle", "Sorry",
+                                           "not configured"};
+    if (find_any(handle->complaint, refusals, VP_COUNT(refusals)) &&
+        !strstr(handle->complaint, "marker type"))
+        return vp_unsupported(error, "%s", handle->complaint);
     return vp_corrupt(error, "%s", *handle->complaint ? handle->complaint : "libtiff cannot decode it");
 }
 

@@ -4,17 +4,19 @@
 #define VP_TIFF_HANDLE_H
 
 #include "base/blob.h"
-#include "base/error.h"
+#include "io/spool.h"
 
 #include <tiffio.h>
 
 /* Starts zeroed but for `descriptor` and `length`, or else `memory`. It must not move while it is open. */
-typedef struct {
+typedef struct vp_tiff {
     TIFF *tiff;
     int descriptor;
     int64_t position, length;
-    uint8_t *mapping; /* of the whole file, if libtiff is to read from that */
-    vp_blob *memory;  /* is written in place of a file */
+    uint8_t *mapping;       /* of the whole file, if libtiff is to read from that */
+    const vp_stash *mirror; /* gets what is read, at the same offsets; or NULL */
+    int64_t furthest_read;
+    vp_blob *memory; /* is written in place of a file */
     vp_blob
         lasting; /* memory that stays as it is until vp_flush_tiff: writes from it are put off, and joined */
     vp_blob waiting; /* those writes */
@@ -27,6 +29,22 @@ typedef struct {
      * and one that it guessed in the place of a wrong one. Or NULL. */
     const char *ignored_tag, *guessed_tag;
 } vp_tiff;
+
+/* A tag of the current directory, or else the given value. */
+static inline int vp_short_tag(TIFF *tiff, uint32_t tag, uint16_t value) {
+    TIFFGetField(tiff, tag, &value);
+    return value;
+}
+
+static inline int64_t vp_long_tag(TIFF *tiff, uint32_t tag, uint32_t value) {
+    TIFFGetField(tiff, tag, &value);
+    return value;
+}
+
+static inline const char *vp_text_tag(TIFF *tiff, uint32_t tag) {
+    const char *text = NULL;
+    return TIFFGetField(tiff, tag, &text) && text ? text : "";
+}
 
 /* False on failure. */
 bool vp_open_tiff(vp_tiff *handle, const char *mode);

@@ -81,7 +81,7 @@ static vastpix_status gather_chunk(void *context, int lane, int64_t item, vastpi
     for (; chunk.plane < page->grid.planes; chunk.plane++) {
         vp_view part = vp_channel_view(&pixels, chunk.plane, page->samples);
         uint32_t number = vp_chunk_number(&page->grid, chunk);
-        if (page->method != VP_AS_RGBA && vp_is_absent(reader, number)) {
+        if (vp_is_absent(reader, number)) {
             fill_absent(reader, &part);
             continue;
         }
@@ -139,8 +139,8 @@ static void invert(const vp_source *source, const vp_tiff_page *page, const vp_v
     }
 }
 
-/* Sets red, green and blue; returns how many stored samples they took the place of. */
-static int convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint8_t *to) {
+/* Sets red, green and blue; returns how many stored bytes they took the place of. */
+static int64_t convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint8_t *to) {
     static const double rgb_from_xyz[3][3] = {
         {3.2406, -1.5372, -0.4986}, {-0.9689, 1.8758, 0.0415}, {0.0557, -0.2040, 1.0570}};
     vastpix_type type = page->stored.type;
@@ -151,7 +151,11 @@ static int convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint8_t 
             to[c * size + size - 1] = (uint8_t)(value >> 8);
             to[c * size] = (uint8_t)value;
         }
-        return 1;
+        return size;
+    }
+    if (page->colours == VP_LAB) {
+        vp_lab_to_rgb(&page->lab, from, to);
+        return 3 * size;
     }
     int count = page->colours == VP_CMYK ? 4 : 3;
     double in[4] = {0}, full = brightest(page->encoding);
@@ -162,7 +166,7 @@ static int convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint8_t 
                  count == 4
                      ? (full - in[c]) * (full - in[3]) / full
                      : rgb_from_xyz[c][0] * in[0] + rgb_from_xyz[c][1] * in[1] + rgb_from_xyz[c][2] * in[2]);
-    return count;
+    return count * size;
 }
 
 static vastpix_status read_converted(vp_tiff_reader *reader, const vp_view *view, vastpix_error *error) {
@@ -180,7 +184,7 @@ static vastpix_status read_converted(vp_tiff_reader *reader, const vp_view *view
         for (int64_t y = stored.rect.y; y < vp_bottom(stored.rect); y++) {
             uint8_t *to = vp_at(view, stored.rect.x, y);
             for (int64_t x = 0; x < stored.rect.width; x++, from += pixel, to += view->pixel_stride) {
-                int64_t used = convert_pixel(page, from, to) * size;
+                int64_t used = convert_pixel(page, from, to);
                 if (used < pixel)
                     memcpy(to + 3 * size, from + used, pixel - used);
             }

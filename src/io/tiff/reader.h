@@ -1,4 +1,4 @@
-/* The TIFF reader. directory.c finds the pages and describes one, unpack.c decompresses its chunks, and
+/* The TIFF reader. pages.c finds the pages, directory.c describes one, unpack.c decompresses its chunks, and
  * pixels.c turns them into pixels. */
 #ifndef VP_TIFF_READER_H
 #define VP_TIFF_READER_H
@@ -8,6 +8,7 @@
 #include "io/spool.h"
 #include "io/tiff/grid.h"
 #include "io/tiff/handle.h"
+#include "io/tiff/lab.h"
 
 typedef enum {
     VP_IN_PLACE,      /* uncompressed: the rows are read straight from the file */
@@ -18,7 +19,7 @@ typedef enum {
     VP_AS_RGBA       /* colours that only libtiff's 8-bit RGBA interface understands */
 } vp_tiff_method;
 
-typedef enum { VP_AS_STORED, VP_MIN_IS_WHITE, VP_PALETTE, VP_CMYK, VP_XYZ } vp_tiff_colours;
+typedef enum { VP_AS_STORED, VP_MIN_IS_WHITE, VP_PALETTE, VP_CMYK, VP_XYZ, VP_LAB } vp_tiff_colours;
 
 typedef struct vp_unpacker vp_unpacker;
 
@@ -28,10 +29,13 @@ typedef struct {
     vp_encoding encoding; /* of an unpacked chunk */
     int samples;          /* a pixel, in such a chunk */
     int compression, predictor, photometric;
+    bool has_low_bits_first;
     vp_tiff_method method;
     vp_tiff_colours colours;
     uint16_t *colour_map[3];
     int colour_shift;
+    vp_lab lab;
+    int64_t packed_bytes; /* of its largest chunk */
     uint64_t directory;
     int64_t shift; /* of its chunks from those of the directory */
 
@@ -42,14 +46,22 @@ typedef struct {
     vp_stash band;
     vp_unpacker *unpackers;
     int unpacker_count;
+    bool copies_strips; /* to `copy`, a temporary file, which libtiff reads through `mapping` */
+    vp_stash copy;
     uint8_t *mapping;
     uint8_t *scratch;
 } vp_tiff_page;
 
+/* Its pages have their samples one after the other. */
+typedef struct {
+    uint64_t offset;
+    int64_t first_page;
+} vp_tiff_directory;
+
 typedef struct {
     vp_source *source;
     vp_tiff handle;
-    vp_blob directories; /* the offset of each page's */
+    vp_blob directories; /* a vp_tiff_directory for each that has pages */
     int64_t directory_count;
     const uint64_t *offsets, *byte_counts; /* of the page's chunks */
     vp_tiff_page page;
@@ -57,14 +69,21 @@ typedef struct {
 
 vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error);
 
+/* Lists the directories, and sets the source's page count and what it leaves unread. */
+vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error);
+vp_tiff_directory vp_directory_of_page(const vp_tiff_reader *reader, int64_t page);
+
 /* Asks the codecs that convert colours to do so. */
 void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page);
 
-/* A sparse file leaves out chunks that hold only no-data. */
+/* A sparse file leaves out chunks that hold only no-data. A slide gives its empty tiles an offset. */
 static inline bool vp_is_absent(const vp_tiff_reader *reader, uint32_t number) {
-    return !reader->offsets[number] && !reader->byte_counts[number];
+    return reader->page.compression != COMPRESSION_OJPEG && !reader->byte_counts[number] &&
+           (!reader->offsets[number] || reader->page.grid.tiled);
 }
 
+/* The memory that the page takes under any allowance. */
+int64_t vp_held_tiff_bytes(const vp_tiff_page *page);
 /* Sets the page's method for its size, and its units, lanes and band for that allowance. Returns the memory
  * that they take. */
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance);

@@ -17,23 +17,35 @@ static const private_tag geo_tags[VP_GEO_TAGS] = {
     {34736, TIFF_DOUBLE, "GeoDoubleParams"},     {34737, TIFF_ASCII, "GeoAsciiParams"},
     {50844, TIFF_DOUBLE, "RPCCoefficient"}};
 static const private_tag band_notes_tag = {42112, TIFF_ASCII, "GDALMetadata"},
-                         no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"};
+                         no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"},
+                         metamorph_tag = {33629, TIFF_RATIONAL, "UIC2"};
 
 /* How libtiff passes such a tag depends on whether something in this process, such as GDAL, has declared it.
  */
-static bool get_tag(TIFF *tiff, const private_tag *tag, vp_blob *blob) {
+static int64_t find_tag(TIFF *tiff, const private_tag *tag, void **data) {
     const TIFFField *field = TIFFFindField(tiff, tag->number, TIFF_ANY);
-    if (!field || TIFFFieldDataType(field) != tag->type)
-        return true;
-    void *data = NULL;
     uint16_t short_count = 0;
     uint32_t count = 0;
+    *data = NULL;
+    if (!field || TIFFFieldDataType(field) != tag->type)
+        return 0;
     if (TIFFFieldPassCount(field))
         TIFFGetField(tiff, tag->number,
-                     TIFFFieldReadCount(field) == TIFF_VARIABLE2 ? (void *)&count : &short_count, &data);
-    else if (tag->type == TIFF_ASCII && TIFFGetField(tiff, tag->number, &data))
-        count = (uint32_t)strlen(data) + 1;
-    return !data || vp_set_blob(blob, data, (int64_t)(count + short_count) * TIFFDataWidth(tag->type));
+                     TIFFFieldReadCount(field) == TIFF_VARIABLE2 ? (void *)&count : &short_count, data);
+    else if (tag->type == TIFF_ASCII && TIFFGetField(tiff, tag->number, data))
+        count = (uint32_t)strlen(*data) + 1;
+    return (int64_t)count + short_count;
+}
+
+static bool get_tag(TIFF *tiff, const private_tag *tag, vp_blob *blob) {
+    void *data;
+    const int64_t count = find_tag(tiff, tag, &data);
+    return !data || vp_set_blob(blob, data, count * TIFFDataWidth(tag->type));
+}
+
+int64_t vp_metamorph_planes(TIFF *tiff) {
+    void *data;
+    return find_tag(tiff, &metamorph_tag, &data);
 }
 
 static bool set_tag(TIFF *tiff, const private_tag *tag, const vp_blob *blob) {
@@ -73,8 +85,7 @@ bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     metadata->orientation = orientation == VP_UPRIGHT ? 0 : orientation;
 
-    const char *description = "";
-    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+    const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION);
     metadata->has_axes = strstr(description, "<OME") ||
                          (!strncmp(description, "ImageJ=", 7) &&
                           (strstr(description, "\nunit=") || strstr(description, "\nchannels=") ||

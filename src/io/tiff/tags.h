@@ -9,4 +9,7 @@
 bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata);
 bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata);
 
+/* Of a MetaMorph stack; 0 for any other directory. */
+int64_t vp_metamorph_planes(TIFF *tiff);
+
 #endif

@@ -1,5 +1,6 @@
 #include "base/pool.h"
 #include "base/system.h"
+#include "io/tiff/jpeg_padding.h"
 #include "io/tiff/predictor.h"
 #include "io/tiff/reader.h"
 
@@ -12,7 +13,9 @@
 
 /* A strip over the first size is unpacked in pieces of the second. */
 static const int64_t max_strip_bytes = 16 * VP_MIB, piece_bytes = VP_MIB / 2;
-enum { ZLIB_INPUT_BYTES = 65536, MIN_STREAMED_BYTES = 65536 };
+enum { INPUT_BYTES = 65536, MIN_STREAMED_BYTES = 65536, DECODER_BYTES = 128 << 10 };
+/* A chunk, libtiff's own, and four bytes for each of its samples. */
+enum { RGBA_COPIES = 6 };
 
 /* A lane's; or, where strips are unpacked in pieces, a plane's. */
 struct vp_unpacker {
@@ -28,6 +31,31 @@ static bool goes_in_pieces(const vp_tiff_page *page) {
     return page->method == VP_BY_ZLIB || page->method == VP_BY_SCANLINES;
 }
 
+/* These codecs unpack all of a chunk into memory of their own. */
+static bool holds_own_copy(const vp_tiff_page *page) {
+    return page->compression == COMPRESSION_JBIG || page->compression == COMPRESSION_LERC ||
+           page->compression == COMPRESSION_WEBP;
+}
+
+static bool can_stream(const vp_tiff_page *page) {
+    return !page->grid.tiled && page->method != VP_AS_RGBA && !holds_own_copy(page);
+}
+
+int64_t vp_held_tiff_bytes(const vp_tiff_page *page) {
+    const vp_grid *grid = &page->grid;
+    const int64_t chunk = vp_chunk_bytes(grid);
+    if (page->method == VP_IN_PLACE)
+        return 0;
+    /* To turn the bits of its bytes around, libtiff needs all of a packed strip. */
+    if (can_stream(page))
+        return chunk <= MIN_STREAMED_BYTES
+                   ? 0
+                   : vp_mul(grid->planes, vp_add(2 * grid->row_bytes + DECODER_BYTES,
+                                                 page->has_low_bits_first ? page->packed_bytes : 0));
+    const int copies = page->method == VP_AS_RGBA ? RGBA_COPIES : 1 + holds_own_copy(page);
+    return vp_add(vp_mul(chunk, copies), page->packed_bytes);
+}
+
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
     vp_grid *units = &page->units;
     *units = page->grid;
@@ -35,15 +63,19 @@ int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
     if (page->method == VP_IN_PLACE)
         return 0;
     int64_t limit = vp_clamp(allowance / 3, MIN_STREAMED_BYTES, max_strip_bytes);
-    if (!units->tiled && vp_chunk_bytes(units) > limit && page->method != VP_AS_RGBA &&
-        page->compression != COMPRESSION_JBIG) {
+    if (can_stream(page) && vp_max(vp_chunk_bytes(units), page->packed_bytes) > limit) {
         page->method = page->method == VP_BY_LIBDEFLATE ? VP_BY_ZLIB : VP_BY_SCANLINES;
         units->chunk_height = vp_max(vp_min(limit / units->planes, piece_bytes) / units->row_bytes, 1);
         page->band_rows = 1;
-        return vp_chunk_row_bytes(units) + 2 * piece_bytes;
+        /* libtiff holds all of a packed strip, unless the file is mapped. */
+        const int64_t packed =
+            page->method == VP_BY_SCANLINES ? vp_mul(page->packed_bytes, units->planes) : 0;
+        page->copies_strips = packed > limit && !page->has_low_bits_first;
+        return vp_chunk_row_bytes(units) + 2 * piece_bytes + (page->copies_strips ? 0 : packed);
     }
     /* A lane holds a packed chunk, and an unpacked one if the band is in a file. */
-    int64_t lane_bytes = vp_mul(vp_chunk_bytes(units), page->method == VP_AS_RGBA ? 6 : 2);
+    int64_t lane_bytes =
+        vp_mul(vp_chunk_bytes(units), page->method == VP_AS_RGBA ? RGBA_COPIES : 2 + holds_own_copy(page));
     page->band_rows = vp_band_chunk_rows(units, threads, allowance / 2);
     int64_t band_units = page->band_rows * vp_chunks_across(units) * units->planes;
     page->lanes = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_units));
@@ -116,7 +148,7 @@ static vastpix_status inflate_some(const vp_tiff_reader *reader, vp_unpacker *un
     for (*ended = false; *bytes && !*ended;) {
         int64_t left = (int64_t)reader->byte_counts[number] - unpacker->stream_offset;
         if (!stream->avail_in && left) {
-            stream->avail_in = (uInt)vp_min(left, ZLIB_INPUT_BYTES);
+            stream->avail_in = (uInt)vp_min(left, INPUT_BYTES);
             VP_TRY(fetch(reader, unpacker, (int64_t)reader->offsets[number] + unpacker->stream_offset,
                          stream->avail_in, error));
             stream->next_in = unpacker->packed.data;
@@ -171,6 +203,17 @@ static vastpix_status open_handle(const vp_tiff_reader *reader, vp_unpacker *unp
     return VASTPIX_OK;
 }
 
+static vastpix_status copy_strip(const vp_tiff_reader *reader, vp_unpacker *unpacker, uint32_t number,
+                                 vastpix_error *error) {
+    const int64_t end = (int64_t)(reader->offsets[number] + reader->byte_counts[number]);
+    for (int64_t offset = (int64_t)reader->offsets[number], bytes; offset < end; offset += bytes) {
+        bytes = vp_min(end - offset, INPUT_BYTES);
+        VP_TRY(fetch(reader, unpacker, offset, bytes, error));
+        VP_TRY(vp_stash_put(&reader->page.copy, offset, unpacker->packed.data, bytes, error));
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status unpack_piece(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk unit,
                                    uint8_t *to, vastpix_error *error) {
     const vp_tiff_page *page = &reader->page;
@@ -183,6 +226,8 @@ static vastpix_status unpack_piece(const vp_tiff_reader *reader, vp_unpacker *un
             VP_TRY(inflate_row(reader, unpacker, strip, y, to, error));
             continue;
         }
+        if (page->copies_strips && y % page->grid.chunk_height == 0)
+            VP_TRY(copy_strip(reader, unpacker, vp_chunk_number(&page->grid, strip), error));
         VP_TRY(open_handle(reader, unpacker, error));
         bool read = TIFFReadScanline(unpacker->handle.tiff, to, (uint32_t)y, (uint16_t)unit.plane) > 0;
         VP_TRY(vp_tiff_was_read(&unpacker->handle, read, error));
@@ -199,9 +244,15 @@ static vastpix_status decode_chunk(const vp_tiff_reader *reader, vp_unpacker *un
     VP_TRY(open_handle(reader, unpacker, error));
     VP_TRY(fetch(reader, unpacker, (int64_t)reader->offsets[number], bytes, error));
     memset(to, 0, unpacked); /* the fax codecs leave the bits after a row's end as they were */
-    bool read =
-        TIFFReadFromUserBuffer(unpacker->handle.tiff, number, unpacker->packed.data, bytes, to, unpacked);
-    return vp_tiff_was_read(&unpacker->handle, read, error);
+    vp_tiff *handle = &unpacker->handle;
+    bool read = TIFFReadFromUserBuffer(handle->tiff, number, unpacker->packed.data, bytes, to, unpacked);
+    /* libjpeg gives only its first warning, so it has to go through the chunk again without the cause. */
+    if (strstr(handle->complaint, "extraneous bytes")) {
+        *handle->complaint = '\0';
+        bytes = vp_drop_jpeg_padding(unpacker->packed.data, bytes);
+        read = TIFFReadFromUserBuffer(handle->tiff, number, unpacker->packed.data, bytes, to, unpacked);
+    }
+    return vp_tiff_was_read(handle, read, error);
 }
 
 static vastpix_status convert_chunk(const vp_tiff_reader *reader, vp_unpacker *unpacker, vp_chunk chunk,
@@ -242,15 +293,30 @@ static vastpix_status unpack_unit(void *context, int lane, int64_t item, vastpix
     uint8_t *to = page->band.spooled ? unpacker->unit.data : page->band.memory + vp_unit_offset(page, unit);
     if (goes_in_pieces(page))
         VP_TRY(unpack_piece(reader, unpacker, unit, to, error));
-    else if (page->method == VP_AS_RGBA)
-        VP_TRY(convert_chunk(reader, unpacker, unit, to, error));
     else if (!vp_is_absent(reader, vp_chunk_number(units, unit)))
-        VP_TRY((page->method == VP_BY_LIBDEFLATE ? inflate_chunk : decode_chunk)(reader, unpacker, unit, to,
-                                                                                 error));
+        VP_TRY((page->method == VP_AS_RGBA         ? convert_chunk
+                : page->method == VP_BY_LIBDEFLATE ? inflate_chunk
+                                                   : decode_chunk)(reader, unpacker, unit, to, error));
     if (!page->band.spooled)
         return VASTPIX_OK;
     return vp_stash_put(&page->band, vp_unit_offset(page, unit), to,
                         vp_chunk_rect(units, unit).height * units->row_bytes, error);
+}
+
+/* To cut a mapped file ends the process, so libtiff gets a temporary one that nobody else can reach. That has
+ * the page's directory, and later its strips, where the input has them. */
+static vastpix_status map_copy(vp_tiff_reader *reader, vastpix_error *error) {
+    vp_tiff_page *page = &reader->page;
+    vp_tiff copier = {
+        .descriptor = reader->handle.descriptor, .length = reader->handle.length, .mirror = &page->copy};
+    VP_TRY(vp_open_stash(&page->copy, copier.length, 0, error));
+    VP_TRY(vp_tiff_was_read(&copier, vp_open_tiff(&copier, "rhmc"), error));
+    vastpix_status status = vp_enter_tiff_directory(&copier, page->directory, error);
+    vp_close_tiff(&copier);
+    VP_TRY(status);
+    void *mapping = mmap(NULL, copier.length, PROT_READ, MAP_SHARED, page->copy.descriptor, 0);
+    page->mapping = mapping == MAP_FAILED ? NULL : mapping;
+    return page->mapping ? VASTPIX_OK : vp_spool_failed(error);
 }
 
 static vastpix_status start_unpacking(vp_tiff_reader *reader, vastpix_error *error) {
@@ -259,12 +325,8 @@ static vastpix_status start_unpacking(vp_tiff_reader *reader, vastpix_error *err
     if (!(page->unpackers = calloc(count, sizeof *page->unpackers)))
         return vp_no_memory(error);
     page->unpacker_count = count;
-    /* libtiff copies a whole packed strip into memory, unless the file is mapped. */
-    if (page->method == VP_BY_SCANLINES) {
-        void *mapping =
-            mmap(NULL, reader->handle.length, PROT_READ, MAP_SHARED, reader->handle.descriptor, 0);
-        page->mapping = mapping == MAP_FAILED ? NULL : mapping;
-    }
+    if (page->copies_strips)
+        VP_TRY(map_copy(reader, error));
     /* With one unit to a band, a file would save nothing. */
     int64_t bytes = vp_mul(vp_chunk_row_bytes(&page->units), page->band_rows);
     return vp_open_stash(&page->band, bytes,
@@ -299,6 +361,7 @@ void vp_stop_unpacking(vp_tiff_reader *reader) {
     }
     if (page->mapping)
         munmap(page->mapping, reader->handle.length);
+    vp_close_stash(&page->copy);
     vp_close_stash(&page->band);
     free(page->unpackers);
     free(page->scratch);

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "io/spool.h"
+#include "io/tiff/exif.h"
 #include "io/tiff/pack.h"
 #include "io/tiff/tags.h"
 
@@ -307,6 +308,10 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
     writer->grid = choose_grid(&sink->shape);
     writer->band_row = writer->predictor = 0;
     sink->share.wanted_bytes = plan_packing(writer, VP_HUGE);
+    /* A strip has at least a row; packing it takes its differences and the result too. */
+    if (!writer->grid.tiled)
+        sink->share.held_bytes =
+            vp_mul(vp_chunk_bytes(&writer->grid), writer->compression == VP_UNCOMPRESSED ? 1 : 4);
     sink->share.band_rows = writer->grid.tiled ? writer->grid.chunk_height : 0;
     if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
         return vp_fail(error, VASTPIX_ERROR_FILE,
@@ -317,5 +322,7 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
         VP_TRY(vp_tiff_was_written(
             &writer->handle, vp_open_tiff(&writer->handle, needs_big_tiff(writer) ? "w8" : "w"), error));
     }
-    return vp_tiff_was_written(&writer->handle, describe_page(writer), error);
+    VP_TRY(vp_tiff_was_written(&writer->handle, describe_page(writer), error));
+    return sink->metadata.tiff_exif ? vp_copy_tiff_exif(sink->metadata.tiff_exif, &writer->handle, error)
+                                    : VASTPIX_OK;
 }

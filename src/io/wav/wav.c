@@ -19,7 +19,7 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
 #ifdef VP_HAVE_WAV
 
 #include "base/system.h"
-#include "io/encoding.h"
+#include "io/wav/header.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -34,8 +34,8 @@ static const int subformats[VP_TYPE_COUNT] = {[VASTPIX_U8] = SF_FORMAT_PCM_U8,
 
 typedef struct {
     SNDFILE *sound;
-    int descriptor, failure; /* the errno of the first transfer that failed */
-    int64_t position, length;
+    int descriptor, failure;         /* the errno of the first transfer that failed */
+    int64_t start, position, length; /* of the part of the file that libsndfile sees */
 } wav_codec;
 
 static sf_count_t file_length(void *state) {
@@ -63,7 +63,7 @@ static sf_count_t account(wav_codec *codec, bool moved, sf_count_t bytes) {
 static sf_count_t read_bytes(void *data, sf_count_t bytes, void *state) {
     wav_codec *codec = state;
     bytes = vp_clamp(codec->length - codec->position, 0, bytes);
-    return account(codec, vp_read_at(codec->descriptor, data, bytes, codec->position), bytes);
+    return account(codec, vp_read_at(codec->descriptor, data, bytes, codec->start + codec->position), bytes);
 }
 
 static sf_count_t write_bytes(const void *data, sf_count_t bytes, void *state) {
@@ -79,63 +79,14 @@ static void release(void *state) {
     free(codec);
 }
 
-static wav_codec *new_codec(FILE *file, int64_t length, int mode, SF_INFO *info) {
+static wav_codec *new_codec(FILE *file, int64_t start, int64_t end, int mode, SF_INFO *info) {
     wav_codec *codec = malloc(sizeof *codec);
     if (codec) {
-        *codec = (wav_codec){.descriptor = fileno(file), .length = length};
+        *codec = (wav_codec){.descriptor = fileno(file), .start = start, .length = end - start};
         SF_VIRTUAL_IO calls = {file_length, seek_file, read_bytes, write_bytes, file_position};
         codec->sound = sf_open_virtual(&calls, mode, info, codec);
     }
     return codec;
-}
-
-/* After the samples may come further chunks, whose names are letters, a tag, or a little padding. */
-static bool are_stray_samples(const uint8_t next[9], int64_t left, int64_t padding) {
-    const uint8_t *name = next + (padding && !next[0]);
-    bool is_chunk =
-        vp_min((int64_t)vp_get_bytes(name + 4, 4, false), (int64_t)vp_get_bytes(name + 4, 4, true)) < left;
-    for (int i = 0; i < 4; i++)
-        is_chunk &= name[i] >= ' ' && name[i] <= '~';
-    return !is_chunk && memcmp(name, "TAG", 3) != 0 && memcmp(name, "ID3", 3) != 0;
-}
-
-/* libsndfile takes whatever is left of a file that was cut, so the length of the samples is checked here. */
-static vastpix_status check_complete(const vp_source *source, vastpix_error *error) {
-    uint8_t chunk[24];
-    bool big_endian = false;
-    int64_t long_size = -1;
-    for (int64_t offset = 0, size; vp_read_at(fileno(source->file), chunk, 8, offset);
-         offset += offset ? 8 + size + size % 2 : 12) {
-        big_endian |= !offset && chunk[3] == 'X';
-        size = (int64_t)vp_get_bytes(chunk + 4, 4, big_endian);
-        if (!memcmp(chunk, "ds64", 4)) {
-            if (!vp_read_at(fileno(source->file), chunk, sizeof chunk, offset))
-                break;
-            long_size = (int64_t)(vp_get_bytes(chunk + 16, 8, false) & INT64_MAX);
-        }
-        if (memcmp(chunk, "data", 4) != 0)
-            continue;
-        /* What a program writes to a pipe, where it cannot go back to fill in the length. */
-        bool unknown =
-            long_size < 0 && (size >= UINT32_MAX - 1 || (size >= 0x7FFFE000 && size <= 0x80000000));
-        int64_t promised = long_size < 0 ? size : long_size, present = source->file_bytes - offset - 8;
-        if (promised > present && !unknown)
-            return vp_corrupt(error,
-                              "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow",
-                              promised, present);
-        if (unknown || present - promised < 16)
-            return VASTPIX_OK;
-        if (!vp_read_at(fileno(source->file), chunk, 9, offset + 8 + promised))
-            break;
-        if (!are_stray_samples(chunk, present - promised, promised % 2))
-            return VASTPIX_OK;
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "its header announces %" PRId64 " bytes of samples, but %" PRId64
-                       " follow, so the recording was never "
-                       "closed; repair it, for example with sox --ignore-length",
-                       promised, present);
-    }
-    return vp_read_failed(error);
 }
 
 static vastpix_status read_wav(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
@@ -156,18 +107,58 @@ static vastpix_status read_wav(vp_source *source, int64_t first, int64_t count, 
     return done == count && !errno ? VASTPIX_OK : vp_read_failed(error);
 }
 
-static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
-    VP_TRY(check_complete(source, error));
-    SF_INFO info = {0};
-    wav_codec *codec = source->state = new_codec(source->file, source->file_bytes, SFM_READ, &info);
-    source->release = release;
+static vastpix_status explain_refusal(const vp_wav_header *header, vastpix_error *error) {
+    enum { INTEGERS = 1, FLOATS = 3 };
+    const char *cause = sf_strerror(NULL);
+    const int bits = header->bits;
+    if (header->channels > VP_MAX_CHANNELS)
+        return vp_unsupported(error, "it is over the limit of %d channels", VP_MAX_CHANNELS);
+    if (header->encoding == INTEGERS ? bits > 32
+                                     : header->encoding == FLOATS && bits && bits != 32 && bits != 64)
+        return vp_unsupported(error, "its samples are %d-bit %s", bits,
+                              header->encoding == FLOATS ? "floats" : "integers");
+    if (header->channels && header->encoding > INTEGERS && header->encoding != FLOATS)
+        return vp_unsupported(error, "libsndfile does not decode its samples, of encoding 0x%X and %d bits",
+                              header->encoding, bits);
+    return vp_corrupt(error, "%s", cause);
+}
+
+/* Lets libsndfile read the file from `start` on. */
+static vastpix_status open_sound(vp_source *source, const vp_wav_header *header, int64_t start, SF_INFO *info,
+                                 vastpix_error *error) {
+    release(source->state);
+    wav_codec *codec = source->state = new_codec(source->file, start, source->file_bytes, SFM_READ, info);
     if (!codec)
         return vp_no_memory(error);
     /* libsndfile goes on without the part of a header that it could not read. */
     if ((errno = codec->failure))
         return vp_read_failed(error);
-    if (!codec->sound)
-        return vp_corrupt(error, "%s", sf_strerror(NULL));
+    return codec->sound ? VASTPIX_OK : explain_refusal(header, error);
+}
+
+/* libsndfile believes any length that the file can hold, so it is given the rest as bare samples. */
+static vastpix_status read_to_the_end(vp_source *source, const vp_wav_header *header, SF_INFO *info,
+                                      vastpix_error *error) {
+    info->format = SF_FORMAT_RAW | (info->format & SF_FORMAT_SUBMASK) |
+                   (header->big_endian ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
+    if (header->bits < 8 || !sf_format_check(info))
+        return vp_unsupported(error, "%s",
+                              "its samples are compressed, and its header does not say how many there are");
+    return open_sound(source, header, header->start, info, error);
+}
+
+static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
+    vp_wav_header header;
+    VP_TRY(vp_read_wav_header(fileno(source->file), &header, error));
+    VP_TRY(vp_check_wav_length(source, &header, error));
+    SF_INFO info = {0};
+    source->state = NULL;
+    source->release = release;
+    VP_TRY(open_sound(source, &header, 0, &info, error));
+    source->metadata.is_ambisonic = sf_command(((wav_codec *)source->state)->sound, SFC_WAVEX_GET_AMBISONIC,
+                                               NULL, 0) == SF_AMBISONIC_B_FORMAT;
+    if (header.is_open_ended && header.start + header.announced_bytes < source->file_bytes)
+        VP_TRY(read_to_the_end(source, &header, &info, error));
     int subformat = info.format & SF_FORMAT_SUBMASK;
     source->shape = (vastpix_shape){info.frames, 1, info.channels,
                                     subformat == SF_FORMAT_PCM_24 ? VASTPIX_I32 : VASTPIX_I16, true};
@@ -175,6 +166,8 @@ static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
         if (subformats[type] == subformat)
             source->shape.type = type;
     source->metadata.sample_rate = info.samplerate;
+    source->metadata.has_24_bits = subformat == SF_FORMAT_PCM_24;
+    source->metadata.speakers = header.speakers;
     source->read = read_wav;
     return VASTPIX_OK;
 }
@@ -184,10 +177,28 @@ static vastpix_status check_written(const wav_codec *codec, bool complete, vastp
     return complete && !codec->failure ? VASTPIX_OK : vp_write_failed(error);
 }
 
+/* libsndfile would cut off the lowest byte, so it is rounded away first, by the rule for storing. */
+static vastpix_status write_24_bits(wav_codec *codec, const int32_t *samples, int64_t count, int channels,
+                                    vastpix_error *error) {
+    int32_t rounded[8 * VP_MAX_CHANNELS];
+    for (int64_t done = 0, part; done < count; done += part) {
+        part = vp_min(count - done, (int64_t)VP_COUNT(rounded) / channels * channels);
+        for (int64_t i = 0; i < part; i++) {
+            const int64_t sample = samples[done + i];
+            rounded[i] = (int32_t)(vp_min(sample + 127 + (sample >> 8 & 1), INT32_MAX) & ~255);
+        }
+        VP_TRY(check_written(codec, sf_write_int(codec->sound, rounded, part) == part, error));
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status write_wav(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                                 vastpix_error *error) {
     (void)first;
     wav_codec *codec = sink->state;
+    if (sink->metadata.has_24_bits)
+        return write_24_bits(codec, (const int32_t *)pixels, count * sink->shape.channels,
+                             sink->shape.channels, error);
     int64_t bytes = count * vp_pixel_bytes(&sink->shape);
     return check_written(codec, sf_write_raw(codec->sound, pixels, bytes) == bytes, error);
 }
@@ -196,16 +207,28 @@ static vastpix_status finish_wav(vp_sink *sink, vastpix_error *error) {
     wav_codec *codec = sink->state;
     int failed = sf_close(codec->sound);
     codec->sound = NULL;
-    return check_written(codec, !failed, error);
+    VP_TRY(check_written(codec, !failed, error));
+    /* libsndfile guesses the speakers from their number, and cannot be told of channels that have none. */
+    vp_wav_header header;
+    VP_TRY(vp_read_wav_header(codec->descriptor, &header, error));
+    return !header.extension || vp_write_at(codec->descriptor, &sink->metadata.speakers, 4,
+                                            header.extension + VP_WAV_SPEAKERS)
+               ? VASTPIX_OK
+               : vp_write_failed(error);
 }
 
 static vastpix_status create_wav(vp_sink *sink, vastpix_error *error) {
-    bool is_long = vp_shape_bytes(&sink->shape) > UINT32_MAX - VP_MIB;
-    SF_INFO info = {.samplerate =
-                        sink->metadata.sample_rate ? sink->metadata.sample_rate : VP_USUAL_SAMPLE_RATE,
+    const vp_metadata *metadata = &sink->metadata;
+    const int64_t bytes = vp_shape_bytes(&sink->shape);
+    const bool is_long = (metadata->has_24_bits ? bytes / 4 * 3 : bytes) > UINT32_MAX - VP_MIB;
+    const int container = is_long                                        ? SF_FORMAT_RF64
+                          : metadata->speakers || metadata->is_ambisonic ? SF_FORMAT_WAVEX
+                                                                         : SF_FORMAT_WAV;
+    SF_INFO info = {.samplerate = metadata->sample_rate,
                     .channels = sink->shape.channels,
-                    .format = (is_long ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | subformats[sink->shape.type]};
-    wav_codec *codec = sink->state = new_codec(sink->output.file, 0, SFM_WRITE, &info);
+                    .format = container |
+                              (metadata->has_24_bits ? SF_FORMAT_PCM_24 : subformats[sink->shape.type])};
+    wav_codec *codec = sink->state = new_codec(sink->output.file, 0, 0, SFM_WRITE, &info);
     sink->release = release;
     if (!codec)
         return vp_no_memory(error);
@@ -213,6 +236,8 @@ static vastpix_status create_wav(vp_sink *sink, vastpix_error *error) {
     /* That chunk holds the time of writing, so equal jobs would give different files. */
     if (!is_long)
         sf_command(codec->sound, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE);
+    if (metadata->is_ambisonic)
+        sf_command(codec->sound, SFC_WAVEX_SET_AMBISONIC, NULL, SF_AMBISONIC_B_FORMAT);
     sink->write = write_wav;
     sink->finish_page = finish_wav;
     return VASTPIX_OK;

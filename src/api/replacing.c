@@ -1,0 +1,95 @@
+#include "api/replacing.h"
+
+#include "io/format.h"
+#include "io/text/table.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* False if the output does not exist yet. */
+static bool look_at_output(const char *path, struct stat *info) {
+    return !(vp_is_standard_stream(path) ? fstat(STDOUT_FILENO, info) : stat(path, info));
+}
+
+static const vp_source *input_at(const vp_call *call, const char *output_path) {
+    struct stat info;
+    if (!look_at_output(output_path, &info) || !S_ISREG(info.st_mode))
+        return NULL;
+    for (int i = 0; i < vp_input_count(call); i++)
+        if (call->inputs[i].source && vp_is_same_file(&call->inputs[i].source->opened, &info))
+            return call->inputs[i].source;
+    return NULL;
+}
+
+vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *target,
+                                      const vp_source **replaced, vastpix_error *error) {
+    if (!(*replaced = input_at(call, target->path)))
+        return VASTPIX_OK;
+    char *destination = vp_destination(target->path);
+    if (!destination)
+        return vp_no_memory(error);
+    const bool writes_through = vp_named_descriptor(destination) >= 0;
+    free(destination);
+    return writes_through ? vp_usage(error,
+                                     "%.300s leads into %.300s, which would change while it is read; name "
+                                     "the file as the output",
+                                     vp_target_name(target), (*replaced)->path)
+                          : VASTPIX_OK;
+}
+
+/* GDAL would go on showing those of the earlier samples. */
+static bool has_overviews_beside(const vp_source *source) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s.ovr", source->path) < PATH_MAX && !access(path, F_OK);
+}
+
+/* NULL if nothing. */
+static const char *what_is_lost(const vp_call *call, const vp_source *replaced, const vp_target *target) {
+    const vp_metadata *metadata = &replaced->metadata;
+    const unsigned holds = target->format->holds;
+    const bool is_main = replaced == call->inputs[0].source;
+    if (replaced->unread)
+        return replaced->unread;
+    if (replaced->has_overviews || has_overviews_beside(replaced))
+        return "its overviews";
+    if (call->options.page && replaced->page_count > 1)
+        return "its other pages";
+    if (metadata->table && metadata->table->width > metadata->table->channels &&
+        !(is_main && holds & VP_HOLDS_TABLE && vp_keeps_table(call)))
+        return "its other columns";
+    if (is_main && ((metadata->exif.bytes && !(holds & VP_HOLDS_EXIF)) ||
+                    (metadata->tiff_exif && !(holds & VP_HOLDS_TIFF_TAGS))))
+        return "its EXIF";
+    return NULL;
+}
+
+vastpix_status vp_check_replacing(const vp_call *call, const vp_source *replaced, const vp_target *target,
+                                  vastpix_error *error) {
+    struct stat now;
+    if (!look_at_output(target->path, &now) || !vp_is_same_file(&now, &replaced->opened)) {
+        vp_input_changed(error);
+        vp_prefix_error(error, replaced->path);
+        return error->status;
+    }
+    const char *lost = what_is_lost(call, replaced, target);
+    return lost ? vp_usage(error, "%.400s: to replace it would destroy %s; write to another name",
+                           replaced->path, lost)
+                : VASTPIX_OK;
+}
+
+vastpix_status vp_check_preview_path(const vp_call *call, const vp_target *target, vastpix_error *error) {
+    const char *path = call->options.preview;
+    struct stat preview, output;
+    char *keys[2] = {vp_destination_key(path), vp_destination_key(target->path)};
+    vastpix_status status = keys[0] && keys[1] ? VASTPIX_OK : vp_no_memory(error);
+    if (!status && (!strcmp(keys[0], keys[1]) || input_at(call, path) ||
+                    (look_at_output(path, &preview) && look_at_output(target->path, &output) &&
+                     vp_is_same_file(&preview, &output))))
+        status = vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",
+                          path);
+    free(keys[0]);
+    free(keys[1]);
+    return status;
+}

@@ -1,0 +1,130 @@
+/* EXIF's directories are copied entry by entry, because libtiff would round their fractions and leave out the
+ * tags that it does not know. An entry is a tag, a type, a count, and a value or its offset. */
+#include "io/tiff/exif.h"
+
+#include "base/system.h"
+#include "io/encoding.h"
+#include "io/failure.h"
+#include "io/metadata.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const uint32_t text_tags[] = {TIFFTAG_IMAGEDESCRIPTION, TIFFTAG_MAKE,         TIFFTAG_MODEL,
+                                     TIFFTAG_SOFTWARE,         TIFFTAG_DATETIME,     TIFFTAG_ARTIST,
+                                     TIFFTAG_COPYRIGHT,        TIFFTAG_DOCUMENTNAME, TIFFTAG_HOSTCOMPUTER};
+static const uint32_t directory_tags[] = {TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD};
+
+/* A description of the samples' layout, by ImageJ, OME or tifffile, may not be true of the result. */
+static const char *kept_text(TIFF *tiff, uint32_t tag) {
+    const char *text = vp_text_tag(tiff, tag);
+    bool is_layout = !strncmp(text, "ImageJ=", 7) || strstr(text, "<OME") || strstr(text, "\"shape\": [");
+    return is_layout ? "" : text;
+}
+
+static uint64_t directory_at(TIFF *tiff, uint32_t tag) {
+    uint64_t offset = 0;
+    TIFFGetField(tiff, tag, &offset);
+    return offset;
+}
+
+bool vp_has_tiff_exif(TIFF *tiff) {
+    bool found = directory_at(tiff, TIFFTAG_EXIFIFD) || directory_at(tiff, TIFFTAG_GPSIFD);
+    for (size_t i = 0; i < VP_COUNT(text_tags); i++)
+        found |= *kept_text(tiff, text_tags[i]) != '\0';
+    return found;
+}
+
+/* The bytes of an entry's count, and of its value. */
+static int field_bytes(const vp_tiff *handle) {
+    return TIFFIsBigTIFF(handle->tiff) ? 8 : 4;
+}
+
+static vastpix_status fetch(const vp_tiff *from, uint64_t offset, void *data, int64_t bytes,
+                            vastpix_error *error) {
+    if (offset > (uint64_t)from->length || bytes > from->length - (int64_t)offset)
+        return vp_usage(error, "its EXIF is damaged, and cannot be kept; write to another name");
+    return vp_read_at(from->descriptor, data, bytes, (int64_t)offset) ? VASTPIX_OK : vp_read_failed(error);
+}
+
+static vastpix_status append(vp_tiff *to, const void *data, int64_t bytes, uint64_t *offset,
+                             vastpix_error *error) {
+    *offset = to->length + to->length % 2;
+    to->length = (int64_t)*offset + bytes;
+    return vp_write_at(to->descriptor, data, bytes, (int64_t)*offset) ? VASTPIX_OK : vp_write_failed(error);
+}
+
+static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool is_nested, vp_tiff *to,
+                                     uint64_t *copy, vastpix_error *error);
+
+static vastpix_status copy_entry(const vp_tiff *from, uint64_t offset, bool is_nested, vp_tiff *to,
+                                 uint8_t *copy, vastpix_error *error) {
+    const int field = field_bytes(from), new_field = field_bytes(to);
+    const bool big_endian = TIFFIsBigEndian(from->tiff);
+    uint8_t entry[20];
+    VP_TRY(fetch(from, offset, entry, 4 + 2 * field, error));
+    uint16_t head[2] = {(uint16_t)vp_get_bytes(entry, 2, big_endian),
+                        (uint16_t)vp_get_bytes(entry + 2, 2, big_endian)};
+    uint64_t count = vp_get_bytes(entry + 4, field, big_endian),
+             value = vp_get_bytes(entry + 4 + field, field, big_endian);
+    const int64_t width = vp_max(TIFFDataWidth(head[1]), 1),
+                  bytes = vp_mul(width, (int64_t)(count % VP_HUGE));
+    VP_TRY(vp_check_metadata_bytes(bytes, error));
+    uint8_t *data = calloc(bytes + sizeof value, 1);
+    vastpix_status status = data ? fetch(from, bytes > field ? value : offset + 4 + field, data, bytes, error)
+                                 : vp_no_memory(error);
+    if (!status) {
+        const int64_t unit = head[1] == TIFF_RATIONAL || head[1] == TIFF_SRATIONAL ? 4 : width;
+        vp_swap_bytes(data, big_endian ? bytes / unit : 0, unit);
+        memcpy(&value, data, sizeof value);
+        if (head[0] == TIFFTAG_INTEROPERABILITYIFD && !is_nested) {
+            head[1] = new_field == 4 ? TIFF_LONG : TIFF_IFD8;
+            status = copy_directory(from, value, true, to, &value, error);
+        } else if (bytes > new_field) {
+            status = append(to, data, bytes, &value, error);
+        }
+    }
+    free(data);
+    memcpy(copy, head, sizeof head);
+    memcpy(copy + 4, &count, new_field);
+    memcpy(copy + 4 + new_field, &value, new_field);
+    return status;
+}
+
+static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool is_nested, vp_tiff *to,
+                                     uint64_t *copy, vastpix_error *error) {
+    const int64_t lead = field_bytes(from) == 4 ? 2 : 8, entry = 4 + 2 * field_bytes(from);
+    const int64_t new_lead = field_bytes(to) == 4 ? 2 : 8, new_entry = 4 + 2 * field_bytes(to);
+    uint8_t stored[8];
+    VP_TRY(fetch(from, offset, stored, lead, error));
+    const int64_t count = (uint16_t)vp_get_bytes(stored, (int)lead, TIFFIsBigEndian(from->tiff));
+    const int64_t bytes = new_lead + count * new_entry + field_bytes(to);
+    uint8_t *directory = calloc(bytes, 1);
+    if (!directory)
+        return vp_no_memory(error);
+    memcpy(directory, &count, new_lead);
+    vastpix_status status = VASTPIX_OK;
+    for (int64_t i = 0; i < count && !status; i++)
+        status = copy_entry(from, offset + lead + i * entry, is_nested, to,
+                            directory + new_lead + i * new_entry, error);
+    if (!status)
+        status = append(to, directory, bytes, copy, error);
+    free(directory);
+    return status;
+}
+
+vastpix_status vp_copy_tiff_exif(const vp_tiff *from, vp_tiff *to, vastpix_error *error) {
+    bool set = true;
+    for (size_t i = 0; i < VP_COUNT(text_tags); i++) {
+        const char *text = kept_text(from->tiff, text_tags[i]);
+        set = set && (!*text || TIFFSetField(to->tiff, text_tags[i], text));
+    }
+    for (size_t i = 0; i < VP_COUNT(directory_tags); i++) {
+        uint64_t offset = directory_at(from->tiff, directory_tags[i]);
+        if (offset) {
+            VP_TRY(copy_directory(from, offset, false, to, &offset, error));
+            set = set && TIFFSetField(to->tiff, directory_tags[i], offset);
+        }
+    }
+    return vp_tiff_was_written(to, set, error);
+}

@@ -1,0 +1,68 @@
+"""Machines whose GPU is there but cannot be used as it seems, played by the stand-in driver."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, stand_in
+
+JOB = """
+import numpy as np, vastpix as vp
+lines = []
+a = np.arange(4000, dtype="u2").reshape(40, 100)
+"""
+CHOICE = "print({line.split()[1] for line in lines if line.startswith('device:')})"
+
+
+def run_python(script, environment):
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=environment | {"PYTHONPATH": str(BUILD / "python")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def loaded_nvrtc(tmp_path):
+    """Only the driver is on the loader's path. The script starts as JAX does, by loading NVRTC by its path."""
+    for folder, names in (("driver", ["libcuda.so.1"]), ("pip", ["libnvrtc.so.12", "libnvrtc-builtins.so.12.99"])):
+        (tmp_path / folder).mkdir()
+        for name in names:
+            shutil.copy(BUILD / "stand_in" / name, tmp_path / folder)
+    environment = stand_in(tmp_path / "driver") | {"VASTPIX_NVRTC": "", "VASTPIX_CACHE": str(tmp_path / "cache")}
+    return f"import ctypes; ctypes.CDLL('{tmp_path}/pip/libnvrtc.so.12')" + JOB, environment
+
+
+def test_the_built_ins_of_an_nvrtc_that_is_loaded_already_are_found(loaded_nvrtc):
+    start, environment = loaded_nvrtc
+    script = start + "print((vp.cast(a, 'f32', device='cuda') == a).all(), vp.devices()[1].description)"
+    answer = run_python(script, environment)
+    assert answer.startswith("True")
+    assert answer.endswith("NVRTC 12.99")
+
+
+def test_auto_uses_the_cpu_if_nvrtc_cannot_compile(loaded_nvrtc, tmp_path):
+    start, environment = loaded_nvrtc
+    (tmp_path / "pip/libnvrtc-builtins.so.12.99").unlink()
+    job = """
+vp.Pipeline("")(a, device="cuda")  # once the GPU has started, auto gives it even a short job
+vp.Pipeline("median size=51")(np.tile(a, (5, 5)), threads=1, explain=lines.append)
+assert any("could not compile" in line for line in lines), lines
+assert not vp.devices()[1].usable
+"""
+    assert run_python(start + job + CHOICE, environment) == "{'cpu,'}"
+
+
+@pytest.mark.parametrize(("variables", "device"), [({}, "cuda:0,"), ({"STAND_IN_TAKEN": "1"}, "cpu,")])
+def test_dask_uses_the_cpu_if_the_gpu_gives_no_context(variables, device):
+    job = """
+import dask.array
+lazy = vp.Pipeline("cast type=f32")(dask.array.from_array(a, 50), explain=lines.append)
+assert (lazy.compute(scheduler="synchronous") == a).all()
+"""
+    assert run_python(JOB + job + CHOICE, stand_in() | variables | {"VASTPIX_DEVICE": ""}) == str({device})
