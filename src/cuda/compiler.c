@@ -127,7 +127,7 @@ vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spe
 }
 
 vastpix_status vp_check_compiler(vp_compiler *compiler, vastpix_error *error) {
-    if (compiler->has_compiled)
+    if (compiler->is_whole)
         return VASTPIX_OK;
     vp_kernel_spec spec = {.file = "copy.cu"};
     vp_define(&spec, "THREADS", 32);
@@ -136,6 +136,6 @@ vastpix_status vp_check_compiler(vp_compiler *compiler, vastpix_error *error) {
     vp_binary binary;
     vastpix_status status = compile(compiler, &spec, false, &binary, error);
     free(binary.code);
-    compiler->has_compiled = !status;
+    compiler->is_whole = !status;
     return status;
 }

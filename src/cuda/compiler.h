@@ -52,7 +52,7 @@ typedef struct {
 vastpix_status vp_compile(const vp_compiler *compiler, const vp_kernel_spec *spec, vp_binary *binary,
                           vastpix_error *error);
 
-/* Compiles the smallest kernel, once for the process. An NVRTC that lacks its built-ins fails only then. */
+/* An NVRTC that lacks its built-ins fails only when it compiles, so one in doubt gets the smallest kernel. */
 vastpix_status vp_check_compiler(vp_compiler *compiler, vastpix_error *error);
 
 #endif

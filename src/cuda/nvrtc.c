@@ -48,7 +48,7 @@ static const char *object_to(void *library, const compiler_search *search) {
 
 /* NVRTC opens its library of built-ins by name, so outside the loader's path that has to be loaded for it.
  * The loader tells the folder: a bare name also finds a copy that another library has loaded by its path. */
-static void load_builtins(void *library, const vp_compiler *compiler) {
+static bool load_builtins(void *library, const vp_compiler *compiler) {
     struct link_map *file;
     const char *path = dlinfo(library, RTLD_DI_LINKMAP, &file) ? "" : file->l_name,
                *slash = strrchr(path, '/');
@@ -56,9 +56,9 @@ static void load_builtins(void *library, const vp_compiler *compiler) {
     if (slash)
         vp_append(&name, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path, compiler->major,
                   compiler->minor);
-    if (name.text)
-        dlopen(name.text, RTLD_NOW | RTLD_LOCAL);
+    bool loaded = name.text && dlopen(name.text, RTLD_NOW | RTLD_LOCAL);
     free(name.text);
+    return loaded;
 }
 
 static bool try_library(compiler_search *search, const char *path) {
@@ -71,7 +71,7 @@ static bool try_library(compiler_search *search, const char *path) {
         dlclose(library);
         return false;
     }
-    load_builtins(library, search->compiler);
+    search->compiler->is_whole = load_builtins(library, search->compiler);
     return true;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     int major, minor;
     int architecture; /* the GPU's, or the newest known one before it */
     bool makes_ptx;
-    _Atomic(bool) has_compiled; /* in this process */
+    _Atomic(bool) is_whole; /* its built-ins were found beside it, or it has compiled without */
 } vp_compiler;
 
 /* Finds an NVRTC that suits a GPU of this `architecture` (90 for 9.0) and a driver of this version. It stays

@@ -41,7 +41,8 @@ static void count_row(const vp_records *records, trial *result) {
 }
 
 /* A separator under which the quotes make no sense is judged by the rows before that. */
-static trial try_separator(vp_records *records, char separator) {
+static trial try_separator(vp_table *table, char separator) {
+    vp_records *records = &table->records;
     trial result = {0};
     row_shape shapes[WIDTH_SLOTS] = {{0}}, next = {0};
     int64_t names = 0; /* in the last header that is no comment */
@@ -51,7 +52,7 @@ static trial try_separator(vp_records *records, char separator) {
         const bool is_comment = records->is_comment && !(records->may_be_row && records->count == names);
         if (records->used && (is_comment || !vp_has_number(records))) {
             next = (row_shape){0, 0, records->count, records->used, is_comment};
-            names = is_comment ? names : records->count;
+            names = is_comment || records->line == table->skipped_line ? names : records->count;
         } else if (records->used && (records->count > 1 || separator == VP_ONE_COLUMN)) {
             count_row(records, &result);
             row_shape *shape = &shapes[(next.width = records->count) % WIDTH_SLOTS];
@@ -135,14 +136,14 @@ vastpix_status vp_find_separator(vp_table *table, vastpix_error *error) {
     if (!strncasecmp(line, "sep=", 4) && line[4] && strchr("\t;|,: ", line[4])) {
         table->skipped_line = 1;
         table->separator = line[4];
-        table->width = vp_max(try_separator(records, table->separator).usual.width, 1);
+        table->width = vp_max(try_separator(table, table->separator).usual.width, 1);
         return VASTPIX_OK;
     }
     trial trials[VP_COUNT(separators)];
     int64_t most_rows = 0;
     int chosen = ONE_COLUMN;
     for (int i = ONE_COLUMN; i >= 0; i--) {
-        trials[i] = try_separator(records, separators[i]);
+        trials[i] = try_separator(table, separators[i]);
         most_rows = vp_max(most_rows, trials[i].rows);
         chosen = trials[i].failed ? i : chosen; /* if that hid all numbers, the next reading reports it */
     }
