@@ -44,6 +44,21 @@ def test_a_second_file_in_a_pipe_is_an_error(vastpix, kind, gap):
         vp.read(vastpix.folder / "two")
 
 
+def test_joined_stacks_are_an_error(vastpix):
+    tifffile.imwrite(file := io.BytesIO(), np.zeros((5, 8, 9), "u1"))
+    assert "second TIFF" in failure(vastpix, file.getvalue() * 2)
+
+
+def test_a_picture_that_belongs_to_a_photograph_is_no_second_image(vastpix):
+    exif = Image.Exif()
+    exif[271] = "Maker"
+    small = saved(PICTURE[:8, :8], "JPEG")
+    assert read(vastpix, saved(PICTURE, "JPEG", exif=exif) + small[:2] + small[20:]).shape == PICTURE.shape
+    assert "second JPEG" in failure(vastpix, saved(PICTURE, "JPEG", exif=exif) + small)
+    (vastpix.folder / "a").write_bytes(saved(PICTURE, "JPEG", xmp=b"<Container:Directory/>") + small)
+    assert "without the pictures" in vastpix("run a b.tif").stderr
+
+
 def test_samples_past_those_that_a_header_announces_are_an_error(vastpix):
     np.save(file := io.BytesIO(), PICTURE)
     assert "80 bytes follow" in failure(vastpix, file.getvalue() + PICTURE[0].tobytes())
@@ -68,6 +83,7 @@ def test_every_plane_of_a_tiff_is_read(vastpix, rng):
     assert "compressed MetaMorph stack" in failure(vastpix, metamorph_stack(planes, 5))
     for options in (
         [{"truncate": True}] * 2,
+        [{"truncate": True, "description": "mine", "photometric": "minisblack"}],
         [{"subifds": 1}, {}] * 2,
         [{"description": "Aperio Image Library", "metadata": None, "tile": (16, 16)}] * 4,
     ):
@@ -91,7 +107,9 @@ def test_a_long_wav_of_unknown_length_is_read_to_its_end(vastpix, length):
 def test_a_short_one_has_the_samples_of_the_clean_file(vastpix, rng, length, riff_length, bits, encoding):
     samples = rng.integers(0, 64, 2400, "u1").tobytes()
     clean = read(vastpix, wav_header(len(samples), bits, 2, encoding) + samples)
-    assert_array_equal(read(vastpix, wav_header(length, bits, 2, encoding, riff_length) + samples), clean, strict=True)
+    for tags in (b"", b"cue \4\0\0\0\0\0\0\0LIST\4\0\0\0INFO"):
+        content = wav_header(length, bits, 2, encoding, riff_length) + samples + tags
+        assert_array_equal(read(vastpix, content), clean, strict=True)
 
 
 def jpeg_with_restarts():

@@ -10,7 +10,7 @@ import pytest
 import rasterio
 import tifffile
 import vastpix as vp
-from crafted import saved
+from crafted import bare_tiff, saved
 from numpy.testing import assert_array_equal
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
@@ -154,7 +154,10 @@ def test_a_file_keeps_its_acl_and_gains_none(vastpix):
 
 
 def raster(path, change):
-    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(path, "w", "GTiff", 64, 48, 1, dtype="uint8") as file:
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+        rasterio.open(path, "w", "GTiff", 64, 48, 1, dtype="uint8") as file,
+    ):
         file.write(PICTURE, 1)
         change(file)
 
@@ -185,6 +188,7 @@ def slide(path):
         ("a.tif", lambda path: raster(path, lambda file: file.build_overviews([2])), "", "overviews"),
         ("a.tif", lambda path: raster(path, lambda _: path.with_name("a.tif.ovr").touch()), "", "overviews"),
         ("a.tif", levels_below, "", "overviews"),
+        ("a.tif", lambda path: tifffile.imwrite(path, PICTURE, extratags=[(37724, 7, 9, bytes(9))]), "", "layers"),
         ("a.tif", slide, "", "overviews"),
         ("a.tif", two_frames("TIFF"), "--page 1", "other pages"),
         ("a.csv", lambda path: path.write_text("name,v\na,1\nb,2\n"), "--format npy", "other columns"),
@@ -209,7 +213,7 @@ def test_that_holds_for_a_second_operand_and_in_a_folder(vastpix):
 
 def camera_exif():
     exif = Image.Exif()
-    exif.update({271: "Maker", 306: "2020:01:02 03:04:05", 274: 6})
+    exif.update({271: "Maker", 306: "2020:01:02 03:04:05", 274: 6, 40091: b"T\0\0\0"})
     exif[ExifTags.IFD.Exif] = {33434: IFDRational(1, 3), 36867: "2020:01:02 03:04:05", 37500: b"maker's note", 64999: 7}
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (IFDRational(48), IFDRational(8), IFDRational(1234, 100))}
     return exif
@@ -231,15 +235,25 @@ def test_exif_stays_in_a_file_that_is_replaced_and_spreads_to_no_other(vastpix, 
         path, exif=exif.tobytes() if is_tiff else with_thumbnail(exif.tobytes()), big_tiff="big" in name
     )
     assert is_tiff or b"thumbnail" in path.read_bytes()
+    note = path.read_bytes().index(b"maker's note") - path.read_bytes().index(b"II" if is_tiff else b"MM\0*")
     vastpix(f"run {name} other-{name} median")
     assert b"Maker" not in (vastpix.folder / f"other-{name}").read_bytes()
     vastpix(f"run {name} {name} median")
     vastpix(f"compare {name} other-{name}")
     assert b"thumbnail" not in path.read_bytes()
+    assert path.read_bytes().index(b"maker's note") - path.read_bytes().index(b"II" if is_tiff else b"MM\0*") == note
     with Image.open(io.BytesIO(path.read_bytes())) as result:
         kept = result.getexif()
         assert (kept[271], kept[306], kept[274]) == ("Maker", "2020:01:02 03:04:05", 6 if is_tiff else 1)
+        assert kept[40091] == b"T\0\0\0"
+        assert not kept.get_ifd(ExifTags.IFD.IFD1)
         for directory in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
             assert kept.get_ifd(directory) == exif[directory]
     if not is_tiff:
-        assert_array_equal(vp.read(path).shape, (64, 48))
+        assert vp.read(path).shape == (64, 48)
+
+
+def test_the_offset_of_an_exif_that_is_gone_does_no_harm(vastpix):
+    (vastpix.folder / "a.tif").write_bytes(bare_tiff(64, 48, 8, PICTURE.tobytes(), t34665=100))
+    vastpix("run a.tif a.tif")
+    assert_array_equal(tifffile.imread(vastpix.folder / "a.tif"), PICTURE)

@@ -15,7 +15,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from crafted import bare_tiff, png_chunk
+from crafted import bare_tiff, png_chunk, saved
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -207,6 +207,13 @@ HEAVY_FILES = {
     "a PNG's row": lambda path: wide_png(path, 24_000_000),
     "a BMP's row": lambda path: Image.new("1", (40_000_000, 1)).save(path, "BMP"),
     "a strip's row": lambda path: tifffile.imwrite(path, np.zeros((1, 40_000_000), "u1"), compression="zlib"),
+    "a fax's row": lambda path: Image.new("1", (2_000_000, 1)).save(path, "TIFF", compression="group4"),
+    "zstd's window": lambda path: tifffile.imwrite(
+        path, np.zeros((6000, 6000), "u1"), rowsperstrip=6000, compression="zstd", compressionargs={"level": 22}
+    ),
+    "a progressive strip": lambda path: path.write_bytes(
+        bare_tiff(6000, 5000, 8, saved(np.zeros((5000, 6000), "u1"), "JPEG", progressive=True), t259=7)
+    ),
     "a progressive JPEG": lambda path: Image.new("L", (6000, 5000)).save(path, "JPEG", progressive=True),
 }
 

@@ -50,9 +50,9 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
     const vp_metadata *metadata = &replaced->metadata;
     const unsigned holds = target->format->holds;
     const bool is_main = replaced == call->inputs[0].source;
-    if (replaced->unread)
-        return replaced->unread;
-    if (replaced->has_overviews || has_overviews_beside(replaced))
+    if (replaced->unread || replaced->extras)
+        return replaced->unread ? replaced->unread : replaced->extras;
+    if (has_overviews_beside(replaced))
         return "its overviews";
     if (call->options.page && replaced->page_count > 1)
         return "its other pages";

@@ -33,7 +33,7 @@ struct vastpix_reader {
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
     const char *unread; /* samples of the file that are in no page, such as "its mask"; or NULL */
-    bool has_overviews; /* smaller copies of its pages, which are not read either */
+    const char *extras; /* likewise, but of samples that no result misses, such as "its overviews" */
 
     vp_read_request request;
     const vp_format *format;

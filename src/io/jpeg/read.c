@@ -16,6 +16,7 @@ typedef struct {
     const vp_source *source;
     int64_t padding_checked; /* up to this byte */
     int64_t listed_bytes;    /* of the further pictures in its index, which follow its end */
+    bool is_container;       /* its XMP says that files follow its end, such as a depth map */
     uint8_t *inks;           /* a row of a CMYK image */
     vp_turner turner;
 } jpeg_reader;
@@ -66,6 +67,25 @@ static void release(void *state) {
     free(reader);
 }
 
+/* A JPEG right after this one is a second image, unless XMP announces it, or it is a camera's preview: that
+ * has no header of its own, where the photograph has EXIF. */
+static vastpix_status check_end(vp_source *source, const jpeg_reader *reader, vastpix_error *error) {
+    int64_t next = position(reader) + reader->listed_bytes;
+    const vp_format *format;
+    uint8_t start[4] = {0};
+    VP_TRY(vp_find_next_file(source, &next, &format, error));
+    const bool is_preview = format == source->format && source->metadata.exif.bytes &&
+                            vp_read_at(fileno(source->file), start, sizeof start, next) &&
+                            start[3] < JPEG_APP0;
+    if (is_preview)
+        source->extras = "its preview";
+    else if (format && reader->is_container)
+        source->unread = "the pictures that are attached to it";
+    else
+        return vp_check_trailer(source, next, error);
+    return VASTPIX_OK;
+}
+
 /* Adobe's CMYK, which is the only kind in use, stores each ink inverted. */
 static vastpix_status read_stored_row(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error) {
     jpeg_reader *reader = source->state;
@@ -82,7 +102,7 @@ static vastpix_status read_stored_row(vp_source *source, int64_t y, uint8_t *row
     if (jpeg->output_scanline < jpeg->output_height)
         return VASTPIX_OK;
     jpeg_finish_decompress(jpeg);
-    return vp_check_trailer(source, position(reader) + reader->listed_bytes, error);
+    return check_end(source, reader, error);
 }
 
 static vastpix_status read_row(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error) {
@@ -129,6 +149,8 @@ static vastpix_status read_metadata(vp_source *source, jpeg_reader *reader, vast
         if (!metadata->exif.bytes && is_segment(marker, VP_EXIF_SIGNATURE, VP_EXIF_SIGNATURE_BYTES) &&
             !vp_set_blob(&metadata->exif, marker->data, marker->data_length))
             return vp_no_memory(error);
+        reader->is_container |=
+            memmem(marker->data, marker->data_length, "Container:", strlen("Container:")) != NULL;
         if (is_segment(marker, "MPF", sizeof "MPF"))
             read_picture_index(reader, source, marker);
     }

@@ -52,6 +52,10 @@ vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     vp_rewind_records(records, table->separator);
     while (!(status = vp_next_record(records, error)) && records->count) {
         if (!vp_is_sample(table, records)) {
+            if (vp_may_be_sample(table, records))
+                return vp_bad_line(error, records->line,
+                                   "may be a row or a comment; put quotes around '%.40s', or %s",
+                                   vp_cell(records, 0), no_sample);
             last_blank = !records->used && last_blank < last_line ? records->line : last_blank;
             continue;
         }

@@ -21,10 +21,19 @@ static bool is_remark(const vp_table *table, const vp_records *records) {
     const vp_column_kind kind = table->columns[0].kind;
     if (kind == VP_LABELS && *first == '#')
         return false;
-    bool fits =
-        kind == VP_NUMBERS ? *first == '#' && !first[1 + strspn(first + 1, "0123456789")] : kind != VP_DATES;
-    bool is_prose = (*first != '#' || table->separator == VP_SPACES) && !vp_has_number(records);
-    return !table->header_line || !fits || is_prose;
+    if ((*first != '#' || table->separator == VP_SPACES) && !vp_has_number(records))
+        return true;
+    if (*first == '#' && !first[1 + strspn(first + 1, "0123456789")] && kind != VP_DATES)
+        return records->line <= table->names_line;
+    return !table->header_line || kind == VP_NUMBERS || kind == VP_DATES;
+}
+
+bool vp_may_be_sample(const vp_table *table, const vp_records *records) {
+    const char *first = vp_cell(records, 0);
+    return records->may_be_row && *first == '#' && records->count == table->width && table->header_line &&
+           records->line >= table->first_line && table->separator != VP_SPACES && vp_has_number(records) &&
+           !(table->columns[0].kind == VP_DATES ? vp_is_digit(first[1])
+                                                : vp_is_number(vp_classify_cell(first + 1)));
 }
 
 bool vp_is_sample(const vp_table *table, const vp_records *records) {
@@ -37,6 +46,8 @@ static vastpix_status weigh_columns(vp_table *table, vp_records *records, vastpi
     vastpix_status status;
     vp_rewind_records(records, table->separator);
     while (!(status = vp_next_record(records, error)) && vp_in_first_rows(records)) {
+        if (records->count == table->width && records->line > table->skipped_line && !vp_has_number(records))
+            table->names_line = vp_min(table->names_line, records->line);
         if (records->is_comment != records->may_be_row || records->count != table->width ||
             !vp_has_number(records))
             continue;
@@ -150,6 +161,7 @@ static vastpix_status widen(vp_table *table, int64_t count, vastpix_error *error
 
 vastpix_status vp_find_heading(vp_table *table, vastpix_error *error) {
     table->first_line = table->skipped_line + 1;
+    table->names_line = INT64_MAX;
     VP_TRY(widen(table, table->width, error));
     VP_TRY(weigh_columns(table, &table->records, error));
     VP_TRY(find_first_sample(table, &table->records, error));

@@ -39,6 +39,7 @@ struct vp_table {
 
     int64_t width;                     /* the cells of most rows */
     int64_t header_line, header_width; /* 0 without one */
+    int64_t names_line;                /* the first of that width without a number, in a comment too */
     int64_t first_line, last_line;     /* of the samples */
     int64_t skipped_line;              /* Excel's "sep=" */
     bool is_one_row;                   /* whose cells are the samples */
@@ -67,6 +68,8 @@ static inline bool vp_holds_numbers(const vp_column *column) {
 
 bool vp_has_number(const vp_records *records);
 bool vp_is_sample(const vp_table *table, const vp_records *records);
+/* For a record that is none: true for a line such as "#2a,10" among numbers, which is a label or a note. */
+bool vp_may_be_sample(const vp_table *table, const vp_records *records);
 
 /* In the order in which they are called. */
 vastpix_status vp_find_separator(vp_table *table, vastpix_error *error);

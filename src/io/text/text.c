@@ -21,7 +21,7 @@ static const char *wide_encoding(const uint8_t head[4]) {
 static bool recognises(const uint8_t *head, int64_t length) {
     int controls = 0;
     for (int64_t i = 0; i < length; i++)
-        controls += head[i] && head[i] < ' ' && head[i] != ESCAPE && (head[i] < '\t' || head[i] > '\r');
+        controls += head[i] && head[i] < ' ' && head[i] != ESCAPE && (head[i] < '\a' || head[i] > '\r');
     return controls <= 1 || wide_encoding(head);
 }
 

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "io/tiff/exif.h"
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
@@ -178,13 +179,26 @@ static void settle_24_bits(vp_source *source, vp_tiff_page *page) {
 /* No codec but the fax ones packs more than this many bytes into one; zstd comes nearest. */
 enum { MAX_PACKING_RATIO = 1 << 17 };
 
-/* A TIFF does not mark its end. If files were joined, the next one follows the last page and directory. A
- * JPEG there is a thumbnail or a tile of this one. */
+/* A TIFF does not mark its end. If files were joined, the next one follows the last page and directory, after
+ * a few unused bytes at most. A JPEG there may be a thumbnail or a tile of this one. */
 static vastpix_status check_end(const vp_tiff_reader *reader, int64_t end_of_chunks, vastpix_error *error) {
+    enum { MOST_UNUSED_BYTES = 256 };
+    vp_source *source = reader->source;
     int64_t next = vp_max(end_of_chunks, reader->handle.furthest_read);
     const vp_format *format;
-    VP_TRY(vp_find_next_file(reader->source, &next, &format, error));
-    return format && format != &vp_format_jpeg ? vp_file_follows(format, next, error) : VASTPIX_OK;
+    VP_TRY(vp_find_next_file(source, &next, &format, error));
+    if (format && format != &vp_format_jpeg)
+        return vp_file_follows(format, next, error);
+    if (format && !source->extras)
+        source->extras = "the picture at its end";
+    uint8_t rest[MOST_UNUSED_BYTES];
+    const int64_t bytes = vp_clamp(source->file_bytes - next, 0, sizeof rest);
+    if (!vp_read_at(reader->handle.descriptor, rest, bytes, next))
+        return vp_read_failed(error);
+    for (int64_t i = 0; i < bytes && !format; i++)
+        if (source->format->recognises(rest + i, bytes - i))
+            return vp_file_follows(source->format, next + i, error);
+    return VASTPIX_OK;
 }
 
 static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error) {
@@ -217,7 +231,10 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
                               grid->tiled ? "tile" : "strip", i);
         if (page->shift > source->file_bytes || !offset || offset > room || bytes > room - offset)
             return vp_corrupt(error, "its %s %" PRId64 " lies outside it", grid->tiled ? "tile" : "strip", i);
-        page->packed_bytes = vp_max(page->packed_bytes, (int64_t)bytes);
+        if ((int64_t)bytes > page->packed_bytes) {
+            page->packed_bytes = (int64_t)bytes;
+            page->largest_chunk = (int64_t)offset;
+        }
         end = vp_max(end, (int64_t)(offset + bytes) + page->shift);
     }
     if (absent)
@@ -229,7 +246,7 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
 
 /* For a file without the tag. */
 static uint16_t usual_photometric(TIFF *tiff, int compression) {
-    if (compression >= COMPRESSION_CCITTRLE && compression <= COMPRESSION_CCITTFAX4)
+    if (vp_is_fax(compression))
         return PHOTOMETRIC_MINISWHITE;
     return vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
@@ -276,6 +293,7 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     page->shift = vp_mul(source->page - directory.first_page,
                          vp_mul(page->grid.row_bytes * page->grid.planes, page->grid.height));
     VP_TRY(check_chunks(reader, error));
+    VP_TRY(vp_measure_decoder(reader, error));
 
     vp_tiff_page unlimited = *page;
     source->share.wanted_bytes = vp_plan_unpacking(&unlimited, source->share.threads, VP_HUGE);

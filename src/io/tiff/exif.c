@@ -5,7 +5,7 @@
 #include "base/system.h"
 #include "io/encoding.h"
 #include "io/failure.h"
-#include "io/metadata.h"
+#include "io/tiff/tags.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +40,14 @@ static int field_bytes(const vp_tiff *handle) {
     return TIFFIsBigTIFF(handle->tiff) ? 8 : 4;
 }
 
+static vastpix_status cannot_keep(vastpix_error *error) {
+    return vp_usage(error, "its EXIF is damaged, and cannot be kept; write to another name");
+}
+
 static vastpix_status fetch(const vp_tiff *from, uint64_t offset, void *data, int64_t bytes,
                             vastpix_error *error) {
     if (offset > (uint64_t)from->length || bytes > from->length - (int64_t)offset)
-        return vp_usage(error, "its EXIF is damaged, and cannot be kept; write to another name");
+        return cannot_keep(error);
     return vp_read_at(from->descriptor, data, bytes, (int64_t)offset) ? VASTPIX_OK : vp_read_failed(error);
 }
 
@@ -69,13 +73,16 @@ static vastpix_status copy_entry(const vp_tiff *from, uint64_t offset, bool is_n
              value = vp_get_bytes(entry + 4 + field, field, big_endian);
     const int64_t width = vp_max(TIFFDataWidth(head[1]), 1),
                   bytes = vp_mul(width, (int64_t)(count % VP_HUGE));
-    VP_TRY(vp_check_metadata_bytes(bytes, error));
+    VP_TRY(bytes > from->length ? cannot_keep(error) : vp_check_metadata_bytes(bytes, error));
     uint8_t *data = calloc(bytes + sizeof value, 1);
     vastpix_status status = data ? fetch(from, bytes > field ? value : offset + 4 + field, data, bytes, error)
                                  : vp_no_memory(error);
     if (!status) {
         const int64_t unit = head[1] == TIFF_RATIONAL || head[1] == TIFF_SRATIONAL ? 4 : width;
         vp_swap_bytes(data, big_endian ? bytes / unit : 0, unit);
+        /* A maker's note may hold offsets, so it keeps its place if that is free and near. */
+        if (head[0] == EXIFTAG_MAKERNOTE && bytes > field && value - to->length < VP_MIB)
+            to->length = (int64_t)value;
         memcpy(&value, data, sizeof value);
         if (head[0] == TIFFTAG_INTEROPERABILITYIFD && !is_nested) {
             head[1] = new_field == 4 ? TIFF_LONG : TIFF_IFD8;
@@ -113,15 +120,24 @@ static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool 
     return status;
 }
 
+/* Programs copy the offset of a directory without the directory. Its first entry then has no type. */
+static bool is_stale(const vp_tiff *from, uint64_t offset) {
+    uint8_t type[2];
+    const uint64_t place = offset + (field_bytes(from) == 4 ? 2 : 8) + 2;
+    return offset >= (uint64_t)from->length || place + sizeof type > (uint64_t)from->length ||
+           (vp_read_at(from->descriptor, type, sizeof type, (int64_t)place) &&
+            vp_get_bytes(type, 2, TIFFIsBigEndian(from->tiff)) - TIFF_BYTE >= TIFF_IFD8);
+}
+
 vastpix_status vp_copy_tiff_exif(const vp_tiff *from, vp_tiff *to, vastpix_error *error) {
-    bool set = true;
+    bool set = vp_copy_private_exif_tags(from->tiff, to->tiff);
     for (size_t i = 0; i < VP_COUNT(text_tags); i++) {
         const char *text = kept_text(from->tiff, text_tags[i]);
         set = set && (!*text || TIFFSetField(to->tiff, text_tags[i], text));
     }
     for (size_t i = 0; i < VP_COUNT(directory_tags); i++) {
         uint64_t offset = directory_at(from->tiff, directory_tags[i]);
-        if (offset) {
+        if (offset && !is_stale(from, offset)) {
             VP_TRY(copy_directory(from, offset, false, to, &offset, error));
             set = set && TIFFSetField(to->tiff, directory_tags[i], offset);
         }

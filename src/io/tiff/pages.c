@@ -1,4 +1,5 @@
 /* Which directories of a TIFF are pages, and how many each stands for. */
+#include "base/system.h"
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
 
@@ -10,10 +11,34 @@ static bool is_plain(TIFF *tiff) {
            !TIFFIsTiled(tiff);
 }
 
+/* tifffile puts its own description after the user's, and libtiff gives only the first. Leaves `text` as it
+ * is if there is no second one. */
+static void read_second_description(const vp_tiff *file, TIFF *tiff, char *text, int64_t size) {
+    enum { MOST_ENTRIES_BEFORE = 12 };
+    const int field = TIFFIsBigTIFF(tiff) ? 8 : 4, entry_bytes = 4 + 2 * field;
+    const bool big_endian = TIFFIsBigEndian(tiff);
+    uint8_t entry[20];
+    int64_t offset = (int64_t)TIFFCurrentDirOffset(tiff) + (field == 8 ? 8 : 2);
+    for (int i = 0, seen = 0;
+         i < MOST_ENTRIES_BEFORE && vp_read_at(file->descriptor, entry, entry_bytes, offset);
+         i++, offset += entry_bytes) {
+        if (vp_get_bytes(entry, 2, big_endian) != TIFFTAG_IMAGEDESCRIPTION || !seen++)
+            continue;
+        const int64_t bytes = vp_clamp((int64_t)vp_get_bytes(entry + 4, field, big_endian), 0, size - 1);
+        vp_read_at(file->descriptor, text, bytes,
+                   (int64_t)vp_get_bytes(entry + 4 + field, field, big_endian));
+        return;
+    }
+}
+
 /* If it is asked to, tifffile writes only the first directory of each series. */
-static int64_t planes_by_tifffile(TIFF *tiff) {
-    const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION),
-               *shape = strstr(description, "\"shape\": [");
+static int64_t planes_by_tifffile(const vp_tiff *file, TIFF *tiff) {
+    char second[4096] = "";
+    const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION);
+    if (is_plain(tiff) && *description && *description != '{')
+        read_second_description(file, tiff, second, sizeof second);
+    description = *second ? second : description;
+    const char *shape = strstr(description, "\"shape\": [");
     if (!is_plain(tiff) || !shape || !strstr(description, "\"truncated\": true"))
         return 1;
     int64_t samples = 1, in_page = vp_mul(vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 1),
@@ -47,14 +72,16 @@ static vastpix_status take_directory(vp_tiff_reader *reader, TIFF *tiff, int64_t
     if (kind & FILETYPE_MASK) {
         source->unread = "its mask of valid pixels";
     } else if (kind & FILETYPE_REDUCEDIMAGE || vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0) < least_width) {
-        source->has_overviews = true;
+        source->extras = "its overviews";
     } else {
         if (!vp_grow_blob(&reader->directories,
                           (reader->directory_count + 1) * (int64_t)sizeof(vp_tiff_directory)))
             return vp_no_memory(error);
         ((vp_tiff_directory *)reader->directories.data)[reader->directory_count++] =
             (vp_tiff_directory){TIFFCurrentDirOffset(tiff), source->page_count};
-        source->page_count += planes_by_tifffile(tiff);
+        source->page_count += planes_by_tifffile(&reader->handle, tiff);
+        if (vp_has_photoshop_layers(tiff))
+            source->extras = "its Photoshop layers";
     }
     return VASTPIX_OK;
 }

@@ -35,7 +35,8 @@ typedef struct {
     uint16_t *colour_map[3];
     int colour_shift;
     vp_lab lab;
-    int64_t packed_bytes; /* of its largest chunk */
+    int64_t largest_chunk, packed_bytes; /* its offset and length in the file */
+    int64_t decoder_bytes;               /* what the codec takes for a chunk, if that is more than usual */
     uint64_t directory;
     int64_t shift; /* of its chunks from those of the directory */
 
@@ -73,6 +74,10 @@ vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error);
 vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error);
 vp_tiff_directory vp_directory_of_page(const vp_tiff_reader *reader, int64_t page);
 
+static inline bool vp_is_fax(int compression) {
+    return compression >= COMPRESSION_CCITTRLE && compression <= COMPRESSION_CCITTFAX4;
+}
+
 /* Asks the codecs that convert colours to do so. */
 void vp_set_tiff_colour_mode(TIFF *tiff, const vp_tiff_page *page);
 
@@ -82,6 +87,8 @@ static inline bool vp_is_absent(const vp_tiff_reader *reader, uint32_t number) {
            (!reader->offsets[number] || reader->page.grid.tiled);
 }
 
+/* Sets the page's `decoder_bytes`. */
+vastpix_status vp_measure_decoder(vp_tiff_reader *reader, vastpix_error *error);
 /* The memory that the page takes under any allowance. */
 int64_t vp_held_tiff_bytes(const vp_tiff_page *page);
 /* Sets the page's method for its size, and its units, lanes and band for that allowance. Returns the memory

@@ -18,7 +18,14 @@ static const private_tag geo_tags[VP_GEO_TAGS] = {
     {50844, TIFF_DOUBLE, "RPCCoefficient"}};
 static const private_tag band_notes_tag = {42112, TIFF_ASCII, "GDALMetadata"},
                          no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"},
-                         metamorph_tag = {33629, TIFF_RATIONAL, "UIC2"};
+                         metamorph_tag = {33629, TIFF_RATIONAL, "UIC2"},
+                         layers_tag = {37724, TIFF_UNDEFINED, "ImageSourceData"};
+/* Those of EXIF that libtiff does not know; Windows writes most of them. */
+static const private_tag exif_tags[] = {
+    {11, TIFF_ASCII, "ProcessingSoftware"}, {18246, TIFF_SHORT, "Rating"},
+    {18249, TIFF_SHORT, "RatingPercent"},   {40091, TIFF_BYTE, "XPTitle"},
+    {40092, TIFF_BYTE, "XPComment"},        {40093, TIFF_BYTE, "XPAuthor"},
+    {40094, TIFF_BYTE, "XPKeywords"},       {40095, TIFF_BYTE, "XPSubject"}};
 
 /* How libtiff passes such a tag depends on whether something in this process, such as GDAL, has declared it.
  */
@@ -60,6 +67,21 @@ static bool set_tag(TIFF *tiff, const private_tag *tag, const vp_blob *blob) {
     if (!TIFFFieldPassCount(TIFFFindField(tiff, tag->number, TIFF_ANY)))
         return TIFFSetField(tiff, tag->number, blob->data);
     return TIFFSetField(tiff, tag->number, (int)(blob->bytes / TIFFDataWidth(tag->type)), blob->data);
+}
+
+bool vp_has_photoshop_layers(TIFF *tiff) {
+    void *data;
+    return find_tag(tiff, &layers_tag, &data);
+}
+
+bool vp_copy_private_exif_tags(TIFF *from, TIFF *to) {
+    bool copied = true;
+    for (size_t i = 0; i < VP_COUNT(exif_tags); i++) {
+        vp_blob value = {0};
+        copied = copied && get_tag(from, &exif_tags[i], &value) && set_tag(to, &exif_tags[i], &value);
+        free(value.data);
+    }
+    return copied;
 }
 
 /* GDAL keeps a band's statistics among its notes, and no filter leaves those true. */

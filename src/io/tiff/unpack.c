@@ -46,14 +46,15 @@ int64_t vp_held_tiff_bytes(const vp_tiff_page *page) {
     const int64_t chunk = vp_chunk_bytes(grid);
     if (page->method == VP_IN_PLACE)
         return 0;
+    if (!can_stream(page)) {
+        const int copies = page->method == VP_AS_RGBA ? RGBA_COPIES : 1 + holds_own_copy(page);
+        return vp_add(vp_mul(chunk, copies), page->packed_bytes + page->decoder_bytes);
+    }
+    if (chunk <= MIN_STREAMED_BYTES)
+        return page->decoder_bytes;
     /* To turn the bits of its bytes around, libtiff needs all of a packed strip. */
-    if (can_stream(page))
-        return chunk <= MIN_STREAMED_BYTES
-                   ? 0
-                   : vp_mul(grid->planes, vp_add(2 * grid->row_bytes + DECODER_BYTES,
-                                                 page->has_low_bits_first ? page->packed_bytes : 0));
-    const int copies = page->method == VP_AS_RGBA ? RGBA_COPIES : 1 + holds_own_copy(page);
-    return vp_add(vp_mul(chunk, copies), page->packed_bytes);
+    const int64_t packed = page->has_low_bits_first ? page->packed_bytes : 0;
+    return vp_mul(grid->planes, 2 * grid->row_bytes + DECODER_BYTES + page->decoder_bytes + packed);
 }
 
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
@@ -76,6 +77,7 @@ int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
     /* A lane holds a packed chunk, and an unpacked one if the band is in a file. */
     int64_t lane_bytes =
         vp_mul(vp_chunk_bytes(units), page->method == VP_AS_RGBA ? RGBA_COPIES : 2 + holds_own_copy(page));
+    lane_bytes = vp_add(lane_bytes, page->decoder_bytes);
     page->band_rows = vp_band_chunk_rows(units, threads, allowance / 2);
     int64_t band_units = page->band_rows * vp_chunks_across(units) * units->planes;
     page->lanes = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_units));
@@ -262,17 +264,16 @@ static vastpix_status convert_chunk(const vp_tiff_reader *reader, vp_unpacker *u
     VP_TRY(open_handle(reader, unpacker, error));
     if (!vp_grow_blob(&unpacker->packed, vp_mul(rect.width, 4 * rect.height)))
         return vp_no_memory(error);
-    char reason[1024];
+    char reason[1024] = "it is over 2^31 pixels a side";
     TIFFRGBAImage image;
-    bool read = vp_bottom(rect) <= INT32_MAX && vp_right(rect) <= INT32_MAX &&
-                TIFFRGBAImageBegin(&image, unpacker->handle.tiff, true, reason);
-    if (read) {
-        image.req_orientation = image.orientation;
-        image.col_offset = (int)rect.x;
-        image.row_offset = (int)rect.y;
-        read = TIFFRGBAImageGet(&image, unpacker->packed.data, (uint32_t)rect.width, (uint32_t)rect.height);
-        TIFFRGBAImageEnd(&image);
-    }
+    if (vp_max(vp_bottom(rect), vp_right(rect)) > INT32_MAX ||
+        !TIFFRGBAImageBegin(&image, unpacker->handle.tiff, true, reason))
+        return vp_unsupported(error, "libtiff cannot convert its colours: %.200s", reason);
+    image.req_orientation = image.orientation;
+    image.col_offset = (int)rect.x;
+    image.row_offset = (int)rect.y;
+    bool read = TIFFRGBAImageGet(&image, unpacker->packed.data, (uint32_t)rect.width, (uint32_t)rect.height);
+    TIFFRGBAImageEnd(&image);
     VP_TRY(vp_tiff_was_read(&unpacker->handle, read, error));
     vp_view rgba = vp_packed_view(unpacker->packed.data, &(vastpix_shape){.channels = 4}, rect, 0);
     vp_view colours = vp_channel_view(&rgba, 0, page->samples),

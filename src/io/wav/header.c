@@ -72,7 +72,7 @@ static vastpix_status skip_chunks(const vp_source *source, int64_t *offset, vast
         const int64_t end =
             *offset + (lead - next) + LEAD_BYTES +
             vp_min((int64_t)vp_get_bytes(lead + 4, 4, false), (int64_t)vp_get_bytes(lead + 4, 4, true));
-        if (!memcmp(lead, "TAG", 3) || !memcmp(lead, "ID3", 3))
+        if (!memcmp(lead, "TAG", 3) || !memcmp(lead, "ID3", 3) || !memcmp(lead, "APETAGEX", 8))
             break;
         bool is_chunk = end < source->file_bytes + LEAD_BYTES && memcmp(lead, "data", 4) != 0 &&
                         memcmp(lead, "RIF", 3) != 0;
@@ -86,18 +86,40 @@ static vastpix_status skip_chunks(const vp_source *source, int64_t *offset, vast
     return VASTPIX_OK;
 }
 
+/* GStreamer ends a stream with its cues and tags. They show by their lengths, which lead just to the end. */
+static vastpix_status find_open_end(const vp_source *source, vp_wav_header *header, vastpix_error *error) {
+    uint8_t tail[16384];
+    int64_t end = vp_min(source->file_bytes - header->start, sizeof tail);
+    const int64_t start = source->file_bytes - end;
+    if (!vp_read_at(fileno(source->file), tail, end, start))
+        return vp_read_failed(error);
+    for (int64_t at = end - LEAD_BYTES; at >= 0; at--) {
+        if (memcmp(tail + at, "LIST", 4) != 0 && memcmp(tail + at, "cue ", 4) != 0 &&
+            memcmp(tail + at, "id3 ", 4) != 0)
+            continue;
+        const int64_t left =
+            end - at - LEAD_BYTES - (int64_t)vp_get_bytes(tail + at + 4, 4, header->big_endian);
+        end = left == 0 || left == 1 ? at : end;
+    }
+    header->end = start + end;
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_check_wav_length(const vp_source *source, vp_wav_header *header, vastpix_error *error) {
     const int64_t present = source->file_bytes - header->start, end = header->start + header->announced_bytes;
+    header->end = source->file_bytes;
     if (header->announced_bytes > present)
         return header->is_open_ended
-                   ? VASTPIX_OK
+                   ? find_open_end(source, header, error)
                    : vp_corrupt(error,
                                 "its header promises %" PRId64 " bytes of samples, but %" PRId64 " follow",
                                 header->announced_bytes, present);
     int64_t next = end;
     VP_TRY(skip_chunks(source, &next, error));
     header->is_open_ended &= next < source->file_bytes;
-    if (header->is_open_ended || next == source->file_bytes)
+    if (header->is_open_ended)
+        return find_open_end(source, header, error);
+    if (next == source->file_bytes)
         return VASTPIX_OK;
     /* Zeros right after the samples may be silence, but after another chunk they are padding. */
     const bool follows_samples = next == end;

@@ -13,13 +13,14 @@ typedef struct {
     int64_t extension;            /* the offset of that chunk, if it has speakers; else 0 */
     uint32_t speakers;
     int64_t start, announced_bytes; /* of the samples */
+    int64_t end;                    /* of what libsndfile may see */
     bool is_open_ended; /* the length is one that programs write where they cannot go back to it */
 } vp_wav_header;
 
 vastpix_status vp_read_wav_header(int descriptor, vp_wav_header *header, vastpix_error *error);
 
 /* Fails if the file is cut short, or has samples past those that are announced. With an open end, those are
- * read; so that is cleared if the announced length turns out to be true. */
+ * read; so that is cleared if the announced length turns out to be true. Sets `end`. */
 vastpix_status vp_check_wav_length(const vp_source *source, vp_wav_header *header, vastpix_error *error);
 
 #endif

@@ -127,7 +127,7 @@ static vastpix_status explain_refusal(const vp_wav_header *header, vastpix_error
 static vastpix_status open_sound(vp_source *source, const vp_wav_header *header, int64_t start, SF_INFO *info,
                                  vastpix_error *error) {
     release(source->state);
-    wav_codec *codec = source->state = new_codec(source->file, start, source->file_bytes, SFM_READ, info);
+    wav_codec *codec = source->state = new_codec(source->file, start, header->end, SFM_READ, info);
     if (!codec)
         return vp_no_memory(error);
     /* libsndfile goes on without the part of a header that it could not read. */
@@ -157,7 +157,7 @@ static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
     VP_TRY(open_sound(source, &header, 0, &info, error));
     source->metadata.is_ambisonic = sf_command(((wav_codec *)source->state)->sound, SFC_WAVEX_GET_AMBISONIC,
                                                NULL, 0) == SF_AMBISONIC_B_FORMAT;
-    if (header.is_open_ended && header.start + header.announced_bytes < source->file_bytes)
+    if (header.is_open_ended && header.start + header.announced_bytes < header.end)
         VP_TRY(read_to_the_end(source, &header, &info, error));
     int subformat = info.format & SF_FORMAT_SUBMASK;
     source->shape = (vastpix_shape){info.frames, 1, info.channels,
