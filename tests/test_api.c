@@ -106,6 +106,16 @@ static void wrong_options_are_refused(void **unused) {
                    "auto, cpu, cuda or cuda:N");
     expect_refusal("", in, out, &(vastpix_options){.size = size, .isa = "mmx"}, "portable, scalar");
     expect_refusal("", in, out, &(vastpix_options){.size = size, .threads = -1}, "threads");
+    expect_refusal("", in, out, &(vastpix_options){.size = size + 8}, "not newer than the library");
+}
+
+static void options_past_the_callers_size_are_not_read(void **unused) {
+    (void)unused;
+    vastpix_array in = image(pixels), out = image(results);
+    vastpix_options options = {.size = sizeof options, .rate = -1};
+    expect_refusal("", in, out, &options, "a rate of -1");
+    options.size = offsetof(vastpix_options, rate);
+    assert_int_equal(vastpix_filter("", &in, &out, &options, NULL), VASTPIX_OK);
 }
 
 static void cuda_never_falls_back_to_the_cpu(void **unused) {
@@ -272,6 +282,7 @@ TEST_GROUP(api, cmocka_unit_test(wrong_text_names_cause_and_remedy),
            cmocka_unit_test(quotes_and_whitespace_split_words),
            cmocka_unit_test(the_longest_pipeline_runs_and_no_longer_one),
            cmocka_unit_test(wrong_arrays_are_refused), cmocka_unit_test(wrong_options_are_refused),
+           cmocka_unit_test(options_past_the_callers_size_are_not_read),
            cmocka_unit_test(cuda_never_falls_back_to_the_cpu),
            cmocka_unit_test(a_wrong_gpu_allocation_is_refused),
            cmocka_unit_test(an_empty_array_is_done_at_once), cmocka_unit_test(progress_rises_and_can_cancel),

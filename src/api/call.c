@@ -11,6 +11,8 @@
 static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
 
 enum { MAX_RATE = INT32_MAX };
+/* The struct only grows at its end, and a field that the caller lacks has its default. */
+enum { FIRST_OPTIONS_BYTES = offsetof(vastpix_options, rate) };
 
 /* Looking is much quicker than setting. */
 static bool has_default_float_mode(void) {
@@ -28,13 +30,14 @@ bool vp_enter_float_mode(fenv_t *callers_mode) {
 
 vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *options, vastpix_error *error) {
     *options = (vastpix_options)VASTPIX_OPTIONS_INIT;
-    if (given && given->size != sizeof *options)
+    if (given && (given->size < FIRST_OPTIONS_BYTES || given->size > sizeof *options))
         return vp_usage(error,
                         "options.size is %zu, but this library knows %zu; start from VASTPIX_OPTIONS_INIT, "
                         "with a header that is not newer than the library",
                         given->size, sizeof *options);
     if (given)
-        *options = *given;
+        memcpy(options, given, given->size);
+    options->size = sizeof *options;
     if (options->threads < 0 || options->threads > VP_MAX_THREADS)
         return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads,
                         VP_MAX_THREADS);
