@@ -108,8 +108,8 @@ static void run_on_files(const char *folder, const char *text, const vastpix_arr
     vastpix_error error;
     vastpix_pipeline *pipeline;
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    vastpix_options options =
-        options_for(backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4)});
+    vastpix_options options = options_for(
+        backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4), .rate = 8000});
     uint64_t least = least_budget(vastpix_run_file(pipeline, from, to, &options, &error), &error);
     const uint64_t budgets[] = {least, least + least / 3, 3 * least, 0};
     for (size_t i = 0; i < VP_COUNT(budgets); i++) {

@@ -96,15 +96,19 @@ static row_traits traits_of(const vp_table *table, const vp_records *records) {
         char *rest;
         traits.only_dashes &= !cell[strspn(cell, "-")];
         traits.counts_up &= !i || (strtoll(cell, &rest, 10) == i - 1 && *cell && !*rest);
-        if (!kind.missing && table->columns[i].kind == VP_NUMBERS)
-            *(vp_is_number(kind)         ? &traits.numbers
-              : is_mistyped_number(cell) ? &mistyped
-                                         : &traits.words) = true;
-        else if (!kind.missing && table->columns[i].kind == VP_DATES)
-            *(vp_is_digit(*cell) ? &traits.dated : &traits.words) = true;
+        const vp_column_kind column = kind.missing ? VP_EMPTY_COLUMN : table->columns[i].kind;
+        if (column == VP_NUMBERS && vp_is_number(kind))
+            traits.numbers = true;
+        else if (column == VP_NUMBERS && is_mistyped_number(cell))
+            mistyped = true;
+        else if (column == VP_DATES && vp_is_digit(*cell))
+            traits.dated = true;
+        else
+            traits.words |= column == VP_NUMBERS || column == VP_DATES;
     }
     /* A whole row like "1H,13C" is a header. */
-    *(traits.numbers || traits.dated || table->width == 1 ? &traits.numbers : &traits.words) |= mistyped;
+    traits.numbers |= mistyped && (traits.dated || table->width == 1);
+    traits.words |= mistyped && !traits.numbers;
     return traits;
 }
 
