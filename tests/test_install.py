@@ -101,7 +101,7 @@ def test_nvrtc_is_found_beside_the_package(tmp_path):
         (packages / "nvidia/cuda_nvrtc/lib", BUILD / "stand_in/libnvrtc-builtins.so.12.99"),
         (tmp_path / "a [folder]/bin", BUILD / "vastpix"),
     ):
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, folder)
     if "libnvrtc.so.12" in shell("/sbin/ldconfig -p", tmp_path):
         pytest.skip("the system's NVRTC 12 is found first")

@@ -100,7 +100,7 @@ static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *e
     vp_call *call = job->call;
     vp_source *source = main_source(job);
     VP_TRY(enter_page(job, job->first_page + index, error));
-    vp_metadata metadata = vp_carry_metadata(call, &job->target, job->replaced == source);
+    vp_metadata metadata = vp_carry_metadata(call, &job->target, job->replaced && job->replaced == source);
     /* A copy leaves no-data and NaN as they are. */
     if (!call->pipeline->stage_count && job->target.format->holds & VP_HOLDS_TIFF_TAGS)
         source->metadata.no_data_is_nan = metadata.no_data_is_nan = false;

@@ -36,7 +36,7 @@ static bool count_cell(vp_column *column, int64_t line, const char *text) {
             column->shows_groups |= kind.grouped[mark];
         } else if (kind.valid[mark] && kind.grouped[!mark]) {
             note(&column->either[mark], line, text);
-            column->pads_either |= text[strlen(text) - 1] == '0';
+            column->pads_either |= *text && text[strlen(text) - 1] == '0';
         }
     }
     return vp_is_words(kind) && !vp_is_digit(*text) && *text != '#' &&

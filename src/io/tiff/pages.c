@@ -55,7 +55,7 @@ static vastpix_status count_planes_of_only_directory(vp_tiff_reader *reader, vas
     VP_TRY(vp_enter_tiff_directory(&reader->handle, vp_directory_of_page(reader, 0).offset, error));
     const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION);
     const char *images =
-        strncmp(description, "ImageJ=", 7) || !is_plain(tiff) ? NULL : strstr(description, "\nimages=");
+        !strncmp(description, "ImageJ=", 7) && is_plain(tiff) ? strstr(description, "\nimages=") : NULL;
     const int64_t planes =
         images ? vp_min(strtoll(images + 8, NULL, 10), INT32_MAX) : vp_metamorph_planes(tiff);
     if (planes > 1 && !is_plain(tiff))
