@@ -263,3 +263,10 @@ def test_a_wav_needs_a_rate(vastpix):
 def test_metadata_over_the_limit_is_refused(vastpix):
     tifffile.imwrite(vastpix.folder / "a.tif", PICTURE, iccprofile=bytes(2**26 + 1))
     assert "limit of 64 MiB" in vastpix("run a.tif b.tif", 1).stderr
+
+
+@pytest.mark.parametrize("marker", [b"\xff\xe1", b"\xff\xfe"])
+def test_a_flood_of_jpeg_segments_is_refused_at_once(vastpix, marker):
+    plain = saved(PICTURE, "JPEG")
+    (vastpix.folder / "a.jpg").write_bytes(plain[:2] + (marker + b"\0\2") * 200_000 + plain[2:])
+    assert "limit of 64 MiB" in vastpix.capped("info a.jpg", 1).stderr

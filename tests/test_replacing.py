@@ -4,6 +4,7 @@ import io
 import os
 import struct
 import subprocess
+from xml.etree import ElementTree as ET
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ import tifffile
 import vastpix as vp
 from crafted import bare_tiff, saved
 from numpy.testing import assert_array_equal
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps, IptcImagePlugin
+from PIL.PngImagePlugin import PngInfo
 from PIL.TiffImagePlugin import IFDRational
 
 PICTURE = np.arange(64 * 48, dtype="uint8").reshape(48, 64)
@@ -193,6 +195,10 @@ def slide(path):
         ("a.tif", two_frames("TIFF"), "--page 1", "other pages"),
         ("a.csv", lambda path: path.write_text("name,v\na,1\nb,2\n"), "--format npy", "other columns"),
         ("a.jpg", lambda path: path.write_bytes(saved(PICTURE, "JPEG", exif=camera_exif())), "--format bmp", "EXIF"),
+        ("a.jpg", lambda path: path.write_bytes(saved(PICTURE, "JPEG", comment="mine")), "--format png", "captions"),
+        ("a.jpg", lambda path: path.write_bytes(saved(PICTURE, "JPEG", xmp=b'<a GImage:Data="AA"/>')), "", "XMP"),
+        ("a.png", lambda path: png_with_text(path, {"Raw profile type 8bim": "\n8bim\n1\n00"}), "", "Photoshop"),
+        ("a.png", lambda path: png_with_text(path, {"Raw profile type exif": "\nexif\n9\n4d4d"}), "", "EXIF"),
     ],
 )
 def test_replacing_what_was_not_read_is_refused(vastpix, name, make, options, lost):
@@ -251,6 +257,97 @@ def test_exif_stays_in_a_file_that_is_replaced_and_spreads_to_no_other(vastpix, 
             assert kept.get_ifd(directory) == exif[directory]
     if not is_tiff:
         assert vp.read(path).shape == (64, 48)
+
+
+def png_with_text(path, texts, compress=False, **options):
+    info = PngInfo()
+    for keyword, text in texts.items():
+        info.add_text(keyword, text, compress)
+    Image.fromarray(PICTURE).save(path, pnginfo=info, **options)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_exif_that_a_png_holds_as_text_counts_as_exif(vastpix, compress):
+    path, exif = vastpix.folder / "a.png", with_thumbnail(camera_exif().tobytes())
+    text = f"\nexif\n{len(exif):8}\n{exif.hex(chr(10), -36)}\n"
+    png_with_text(path, {"Raw profile type exif": text, "exif:Orientation": "6"}, compress)
+    with Image.open(path) as image:
+        assert_array_equal(vp.read(path), ImageOps.exif_transpose(image))
+    vastpix("run a.png a.png")
+    assert b"thumbnail" not in path.read_bytes()
+    with Image.open(path) as result:
+        assert (result.size, result.text, result.getexif()[271], result.getexif()[274]) == ((48, 64), {}, "Maker", 1)
+
+
+XMP = """<x xmlns:tiff="t" xmlns:xmpGImg="g"><a tiff:Orientation="6" xmpGImg:image='thumbnail'/>
+<tiff:Orientation>6</tiff:Orientation>
+<xmpGImg:image>thumbnail</xmpGImg:image><title>Zürich</title></x>"""
+IPTC = b"\x1c\x02\x78\0\x07Caption"
+
+
+def resources(*numbered):
+    return b"".join(
+        b"8BIM" + struct.pack(">H3pxI", number, b"ab", len(data)) + data + bytes(len(data) % 2)
+        for number, data in numbered
+    )
+
+
+def captioned_jpeg(path, exif):
+    stored, segments = resources((1036, b"thumbnail" * 9001), (1028, IPTC), (2000, b"path" * 20000)), b""
+    for start in range(0, len(stored), 65000):
+        segment = b"Photoshop 3.0\0" + stored[start : start + 65000]
+        segments += struct.pack(">HH", 0xFFED, len(segment) + 2) + segment
+    path.write_bytes(saved(PICTURE, "JPEG", exif=exif, xmp=XMP.encode(), comment="Caption", extra=segments))
+
+
+def captioned_png(path, exif):
+    info = PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", XMP)
+    info.add_text("Title", "Caption")
+    info.add_text("Description", "packed", zip=True)
+    Image.fromarray(PICTURE).save(path, pnginfo=info, exif=exif)
+
+
+def captioned_tiff(path, _):
+    tags = {700: XMP.encode(), 33723: IPTC, 34377: resources((1028, IPTC), (1033, b"thumbnail"))}
+    tifffile.imwrite(path, PICTURE, extratags=[(tag, 7, len(data), data) for tag, data in tags.items()])
+
+
+@pytest.mark.parametrize("exif", [b"", camera_exif().tobytes()], ids=["upright", "turned"])
+@pytest.mark.parametrize(
+    ("name", "make"), [("a.jpg", captioned_jpeg), ("a.png", captioned_png), ("a.tif", captioned_tiff)]
+)
+def test_captions_stay_in_a_file_that_is_replaced_and_spread_to_no_other(vastpix, name, make, exif):
+    path = vastpix.folder / name
+    make(path, exif)
+    vastpix(f"run {name} other-{name} median")
+    assert not any(word in (vastpix.folder / f"other-{name}").read_bytes() for word in (b"Caption", b"rich"))
+    vastpix(f"run {name} {name} median")
+    vastpix(f"compare {name} other-{name}")
+    assert b"thumbnail" not in path.read_bytes()
+    with Image.open(path) as result:
+        xmp, orientation = ET.fromstring(result.info["xmp"]), "1" if exif and name != "a.tif" else "6"
+        assert xmp.findtext("title") == "Zürich"
+        assert xmp.findtext("{t}Orientation") == xmp[0].get("{t}Orientation") == orientation
+        if name == "a.png":
+            assert (result.text["Title"], result.text["Description"]) == ("Caption", "packed")
+        else:
+            assert IptcImagePlugin.getiptcinfo(result) == {(2, 120): b"Caption"}
+        if name == "a.jpg":
+            assert result.info["comment"] == b"Caption"
+            kept = b"".join(data[14:] for marker, data in result.applist if marker == "APP13")
+            assert kept == resources((1028, IPTC), (2000, b"path" * 20000))
+        if name == "a.tif":
+            assert result.tag_v2[34377] == resources((1028, IPTC))
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_iptc_that_is_declared_as_words_keeps_its_bytes(vastpix, order):
+    path = vastpix.folder / "a.tif"
+    tifffile.imwrite(path, PICTURE, byteorder=order, extratags=[(33723, 4, 3, struct.unpack(f"{order}3I", IPTC))])
+    assert IPTC in path.read_bytes()
+    vastpix("run a.tif a.tif")
+    assert IPTC in path.read_bytes()
 
 
 def test_the_offset_of_an_exif_that_is_gone_does_no_harm(vastpix):

@@ -93,9 +93,9 @@ vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool repla
     const vp_source *source = call->inputs[0].source;
     const vastpix_shape *result = vp_result_shape(&call->graph);
     vp_metadata kept = source->metadata;
-    /* EXIF can say where a picture was taken, so it does not spread to other files. */
+    /* EXIF and captions can say where a picture was taken, so they do not spread to other files. */
     if (!replaces_input) {
-        kept.exif = (vp_blob){0};
+        kept.exif = kept.captions = (vp_blob){0};
         kept.tiff_exif = NULL;
     }
     if (result->type == VASTPIX_I64) /* counts are no picture of anything */

@@ -60,8 +60,9 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
         !(is_main && holds & VP_HOLDS_TABLE && vp_keeps_table(call)))
         return "its other columns";
     if (is_main && ((metadata->exif.bytes && !(holds & VP_HOLDS_EXIF)) ||
+                    (metadata->captions.bytes && target->format != replaced->format) ||
                     (metadata->tiff_exif && !(holds & VP_HOLDS_TIFF_TAGS))))
-        return "its EXIF";
+        return "its EXIF or captions";
     return NULL;
 }
 

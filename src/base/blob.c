@@ -11,6 +11,16 @@ bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes) {
     return blob->data && memcpy(blob->data, data, bytes);
 }
 
+bool vp_append_blob(vp_blob *blob, const void *data, int64_t bytes) {
+    uint8_t *joined = realloc(blob->data, blob->bytes + bytes + 1);
+    if (!joined)
+        return false;
+    if (data)
+        memcpy(joined + blob->bytes, data, bytes);
+    *blob = (vp_blob){joined, blob->bytes + bytes};
+    return true;
+}
+
 bool vp_grow_blob(vp_blob *blob, int64_t bytes) {
     if (bytes <= blob->bytes)
         return true;

@@ -8,13 +8,15 @@ void vp_clear_metadata(vp_metadata *metadata) {
     free(metadata->icc_profile.data);
     free(metadata->band_notes.data);
     free(metadata->exif.data);
+    free(metadata->captions.data);
     for (int i = 0; i < VP_GEO_TAGS; i++)
         free(metadata->geo_tags[i].data);
     *metadata = (vp_metadata){0};
 }
 
 int64_t vp_metadata_bytes(const vp_metadata *metadata) {
-    int64_t bytes = metadata->icc_profile.bytes + metadata->band_notes.bytes + metadata->exif.bytes;
+    int64_t bytes = metadata->icc_profile.bytes + metadata->band_notes.bytes + metadata->exif.bytes +
+                    metadata->captions.bytes;
     for (int i = 0; i < VP_GEO_TAGS; i++)
         bytes += metadata->geo_tags[i].bytes;
     return bytes;

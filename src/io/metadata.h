@@ -25,9 +25,10 @@ typedef struct {
     bool no_data_is_nan; /* the samples in memory have NaN where the file has `no_data` */
     double no_data;
 
-    /* A result keeps EXIF only where it replaces its input. */
+    /* A result keeps these only where it replaces its input. */
     vp_blob exif;       /* of a JPEG or a PNG, as exif.h describes it */
-    vp_tiff *tiff_exif; /* of a TIFF: a handle at the page's directory, if that has EXIF */
+    vp_blob captions;   /* of a JPEG or a PNG, which only the same format can take; see captions.h */
+    vp_tiff *tiff_exif; /* of a TIFF: a handle at the page's directory, if that has EXIF or captions */
 
     /* Only WAV holds these. */
     int sample_rate;   /* 0 if unknown */

@@ -19,6 +19,7 @@ typedef struct {
     bool is_container;       /* its XMP says that files follow its end, such as a depth map */
     uint8_t *inks;           /* a row of a CMYK image */
     vp_turner turner;
+    boolean (*fill_buffer)(j_decompress_ptr jpeg); /* libjpeg's own */
 } jpeg_reader;
 
 static int64_t position(const jpeg_reader *reader) {
@@ -138,20 +139,23 @@ static void read_picture_index(jpeg_reader *reader, vp_source *source, jpeg_save
     }
 }
 
-static bool is_segment(jpeg_saved_marker_ptr marker, const char *signature, size_t bytes) {
-    return marker->data_length >= bytes && !memcmp(marker->data, signature, bytes);
+static bool mentions(jpeg_saved_marker_ptr marker, const char *text) {
+    return memmem(marker->data, marker->data_length, text, strlen(text));
 }
 
 static vastpix_status read_metadata(vp_source *source, jpeg_reader *reader, vastpix_error *error) {
     struct jpeg_decompress_struct *jpeg = &reader->codec.jpeg.in;
     vp_metadata *metadata = &source->metadata;
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next) {
-        if (!metadata->exif.bytes && is_segment(marker, VP_EXIF_SIGNATURE, VP_EXIF_SIGNATURE_BYTES) &&
+        if (marker->marker == JPEG_COM || marker->marker == VP_JPEG_PHOTOSHOP)
+            continue;
+        if (!metadata->exif.bytes && vp_is_jpeg_segment(marker, VP_EXIF_SIGNATURE, VP_EXIF_SIGNATURE_BYTES) &&
             !vp_set_blob(&metadata->exif, marker->data, marker->data_length))
             return vp_no_memory(error);
-        reader->is_container |=
-            memmem(marker->data, marker->data_length, "Container:", strlen("Container:")) != NULL;
-        if (is_segment(marker, "MPF", sizeof "MPF"))
+        reader->is_container |= mentions(marker, "Container:");
+        if (mentions(marker, "GImage:") || mentions(marker, "GDepth:"))
+            source->extras = "the pictures in its XMP";
+        if (vp_is_jpeg_segment(marker, "MPF", sizeof "MPF"))
             read_picture_index(reader, source, marker);
     }
     if (jpeg->saw_JFIF_marker && jpeg->density_unit <= VP_CENTIMETRE)
@@ -163,13 +167,35 @@ static vastpix_status read_metadata(vp_source *source, jpeg_reader *reader, vast
     return VASTPIX_OK;
 }
 
+/* libjpeg walks its whole list for each segment that it saves, so even a short one counts as 16 KiB. */
+static boolean fill_buffer_within_limit(j_decompress_ptr jpeg) {
+    jpeg_reader *reader = (jpeg_reader *)jpeg;
+    int64_t bytes = 0;
+    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
+        bytes += vp_max(marker->data_length, 16 << 10);
+    if (vp_check_metadata_bytes(bytes, reader->codec.error))
+        longjmp(reader->codec.escape, 1);
+    return reader->fill_buffer(jpeg);
+}
+
+static void read_segments(jpeg_reader *reader) {
+    static const int saved[] = {JPEG_APP0 + 1, JPEG_APP0 + 2, VP_JPEG_PHOTOSHOP, JPEG_COM};
+    struct jpeg_decompress_struct *jpeg = &reader->codec.jpeg.in;
+    for (size_t i = 0; i < VP_COUNT(saved); i++)
+        jpeg_save_markers(jpeg, saved[i], UINT16_MAX);
+    reader->fill_buffer = jpeg->src->fill_input_buffer;
+    jpeg->src->fill_input_buffer = fill_buffer_within_limit;
+    jpeg_read_header(jpeg, TRUE);
+    jpeg->src->fill_input_buffer = reader->fill_buffer;
+    for (size_t i = 0; i < VP_COUNT(saved); i++)
+        jpeg_save_markers(jpeg, saved[i], 0);
+}
+
 static vastpix_status read_header(vp_source *source, jpeg_reader *reader, vastpix_error *error) {
     struct jpeg_decompress_struct *jpeg = &reader->codec.jpeg.in;
     jpeg_create_decompress(jpeg);
     jpeg_stdio_src(jpeg, source->file);
-    jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
-    jpeg_save_markers(jpeg, JPEG_APP0 + 2, UINT16_MAX);
-    jpeg_read_header(jpeg, TRUE);
+    read_segments(reader);
     reader->padding_checked = position(reader);
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return vp_fail(error, VASTPIX_ERROR_FILE, "its colours are not grey, RGB or CMYK; convert it to RGB");
@@ -189,6 +215,8 @@ static vastpix_status read_header(vp_source *source, jpeg_reader *reader, vastpi
     int orientation;
     VP_TRY(read_metadata(source, reader, error));
     VP_TRY(vp_exif_orientation(&source->metadata.exif, &orientation, error));
+    if (!vp_read_jpeg_captions(jpeg->marker_list, orientation != VP_UPRIGHT, &source->metadata.captions))
+        return vp_no_memory(error);
     vp_turn_source(&reader->turner, source, orientation, read_stored_row);
     return VASTPIX_OK;
 }

@@ -52,6 +52,7 @@ static void start_writing(vp_sink *sink, struct jpeg_compress_struct *jpeg) {
     const vp_blob *exif = &((jpeg_writer *)sink->state)->exif, *profile = &sink->metadata.icc_profile;
     if (exif->bytes)
         jpeg_write_marker(jpeg, JPEG_APP0 + 1, exif->data, (unsigned)exif->bytes);
+    vp_write_jpeg_captions(jpeg, &sink->metadata.captions);
     if (profile->bytes)
         jpeg_write_icc_profile(jpeg, profile->data, (unsigned)profile->bytes);
 }

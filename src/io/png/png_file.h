@@ -6,8 +6,11 @@
 
 #define VP_PNG_SIGNATURE "\x89PNG\r\n\x1A\n"
 
-/* Finds the source's EXIF and animation, and fails if another file follows its end. */
+/* Puts whole chunks of text and EXIF in the source's captions, and finds its animation. Fails if another file
+ * follows its end. */
 vastpix_status vp_scan_png_chunks(vp_source *source, vastpix_error *error);
+/* Takes the source's EXIF out of those, and makes the rest fit a result. */
+vastpix_status vp_sort_png_captions(vp_source *source, int *orientation, vastpix_error *error);
 
 vastpix_status vp_create_png(vp_sink *sink, vastpix_error *error);
 

@@ -19,7 +19,6 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
 #ifdef VP_HAVE_PNG
 
 #include "io/encoding.h"
-#include "io/exif.h"
 #include "io/orientation.h"
 
 #include <errno.h>
@@ -216,7 +215,7 @@ static vastpix_status read_header(png_reader *reader, vastpix_error *error) {
     source->read_row = read_row;
     int orientation;
     VP_TRY(read_metadata(reader, error));
-    VP_TRY(vp_exif_orientation(&source->metadata.exif, &orientation, error));
+    VP_TRY(vp_sort_png_captions(source, &orientation, error));
     vp_turn_source(&reader->turner, source, orientation, read_stored_row);
     return VASTPIX_OK;
 }

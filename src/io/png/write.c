@@ -177,6 +177,9 @@ static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
         VP_TRY(write_profile(sink, error));
     if (sink->metadata.exif.bytes)
         VP_TRY(write_exif(sink, error));
+    const vp_blob *captions = &sink->metadata.captions;
+    if (captions->bytes && !fwrite(captions->data, captions->bytes, 1, sink->output.file))
+        return vp_write_failed(error);
     if (sink->metadata.resolution[0] == 0)
         return VASTPIX_OK;
     uint8_t resolution[9] = {[8] = sink->metadata.unit != VP_NO_UNIT};

@@ -3,6 +3,7 @@
 #include "io/tiff/exif.h"
 
 #include "base/system.h"
+#include "io/captions.h"
 #include "io/encoding.h"
 #include "io/failure.h"
 #include "io/tiff/tags.h"
@@ -14,6 +15,7 @@ static const uint32_t text_tags[] = {TIFFTAG_IMAGEDESCRIPTION, TIFFTAG_MAKE,    
                                      TIFFTAG_SOFTWARE,         TIFFTAG_DATETIME,     TIFFTAG_ARTIST,
                                      TIFFTAG_COPYRIGHT,        TIFFTAG_DOCUMENTNAME, TIFFTAG_HOSTCOMPUTER};
 static const uint32_t directory_tags[] = {TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD};
+static const uint32_t caption_tags[] = {TIFFTAG_XMLPACKET, TIFFTAG_RICHTIFFIPTC, TIFFTAG_PHOTOSHOP};
 
 /* A description of the samples' layout, by ImageJ, OME or tifffile, may not be true of the result. */
 static const char *kept_text(TIFF *tiff, uint32_t tag) {
@@ -32,7 +34,32 @@ bool vp_has_tiff_exif(TIFF *tiff) {
     bool found = directory_at(tiff, TIFFTAG_EXIFIFD) || directory_at(tiff, TIFFTAG_GPSIFD);
     for (size_t i = 0; i < VP_COUNT(text_tags); i++)
         found |= *kept_text(tiff, text_tags[i]) != '\0';
+    for (size_t i = 0; i < VP_COUNT(caption_tags); i++)
+        found |= TIFFGetField(tiff, caption_tags[i], &(uint32_t){0}, &(void *){NULL});
     return found;
+}
+
+static bool copy_caption(TIFF *from, uint32_t tag, TIFF *to) {
+    enum { IPTC_MARKER = 0x1C };
+    uint32_t count;
+    const uint8_t *data;
+    if (!TIFFGetField(from, tag, &count, &data) || !count)
+        return true;
+    /* Older versions of libtiff count IPTC in words. */
+    const int64_t width = TIFFDataWidth(TIFFFieldDataType(TIFFFieldWithTag(from, tag)));
+    vp_blob caption = {0};
+    bool set = vp_set_blob(&caption, data, count * width);
+    /* Photoshop declares IPTC's bytes as words, which libtiff then swaps. The first byte is a marker. */
+    if (set && tag == TIFFTAG_RICHTIFFIPTC && caption.bytes >= 4 && data[0] != IPTC_MARKER &&
+        data[3] == IPTC_MARKER)
+        vp_swap_bytes(caption.data, caption.bytes / 4, 4);
+    if (set && tag == TIFFTAG_XMLPACKET)
+        vp_update_xmp(&caption, false);
+    if (set && tag == TIFFTAG_PHOTOSHOP)
+        vp_update_photoshop_resources(&caption);
+    set = set && (!caption.bytes || TIFFSetField(to, tag, (uint32_t)(caption.bytes / width), caption.data));
+    free(caption.data);
+    return set;
 }
 
 /* The bytes of an entry's count, and of its value. */
@@ -135,6 +162,8 @@ vastpix_status vp_copy_tiff_exif(const vp_tiff *from, vp_tiff *to, vastpix_error
         const char *text = kept_text(from->tiff, text_tags[i]);
         set = set && (!*text || TIFFSetField(to->tiff, text_tags[i], text));
     }
+    for (size_t i = 0; i < VP_COUNT(caption_tags); i++)
+        set = set && copy_caption(from->tiff, caption_tags[i], to->tiff);
     for (size_t i = 0; i < VP_COUNT(directory_tags); i++) {
         uint64_t offset = directory_at(from->tiff, directory_tags[i]);
         if (offset && !is_stale(from, offset)) {

@@ -1,4 +1,5 @@
-/* A TIFF's EXIF, from one file to another. libexif reads only the first 64 KiB of a file, and no BigTIFF. */
+/* A TIFF's EXIF and captions, from one file to another. libexif reads only the first 64 KiB of a file, and no
+ * BigTIFF. */
 #ifndef VP_TIFF_EXIF_H
 #define VP_TIFF_EXIF_H
 
