@@ -109,7 +109,7 @@ static vastpix_status read_checked(vp_source *source, int64_t first, int64_t cou
 static vastpix_status check_length(vp_source *source, int kind, vastpix_error *error) {
     const vastpix_shape *shape = &source->shape;
     int64_t start = ftello(source->file),
-            row = kind == 4 ? vp_ceil_div(shape->width, 8) : vp_mul(shape->width, vp_pixel_bytes(shape));
+            row = kind == 4 ? vp_ceil_div(shape->width, 8) : vp_row_bytes(shape);
     int64_t extra = source->file_bytes - start - vp_mul(row, shape->height);
     char around[2];
     if (extra > 0 && !vp_read_at(fileno(source->file), around, 2, start - 1))

@@ -108,8 +108,7 @@ static void update_xmp(const vp_blob *captions, bool is_turned) {
         bytes = data_bytes(chunk);
         if (has_keyword(chunk, "XML:com.adobe.xmp") && is_intact(chunk)) {
             vp_update_xmp(&(vp_blob){chunk + LEAD_BYTES, bytes}, is_turned);
-            memcpy(chunk + LEAD_BYTES + bytes, &(uint32_t){__builtin_bswap32(checksum(chunk))},
-                   CHECKSUM_BYTES);
+            put_number(chunk + LEAD_BYTES + bytes, checksum(chunk));
         }
     }
 }

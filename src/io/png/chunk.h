@@ -16,4 +16,8 @@ static inline int64_t data_bytes(const uint8_t *chunk) {
     return (int64_t)vp_get_bytes(chunk, 4, true);
 }
 
+static inline void put_number(uint8_t *bytes, uint64_t number) {
+    memcpy(bytes, &(uint32_t){__builtin_bswap32((uint32_t)number)}, 4);
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "io/encoding.h"
 #include "io/exif.h"
+#include "io/png/chunk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,13 +39,9 @@ static void release(void *state) {
     free(writer);
 }
 
-static void put_number(uint8_t *bytes, uint64_t number) {
-    memcpy(bytes, &(uint32_t){__builtin_bswap32((uint32_t)number)}, 4);
-}
-
 static vastpix_status write_chunk(vp_sink *sink, const char *name, const uint8_t *data, int64_t bytes,
                                   vastpix_error *error) {
-    uint8_t lead[8], trail[4];
+    uint8_t lead[LEAD_BYTES], trail[CHECKSUM_BYTES];
     put_number(lead, bytes);
     memcpy(lead + 4, name, 4);
     put_number(trail, crc32(crc32(0, lead + 4, 4), data, (uInt)bytes));

@@ -1,5 +1,5 @@
 /* EXIF's directories are copied entry by entry, because libtiff would round their fractions and leave out the
- * tags that it does not know. An entry is a tag, a type, a count, and a value or its offset. */
+ * tags that it does not know. */
 #include "io/tiff/exif.h"
 
 #include "base/system.h"
@@ -62,11 +62,6 @@ static bool copy_caption(TIFF *from, uint32_t tag, TIFF *to) {
     return set;
 }
 
-/* The bytes of an entry's count, and of its value. */
-static int field_bytes(const vp_tiff *handle) {
-    return TIFFIsBigTIFF(handle->tiff) ? 8 : 4;
-}
-
 static vastpix_status cannot_keep(vastpix_error *error) {
     return vp_usage(error, "its EXIF is damaged, and cannot be kept; write to another name");
 }
@@ -90,10 +85,11 @@ static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool 
 
 static vastpix_status copy_entry(const vp_tiff *from, uint64_t offset, bool is_nested, vp_tiff *to,
                                  uint8_t *copy, vastpix_error *error) {
-    const int field = field_bytes(from), new_field = field_bytes(to);
+    const vp_directory_layout layout = vp_layout_of_directories(from->tiff);
+    const int field = layout.field_bytes, new_field = vp_layout_of_directories(to->tiff).field_bytes;
     const bool big_endian = TIFFIsBigEndian(from->tiff);
     uint8_t entry[20];
-    VP_TRY(fetch(from, offset, entry, 4 + 2 * field, error));
+    VP_TRY(fetch(from, offset, entry, layout.entry_bytes, error));
     uint16_t head[2] = {(uint16_t)vp_get_bytes(entry, 2, big_endian),
                         (uint16_t)vp_get_bytes(entry + 2, 2, big_endian)};
     uint64_t count = vp_get_bytes(entry + 4, field, big_endian),
@@ -127,20 +123,20 @@ static vastpix_status copy_entry(const vp_tiff *from, uint64_t offset, bool is_n
 
 static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool is_nested, vp_tiff *to,
                                      uint64_t *copy, vastpix_error *error) {
-    const int64_t lead = field_bytes(from) == 4 ? 2 : 8, entry = 4 + 2 * field_bytes(from);
-    const int64_t new_lead = field_bytes(to) == 4 ? 2 : 8, new_entry = 4 + 2 * field_bytes(to);
+    const vp_directory_layout layout = vp_layout_of_directories(from->tiff),
+                              new_layout = vp_layout_of_directories(to->tiff);
     uint8_t stored[8];
-    VP_TRY(fetch(from, offset, stored, lead, error));
-    const int64_t count = (uint16_t)vp_get_bytes(stored, (int)lead, TIFFIsBigEndian(from->tiff));
-    const int64_t bytes = new_lead + count * new_entry + field_bytes(to);
+    VP_TRY(fetch(from, offset, stored, layout.lead_bytes, error));
+    const int64_t count = (uint16_t)vp_get_bytes(stored, layout.lead_bytes, TIFFIsBigEndian(from->tiff));
+    const int64_t bytes = new_layout.lead_bytes + count * new_layout.entry_bytes + new_layout.field_bytes;
     uint8_t *directory = calloc(bytes, 1);
     if (!directory)
         return vp_no_memory(error);
-    memcpy(directory, &count, new_lead);
+    memcpy(directory, &count, new_layout.lead_bytes);
     vastpix_status status = VASTPIX_OK;
     for (int64_t i = 0; i < count && !status; i++)
-        status = copy_entry(from, offset + lead + i * entry, is_nested, to,
-                            directory + new_lead + i * new_entry, error);
+        status = copy_entry(from, offset + layout.lead_bytes + i * layout.entry_bytes, is_nested, to,
+                            directory + new_layout.lead_bytes + i * new_layout.entry_bytes, error);
     if (!status)
         status = append(to, directory, bytes, copy, error);
     free(directory);
@@ -150,7 +146,7 @@ static vastpix_status copy_directory(const vp_tiff *from, uint64_t offset, bool 
 /* Programs copy the offset of a directory without the directory. Its first entry then has no type. */
 static bool is_stale(const vp_tiff *from, uint64_t offset) {
     uint8_t type[2];
-    const uint64_t place = offset + (field_bytes(from) == 4 ? 2 : 8) + 2;
+    const uint64_t place = offset + vp_layout_of_directories(from->tiff).lead_bytes + 2;
     return offset >= (uint64_t)from->length || place + sizeof type > (uint64_t)from->length ||
            (vp_read_at(from->descriptor, type, sizeof type, (int64_t)place) &&
             vp_get_bytes(type, 2, TIFFIsBigEndian(from->tiff)) - TIFF_BYTE >= TIFF_IFD8);

@@ -30,6 +30,17 @@ typedef struct vp_tiff {
     const char *ignored_tag, *guessed_tag;
 } vp_tiff;
 
+/* A directory is a number of entries, and then those. An entry is a tag, a type, and two fields: a count, and
+ * a value or its offset. */
+typedef struct {
+    int lead_bytes, entry_bytes, field_bytes;
+} vp_directory_layout;
+
+static inline vp_directory_layout vp_layout_of_directories(TIFF *tiff) {
+    return TIFFIsBigTIFF(tiff) ? (vp_directory_layout){.lead_bytes = 8, .entry_bytes = 20, .field_bytes = 8}
+                               : (vp_directory_layout){.lead_bytes = 2, .entry_bytes = 12, .field_bytes = 4};
+}
+
 /* A tag of the current directory, or else the given value. */
 static inline int vp_short_tag(TIFF *tiff, uint32_t tag, uint16_t value) {
     TIFFGetField(tiff, tag, &value);

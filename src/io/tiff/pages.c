@@ -15,13 +15,14 @@ static bool is_plain(TIFF *tiff) {
  * is if there is no second one. */
 static void read_second_description(const vp_tiff *file, TIFF *tiff, char *text, int64_t size) {
     enum { MOST_ENTRIES_BEFORE = 12 };
-    const int field = TIFFIsBigTIFF(tiff) ? 8 : 4, entry_bytes = 4 + 2 * field;
+    const vp_directory_layout layout = vp_layout_of_directories(tiff);
+    const int field = layout.field_bytes;
     const bool big_endian = TIFFIsBigEndian(tiff);
     uint8_t entry[20];
-    int64_t offset = (int64_t)TIFFCurrentDirOffset(tiff) + (field == 8 ? 8 : 2);
+    int64_t offset = (int64_t)TIFFCurrentDirOffset(tiff) + layout.lead_bytes;
     for (int i = 0, seen = 0;
-         i < MOST_ENTRIES_BEFORE && vp_read_at(file->descriptor, entry, entry_bytes, offset);
-         i++, offset += entry_bytes) {
+         i < MOST_ENTRIES_BEFORE && vp_read_at(file->descriptor, entry, layout.entry_bytes, offset);
+         i++, offset += layout.entry_bytes) {
         if (vp_get_bytes(entry, 2, big_endian) != TIFFTAG_IMAGEDESCRIPTION || !seen++)
             continue;
         const int64_t bytes = vp_clamp((int64_t)vp_get_bytes(entry + 4, field, big_endian), 0, size - 1);

@@ -152,7 +152,6 @@ static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
     VP_TRY(vp_read_wav_header(fileno(source->file), &header, error));
     VP_TRY(vp_check_wav_length(source, &header, error));
     SF_INFO info = {0};
-    source->state = NULL;
     source->release = release;
     VP_TRY(open_sound(source, &header, 0, &info, error));
     source->metadata.is_ambisonic = sf_command(((wav_codec *)source->state)->sound, SFC_WAVEX_GET_AMBISONIC,
