@@ -192,6 +192,8 @@ def slide(path):
         ("a.tif", levels_below, "", "overviews"),
         ("a.tif", lambda path: tifffile.imwrite(path, PICTURE, extratags=[(37724, 7, 9, bytes(9))]), "", "layers"),
         ("a.tif", slide, "", "overviews"),
+        ("a.tif", lambda path: tifffile.imwrite(path, PICTURE, imagej=True, metadata={"unit": "um"}), "", "ImageJ"),
+        ("a.tif", lambda path: tifffile.imwrite(path, PICTURE, ome=True), "", "OME"),
         ("a.tif", two_frames("TIFF"), "--page 1", "other pages"),
         ("a.csv", lambda path: path.write_text("name,v\na,1\nb,2\n"), "--format npy", "other columns"),
         ("a.jpg", lambda path: path.write_bytes(saved(PICTURE, "JPEG", exif=camera_exif())), "--format bmp", "EXIF"),

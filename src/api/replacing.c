@@ -63,6 +63,8 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
                     (metadata->captions.bytes && target->format != replaced->format) ||
                     (metadata->tiff_exif && !(holds & VP_HOLDS_TIFF_TAGS))))
         return "its EXIF or captions";
+    if (is_main && metadata->has_axes)
+        return "its ImageJ or OME description of axes and units";
     return NULL;
 }
 
