@@ -50,7 +50,7 @@ static inline int64_t array_bytes(const vastpix_array *array) {
     return array->row_stride * array->shape.height;
 }
 
-/* ---- bench_arrays.c ---- */
+/* ---- arrays.c ---- */
 
 /* Within `memory` bytes, or if that is 0, within what the machine can spare. Close them even on failure. */
 vastpix_status open_buffers(bench *b, uint64_t memory, vastpix_error *error);
@@ -65,7 +65,7 @@ vastpix_status move_output(const bench *b, place where, bool upload, int64_t off
 vastpix_status make_trial(const bench *b, const job *work, place where, int64_t pixels, trial *made,
                           vastpix_error *error);
 
-/* ---- bench_check.c ---- */
+/* ---- check.c ---- */
 
 /* True if a part of the result can be computed without the rest. */
 bool is_local(const trial *t);
@@ -75,12 +75,12 @@ place checker_of(place where);
 vastpix_status spoil_result(const bench *b, const trial *t, vastpix_error *error);
 vastpix_status check_result(const bench *b, const trial *t, bool *whole, vastpix_error *error);
 
-/* ---- bench_timing.c ---- */
+/* ---- timing.c ---- */
 
 vastpix_status measure_copy(bench *b, place where, vastpix_error *error);
 vastpix_status measure_job(const bench *b, job *work, place where, vastpix_error *error);
 
-/* ---- bench_print.c ---- */
+/* ---- print.c ---- */
 
 void print_heading(const bench *b, const job *jobs, int count);
 void print_row(const bench *b, const job *jobs, int count, int index);
