@@ -36,10 +36,10 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     assert_true(plan_job(text, shape, place, model, budget, &plan));
     int reads = 0;
     for (const vp_pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
-        int64_t on_backend = plan.lanes_offset + pass->lanes * pass->lane_bytes;
+        int64_t on_backend = plan.workers_offset + pass->workers * pass->worker_bytes;
         assert_in_range(on_backend, 0, budget);
         assert_in_range(pass->block_bytes +
-                            (model->is_gpu ? 2 * pass->pinned_slot * pass->lanes : on_backend),
+                            (model->is_gpu ? 2 * pass->pinned_slot * pass->workers : on_backend),
                         0, budget);
         for (int i = 0; i < pass->item_count; i++)
             reads += pass->items[i].place == VP_FILE_SEQUENTIAL;
@@ -47,7 +47,7 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     assert_int_equal(reads, place == VP_FILE_SEQUENTIAL);
     /* Memory is allocated once for the whole job, so it is the largest needs that must fit together. */
     assert_in_range(plan.block_bytes + plan.seam_bytes +
-                        (model->is_gpu ? 2 * plan.pinned_slot * plan.lanes : plan.backend_bytes),
+                        (model->is_gpu ? 2 * plan.pinned_slot * plan.workers : plan.backend_bytes),
                     0, budget);
 }
 

@@ -44,7 +44,7 @@ static vastpix_status check_replacing(const file_job *job, vastpix_error *error)
 
 /* Finds what any page would be refused for, before any work. Sets `heaviest` to the page whose inputs hold
  * most, if that is too much; else to -1. */
-static vastpix_status survey_pages(file_job *job, int64_t *heaviest, vastpix_error *error) {
+static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_error *error) {
     vp_call *call = job->call;
     int64_t most_held = vp_most_held_bytes(&call->options) / call->budget_shares;
     *heaviest = -1;
@@ -140,7 +140,7 @@ static vastpix_status filter_pages(file_job *job, vastpix_error *error) {
     job->page_count = call->options.page ? 1 : main_source(job)->page_count;
     int64_t heaviest;
     VP_TRY(vp_find_replaced_input(call, &job->target, &job->replaced, error));
-    VP_TRY(survey_pages(job, &heaviest, error));
+    VP_TRY(check_pages(job, &heaviest, error));
     /* Planning that page fails, with the budget that would work. */
     if (heaviest >= 0)
         VP_TRY(filter_page(job, heaviest, error));

@@ -104,8 +104,8 @@ static vastpix_status filter_listed(file_context *context, int64_t index, vastpi
 }
 
 /* Fails only for what would stop every file. */
-static vastpix_status take_file(void *context, int lane, int64_t index, vastpix_error *error) {
-    (void)lane;
+static vastpix_status take_file(void *context, int worker, int64_t index, vastpix_error *error) {
+    (void)worker;
     folder_job *job = context;
     file_context file = {job, &job->listing.files[index], 0, 0};
     vastpix_status status = filter_listed(&file, index, error);

@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 typedef struct batch {
-    void (*work)(void *context, int lane);
+    void (*work)(void *context, int worker);
     void *context;
-    int lanes, started;
+    int workers, started;
     atomic_int running;   /* helpers; changed under the lock */
     struct batch *next;   /* an older one */
     struct batch *parent; /* the one whose work started this one */
@@ -28,7 +28,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t work_posted, caller_needed;
     batch *batches;
-    int workers;
+    int threads;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
 
 static _Thread_local batch *current_batch;
@@ -88,33 +88,33 @@ static bool descends_from(const batch *child, const batch *ancestor) {
     return child == ancestor;
 }
 
-static void run_lane(batch *of, int lane) {
+static void run_worker(batch *of, int worker) {
     batch *outer = current_batch;
     current_batch = of;
-    of->work(of->context, lane);
+    of->work(of->context, worker);
     current_batch = outer;
 }
 
-/* Runs a lane of a batch that descends from `ancestor`, or of any if that is NULL. The oldest comes first,
+/* Runs a worker of a batch that descends from `ancestor`, or of any if that is NULL. The oldest comes first,
  * because its work is the coarsest. False if there is none. */
 static bool help(const batch *ancestor) {
     batch *chosen = NULL;
     for (batch *open = pool.batches; open; open = open->next)
-        if (open->started < open->lanes && descends_from(open, ancestor))
+        if (open->started < open->workers && descends_from(open, ancestor))
             chosen = open;
     if (!chosen)
         return false;
     chosen->running++;
-    int lane = chosen->started++;
+    int worker = chosen->started++;
     pthread_mutex_unlock(&pool.lock);
-    run_lane(chosen, lane);
+    run_worker(chosen, worker);
     pthread_mutex_lock(&pool.lock);
     if (--chosen->running == 0)
         pthread_cond_broadcast(&pool.caller_needed);
     return true;
 }
 
-static void *worker(void *unused) {
+static void *serve(void *unused) {
     fesetenv(FE_DFL_ENV);
     pthread_mutex_lock(&pool.lock);
     while (true)
@@ -123,13 +123,13 @@ static void *worker(void *unused) {
     return unused;
 }
 
-/* The child has none of the workers, and they may have held the lock. */
+/* The child has none of the threads, and they may have held the lock. */
 static void reset_after_fork(void) {
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.work_posted, NULL);
     pthread_cond_init(&pool.caller_needed, NULL);
     pool.batches = NULL;
-    pool.workers = 0;
+    pool.threads = 0;
 }
 
 static void watch_forks(void) {
@@ -137,12 +137,12 @@ static void watch_forks(void) {
 }
 
 /* If the system refuses a thread, the job just runs on fewer. */
-static void start_workers(int count) {
+static void start_threads(int count) {
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    for (pthread_t thread; pool.workers < count && !pthread_create(&thread, NULL, worker, NULL);
-         pool.workers++)
+    for (pthread_t thread; pool.threads < count && !pthread_create(&thread, NULL, serve, NULL);
+         pool.threads++)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
@@ -154,8 +154,8 @@ static void await_briefly(const batch *of) {
         continue;
 }
 
-void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context) {
-    if (lanes <= 1) {
+void vp_parallel(int workers, void (*work)(void *context, int worker), void *context) {
+    if (workers <= 1) {
         work(context, 0);
         return;
     }
@@ -163,16 +163,16 @@ void vp_parallel(int lanes, void (*work)(void *context, int lane), void *context
     pthread_once(&once, watch_forks);
 
     pthread_mutex_lock(&pool.lock);
-    if (pool.workers < lanes - 1)
-        start_workers(lanes - 1);
-    batch mine = {work, context, lanes, 1, 0, pool.batches, current_batch};
+    if (pool.threads < workers - 1)
+        start_threads(workers - 1);
+    batch mine = {work, context, workers, 1, 0, pool.batches, current_batch};
     pool.batches = &mine;
-    /* Workers that woke to a held lock would sleep again, and then wake one by one. */
+    /* Threads that woke to a held lock would sleep again, and then wake one by one. */
     pthread_mutex_unlock(&pool.lock);
     pthread_cond_broadcast(&pool.work_posted);
     if (mine.parent)
         pthread_cond_broadcast(&pool.caller_needed);
-    run_lane(&mine, 0);
+    run_worker(&mine, 0);
     await_briefly(&mine);
 
     pthread_mutex_lock(&pool.lock);
@@ -195,16 +195,17 @@ typedef struct {
     vastpix_error *error;
 } item_loop;
 
-static void take_items(void *context, int lane) {
+static void take_items(void *context, int worker) {
     item_loop *loop = context;
     vastpix_error error;
     for (int64_t item; !loop->failed && (item = atomic_fetch_add(&loop->next, 1)) < loop->count;)
-        if (loop->work(loop->context, lane, item, &error) && !atomic_exchange(&loop->failed, true))
+        if (loop->work(loop->context, worker, item, &error) && !atomic_exchange(&loop->failed, true))
             *loop->error = error;
 }
 
-vastpix_status vp_for_each(int lanes, int64_t count, vp_item_work work, void *context, vastpix_error *error) {
+vastpix_status vp_for_each(int workers, int64_t count, vp_item_work work, void *context,
+                           vastpix_error *error) {
     item_loop loop = {.work = work, .context = context, .count = count, .error = error};
-    vp_parallel((int)vp_min(lanes, count), take_items, &loop);
+    vp_parallel((int)vp_min(workers, count), take_items, &loop);
     return loop.failed ? error->status : VASTPIX_OK;
 }

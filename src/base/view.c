@@ -64,28 +64,28 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
     return VASTPIX_OK;
 }
 
-vp_label vp_describe_shape(const vastpix_shape *shape) {
-    vp_label label;
+vp_phrase vp_describe_shape(const vastpix_shape *shape) {
+    vp_phrase phrase;
     const char *type = vp_type_name(shape->type);
     int used =
         shape->is_signal
-            ? snprintf(label.text, sizeof label.text, "a %" PRId64 "-sample %s signal", shape->width, type)
-            : snprintf(label.text, sizeof label.text, "a %" PRId64 "x%" PRId64 " %s image", shape->width,
+            ? snprintf(phrase.text, sizeof phrase.text, "a %" PRId64 "-sample %s signal", shape->width, type)
+            : snprintf(phrase.text, sizeof phrase.text, "a %" PRId64 "x%" PRId64 " %s image", shape->width,
                        shape->height, type);
     if (shape->channels > 1)
-        snprintf(label.text + used, sizeof label.text - used, " with %d channels", shape->channels);
-    return label;
+        snprintf(phrase.text + used, sizeof phrase.text - used, " with %d channels", shape->channels);
+    return phrase;
 }
 
-vp_label vp_describe_bytes(int64_t bytes) {
+vp_phrase vp_describe_bytes(int64_t bytes) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1024 && unit + 1 < VP_COUNT(units); unit++)
         value /= 1024;
-    vp_label label;
-    snprintf(label.text, sizeof label.text, "%.4g %s", value, units[unit]);
-    return label;
+    vp_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.4g %s", value, units[unit]);
+    return phrase;
 }
 
 vastpix_status vp_budget_too_small(int64_t budget, bool for_a_file, int64_t least, vastpix_error *error) {

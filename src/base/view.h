@@ -89,12 +89,12 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error);
 
 typedef struct {
     char text[96];
-} vp_label;
+} vp_phrase;
 
 /* "a 640x480 u8 image with 3 channels" */
-vp_label vp_describe_shape(const vastpix_shape *shape);
+vp_phrase vp_describe_shape(const vastpix_shape *shape);
 /* "1.5 MiB" */
-vp_label vp_describe_bytes(int64_t bytes);
+vp_phrase vp_describe_bytes(int64_t bytes);
 
 /* The error for a budget below `least`, which a file's rows or chunks call for, or else a tile of the job. */
 vastpix_status vp_budget_too_small(int64_t budget, bool for_a_file, int64_t least, vastpix_error *error);

@@ -106,13 +106,13 @@ static layout lay_out(const vp_op *op) {
     int64_t in = vp_pixel_bytes(&op->input), out = vp_pixel_bytes(&op->output);
     int64_t other = op->input.channels * vp_type_size(op->other_type);
     /* A line costs little more than its copy, so its pieces are as long as its halo. */
-    int64_t most = op->reach_x && op->reach_y ? 16 : VP_HUGE,
+    int64_t most = op->halo_x && op->halo_y ? 16 : VP_HUGE,
             vector = vp_ceil_div(VP_MAX_VECTOR, op->input.channels);
-    int64_t width = vp_min(vp_max(vp_min(op->reach_x, most), vector), op->input.width) + 2 * op->reach_x;
-    int64_t height = vp_clamp(vp_min(2 * op->reach_y, most), 1, op->input.height);
+    int64_t width = vp_min(vp_max(vp_min(op->halo_x, most), vector), op->input.width) + 2 * op->halo_x;
+    int64_t height = vp_clamp(vp_min(2 * op->halo_y, most), 1, op->input.height);
     int64_t usual = VP_BLOCK_BUFFER / vp_max(vp_max(in, out), other);
     layout at = {
-        height, vp_max(usual, width * (height + 2 * op->reach_y)), vp_max(usual, width * height), 0, 0, 0};
+        height, vp_max(usual, width * (height + 2 * op->halo_y)), vp_max(usual, width * height), 0, 0, 0};
     int channels = op->output.channels;
     at.b_offset = buffer_bytes(at.in_pixels, in, channels);
     at.out_offset =
@@ -158,7 +158,7 @@ static vp_block make_block(const vp_task *task, const layout *at, const vp_view 
  * included. That keeps the vectors full. */
 static void apply_padded(const vp_task *task, const layout *at, vp_block_kernel kernel, vp_rect piece) {
     const vp_op *op = task->op;
-    vp_rect grown = vp_grow(piece, op->reach_x, op->reach_y);
+    vp_rect grown = vp_grow(piece, op->halo_x, op->halo_y);
     vp_view a = vp_packed_view(task->scratch, &op->input, grown, 0), b = {0};
     vp_view out = vp_packed_view(task->scratch + at->out_offset, &op->output, piece,
                                  grown.width * vp_pixel_bytes(&op->output));
@@ -190,7 +190,7 @@ void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel) {
     layout at = lay_out(op);
     if (!vp_is_empty(direct)) {
         vp_block block = make_block(task, &at, &task->a, &task->b, &task->out, direct);
-        bool is_pointwise = !op->reach_x && !op->reach_y && !(op->formula && op->formula->uses_position);
+        bool is_pointwise = !op->halo_x && !op->halo_y && !(op->formula && op->formula->uses_position);
         if (is_pointwise && rows_adjoin(&task->a, rect) && rows_adjoin(&task->b, rect) &&
             rows_adjoin(&task->out, rect)) {
             block.count *= block.rows;
@@ -203,10 +203,10 @@ void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel) {
     }
     for (int i = 0, count = vp_frame(rect, direct, rest); i < count; i++) {
         int64_t height = vp_min(at.least_height, rest[i].height);
-        int64_t padded = vp_min(at.in_pixels / (height + 2 * op->reach_y), at.out_pixels / height);
-        padded = vp_min(padded, rest[i].width + 2 * op->reach_x);
-        height = vp_min(at.in_pixels / padded - 2 * op->reach_y, at.out_pixels / padded);
-        int64_t width = padded - 2 * op->reach_x;
+        int64_t padded = vp_min(at.in_pixels / (height + 2 * op->halo_y), at.out_pixels / height);
+        padded = vp_min(padded, rest[i].width + 2 * op->halo_x);
+        height = vp_min(at.in_pixels / padded - 2 * op->halo_y, at.out_pixels / padded);
+        int64_t width = padded - 2 * op->halo_x;
         for (int64_t k = 0; k < vp_piece_count(rest[i], width, height); k++)
             apply_padded(task, &at, kernel, vp_piece(rest[i], width, height, k));
     }

@@ -150,11 +150,11 @@ static double window_nanoseconds(const vp_op *op) {
     case VP_STEP_bilateral: return 0.07 * area * lane;
     case VP_STEP_expr:
         return 0.015 * op->formula->count *
-               (double)vp_type_size(op->formula->terms[op->formula->count - 1].lane);
+               (double)vp_type_size(op->formula->terms[op->formula->count - 1].lane_type);
     case VP_STEP_lbp_circle: return 0.03 * op->params.points * lane;
     case VP_STEP_erode:
     case VP_STEP_dilate:
-        return (op->params.shape == VP_RECT ? 0.01 * log2(area) : 0.04 * (double)op->reach_x) *
+        return (op->params.shape == VP_RECT ? 0.01 * log2(area) : 0.04 * (double)op->halo_x) *
                (double)vp_type_size(op->input.type);
     default: return 0;
     }
@@ -168,7 +168,7 @@ static double nanoseconds(const vp_op *op) {
 }
 
 /* The kernels read the op's own table. */
-static int64_t table_bytes(const vp_op *op) {
+static int64_t constant_bytes(const vp_op *op) {
     (void)op;
     return 0;
 }
@@ -181,7 +181,7 @@ static int64_t label_bytes(int64_t width, int64_t height) {
     return vp_add(vp_mul(vp_mul(vp_ceil_div(width, 64) + 2, height + 2), VP_LABEL_WORD_BYTES), VP_MAX_VECTOR);
 }
 
-const vp_backend_model vp_cpu_model = {false,       scratch_bytes, nanoseconds, table_bytes,
+const vp_backend_model vp_cpu_model = {false,       scratch_bytes, nanoseconds, constant_bytes,
                                        joins_lines, label_bytes,   VP_GIB,      NULL};
 
 typedef struct {
@@ -196,9 +196,9 @@ static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **m
     return *memory ? VASTPIX_OK : vp_no_memory(error);
 }
 
-/* A CPU lane has no state, and its work is done when the call returns. */
-static vastpix_status nothing_to_do(vp_backend *self, int lane, vastpix_error *error) {
-    (void)self, (void)lane, (void)error;
+/* A CPU worker has no state, and its work is done when the call returns. */
+static vastpix_status nothing_to_do(vp_backend *self, int worker, vastpix_error *error) {
+    (void)self, (void)worker, (void)error;
     return VASTPIX_OK;
 }
 
@@ -207,56 +207,58 @@ static void leave(vp_backend *self) {
 }
 
 /* Its tiles stay in the cache between steps, so it never fuses them. */
-static vastpix_status run(vp_backend *self, int lane, const vp_task *task, int count, vastpix_error *error) {
-    (void)lane, (void)count;
+static vastpix_status run(vp_backend *self, int worker, const vp_task *task, int count,
+                          vastpix_error *error) {
+    (void)worker, (void)count;
     const instruction_set *set = ((cpu_backend *)self)->set;
     bool done = set->uses_references ? task->op->step->reference(task)
                                      : steps[task->op->step->id].run(set->kernels, task);
     return done ? VASTPIX_OK : vp_no_memory(error);
 }
 
-static vastpix_status tally(vp_backend *self, int lane, const vp_tally *request, vastpix_error *error) {
-    (void)lane, (void)error;
+static vastpix_status tally(vp_backend *self, int worker, const vp_tally *request, vastpix_error *error) {
+    (void)worker, (void)error;
     ((cpu_backend *)self)->set->kernels->tally(request);
     return VASTPIX_OK;
 }
 
-static vastpix_status count(vp_backend *self, int lane, const vp_counting *counting, vastpix_error *error) {
-    (void)lane, (void)error;
+static vastpix_status count(vp_backend *self, int worker, const vp_counting *counting, vastpix_error *error) {
+    (void)worker, (void)error;
     ((cpu_backend *)self)->set->kernels->count(counting);
     return VASTPIX_OK;
 }
 
-static vastpix_status label(vp_backend *self, int lane, const vp_labelling *labelling, vastpix_error *error) {
-    (void)lane, (void)error;
+static vastpix_status label(vp_backend *self, int worker, const vp_labelling *labelling,
+                            vastpix_error *error) {
+    (void)worker, (void)error;
     ((cpu_backend *)self)->set->kernels->label(labelling);
     return VASTPIX_OK;
 }
 
-static vastpix_status upload(vp_backend *self, int lane, void *to, const void *from, int64_t bytes,
+static vastpix_status upload(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
                              vastpix_error *error) {
-    (void)self, (void)lane, (void)error;
+    (void)self, (void)worker, (void)error;
     memcpy(to, from, bytes);
     return VASTPIX_OK;
 }
 
-static vastpix_status copy(vp_backend *self, int lane, const vp_view *to, const vp_view *from,
+static vastpix_status copy(vp_backend *self, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error) {
-    (void)self, (void)lane, (void)error;
+    (void)self, (void)worker, (void)error;
     vp_copy_view(to, from);
     return VASTPIX_OK;
 }
 
-static vastpix_status clear(vp_backend *self, int lane, void *memory, int64_t bytes, vastpix_error *error) {
-    (void)self, (void)lane, (void)error;
+static vastpix_status clear(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error) {
+    (void)self, (void)worker, (void)error;
     memset(memory, 0, bytes);
     return VASTPIX_OK;
 }
 
-static vp_label describe(const vp_backend *self, const vp_op *op) {
+static vp_phrase describe(const vp_backend *self, const vp_op *op) {
     const instruction_set *set = ((const cpu_backend *)self)->set;
     bool has_methods = vp_is_rank_filter(op) && !set->uses_references;
-    vp_label name;
+    vp_phrase name;
     snprintf(name.text, sizeof name.text, "%s%s%s", set->name, has_methods ? ", " : "",
              has_methods ? vp_median_method_names[vp_choose_median(op, false)] : "");
     return name;

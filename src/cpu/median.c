@@ -78,7 +78,7 @@ static vp_window piece_size(const vp_op *op, method chosen) {
 
 static int64_t padded_samples(const vp_op *op, method chosen) {
     vp_window piece = piece_size(op, chosen);
-    return (piece.width + 2 * op->reach_x) * (piece.height + 2 * op->reach_y);
+    return (piece.width + 2 * op->halo_x) * (piece.height + 2 * op->halo_y);
 }
 
 /* One of a method's two buffers, with room for a transposition to round its length up. */
@@ -88,7 +88,7 @@ static int64_t buffer_bytes(const vp_op *op, method chosen) {
         return (SEGMENT + op->params.size.width + 16) * VP_SLOT_BYTES;
     /* Histograms use the two as one. */
     int64_t bytes = chosen == HISTOGRAMS
-                        ? (piece_size(op, chosen).width + 2 * op->reach_x + 1) * VP_COLUMN_HISTOGRAM_BYTES / 2
+                        ? (piece_size(op, chosen).width + 2 * op->halo_x + 1) * VP_COLUMN_HISTOGRAM_BYTES / 2
                     : chosen == RANKS ? samples * 8 + 2 * (int64_t)VP_MAX_VECTOR
                                       : samples * size;
     return vp_round_up(bytes, VP_SLOT_BYTES);
@@ -160,7 +160,7 @@ static void run_piece(const median_run *median, const vp_view *input, const vp_v
     vastpix_shape plane = {.channels = 1, .type = op->input.type};
     int64_t bytes = buffer_bytes(op, median->chosen), size = vp_type_size(plane.type);
     uint8_t *first = median->task->scratch, *second = first + bytes, *third = second + bytes;
-    vp_rect grown = vp_grow(out->rect, op->reach_x, op->reach_y);
+    vp_rect grown = vp_grow(out->rect, op->halo_x, op->halo_y);
     vp_view padded = vp_packed_view(median->chosen >= HISTOGRAMS ? third : first, &plane, grown, 0);
     vp_pad(op, input, &padded);
     if (median->chosen >= HISTOGRAMS) {
@@ -205,7 +205,7 @@ static void run_pieces(const median_run *median, vp_rect rect) {
                            vp_ceil_div(rect.height, vp_ceil_div(rect.height, size.height))};
     /* Short rows are strung together, each with its halo. */
     if (median->chosen == PROGRAM_ON_ROWS && rect.width < size.width)
-        size.height = vp_max(size.width / (rect.width + 2 * task->op->reach_x + 1), 1);
+        size.height = vp_max(size.width / (rect.width + 2 * task->op->halo_x + 1), 1);
     for (int64_t i = 0; i < vp_piece_count(rect, size.width, size.height); i++) {
         vp_view piece = vp_subview(&task->out, vp_piece(rect, size.width, size.height, i));
         if (median->only_nan && !median->kernels->has_nan(&piece))

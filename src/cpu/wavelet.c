@@ -27,7 +27,7 @@ static int64_t spans_bytes(const vp_op *op) {
 
 /* A copy of a row's end, or of a row too short for a vector, with its parents and in any type. */
 static int64_t end_stride(const vp_op *op) {
-    return vp_round_up((4 * op->reach_x * op->input.channels + 2 * (int64_t)VP_MAX_VECTOR) *
+    return vp_round_up((4 * op->halo_x * op->input.channels + 2 * (int64_t)VP_MAX_VECTOR) *
                            (int64_t)sizeof(double),
                        VP_MAX_VECTOR);
 }
@@ -88,7 +88,7 @@ static void stand_in_for_far_parent(uint8_t *pixel, int64_t span, int64_t pixel_
 /* For a narrow `rect`, whose rows are copied to where vectors may reach beyond them. */
 static void forward_on_copies(const vp_cpu_kernels *kernels, const vp_task *task, vp_rect rect) {
     const vp_op *op = task->op;
-    const vp_rect held = vp_intersect(vp_grow(rect, op->reach_x, 0), task->a.rect);
+    const vp_rect held = vp_intersect(vp_grow(rect, op->halo_x, 0), task->a.rect);
     const int64_t pixel = task->a.pixel_stride, stride = end_stride(op), before = (rect.x - held.x) * pixel;
     uint8_t *const out = task->scratch + spans_bytes(op);
     list_spans(task, rect);
@@ -96,7 +96,7 @@ static void forward_on_copies(const vp_cpu_kernels *kernels, const vp_task *task
         vp_wavelet_row row = describe_row(task, &task->a, rect, y);
         const uint8_t **sources[3] = {&row.row, &row.above, &row.below};
         for (int i = 0; i < 3 && *sources[i]; i++) {
-            uint8_t *copy = out + (i + 1) * stride + op->reach_x * pixel;
+            uint8_t *copy = out + (i + 1) * stride + op->halo_x * pixel;
             memcpy(copy - before, *sources[i] - before, held.width * pixel);
             const int64_t span = i ? row.row_span : 1, orphan = orphan_in(op, rect, span);
             if (orphan >= 0)
@@ -117,7 +117,7 @@ static void forward_on_copies(const vp_cpu_kernels *kernels, const vp_task *task
 
 bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) {
     const vp_op *op = task->op;
-    vp_rect rect = task->out.rect, inner = vp_intersect(rect, vp_grow(vp_whole(&op->input), -op->reach_x, 0)),
+    vp_rect rect = task->out.rect, inner = vp_intersect(rect, vp_grow(vp_whole(&op->input), -op->halo_x, 0)),
             ends[4];
     if (inner.width * op->input.channels < VP_MAX_VECTOR)
         inner = (vp_rect){0};
@@ -130,7 +130,7 @@ bool vp_cpu_forward_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
         for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
             vp_wavelet_row row = describe_row(task, &task->a, strip, y);
             row.out = vp_at(&task->out, strip.x, y);
-            row.row_ahead = (op->reach_y + 1) * task->a.row_stride;
+            row.row_ahead = (op->halo_y + 1) * task->a.row_stride;
             row.out_ahead = task->out.row_stride;
             kernels->forward_wavelet(&row);
         }
@@ -174,7 +174,7 @@ bool vp_cpu_inverse_wavelet(const vp_cpu_kernels *kernels, const vp_task *task) 
     int64_t width = strip_width(op), stride = buffer_stride(op);
     uint8_t *spare_row = task->scratch + spans_bytes(op);
     uint8_t *buffer =
-        spare_row + stride + vp_round_up(op->reach_x * vp_pixel_bytes(&op->input), VP_MAX_VECTOR);
+        spare_row + stride + vp_round_up(op->halo_x * vp_pixel_bytes(&op->input), VP_MAX_VECTOR);
     for (int64_t i = 0; i < vp_piece_count(cells, width, INVERSE_ROWS); i++) {
         vp_rect piece = vp_intersect(rect, vp_piece(cells, width, INVERSE_ROWS, i));
         vp_view done = vp_packed_view(buffer, &op->input, vp_wavelet_hull(op, piece), stride);

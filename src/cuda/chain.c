@@ -105,10 +105,10 @@ static bool lay_out(chain *c) {
         stage->rows = whole->up + whole->rows + whole->down;
         stage->step = whole->step;
         if (op->params.border == VP_BLANK) {
-            whole->margin_x = (int)vp_max(whole->margin_x, op->reach_x + op->extra_blank_x +
-                                                               vp_max(whole->left, whole->right));
-            whole->margin_y = (int)vp_max(whole->margin_y,
-                                          op->reach_y + op->extra_blank_y + vp_max(whole->up, whole->down));
+            whole->margin_x = (int)vp_max(whole->margin_x,
+                                          op->halo_x + op->extra_blank_x + vp_max(whole->left, whole->right));
+            whole->margin_y =
+                (int)vp_max(whole->margin_y, op->halo_y + op->extra_blank_y + vp_max(whole->up, whole->down));
         }
         whole->left += stage->left;
         whole->right += stage->right;

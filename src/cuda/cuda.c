@@ -1,8 +1,8 @@
-/* A backend is a workspace: scratch memory and lanes, which are kept for the next job so that a warm call
+/* A backend is a workspace: scratch memory and workers, which are kept for the next job so that a warm call
  * neither allocates nor waits. */
 #include "cuda/cuda.h"
 
-#include "cuda/lane.h"
+#include "cuda/worker.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +17,8 @@ typedef struct workspace {
     vp_cu_address memory;
     int64_t bytes;
     vp_cu_event memory_done; /* after the last job that used the memory */
-    vp_lane lanes[VP_MAX_GPU_LANES];
-    int lanes_in_use;
+    vp_worker workers[VP_MAX_GPU_WORKERS];
+    int workers_in_use;
     bool uses_memory, finishes;
     struct workspace *next;
 } workspace;
@@ -32,7 +32,7 @@ static int64_t no_scratch(const vp_op *op) {
 }
 
 const vp_backend_model vp_cuda_model = {
-    true,   no_scratch,  vp_gpu_nanoseconds, vp_gpu_table_bytes, vp_gpu_joins_lines, vp_gpu_label_bytes,
+    true,   no_scratch,  vp_gpu_nanoseconds, vp_gpu_constant_bytes, vp_gpu_joins_lines, vp_gpu_label_bytes,
     VP_GIB, vp_gpu_fuses};
 /* A tile's regions take single launches, which must not freeze a desktop. */
 static const int64_t most_label_pixels_with_display = 64 * VP_MIB;
@@ -52,8 +52,8 @@ static void destroy(workspace *space) {
     vastpix_error ignored;
     if (!vp_enter_gpu(space->gpu, &ignored)) {
         free_memory(space, &ignored);
-        for (int i = 0; i < VP_MAX_GPU_LANES; i++)
-            vp_destroy_lane(&space->lanes[i]);
+        for (int i = 0; i < VP_MAX_GPU_WORKERS; i++)
+            vp_destroy_worker(&space->workers[i]);
         if (space->memory_done)
             vp_cu.cuEventDestroy(space->memory_done);
         vp_leave_gpu();
@@ -99,23 +99,23 @@ static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **m
     if (!vp_cuda_has_room(self, plan))
         VP_TRY(grow_memory(space, plan->backend_bytes, error));
     if (plan->backend_bytes) {
-        VP_TRY(VP_CU(error, cuStreamWaitEvent, space->lanes[0].stream, space->memory_done, 0));
+        VP_TRY(VP_CU(error, cuStreamWaitEvent, space->workers[0].stream, space->memory_done, 0));
         space->uses_memory = true;
     }
-    for (; space->lanes_in_use < plan->lanes; space->lanes_in_use++)
-        VP_TRY(vp_prepare_lane(&space->lanes[space->lanes_in_use], space->gpu, NULL, error));
-    for (int i = 0; i < plan->lanes; i++)
-        space->lanes[i].wanted_slot_bytes = plan->pinned_slot;
+    for (; space->workers_in_use < plan->workers; space->workers_in_use++)
+        VP_TRY(vp_prepare_worker(&space->workers[space->workers_in_use], space->gpu, NULL, error));
+    for (int i = 0; i < plan->workers; i++)
+        space->workers[i].wanted_slot_bytes = plan->pinned_slot;
     *memory = (uint8_t *)(uintptr_t)space->memory; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
     return VASTPIX_OK;
 }
 
-static vp_lane *lane_of(vp_backend *self, int lane) {
-    return &((workspace *)self)->lanes[lane];
+static vp_worker *worker_of(vp_backend *self, int worker) {
+    return &((workspace *)self)->workers[worker];
 }
 
-static vastpix_status enter(vp_backend *self, int lane, vastpix_error *error) {
-    return vp_enter_gpu(lane_of(self, lane)->gpu, error);
+static vastpix_status enter(vp_backend *self, int worker, vastpix_error *error) {
+    return vp_enter_gpu(worker_of(self, worker)->gpu, error);
 }
 
 static void leave(vp_backend *self) {
@@ -123,45 +123,48 @@ static void leave(vp_backend *self) {
     vp_leave_gpu();
 }
 
-static vastpix_status run(vp_backend *self, int lane, const vp_task *tasks, int count, vastpix_error *error) {
-    const vp_launcher *launcher = &lane_of(self, lane)->launcher;
+static vastpix_status run(vp_backend *self, int worker, const vp_task *tasks, int count,
+                          vastpix_error *error) {
+    const vp_launcher *launcher = &worker_of(self, worker)->launcher;
     return count > 1 ? vp_launch_chain(launcher, tasks, count, error)
                      : vp_launch_task(launcher, tasks, error);
 }
 
-static vastpix_status tally(vp_backend *self, int lane, const vp_tally *request, vastpix_error *error) {
-    return vp_launch_tally(&lane_of(self, lane)->launcher, request, error);
+static vastpix_status tally(vp_backend *self, int worker, const vp_tally *request, vastpix_error *error) {
+    return vp_launch_tally(&worker_of(self, worker)->launcher, request, error);
 }
 
-static vastpix_status count_samples(vp_backend *self, int lane, const vp_counting *counting,
+static vastpix_status count_samples(vp_backend *self, int worker, const vp_counting *counting,
                                     vastpix_error *error) {
-    return vp_launch_count(&lane_of(self, lane)->launcher, counting, error);
+    return vp_launch_count(&worker_of(self, worker)->launcher, counting, error);
 }
 
-static vastpix_status label(vp_backend *self, int lane, const vp_labelling *labelling, vastpix_error *error) {
-    return vp_launch_label(&lane_of(self, lane)->launcher, labelling, error);
+static vastpix_status label(vp_backend *self, int worker, const vp_labelling *labelling,
+                            vastpix_error *error) {
+    return vp_launch_label(&worker_of(self, worker)->launcher, labelling, error);
 }
 
 /* From memory that is not pinned, the driver takes a copy before it returns. */
-static vastpix_status upload(vp_backend *self, int lane, void *to, const void *from, int64_t bytes,
+static vastpix_status upload(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
                              vastpix_error *error) {
-    return VP_CU(error, cuMemcpyHtoDAsync, vp_cu_address_of(to), from, bytes, lane_of(self, lane)->stream);
+    return VP_CU(error, cuMemcpyHtoDAsync, vp_cu_address_of(to), from, bytes,
+                 worker_of(self, worker)->stream);
 }
 
-static vastpix_status copy(vp_backend *self, int lane, const vp_view *to, const vp_view *from,
+static vastpix_status copy(vp_backend *self, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error) {
-    return vp_lane_copy(lane_of(self, lane), to, from, error);
+    return vp_worker_copy(worker_of(self, worker), to, from, error);
 }
 
-static vastpix_status clear(vp_backend *self, int lane, void *memory, int64_t bytes, vastpix_error *error) {
-    return VP_CU(error, cuMemsetD8Async, vp_cu_address_of(memory), 0, bytes, lane_of(self, lane)->stream);
+static vastpix_status clear(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error) {
+    return VP_CU(error, cuMemsetD8Async, vp_cu_address_of(memory), 0, bytes, worker_of(self, worker)->stream);
 }
 
-static vastpix_status wait_for(vp_backend *self, int lane, vastpix_error *error) {
-    return VP_CU(error, cuStreamSynchronize, lane_of(self, lane)->stream);
+static vastpix_status wait_for(vp_backend *self, int worker, vastpix_error *error) {
+    return VP_CU(error, cuStreamSynchronize, worker_of(self, worker)->stream);
 }
 
-static vp_label describe(const vp_backend *self, const vp_op *op) {
+static vp_phrase describe(const vp_backend *self, const vp_op *op) {
     (void)self;
     return vp_describe_gpu_kernel(op);
 }
@@ -170,7 +173,7 @@ static vastpix_status finish(workspace *space, vastpix_error *error) {
     if (space->finishes)
         VP_TRY(wait_for(&space->backend, 0, error));
     if (space->uses_memory)
-        VP_TRY(VP_CU(error, cuEventRecord, space->memory_done, space->lanes[0].stream));
+        VP_TRY(VP_CU(error, cuEventRecord, space->memory_done, space->workers[0].stream));
     return space->bytes > max_kept_bytes ? free_memory(space, error) : VASTPIX_OK;
 }
 
@@ -180,8 +183,8 @@ static vastpix_status close_cuda(vp_backend *self, vastpix_status status, vastpi
         status = finish(space, error);
     /* After a failure nothing of this job may still be running, or be handed to the next one. */
     vastpix_error ignored;
-    for (int lane = 0; status && lane < space->lanes_in_use; lane++)
-        wait_for(self, lane, &ignored);
+    for (int worker = 0; status && worker < space->workers_in_use; worker++)
+        wait_for(self, worker, &ignored);
     vp_leave_gpu();
     if (status) {
         destroy(space);
@@ -204,8 +207,9 @@ static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
     for (workspace *space = idle, *before = NULL; space && !matches; before = space, space = space->next) {
         if (space->gpu != gpu)
             continue;
-        const vp_lane *lane = &space->lanes[0];
-        matches = stream ? lane->stream == *stream : lane->own_stream && lane->stream == lane->own_stream;
+        const vp_worker *worker = &space->workers[0];
+        matches =
+            stream ? worker->stream == *stream : worker->own_stream && worker->stream == worker->own_stream;
         if (matches || ++count >= MAX_IDLE_WORKSPACES) {
             found = space;
             before_found = before;
@@ -251,8 +255,8 @@ vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_
     space->gpu = gpu;
     space->finishes = finishes;
     space->uses_memory = false;
-    vastpix_status status = vp_prepare_lane(&space->lanes[0], gpu, stream ? &given : NULL, error);
-    space->lanes_in_use = !status;
+    vastpix_status status = vp_prepare_worker(&space->workers[0], gpu, stream ? &given : NULL, error);
+    space->workers_in_use = !status;
     if (status)
         return close_cuda(&space->backend, status, error);
     *backend = &space->backend;

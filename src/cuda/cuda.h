@@ -18,7 +18,7 @@ bool vp_cuda_is_started(int ordinal);
 /* Checks that the view lies within one CUDA allocation, and tells on which GPU. */
 vastpix_status vp_locate_view(const vp_view *view, int *ordinal, vastpix_error *error);
 
-/* Lane 0 works on `*stream`, or on a stream of its own if that is NULL. With `finishes`, closing waits for
+/* Worker 0 works on `*stream`, or on a stream of its own if that is NULL. With `finishes`, closing waits for
  * the work. Until it is closed, the GPU's context is current on this thread. */
 vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend,
                             vastpix_error *error);

@@ -63,7 +63,7 @@ void vp_leave_gpu(void) {
 
 typedef struct vp_loaded_kernel {
     vp_kernel_spec spec;
-    pthread_mutex_t loading; /* so that lanes that want one kernel compile it once */
+    pthread_mutex_t loading; /* so that workers that want one kernel compile it once */
     _Atomic(vp_cu_function) function;
     struct vp_loaded_kernel *next;
     _Alignas(8) char generated[]; /* the spec's data */

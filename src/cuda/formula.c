@@ -11,9 +11,9 @@ static const char *lane_type(vastpix_type lane) {
 }
 
 static const char *value_type(const vp_term *term) {
-    return !vp_is_float(term->lane) && term->low >= INT32_MIN && term->high <= INT32_MAX
+    return !vp_is_float(term->lane_type) && term->low >= INT32_MIN && term->high <= INT32_MAX
                ? "i32"
-               : lane_type(term->lane);
+               : lane_type(term->lane_type);
 }
 
 static void write_value(const vp_term *terms, const vp_term *term, vp_string *text) {
@@ -21,8 +21,8 @@ static void write_value(const vp_term *terms, const vp_term *term, vp_string *te
     const char *name = operation_names[term->operation];
     int count = vp_operand_count(term->operation);
     if (term->operation == VP_DO_CONSTANT) {
-        vp_append(text, "%s((i64)0x%" PRIX64 "ULL)", vp_is_float(term->lane) ? "__longlong_as_double" : "",
-                  (uint64_t)term->value.whole);
+        vp_append(text, "%s((i64)0x%" PRIX64 "ULL)",
+                  vp_is_float(term->lane_type) ? "__longlong_as_double" : "", (uint64_t)term->value.whole);
     } else if (!count) {
         vp_append(text, "source<Do::%s, %s>(at, %d, %d)", name, value_type(term), operands[0], operands[1]);
     } else if (term->operation == VP_DO_CONVERT) {
@@ -30,7 +30,7 @@ static void write_value(const vp_term *terms, const vp_term *term, vp_string *te
     } else if (term->operation == VP_DO_SELECT) {
         vp_append(text, "(t%d ? t%d : t%d)", operands[0], operands[1], operands[2]);
     } else {
-        vp_append(text, "operate<Do::%s, %s>(t%d, t%d)", name, lane_type(terms[operands[0]].lane),
+        vp_append(text, "operate<Do::%s, %s>(t%d, t%d)", name, lane_type(terms[operands[0]].lane_type),
                   operands[0], operands[count - 1]);
     }
 }
@@ -48,7 +48,7 @@ static void write_terms(const void *data, int64_t bytes, vp_string *text) {
 
 static bool works_on_pairs(const vp_op *op, const vp_term *term) {
     const vp_term *terms = op->formula->terms;
-    if (term->lane != VASTPIX_I16)
+    if (term->lane_type != VASTPIX_I16)
         return false;
     if (!vp_operand_count(term->operation))
         return term->operation == VP_DO_CONSTANT ||
@@ -115,11 +115,11 @@ int64_t vp_formula_operations(const vp_formula *formula) {
         bool is_long = operation == VP_DO_SQRT || operation == VP_DO_DIVIDE ||
                        operation == VP_DO_FLOOR_DIVIDE || operation == VP_DO_MODULO;
         bool is_free =
-            vp_operand_count(operation) == 0 || (operation == VP_DO_CONVERT && !vp_is_float(term->lane));
+            vp_operand_count(operation) == 0 || (operation == VP_DO_CONVERT && !vp_is_float(term->lane_type));
         total += operation == VP_DO_B || operation == VP_DO_A ? 1
                  : is_free                                    ? 0
                  : is_long                                    ? 12
-                 : vp_type_size(term->lane) == 8              ? 2
+                 : vp_type_size(term->lane_type) == 8         ? 2
                                                               : 1;
     }
     return total;

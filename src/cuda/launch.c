@@ -102,7 +102,7 @@ vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tall
     vp_define(&launch.spec, "SLICED", slices > 1);
     vp_define(&launch.spec, "INTERLEAVED", interleaved);
     launch.args.out.address = (uintptr_t)tally->table;
-    launch.args.table = (uintptr_t)tally->bins;
+    launch.args.constants = (uintptr_t)tally->bins;
     launch.args.channels = channels;
     launch.args.first_channel = tally->first_channel;
     launch.args.bin_count = (int)bins;

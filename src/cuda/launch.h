@@ -37,10 +37,10 @@ vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, co
 
 /* On an H100. */
 double vp_gpu_nanoseconds(const vp_op *op);
-vp_label vp_describe_gpu_kernel(const vp_op *op);
+vp_phrase vp_describe_gpu_kernel(const vp_op *op);
 
 /* As in vp_backend_model. */
-int64_t vp_gpu_table_bytes(const vp_op *op);
+int64_t vp_gpu_constant_bytes(const vp_op *op);
 bool vp_gpu_joins_lines(const vp_op *whole);
 bool vp_gpu_fuses(const vp_op *const *ops, int count, vp_fusion policy);
 int64_t vp_gpu_label_bytes(int64_t width, int64_t height);

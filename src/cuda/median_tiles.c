@@ -71,8 +71,8 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
         op.params.size = vp_widest_first(op.params.size);
         op.input.width = task->op->input.height;
         op.input.height = task->op->input.width;
-        op.reach_x = task->op->reach_y;
-        op.reach_y = task->op->reach_x;
+        op.halo_x = task->op->halo_y;
+        op.halo_y = task->op->halo_x;
     }
     vp_launch launch;
     vp_window size = op.params.size, extent = {op.input.width, op.input.height};

@@ -58,7 +58,7 @@ static void threshold_kernel(vp_cell_kernel *kernel, const vp_task *task) {
               : channels <= VP_MAX_INTERLEAVED ? channels
                                                : kernel->samples);
     kernel->launch.args.numbers[0] = task->level;
-    kernel->launch.args.table = (uintptr_t)task->levels;
+    kernel->launch.args.constants = (uintptr_t)task->levels;
 }
 
 static void stencil(vp_cell_kernel *kernel, const vp_op *op, const char *file, int rows) {
@@ -208,7 +208,7 @@ double vp_gpu_nanoseconds(const vp_op *op) {
     return moving + (vp_has_any_window(op) ? vp_window_nanoseconds(op) : vp_weighs_regions(op) ? 0.005 : 0);
 }
 
-vp_label vp_describe_gpu_kernel(const vp_op *op) {
+vp_phrase vp_describe_gpu_kernel(const vp_op *op) {
     vp_cell_kernel kernel = {0};
     if (cell_kernels[op->step->id])
         cell_kernels[op->step->id](&kernel, &(vp_task){.op = op});
@@ -216,7 +216,7 @@ vp_label vp_describe_gpu_kernel(const vp_op *op) {
                        : vp_has_any_window(op) ? vp_window_kernel_file(op)
                        : vp_weighs_regions(op) ? "regions.cu"
                                                : kernel.launch.spec.file;
-    vp_label label;
-    snprintf(label.text, sizeof label.text, "%s%s", name, kernel.planar ? ", a channel at a time" : "");
-    return label;
+    vp_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%s%s", name, kernel.planar ? ", a channel at a time" : "");
+    return phrase;
 }

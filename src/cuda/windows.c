@@ -26,7 +26,7 @@ static vp_rect window_of(const vp_op *op) {
         return op->formula ? op->formula->window : vp_window_rect(op);
     /* Its rows above and below a signal are not in its reach. */
     vp_rect window = {0, 0, 1, 1};
-    const vp_circle_point *points = op->table;
+    const vp_circle_point *points = op->constants;
     for (int i = 0; i < op->params.points; i++)
         for (int k = 0; k < 4; k++)
             if (points[i].weights[k] != 0)
@@ -38,8 +38,8 @@ static vp_rect window_of(const vp_op *op) {
 static bool has_byte_weights(const vp_op *op) {
     if (!vp_is_smoothing(op) || !op->sums.is_exact)
         return false;
-    for (int64_t i = 0; i < op->table_bytes / (int64_t)sizeof(int32_t); i++)
-        if (((const int32_t *)op->table)[i] > UINT8_MAX)
+    for (int64_t i = 0; i < op->constant_bytes / (int64_t)sizeof(int32_t); i++)
+        if (((const int32_t *)op->constants)[i] > UINT8_MAX)
             return false;
     return true;
 }
@@ -63,7 +63,7 @@ static int64_t cell_operations(const vp_op *op, vp_rect window, int64_t samples,
 }
 
 static bool is_pointwise(const vp_op *op) {
-    return op->formula && !op->formula->uses_position && !op->reach_x && !op->reach_y;
+    return op->formula && !op->formula->uses_position && !op->halo_x && !op->halo_y;
 }
 
 /* The compiler's time grows faster than a formula, and at this length is about two seconds. */
@@ -79,7 +79,7 @@ static int cell_rows(const vp_op *op) {
             samples = vp_vector_samples(op);
     if (op->step->id == VP_STEP_bilateral || (op->input.channels > VP_MAX_INTERLEAVED && !is_pointwise(op)) ||
         vp_max(window.width, window.height) > MAX_CELL_LINE || is_interpreted(op) ||
-        (vp_is_smoothing(op) && op->table_bytes > VP_WEIGHT_WORDS * (int64_t)sizeof(double)) ||
+        (vp_is_smoothing(op) && op->constant_bytes > VP_WEIGHT_WORDS * (int64_t)sizeof(double)) ||
         (op->step->id == VP_STEP_convolve && vp_window_area(op) > VP_WEIGHT_WORDS))
         return 0;
     int64_t words = vp_ceil_div(-window.x * pixel, 4) + samples * size / 4 +
@@ -136,8 +136,8 @@ bool vp_gpu_joins_lines(const vp_op *whole) {
     return !whole->sums.row_shift && cell_rows(whole);
 }
 
-int64_t vp_gpu_table_bytes(const vp_op *op) {
-    return (op->formula ? is_interpreted(op) : op->table && !cell_rows(op)) ? op->table_bytes : 0;
+int64_t vp_gpu_constant_bytes(const vp_op *op) {
+    return (op->formula ? is_interpreted(op) : op->constants && !cell_rows(op)) ? op->constant_bytes : 0;
 }
 
 double vp_window_nanoseconds(const vp_op *op) {
@@ -148,7 +148,7 @@ double vp_window_nanoseconds(const vp_op *op) {
     case CELLS: return 0.001;
     case LINE: return 0.004;
     case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
-    case CHORDS: return 0.001 * (double)op->reach_x;
+    case CHORDS: return 0.001 * (double)op->halo_x;
     default: return (op->step->id == VP_STEP_bilateral ? 0.0006 : 0.0002) * taps;
     }
 }
@@ -184,12 +184,12 @@ static void describe_step(const vp_op *op, method how, vp_launch *launch) {
         vp_define(spec, "POINTS", op->params.points);
         vp_define(spec, "METHOD", op->params.method);
         if (how == CELLS)
-            spec->generated = (vp_generated){op->table, op->table_bytes, write_circle};
+            spec->generated = (vp_generated){op->constants, op->constant_bytes, write_circle};
         return;
     }
     bool convolves = op->step->id == VP_STEP_convolve;
     bool scales = convolves && (!op->sums.is_exact || op->params.scale != 1 || op->params.offset != 0);
-    vp_define(spec, "WEIGHTED", op->table != NULL);
+    vp_define(spec, "WEIGHTED", op->constants != NULL);
     vp_define(spec, "SHIFT", op->sums.shift);
     vp_define(spec, "FINISH",
               scales                       ? 1
@@ -203,8 +203,8 @@ static void describe_step(const vp_op *op, method how, vp_launch *launch) {
         vp_define(spec, "SKIPS_ZEROS", convolves && vp_is_float(op->input.type));
         return;
     }
-    if (op->table)
-        memcpy(&launch->args.own, op->table, op->table_bytes);
+    if (op->constants)
+        memcpy(&launch->args.own, op->constants, op->constant_bytes);
     uint64_t used = 0;
     for (int i = 0; convolves && i < vp_window_area(op); i++)
         used |= (uint64_t)(vp_weight(op, i) != 0) << i;
@@ -269,8 +269,8 @@ static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rec
 }
 
 static int64_t divide_chords(const vp_op *op, vp_rect piece, vp_launch *launch) {
-    int64_t items = op->reach_x > THREADS / 2 ? 8 : piece.width + 2 * op->reach_x > THREADS ? 4 : 1;
-    launch->args.run = (int)(items * THREADS - 2 * op->reach_x);
+    int64_t items = op->halo_x > THREADS / 2 ? 8 : piece.width + 2 * op->halo_x > THREADS ? 4 : 1;
+    launch->args.run = (int)(items * THREADS - 2 * op->halo_x);
     launch->args.count =
         (unsigned)(vp_ceil_div(piece.width, launch->args.run) * piece.height * op->input.channels);
     vp_define(&launch->spec, "ITEMS", items);
@@ -313,7 +313,7 @@ vastpix_status vp_launch_window_step(const vp_launcher *launcher, const vp_task 
         args->a = vp_pixel_plane(&task->a);
         args->b = vp_pixel_plane(&task->b);
         args->out = vp_pixel_plane(&out);
-        args->table = (uintptr_t)task->table;
+        args->constants = (uintptr_t)task->constants;
         args->window_x = (int)window.x;
         args->window_y = (int)window.y;
         args->window_width = (int)window.width;

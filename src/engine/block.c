@@ -1,20 +1,20 @@
 /* Rectangles to and from files. */
 #include "base/system.h"
 #include "engine/run.h"
-#include "io/spool.h"
+#include "io/spill.h"
 
 static vastpix_status move_rect(const vp_port *port, const vastpix_shape *shape, bool writing,
                                 const vp_view *block, vp_rect rect, vastpix_error *error) {
     vp_view view = vp_subview(block, rect);
-    if (!port->spooled)
+    if (!port->spilled)
         return writing ? vp_write_view(port->sink, &view, error) : vp_read_view(port->source, &view, error);
     int64_t rows = vp_rows_in_a_run(shape, &view), bytes = rows * rect.width * view.pixel_stride;
     for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
         int64_t offset = (y * shape->width + rect.x) * view.pixel_stride;
         uint8_t *pixels = vp_at(&view, rect.x, y);
-        if (!(writing ? vp_write_at(port->spool, pixels, bytes, offset)
-                      : vp_read_at(port->spool, pixels, bytes, offset)))
-            return vp_spool_failed(error);
+        if (!(writing ? vp_write_at(port->spill, pixels, bytes, offset)
+                      : vp_read_at(port->spill, pixels, bytes, offset)))
+            return vp_spill_failed(error);
     }
     return VASTPIX_OK;
 }

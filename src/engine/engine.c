@@ -1,6 +1,6 @@
 #include "base/system.h"
 #include "engine/run.h"
-#include "io/spool.h"
+#include "io/spill.h"
 #include "steps/threshold.h"
 
 #include <stdlib.h>
@@ -10,21 +10,21 @@ vp_place vp_port_place(const vp_port *port) {
     if (port->source || port->sink)
         return (port->source ? port->source->random_access : port->sink->random_access) ? VP_FILE_RANDOM
                                                                                         : VP_FILE_SEQUENTIAL;
-    if (port->spooled)
+    if (port->spilled)
         return VP_FILE_RANDOM;
     if (port->view.on_gpu)
         return vp_is_packed(&port->view) ? VP_GPU_PACKED : VP_GPU_STRIDED;
     return vp_is_packed(&port->view) ? VP_HOST_PACKED : VP_HOST_STRIDED;
 }
 
-vastpix_status vp_download(const vp_run *run, int lane, void *to, const void *from, int64_t bytes,
+vastpix_status vp_download(const vp_run *run, int worker, void *to, const void *from, int64_t bytes,
                            vastpix_error *error) {
     vp_backend *backend = run->job->backend;
     vastpix_shape shape = {bytes, 1, 1, VASTPIX_U8, true};
     vp_view to_view = vp_packed_view(to, &shape, vp_whole(&shape), 0);
     vp_view from_view = vp_packed_view((void *)from, &shape, vp_whole(&shape), 0);
     from_view.on_gpu = backend->model.is_gpu;
-    return backend->copy(backend, lane, &to_view, &from_view, error);
+    return backend->copy(backend, worker, &to_view, &from_view, error);
 }
 
 static vastpix_status produce(vp_run *run, const vp_pass *pass, const vp_port *port, vastpix_error *error) {
@@ -36,11 +36,11 @@ static vastpix_status produce(vp_run *run, const vp_pass *pass, const vp_port *p
 static vastpix_status store(vp_run *run, const vp_pass *pass, int node, vp_place place,
                             vastpix_error *error) {
     const vastpix_shape *shape = &run->job->graph->nodes[node].shape;
-    vp_port port = {.spooled = vp_is_file(place)};
+    vp_port port = {.spilled = vp_is_file(place)};
     if (pass->uses_output)
         port = run->job->output;
-    else if (port.spooled)
-        VP_TRY(vp_temporary_file(&port.spool, error));
+    else if (port.spilled)
+        VP_TRY(vp_temporary_file(&port.spill, error));
     else
         port.view = vp_scratch_view(run->job->memory + run->job->plan->store_offsets[node], shape,
                                     vp_whole(shape), vp_is_on_gpu(place));
@@ -64,11 +64,11 @@ static vastpix_status upload_tables(const vp_run *run, const vp_pass *pass, vast
     for (const vp_item *item = pass->items; item < pass->items + pass->item_count; item++) {
         const vp_node *node = &job->graph->nodes[item->node];
         bool is_computed = node->kind == VP_NODE_STEP && item->place == VP_NOWHERE;
-        int64_t bytes = is_computed ? job->backend->model.table_bytes(&node->op) : 0;
+        int64_t bytes = is_computed ? job->backend->model.constant_bytes(&node->op) : 0;
         if (bytes)
             VP_TRY(job->backend->upload(job->backend, 0,
                                         run->job->memory + job->plan->table_offsets[item->node],
-                                        node->op.table, bytes, error));
+                                        node->op.constants, bytes, error));
     }
     return VASTPIX_OK;
 }
@@ -96,7 +96,7 @@ static vastpix_status run_passes(vp_run *run, vastpix_error *error) {
 
 vastpix_status vp_run_job(const vp_job *job, vastpix_error *error) {
     const vp_graph *graph = job->graph;
-    size_t items = (size_t)graph->count * (job->plan->lanes + 2);
+    size_t items = (size_t)graph->count * (job->plan->workers + 2);
     vp_run run = {.job = job,
                   .nodes = vp_arena_alloc(job->arena, graph->count, sizeof *run.nodes),
                   .rects = vp_arena_alloc(job->arena, items, sizeof *run.rects),
@@ -121,8 +121,8 @@ vastpix_status vp_run_job(const vp_job *job, vastpix_error *error) {
     vastpix_status status = run_passes(&run, error);
     free(run.block_buffers);
     for (int i = 0; i < graph->count; i++)
-        if (run.nodes[i].port.spooled)
-            close(run.nodes[i].port.spool);
+        if (run.nodes[i].port.spilled)
+            close(run.nodes[i].port.spill);
     if (run.nanoseconds && !status)
         vp_explain_times(&run, vp_now() - start);
     return status;

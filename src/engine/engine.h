@@ -11,8 +11,8 @@ typedef struct {
     vp_view view;
     vp_source *source;
     vp_sink *sink;
-    bool spooled;
-    int spool;
+    bool spilled;
+    int spill;
 } vp_port;
 
 vp_place vp_port_place(const vp_port *port);
@@ -28,7 +28,7 @@ typedef struct {
     vp_arena *arena;
 } vp_job;
 
-/* On a GPU, work on lane 0 may still be in flight afterwards. */
+/* On a GPU, work on worker 0 may still be in flight afterwards. */
 vastpix_status vp_run_job(const vp_job *job, vastpix_error *error);
 
 #endif

@@ -18,7 +18,7 @@ static const char *purpose(const vp_pass *pass) {
 
 static void explain_kernel(const vp_job *job, const vp_pass *pass, int last) {
     int chain[VP_MAX_CHAIN], count = vp_chain_of(pass, last, chain);
-    char steps[VP_MAX_CHAIN * 24] = "", kernels[VP_MAX_CHAIN * (sizeof(vp_label) + 3)] = "";
+    char steps[VP_MAX_CHAIN * 24] = "", kernels[VP_MAX_CHAIN * (sizeof(vp_phrase) + 3)] = "";
     for (int i = 0; i < count; i++) {
         const vp_node *node = &job->graph->nodes[pass->items[chain[i]].node];
         size_t named = strlen(steps), described = strlen(kernels);
@@ -41,7 +41,7 @@ void vp_explain_plan(const vp_run *run) {
         vp_explain(job->listener->options,
                    "memory: %s on the GPU; on the host, %s of file buffers and %s pinned",
                    vp_describe_bytes(plan->backend_bytes).text, vp_describe_bytes(plan->block_bytes).text,
-                   vp_describe_bytes(2 * plan->pinned_slot * plan->lanes).text);
+                   vp_describe_bytes(2 * plan->pinned_slot * plan->workers).text);
     for (int index = 0; index < plan->pass_count; index++) {
         const vp_pass *pass = &plan->passes[index];
         const vp_node *target = &job->graph->nodes[vp_target_node(pass)];
@@ -49,7 +49,7 @@ void vp_explain_plan(const vp_run *run) {
                    "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in blocks of %" PRId64 "x%" PRId64
                    ", %d at a time",
                    index + 1, vp_node_name(target), purpose(pass), pass->tile_width, pass->tile_height,
-                   pass->block_width, pass->block_height, pass->lanes);
+                   pass->block_width, pass->block_height, pass->workers);
         for (int i = 0; i < pass->item_count; i++)
             if (job->graph->nodes[pass->items[i].node].kind == VP_NODE_STEP &&
                 pass->items[i].place == VP_NOWHERE && !pass->items[i].is_fused)

@@ -1,5 +1,5 @@
 /* What steps need to know of a whole array. Otsu's levels take one sweep for each channel's range, then as
- * many for the histograms as it takes to fit them into the lanes' tables. */
+ * many for the histograms as it takes to fit them into the workers' tables. */
 #include "engine/run.h"
 #include "steps/threshold.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     uint8_t *backend_table;
     vp_bins *bins;
     double *levels;
-    uint64_t *total, *of_lane;
+    uint64_t *total, *of_worker;
 } level_search;
 
 typedef struct {
@@ -19,49 +19,50 @@ typedef struct {
     vp_tally tally;
 } gathering;
 
-static vastpix_status tally_tile(void *context, int lane, const vp_task *task, vastpix_error *error) {
+static vastpix_status tally_tile(void *context, int worker, const vp_task *task, vastpix_error *error) {
     const gathering *all = context;
     vp_backend *backend = all->run->job->backend;
     vp_tally tally = all->tally;
     tally.samples = task->a;
-    tally.table = (uint64_t *)vp_lane_tally(all->run, all->pass, lane);
+    tally.table = (uint64_t *)vp_worker_tally(all->run, all->pass, worker);
     if (all->pass->kind == VP_PASS_RANGE)
         tally.samples = vp_as_one_channel(tally.samples);
-    return backend->tally(backend, lane, &tally, error);
+    return backend->tally(backend, worker, &tally, error);
 }
 
-/* Leaves the sum of the lanes' tables in `total`. `of_lane` is as large, and needed only for several lanes.
+/* Leaves the sum of the workers' tables in `total`. `of_worker` is as large, and needed only for several
+ * workers.
  */
-static vastpix_status gather(gathering all, uint64_t *total, uint64_t *of_lane, vastpix_error *error) {
+static vastpix_status gather(gathering all, uint64_t *total, uint64_t *of_worker, vastpix_error *error) {
     vp_backend *backend = all.run->job->backend;
     int64_t entries = all.tally.channel_count * (all.tally.bin_count ? all.tally.bin_count : 2);
     int64_t bytes = entries * (int64_t)sizeof(uint64_t);
-    for (int lane = 0; lane < all.pass->lanes; lane++)
-        VP_TRY(backend->clear(backend, 0, vp_lane_tally(all.run, all.pass, lane), bytes, error));
+    for (int worker = 0; worker < all.pass->workers; worker++)
+        VP_TRY(backend->clear(backend, 0, vp_worker_tally(all.run, all.pass, worker), bytes, error));
     VP_TRY(vp_sweep(all.run, all.pass, NULL, &(vp_visitor){tally_tile, &all}, error));
-    for (int lane = 0; lane < all.pass->lanes; lane++) {
-        VP_TRY(vp_download(all.run, 0, lane ? of_lane : total, vp_lane_tally(all.run, all.pass, lane), bytes,
-                           error));
-        for (int64_t i = 0; lane && i < entries; i++) {
+    for (int worker = 0; worker < all.pass->workers; worker++) {
+        VP_TRY(vp_download(all.run, 0, worker ? of_worker : total, vp_worker_tally(all.run, all.pass, worker),
+                           bytes, error));
+        for (int64_t i = 0; worker && i < entries; i++) {
             if (all.tally.bin_count)
-                total[i] += of_lane[i];
-            else if (of_lane[i] > total[i])
-                total[i] = of_lane[i];
+                total[i] += of_worker[i];
+            else if (of_worker[i] > total[i])
+                total[i] = of_worker[i];
         }
     }
     return VASTPIX_OK;
 }
 
 vastpix_status vp_find_range(vp_run *run, const vp_pass *pass, vastpix_error *error) {
-    uint64_t keys[2] = {0}, of_lane[2];
-    VP_TRY(gather((gathering){run, pass, {.channel_count = 1}}, keys, of_lane, error));
+    uint64_t keys[2] = {0}, of_worker[2];
+    VP_TRY(gather((gathering){run, pass, {.channel_count = 1}}, keys, of_worker, error));
     vp_range range = run->nodes[pass->consumer].range = vp_range_from_keys(keys);
     vp_explain(run->job->listener->options, "range: %.17g to %.17g", range.low, range.high);
     return VASTPIX_OK;
 }
 
 static vastpix_status gather_for_otsu(const level_search *search, vp_tally tally, vastpix_error *error) {
-    return gather((gathering){search->run, search->pass, tally}, search->total, search->of_lane, error);
+    return gather((gathering){search->run, search->pass, tally}, search->total, search->of_worker, error);
 }
 
 static vastpix_status choose_bins(const level_search *search, vastpix_error *error) {
@@ -119,8 +120,8 @@ vastpix_status vp_find_levels(vp_run *run, const vp_pass *pass, vastpix_error *e
                            vp_arena_alloc(&arena, op->input.channels, sizeof(vp_bins)),
                            vp_arena_alloc(&arena, op->input.channels, sizeof(double)),
                            vp_arena_alloc(&arena, pass->tally_bytes, 1),
-                           vp_arena_alloc(&arena, pass->lanes > 1 ? pass->tally_bytes : 0, 1)};
-    vastpix_status status = search.bins && search.levels && search.total && search.of_lane
+                           vp_arena_alloc(&arena, pass->workers > 1 ? pass->tally_bytes : 0, 1)};
+    vastpix_status status = search.bins && search.levels && search.total && search.of_worker
                                 ? choose_bins(&search, error)
                                 : vp_no_memory(error);
     if (!status)

@@ -16,7 +16,7 @@ typedef struct {
 } weighing;
 
 /* A survey's links go to the seams; otherwise the verdicts come from them. */
-static vastpix_status exchange(weighing *w, int lane, const vp_labelling *tile, vastpix_error *error) {
+static vastpix_status exchange(weighing *w, int worker, const vp_labelling *tile, vastpix_error *error) {
     vp_backend *backend = w->run->job->backend;
     int64_t first = vp_first_link(&w->seams, tile->task.a.rect.x, tile->task.a.rect.y);
     for (int64_t done = 0; done < w->seams.tile_links; done += LINKS_AT_ONCE) {
@@ -24,26 +24,27 @@ static vastpix_status exchange(weighing *w, int lane, const vp_labelling *tile, 
         int64_t count = vp_min(LINKS_AT_ONCE, w->seams.tile_links - done),
                 bytes = count * (int64_t)sizeof *links;
         if (w->surveys)
-            VP_TRY(vp_download(w->run, lane, links, tile->links + done, bytes, error));
+            VP_TRY(vp_download(w->run, worker, links, tile->links + done, bytes, error));
         pthread_mutex_lock(&w->lock);
         vastpix_status status = w->surveys ? vp_plant_links(&w->seams, first + done, links, count, error)
                                            : vp_judge_links(&w->seams, first + done, links, count, error);
         pthread_mutex_unlock(&w->lock);
         VP_TRY(status || w->surveys
                    ? status
-                   : backend->upload(backend, lane, tile->links + done, links, bytes, error));
+                   : backend->upload(backend, worker, tile->links + done, links, bytes, error));
     }
     return VASTPIX_OK;
 }
 
-static vastpix_status label_tile(void *context, int lane, const vp_task *task, vastpix_error *error) {
+static vastpix_status label_tile(void *context, int worker, const vp_task *task, vastpix_error *error) {
     weighing *w = context;
     vp_backend *backend = w->run->job->backend;
-    vp_labelling tile = {*task, w->seams.rim, (int32_t *)vp_lane_tally(w->run, w->pass, lane), w->surveys};
+    vp_labelling tile = {*task, w->seams.rim, (int32_t *)vp_worker_tally(w->run, w->pass, worker),
+                         w->surveys};
     if (!w->surveys)
-        VP_TRY(exchange(w, lane, &tile, error));
-    VP_TRY(backend->label(backend, lane, &tile, error));
-    return w->surveys ? exchange(w, lane, &tile, error) : VASTPIX_OK;
+        VP_TRY(exchange(w, worker, &tile, error));
+    VP_TRY(backend->label(backend, worker, &tile, error));
+    return w->surveys ? exchange(w, worker, &tile, error) : VASTPIX_OK;
 }
 
 static vastpix_status survey(weighing *w, vastpix_error *error) {

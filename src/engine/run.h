@@ -22,24 +22,24 @@ typedef struct {
     vp_node_data *nodes;
     int pass_index;
 
-    /* Room for any pass's items: once for each lane, and twice for blocks. */
+    /* Room for any pass's items: once for each worker, and twice for blocks. */
     vp_rect *rects;
     vp_view *views;
     atomic_llong *nanoseconds; /* NULL unless the job is explained */
 } vp_run;
 
-static inline uint8_t *vp_lane_memory(const vp_run *run, const vp_pass *pass, int lane) {
-    return run->job->memory + run->job->plan->lanes_offset + lane * pass->lane_bytes;
+static inline uint8_t *vp_worker_memory(const vp_run *run, const vp_pass *pass, int worker) {
+    return run->job->memory + run->job->plan->workers_offset + worker * pass->worker_bytes;
 }
 
-static inline uint8_t *vp_lane_tally(const vp_run *run, const vp_pass *pass, int lane) {
-    return vp_lane_memory(run, pass, lane) + pass->tally_offset;
+static inline uint8_t *vp_worker_tally(const vp_run *run, const vp_pass *pass, int worker) {
+    return vp_worker_memory(run, pass, worker) + pass->tally_offset;
 }
 
-/* Gets each tile of a pass, from the thread of its lane. If the pass labels, the task is the target's, which
- * the visitor has to carry out. Otherwise it is the consumer's, without an output. */
+/* Gets each tile of a pass, from the thread of its worker. If the pass labels, the task is the target's,
+ * which the visitor has to carry out. Otherwise it is the consumer's, without an output. */
 typedef struct {
-    vastpix_status (*visit)(void *context, int lane, const vp_task *task, vastpix_error *error);
+    vastpix_status (*visit)(void *context, int worker, const vp_task *task, vastpix_error *error);
     void *context;
 } vp_visitor;
 
@@ -58,7 +58,7 @@ vastpix_status vp_weigh_regions(vp_run *run, const vp_pass *pass, const vp_port 
 vastpix_status vp_set_levels(vp_run *run, int node, const double *levels, vastpix_error *error);
 
 /* Copies from the backend's memory to the host's, and waits for it. */
-vastpix_status vp_download(const vp_run *run, int lane, void *to, const void *from, int64_t bytes,
+vastpix_status vp_download(const vp_run *run, int worker, void *to, const void *from, int64_t bytes,
                            vastpix_error *error);
 
 /* Moves a rectangle between a port that is a file and a view whose rows are packed. */

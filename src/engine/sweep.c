@@ -1,4 +1,4 @@
-/* One sweep over a pass's target. In each round the lanes share out three kinds of work: writing the block
+/* One sweep over a pass's target. In each round the workers share out three kinds of work: writing the block
  * before, reading the block after, and computing the tiles of the block between. */
 #include "base/pool.h"
 #include "base/system.h"
@@ -27,10 +27,11 @@ static double start_clock(const sweep *s) {
     return s->run->nanoseconds ? vp_now() : 0;
 }
 
-static vastpix_status stop_clock(const sweep *s, int lane, int account, double start, vastpix_error *error) {
+static vastpix_status stop_clock(const sweep *s, int worker, int account, double start,
+                                 vastpix_error *error) {
     if (!s->run->nanoseconds)
         return VASTPIX_OK;
-    VP_TRY(s->run->job->backend->wait(s->run->job->backend, lane, error));
+    VP_TRY(s->run->job->backend->wait(s->run->job->backend, worker, error));
     atomic_fetch_add(&s->run->nanoseconds[account], (long long)((vp_now() - start) * 1e9));
     return VASTPIX_OK;
 }
@@ -41,7 +42,7 @@ static vp_rect block_rect(const sweep *s, int64_t block) {
 
 /* For each item that is a leaf in a file, what it holds of this block. Even and odd blocks take turns. */
 static vp_view *block_views(const sweep *s, int64_t block) {
-    return s->run->views + (s->run->job->plan->lanes + block % 2) * s->run->job->graph->count;
+    return s->run->views + (s->run->job->plan->workers + block % 2) * s->run->job->graph->count;
 }
 
 static bool writes_file(const sweep *s) {
@@ -59,7 +60,7 @@ static vp_view destination_view(const sweep *s, int64_t block) {
 
 static vastpix_status read_block(const sweep *s, int64_t block, vastpix_error *error) {
     const vp_graph *graph = s->run->job->graph;
-    vp_rect *rects = s->run->rects + (size_t)s->run->job->plan->lanes * graph->count;
+    vp_rect *rects = s->run->rects + (size_t)s->run->job->plan->workers * graph->count;
     vp_item_rects(graph, s->pass, block_rect(s, block), rects);
     for (int i = 0; i < s->pass->item_count; i++) {
         const vp_item *item = &s->pass->items[i];
@@ -75,35 +76,35 @@ static vastpix_status read_block(const sweep *s, int64_t block, vastpix_error *e
     return VASTPIX_OK;
 }
 
-static vastpix_status copy(const sweep *s, int lane, const vp_view *to, const vp_view *from,
+static vastpix_status copy(const sweep *s, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error) {
     const vp_job *job = s->run->job;
     double start = start_clock(s);
-    VP_TRY(job->backend->copy(job->backend, lane, to, from, error));
-    return stop_clock(s, lane, job->graph->count + VP_TIME_COPY, start, error);
+    VP_TRY(job->backend->copy(job->backend, worker, to, from, error));
+    return stop_clock(s, worker, job->graph->count + VP_TIME_COPY, start, error);
 }
 
 /* The nodes that only move samples. */
-static vastpix_status rearrange(const sweep *s, int lane, const vp_node *node, const vp_task *task,
+static vastpix_status rearrange(const sweep *s, int worker, const vp_node *node, const vp_task *task,
                                 vastpix_error *error) {
     vp_view to = task->out, from = task->a;
     if (node->kind == VP_NODE_LATTICE) {
         from = vp_lattice_view(from, to.rect);
-        return copy(s, lane, &to, &from, error);
+        return copy(s, worker, &to, &from, error);
     }
     from = vp_subview(&from, to.rect);
     if (node->kind == VP_NODE_PICK) {
         from = vp_channel_view(&from, node->first_channel, to.channels);
-        return copy(s, lane, &to, &from, error);
+        return copy(s, worker, &to, &from, error);
     }
     to = vp_channel_view(&task->out, 0, from.channels);
-    VP_TRY(copy(s, lane, &to, &from, error));
+    VP_TRY(copy(s, worker, &to, &from, error));
     to = vp_channel_view(&task->out, from.channels, task->b.channels);
     from = vp_subview(&task->b, to.rect);
-    return copy(s, lane, &to, &from, error);
+    return copy(s, worker, &to, &from, error);
 }
 
-static vp_task make_task(const sweep *s, int lane, int index, const vp_view *views) {
+static vp_task make_task(const sweep *s, int worker, int index, const vp_view *views) {
     const vp_job *job = s->run->job;
     const vp_item *item = &s->pass->items[index];
     const vp_node_data *data = &s->run->nodes[item->node];
@@ -113,42 +114,42 @@ static vp_task make_task(const sweep *s, int lane, int index, const vp_view *vie
                      .out = views[index],
                      .levels = data->levels,
                      .level = data->level,
-                     .table = s->run->job->memory + job->plan->table_offsets[item->node],
+                     .constants = s->run->job->memory + job->plan->table_offsets[item->node],
                      .range = &data->range,
-                     .scratch = vp_lane_memory(s->run, s->pass, lane) + s->pass->scratch_offset};
+                     .scratch = vp_worker_memory(s->run, s->pass, worker) + s->pass->scratch_offset};
 }
 
 /* Fills views[index] from the views of its operands, or of those of its chain. */
-static vastpix_status compute(const sweep *s, int lane, int index, const vp_view *views,
+static vastpix_status compute(const sweep *s, int worker, int index, const vp_view *views,
                               vastpix_error *error) {
     const vp_job *job = s->run->job;
     int node = s->pass->items[index].node, chain[VP_MAX_CHAIN], count = vp_chain_of(s->pass, index, chain);
     vp_task tasks[VP_MAX_CHAIN];
     for (int i = 0; i < count; i++)
-        tasks[i] = make_task(s, lane, chain[i], views);
+        tasks[i] = make_task(s, worker, chain[i], views);
     if (job->graph->nodes[node].kind != VP_NODE_STEP)
-        return rearrange(s, lane, &job->graph->nodes[node], tasks, error);
+        return rearrange(s, worker, &job->graph->nodes[node], tasks, error);
     double start = start_clock(s);
     VP_TRY(s->pass->labels && index == s->pass->item_count - 1
-               ? s->visitor->visit(s->visitor->context, lane, tasks, error)
-               : job->backend->run(job->backend, lane, tasks, count, error));
-    return stop_clock(s, lane, node, start, error);
+               ? s->visitor->visit(s->visitor->context, worker, tasks, error)
+               : job->backend->run(job->backend, worker, tasks, count, error));
+    return stop_clock(s, worker, node, start, error);
 }
 
-static vastpix_status show_tile(const sweep *s, int lane, const vp_view *samples, vastpix_error *error) {
+static vastpix_status show_tile(const sweep *s, int worker, const vp_view *samples, vastpix_error *error) {
     const vp_job *job = s->run->job;
     vp_task task = {.op = &job->graph->nodes[s->pass->consumer].op, .a = *samples};
-    task.scratch = vp_lane_memory(s->run, s->pass, lane) + s->pass->scratch_offset;
+    task.scratch = vp_worker_memory(s->run, s->pass, worker) + s->pass->scratch_offset;
     double start = start_clock(s);
-    VP_TRY(s->visitor->visit(s->visitor->context, lane, &task, error));
-    return stop_clock(s, lane, job->graph->count + VP_TIME_TALLY, start, error);
+    VP_TRY(s->visitor->visit(s->visitor->context, worker, &task, error));
+    return stop_clock(s, worker, job->graph->count + VP_TIME_TALLY, start, error);
 }
 
-static vastpix_status run_tile(const sweep *s, int lane, vp_rect tile, vastpix_error *error) {
+static vastpix_status run_tile(const sweep *s, int worker, vp_rect tile, vastpix_error *error) {
     const vp_job *job = s->run->job;
     const vp_pass *pass = s->pass;
-    vp_rect *rects = s->run->rects + (size_t)lane * job->graph->count;
-    vp_view *views = s->run->views + (size_t)lane * job->graph->count;
+    vp_rect *rects = s->run->rects + (size_t)worker * job->graph->count;
+    vp_view *views = s->run->views + (size_t)worker * job->graph->count;
     vp_view destination = {0};
     if (s->destination) {
         destination = destination_view(s, s->block);
@@ -162,10 +163,10 @@ static vastpix_status run_tile(const sweep *s, int lane, vp_rect tile, vastpix_e
             continue;
         if (item->slot != VP_NO_SLOT)
             views[i] =
-                vp_scratch_view(vp_lane_memory(s->run, pass, lane) + item->offset,
+                vp_scratch_view(vp_worker_memory(s->run, pass, worker) + item->offset,
                                 &job->graph->nodes[item->node].shape, rects[i], job->backend->model.is_gpu);
         if (item->place == VP_NOWHERE) {
-            VP_TRY(compute(s, lane, i, views, error));
+            VP_TRY(compute(s, worker, i, views, error));
             continue;
         }
         vp_view leaf = vp_subview(vp_is_file(item->place) ? &block_views(s, s->block)[i]
@@ -174,21 +175,21 @@ static vastpix_status run_tile(const sweep *s, int lane, vp_rect tile, vastpix_e
         if (item->slot == VP_NO_SLOT)
             views[i] = leaf;
         else
-            VP_TRY(copy(s, lane, &views[i], &leaf, error));
+            VP_TRY(copy(s, worker, &views[i], &leaf, error));
     }
     const vp_item *target = &pass->items[pass->item_count - 1];
     if (!s->destination)
-        return pass->labels ? VASTPIX_OK : show_tile(s, lane, &views[pass->item_count - 1], error);
+        return pass->labels ? VASTPIX_OK : show_tile(s, worker, &views[pass->item_count - 1], error);
     if (target->slot == VP_NO_SLOT && target->place == VP_NOWHERE)
         return VASTPIX_OK;
-    return copy(s, lane, &destination, &views[pass->item_count - 1], error);
+    return copy(s, worker, &destination, &views[pass->item_count - 1], error);
 }
 
-static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_error *error) {
+static vastpix_status do_work(const sweep *s, int worker, int64_t work, vastpix_error *error) {
     const vp_pass *pass = s->pass;
     if (work >= FIRST_TILE_WORK)
         return run_tile(
-            s, lane,
+            s, worker,
             vp_piece(block_rect(s, s->block), pass->tile_width, pass->tile_height, work - FIRST_TILE_WORK),
             error);
     double start = start_clock(s);
@@ -198,8 +199,9 @@ static vastpix_status do_work(const sweep *s, int lane, int64_t work, vastpix_er
         vp_view block = destination_view(s, s->block - 1);
         VP_TRY(vp_write_block(s->destination, s->shape, &block, error));
     }
-    return stop_clock(s, lane, s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE),
-                      start, error);
+    return stop_clock(s, worker,
+                      s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE), start,
+                      error);
 }
 
 static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_error *error) {
@@ -211,25 +213,25 @@ static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_erro
     return vp_report_progress(job->listener, (s->run->pass_index + of_pass) / job->plan->pass_count, error);
 }
 
-static vastpix_status take_work(sweep *s, int lane, vastpix_error *error) {
+static vastpix_status take_work(sweep *s, int worker, vastpix_error *error) {
     for (int64_t work; !s->failed && (work = atomic_fetch_add(&s->next_work, 1)) < s->work_count;) {
-        if (lane == 0)
+        if (worker == 0)
             VP_TRY(report_progress(s, work, error));
-        VP_TRY(do_work(s, lane, work, error));
+        VP_TRY(do_work(s, worker, work, error));
     }
-    /* Lanes are not ordered among themselves, so each finishes before anything builds on its tiles. */
+    /* Workers are not ordered among themselves, so each finishes before anything builds on its tiles. */
     vp_backend *backend = s->run->job->backend;
-    return s->pass->lanes > 1 ? backend->wait(backend, lane, error) : VASTPIX_OK;
+    return s->pass->workers > 1 ? backend->wait(backend, worker, error) : VASTPIX_OK;
 }
 
-static void run_lane(void *context, int lane) {
+static void run_worker(void *context, int worker) {
     sweep *s = context;
     vp_backend *backend = s->run->job->backend;
     vastpix_error error;
-    vastpix_status status = lane ? backend->enter(backend, lane, &error) : VASTPIX_OK;
+    vastpix_status status = worker ? backend->enter(backend, worker, &error) : VASTPIX_OK;
     if (!status) {
-        status = take_work(s, lane, &error);
-        if (lane)
+        status = take_work(s, worker, &error);
+        if (worker)
             backend->leave(backend);
     }
     if (status && !atomic_exchange(&s->failed, true))
@@ -242,10 +244,10 @@ vastpix_status vp_sweep(vp_run *run, const vp_pass *pass, const vp_port *destina
     sweep s = {.run = run, .pass = pass, .destination = destination, .visitor = visitor, .error = error};
     s.shape = &job->graph->nodes[vp_target_node(pass)].shape;
     s.block_count = vp_piece_count(pass->area, pass->block_width, pass->block_height);
-    if (pass->lanes > 1)
+    if (pass->workers > 1)
         VP_TRY(job->backend->wait(job->backend, 0, error));
     if (pass->block_bytes)
-        s.buffers = run->block_buffers ? run->block_buffers : vp_lane_memory(run, pass, pass->lanes);
+        s.buffers = run->block_buffers ? run->block_buffers : vp_worker_memory(run, pass, pass->workers);
 
     int64_t last = writes_file(&s) ? s.block_count : s.block_count - 1;
     for (s.block = s.buffers ? -1 : 0; s.block <= last && !s.failed; s.block++) {
@@ -254,9 +256,9 @@ vastpix_status vp_sweep(vp_run *run, const vp_pass *pass, const vp_port *destina
                             : vp_piece_count(block_rect(&s, s.block), pass->tile_width, pass->tile_height);
         s.work_count = FIRST_TILE_WORK + tiles;
         s.next_work = s.buffers ? 0 : FIRST_TILE_WORK;
-        /* A lane may never get a turn, and a cancel must not depend on that. */
+        /* A worker may never get a turn, and a cancel must not depend on that. */
         s.failed = report_progress(&s, 0, error) != VASTPIX_OK;
-        vp_parallel(tiles ? pass->lanes : 1, run_lane, &s);
+        vp_parallel(tiles ? pass->workers : 1, run_worker, &s);
     }
     return s.failed ? error->status : VASTPIX_OK;
 }

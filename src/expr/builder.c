@@ -7,7 +7,7 @@
 enum { FIRST_CAPACITY = 64 };
 
 static int32_t *place_of(const vp_builder *builder, const vp_term *term) {
-    uint64_t hash = (uint64_t)term->value.whole ^ (uint64_t)(term->operation * 8 + term->lane) << 40;
+    uint64_t hash = (uint64_t)term->value.whole ^ (uint64_t)(term->operation * 8 + term->lane_type) << 40;
     for (int i = 0; i < 3; i++)
         hash = (hash ^ hash >> 29 ^ (uint32_t)term->operands[i]) * 0x9E3779B97F4A7C15U;
     for (hash >>= 32;; hash++) {
@@ -50,7 +50,7 @@ static int add(vp_builder *builder, vp_term term) {
     return *place - 1;
 }
 
-static int add_constant(vp_builder *builder, vastpix_type lane, vp_value value) {
+static int add_constant(vp_builder *builder, vastpix_type lane, vp_number value) {
     int64_t bound = vp_is_float(lane) ? 0 : value.whole;
     return add(builder, (vp_term){VP_DO_CONSTANT, lane, .value = value, .low = bound, .high = bound});
 }
@@ -66,35 +66,35 @@ static vastpix_type lane_for(int64_t low, int64_t high) {
 }
 
 int vp_add_integer(vp_builder *builder, int64_t value) {
-    return add_constant(builder, lane_for(value, value), (vp_value){value});
+    return add_constant(builder, lane_for(value, value), (vp_number){value});
 }
 
 int vp_add_real(vp_builder *builder, double value) {
     return add_constant(builder, real_lane(builder),
-                        (vp_value){.real = vp_quantize(real_lane(builder), value)});
+                        (vp_number){.real = vp_quantize(real_lane(builder), value)});
 }
 
 /* Adds a term whose lane, range and operands are settled; or its value, if that is known. */
 static int add_folded(vp_builder *builder, vp_term term) {
-    vp_value values[3] = {{0}};
+    vp_number values[3] = {{0}};
     for (int i = 0; i < vp_operand_count(term.operation); i++) {
         if (builder->terms[term.operands[i]].operation != VP_DO_CONSTANT)
             return add(builder, term);
         values[i] = builder->terms[term.operands[i]].value;
     }
-    return add_constant(builder, term.lane,
-                        vp_evaluate(&term, builder->terms[term.operands[0]].lane, values));
+    return add_constant(builder, term.lane_type,
+                        vp_evaluate(&term, builder->terms[term.operands[0]].lane_type, values));
 }
 
 static int in_lane(vp_builder *builder, int index, vastpix_type lane) {
     const vp_term *from = &builder->terms[index];
     bool is_integer = !vp_is_float(lane);
-    return from->lane == lane ? index
-                              : add_folded(builder, (vp_term){VP_DO_CONVERT,
-                                                              lane,
-                                                              {index},
-                                                              .low = is_integer * from->low,
-                                                              .high = is_integer * from->high});
+    return from->lane_type == lane ? index
+                                   : add_folded(builder, (vp_term){VP_DO_CONVERT,
+                                                                   lane,
+                                                                   {index},
+                                                                   .low = is_integer * from->low,
+                                                                   .high = is_integer * from->high});
 }
 
 /* One of a few bounds, so that arrays of similar sizes share a GPU kernel. */
@@ -114,19 +114,19 @@ int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy) {
         term.high = side_bound(operation == VP_DO_X || operation == VP_DO_WIDTH ? types->input.width
                                                                                 : types->input.height);
     } else {
-        term.lane = operation == VP_DO_A ? types->input.type : types->other;
-        if (vp_is_float(term.lane))
+        term.lane_type = operation == VP_DO_A ? types->input.type : types->other;
+        if (vp_is_float(term.lane_type))
             return in_lane(builder, add(builder, term), real_lane(builder));
-        term.low = (int64_t)vp_type_min(term.lane);
-        term.high = (int64_t)vp_type_max(term.lane);
+        term.low = (int64_t)vp_type_min(term.lane_type);
+        term.high = (int64_t)vp_type_max(term.lane_type);
     }
-    term.lane = lane_for(term.low, term.high);
+    term.lane_type = lane_for(term.low, term.high);
     return add(builder, term);
 }
 
 int vp_add_truth(vp_builder *builder, int term) {
     const vp_term *of = &builder->terms[term];
-    return !vp_is_float(of->lane) && of->low >= 0 && of->high <= 1
+    return !vp_is_float(of->lane_type) && of->low >= 0 && of->high <= 1
                ? term
                : vp_add_operation(builder, VP_DO_UNEQUAL, term, vp_add_integer(builder, 0), 0);
 }
@@ -171,7 +171,7 @@ int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, 
 
     const vastpix_type lane = is_real ? real_lane(builder) : integer_lane(builder, &term);
     const vastpix_type of_truth = !is_real ? lane : lane == VASTPIX_F32 ? VASTPIX_I32 : VASTPIX_I64;
-    term.lane = vp_is_comparison(operation) ? of_truth : lane;
+    term.lane_type = vp_is_comparison(operation) ? of_truth : lane;
     term.high = vp_is_comparison(operation) ? 1 : term.high;
     for (int i = 0; i < count; i++)
         term.operands[i] = in_lane(builder, term.operands[i], selects && i == 0 ? of_truth : lane);
@@ -185,12 +185,12 @@ static int ready_to_store(vp_builder *builder, int result, vastpix_type type) {
                                                               : result;
     if (vp_is_float(type))
         return in_lane(builder, result, type);
-    if (builder->terms[result].lane == VASTPIX_I64) {
+    if (builder->terms[result].lane_type == VASTPIX_I64) {
         result = vp_add_operation(builder, VP_DO_MAX, result, vp_add_integer(builder, INT32_MIN), 0);
         result = vp_add_operation(builder, VP_DO_MIN, result, vp_add_integer(builder, INT32_MAX), 0);
     }
     bool stays_narrow =
-        builder->terms[result].lane == VASTPIX_I16 && (type == VASTPIX_U8 || type == VASTPIX_I16);
+        builder->terms[result].lane_type == VASTPIX_I16 && (type == VASTPIX_U8 || type == VASTPIX_I16);
     return in_lane(builder, result, stays_narrow ? VASTPIX_I16 : VASTPIX_I32);
 }
 

@@ -29,7 +29,7 @@ int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, 
 int vp_add_truth(vp_builder *builder, int term);
 
 static inline bool vp_is_real_term(const vp_builder *builder, int term) {
-    return vp_is_float(builder->terms[term].lane);
+    return vp_is_float(builder->terms[term].lane_type);
 }
 
 /* Keeps what `result` needs, and gives out the slots. Leaves the window alone. False if memory ran out. */

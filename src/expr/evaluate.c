@@ -69,16 +69,16 @@ static double on_reals(vp_operation operation, double a, double b) {
     }
 }
 
-vp_value vp_evaluate(const vp_term *term, vastpix_type from, const vp_value operands[3]) {
+vp_number vp_evaluate(const vp_term *term, vastpix_type from, const vp_number operands[3]) {
     if (term->operation == VP_DO_SELECT)
         return operands[operands[0].whole ? 1 : 2];
     if (vp_is_float(from)) {
         double result = on_reals(term->operation, operands[0].real, operands[1].real);
-        return vp_is_float(term->lane) ? (vp_value){.real = vp_quantize(term->lane, result)}
-                                       : (vp_value){(int64_t)result};
+        return vp_is_float(term->lane_type) ? (vp_number){.real = vp_quantize(term->lane_type, result)}
+                                            : (vp_number){(int64_t)result};
     }
     int64_t result = on_integers(term->operation, operands[0].whole, operands[1].whole);
-    if (!vp_is_float(term->lane))
-        return (vp_value){result};
-    return (vp_value){.real = term->lane == VASTPIX_F32 ? (float)result : (double)result};
+    if (!vp_is_float(term->lane_type))
+        return (vp_number){result};
+    return (vp_number){.real = term->lane_type == VASTPIX_F32 ? (float)result : (double)result};
 }

@@ -30,7 +30,7 @@ static inline bool vp_is_comparison(vp_operation operation) {
 typedef union {
     int64_t whole;
     double real;
-} vp_value;
+} vp_number;
 
 /* The lane is i16, i32, i64, f32 or f64. An integer lane holds the term's whole range, and its operands', so
  * computing in it gives what 64 bits would. Operands are in the term's lane; but those of CONVERT may be in
@@ -39,10 +39,10 @@ typedef union {
  * There is no padding, so that terms can be compared as bytes. */
 typedef struct {
     vp_operation operation;
-    vastpix_type lane;
+    vastpix_type lane_type;
     int32_t operands[3]; /* for A and B: dx and dy */
     int32_t slot;        /* terms that are never needed together share one; a uniform one keeps its own */
-    vp_value value;      /* of a constant */
+    vp_number value;     /* of a constant */
     int64_t low, high;   /* of an integer */
 } vp_term;
 
@@ -80,6 +80,6 @@ vastpix_status vp_compile_formula(const char *text, const vp_formula_types *type
                                   vp_formula *formula, vastpix_error *error);
 
 /* The definition of a term that has operands, in 64 bits. `from` is the lane of the first operand. */
-vp_value vp_evaluate(const vp_term *term, vastpix_type from, const vp_value operands[3]);
+vp_number vp_evaluate(const vp_term *term, vastpix_type from, const vp_number operands[3]);
 
 #endif

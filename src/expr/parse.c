@@ -176,7 +176,7 @@ static int parse_offset(parser *p) {
     p->depth = outside.depth;
     p->in_offset = outside.in_offset;
     const vp_term *term = &p->builder.terms[index];
-    if (term->operation != VP_DO_CONSTANT || vp_is_float(term->lane))
+    if (term->operation != VP_DO_CONSTANT || vp_is_float(term->lane_type))
         return fail(p, start, "expected a constant, whole offset, as in a[1,-1]");
     if (term->value.whole < -VP_MAX_FORMULA_REACH || term->value.whole > VP_MAX_FORMULA_REACH)
         return fail(p, start, "this offset is over the limit of %d samples", VP_MAX_FORMULA_REACH);

@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 #include "io/failure.h"
-#include "io/spool.h"
+#include "io/spill.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,7 +135,7 @@ static vastpix_status pass_on(const vp_atomic_file *output, vastpix_error *error
     while (copied > 0)
         copied = vp_copy_some(fileno(output->stream), fileno(output->file));
     return !copied                         ? VASTPIX_OK
-           : copied == VP_COPY_READ_FAILED ? vp_spool_failed(error)
+           : copied == VP_COPY_READ_FAILED ? vp_spill_failed(error)
                                            : vp_write_failed(error);
 }
 

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "io/encoding.h"
 #include "io/format.h"
-#include "io/spool.h"
+#include "io/spill.h"
 #include "io/trailer.h"
 
 #include <errno.h>

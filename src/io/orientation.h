@@ -4,7 +4,7 @@
 #define VP_ORIENTATION_H
 
 #include "io/source.h"
-#include "io/spool.h"
+#include "io/spill.h"
 
 typedef vastpix_status (*vp_row_reader)(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error);
 

@@ -3,7 +3,7 @@
 #ifndef VP_PAGES_H
 #define VP_PAGES_H
 
-#include "io/spool.h"
+#include "io/spill.h"
 
 enum { VP_PAGE_ENTRIES = 512 };
 

@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 #include "io/format.h"
-#include "io/spool.h"
+#include "io/spill.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,11 +13,11 @@
 #include <unistd.h>
 
 /* Formats seek, so a pipe is copied to a temporary file first. */
-static vastpix_status spool_stream(vp_source *source, int stream, int *copy, vastpix_error *error) {
+static vastpix_status spill_stream(vp_source *source, int stream, int *copy, vastpix_error *error) {
     VP_TRY(vp_temporary_file(copy, error));
     for (int64_t copied; (copied = vp_copy_some(*copy, stream)); source->file_bytes += copied) {
         if (copied < 0)
-            return copied == VP_COPY_READ_FAILED ? vp_read_failed(error) : vp_spool_failed(error);
+            return copied == VP_COPY_READ_FAILED ? vp_read_failed(error) : vp_spill_failed(error);
         VP_TRY(vp_report_progress(source->request.listener, 0, error));
     }
     return VASTPIX_OK;
@@ -37,7 +37,7 @@ static vastpix_status open_seekable(vp_source *source, const char *path, vastpix
         source->file_bytes = info->st_size;
     } else if (S_ISFIFO(info->st_mode) || standard) {
         int stream = descriptor;
-        status = spool_stream(source, stream, &descriptor, error);
+        status = spill_stream(source, stream, &descriptor, error);
         close(stream);
     } else {
         status = vp_fail(error, VASTPIX_ERROR_FILE, "this is a %s; name a file",

@@ -1,4 +1,4 @@
-/* What the engine asks of the CPU or a GPU. A backend serves one job; each lane belongs to one thread at a
+/* What the engine asks of the CPU or a GPU. A backend serves one job; each worker belongs to one thread at a
  * time, and does its work in order, but possibly after the call that asked for it has returned. */
 #ifndef VP_BACKEND_H
 #define VP_BACKEND_H
@@ -26,7 +26,7 @@ static inline vp_range vp_range_from_keys(const uint64_t keys[2]) {
                    : (vp_range){INFINITY, -INFINITY};
 }
 
-/* Adds some samples to a histogram. Lanes may add to the same one at once. */
+/* Adds some samples to a histogram. Workers may add to the same one at once. */
 typedef struct {
     const vp_op *op;
     vp_binning binning;
@@ -58,26 +58,28 @@ struct vp_backend {
     vp_backend_model model;
     /* Provides the plan's backend memory, on VP_SCRATCH_ALIGNMENT, until `close`. */
     vastpix_status (*reserve)(vp_backend *self, const vp_plan *plan, uint8_t **memory, vastpix_error *error);
-    /* A thread other than the caller's brackets its use of a lane with these. */
-    vastpix_status (*enter)(vp_backend *self, int lane, vastpix_error *error);
+    /* A thread other than the caller's brackets its use of a worker with these. */
+    vastpix_status (*enter)(vp_backend *self, int worker, vastpix_error *error);
     void (*leave)(vp_backend *self);
     /* Several tasks are a chain that the model fuses: only the first has an `a`, and only the last an `out`.
      */
-    vastpix_status (*run)(vp_backend *self, int lane, const vp_task *tasks, int count, vastpix_error *error);
-    vastpix_status (*tally)(vp_backend *self, int lane, const vp_tally *tally, vastpix_error *error);
-    vastpix_status (*count)(vp_backend *self, int lane, const vp_counting *counting, vastpix_error *error);
-    vastpix_status (*label)(vp_backend *self, int lane, const vp_labelling *labelling, vastpix_error *error);
+    vastpix_status (*run)(vp_backend *self, int worker, const vp_task *tasks, int count,
+                          vastpix_error *error);
+    vastpix_status (*tally)(vp_backend *self, int worker, const vp_tally *tally, vastpix_error *error);
+    vastpix_status (*count)(vp_backend *self, int worker, const vp_counting *counting, vastpix_error *error);
+    vastpix_status (*label)(vp_backend *self, int worker, const vp_labelling *labelling,
+                            vastpix_error *error);
     /* A few bytes from the host, which it is done with when it returns. */
-    vastpix_status (*upload)(vp_backend *self, int lane, void *to, const void *from, int64_t bytes,
+    vastpix_status (*upload)(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
                              vastpix_error *error);
     /* Any strides. If one view is on the host and one on the GPU, the latter is packed, and the call is done
      * with the former when it returns. */
-    vastpix_status (*copy)(vp_backend *self, int lane, const vp_view *to, const vp_view *from,
+    vastpix_status (*copy)(vp_backend *self, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error);
-    vastpix_status (*clear)(vp_backend *self, int lane, void *memory, int64_t bytes, vastpix_error *error);
-    vastpix_status (*wait)(vp_backend *self, int lane, vastpix_error *error);
+    vastpix_status (*clear)(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error);
+    vastpix_status (*wait)(vp_backend *self, int worker, vastpix_error *error);
     /* Names the kernel that `run` uses for `op`. */
-    vp_label (*describe)(const vp_backend *self, const vp_op *op);
+    vp_phrase (*describe)(const vp_backend *self, const vp_op *op);
     /* `status` is the job's so far; returns it, or a failure of its own. */
     vastpix_status (*close)(vp_backend *self, vastpix_status status, vastpix_error *error);
 };

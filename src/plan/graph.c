@@ -241,5 +241,5 @@ vp_rect vp_operand_rect(const vp_node *node, int operand, vp_rect rect) {
     if (operand == 1 && node->op.params.levels)
         return (vp_rect){rect.x / VP_LATTICE, rect.y / VP_LATTICE, vp_ceil_div(rect.width, VP_LATTICE) + 2,
                          vp_ceil_div(rect.height, VP_LATTICE) + 2};
-    return vp_grow(rect, node->op.reach_x, node->op.reach_y);
+    return vp_grow(rect, node->op.halo_x, node->op.halo_y);
 }

@@ -9,7 +9,7 @@
 static const int64_t least_seam_bytes = 20 * VP_KIB;
 
 /* Tried in this order, until one fits the budget. */
-typedef enum { STORE_IN_MEMORY, STORE_IN_FILES, SPOOL_SEQUENTIAL_FILES, STRATEGY_COUNT } strategy;
+typedef enum { STORE_IN_MEMORY, STORE_IN_FILES, SPILL_SEQUENTIAL_FILES, STRATEGY_COUNT } strategy;
 
 typedef struct {
     bool needed;
@@ -43,8 +43,8 @@ static bool usable_in_place(const planner *p, vp_place place) {
 }
 
 static int64_t reserve(planner *p, int64_t bytes) {
-    int64_t offset = p->plan->lanes_offset;
-    p->plan->lanes_offset = vp_add(offset, vp_round_up(bytes, VP_SCRATCH_ALIGNMENT));
+    int64_t offset = p->plan->workers_offset;
+    p->plan->workers_offset = vp_add(offset, vp_round_up(bytes, VP_SCRATCH_ALIGNMENT));
     return offset;
 }
 
@@ -102,7 +102,7 @@ static void choose_stores(planner *p, strategy how) {
             state->place = p->request->inputs[i];
             state->after_sequential = state->place == VP_FILE_SEQUENTIAL;
             if ((p->request->overwritten && p->request->overwritten[i]) ||
-                (state->after_sequential && how == SPOOL_SEQUENTIAL_FILES))
+                (state->after_sequential && how == SPILL_SEQUENTIAL_FILES))
                 keep(p, i, true);
         }
         for (int k = 0; k < 2; k++)
@@ -119,7 +119,7 @@ static void choose_stores(planner *p, strategy how) {
         if (node->kind == VP_NODE_STEP && node->op.params.level.otsu)
             p->plan->table_offsets[i] = reserve(p, node->shape.channels * (int64_t)sizeof(vp_bins));
         else if (node->kind == VP_NODE_STEP)
-            p->plan->table_offsets[i] = reserve(p, p->request->backend->table_bytes(&node->op));
+            p->plan->table_offsets[i] = reserve(p, p->request->backend->constant_bytes(&node->op));
     }
 }
 
@@ -262,19 +262,19 @@ static bool size_passes(planner *p, int64_t host_budget, int64_t gpu_budget) {
     vp_plan *plan = p->plan;
     vp_rect *sizes = allocate(p, p->graph->count, sizeof *sizes);
     int64_t *slot_ends = allocate(p, p->graph->count, sizeof *slot_ends);
-    *(p->request->backend->is_gpu ? &gpu_budget : &host_budget) -= plan->lanes_offset;
+    *(p->request->backend->is_gpu ? &gpu_budget : &host_budget) -= plan->workers_offset;
     for (int i = 0; i < plan->pass_count; i++) {
         vp_pass *pass = &plan->passes[i];
         if (p->out_of_memory || !vp_size_pass(p->request, pass, host_budget, gpu_budget, sizes, slot_ends))
             return false;
-        int64_t end = plan->lanes_offset + pass->lanes * pass->lane_bytes;
+        int64_t end = plan->workers_offset + pass->workers * pass->worker_bytes;
         if (p->request->backend->is_gpu)
             plan->block_bytes = vp_max(plan->block_bytes, pass->block_bytes);
         else
             end += pass->block_bytes;
         plan->backend_bytes = vp_max(plan->backend_bytes, end);
         plan->pinned_slot = vp_max(plan->pinned_slot, pass->pinned_slot);
-        plan->lanes = (int)vp_max(plan->lanes, pass->lanes);
+        plan->workers = (int)vp_max(plan->workers, pass->workers);
     }
     return true;
 }
@@ -296,7 +296,7 @@ static bool try_strategy(planner *p, strategy how, int64_t host_budget, int64_t 
         how == STORE_IN_MEMORY ? (p->request->backend->is_gpu ? gpu_budget : host_budget) / 2 : 0;
     mark_needed(p);
     choose_stores(p, how);
-    if (how == SPOOL_SEQUENTIAL_FILES && p->request->output == VP_FILE_SEQUENTIAL)
+    if (how == SPILL_SEQUENTIAL_FILES && p->request->output == VP_FILE_SEQUENTIAL)
         keep(p, graph->count - 1, true);
     add_passes(p);
 

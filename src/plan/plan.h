@@ -1,7 +1,7 @@
 /* The planner: a pure function from a graph, the places of its data and a budget to passes over tiles.
  *
  * A pass computes one target node, from leaves: inputs, or nodes that an earlier pass stored. Data in files
- * moves in blocks; lanes (threads, or GPU streams) share out the tiles of a block. */
+ * moves in blocks; workers (threads, or GPU streams) share out the tiles of a block. */
 #ifndef VP_PLAN_H
 #define VP_PLAN_H
 
@@ -32,10 +32,10 @@ typedef enum { VP_FUSE_IF_QUICKER, VP_NEVER_FUSE, VP_ALWAYS_FUSE } vp_fusion;
 /* What the planner knows of a backend. */
 typedef struct {
     bool is_gpu;
-    int64_t (*scratch_bytes)(const vp_op *op); /* beyond its operands, for a tile of any size */
-    double (*nanoseconds)(const vp_op *op);    /* rough time for one output sample on one lane */
-    int64_t (*table_bytes)(const vp_op *op);   /* how much of the op's table it needs in its own memory */
-    bool (*joins_lines)(const vp_op *whole);   /* it has one kernel for this separable step */
+    int64_t (*scratch_bytes)(const vp_op *op);  /* beyond its operands, for a tile of any size */
+    double (*nanoseconds)(const vp_op *op);     /* rough time for one output sample on one worker */
+    int64_t (*constant_bytes)(const vp_op *op); /* how much of the op's table it needs in its own memory */
+    bool (*joins_lines)(const vp_op *whole);    /* it has one kernel for this separable step */
     int64_t (*label_bytes)(int64_t width, int64_t height); /* its scratch for finding a tile's regions */
     int64_t most_label_pixels; /* at most 2^30; a row counts as whole words of 64 */
     /* Whether one kernel should do these steps, each on the one before; it does all but the last. Or NULL. */
@@ -61,7 +61,7 @@ typedef struct {
     vp_fusion fusion;
 } vp_plan_request;
 
-enum { VP_NO_SLOT = -1, VP_SCRATCH_ALIGNMENT = 256, VP_MAX_GPU_LANES = 16 };
+enum { VP_NO_SLOT = -1, VP_SCRATCH_ALIGNMENT = 256, VP_MAX_GPU_WORKERS = 16 };
 
 /* A node's part in a pass. Items are in the order of computing; the last is the target. */
 typedef struct {
@@ -69,7 +69,7 @@ typedef struct {
     int operands[2];      /* items, or VP_NO_NODE */
     vp_place place;       /* where a leaf is read from; VP_NOWHERE otherwise */
     int slot;             /* items that are not alive together share one; VP_NO_SLOT if used in place */
-    int64_t offset;       /* of its slot in a lane's memory */
+    int64_t offset;       /* of its slot in a worker's memory */
     int64_t block_offset; /* of its two block buffers, if it is a leaf in a file */
     int64_t block_bytes;
     bool is_fused; /* the kernel of its one consumer computes it, so it is never in memory */
@@ -97,26 +97,27 @@ typedef struct {
     vp_rect area; /* of the target */
     int64_t block_width, block_height, tile_width, tile_height;
     int64_t destination_block_offset, destination_block_bytes;
-    int lanes;
-    int64_t lane_bytes, scratch_offset, tally_offset, tally_bytes;
+    int workers;
+    int64_t worker_bytes, scratch_offset, tally_offset, tally_bytes;
     int64_t block_bytes; /* host memory for all block buffers */
-    int64_t pinned_slot; /* a GPU lane moves host data through two slots of this size */
+    int64_t pinned_slot; /* a GPU worker moves host data through two slots of this size */
 } vp_pass;
 
 static inline int vp_target_node(const vp_pass *pass) {
     return pass->items[pass->item_count - 1].node;
 }
 
-/* The backend's memory holds the stores and tables, then the lanes, and on the CPU then the block buffers. */
+/* The backend's memory holds the stores and tables, then the workers, and on the CPU then the block buffers.
+ */
 typedef struct {
     vp_pass *passes;
     int pass_count;
     int64_t *store_offsets; /* for each node that is stored in memory */
     int64_t *table_offsets; /* for each step: its table; for Otsu a vp_bins, and later a level, a channel */
-    int64_t lanes_offset, backend_bytes;
+    int64_t workers_offset, backend_bytes;
     int64_t block_bytes, pinned_slot; /* host memory beside a GPU's */
     int64_t seam_bytes;               /* host memory for uniting regions across tiles */
-    int lanes;
+    int workers;
 } vp_plan;
 
 vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_plan *plan,

@@ -12,7 +12,7 @@ static const int64_t max_pinned_slot = 2 * VP_MIB, min_pinned_slot = 16 * VP_KIB
 static const int64_t max_tally_bytes = VP_OTSU_MAX_VALUES * sizeof(uint64_t);
 /* Less work than the first is not worth waking a thread for; more than the second delays a cancel. */
 static const double min_tile_nanoseconds = 50e3, max_tile_nanoseconds = 50e6;
-enum { MIN_TILE_SIDE = 16, TILES_PER_LANE = 4, ROW_ALIGNMENT = 16 };
+enum { MIN_TILE_SIDE = 16, TILES_PER_WORKER = 4, ROW_ALIGNMENT = 16 };
 /* A shorter row leaves too many of the CPU's vectors partly empty. */
 enum { CPU_TILE_ROW_BYTES = 256 };
 /* A tile whose regions or counts must be merged with the others' is this much larger. */
@@ -154,7 +154,7 @@ static int64_t tile_count_bytes(const sizer *size) {
     return vp_mul(vp_mul(cells.width, cells.height), op->output.width * op->input.channels * 8);
 }
 
-/* What a lane gathers from its tiles, beside the target. */
+/* What a worker gathers from its tiles, beside the target. */
 static int64_t tally_bytes(const sizer *size) {
     const vp_pass *pass = size->pass;
     switch (pass->kind) {
@@ -168,7 +168,7 @@ static int64_t tally_bytes(const sizer *size) {
     }
 }
 
-static int64_t lay_out_lane(sizer *size) {
+static int64_t lay_out_worker(sizer *size) {
     vp_pass *pass = size->pass;
     int64_t scratch = size->op_scratch;
     if (pass->labels)
@@ -176,15 +176,15 @@ static int64_t lay_out_lane(sizer *size) {
     pass->scratch_offset = lay_out_slots(size, pass->tile_width, pass->tile_height);
     pass->tally_offset = vp_add(pass->scratch_offset, vp_round_up(scratch, VP_SCRATCH_ALIGNMENT));
     pass->tally_bytes = tally_bytes(size);
-    pass->lane_bytes = vp_add(pass->tally_offset, vp_round_up(pass->tally_bytes, VP_SCRATCH_ALIGNMENT));
-    return pass->lane_bytes;
+    pass->worker_bytes = vp_add(pass->tally_offset, vp_round_up(pass->tally_bytes, VP_SCRATCH_ALIGNMENT));
+    return pass->worker_bytes;
 }
 
 static int64_t block_bytes(const vastpix_shape *shape, vp_rect rect) {
     return vp_round_up(vp_mul(vp_mul(rect.width, rect.height), vp_pixel_bytes(shape)), VP_SCRATCH_ALIGNMENT);
 }
 
-/* Each file has two buffers, so that it is read or written while the lanes work on the other. */
+/* Each file has two buffers, so that it is read or written while the workers work on the other. */
 static int64_t lay_out_blocks(sizer *size) {
     vp_pass *pass = size->pass;
     measure(size, pass->block_width, pass->block_height);
@@ -208,7 +208,7 @@ static int64_t even_piece(int64_t length, int64_t wanted, int64_t unit) {
     return vp_min(piece > 4 * unit ? vp_round_up(piece, unit) : piece, length);
 }
 
-/* The tile and lanes that would be fastest if memory were free. */
+/* The tile and workers that would be fastest if memory were free. */
 static void choose_tile(sizer *size) {
     vp_pass *pass = size->pass;
     bool gpu = size->request->backend->is_gpu;
@@ -218,7 +218,7 @@ static void choose_tile(sizer *size) {
     if (gpu && !size->uses_host && !pass->slot_count) {
         pass->tile_width = width;
         pass->tile_height = height;
-        pass->lanes = 1;
+        pass->workers = 1;
         return;
     }
     int64_t sample_width = vp_min(width, 64 * size->min_width), sample_height = vp_min(height, 1024);
@@ -233,10 +233,10 @@ static void choose_tile(sizer *size) {
         area = (double)wanted_bytes / slot_bytes * (double)(sample_width * sample_height);
 
     if (gpu) {
-        pass->lanes = size->uses_host ? (int)vp_min(size->request->threads, VP_MAX_GPU_LANES) : 1;
+        pass->workers = size->uses_host ? (int)vp_min(size->request->threads, VP_MAX_GPU_WORKERS) : 1;
     } else {
-        pass->lanes = size->request->threads;
-        double share = pass->lanes > 1 ? pixels / (pass->lanes * TILES_PER_LANE) : pixels;
+        pass->workers = size->request->threads;
+        double share = pass->workers > 1 ? pixels / (pass->workers * TILES_PER_WORKER) : pixels;
         area = fmin(area, fmax(share, min_tile_nanoseconds / size->pixel_nanoseconds));
     }
     if (size->uses_host || !gpu)
@@ -271,7 +271,7 @@ static void fit_blocks(sizer *size, int64_t wanted_bytes) {
     pass->block_height = height;
     if (!size->uses_files)
         return;
-    int64_t tiles = (int64_t)pass->lanes * (size->request->backend->is_gpu ? 1 : TILES_PER_LANE);
+    int64_t tiles = (int64_t)pass->workers * (size->request->backend->is_gpu ? 1 : TILES_PER_WORKER);
     pass->block_height =
         vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
     /* Then every round has as much to write. */
@@ -295,20 +295,20 @@ static bool shrink_tile(sizer *size, int64_t factor) {
     return halve(&pass->tile_width, least_width) || halve(&pass->tile_height, least_height);
 }
 
-static bool fit_lanes(sizer *size, int64_t lane_budget, int most_lanes) {
+static bool fit_workers(sizer *size, int64_t worker_budget, int most_workers) {
     vp_pass *pass = size->pass;
     vp_rect block = {0, 0, pass->block_width, pass->block_height};
     while (true) {
-        /* Two more lanes than tiles can read and write. */
+        /* Two more workers than tiles can read and write. */
         int64_t useful =
             vp_piece_count(block, pass->tile_width, pass->tile_height) + 2 * (int64_t)size->uses_files;
-        pass->lanes = (int)vp_min(most_lanes, useful);
-        if (vp_mul(lay_out_lane(size), pass->lanes) <= lane_budget)
+        pass->workers = (int)vp_min(most_workers, useful);
+        if (vp_mul(lay_out_worker(size), pass->workers) <= worker_budget)
             return true;
         if (shrink_tile(size, 2))
             continue;
-        if (pass->lanes > 1)
-            most_lanes = pass->lanes - 1;
+        if (pass->workers > 1)
+            most_workers = pass->workers - 1;
         else if (!shrink_tile(size, 1))
             return false;
     }
@@ -333,16 +333,16 @@ static bool fit_pass(sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool le
     pass->tile_width = vp_min(pass->tile_width, pass->block_width);
     pass->tile_height = vp_min(pass->tile_height, pass->block_height);
     if (!request->backend->is_gpu)
-        return fit_lanes(size, host_bytes - pass->block_bytes, pass->lanes);
+        return fit_workers(size, host_bytes - pass->block_bytes, pass->workers);
 
-    int64_t most_lanes =
-        vp_min(vp_min(request->threads, VP_MAX_GPU_LANES), pinned_bytes / (2 * min_pinned_slot));
-    if (most_lanes < 1 || !fit_lanes(size, gpu_bytes, (int)vp_min(pass->lanes, most_lanes)))
+    int64_t most_workers =
+        vp_min(vp_min(request->threads, VP_MAX_GPU_WORKERS), pinned_bytes / (2 * min_pinned_slot));
+    if (most_workers < 1 || !fit_workers(size, gpu_bytes, (int)vp_min(pass->workers, most_workers)))
         return false;
     if (size->uses_host || pass->tally_bytes) {
-        int64_t useful = size->uses_host ? pass->lane_bytes : pass->tally_bytes;
+        int64_t useful = size->uses_host ? pass->worker_bytes : pass->tally_bytes;
         pass->pinned_slot =
-            vp_clamp(vp_min(useful, pinned_bytes / (2 * most_lanes)), min_pinned_slot, max_pinned_slot);
+            vp_clamp(vp_min(useful, pinned_bytes / (2 * most_workers)), min_pinned_slot, max_pinned_slot);
     }
     return true;
 }

@@ -22,7 +22,7 @@ static vastpix_status bind_bilateral(vp_op *op, vp_arena *arena, vastpix_error *
     op->params.scale =
         vp_quantize(op->sums.type, fmax(fmin(sqrt(M_LOG2E / 2) / op->params.range, most), 4 / most));
 
-    int64_t size = vp_type_size(op->sums.type), radius = op->reach_x;
+    int64_t size = vp_type_size(op->sums.type), radius = op->halo_x;
     uint8_t *table = vp_arena_alloc(arena, vp_window_area(op), size);
     double *along = vp_arena_alloc(arena, radius + 1, sizeof *along);
     if (!table || !along)
@@ -37,8 +37,8 @@ static vastpix_status bind_bilateral(vp_op *op, vp_arena *arena, vastpix_error *
             vp_store(op->sums.type, table + ((at.y - window.y) * window.width + at.x - window.x) * size,
                      weight);
     }
-    op->table = table;
-    op->table_bytes = vp_window_area(op) * size;
+    op->constants = table;
+    op->constant_bytes = vp_window_area(op) * size;
     return VASTPIX_OK;
 }
 

@@ -14,7 +14,7 @@ static inline int64_t vp_border_row(const vp_op *op, int64_t y) {
 
 /* The outputs that are at least the step's reach away from every edge. */
 static inline vp_rect vp_interior(const vp_op *op) {
-    return vp_grow(vp_whole(&op->input), -op->reach_x, -op->reach_y);
+    return vp_grow(vp_whole(&op->input), -op->halo_x, -op->halo_y);
 }
 
 /* The outputs that border=blank does not set to 0. */

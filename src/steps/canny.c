@@ -79,15 +79,15 @@ void vp_split_canny(const vp_op *canny, vp_op parts[VP_CANNY_PARTS]) {
     gradient->output.type = canny->input.type != VASTPIX_U8 ? VASTPIX_F64
                             : params->norm == VP_L1         ? VASTPIX_I16
                                                             : VASTPIX_I32;
-    vp_reach_one_pixel(gradient);
+    vp_set_halo_of_one(gradient);
 
     *ridges = (vp_op){.step = &vp_step_canny_ridges, .input = gradient->output, .output = canny->output};
     ridges->params.border = blank ? VP_BLANK : VP_CONSTANT; /* beyond the array the magnitude is 0 */
     ridges->params.low = packed_threshold(gradient, fmin(params->low, params->high));
     ridges->params.high = packed_threshold(gradient, fmax(params->low, params->high));
-    vp_reach_one_pixel(ridges);
-    ridges->extra_blank_x = gradient->reach_x;
-    ridges->extra_blank_y = gradient->reach_y;
+    vp_set_halo_of_one(ridges);
+    ridges->extra_blank_x = gradient->halo_x;
+    ridges->extra_blank_y = gradient->halo_y;
 
     parts[2] = (vp_op){
         .step = &vp_step_hysteresis, .params.min = 1, .input = canny->output, .output = canny->output};

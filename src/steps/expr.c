@@ -16,10 +16,10 @@ static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error
                    : vp_no_memory(error));
     op->formula = formula;
     op->output.type = formula->output;
-    op->table = formula->terms;
-    op->table_bytes = formula->count * (int64_t)sizeof(vp_term);
-    op->reach_x = vp_max(-formula->window.x, vp_right(formula->window) - 1);
-    op->reach_y = vp_max(-formula->window.y, vp_bottom(formula->window) - 1);
+    op->constants = formula->terms;
+    op->constant_bytes = formula->count * (int64_t)sizeof(vp_term);
+    op->halo_x = vp_max(-formula->window.x, vp_right(formula->window) - 1);
+    op->halo_y = vp_max(-formula->window.y, vp_bottom(formula->window) - 1);
     return VASTPIX_OK;
 }
 
@@ -40,27 +40,27 @@ static double source_at(const vp_task *task, const vp_term *term, vp_point at) {
 /* It takes no notice of ranges, integer lanes or slots. */
 static double formula_at(const vp_task *task, vp_point at) {
     const vp_formula *formula = task->op->formula;
-    vp_value *values = (vp_value *)task->scratch;
+    vp_number *values = (vp_number *)task->scratch;
     for (int i = 0; i < formula->count; i++) {
         const vp_term *term = &formula->terms[i];
-        vp_value operands[3] = {{0}};
+        vp_number operands[3] = {{0}};
         for (int k = 0; k < vp_operand_count(term->operation); k++)
             operands[k] = values[term->operands[k]];
         if (vp_operand_count(term->operation))
-            values[i] = vp_evaluate(term, formula->terms[term->operands[0]].lane, operands);
+            values[i] = vp_evaluate(term, formula->terms[term->operands[0]].lane_type, operands);
         else if (term->operation == VP_DO_CONSTANT)
             values[i] = term->value;
-        else if (vp_is_float(term->lane))
+        else if (vp_is_float(term->lane_type))
             values[i].real = source_at(task, term, at);
         else
             values[i].whole = (int64_t)source_at(task, term, at);
     }
     int last = formula->count - 1;
-    return vp_is_float(formula->terms[last].lane) ? values[last].real : (double)values[last].whole;
+    return vp_is_float(formula->terms[last].lane_type) ? values[last].real : (double)values[last].whole;
 }
 
 static bool expr_reference(const vp_task *task) {
-    vp_value *values = calloc(task->op->formula->count, sizeof *values);
+    vp_number *values = calloc(task->op->formula->count, sizeof *values);
     vp_task with_values = *task;
     with_values.scratch = (uint8_t *)values;
     bool done = values && vp_apply(&with_values, formula_at);

@@ -9,7 +9,7 @@ static vastpix_status bind_gradient(vp_op *op, vp_arena *arena, vastpix_error *e
     (void)arena, (void)error;
     bool has_sign = op->step->id == VP_STEP_laplacian ||
                     (op->step->id != VP_STEP_roberts && op->params.norm >= VP_ALONG_X);
-    vp_reach_one_pixel(op);
+    vp_set_halo_of_one(op);
     op->output.type = vp_output_type(op, has_sign ? vp_signed_type(op->input.type) : op->input.type);
     return VASTPIX_OK;
 }

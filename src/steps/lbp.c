@@ -15,7 +15,7 @@ static double count_byte_codes(const vp_params *params) {
 
 static vastpix_status bind_lbp(vp_op *op, vp_arena *arena, vastpix_error *error) {
     (void)arena, (void)error;
-    vp_reach_one_pixel(op);
+    vp_set_halo_of_one(op);
     op->output.type = VASTPIX_U8;
     return VASTPIX_OK;
 }
@@ -85,9 +85,9 @@ static vastpix_status bind_circle(vp_op *op, vp_arena *arena, vastpix_error *err
     for (int i = 0; i < count; i++) {
         int64_t across[2], down[2];
         vp_circle_point *point = &points[i];
-        point->dx = place_on_axis(op->params.radius * vp_cosine_of_turn(i, count), across, &op->reach_x);
-        point->dy = place_on_axis(op->params.radius * vp_cosine_of_turn(4 * i + count, 4 * count), down,
-                                  &op->reach_y);
+        point->dx = place_on_axis(op->params.radius * vp_cosine_of_turn(i, count), across, &op->halo_x);
+        point->dy =
+            place_on_axis(op->params.radius * vp_cosine_of_turn(4 * i + count, 4 * count), down, &op->halo_y);
         /* A corner that is the centre adds nothing to the sum, which often leaves the others a factor. */
         int64_t weights[4], factor = 0;
         for (int k = 0; k < 4; k++) {
@@ -100,9 +100,9 @@ static vastpix_status bind_circle(vp_op *op, vp_arena *arena, vastpix_error *err
             point->weights[k] = (double)weights[k] / (double)factor;
         point->total = (double)((across[0] + across[1]) * (down[0] + down[1])) / (double)factor;
     }
-    op->reach_y = op->input.is_signal ? 0 : op->reach_y;
-    op->table = points;
-    op->table_bytes = count * (int64_t)sizeof *points;
+    op->halo_y = op->input.is_signal ? 0 : op->halo_y;
+    op->constants = points;
+    op->constant_bytes = count * (int64_t)sizeof *points;
 
     double last_code = count_circle_codes(&op->params) - 1, heaviest = 0;
     op->output.type = last_code < 0 || last_code > INT32_MAX ? VASTPIX_F64
@@ -129,7 +129,7 @@ static double point_sum(const vp_task *task, vp_point at, const vp_circle_point 
 }
 
 static double variance_at(const vp_task *task, vp_point at) {
-    const vp_circle_point *points = task->op->table;
+    const vp_circle_point *points = task->op->constants;
     double sum = 0, squares = 0, count = task->op->params.points;
     for (int i = 0; i < task->op->params.points; i++) {
         double difference = point_sum(task, at, &points[i]) * (1 / points[i].total);
@@ -141,7 +141,7 @@ static double variance_at(const vp_task *task, vp_point at) {
 }
 
 static double code_at(const vp_task *task, vp_point at) {
-    const vp_circle_point *points = task->op->table;
+    const vp_circle_point *points = task->op->constants;
     const int count = task->op->params.points;
     bool bits[VP_MAX_POINTS];
     for (int i = 0; i < count; i++)

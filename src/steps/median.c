@@ -44,8 +44,8 @@ static double median_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     uint64_t *keys = (uint64_t *)task->scratch;
     size_t count = 0;
-    for (int64_t dy = -op->reach_y; dy < op->params.size.height - op->reach_y; dy++) {
-        for (int64_t dx = -op->reach_x; dx < op->params.size.width - op->reach_x; dx++) {
+    for (int64_t dy = -op->halo_y; dy < op->params.size.height - op->halo_y; dy++) {
+        for (int64_t dx = -op->halo_x; dx < op->params.size.width - op->halo_x; dx++) {
             vp_rect place = {at.x + dx, at.y + dy, 1, 1};
             if (op->params.border == VP_SHRINK && vp_is_empty(vp_intersect(place, vp_whole(&op->input))))
                 continue;

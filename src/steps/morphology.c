@@ -6,7 +6,7 @@
 #include <math.h>
 
 int64_t vp_half_chord(const vp_op *op, int64_t dy) {
-    int64_t radius = op->reach_x;
+    int64_t radius = op->halo_x;
     if (dy > radius || (dy && op->params.shape == VP_CROSS))
         return 0;
     return (int64_t)sqrt((double)(radius * radius - dy * dy));
@@ -54,8 +54,8 @@ void vp_split_opening(const vp_op *whole, vp_op parts[2]) {
         parts[i].step = parts[i].is_mirrored ? &vp_step_dilate : &vp_step_erode;
     }
     /* The window and its mirror image together reach one less than a side, even or odd. */
-    parts[1].extra_blank_x = whole->params.size.width - 1 - whole->reach_x;
-    parts[1].extra_blank_y = whole->params.size.height - 1 - whole->reach_y;
+    parts[1].extra_blank_x = whole->params.size.width - 1 - whole->halo_x;
+    parts[1].extra_blank_y = whole->params.size.height - 1 - whole->halo_y;
     if (whole->params.border == VP_BLANK)
         parts[0].params.border = VP_NEAREST;
 }

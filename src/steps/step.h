@@ -119,14 +119,14 @@ typedef struct {
     bool has_other, other_is_number; /* the second operand is an array, or a number */
     double other_number;
     /* An output depends on inputs at most this far away, on either side, borders included. */
-    int64_t reach_x, reach_y;
+    int64_t halo_x, halo_y;
     /* How much wider than the reach border=blank's frame is, if this is the last part of a longer step. */
     int64_t extra_blank_x, extra_blank_y;
     bool is_mirrored; /* an even window reaches further after its output than before it */
     vp_summing sums;
     /* Weights or positions, as the step's header describes them. They live in the arena given to `bind`. */
-    const void *table;
-    int64_t table_bytes;
+    const void *constants;
+    int64_t constant_bytes;
     const vp_formula *formula; /* of expr; in that arena too */
     /* For Otsu: the samples are whole numbers, even if their type is a float. For histogram: so are the bins'
      * edges, one apart. */
@@ -141,8 +141,8 @@ typedef struct {
     const vp_op *op;
     vp_view a, b, out;
     const double *levels; /* a threshold's level for each channel, in the backend's memory; or NULL */
-    double level;      /* the level of all channels when `levels` is NULL; NaN has the reference run Otsu */
-    const void *table; /* the op's, in the backend's memory, if that asked for it */
+    double level; /* the level of all channels when `levels` is NULL; NaN has the reference run Otsu */
+    const void *constants; /* the op's, in the backend's memory, if that asked for it */
     const vp_range *range; /* the whole array's finite range; NULL has the reference find it */
     uint8_t *scratch;
 } vp_task;

@@ -89,8 +89,8 @@ static vastpix_status bind_wavelet(vp_op *op, vp_arena *arena, vastpix_error *er
     static const vastpix_type magnitudes[VP_TYPE_COUNT] = {VASTPIX_U8,  VASTPIX_U16, VASTPIX_U16,
                                                            VASTPIX_F64, VASTPIX_F32, VASTPIX_F64};
     int64_t cell = (int64_t)1 << op->params.levels;
-    op->reach_x = op->step->id == VP_STEP_ifsdwt ? cell - 1 : cell / 2;
-    op->reach_y = op->input.is_signal ? 0 : op->reach_x;
+    op->halo_x = op->step->id == VP_STEP_ifsdwt ? cell - 1 : cell / 2;
+    op->halo_y = op->input.is_signal ? 0 : op->halo_x;
     switch (op->step->id) {
     case VP_STEP_fsdwt: op->output.type = vp_signed_type(op->input.type); break;
     case VP_STEP_wavelet_detail: op->output.type = magnitudes[op->input.type]; break;

@@ -25,12 +25,12 @@ static vastpix_type real_sum_type(const vp_op *op) {
 }
 
 /* `weights` is packed in place into the sums' type, and becomes the table. */
-static void set_table(vp_op *op, double *weights, int64_t count) {
+static void set_constants(vp_op *op, double *weights, int64_t count) {
     int64_t size = vp_type_size(op->sums.type);
     for (int64_t i = 0; i < count; i++)
         vp_store(op->sums.type, (uint8_t *)weights + i * size, weights[i]);
-    op->table = weights;
-    op->table_bytes = count * size;
+    op->constants = weights;
+    op->constant_bytes = count * size;
 }
 
 static double add_product(const vp_op *op, double sum, double weight, double sample) {
@@ -87,10 +87,10 @@ void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
     rows->sums.shift = whole->sums.row_shift;
     rows->sums.row_shift = columns->sums.row_shift = 0;
     rows->sums.divisor = 0;
-    if (whole->table) {
-        rows->table_bytes = whole->params.size.width * vp_type_size(whole->sums.type);
-        columns->table = (const uint8_t *)whole->table + rows->table_bytes;
-        columns->table_bytes -= rows->table_bytes;
+    if (whole->constants) {
+        rows->constant_bytes = whole->params.size.width * vp_type_size(whole->sums.type);
+        columns->constants = (const uint8_t *)whole->constants + rows->constant_bytes;
+        columns->constant_bytes -= rows->constant_bytes;
     }
 }
 
@@ -162,7 +162,7 @@ static double set_gaussian_weights(vp_op *op, double *weights) {
         }
     }
     if (count)
-        set_table(op, weights, count);
+        set_constants(op, weights, count);
     return error;
 }
 
@@ -258,7 +258,7 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
         weights[i] = weights[last] * factor;
         weights[last] = first * factor;
     }
-    set_table(op, weights, count);
+    set_constants(op, weights, count);
     return VASTPIX_OK;
 }
 

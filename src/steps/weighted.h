@@ -13,8 +13,8 @@ static inline bool vp_is_smoothing(const vp_op *op) {
 }
 
 static inline double vp_weight(const vp_op *op, int64_t index) {
-    return op->table
-               ? vp_load(op->sums.type, (const uint8_t *)op->table + index * vp_type_size(op->sums.type))
+    return op->constants
+               ? vp_load(op->sums.type, (const uint8_t *)op->constants + index * vp_type_size(op->sums.type))
                : 1;
 }
 

@@ -15,8 +15,8 @@ vastpix_status vp_bind_window(vp_op *op, vastpix_error *error) {
     if (size->width > window_limit(op) || size->height > window_limit(op))
         return vp_usage(error, "the window is over the limit of %d samples %s; choose a smaller size",
                         window_limit(op), op->input.is_signal ? "on a signal" : "a side on an image");
-    op->reach_x = size->width / 2;
-    op->reach_y = size->height / 2;
+    op->halo_x = size->width / 2;
+    op->halo_y = size->height / 2;
     return VASTPIX_OK;
 }
 
@@ -37,5 +37,5 @@ vastpix_status vp_bind_odd_window(vp_op *op, double usual, vastpix_error *error)
 
 void vp_keep_one_line(vp_op *op, bool row) {
     *(row ? &op->params.size.height : &op->params.size.width) = 1;
-    *(row ? &op->reach_y : &op->reach_x) = 0;
+    *(row ? &op->halo_y : &op->halo_x) = 0;
 }

@@ -14,9 +14,9 @@ vastpix_status vp_bind_odd_window(vp_op *op, double usual, vastpix_error *error)
 /* Cuts a separable step's window down to one of its rows, or one of its columns. */
 void vp_keep_one_line(vp_op *op, bool row);
 
-static inline void vp_reach_one_pixel(vp_op *op) {
-    op->reach_x = 1;
-    op->reach_y = !op->input.is_signal;
+static inline void vp_set_halo_of_one(vp_op *op) {
+    op->halo_x = 1;
+    op->halo_y = !op->input.is_signal;
 }
 
 static inline int64_t vp_window_area(const vp_op *op) {

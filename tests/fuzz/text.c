@@ -23,7 +23,7 @@ static bool is_quick(const vastpix_pipeline *pipeline, const vastpix_shape *shap
     bool quick = !vp_build_graph(pipeline, shapes, NULL, &arena, &graph, &error) &&
                  graph.count <= MOST_NODES && vp_shape_bytes(vp_result_shape(&graph)) <= MOST_RESULT_BYTES;
     for (const vp_node *node = graph.nodes; quick && node < graph.nodes + graph.count; node++)
-        quick = node->op.reach_x <= MOST_REACH &&
+        quick = node->op.halo_x <= MOST_REACH &&
                 node->op.params.size.width * node->op.params.size.height <= MOST_AREA;
     vp_arena_clear(&arena);
     return quick;

@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/vector.h"
 
-INLINE vec power_of_two(lane kind, vec exponent) {
+INLINE vec power_of_two(lane_type kind, vec exponent) {
     static const double series[] = VP_POWER_SERIES;
     const int terms = kind == F32 ? VP_SINGLE_TERMS : VP_DOUBLE_TERMS;
     /* Adding this leaves the nearest whole number in the low bits. */
@@ -15,12 +15,12 @@ INLINE vec power_of_two(lane kind, vec exponent) {
     return add(kind == F32 ? I32 : I64, power, shift_left(kind, whole, kind == F32 ? 23 : 52));
 }
 
-INLINE void bilateral_block(const vp_block *block, lane kind, lane from) {
+INLINE void bilateral_block(const vp_block *block, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int64_t channels = op->input.channels;
     const vec scale = splat(kind, op->params.scale), back = splat(kind, -op->params.scale);
-    const void *table = op->table;
+    const void *table = op->constants;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, kind, row.count) {
             vec centres[MAX_GROUP], sums[MAX_GROUP], totals[MAX_GROUP];

@@ -22,7 +22,8 @@ INLINE void add_count(uint8_t *row, int64_t bin, uint64_t count, bool is_shared)
 }
 
 /* Sets the bins of `count` samples, or -1, and may set some more. */
-INLINE void find_bins(const counter *c, lane type, const uint8_t *samples, int64_t count, int32_t *bins) {
+INLINE void find_bins(const counter *c, lane_type type, const uint8_t *samples, int64_t count,
+                      int32_t *bins) {
     const vp_binning binning = c->counting->binning;
     const vec last = splat(F64, c->counting->op->params.bins - 1);
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {
@@ -40,7 +41,7 @@ INLINE void find_bins(const counter *c, lane type, const uint8_t *samples, int64
     }
 }
 
-INLINE void count_rows(const counter *c, lane type, const vp_view *view, bool is_shared) {
+INLINE void count_rows(const counter *c, lane_type type, const vp_view *view, bool is_shared) {
     const int64_t channels = view->channels, length = view->rect.width * channels, row_stride = c->row_stride;
     uint8_t *const first_row = c->counts, *const end = first_row + channels * row_stride;
     for (int64_t y = 0; y < view->rect.height; y++) {

@@ -16,7 +16,7 @@ INLINE uint8_t *slot_of(const run *r, const vp_term *term) {
 }
 
 #define WITH_CONSTANT_LANE(kind, statement) \
-    switch ((lane)(kind)) { \
+    switch ((lane_type)(kind)) { \
         CONSTANT_CASE(I16, statement) \
         CONSTANT_CASE(I32, statement) \
         CONSTANT_CASE(F32, statement) \
@@ -24,25 +24,25 @@ INLINE uint8_t *slot_of(const run *r, const vp_term *term) {
     default: CONSTANT_CASE(I64, statement) \
     }
 
-INLINE lane bits_of(lane kind) {
+INLINE lane_type bits_of(lane_type kind) {
     return kind == F32 ? I32 : kind == F64 ? I64 : kind;
 }
 
-INLINE vec negated(lane kind, vec v) {
+INLINE vec negated(lane_type kind, vec v) {
     return is_real(kind) ? v ^ splat(kind, -0.0) : subtract(kind, (vec){0}, v);
 }
 
 /* Of reals, each order gives its second operand for a NaN or two zeros; together they give the NaN, or -0. */
-INLINE vec least_of(lane kind, vec a, vec b) {
+INLINE vec least_of(lane_type kind, vec a, vec b) {
     return is_real(kind) ? minimum(kind, a, b) | minimum(kind, b, a) : minimum(kind, a, b);
 }
 
-INLINE vec rounded(lane kind, vec v) {
+INLINE vec rounded(lane_type kind, vec v) {
     const vec large = splat(kind, kind == F32 ? 0x1p23 : 0x1p52), size = absolute(kind, v);
     return pick(greater(kind, large, size), subtract(kind, add(kind, size, large), large) | (v ^ size), v);
 }
 
-INLINE vec floored(lane kind, vec v) {
+INLINE vec floored(lane_type kind, vec v) {
     vec nearest = rounded(kind, v);
     return subtract(kind, nearest, greater(kind, nearest, v) & splat(kind, 1));
 }
@@ -56,7 +56,7 @@ typedef VECTOR_OF(int64_t) vi64;
        : (left) ? (vec)((vu64)(v) << (by64)) \
                      : (vec)((vi64)(v) >> (by64)))
 
-INLINE vec shifted(lane kind, bool left, vec v, vec count) {
+INLINE vec shifted(lane_type kind, bool left, vec v, vec count) {
     const vec most = splat(kind, 8 * (double)size_of(kind) - 1),
               is_within = equal(kind, count & ~most, (vec){0});
     count = pick(is_within, count, most);
@@ -77,7 +77,7 @@ INLINE vec shifted(lane kind, bool left, vec v, vec count) {
     return true
 
 /* False for the operations that take a sample at a time. */
-INLINE bool operate(const run *r, const vp_term *term, lane kind) {
+INLINE bool operate(const run *r, const vp_term *term, lane_type kind) {
     const vp_term *by = &r->terms[term->operands[1]];
     const uint8_t *first = slot_of(r, &r->terms[term->operands[0]]), *second = slot_of(r, by);
     const uint8_t *third = slot_of(r, &r->terms[term->operands[2]]);
@@ -149,13 +149,13 @@ static void operate_singly(const run *r, const vp_term *term) {
     const uint8_t *first = slot_of(r, &r->terms[term->operands[0]]),
                   *second = slot_of(r, &r->terms[term->operands[1]]);
     for (int64_t i = 0; i < r->count; i++) {
-        if (term->lane == VASTPIX_F32) {
-            vp_value operands[3] = {{.real = ((const float *)first)[i]},
-                                    {.real = ((const float *)second)[i]}};
-            ((float *)slot_of(r, term))[i] = (float)vp_evaluate(term, term->lane, operands).real;
+        if (term->lane_type == VASTPIX_F32) {
+            vp_number operands[3] = {{.real = ((const float *)first)[i]},
+                                     {.real = ((const float *)second)[i]}};
+            ((float *)slot_of(r, term))[i] = (float)vp_evaluate(term, term->lane_type, operands).real;
         } else {
-            vp_value operands[3] = {((const vp_value *)first)[i], ((const vp_value *)second)[i]};
-            ((vp_value *)slot_of(r, term))[i] = vp_evaluate(term, term->lane, operands);
+            vp_number operands[3] = {((const vp_number *)first)[i], ((const vp_number *)second)[i]};
+            ((vp_number *)slot_of(r, term))[i] = vp_evaluate(term, term->lane_type, operands);
         }
     }
 }
@@ -176,7 +176,8 @@ static void operate_singly(const run *r, const vp_term *term) {
 #define FILL_ANY(kind, expression) switch (kind) { FILL_INTEGERS(expression); FILL_REALS(expression); }
 /* clang-format on */
 
-static void convert(void *restrict to, lane kind, const void *restrict samples, lane from, int64_t count) {
+static void convert(void *restrict to, lane_type kind, const void *restrict samples, lane_type from,
+                    int64_t count) {
     switch (from) {
     case I16: FILL_ANY(kind, ((const int16_t *)samples)[i]) break;
     case I32: FILL_ANY(kind, ((const int32_t *)samples)[i]) break;
@@ -194,14 +195,14 @@ static void fill_with_position(const run *r, const vp_term *term) {
     const bool is_x = term->operation == VP_DO_X;
     if (!row->is_flat && (!is_x || input->channels == 1)) {
         const int64_t start = is_x ? row->x + r->first : y;
-        FILL_ANY((lane)term->lane, start + (is_x ? i : 0))
+        FILL_ANY((lane_type)term->lane_type, start + (is_x ? i : 0))
         return;
     }
     const uint32_t channels = input->channels, skipped = row->is_flat ? r->first : r->first % channels;
     const uint32_t pitch =
         row->is_flat ? row->out_stride / vp_type_size(row->task->op->output.type) : UINT32_MAX;
     const int64_t x = row->is_flat ? row->x : row->x + r->first / channels;
-    FILL_ANY((lane)term->lane,
+    FILL_ANY((lane_type)term->lane_type,
              is_x ? x + (skipped + (uint32_t)i) % pitch / channels : y + (skipped + (uint32_t)i) / pitch)
 }
 
@@ -212,16 +213,16 @@ static void fill_once(const vp_op *op, const vp_term *term, void *to, int64_t co
     const int64_t whole = is_constant                       ? term->value.whole
                           : term->operation == VP_DO_WIDTH  ? op->input.width
                           : term->operation == VP_DO_HEIGHT ? op->input.height
-                          : vp_is_float(term->lane)         ? 0
+                          : vp_is_float(term->lane_type)    ? 0
                                                             : (int64_t)real;
-    switch ((lane)term->lane) {
+    switch ((lane_type)term->lane_type) {
         FILL_INTEGERS(whole);
         FILL_REALS(real);
     }
 }
 
-INLINE void load_samples(const run *r, const vp_term *term, lane type) {
-    const lane kind = type == U8 ? I16 : type == U16 ? I32 : type;
+INLINE void load_samples(const run *r, const vp_term *term, lane_type type) {
+    const lane_type kind = type == U8 ? I16 : type == U16 ? I32 : type;
     const vp_block *row = r->row;
     const int64_t stride = term->operation == VP_DO_A ? row->a_stride : row->b_stride, count = r->count;
     const uint8_t *samples =
@@ -238,7 +239,7 @@ INLINE void load_samples(const run *r, const vp_term *term, lane type) {
     }
 }
 
-INLINE void store_samples(const run *r, const vp_term *term, lane kind, lane type) {
+INLINE void store_samples(const run *r, const vp_term *term, lane_type kind, lane_type type) {
     const uint8_t *results = slot_of(r, term);
     uint8_t *out = r->row->out + r->first * size_of(type);
     const int64_t count = r->count;
@@ -252,9 +253,9 @@ INLINE void store_samples(const run *r, const vp_term *term, lane kind, lane typ
     }
 }
 
-INLINE void store_result(const run *r, const vp_term *term, lane type) {
-    WITH_CONSTANT_LANE(term->lane, {
-        const lane kind = TYPE;
+INLINE void store_result(const run *r, const vp_term *term, lane_type type) {
+    WITH_CONSTANT_LANE(term->lane_type, {
+        const lane_type kind = TYPE;
         if (is_real(kind) || (kind != I64 && !is_real(type)))
             store_samples(r, term, kind, type);
     })
@@ -269,13 +270,14 @@ static void run_term(const run *r, const vp_term *term) {
         fill_with_position(r, term);
     } else if (term->operation == VP_DO_CONVERT) {
         const vp_term *from = &r->terms[term->operands[0]];
-        convert(slot_of(r, term), term->lane, slot_of(r, from), from->lane, r->count);
+        convert(slot_of(r, term), term->lane_type, slot_of(r, from), from->lane_type, r->count);
     } else if (term->operation > VP_DO_CONVERT) {
         bool done = false;
-        WITH_CONSTANT_LANE(vp_is_comparison(term->operation) ? r->terms[term->operands[0]].lane : term->lane,
+        WITH_CONSTANT_LANE(vp_is_comparison(term->operation) ? r->terms[term->operands[0]].lane_type
+                                                             : term->lane_type,
                            done = operate(r, term, TYPE))
         if (!done)
-            (term->lane == VASTPIX_I32 ? divide_i32 : operate_singly)(r, term);
+            (term->lane_type == VASTPIX_I32 ? divide_i32 : operate_singly)(r, term);
     }
 }
 
@@ -286,7 +288,7 @@ void KERNEL(formula)(const vp_block *block) {
     run r = {block, formula->terms, end, .slot_bytes = vp_formula_slot_bytes(formula)};
     int64_t widest = 0;
     for (const vp_term *term = formula->terms; term < end; term++)
-        widest = vp_max(widest, vp_type_size(term->lane));
+        widest = vp_max(widest, vp_type_size(term->lane_type));
     const int64_t length = r.slot_bytes / vp_max(widest, 2);
     for (const vp_term *term = formula->terms; term < end; term++)
         if (vp_is_uniform(term))

@@ -5,12 +5,12 @@
 
 /* In 16-bit lanes. The taps are symmetric, and add up to 256. The second pass needs 24
  * bits, so it keeps the sum of its samples' high bytes, and the whole sum modulo 2^16. */
-INLINE void blur_bytes(const vp_block *block, lane from, lane to) {
+INLINE void blur_bytes(const vp_block *block, lane_type from, lane_type to) {
     const vp_op *op = block->task->op;
-    const int32_t *taps = op->table;
+    const int32_t *taps = op->constants;
     const int64_t half = vp_window_area(op) / 2;
     const int64_t step = op->params.size.height > 1 ? block->a_stride : op->input.channels * size_of(from);
-    const lane as = from == U8 ? I16 : U16;
+    const lane_type as = from == U8 ? I16 : U16;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, U16, row.count) {
             const uint8_t *centre = row.a + i * size_of(from);
@@ -43,8 +43,8 @@ INLINE void blur_bytes(const vp_block *block, lane from, lane to) {
 }
 
 /* The two samples that lie `apart` bytes before and after each one at `centre` share a tap. */
-INLINE vec both_sides(lane from, const uint8_t *centre, int64_t apart, int member) {
-    const lane as = from == U8 ? I16 : U16;
+INLINE vec both_sides(lane_type from, const uint8_t *centre, int64_t apart, int member) {
+    const lane_type as = from == U8 ? I16 : U16;
     return add(I16, load_as(as, from, centre - apart, member * lanes_of(I16)),
                load_as(as, from, centre + apart, member * lanes_of(I16)));
 }
@@ -57,9 +57,9 @@ INLINE vec join_halves(vec low, vec high) {
 }
 
 /* Two fine taps share a multiplication. */
-INLINE void blur_bytes_finely(const vp_block *block, lane from, lane to) {
+INLINE void blur_bytes_finely(const vp_block *block, lane_type from, lane_type to) {
     const vp_op *op = block->task->op;
-    const int32_t *taps = op->table;
+    const int32_t *taps = op->constants;
     const int64_t half = vp_window_area(op) / 2;
     const int64_t step = op->params.size.height > 1 ? block->a_stride : op->input.channels * size_of(from);
     const int shift = op->sums.shift;
@@ -98,7 +98,7 @@ INLINE void blur_bytes_finely(const vp_block *block, lane from, lane to) {
     }
 }
 
-INLINE void blur(const vp_block *block, lane from, lane to) {
+INLINE void blur(const vp_block *block, lane_type from, lane_type to) {
     if (block->task->op->sums.has_fine_taps)
         blur_bytes_finely(block, from, to);
     else

@@ -4,7 +4,7 @@
 #include "cpu/kernels/vector.h"
 
 /* sqrt(g^2 + k^2), scaled as the reference scales it. */
-INLINE vec scaled_length(lane kind, vec g, vec k) {
+INLINE vec scaled_length(lane_type kind, vec g, vec k) {
     const double limit = kind == F32 ? 0x1p50 : 0x1p450, step = kind == F32 ? 0x1p100 : 0x1p600;
     vec size = add(kind, absolute(kind, g), absolute(kind, k));
     vec large = greater(kind, size, splat(kind, limit)), small = greater(kind, splat(kind, 1 / limit), size);
@@ -40,7 +40,7 @@ INLINE vec rounded_length(vec g, vec k) {
 }
 
 /* In 16-bit lanes the length stops at 255. */
-INLINE vec length(lane kind, lane from, vec g, vec k) {
+INLINE vec length(lane_type kind, lane_type from, vec g, vec k) {
     if (kind == I32)
         return rounded_length(g, k);
     if (kind == I16)
@@ -50,7 +50,7 @@ INLINE vec length(lane kind, lane from, vec g, vec k) {
                          : square_root(kind, add(kind, multiply(kind, g, g), multiply(kind, k, k)));
 }
 
-INLINE void roberts_block(const vp_block *block, lane kind, lane from, lane to, int norm) {
+INLINE void roberts_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, int norm) {
     const int64_t right = block->task->op->input.channels;
     FOR_EACH_ROW(row, block) {
         const uint8_t *below = row.a + row.a_stride;
@@ -75,7 +75,7 @@ INLINE void roberts_block(const vp_block *block, lane kind, lane from, lane to, 
 
 void KERNEL(roberts)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    lane from = op->input.type, to = op->output.type;
+    lane_type from = op->input.type, to = op->output.type;
     int norm = op->params.norm;
     if (from == U8 && to == U8 && norm == VP_L1)
         roberts_block(block, U8, U8, U8, VP_L1);
@@ -96,7 +96,8 @@ typedef struct {
     vec at[3][3];
 } neighbourhood;
 
-INLINE neighbourhood load_around(lane kind, lane from, const vp_block *row, int64_t step, int64_t index) {
+INLINE neighbourhood load_around(lane_type kind, lane_type from, const vp_block *row, int64_t step,
+                                 int64_t index) {
     neighbourhood around;
     UNROLLED
     for (int64_t y = 0; y < 3; y++) {
@@ -107,7 +108,7 @@ INLINE neighbourhood load_around(lane kind, lane from, const vp_block *row, int6
     return around;
 }
 
-INLINE vec gradient_of(lane kind, const neighbourhood *around, bool down, vec outer, vec middle) {
+INLINE vec gradient_of(lane_type kind, const neighbourhood *around, bool down, vec outer, vec middle) {
     vec differences[3];
     UNROLLED
     for (int i = 0; i < 3; i++)
@@ -119,7 +120,7 @@ INLINE vec gradient_of(lane kind, const neighbourhood *around, bool down, vec ou
 
 enum { LAPLACIAN = -1 };
 
-INLINE void gradient_block(const vp_block *block, lane kind, lane from, lane to, int norm) {
+INLINE void gradient_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, int norm) {
     const vp_op *op = block->task->op;
     const int64_t step = op->input.channels;
     const vec outer = splat(kind, vp_outer_tap(op)), middle = splat(kind, vp_middle_tap(op));
@@ -197,7 +198,7 @@ INLINE void sobel_l1_bytes(const vp_block *block, int64_t step) {
 }
 
 INLINE void gradient_in_any_type(const vp_block *block, int norm) {
-    lane from = block->task->op->input.type, to = block->task->op->output.type;
+    lane_type from = block->task->op->input.type, to = block->task->op->output.type;
     if (from == U8 && to == U8)
         gradient_block(block, I16, U8, U8, norm);
     else if (from == U8 && to == I16 && norm != VP_L2)
@@ -231,12 +232,12 @@ void KERNEL(laplacian)(const vp_block *block) {
     gradient_in_any_type(block, LAPLACIAN);
 }
 
-INLINE lane bits_kind(lane kind) {
+INLINE lane_type bits_kind(lane_type kind) {
     return kind == F64 ? I64 : kind;
 }
 
 /* Without a gradient the direction is arbitrary. */
-INLINE vec direction_of(lane kind, vec x, vec y) {
+INLINE vec direction_of(lane_type kind, vec x, vec y) {
     vec run = absolute(kind, x), rise = absolute(kind, y), is_flat, is_steep;
     if (kind == I16) {
         /* The tangent is odd, so its product with a run is never whole, and can be rounded down. */
@@ -249,12 +250,12 @@ INLINE vec direction_of(lane kind, vec x, vec y) {
         is_steep = greater(kind, rise, multiply(kind, run, splat(kind, VP_TANGENT + 2 * VP_TANGENT_ONE)));
     }
     vec rises = greater(kind, (vec){0}, x) ^ greater(kind, (vec){0}, y);
-    const lane bits = bits_kind(kind);
+    const lane_type bits = bits_kind(kind);
     return ~is_flat &
            pick(is_steep, splat(bits, VP_DOWNWARD), subtract(bits, splat(bits, VP_FALLING), rises));
 }
 
-INLINE void canny_gradient_block(const vp_block *block, lane kind, lane from, bool l1) {
+INLINE void canny_gradient_block(const vp_block *block, lane_type kind, lane_type from, bool l1) {
     const int64_t step = block->task->op->input.channels;
     const vec one = splat(kind, 1), two = splat(kind, 2), low_bits = splat(bits_kind(kind), 3);
     FOR_EACH_ROW(row, block) {
@@ -284,9 +285,9 @@ void KERNEL(canny_gradient)(const vp_block *block) {
         WITH_CONSTANT_TYPE(op->input.type, canny_gradient_block(block, F64, TYPE, op->params.norm == VP_L1))
 }
 
-INLINE void ridges_block(const vp_block *block, lane kind) {
+INLINE void ridges_block(const vp_block *block, lane_type kind) {
     const vp_op *op = block->task->op;
-    const lane bits = bits_kind(kind);
+    const lane_type bits = bits_kind(kind);
     const int64_t step = op->input.channels;
     const vec low = splat(kind, op->params.low), high = splat(kind, op->params.high),
               low_bits = splat(bits, 3);

@@ -24,11 +24,11 @@ INLINE void store_low(uint8_t *to, int64_t bytes, vec v) {
     memcpy(to, &v, bytes);
 }
 
-INLINE vec minimum(lane kind, vec a, vec b) {
+INLINE vec minimum(lane_type kind, vec a, vec b) {
     return pick(greater(kind, b, a), a, b);
 }
 
-INLINE vec maximum(lane kind, vec a, vec b) {
+INLINE vec maximum(lane_type kind, vec a, vec b) {
     return pick(greater(kind, a, b), a, b);
 }
 
@@ -44,7 +44,7 @@ INLINE vec average_u8(vec a, vec b) {
     return (vec)((vu8)(a | b) - ((vu8)(a ^ b) >> 1));
 }
 
-INLINE vec square_root(lane kind, vec v) {
+INLINE vec square_root(lane_type kind, vec v) {
     return kind == F32 ? MAP(vf32, 4, sqrtf(((vf32)v)[i])) : MAP(vf64, 2, sqrt(((vf64)v)[i]));
 }
 
@@ -70,14 +70,14 @@ INLINE vec round_f64_to_f32(vec v) {
     return MAP(vf32, 2, (float)((vf64)v)[i]);
 }
 
-INLINE vec load_widened(lane from, lane to, const uint8_t *samples, int64_t bytes) {
+INLINE vec load_widened(lane_type from, lane_type to, const uint8_t *samples, int64_t bytes) {
     vec v = load_low(samples, bytes);
     if (to == I16)
         return MAP(vi16, 8, ((vu8)v)[i]);
     return MAP(vi32, 4, from == U8 ? ((vu8)v)[i] : from == U16 ? ((vu16)v)[i] : ((vi16)v)[i]);
 }
 
-INLINE vec narrow_integers(lane from, lane to, vec v) {
+INLINE vec narrow_integers(lane_type from, lane_type to, vec v) {
     v = minimum(from, maximum(from, v, splat(from, least(to))), splat(from, greatest(to)));
     if (from == I16)
         return MAP(vu8, 8, (uint8_t)((vi16)v)[i]);

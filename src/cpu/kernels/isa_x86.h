@@ -58,7 +58,7 @@ INLINE void store_low(uint8_t *to, int64_t bytes, vec v) {
         memcpy(to, &(int32_t){_mm_cvtsi128_si32(LOW_128(v))}, bytes);
 }
 
-INLINE vec minimum(lane kind, vec a, vec b) {
+INLINE vec minimum(lane_type kind, vec a, vec b) {
     switch (kind) {
     case U8: return X86(min_epu8)(a, b);
     case I16: return X86(min_epi16)(a, b);
@@ -78,7 +78,7 @@ INLINE vec minimum(lane kind, vec a, vec b) {
     }
 }
 
-INLINE vec maximum(lane kind, vec a, vec b) {
+INLINE vec maximum(lane_type kind, vec a, vec b) {
     switch (kind) {
     case U8: return X86(max_epu8)(a, b);
     case I16: return X86(max_epi16)(a, b);
@@ -110,7 +110,7 @@ INLINE vec average_u8(vec a, vec b) {
     return X86(avg_epu8)(a, b);
 }
 
-INLINE vec square_root(lane kind, vec v) {
+INLINE vec square_root(lane_type kind, vec v) {
     return kind == F32 ? (vec)X86(sqrt_ps)((vf32)v) : (vec)X86(sqrt_pd)((vf64)v);
 }
 
@@ -134,7 +134,7 @@ INLINE vec round_f64_to_f32(vec v) {
     return FROM_HALF(X86(cvtpd_ps)((vf64)v));
 }
 
-INLINE vec load_widened(lane from, lane to, const uint8_t *samples, int64_t bytes) {
+INLINE vec load_widened(lane_type from, lane_type to, const uint8_t *samples, int64_t bytes) {
 #if VECTOR_BYTES == 16
     vec v = load_low(samples, bytes);
     if (from == U8)
@@ -158,7 +158,7 @@ INLINE vec load_widened(lane from, lane to, const uint8_t *samples, int64_t byte
 #endif
 }
 
-INLINE vec narrow_integers(lane from, lane to, vec v) {
+INLINE vec narrow_integers(lane_type from, lane_type to, vec v) {
 #if VECTOR_BYTES == 64
     if (to == I16)
         return FROM_HALF(_mm512_cvtsepi32_epi16(v));
@@ -193,7 +193,7 @@ INLINE vec dot_i16_pairs(vec a, vec b) {
 }
 
 #if VECTOR_BYTES > 16
-INLINE vec absolute_whole(lane kind, vec v) {
+INLINE vec absolute_whole(lane_type kind, vec v) {
     return kind == I16 ? X86(abs_epi16)(v) : X86(abs_epi32)(v);
 }
 

@@ -4,12 +4,12 @@
 
 #include "cpu/kernels/vector.h"
 
-INLINE lane key_kind(lane type) {
+INLINE lane_type key_kind(lane_type type) {
     return type == F32 ? I32 : type == F64 ? I64 : type;
 }
 
 /* Its own inverse. As integers, the results are in the floats' order, with -0 below +0. */
-INLINE vec flip(lane type, vec v) {
+INLINE vec flip(lane_type type, vec v) {
     if (type == F32)
         return v ^ (vec)((vu32)((vi32)v >> 31) >> 1);
     return type == F64 ? v ^ (vec)((vu64)greater(I64, (vec){0}, v) >> 1) : v;
@@ -17,20 +17,20 @@ INLINE vec flip(lane type, vec v) {
 
 /* Subtracting this from a flipped float moves the negative NaNs from the bottom of the order to the top, so a
  * window holds a NaN exactly if its largest key is one. */
-INLINE vec nan_rotation(lane type) {
+INLINE vec nan_rotation(lane_type type) {
     return type == F32 ? splat(I32, 0x1p23 - 1) : type == F64 ? splat(I64, 0x1p52 - 1) : (vec){0};
 }
 
-INLINE vec to_key(lane type, vec v) {
+INLINE vec to_key(lane_type type, vec v) {
     return subtract(key_kind(type), flip(type, v), nan_rotation(type));
 }
 
-INLINE vec from_key(lane type, vec key) {
+INLINE vec from_key(lane_type type, vec key) {
     return flip(type, add(key_kind(type), key, nan_rotation(type)));
 }
 
 /* Of two middle samples, without overflow. */
-INLINE vec mean(lane type, vec a, vec b) {
+INLINE vec mean(lane_type type, vec a, vec b) {
     if (!is_real(type)) {
         vec floored = add(type, a & b, shift_right(type, a ^ b, 1));
         return add(type, floored, (a ^ b) & floored & splat(type, 1));
@@ -41,7 +41,7 @@ INLINE vec mean(lane type, vec a, vec b) {
                                 multiply(type, sum, half)));
 }
 
-INLINE vec median_from_keys(lane type, bool averages, vec lower, vec upper, vec largest) {
+INLINE vec median_from_keys(lane_type type, bool averages, vec lower, vec upper, vec largest) {
     vec median = averages ? mean(type, from_key(type, lower), from_key(type, upper)) : from_key(type, upper);
     if (!is_real(type))
         return median;

@@ -1,13 +1,14 @@
 #include "cpu/kernels/vector.h"
 
 /* Only signed samples compare in one instruction, so the others are loaded with their top bit flipped. */
-INLINE vec load_comparable(lane type, const uint8_t *row, int64_t index) {
+INLINE vec load_comparable(lane_type type, const uint8_t *row, int64_t index) {
     const vec v = load(row + index * size_of(type));
     return type == U8 ? v ^ splat(U8, 128) : type == U16 ? v ^ splat(U16, 32768) : v;
 }
 
 /* `above`, `middle` and `below` hold the left, centre and right samples of their rows. */
-INLINE vec lbp_code(lane kind, bool or_equal, const vec above[3], const vec middle[3], const vec below[3]) {
+INLINE vec lbp_code(lane_type kind, bool or_equal, const vec above[3], const vec middle[3],
+                    const vec below[3]) {
     const vec ring[8] = {middle[0], below[0], below[1], below[2], middle[2], above[2], above[1], above[0]};
     vec code = {0};
     UNROLLED
@@ -29,8 +30,8 @@ INLINE vec lbp_code(lane kind, bool or_equal, const vec above[3], const vec midd
 }
 
 /* Several rows at once share their loads. */
-INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows) {
-    const lane kind = type == U16 ? I16 : type;
+INLINE void lbp_rows(const vp_block *row, lane_type type, bool or_equal, int64_t rows) {
+    const lane_type kind = type == U16 ? I16 : type;
     const int64_t step = row->task->op->input.channels;
     FOR_EACH_VECTOR(i, kind, row->count) {
         vec lines[3][3];
@@ -47,7 +48,7 @@ INLINE void lbp_rows(const vp_block *row, lane type, bool or_equal, int64_t rows
     }
 }
 
-INLINE void lbp_block(const vp_block *block, lane type, bool or_equal) {
+INLINE void lbp_block(const vp_block *block, lane_type type, bool or_equal) {
     FOR_EACH_ROW(row, block) {
         if (size_of(type) <= 2 && row.rows >= 2) {
             lbp_rows(&row, type, or_equal, 2);

@@ -2,11 +2,11 @@
 #include "steps/lbp.h"
 
 /* Codes are in unsigned lanes: U16 for 8 points, or else I32. */
-INLINE vec shift_down(lane kind, vec v, int bits) {
+INLINE vec shift_down(lane_type kind, vec v, int bits) {
     return kind == U16 ? (vec)((vu16)v >> bits) : (vec)((vu32)v >> bits);
 }
 
-INLINE vec count_ones(lane kind, vec v) {
+INLINE vec count_ones(lane_type kind, vec v) {
     const vec ones = ~(vec){0};
     v = subtract(kind, v, shift_down(kind, v, 1) & (vec)((vu8)ones & 0x55));
     v = add(kind, v & (vec)((vu8)ones & 0x33), shift_down(kind, v, 2) & (vec)((vu8)ones & 0x33));
@@ -14,7 +14,7 @@ INLINE vec count_ones(lane kind, vec v) {
     return kind == U16 ? v : shift_down(kind, multiply(kind, v, splat(I32, 0x01010101)), 24);
 }
 
-INLINE vec map_codes(lane kind, vec code, int points, int method) {
+INLINE vec map_codes(lane_type kind, vec code, int points, int method) {
     const vec zero = {0}, one = splat(kind, 1),
               all = shift_down(kind, ~zero, 8 * (int)size_of(kind) - points);
 #define ROTATED(v) ((shift_left(kind, v, 1) | shift_down(kind, v, points - 1)) & all)
@@ -44,7 +44,7 @@ INLINE vec map_codes(lane kind, vec code, int points, int method) {
 
 /* A value with the sign of a diagonal's sum, 70711 d + 29289 s, for the corner's difference d and the two
  * sides' s. */
-INLINE vec diagonal_sign(lane kind, vec d, vec s) {
+INLINE vec diagonal_sign(lane_type kind, vec d, vec s) {
     /* This holds for any s of two bytes. */
     if (kind == I16)
         return add(I16, d, multiply_high_i16(s, splat(I16, 27146)));
@@ -56,8 +56,8 @@ INLINE vec diagonal_sign(lane kind, vec d, vec s) {
 }
 
 /* Eight points at radius 1, on samples of up to 16 bits. */
-INLINE void usual_circle(const vp_block *block, lane from, int method) {
-    const lane kind = from == U8 ? I16 : I32;
+INLINE void usual_circle(const vp_block *block, lane_type from, int method) {
+    const lane_type kind = from == U8 ? I16 : I32;
     static const int8_t places[8][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}};
     const int64_t step = block->task->op->input.channels;
     FOR_EACH_ROW(row, block) {
@@ -84,8 +84,8 @@ INLINE void usual_circle(const vp_block *block, lane from, int method) {
     }
 }
 
-INLINE void point_sums(const vp_block *row, lane kind, lane from, const vp_circle_point *point, int64_t index,
-                       const vec *centres, vec *sums) {
+INLINE void point_sums(const vp_block *row, lane_type kind, lane_type from, const vp_circle_point *point,
+                       int64_t index, const vec *centres, vec *sums) {
     FOR_EACH_MEMBER(m, kind)
         sums[m] = (vec){0};
     for (int k = 0; k < 4; k++) {
@@ -103,8 +103,8 @@ INLINE void point_sums(const vp_block *row, lane kind, lane from, const vp_circl
 }
 
 /* These two take a group of vectors. */
-INLINE void find_variances(const vp_block *row, lane from, int64_t index) {
-    const vp_circle_point *points = row->task->op->table;
+INLINE void find_variances(const vp_block *row, lane_type from, int64_t index) {
+    const vp_circle_point *points = row->task->op->constants;
     const int count = row->task->op->params.points;
     vec centres[MAX_GROUP], sums[MAX_GROUP];
     vf64 totals[MAX_GROUP] = {0}, squares[MAX_GROUP] = {0};
@@ -124,10 +124,10 @@ INLINE void find_variances(const vp_block *row, lane from, int64_t index) {
     }
 }
 
-INLINE void find_codes(const vp_block *row, lane kind, lane from, int64_t index, uint32_t *codes) {
-    const vp_circle_point *points = row->task->op->table;
+INLINE void find_codes(const vp_block *row, lane_type kind, lane_type from, int64_t index, uint32_t *codes) {
+    const vp_circle_point *points = row->task->op->constants;
     vec centres[MAX_GROUP], sums[MAX_GROUP], bits[MAX_GROUP] = {0};
-    const lane whole = kind == F64 ? I64 : I32;
+    const lane_type whole = kind == F64 ? I64 : I32;
     FOR_EACH_MEMBER(m, kind)
         centres[m] = load_as(kind, from, row->a, index + m * lanes_of(kind));
     for (int i = row->task->op->params.points - 1; i >= 0; i--) {
@@ -142,7 +142,7 @@ INLINE void find_codes(const vp_block *row, lane kind, lane from, int64_t index,
 }
 
 static void store_codes(const vp_op *op, uint32_t codes[VP_MAX_VECTOR], uint8_t *out, int64_t index) {
-    const lane type = op->output.type;
+    const lane_type type = op->output.type;
     for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(I32)) {
         vec mapped = map_codes(I32, load((uint8_t *)&codes[i]), op->params.points, op->params.method);
         store_as(I32, type == F64 ? I32 : type, type == F64 ? (uint8_t *)codes : out,
@@ -152,7 +152,7 @@ static void store_codes(const vp_op *op, uint32_t codes[VP_MAX_VECTOR], uint8_t 
         memcpy(out + (index + i) * 8, &(double){codes[i]}, 8);
 }
 
-INLINE void any_circle(const vp_block *block, lane kind, lane from) {
+INLINE void any_circle(const vp_block *block, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     FOR_EACH_ROW(row, block) {
         if (kind == F64 && op->params.method == VP_LBP_VAR) {

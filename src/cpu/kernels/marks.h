@@ -16,10 +16,10 @@ INLINE uint64_t top_bits(const uint8_t bytes[WORD]) {
 
 /* Marks the samples that are not 0 in `marks`; and those bytes whose top bit is set in `tops`, unless it is
  * NULL. */
-INLINE void mark_row(lane type, const uint8_t *row, int64_t pixel_stride, int64_t width, uint64_t *marks,
+INLINE void mark_row(lane_type type, const uint8_t *row, int64_t pixel_stride, int64_t width, uint64_t *marks,
                      uint64_t *tops) {
     const int64_t size = size_of(type);
-    const lane kind = type == U16 ? I16 : type;
+    const lane_type kind = type == U16 ? I16 : type;
     for (int64_t x = 0; x < width; x += WORD) {
         uint8_t gathered[WORD * 8], flags[WORD];
         const uint8_t *samples = row + x * pixel_stride;
@@ -46,8 +46,8 @@ INLINE uint64_t bytes_of_bits(uint8_t bits) {
 }
 
 /* Writes 0 where there is no mark. Elsewhere it copies the sample, or for `saturates` writes 255. */
-INLINE void write_marked(lane type, const uint8_t *row, uint8_t *out, int64_t pixel_stride, int64_t width,
-                         const uint64_t *marks, bool saturates) {
+INLINE void write_marked(lane_type type, const uint8_t *row, uint8_t *out, int64_t pixel_stride,
+                         int64_t width, const uint64_t *marks, bool saturates) {
     int64_t x = 0;
     for (; type == U8 && pixel_stride == 1 && x + 8 <= width; x += 8) {
         uint64_t eight = UINT64_MAX;

@@ -1,7 +1,7 @@
 /* The smallest medians, straight from the rows. */
 #include "cpu/kernels/keys.h"
 
-INLINE vec middle(lane kind, vec a, vec b, vec c) {
+INLINE vec middle(lane_type kind, vec a, vec b, vec c) {
     return maximum(kind, minimum(kind, a, b), minimum(kind, maximum(kind, a, b), c));
 }
 
@@ -11,15 +11,15 @@ INLINE bool any_lane(vec mask) {
     return mask[0] != 0;
 }
 
-INLINE vec load_key(lane type, const uint8_t *row, int64_t index, vec *nans) {
+INLINE vec load_key(lane_type type, const uint8_t *row, int64_t index, vec *nans) {
     vec v = load(row + index * size_of(type));
     *nans |= is_nan(type, v);
     return flip(type, v);
 }
 
 /* `window` is 2 to 5. */
-INLINE void line_block(const vp_block *block, lane type, int64_t window) {
-    const lane kind = key_kind(type);
+INLINE void line_block(const vp_block *block, lane_type type, int64_t window) {
+    const lane_type kind = key_kind(type);
     const int64_t step = block->task->op->input.channels;
     const bool averages = block->task->op->params.even == VP_EVEN_MEAN;
     FOR_EACH_ROW(row, block) {
@@ -50,12 +50,12 @@ typedef struct {
 } triple;
 
 /* Sorting floats as they are is twice as fast as sorting keys, and right unless there is a NaN or a -0. */
-INLINE vec is_odd(lane type, vec v) {
+INLINE vec is_odd(lane_type type, vec v) {
     return is_nan(type, v) | equal(key_kind(type), v, splat(type, -0.0));
 }
 
-INLINE triple sort_triple(lane type, bool plain, const uint8_t *row, int64_t index, int64_t step) {
-    const lane kind = plain ? type : key_kind(type);
+INLINE triple sort_triple(lane_type type, bool plain, const uint8_t *row, int64_t index, int64_t step) {
+    const lane_type kind = plain ? type : key_kind(type);
     vec odd = {0}, v[3];
     UNROLLED
     for (int64_t i = 0; i < 3; i++)
@@ -68,8 +68,8 @@ INLINE triple sort_triple(lane type, bool plain, const uint8_t *row, int64_t ind
 
 /* With each row sorted, the median of nine is the middle of the greatest low, the middle middle and the least
  * high. Two windows, one above the other, share two rows. False if the two lowest rows have an odd float. */
-INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows, int64_t step) {
-    const lane kind = plain ? type : key_kind(type);
+INLINE bool square_rows(const vp_block *row, lane_type type, bool plain, int64_t rows, int64_t step) {
+    const lane_type kind = plain ? type : key_kind(type);
     vec odd = {0};
     /* The samples beside the row are never a centre. */
     for (int64_t y = 1; plain && y <= rows; y++) {
@@ -98,7 +98,7 @@ INLINE bool square_rows(const vp_block *row, lane type, bool plain, int64_t rows
 }
 
 /* Whether the two rows that `square_rows` does not check, with the samples beside them, are plain. */
-INLINE bool starts_plain(const vp_block *block, lane type, int64_t step) {
+INLINE bool starts_plain(const vp_block *block, lane_type type, int64_t step) {
     vec odd = {0};
     for (int64_t y = -1; y <= 0; y++) {
         FOR_EACH_VECTOR(i, type, block->count + 2 * step) {
@@ -109,7 +109,7 @@ INLINE bool starts_plain(const vp_block *block, lane type, int64_t step) {
 }
 
 /* Data that has odd floats usually has many, so after the first the block stays with keys. */
-INLINE void square_block(const vp_block *block, lane type, int64_t step) {
+INLINE void square_block(const vp_block *block, lane_type type, int64_t step) {
     bool plain = is_real(type) && block->rows > 1 && starts_plain(block, type, step);
     FOR_EACH_ROW(row, block) {
         if (row.rows < 2) {
@@ -139,7 +139,7 @@ void KERNEL(median)(const vp_block *block) {
         WITH_CONSTANT_TYPE(op->input.type, line_block(block, TYPE, 5))
 }
 
-INLINE bool any_nan(const vp_view *view, lane type) {
+INLINE bool any_nan(const vp_view *view, lane_type type) {
     int64_t count = view->rect.width * view->channels;
     vec nans = {0};
     for (int64_t y = 0; y < view->rect.height; y++) {

@@ -33,13 +33,13 @@ typedef vec Lane;
 
 void KERNEL(median_square)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    const lane type = (lane)vp_clamp(op->input.type, U8, F64);
+    const lane_type type = (lane_type)vp_clamp(op->input.type, U8, F64);
     const int64_t step = vp_pixel_bytes(&op->input), size = size_of(type);
     const square_tile tile = square_tiles[op->params.size.width == 7][type];
     for (vp_block row = *block; row.rows > 0; skip_rows(&row, VP_SQUARE_TILE_ROWS)) {
         /* The last tile overlaps the one before it. */
         skip_rows(&row, vp_min(row.rows - VP_SQUARE_TILE_ROWS, 0));
-        const uint8_t *corner = row.a - op->reach_y * row.a_stride - op->reach_x * step;
+        const uint8_t *corner = row.a - op->halo_y * row.a_stride - op->halo_x * step;
         FOR_EACH_VECTOR(i, type, row.count) {
             prefetch_next_rows(&row, VP_SQUARE_TILE_ROWS, type, type, i);
             tile(corner + i * size, row.a_stride, step, row.out + i * size, row.out_stride);

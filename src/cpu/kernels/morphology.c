@@ -10,7 +10,7 @@ enum { RADIX = 5, SHORT_RUN_BYTES = 1024 };
 
 /* Floats become keys, negated for the least, so that a NaN wins either way. */
 typedef struct {
-    lane type;
+    lane_type type;
     bool greatest;
 } order;
 
@@ -115,7 +115,7 @@ INLINE void rectangle(order by, const vp_block *row, const uint8_t *a, uint8_t *
 
 INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
     const vp_op *op = row->task->op;
-    const int64_t size = size_of(by.type), step = op->input.channels, radius = op->reach_x;
+    const int64_t size = size_of(by.type), step = op->input.channels, radius = op->halo_x;
     const int64_t bytes = (count + 2 * radius * step) * size;
     uint8_t *result = row->spare, *columns = result + bytes + VECTOR_BYTES;
     best_of_rows(by, a, 0, 1, result, bytes / size);

@@ -2,7 +2,7 @@
 #include "cpu/kernels/keys.h"
 #include "plan/median_choice.h"
 
-INLINE void interpret(const vp_program *program, lane kind, uint8_t *slots) {
+INLINE void interpret(const vp_program *program, lane_type kind, uint8_t *slots) {
     for (const vp_exchange *next = program->exchanges, *end = next + program->exchange_count; next < end;
          next++) {
         const uint8_t *first = slots + next->a, *second = slots + next->b;
@@ -16,7 +16,7 @@ INLINE void interpret(const vp_program *program, lane kind, uint8_t *slots) {
     }
 }
 
-INLINE void run_tile(const vp_program_run *run, lane type, int64_t corner) {
+INLINE void run_tile(const vp_program_run *run, lane_type type, int64_t corner) {
     const vp_program program = *run->program;
     const int64_t stride = run->stride;
     uint8_t *const slots = run->slots, *slot = slots;
@@ -43,9 +43,9 @@ INLINE void run_tile(const vp_program_run *run, lane type, int64_t corner) {
 
 /* Each NaN becomes the least or the greatest key, so many of the former that the wanted rank among the
  * numbers lands on the network's. `lows` has that many for each count of NaNs. */
-INLINE void run_omitting(const vp_program_run *run, lane type, const int32_t *lows, int64_t corner) {
+INLINE void run_omitting(const vp_program_run *run, lane_type type, const int32_t *lows, int64_t corner) {
     const vp_program program = *run->program;
-    const lane kind = key_kind(type);
+    const lane_type kind = key_kind(type);
     const int64_t area = (int64_t)program.window_width * program.window_height;
     const vec lowest = splat(type, -0.0), one = splat(kind, 1); /* the sign bit alone */
     vec nans[VP_SLOT_BYTES / VECTOR_BYTES];

@@ -1,6 +1,6 @@
 #include "cpu/kernels/vector.h"
 
-INLINE void cast_block(const vp_block *block, lane kind, lane from, lane to, bool scaled) {
+INLINE void cast_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, bool scaled) {
     const vp_params *params = &block->task->op->params;
     const vec scale = splat(F64, params->scale), offset = splat(F64, params->offset);
     FOR_EACH_ROW(row, block) {
@@ -12,13 +12,13 @@ INLINE void cast_block(const vp_block *block, lane kind, lane from, lane to, boo
 }
 
 /* The narrowest lanes that hold both types. */
-INLINE lane common_kind(lane a, lane b) {
+INLINE lane_type common_kind(lane_type a, lane_type b) {
     if (a == F64 || b == F64 || (a == I32 && b == F32) || (a == F32 && b == I32))
         return F64;
     return a == F32 || b == F32 ? F32 : a == I32 || b == I32 || a == U16 || b == U16 ? I32 : I16;
 }
 
-INLINE void cast_from(const vp_block *block, lane from) {
+INLINE void cast_from(const vp_block *block, lane_type from) {
     const vp_op *op = block->task->op;
     if (op->params.scale != 1 || op->params.offset != 0)
         WITH_CONSTANT_TYPE(op->output.type, cast_block(block, F64, from, TYPE, true))
@@ -30,7 +30,7 @@ void KERNEL(cast)(const vp_block *block) {
     WITH_CONSTANT_TYPE(block->task->op->input.type, cast_from(block, TYPE))
 }
 
-INLINE void normalize_block(const vp_block *block, lane from, lane to) {
+INLINE void normalize_block(const vp_block *block, lane_type from, lane_type to) {
     const vp_stretch stretch = vp_make_stretch(block->task->op, *block->task->range);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, F64, row.count) {
@@ -54,7 +54,7 @@ INLINE vec weigh_bytes(vec pixels) {
                  15);
 }
 
-INLINE vec weigh(lane type, lane kind, vec red, vec green, vec blue) {
+INLINE vec weigh(lane_type type, lane_type kind, vec red, vec green, vec blue) {
     if (type == F32)
         return (vec)(0.299F * (vf32)red + 0.587F * (vf32)green + 0.114F * (vf32)blue);
     if (type == F64)
@@ -65,8 +65,8 @@ INLINE vec weigh(lane type, lane kind, vec red, vec green, vec blue) {
     return (vec)((9798 * (vi32)red + 19235 * (vi32)green + 3735 * (vi32)blue + 16384) >> 15);
 }
 
-INLINE void gray_block(const vp_block *block, lane type, int64_t channels) {
-    const lane kind = type < I32 ? I32 : type == I32 ? F64 : type;
+INLINE void gray_block(const vp_block *block, lane_type type, int64_t channels) {
+    const lane_type kind = type < I32 ? I32 : type == I32 ? F64 : type;
     const int64_t size = size_of(type);
     FOR_EACH_ROW(row, block) {
         if (type == U8 && channels >= 3) {
@@ -103,7 +103,8 @@ void KERNEL(gray)(const vp_block *block) {
         WITH_CONSTANT_TYPE(input->type, gray_block(block, TYPE, input->channels))
 }
 
-INLINE void subtract_block(const vp_block *block, lane kind, lane a_type, lane b_type, lane out_type) {
+INLINE void subtract_block(const vp_block *block, lane_type kind, lane_type a_type, lane_type b_type,
+                           lane_type out_type) {
     const vp_op *op = block->task->op;
     const vec number = splat(kind, op->other_number);
     const bool distance = op->params.mode == VP_ABS;
@@ -121,7 +122,7 @@ INLINE void subtract_block(const vp_block *block, lane kind, lane a_type, lane b
 
 void KERNEL(subtract)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    lane a = op->input.type, b = op->other_type, out = op->output.type;
+    lane_type a = op->input.type, b = op->other_type, out = op->output.type;
     if (a == U8 && b == U8 && out == U8)
         subtract_block(block, U8, U8, U8, U8);
     else if (a == U8 && b == U8 && out == I16)
@@ -136,8 +137,8 @@ void KERNEL(subtract)(const vp_block *block) {
         subtract_block(block, F64, a, b, out);
 }
 
-INLINE void threshold_block(const vp_block *block, lane type) {
-    const lane kind = type == U8 || type == I16 || is_real(type) ? type : I32;
+INLINE void threshold_block(const vp_block *block, lane_type type) {
+    const lane_type kind = type == U8 || type == I16 || is_real(type) ? type : I32;
     const vec level = block->b ? (vec){0} : splat(kind, block->task->level), set = splat(kind, 255);
     const bool invert = block->task->op->params.invert;
     FOR_EACH_ROW(row, block) {

@@ -19,7 +19,7 @@ typedef struct {
 } piece;
 
 /* A block has 64 bytes of coordinates, and its mask a bit for each byte. */
-INLINE int64_t block_ranks(lane kind) {
+INLINE int64_t block_ranks(lane_type kind) {
     return 64 / size_of(kind);
 }
 
@@ -27,7 +27,7 @@ typedef struct {
     vec u, v, last_u, last_v; /* the window's corner, and its sides less 1 */
 } bounds;
 
-INLINE uint64_t members(const piece *p, lane kind, bounds within, int64_t first_rank) {
+INLINE uint64_t members(const piece *p, lane_type kind, bounds within, int64_t first_rank) {
     uint64_t mask = 0;
     UNROLLED
     for (int64_t at = 0; at < 64; at += VECTOR_BYTES) {
@@ -40,7 +40,7 @@ INLINE uint64_t members(const piece *p, lane kind, bounds within, int64_t first_
     return mask;
 }
 
-INLINE uint64_t find(const piece *p, lane kind, bounds within, window *w, int64_t order) {
+INLINE uint64_t find(const piece *p, lane_type kind, bounds within, window *w, int64_t order) {
     int64_t pivot = w->pivot, below = w->below * size_of(kind), target = order * size_of(kind);
     uint64_t mask;
     if (below > target) {
@@ -102,7 +102,7 @@ INLINE void move_window(const piece *p, window *windows, int64_t u, int64_t v, b
     }
 }
 
-INLINE void slide(const vp_rank_run *given, const piece *shared, lane kind, bool has_gaps) {
+INLINE void slide(const vp_rank_run *given, const piece *shared, lane_type kind, bool has_gaps) {
     const vp_rank_run run = *given;
     const piece p = *shared;
     window windows[VP_MAX_RANK_PIECE];
@@ -134,7 +134,7 @@ INLINE void slide(const vp_rank_run *given, const piece *shared, lane kind, bool
 }
 
 /* Coordinates after the last rank are arbitrary: no search goes beyond a window's last member. */
-INLINE void index_ranks(const vp_rank_run *run, piece *p, lane kind, bool swapped) {
+INLINE void index_ranks(const vp_rank_run *run, piece *p, lane_type kind, bool swapped) {
     const vp_rect rect = run->padded.rect;
     const int64_t area = rect.width * rect.height, x_step = swapped ? rect.height : 1,
                   y_step = swapped ? 1 : rect.width;
@@ -154,7 +154,7 @@ INLINE void index_ranks(const vp_rank_run *run, piece *p, lane kind, bool swappe
     p->vs = swapped ? xs : ys;
 }
 
-INLINE void filter_piece(const vp_rank_run *run, piece *p, lane kind, bool swapped) {
+INLINE void filter_piece(const vp_rank_run *run, piece *p, lane_type kind, bool swapped) {
     index_ranks(run, p, kind, swapped);
     if (p->sorted.count < run->padded.rect.width * run->padded.rect.height)
         slide(run, p, kind, true);

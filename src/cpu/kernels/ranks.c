@@ -4,7 +4,7 @@
 enum { MAX_DIGIT_BITS = 11, MAX_PASSES = 3, FEW = 24 };
 
 /* Unsigned, and in the order of the samples. */
-INLINE uint64_t key_at(lane type, const uint8_t *samples, uint64_t entry) {
+INLINE uint64_t key_at(lane_type type, const uint8_t *samples, uint64_t entry) {
     uint64_t bits = 0, sign = (uint64_t)1 << (8 * size_of(type) - 1);
     memcpy(&bits, samples + (uint32_t)entry * size_of(type), size_of(type));
     if (!is_real(type))
@@ -12,7 +12,7 @@ INLINE uint64_t key_at(lane type, const uint8_t *samples, uint64_t entry) {
     return bits ^ (sign | (-(bits >> (8 * size_of(type) - 1)) & (sign - 1)));
 }
 
-INLINE bool is_nan_at(lane type, const uint8_t *samples, int64_t position) {
+INLINE bool is_nan_at(lane_type type, const uint8_t *samples, int64_t position) {
     float single = 0;
     double value = 0;
     if (is_real(type))
@@ -21,7 +21,7 @@ INLINE bool is_nan_at(lane type, const uint8_t *samples, int64_t position) {
 }
 
 /* Without a branch that depends on the data: each entry goes to the place after those that are less. */
-INLINE void sort_few(lane type, const uint8_t *samples, uint64_t *entries, int64_t count) {
+INLINE void sort_few(lane_type type, const uint8_t *samples, uint64_t *entries, int64_t count) {
     uint64_t keys[FEW], given[FEW];
     for (int64_t i = 0; i < count; i++)
         keys[i] = key_at(type, samples, given[i] = entries[i]);
@@ -42,7 +42,7 @@ INLINE void widen(key_range *range, uint64_t key) {
     range->most = key > range->most ? key : range->most;
 }
 
-INLINE key_range range_of(lane type, const uint8_t *samples, const uint64_t *entries, int64_t count) {
+INLINE key_range range_of(lane_type type, const uint8_t *samples, const uint64_t *entries, int64_t count) {
     key_range range = {UINT64_MAX, 0};
     for (int64_t i = 0; i < count; i++)
         widen(&range, key_at(type, samples, entries[i]));
@@ -57,7 +57,8 @@ typedef struct {
     uint32_t counts[MAX_PASSES][1 << MAX_DIGIT_BITS];
 } radix;
 
-INLINE void put_digits(lane type, const uint8_t *samples, uint64_t *entries, int64_t count, radix *plan) {
+INLINE void put_digits(lane_type type, const uint8_t *samples, uint64_t *entries, int64_t count,
+                       radix *plan) {
     const uint64_t least = plan->least, mask = (1U << plan->digit_bits) - 1;
     const int dropped = plan->dropped, passes = plan->passes, bits = plan->digit_bits;
     for (int64_t i = 0; i < count; i++) {
@@ -84,9 +85,9 @@ static void place_by_digit(uint64_t *to, const uint64_t *from, int64_t count, ui
 }
 
 /* By enough of the keys' top bits to part nearly all of them. Sets `has_ties` if there were more bits. */
-static __attribute__((noinline)) uint64_t *radix_sort(lane type, const uint8_t *samples, uint64_t *entries,
-                                                      uint64_t *spare, int64_t count, key_range range,
-                                                      bool *has_ties) {
+static __attribute__((noinline)) uint64_t *radix_sort(lane_type type, const uint8_t *samples,
+                                                      uint64_t *entries, uint64_t *spare, int64_t count,
+                                                      key_range range, bool *has_ties) {
     int bits = 64 - __builtin_clzll(range.most - range.least);
     int most_digit_bits = (int)vp_clamp(64 - __builtin_clzll(count), 8, MAX_DIGIT_BITS);
     radix plan;
@@ -109,7 +110,7 @@ static __attribute__((noinline)) uint64_t *radix_sort(lane type, const uint8_t *
 }
 
 /* Each run that the radix sort leaves tied is sorted again. Returns the buffer that has the result. */
-static uint64_t *sort_entries(lane type, const uint8_t *samples, uint64_t *entries, uint64_t *spare,
+static uint64_t *sort_entries(lane_type type, const uint8_t *samples, uint64_t *entries, uint64_t *spare,
                               int64_t count, key_range range) {
     if (range.least >= range.most)
         return entries;
@@ -134,7 +135,7 @@ static uint64_t *sort_entries(lane type, const uint8_t *samples, uint64_t *entri
     return sorted;
 }
 
-INLINE uint32_t list_samples(const vp_rank_run *run, lane type, vp_rect part, key_range *found) {
+INLINE uint32_t list_samples(const vp_rank_run *run, lane_type type, vp_rect part, key_range *found) {
     const vp_rect rect = run->padded.rect;
     const uint8_t *samples = run->padded.data;
     uint64_t *entries = run->buffers[0];
@@ -160,7 +161,8 @@ sorted_samples KERNEL(sort_samples)(const vp_rank_run *run, vp_rect rect) {
     return (sorted_samples){entries, (uint8_t *)run->buffers[entries == run->buffers[0]], count};
 }
 
-INLINE void store_mean_of(lane type, uint8_t *out, const uint8_t *samples, uint64_t lower, uint64_t upper) {
+INLINE void store_mean_of(lane_type type, uint8_t *out, const uint8_t *samples, uint64_t lower,
+                          uint64_t upper) {
     vec result = mean(type, load_low(samples + (uint32_t)lower * size_of(type), size_of(type)),
                       load_low(samples + (uint32_t)upper * size_of(type), size_of(type)));
     store_low(out, size_of(type), result);
@@ -184,8 +186,8 @@ bool KERNEL(mend_nans)(const vp_rank_run *run, int64_t most) {
                 if (!mends || !is_gap)
                     continue;
                 sorted_samples window =
-                    KERNEL(sort_samples)(run, (vp_rect){x - op->reach_x, y - op->reach_y,
-                                                        op->params.size.width, op->params.size.height});
+                    KERNEL(sort_samples)(run, (vp_rect){x - op->halo_x, y - op->halo_y, op->params.size.width,
+                                                        op->params.size.height});
                 wanted result = what_is_wanted(op, window.count, 0);
                 if (!result.is_nan && result.is_mean)
                     KERNEL(store_mean)

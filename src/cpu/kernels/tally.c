@@ -101,12 +101,12 @@ static void count_interleaved_bytes(const vp_tally *tally) {
     }
 }
 
-INLINE vec is_finite(lane type, vec v) {
+INLINE vec is_finite(lane_type type, vec v) {
     return is_real(type) ? greater(F64, splat(F64, __builtin_inf()), absolute(F64, v)) : ~(vec){0};
 }
 
 /* `count` is at least a vector. */
-INLINE void extend_range(lane type, const uint8_t *samples, int64_t count, uint64_t keys[2]) {
+INLINE void extend_range(lane_type type, const uint8_t *samples, int64_t count, uint64_t keys[2]) {
     const vec top = splat(type, is_real(type) ? __builtin_inf() : greatest(type));
     const vec bottom = splat(type, is_real(type) ? -__builtin_inf() : least(type));
     vec low = top, high = bottom;
@@ -131,7 +131,8 @@ INLINE void extend_range(lane type, const uint8_t *samples, int64_t count, uint6
 }
 
 /* `samples` can be read to the end of the last vector. */
-INLINE void count_samples(lane type, const uint8_t *samples, int64_t count, vp_bins bins, uint64_t *counts) {
+INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count, vp_bins bins,
+                          uint64_t *counts) {
     if (size_of(type) == 2 && bins.shrink == 0) {
         for (int64_t i = 0, low = (int64_t)bins.low, last = (int64_t)(bins.high - bins.low); i < count; i++) {
             uint16_t bits;
@@ -157,7 +158,7 @@ INLINE void count_samples(lane type, const uint8_t *samples, int64_t count, vp_b
             counts[indexes[i]]++;
 }
 
-INLINE void tally_runs(const vp_tally *tally, lane type) {
+INLINE void tally_runs(const vp_tally *tally, lane_type type) {
     vp_view view = tally->samples;
     const int64_t size = size_of(type), unit = lanes_of(tally->bin_count ? F64 : type);
     if (vp_is_contiguous(&view))

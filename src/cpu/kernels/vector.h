@@ -36,27 +36,27 @@ typedef VECTOR_OF(float) vf32;
 typedef VECTOR_OF(double) vf64;
 
 /* The sample types, and the keys that f64 is sorted by. */
-typedef int lane;
+typedef int lane_type;
 enum { U8, U16, I16, I32, F32, F64, I64 };
 _Static_assert((int)U8 == VASTPIX_U8 && (int)F64 == VASTPIX_F64, "a sample type is a kind of lane");
 
-INLINE int64_t size_of(lane kind) {
+INLINE int64_t size_of(lane_type kind) {
     return kind == I64 ? 8 : vp_type_size((vastpix_type)kind);
 }
 
-INLINE int64_t lanes_of(lane kind) {
+INLINE int64_t lanes_of(lane_type kind) {
     return VECTOR_BYTES / size_of(kind);
 }
 
-INLINE bool is_real(lane kind) {
+INLINE bool is_real(lane_type kind) {
     return kind == F32 || kind == F64;
 }
 
-INLINE double least(lane kind) {
+INLINE double least(lane_type kind) {
     return kind == I32 ? INT32_MIN : kind == I16 ? INT16_MIN : 0;
 }
 
-INLINE double greatest(lane kind) {
+INLINE double greatest(lane_type kind) {
     return kind == I32 ? INT32_MAX : kind == I16 ? INT16_MAX : kind == U16 ? UINT16_MAX : UINT8_MAX;
 }
 
@@ -82,7 +82,7 @@ INLINE vec pick(vec mask, vec if_set, vec if_clear) {
 }
 
 /* `value` must fit the lanes. */
-INLINE vec splat(lane kind, double value) {
+INLINE vec splat(lane_type kind, double value) {
     switch (kind) {
     case U8: return (vec)((vu8){0} + (uint8_t)value);
     case U16: return (vec)((vu16){0} + (uint16_t)value);
@@ -95,13 +95,13 @@ INLINE vec splat(lane kind, double value) {
 }
 
 /* These two take an entry of a table of i32, f32 or f64. */
-INLINE vec splat_from(lane kind, const void *table, int64_t index) {
+INLINE vec splat_from(lane_type kind, const void *table, int64_t index) {
     return kind == F64   ? splat(F64, ((const double *)table)[index])
            : kind == F32 ? (vec)(((const float *)table)[index] - (vf32){0})
                          : (vec)((vi32){0} + ((const int32_t *)table)[index]);
 }
 
-INLINE bool is_zero_at(lane kind, const void *table, int64_t index) {
+INLINE bool is_zero_at(lane_type kind, const void *table, int64_t index) {
     return kind == F64   ? ((const double *)table)[index] == 0
            : kind == F32 ? ((const float *)table)[index] == 0
                          : ((const int32_t *)table)[index] == 0;
@@ -109,7 +109,7 @@ INLINE bool is_zero_at(lane kind, const void *table, int64_t index) {
 
 /* Integers wrap. */
 #define DEFINE_ARITHMETIC(name, op) \
-    INLINE vec name(lane kind, vec a, vec b) { \
+    INLINE vec name(lane_type kind, vec a, vec b) { \
         switch (kind) { \
         case U8: return (vec)((vu8)a op(vu8) b); \
         case U16: \
@@ -124,13 +124,13 @@ DEFINE_ARITHMETIC(add, +)
 DEFINE_ARITHMETIC(subtract, -)
 DEFINE_ARITHMETIC(multiply, *)
 
-INLINE vec divide(lane kind, vec a, vec b) {
+INLINE vec divide(lane_type kind, vec a, vec b) {
     return kind == F32 ? (vec)((vf32)a / (vf32)b) : (vec)((vf64)a / (vf64)b);
 }
 
 /* A lane of the result is all ones or all zeros. */
 #define DEFINE_COMPARISON(name, op) \
-    INLINE vec name(lane kind, vec a, vec b) { \
+    INLINE vec name(lane_type kind, vec a, vec b) { \
         switch (kind) { \
         case U8: return (vec)((vu8)a op(vu8) b); \
         case U16: return (vec)((vu16)a op(vu16) b); \
@@ -147,7 +147,7 @@ DEFINE_COMPARISON(equal, ==)
 DEFINE_COMPARISON(differs, !=)
 
 /* Rounds down. */
-INLINE vec shift_right(lane kind, vec v, int bits) {
+INLINE vec shift_right(lane_type kind, vec v, int bits) {
     switch (kind) {
     case U8: return (vec)((vu8)v >> bits);
     case U16: return (vec)((vu16)v >> bits);
@@ -156,7 +156,7 @@ INLINE vec shift_right(lane kind, vec v, int bits) {
     }
 }
 
-INLINE vec shift_left(lane kind, vec v, int bits) {
+INLINE vec shift_left(lane_type kind, vec v, int bits) {
     return size_of(kind) == 2   ? (vec)((vu16)v << bits)
            : size_of(kind) == 4 ? (vec)((vu32)v << bits)
                                 : (vec)((vu64)v << bits);
@@ -179,7 +179,7 @@ INLINE vec load_rgb(const uint8_t *from) {
 #endif
 
 /* Not for unsigned lanes. */
-INLINE vec absolute(lane kind, vec v) {
+INLINE vec absolute(lane_type kind, vec v) {
 #if VECTOR_BYTES > 16
     if (kind == I16 || kind == I32)
         return absolute_whole(kind, v);
@@ -191,15 +191,15 @@ INLINE vec distance_u8(vec a, vec b) {
     return subtract_saturated_u8(a, b) | subtract_saturated_u8(b, a);
 }
 
-INLINE vec is_nan(lane kind, vec v) {
+INLINE vec is_nan(lane_type kind, vec v) {
     return is_real(kind) ? differs(kind, v, v) : (vec){0};
 }
 
-INLINE vec nan_where(lane kind, vec mask, vec v) {
+INLINE vec nan_where(lane_type kind, vec mask, vec v) {
     return is_real(kind) ? pick(mask, splat(kind, __builtin_nan("")), v) : v;
 }
 
-INLINE vec canonical(lane kind, vec v) {
+INLINE vec canonical(lane_type kind, vec v) {
     return nan_where(kind, is_nan(kind, v), v);
 }
 
@@ -214,7 +214,7 @@ INLINE vec measure(vp_ruler ruler, vec v) {
     return (vec)(ruler.parts * ((vf64)v * ruler.shrink - ruler.low) / ruler.span);
 }
 
-INLINE vec load_known(lane kind, lane type, const uint8_t *from) {
+INLINE vec load_known(lane_type kind, lane_type type, const uint8_t *from) {
     int64_t bytes = lanes_of(kind) * size_of(type);
     if (kind == type)
         return load(from);
@@ -224,7 +224,7 @@ INLINE vec load_known(lane kind, lane type, const uint8_t *from) {
     return kind == F64 ? widen_i32_to_f64(v) : kind == F32 ? (vec) __builtin_convertvector((vi32)v, vf32) : v;
 }
 
-INLINE void store_known(lane kind, lane type, uint8_t *to, vec v) {
+INLINE void store_known(lane_type kind, lane_type type, uint8_t *to, vec v) {
     if (is_real(type)) {
         v = canonical(type, kind == type ? v : round_f64_to_f32(v));
     } else if (kind != type) {
@@ -241,7 +241,7 @@ INLINE void store_known(lane kind, lane type, uint8_t *to, vec v) {
 
 /* Runs `statement` with TYPE as a constant that equals `type`. */
 #define WITH_CONSTANT_TYPE(type, statement) \
-    switch ((lane)(type)) { \
+    switch ((lane_type)(type)) { \
         CONSTANT_CASE(U8, statement) \
         CONSTANT_CASE(U16, statement) \
         CONSTANT_CASE(I16, statement) \
@@ -251,13 +251,13 @@ INLINE void store_known(lane kind, lane type, uint8_t *to, vec v) {
     }
 #define CONSTANT_CASE(value, statement) \
     case value: { \
-        const lane TYPE = value; \
+        const lane_type TYPE = value; \
         statement; \
         break; \
     }
 
 /* Samples `index` onward of a row of `type`, into lanes that hold the type exactly. */
-INLINE vec load_as(lane kind, lane type, const uint8_t *row, int64_t index) {
+INLINE vec load_as(lane_type kind, lane_type type, const uint8_t *row, int64_t index) {
     vec v = {0};
     WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind)) v =
                                  load_known(kind, TYPE, row + index * size_of(TYPE)))
@@ -265,7 +265,7 @@ INLINE vec load_as(lane kind, lane type, const uint8_t *row, int64_t index) {
 }
 
 /* The reverse, by the rule for storing. F32 lanes cannot go to i32, nor integer lanes to floats. */
-INLINE void store_as(lane kind, lane type, uint8_t *row, int64_t index, vec v) {
+INLINE void store_as(lane_type kind, lane_type type, uint8_t *row, int64_t index, vec v) {
     WITH_CONSTANT_TYPE(type, if (size_of(TYPE) <= size_of(kind))
                                  store_known(kind, TYPE, row + index * size_of(TYPE), v))
 }
@@ -286,7 +286,7 @@ INLINE void store_as(lane kind, lane type, uint8_t *row, int64_t index, vec v) {
 
 /* The same for groups of vectors, whose sums do not have to wait for each other. */
 enum { MAX_GROUP = 4 };
-INLINE int group_of(lane kind) {
+INLINE int group_of(lane_type kind) {
     return (int)vp_min(MAX_GROUP, VP_MAX_VECTOR / lanes_of(kind));
 }
 
@@ -297,7 +297,7 @@ INLINE int group_of(lane kind) {
 
 /* Prefetches what lies `ahead` bytes past the group at `index` of a row of `type`, once for each cache line.
  */
-INLINE void prefetch_group(lane kind, lane type, const uint8_t *row, int64_t index, int64_t ahead) {
+INLINE void prefetch_group(lane_type kind, lane_type type, const uint8_t *row, int64_t index, int64_t ahead) {
     FOR_EACH_MEMBER(member, kind)
         if (member * lanes_of(kind) * size_of(type) % 64 == 0)
             prefetch(row, (index + member * lanes_of(kind)) * size_of(type) + ahead);
@@ -316,7 +316,8 @@ enum { PREFETCH_SKEW = 1024 };
 
 /* Prefetches what the next `rows` rows will newly read and write near sample `index`, given a reach of one
  * row. */
-INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane from, lane to, int64_t index) {
+INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane_type from, lane_type to,
+                               int64_t index) {
     /* With narrower vectors the extra instructions cost more than they gain. */
     for (int64_t y = rows; VECTOR_BYTES >= 32 && y < 2 * rows; y++) {
         prefetch(row->a, (y + 1) * row->a_stride + index * size_of(from) + PREFETCH_SKEW);

@@ -1,12 +1,12 @@
 #include "cpu/kernels/vector.h"
 
 /* Both round down. Bytes stay bytes, which fills a vector with twice as many. */
-INLINE vec mean_of_two(lane kind, vec a, vec b) {
+INLINE vec mean_of_two(lane_type kind, vec a, vec b) {
     return kind == U8 ? subtract(U8, average_u8(a, b), (a ^ b) & splat(U8, 1))
                       : shift_right(kind, add(kind, a, b), 1);
 }
 
-INLINE vec mean_of_four(lane kind, lane type, vec a, vec b, vec c, vec d) {
+INLINE vec mean_of_four(lane_type kind, lane_type type, vec a, vec b, vec c, vec d) {
     if (kind == U8) {
         /* Two halves that were rounded away make a whole. */
         vec first = mean_of_two(U8, a, b), second = mean_of_two(U8, c, d);
@@ -26,14 +26,15 @@ INLINE vec mean_of_four(lane kind, lane type, vec a, vec b, vec c, vec d) {
 }
 
 /* For samples whose parents are in their own row, `offset` samples away. */
-INLINE vec predict_within(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset) {
+INLINE vec predict_within(const vp_wavelet_row *row, lane_type kind, lane_type type, int64_t i,
+                          int64_t offset) {
     vec left = load_as(kind, type, row->row, i - offset), right = load_as(kind, type, row->row, i + offset);
     return type < I32 ? mean_of_two(kind, left, right) : mean_of_four(kind, type, left, right, left, right);
 }
 
 /* For samples whose parents are in the rows above and below: diagonally, or else straight. */
-INLINE vec predict_across(const vp_wavelet_row *row, lane kind, lane type, int64_t i, int64_t offset,
-                          vec diagonal) {
+INLINE vec predict_across(const vp_wavelet_row *row, lane_type kind, lane_type type, int64_t i,
+                          int64_t offset, vec diagonal) {
     vec above = load_as(kind, type, row->above, i), below = load_as(kind, type, row->below, i);
     vec corners = mean_of_four(
         kind, type, load_as(kind, type, row->above, i - offset), load_as(kind, type, row->above, i + offset),
@@ -43,7 +44,7 @@ INLINE vec predict_across(const vp_wavelet_row *row, lane kind, lane type, int64
                            : mean_of_four(kind, type, above, above, below, below));
 }
 
-INLINE lane wide_kind(lane type) {
+INLINE lane_type wide_kind(lane_type type) {
     return type == U8 ? I16 : type < I32 ? I32 : type;
 }
 
@@ -57,9 +58,9 @@ INLINE void store_differences(uint8_t *out, const uint8_t *row, int64_t index, v
                  subtract(I16, load_as(I16, U8, row, index + half), load_as(I16, U8, bytes, half)));
 }
 
-INLINE void forward_row(vp_wavelet_row row, lane type, bool magnitudes, int64_t row_span) {
-    const lane kind = type == U8 ? U8 : magnitudes && type == I32 ? F64 : wide_kind(type);
-    const lane out_type = !magnitudes || type >= I32 ? kind : type == U8 ? U8 : U16;
+INLINE void forward_row(vp_wavelet_row row, lane_type type, bool magnitudes, int64_t row_span) {
+    const lane_type kind = type == U8 ? U8 : magnitudes && type == I32 ? F64 : wide_kind(type);
+    const lane_type out_type = !magnitudes || type >= I32 ? kind : type == U8 ? U8 : U16;
     const int64_t step = row.op->input.channels;
     FOR_EACH_VECTOR(i, kind, row.count) {
         vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i),
@@ -88,7 +89,7 @@ INLINE void forward_row(vp_wavelet_row row, lane type, bool magnitudes, int64_t 
     }
 }
 
-INLINE void forward(const vp_wavelet_row *row, lane type, bool magnitudes) {
+INLINE void forward(const vp_wavelet_row *row, lane_type type, bool magnitudes) {
     switch (row->row_span) {
     case 1: forward_row(*row, type, magnitudes, 1); break;
     case 2: forward_row(*row, type, magnitudes, 2); break;
@@ -104,8 +105,8 @@ void KERNEL(forward_wavelet)(const vp_wavelet_row *row) {
         WITH_CONSTANT_TYPE(row->op->input.type, forward(row, TYPE, false))
 }
 
-INLINE void inverse_row(vp_wavelet_row row, lane type, int64_t span) {
-    const lane kind = wide_kind(type);
+INLINE void inverse_row(vp_wavelet_row row, lane_type type, int64_t span) {
+    const lane_type kind = wide_kind(type);
     const int64_t offset = span * row.op->input.channels;
     const vec level = splat(kind, (double)span);
     for (int64_t i = 0; i < row.count; i += lanes_of(kind)) {

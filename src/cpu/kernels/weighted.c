@@ -9,13 +9,13 @@ enum { MAX_SINGLE_DIVISOR = 1 << 14 };
 
 /* Whole sums over an odd divisor are never within 1 / (2 divisor) of a half. True if that is more than the
  * error of multiplying by the inverse, for every quotient that `to` can hold. */
-INLINE bool may_multiply(const vp_op *op, lane kind, lane to) {
+INLINE bool may_multiply(const vp_op *op, lane_type kind, lane_type to) {
     return op->sums.is_exact && !is_real(to) && (int64_t)op->sums.divisor % 2 &&
            op->sums.divisor * greatest(to) < (kind == F32 ? 4e6 : 2e15);
 }
 
-INLINE void finish_in(const vp_block *block, lane kind, lane from, lane to, const uint8_t *sums, uint8_t *out,
-                      int64_t count) {
+INLINE void finish_in(const vp_block *block, lane_type kind, lane_type from, lane_type to,
+                      const uint8_t *sums, uint8_t *out, int64_t count) {
     const vp_op *op = block->task->op;
     const int64_t ahead = row_ahead(block, block->out_stride);
     if (is_real(kind) && may_multiply(op, kind, to)) {
@@ -40,7 +40,7 @@ INLINE void finish_in(const vp_block *block, lane kind, lane from, lane to, cons
     }
 }
 
-INLINE void finish_as(const vp_block *block, lane to, const uint8_t *sums, uint8_t *out, int64_t count) {
+INLINE void finish_as(const vp_block *block, lane_type to, const uint8_t *sums, uint8_t *out, int64_t count) {
     const vp_op *op = block->task->op;
     bool scales = op->step->id == VP_STEP_convolve && (op->params.scale != 1 || op->params.offset != 0);
     if (op->sums.type == VASTPIX_F64)
@@ -61,13 +61,13 @@ static void finish(const vp_block *block, const uint8_t *sums, uint8_t *out, int
 }
 
 /* `corner` is the first sample of the first window. */
-INLINE void sum_windows(const vp_block *block, lane kind, lane from, const uint8_t *corner, uint8_t *sums,
-                        int64_t count) {
+INLINE void sum_windows(const vp_block *block, lane_type kind, lane_type from, const uint8_t *corner,
+                        uint8_t *sums, int64_t count) {
     const vp_op *op = block->task->op;
     const vp_window size = op->params.size;
     const int64_t pixel = op->input.channels * size_of(from), stride = block->a_stride;
     const bool skips_zeros = op->step->id == VP_STEP_convolve;
-    const uint8_t *table = op->table;
+    const uint8_t *table = op->constants;
     const int64_t ahead = row_ahead(block, size.height * stride);
     FOR_EACH_GROUP(i, kind, count) {
         vec totals[MAX_GROUP];
@@ -94,8 +94,9 @@ INLINE void sum_windows(const vp_block *block, lane kind, lane from, const uint8
     }
 }
 
-INLINE void sum_from(const vp_block *block, lane from, const uint8_t *corner, uint8_t *sums, int64_t count) {
-    lane kind = block->task->op->sums.type;
+INLINE void sum_from(const vp_block *block, lane_type from, const uint8_t *corner, uint8_t *sums,
+                     int64_t count) {
+    lane_type kind = block->task->op->sums.type;
     if (kind == I32 && from <= I32)
         sum_windows(block, I32, from, corner, sums, count);
     else if (kind == F32 && from != I32 && from != F64)
@@ -121,8 +122,8 @@ static void sum_directly(const vp_block *block) {
 }
 
 /* Adds `terms` entries that lie `apart` bytes from each other, to `onto` unless that is NULL. */
-INLINE void add_entries(lane kind, uint8_t *to, const uint8_t *onto, const uint8_t *entries, int64_t bytes,
-                        int64_t terms, int64_t apart) {
+INLINE void add_entries(lane_type kind, uint8_t *to, const uint8_t *onto, const uint8_t *entries,
+                        int64_t bytes, int64_t terms, int64_t apart) {
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
         vec sum = onto ? add(kind, load(onto + at), load(entries + at)) : load(entries + at);
         UNROLLED
@@ -135,7 +136,7 @@ INLINE void add_entries(lane kind, uint8_t *to, const uint8_t *onto, const uint8
 
 /* The entries become sums of RADIX, RADIX^2, ... samples. Each digit of the window's length takes that many
  * of them. */
-INLINE void sum_along_row(const vp_block *block, strip part, lane kind, lane from) {
+INLINE void sum_along_row(const vp_block *block, strip part, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     const int64_t size = size_of(kind), out_bytes = part.out_width * size;
     uint8_t *const sums = block->spare, *entries = sums + vp_round_up(out_bytes, VECTOR_BYTES);
@@ -177,7 +178,7 @@ static void sum_strip(const vp_block *block, const strip *part) {
 }
 
 /* Down the columns, each row of sums is the one before plus what enters the window, minus what leaves it. */
-INLINE void sum_down_columns(const vp_block *block, lane kind, lane from) {
+INLINE void sum_down_columns(const vp_block *block, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int64_t size = size_of(kind), run = VP_STRIP_BYTES / size, stride = block->a_stride;
@@ -263,7 +264,7 @@ static void average_few_rows(const vp_block *block) {
 }
 
 /* A convolution whose sums fit 16-bit lanes. Ties go to even. */
-INLINE void convolve_bytes(const vp_block *block, lane to) {
+INLINE void convolve_bytes(const vp_block *block, lane_type to) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int places = vp_short_sum_places(op);
@@ -273,7 +274,7 @@ INLINE void convolve_bytes(const vp_block *block, lane to) {
                odd = (vi16)splat(I16, places > 0);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, I16, row.count) {
-            const int32_t *weight = op->table;
+            const int32_t *weight = op->constants;
             vec sums[MAX_GROUP];
             prefetch_next_rows(&row, 1, U8, to, i);
             FOR_EACH_MEMBER(m, I16)
@@ -297,7 +298,7 @@ INLINE void convolve_bytes(const vp_block *block, lane to) {
 
 void KERNEL(weighted)(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->table)
+    if (op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->constants)
         KERNEL(gaussian_of_bytes)(block);
     else if (vp_short_sum_places(op) >= 0)
         WITH_CONSTANT_TYPE(op->output.type, if (TYPE == U8 || TYPE == I16) convolve_bytes(block, TYPE))

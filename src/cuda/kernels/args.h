@@ -53,8 +53,8 @@ typedef struct {
      * integer unit to the idle multiplier. */
     unsigned one;
     double border_value, b_border_value;
-    double numbers[6];        /* the step's own */
-    unsigned long long table; /* the op's, a threshold's levels, or Otsu's bins */
+    double numbers[6];            /* the step's own */
+    unsigned long long constants; /* the op's, a threshold's levels, or Otsu's bins */
     union {
         int i32[2 * VP_WEIGHT_WORDS]; /* a small table */
         float f32[2 * VP_WEIGHT_WORDS];

@@ -61,7 +61,7 @@ FILTER {
     for (int dy = args.window_y; dy <= -args.window_y; dy++) {
         const int half = dy ? (int)__fsqrt_rn((f32)(radius * radius - dy * dy)) : radius;
         u64 weights =
-            args.table + ((i64)(dy - args.window_y) * args.window_width + radius - half) * sizeof(Sum);
+            args.constants + ((i64)(dy - args.window_y) * args.window_width + radius - half) * sizeof(Sum);
 #pragma unroll AT_ONCE
         for (int dx = -half; dx <= half; dx++, weights += sizeof(Sum)) {
             /* Integers are finite, so a weight of 0 adds nothing anyway. */

@@ -17,7 +17,7 @@ FILTER {
         centres[i] = widened<Sum>(windows.at(i, 0, 0));
 #pragma unroll 1
     for (int bit = 0; bit < POINTS; bit++) {
-        const Point point = reinterpret_cast<const Point *>(args.table)[bit];
+        const Point point = reinterpret_cast<const Point *>(args.constants)[bit];
         Sum sums[OUTPUTS] = {};
         UNROLLED
         for (int k = 0; k < 4; k++)

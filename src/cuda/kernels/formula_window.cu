@@ -28,7 +28,7 @@ template <bool rim> struct Place {
 /* As in expr/formula.h. */
 struct Term {
     Do operation;
-    int lane, operands[3], slot;
+    int lane_type, operands[3], slot;
     i64 value, low, high;
 };
 enum { F32_LANE = 4, F64_LANE };
@@ -63,7 +63,7 @@ DEVICE bool is_real_lane(int lane) {
 template <class Place> DEVICE i64 value_of(const Place &at, const Term &term, const i64 *slots) {
     switch (term.operation) {
     case Do::CONSTANT: return term.value;
-    case Do::NUMBER: return in_lane(term.lane, at.args.numbers[0]);
+    case Do::NUMBER: return in_lane(term.lane_type, at.args.numbers[0]);
     case Do::WIDTH: return at.args.width;
     case Do::HEIGHT: return at.args.height;
     default: return slots[term.slot];
@@ -71,7 +71,7 @@ template <class Place> DEVICE i64 value_of(const Place &at, const Term &term, co
 }
 
 template <class Place> DEVICE Out formula(const Place &at) {
-    const Term *const terms = reinterpret_cast<const Term *>(at.args.table), *term = terms;
+    const Term *const terms = reinterpret_cast<const Term *>(at.args.constants), *term = terms;
     i64 slots[SLOTS];
     for (; term < terms + at.args.term_count; term++) {
         const int *operands = term->operands;
@@ -83,18 +83,18 @@ template <class Place> DEVICE Out formula(const Place &at) {
         } else if (operation == Do::X || operation == Do::Y) {
             slots[term->slot] = operation == Do::X ? at.x : at.y;
         } else if (operation == Do::CONVERT) {
-            slots[term->slot] = is_real_lane(terms[operands[0]].lane)
-                                    ? in_lane(term->lane, __longlong_as_double(operand(0)))
-                                    : in_lane(term->lane, operand(0));
+            slots[term->slot] = is_real_lane(terms[operands[0]].lane_type)
+                                    ? in_lane(term->lane_type, __longlong_as_double(operand(0)))
+                                    : in_lane(term->lane_type, operand(0));
         } else if (operation == Do::SELECT) {
             slots[term->slot] = operand(operand(0) ? 1 : 2);
         } else if (operation > Do::CONVERT) {
             slots[term->slot] =
-                apply(operation, terms[operands[0]].lane, operand(0), operand(operation >= Do::ADD));
+                apply(operation, terms[operands[0]].lane_type, operand(0), operand(operation >= Do::ADD));
         }
     }
     const i64 result = value_of(at, term[-1], slots);
-    return is_real_lane(term[-1].lane) ? stored<Out>(__longlong_as_double(result)) : stored<Out>(result);
+    return is_real_lane(term[-1].lane_type) ? stored<Out>(__longlong_as_double(result)) : stored<Out>(result);
 }
 #else
 template <class Place>

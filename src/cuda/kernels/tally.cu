@@ -99,7 +99,7 @@ DEVICE void count_bins(const vp_kernel_args &args, int channel, u64 *counts) {
     const u32 first_bin = SLICED ? blockIdx.x / args.channels % args.run * SHARED_COUNTS : 0;
     Histogram histogram = {0, 0, 0, &shared[threadIdx.x % copies], first_bin};
     if (!same<A, u8>) {
-        u64 bins = args.table + 24LL * channel;
+        u64 bins = args.constants + 24LL * channel;
         histogram.low = load<f64>(bins);
         histogram.shrink = load<f64>(bins + 16);
         histogram.span = load<f64>(bins + 8) * histogram.shrink - histogram.low * histogram.shrink;

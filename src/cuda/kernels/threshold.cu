@@ -22,7 +22,7 @@ COMPUTE {
     int channel = LEVELS ? (int)((u64)(cell.x + (i64)CELL_SAMPLES * channels) % channels) : 0;
     UNROLLED
     for (int i = 0; i < LEVELS; i++, channel = channel + 1 == channels ? 0 : channel + 1)
-        levels[i] = (Wide<A>)load<f64>(args.table + 8LL * channel);
+        levels[i] = (Wide<A>)load<f64>(args.constants + 8LL * channel);
     FOR_EACH_OUTPUT(row, sample, 1) {
         Wide<A> value = a.at(row, sample), level = levels[sample % (LEVELS ? LEVELS : 1)];
         out.set(row, sample, (INVERT ? value <= level : value > level) ? 255 : 0);

@@ -148,7 +148,7 @@ DEVICE void weights_from(const vp_kernel_args &args, int tap, int window, Word (
     UNROLLED
     for (int k = 0; k < PACK; k++) {
         const Sum weight = (u32)(tap + k) >= (u32)window ? 0
-                           : WEIGHTED                    ? load<Sum>(args.table + (tap + k) * sizeof(Sum))
+                           : WEIGHTED                    ? load<Sum>(args.constants + (tap + k) * sizeof(Sum))
                                                          : 1;
         UNROLLED
         for (int digit = 0; digit < DIGITS; digit++)

@@ -10,7 +10,7 @@ FILTER {
     Sum sums[OUTPUTS];
     FOR_EACH_OUTPUT(i)
         sums[i] = NO_SUM;
-    u64 weights = args.table;
+    u64 weights = args.constants;
     constexpr int AT_ONCE = rim ? 1 : 4;
     for (int line = 0; line < (IS_COLUMN ? 1 : args.window_height); line++) {
 #pragma unroll AT_ONCE

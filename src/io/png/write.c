@@ -55,8 +55,8 @@ static int64_t segment_bytes(const png_writer *writer, int64_t segment) {
     return vp_min(writer->filled - segment * SEGMENT_BYTES, SEGMENT_BYTES);
 }
 
-static vastpix_status pack_segment(void *context, int lane, int64_t segment, vastpix_error *error) {
-    (void)lane;
+static vastpix_status pack_segment(void *context, int worker, int64_t segment, vastpix_error *error) {
+    (void)worker;
     png_writer *writer = context;
     packed_segment *packed = &writer->packed[segment];
     z_stream stream = {.next_in = writer->stream + segment * SEGMENT_BYTES,

@@ -1,7 +1,7 @@
 /* CSV, TSV and plain text: a signal of f64. */
 #include "base/text.h"
 #include "base/system.h"
-#include "io/spool.h"
+#include "io/spill.h"
 #include "io/text/table.h"
 
 #include <iconv.h>
@@ -74,7 +74,7 @@ static vastpix_status convert(iconv_t converter, const vp_source *source, vp_rec
         if (in == input)
             return vp_corrupt(error, "byte %" PRId64 " starts no Unicode letter", offset);
         if (!vp_write_at(records->descriptor, output, out - output, -1))
-            return vp_spool_failed(error);
+            return vp_spill_failed(error);
         records->end += out - output;
     }
     return VASTPIX_OK;

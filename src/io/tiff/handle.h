@@ -4,7 +4,7 @@
 #define VP_TIFF_HANDLE_H
 
 #include "base/blob.h"
-#include "io/spool.h"
+#include "io/spill.h"
 
 #include <tiffio.h>
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a lane reads from a file at once, and the least that is worth a thread. */
-enum { FETCH_BYTES = 65536, BYTES_A_LANE = 256 << 10 };
+/* What a worker reads from a file at once, and the least that is worth a thread. */
+enum { FETCH_BYTES = 65536, BYTES_A_WORKER = 256 << 10 };
 
 typedef struct {
     const vp_tiff_reader *reader;
@@ -70,8 +70,8 @@ static void fill_absent(const vp_tiff_reader *reader, const vp_view *part) {
     vp_copy_view(part, &repeated);
 }
 
-static vastpix_status gather_chunk(void *context, int lane, int64_t item, vastpix_error *error) {
-    (void)lane;
+static vastpix_status gather_chunk(void *context, int worker, int64_t item, vastpix_error *error) {
+    (void)worker;
     const gathering *job = context;
     const vp_tiff_reader *reader = job->reader;
     const vp_tiff_page *page = &reader->page;
@@ -107,9 +107,9 @@ static vastpix_status read_stored(vp_tiff_reader *reader, const vp_view *view, v
             VP_TRY(vp_unpack_band(reader, error));
         rect.height = vp_min(vp_bottom(view->rect), band_end(page)) - rect.y;
         gathering job = {reader, vp_subview(view, rect), vp_chunks_over(&page->grid, rect)};
-        int64_t lanes = vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_LANE,
-                               reader->source->share.threads);
-        VP_TRY(vp_for_each((int)lanes, job.chunks.width * job.chunks.height, gather_chunk, &job, error));
+        int64_t workers = vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_WORKER,
+                                 reader->source->share.threads);
+        VP_TRY(vp_for_each((int)workers, job.chunks.width * job.chunks.height, gather_chunk, &job, error));
     }
     return VASTPIX_OK;
 }
@@ -172,9 +172,9 @@ static int64_t convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint
 static vastpix_status read_converted(vp_tiff_reader *reader, const vp_view *view, vastpix_error *error) {
     vp_tiff_page *page = &reader->page;
     int64_t pixel = vp_pixel_bytes(&page->stored), size = vp_type_size(view->type);
-    int64_t width = vp_min(view->rect.width, BYTES_A_LANE / pixel),
-            height = width < view->rect.width ? 1 : BYTES_A_LANE / pixel / width;
-    if (!page->scratch && !(page->scratch = malloc(BYTES_A_LANE)))
+    int64_t width = vp_min(view->rect.width, BYTES_A_WORKER / pixel),
+            height = width < view->rect.width ? 1 : BYTES_A_WORKER / pixel / width;
+    if (!page->scratch && !(page->scratch = malloc(BYTES_A_WORKER)))
         return vp_no_memory(error);
     for (int64_t i = 0; i < vp_piece_count(view->rect, width, height); i++) {
         vp_view stored =
@@ -196,7 +196,7 @@ static vastpix_status read_converted(vp_tiff_reader *reader, const vp_view *view
 vastpix_status vp_read_tiff_view(vp_source *source, const vp_view *view, vastpix_error *error) {
     vp_tiff_reader *reader = source->state;
     vp_tiff_page *page = &reader->page;
-    if (!page->lanes)
+    if (!page->workers)
         vp_plan_unpacking(page, source->share.threads, source->share.allowance);
     if (page->colours > VP_MIN_IS_WHITE)
         return read_converted(reader, view, error);

@@ -5,7 +5,7 @@
 
 #include "io/encoding.h"
 #include "io/source.h"
-#include "io/spool.h"
+#include "io/spill.h"
 #include "io/tiff/grid.h"
 #include "io/tiff/handle.h"
 #include "io/tiff/lab.h"
@@ -42,7 +42,7 @@ typedef struct {
 
     /* From the first read on. `units` is the grid, with large strips cut into pieces. */
     vp_grid units;
-    int lanes;
+    int workers;
     int64_t band_row, band_rows; /* in units */
     vp_stash band;
     vp_unpacker *unpackers;
@@ -91,7 +91,7 @@ static inline bool vp_is_absent(const vp_tiff_reader *reader, uint32_t number) {
 vastpix_status vp_measure_decoder(vp_tiff_reader *reader, vastpix_error *error);
 /* The memory that the page takes under any allowance. */
 int64_t vp_held_tiff_bytes(const vp_tiff_page *page);
-/* Sets the page's method for its size, and its units, lanes and band for that allowance. Returns the memory
+/* Sets the page's method for its size, and its units, workers and band for that allowance. Returns the memory
  * that they take. */
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance);
 /* Unpacks the next band. */

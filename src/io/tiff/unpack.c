@@ -17,7 +17,7 @@ enum { INPUT_BYTES = 65536, MIN_STREAMED_BYTES = 65536, DECODER_BYTES = 128 << 1
 /* A chunk, libtiff's own, and four bytes for each of its samples. */
 enum { RGBA_COPIES = 6 };
 
-/* A lane's; or, where strips are unpacked in pieces, a plane's. */
+/* A worker's; or, where strips are unpacked in pieces, a plane's. */
 struct vp_unpacker {
     vp_tiff handle;
     struct libdeflate_decompressor *inflater;
@@ -60,7 +60,7 @@ int64_t vp_held_tiff_bytes(const vp_tiff_page *page) {
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
     vp_grid *units = &page->units;
     *units = page->grid;
-    page->lanes = threads;
+    page->workers = threads;
     if (page->method == VP_IN_PLACE)
         return 0;
     int64_t limit = vp_clamp(allowance / 3, MIN_STREAMED_BYTES, max_strip_bytes);
@@ -74,14 +74,14 @@ int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance) {
         page->copies_strips = packed > limit && !page->has_low_bits_first;
         return vp_chunk_row_bytes(units) + 2 * piece_bytes + (page->copies_strips ? 0 : packed);
     }
-    /* A lane holds a packed chunk, and an unpacked one if the band is in a file. */
-    int64_t lane_bytes =
+    /* A worker holds a packed chunk, and an unpacked one if the band is in a file. */
+    int64_t worker_bytes =
         vp_mul(vp_chunk_bytes(units), page->method == VP_AS_RGBA ? RGBA_COPIES : 2 + holds_own_copy(page));
-    lane_bytes = vp_add(lane_bytes, page->decoder_bytes);
+    worker_bytes = vp_add(worker_bytes, page->decoder_bytes);
     page->band_rows = vp_band_chunk_rows(units, threads, allowance / 2);
     int64_t band_units = page->band_rows * vp_chunks_across(units) * units->planes;
-    page->lanes = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_units));
-    return vp_add(vp_mul(vp_chunk_row_bytes(units), page->band_rows), vp_mul(lane_bytes, page->lanes));
+    page->workers = (int)vp_clamp(allowance / 2 / worker_bytes, 1, vp_min(threads, band_units));
+    return vp_add(vp_mul(vp_chunk_row_bytes(units), page->band_rows), vp_mul(worker_bytes, page->workers));
 }
 
 int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit) {
@@ -282,23 +282,23 @@ static vastpix_status convert_chunk(const vp_tiff_reader *reader, vp_unpacker *u
     return VASTPIX_OK;
 }
 
-static vastpix_status unpack_unit(void *context, int lane, int64_t item, vastpix_error *error) {
+static vastpix_status unpack_unit(void *context, int worker, int64_t item, vastpix_error *error) {
     const vp_tiff_reader *reader = context;
     const vp_tiff_page *page = &reader->page;
     const vp_grid *units = &page->units;
     int64_t place = item / units->planes, across = vp_chunks_across(units);
     vp_chunk unit = {place % across, page->band_row + place / across, (int)(item % units->planes)};
-    vp_unpacker *unpacker = &page->unpackers[goes_in_pieces(page) ? unit.plane : lane];
-    if (page->band.spooled && !vp_grow_blob(&unpacker->unit, vp_chunk_bytes(units)))
+    vp_unpacker *unpacker = &page->unpackers[goes_in_pieces(page) ? unit.plane : worker];
+    if (page->band.spilled && !vp_grow_blob(&unpacker->unit, vp_chunk_bytes(units)))
         return vp_no_memory(error);
-    uint8_t *to = page->band.spooled ? unpacker->unit.data : page->band.memory + vp_unit_offset(page, unit);
+    uint8_t *to = page->band.spilled ? unpacker->unit.data : page->band.memory + vp_unit_offset(page, unit);
     if (goes_in_pieces(page))
         VP_TRY(unpack_piece(reader, unpacker, unit, to, error));
     else if (!vp_is_absent(reader, vp_chunk_number(units, unit)))
         VP_TRY((page->method == VP_AS_RGBA         ? convert_chunk
                 : page->method == VP_BY_LIBDEFLATE ? inflate_chunk
                                                    : decode_chunk)(reader, unpacker, unit, to, error));
-    if (!page->band.spooled)
+    if (!page->band.spilled)
         return VASTPIX_OK;
     return vp_stash_put(&page->band, vp_unit_offset(page, unit), to,
                         vp_chunk_rect(units, unit).height * units->row_bytes, error);
@@ -317,12 +317,12 @@ static vastpix_status map_copy(vp_tiff_reader *reader, vastpix_error *error) {
     VP_TRY(status);
     void *mapping = mmap(NULL, copier.length, PROT_READ, MAP_SHARED, page->copy.descriptor, 0);
     page->mapping = mapping == MAP_FAILED ? NULL : mapping;
-    return page->mapping ? VASTPIX_OK : vp_spool_failed(error);
+    return page->mapping ? VASTPIX_OK : vp_spill_failed(error);
 }
 
 static vastpix_status start_unpacking(vp_tiff_reader *reader, vastpix_error *error) {
     vp_tiff_page *page = &reader->page;
-    int count = goes_in_pieces(page) ? page->grid.planes : page->lanes;
+    int count = goes_in_pieces(page) ? page->grid.planes : page->workers;
     if (!(page->unpackers = calloc(count, sizeof *page->unpackers)))
         return vp_no_memory(error);
     page->unpacker_count = count;
@@ -341,7 +341,7 @@ vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error) {
     else
         VP_TRY(start_unpacking(reader, error));
     int64_t rows = vp_min(page->band_rows, vp_chunks_down(&page->units) - page->band_row);
-    VP_TRY(vp_for_each(page->lanes, rows * vp_chunks_across(&page->units) * page->units.planes, unpack_unit,
+    VP_TRY(vp_for_each(page->workers, rows * vp_chunks_across(&page->units) * page->units.planes, unpack_unit,
                        reader, error));
     if (page->mapping)
         madvise(page->mapping, reader->handle.length, MADV_DONTNEED);

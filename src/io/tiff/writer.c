@@ -3,7 +3,7 @@
 #include "io/tiff/writer.h"
 
 #include "base/pool.h"
-#include "io/spool.h"
+#include "io/spill.h"
 #include "io/tiff/exif.h"
 #include "io/tiff/pack.h"
 #include "io/tiff/tags.h"
@@ -16,15 +16,15 @@ static const int64_t min_tiled_pixels = 16 * VP_MIB, strip_bytes = 128 * VP_KIB,
 enum {
     TILE_SIDE = 256,
     MIN_TILE_SIDE = 16,
-    CHUNKS_A_LANE = 8,
+    CHUNKS_A_WORKER = 8,
     PACKER_BYTES = 1 << 20,
-    BYTES_A_LANE = 256 << 10
+    BYTES_A_WORKER = 256 << 10
 };
 
 typedef struct {
     vp_packer packer;
     vp_blob chunk; /* for a band that is in a file */
-} lane_state;
+} worker_state;
 
 typedef struct {
     vp_sink *sink;
@@ -33,8 +33,8 @@ typedef struct {
     vp_grid grid;
     int predictor; /* 0 until it is chosen */
 
-    int lane_count;
-    lane_state *lanes;
+    int worker_count;
+    worker_state *workers;
     int64_t batch_size, batch_start; /* chunks are packed a batch at a time */
     vp_packed_chunk *batch;
     int64_t band_row, band_rows;
@@ -43,16 +43,16 @@ typedef struct {
 } tiff_writer;
 
 static void free_page(tiff_writer *writer) {
-    for (int i = 0; writer->lanes && i < writer->lane_count; i++) {
-        vp_free_packer(&writer->lanes[i].packer);
-        free(writer->lanes[i].chunk.data);
+    for (int i = 0; writer->workers && i < writer->worker_count; i++) {
+        vp_free_packer(&writer->workers[i].packer);
+        free(writer->workers[i].chunk.data);
     }
     for (int64_t i = 0; writer->batch && i < writer->batch_size; i++)
         free(writer->batch[i].buffer.data);
-    free(writer->lanes);
+    free(writer->workers);
     free(writer->batch);
     vp_close_stash(&writer->band);
-    writer->lanes = NULL;
+    writer->workers = NULL;
     writer->batch = NULL;
 }
 
@@ -80,19 +80,19 @@ static int64_t plan_packing(tiff_writer *writer, int64_t allowance) {
     bool packs = writer->compression != VP_UNCOMPRESSED;
     writer->band_rows = packs ? vp_band_chunk_rows(grid, threads, allowance / 2) : 1;
     int64_t band_chunks = writer->band_rows * vp_chunks_across(grid);
-    int64_t lane_bytes =
-        packs ? PACKER_BYTES + vp_chunk_bytes(grid) * (2 + CHUNKS_A_LANE) : vp_chunk_bytes(grid);
-    writer->lane_count = (int)vp_clamp(allowance / 2 / lane_bytes, 1, vp_min(threads, band_chunks));
-    writer->batch_size = writer->lane_count > 1 ? writer->lane_count * CHUNKS_A_LANE : 1;
-    return vp_chunk_row_bytes(grid) * writer->band_rows + lane_bytes * writer->lane_count;
+    int64_t worker_bytes =
+        packs ? PACKER_BYTES + vp_chunk_bytes(grid) * (2 + CHUNKS_A_WORKER) : vp_chunk_bytes(grid);
+    writer->worker_count = (int)vp_clamp(allowance / 2 / worker_bytes, 1, vp_min(threads, band_chunks));
+    writer->batch_size = writer->worker_count > 1 ? writer->worker_count * CHUNKS_A_WORKER : 1;
+    return vp_chunk_row_bytes(grid) * writer->band_rows + worker_bytes * writer->worker_count;
 }
 
 static vastpix_status start_packing(tiff_writer *writer, vastpix_error *error) {
     int64_t allowance = writer->sink->share.allowance;
     plan_packing(writer, allowance);
-    writer->lanes = calloc(writer->lane_count, sizeof *writer->lanes);
+    writer->workers = calloc(writer->worker_count, sizeof *writer->workers);
     writer->batch = calloc(writer->batch_size, sizeof *writer->batch);
-    if (!writer->lanes || !writer->batch)
+    if (!writer->workers || !writer->batch)
         return vp_no_memory(error);
     return vp_open_stash(&writer->band, vp_chunk_row_bytes(&writer->grid) * writer->band_rows,
                          vp_max(allowance, vp_chunk_bytes(&writer->grid)), error);
@@ -104,45 +104,45 @@ static vp_chunk chunk_in_band(const tiff_writer *writer, int64_t index) {
     return (vp_chunk){index % across, writer->band_row + index / across, 0};
 }
 
-/* A chunk as it is stored, in the band's memory or else the lane's. */
-static vastpix_status chunk_view(tiff_writer *writer, int lane, int64_t index, vp_view *view,
+/* A chunk as it is stored, in the band's memory or else the worker's. */
+static vastpix_status chunk_view(tiff_writer *writer, int worker, int64_t index, vp_view *view,
                                  vastpix_error *error) {
     const vp_grid *grid = &writer->grid;
     vp_chunk chunk = chunk_in_band(writer, index);
-    vp_blob *own = &writer->lanes[lane].chunk;
-    if (writer->band.spooled && !vp_grow_blob(own, vp_chunk_bytes(grid)))
+    vp_blob *own = &writer->workers[worker].chunk;
+    if (writer->band.spilled && !vp_grow_blob(own, vp_chunk_bytes(grid)))
         return vp_no_memory(error);
     vp_rect rect = vp_chunk_rect(grid, chunk);
     *view = vp_packed_view(
-        writer->band.spooled ? own->data : writer->band.memory + index * vp_chunk_bytes(grid),
+        writer->band.spilled ? own->data : writer->band.memory + index * vp_chunk_bytes(grid),
         &writer->sink->shape, (vp_rect){rect.x, rect.y, grid->chunk_width, vp_stored_rows(grid, chunk)}, 0);
     return VASTPIX_OK;
 }
 
-static vastpix_status take_in(void *context, int lane, int64_t item, vastpix_error *error) {
+static vastpix_status take_in(void *context, int worker, int64_t item, vastpix_error *error) {
     tiff_writer *writer = context;
     const vp_metadata *metadata = &writer->sink->metadata;
     vp_rect chunks = vp_chunks_over(&writer->grid, writer->rows.rect);
     int64_t index = (chunks.y - writer->band_row + item / chunks.width) * vp_chunks_across(&writer->grid) +
                     chunks.x + item % chunks.width;
     vp_view chunk;
-    VP_TRY(chunk_view(writer, lane, index, &chunk, error));
+    VP_TRY(chunk_view(writer, worker, index, &chunk, error));
     vp_view to = vp_subview(&chunk, vp_intersect(chunk.rect, writer->rows.rect)),
             from = vp_subview(&writer->rows, to.rect);
     int64_t bytes = (to.rect.height - 1) * to.row_stride + to.rect.width * to.pixel_stride;
     vp_copy_view(&to, &from);
     if (metadata->no_data_is_nan)
         vp_nan_to_no_data(&to, metadata->no_data);
-    if (!writer->band.spooled)
+    if (!writer->band.spilled)
         return VASTPIX_OK;
     return vp_stash_put(&writer->band, index * vp_chunk_bytes(&writer->grid) + (to.data - chunk.data),
                         to.data, bytes, error);
 }
 
-static vastpix_status complete_chunk(tiff_writer *writer, int lane, int64_t index, vp_view *chunk,
+static vastpix_status complete_chunk(tiff_writer *writer, int worker, int64_t index, vp_view *chunk,
                                      vastpix_error *error) {
-    VP_TRY(chunk_view(writer, lane, index, chunk, error));
-    if (writer->band.spooled)
+    VP_TRY(chunk_view(writer, worker, index, chunk, error));
+    if (writer->band.spilled)
         VP_TRY(vp_stash_get(&writer->band, index * vp_chunk_bytes(&writer->grid), chunk->data,
                             chunk->row_stride * chunk->rect.height, error));
     vp_rect padding[4];
@@ -152,11 +152,11 @@ static vastpix_status complete_chunk(tiff_writer *writer, int lane, int64_t inde
     return VASTPIX_OK;
 }
 
-static vastpix_status pack(void *context, int lane, int64_t item, vastpix_error *error) {
+static vastpix_status pack(void *context, int worker, int64_t item, vastpix_error *error) {
     tiff_writer *writer = context;
     vp_view chunk;
-    VP_TRY(complete_chunk(writer, lane, writer->batch_start + item, &chunk, error));
-    return vp_pack_chunk(&writer->lanes[lane].packer, &chunk, writer->compression, writer->predictor,
+    VP_TRY(complete_chunk(writer, worker, writer->batch_start + item, &chunk, error));
+    return vp_pack_chunk(&writer->workers[worker].packer, &chunk, writer->compression, writer->predictor,
                          &writer->batch[item], error);
 }
 
@@ -207,7 +207,7 @@ static vastpix_status write_packed_chunks(tiff_writer *writer, int64_t count, va
         VP_TRY(choose_predictor(writer, error));
     for (writer->batch_start = 0; writer->batch_start < count; writer->batch_start += writer->batch_size) {
         int64_t size = vp_min(writer->batch_size, count - writer->batch_start);
-        VP_TRY(vp_for_each(writer->lane_count, size, pack, writer, error));
+        VP_TRY(vp_for_each(writer->worker_count, size, pack, writer, error));
         for (int64_t i = 0; i < size; i++)
             VP_TRY(write_chunk(writer, writer->batch_start + i, writer->batch[i].data, writer->batch[i].bytes,
                                error));
@@ -225,7 +225,7 @@ static vastpix_status write_band(tiff_writer *writer, vastpix_error *error) {
 
 static vastpix_status write_view(vp_sink *sink, const vp_view *view, vastpix_error *error) {
     tiff_writer *writer = sink->state;
-    if (!writer->lanes)
+    if (!writer->workers)
         VP_TRY(start_packing(writer, error));
     for (vp_rect rect = view->rect; rect.y < vp_bottom(view->rect); rect.y += rect.height) {
         int64_t band_end =
@@ -233,9 +233,9 @@ static vastpix_status write_view(vp_sink *sink, const vp_view *view, vastpix_err
         rect.height = vp_min(vp_bottom(view->rect), band_end) - rect.y;
         writer->rows = vp_subview(view, rect);
         vp_rect chunks = vp_chunks_over(&writer->grid, rect);
-        int64_t lanes =
-            vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_LANE, writer->lane_count);
-        VP_TRY(vp_for_each((int)lanes, chunks.width * chunks.height, take_in, writer, error));
+        int64_t workers =
+            vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_WORKER, writer->worker_count);
+        VP_TRY(vp_for_each((int)workers, chunks.width * chunks.height, take_in, writer, error));
         if (vp_bottom(rect) == band_end && vp_right(rect) == sink->shape.width)
             VP_TRY(write_band(writer, error));
     }

@@ -1,6 +1,6 @@
 /* Temporary files, for arrays that a job needs again but that do not fit its budget. */
-#ifndef VP_SPOOL_H
-#define VP_SPOOL_H
+#ifndef VP_SPILL_H
+#define VP_SPILL_H
 
 #include "base/error.h"
 
@@ -8,18 +8,18 @@
 vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error);
 
 /* The error for a use of one that failed with errno. */
-vastpix_status vp_spool_failed(vastpix_error *error);
+vastpix_status vp_spill_failed(vastpix_error *error);
 
 /* Bytes that a codec has to put aside: in memory if they fit its allowance, else in a temporary file. Starts
  * zeroed. Threads may use different parts at once. */
 typedef struct {
     uint8_t *memory;
-    bool spooled;
+    bool spilled;
     int descriptor;
 } vp_stash;
 
 static inline bool vp_stash_is_open(const vp_stash *stash) {
-    return stash->memory || stash->spooled;
+    return stash->memory || stash->spilled;
 }
 
 vastpix_status vp_open_stash(vp_stash *stash, int64_t bytes, int64_t allowance, vastpix_error *error);

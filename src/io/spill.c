@@ -1,4 +1,4 @@
-#include "io/spool.h"
+#include "io/spill.h"
 
 #include "base/system.h"
 
@@ -16,7 +16,7 @@ static const char *temporary_folder(void) {
     return chosen ? chosen : access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 }
 
-vastpix_status vp_spool_failed(vastpix_error *error) {
+vastpix_status vp_spill_failed(vastpix_error *error) {
     const char *cause = strerror(errno ? errno : EIO);
     return vp_fail(
         error, VASTPIX_ERROR_FILE,
@@ -31,7 +31,7 @@ vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error) {
     vp_fill_standard_descriptors();
     *descriptor = mkostemp(path, O_CLOEXEC);
     if (*descriptor < 0)
-        return vp_spool_failed(error);
+        return vp_spill_failed(error);
     unlink(path);
     return VASTPIX_OK;
 }
@@ -40,28 +40,28 @@ vastpix_status vp_open_stash(vp_stash *stash, int64_t bytes, int64_t allowance, 
     if (bytes <= allowance)
         return (stash->memory = vp_alloc(bytes)) ? VASTPIX_OK : vp_no_memory(error);
     VP_TRY(vp_temporary_file(&stash->descriptor, error));
-    stash->spooled = true;
-    return ftruncate(stash->descriptor, bytes) ? vp_spool_failed(error) : VASTPIX_OK;
+    stash->spilled = true;
+    return ftruncate(stash->descriptor, bytes) ? vp_spill_failed(error) : VASTPIX_OK;
 }
 
 vastpix_status vp_stash_put(const vp_stash *stash, int64_t offset, const void *data, int64_t bytes,
                             vastpix_error *error) {
-    if (stash->spooled)
-        return vp_write_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spool_failed(error);
+    if (stash->spilled)
+        return vp_write_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spill_failed(error);
     memcpy(stash->memory + offset, data, bytes);
     return VASTPIX_OK;
 }
 
 vastpix_status vp_stash_get(const vp_stash *stash, int64_t offset, void *data, int64_t bytes,
                             vastpix_error *error) {
-    if (stash->spooled)
-        return vp_read_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spool_failed(error);
+    if (stash->spilled)
+        return vp_read_at(stash->descriptor, data, bytes, offset) ? VASTPIX_OK : vp_spill_failed(error);
     memcpy(data, stash->memory + offset, bytes);
     return VASTPIX_OK;
 }
 
 void vp_close_stash(vp_stash *stash) {
-    if (stash->spooled)
+    if (stash->spilled)
         close(stash->descriptor);
     free(stash->memory);
     *stash = (vp_stash){0};
