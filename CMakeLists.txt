@@ -65,11 +65,10 @@ add_codec(JPEG "libjpeg-dev and libexif-dev" JPEG::JPEG exif)
 add_codec(TIFF "libtiff-dev 4.5 or later, and libdeflate-dev" TIFF::TIFF deflate ZLIB::ZLIB)
 add_codec(WAV libsndfile1-dev sndfile)
 
-file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*.cu src/cuda/kernels/*.cuh src/cuda/kernels/*.h)
+file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*.cu* src/cuda/kernels/*.h src/steps/*/gpu/*)
 add_custom_command(
   OUTPUT kernel_files.c
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/cuda/kernels -DOUTPUT=kernel_files.c
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=kernel_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${kernel_files} cmake/embed.cmake
   VERBATIM)
 
@@ -81,7 +80,7 @@ function(add_objects name)
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/io/*/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/io/*/*.c src/steps/*/*.c)
 if(NOT have_TIFF)
   list(FILTER sources EXCLUDE REGEX "/src/io/tiff/")
 endif()
@@ -91,8 +90,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64
   target_compile_options(core PRIVATE -mstringop-strategy=libcall)
 endif()
 
-add_executable(write_networks EXCLUDE_FROM_ALL src/cpu/generate/write_networks.c src/steps/network.c src/base/arena.c
-                              src/base/sample.c src/base/text.c src/base/view.c src/base/error.c src/base/letters.c)
+add_executable(write_networks EXCLUDE_FROM_ALL src/steps/median/generate/write_networks.c src/steps/median/network.c
+               src/base/arena.c src/base/sample.c src/base/text.c src/base/view.c src/base/error.c src/base/letters.c)
 target_include_directories(write_networks PRIVATE include src)
 target_link_libraries(write_networks PRIVATE Threads::Threads m)
 set(networks signal_networks.inc square_networks.inc)
@@ -100,9 +99,9 @@ add_custom_command(OUTPUT ${networks} COMMAND write_networks ${networks} DEPENDS
 add_custom_target(networks DEPENDS ${networks})
 
 # The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
-file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c src/steps/*/cpu/*.c)
 # Straight-line code gains nothing from the slower passes.
-set_source_files_properties(src/cpu/kernels/compiled_networks.c src/cpu/kernels/median_square.c
+set_source_files_properties(src/steps/median/cpu/compiled_networks.c src/steps/median/cpu/square.c
                             PROPERTIES COMPILE_OPTIONS -O1)
 macro(add_instruction_set name bytes)
   add_objects(kernels_${name} ${cpu_kernels})

@@ -1,8 +1,8 @@
-# Writes OUTPUT, a C file that defines vp_kernel_files from the files in FOLDER.
-file(GLOB files "${FOLDER}/*.cu" "${FOLDER}/*.cuh" "${FOLDER}/*.h")
+# Writes OUTPUT, a C file that defines vp_kernel_files from FILES. They include each other by bare names, so no two
+# may have the same.
 set(arrays "")
 set(entries "")
-foreach(file IN LISTS files)
+foreach(file IN LISTS FILES)
   get_filename_component(name "${file}" NAME)
   string(MAKE_C_IDENTIFIER "${name}" symbol)
   file(READ "${file}" bytes HEX)

@@ -3,7 +3,7 @@
 #define TEST_CASES_H
 
 #include "base/text.h"
-#include "steps/step.h"
+#include "op/step.h"
 #include "support.h"
 
 /* How many values a step's choice parameter has; 1 if it has no such parameter. */

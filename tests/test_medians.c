@@ -1,7 +1,7 @@
 /* Every method of median and percentile against the scalar reference, byte for byte. */
 #include "cases.h"
 #include "plan/graph.h"
-#include "plan/median_choice.h"
+#include "steps/median/choice.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "api/call.h"
 #include "cpu/cpu.h"
 #include "engine/phases.h"
-#include "engine/seams.h"
+#include "steps/regions/forest.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "cpu/blocks.h"
 
-#include "steps/border.h"
-#include "steps/morphology.h"
-#include "steps/weighted.h"
+#include "op/border.h"
+#include "steps/morphology/morphology.h"
+#include "steps/weighted/weighted.h"
 
 #include <string.h>
 

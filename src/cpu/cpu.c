@@ -2,10 +2,10 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "cpu/median.h"
-#include "cpu/wavelet.h"
-#include "steps/morphology.h"
-#include "steps/weighted.h"
+#include "steps/median/cpu_median.h"
+#include "steps/morphology/morphology.h"
+#include "steps/wavelet/cpu_wavelet.h"
+#include "steps/weighted/weighted.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cuda/nvrtc.h"
-#include "steps/network.h"
+#include "steps/median/network.h"
 
 enum { VP_MAX_DEFINES = 32 };
 

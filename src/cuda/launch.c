@@ -1,7 +1,7 @@
 /* What all launches share, and the two kernels that are no step: tallies and copies. */
 #include "cuda/launch.h"
 
-#include "steps/border.h"
+#include "op/border.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Each step's kernel, and the shape of its cells. */
-#include "cuda/median.h"
 #include "cuda/windows.h"
-#include "steps/gradient.h"
-#include "steps/regions.h"
+#include "steps/gradient/gradient.h"
+#include "steps/median/gpu.h"
+#include "steps/regions/regions.h"
 
 #include <stdio.h>
 

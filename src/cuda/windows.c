@@ -1,9 +1,9 @@
 #include "cuda/windows.h"
 
-#include "cuda/formula.h"
-#include "steps/lbp.h"
-#include "steps/morphology.h"
-#include "steps/weighted.h"
+#include "steps/expr/gpu_text.h"
+#include "steps/lbp/lbp.h"
+#include "steps/morphology/morphology.h"
+#include "steps/weighted/weighted.h"
 
 #include <string.h>
 

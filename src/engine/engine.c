@@ -1,7 +1,7 @@
 #include "base/system.h"
 #include "engine/run.h"
 #include "io/spill.h"
-#include "steps/threshold.h"
+#include "steps/threshold/threshold.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* What steps need to know of a whole array. Otsu's levels take one sweep for each channel's range, then as
  * many for the histograms as it takes to fit them into the workers' tables. */
 #include "engine/run.h"
-#include "steps/threshold.h"
+#include "steps/threshold/threshold.h"
 
 typedef struct {
     vp_run *run;

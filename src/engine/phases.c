@@ -1,8 +1,8 @@
 #include "engine/phases.h"
 
 #include "base/system.h"
-#include "steps/threshold.h"
-#include "steps/wavelet.h"
+#include "steps/threshold/threshold.h"
+#include "steps/wavelet/wavelet.h"
 
 #include <stdlib.h>
 #include <string.h>

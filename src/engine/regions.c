@@ -1,7 +1,7 @@
 /* A pass that weighs regions. A first sweep hands the links of every tile's rim to the seams; a second tells
  * each tile which of its rim's regions are kept. Only rims ever leave the backend's memory. */
 #include "engine/run.h"
-#include "engine/seams.h"
+#include "steps/regions/forest.h"
 
 #include <pthread.h>
 

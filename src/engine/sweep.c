@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "base/system.h"
 #include "engine/run.h"
-#include "steps/wavelet.h"
+#include "steps/wavelet/wavelet.h"
 
 #include <math.h>
 

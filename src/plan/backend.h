@@ -4,8 +4,8 @@
 #define VP_BACKEND_H
 
 #include "plan/plan.h"
-#include "steps/otsu.h"
-#include "steps/range.h"
+#include "steps/range/range.h"
+#include "steps/threshold/otsu.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "plan/graph.h"
 
-#include "steps/gradient.h"
-#include "steps/morphology.h"
-#include "steps/wavelet.h"
-#include "steps/weighted.h"
+#include "steps/gradient/gradient.h"
+#include "steps/morphology/morphology.h"
+#include "steps/wavelet/wavelet.h"
+#include "steps/weighted/weighted.h"
 
 #include <math.h>
 

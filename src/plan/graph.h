@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "plan/pipeline.h"
-#include "steps/range.h"
-#include "steps/regions.h"
+#include "steps/range/range.h"
+#include "steps/regions/regions.h"
 
 enum { VP_NO_NODE = -1 };
 

@@ -2,7 +2,7 @@
 #ifndef VP_PIPELINE_H
 #define VP_PIPELINE_H
 
-#include "steps/step.h"
+#include "op/step.h"
 
 enum { VP_MAX_STAGES = 256 };
 

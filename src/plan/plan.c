@@ -2,7 +2,7 @@
 #include "plan/plan.h"
 
 #include "plan/tiling.h"
-#include "steps/otsu.h"
+#include "steps/threshold/otsu.h"
 
 #include <inttypes.h>
 

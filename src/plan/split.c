@@ -1,6 +1,6 @@
 #include "plan/split.h"
 
-#include "steps/threshold.h"
+#include "steps/threshold/threshold.h"
 
 #include <stdlib.h>
 

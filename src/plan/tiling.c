@@ -1,7 +1,7 @@
 #include "plan/tiling.h"
 
-#include "steps/range.h"
-#include "steps/threshold.h"
+#include "steps/range/range.h"
+#include "steps/threshold/threshold.h"
 
 #include <math.h>
 

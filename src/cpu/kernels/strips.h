@@ -4,7 +4,7 @@
 #define VP_STRIPS_H
 
 #include "cpu/kernels/vector.h"
-#include "steps/window.h"
+#include "op/window.h"
 
 /* Widths are in samples, and at least VP_MAX_VECTOR. The copy's rows are `in_width` apart. */
 typedef struct {

@@ -1,0 +1,152 @@
+/* From a parameter's text to its field in vp_params. */
+#include "base/number.h"
+#include "base/text.h"
+#include "op/step.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static vastpix_status parse_choice(const vp_param *param, const char *text, int *choice,
+                                   vastpix_error *error) {
+    char names[128], *rest = names;
+    snprintf(names, sizeof names, "%s", param->info.values);
+    vp_speller speller = {.word = text};
+    for (int index = 0; rest; index++) {
+        const char *name = strsep(&rest, "|");
+        if (!strcmp(name, text)) {
+            *choice = index;
+            return VASTPIX_OK;
+        }
+        vp_speller_offer(&speller, name);
+    }
+    return vp_usage(error, "%s=%.100s is not valid; %s (%s=%s)", param->info.name, text,
+                    vp_speller_hint(&speller), param->info.name, param->info.values);
+}
+
+/* Leading digits as a number, saturating; 0 if there are none. */
+static int64_t parse_count(const char *text, char **end) {
+    *end = (char *)text;
+    return vp_is_digit(*text) ? strtoll(text, end, 10) : 0;
+}
+
+static bool parse_window(const char *text, vp_window *window) {
+    char *end;
+    *window = (vp_window){parse_count(text, &end), 0};
+    if ((*end == 'x' || *end == 'X') && !(window->height = parse_count(end + 1, &end)))
+        return false;
+    return window->width > 0 && !*end;
+}
+
+/* The finite number before the next of `separators`, to which `text` is moved. Spaces may surround it. */
+static bool take_number(const char **text, const char *separators, double *value) {
+    char number[2 * VP_NUMBER_LENGTH];
+    const char *start = *text + strspn(*text, " ");
+    size_t length = strcspn(start, separators);
+    *text = start + length;
+    while (length && start[length - 1] == ' ')
+        length--;
+    if (length >= sizeof number)
+        return false;
+    memcpy(number, start, length);
+    number[length] = '\0';
+    return vp_parse_number(number, value) && isfinite(*value);
+}
+
+const char *vp_parse_matrix(const char *text, vp_window *size, double *values) {
+    *size = (vp_window){0, 0};
+    for (int64_t count = 1;; count++, text++) {
+        double value;
+        if (!take_number(&text, ",/", &value))
+            return "finite numbers, with ',' between them and '/' between rows";
+        if (values)
+            values[count - 1] = value;
+        if (*text == ',')
+            continue;
+        size->width = size->height++ ? size->width : count;
+        if (count != size->width * size->height)
+            return "rows of one length ('/' ends a row; scale= takes a common factor)";
+        if (!*text)
+            return NULL;
+    }
+}
+
+static bool parse_range(const char *text, vp_range *range) {
+    return take_number(&text, ",", &range->low) && *text++ && take_number(&text, "", &range->high) &&
+           range->low < range->high;
+}
+
+static vastpix_status check_formula(const char *text, vastpix_error *error) {
+    vp_arena arena;
+    vp_formula unused;
+    vp_arena_init(&arena);
+    vastpix_status status = vp_compile_formula(text, NULL, &arena, &unused, error);
+    vp_arena_clear(&arena);
+    return status;
+}
+
+vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
+                              vastpix_error *error) {
+    void *field = (char *)params + param->offset;
+    const char *wanted = NULL;
+    switch (param->kind) {
+    case VP_PARAM_CHOICE: return parse_choice(param, text, field, error);
+    case VP_PARAM_COUNT: {
+        char *end;
+        int64_t count = parse_count(text, &end);
+        if (*end || count < 1 || count > param->limit)
+            return vp_usage(error, "%s=%.100s is not valid; give a whole number from 1 to the limit of %d",
+                            param->info.name, text, param->limit);
+        *(int *)field = (int)count;
+        break;
+    }
+    case VP_PARAM_NUMBER: wanted = vp_parse_number(text, field) ? NULL : "a number such as 2 or -0.5"; break;
+    case VP_PARAM_FINITE:
+        wanted = vp_parse_number(text, field) && isfinite(*(double *)field) ? NULL : "a finite number";
+        break;
+    case VP_PARAM_PERCENT:
+        wanted = vp_parse_number(text, field) && *(double *)field >= 0 && *(double *)field <= 100
+                     ? NULL
+                     : "a number from 0 to 100";
+        break;
+    case VP_PARAM_POSITIVE:
+        wanted = vp_parse_number(text, field) && isfinite(*(double *)field) && *(double *)field > 0
+                     ? NULL
+                     : "a finite number above 0";
+        break;
+    case VP_PARAM_SAMPLES: {
+        char *end;
+        *(int64_t *)field = vp_min(parse_count(text, &end), VP_HUGE);
+        wanted = *end ? "a whole number of samples" : NULL;
+        break;
+    }
+    case VP_PARAM_RANGE:
+        wanted = parse_range(text, field) ? NULL : "LO,HI: finite numbers, the lower first";
+        break;
+    case VP_PARAM_MATRIX:
+        *(const char **)field = text;
+        wanted = vp_parse_matrix(text, &params->size, NULL);
+        break;
+    case VP_PARAM_FORMULA: return check_formula(*(const char **)field = text, error);
+    case VP_PARAM_WINDOW: wanted = parse_window(text, field) ? NULL : "N or WxH, whole numbers from 1"; break;
+    case VP_PARAM_LEVEL: {
+        vp_level *level = field;
+        level->otsu = !strcmp(text, "otsu");
+        if (!level->otsu && (!vp_parse_number(text, &level->value) || isnan(level->value)))
+            wanted = "otsu or a number";
+        break;
+    }
+    case VP_PARAM_OPERAND: break;
+    }
+    return wanted ? vp_usage(error, "%s=%.100s is not valid; give %s", param->info.name, text, wanted)
+                  : VASTPIX_OK;
+}
+
+void vp_default_params(const vp_step *step, vp_params *params) {
+    *params = (vp_params){.type = VP_TYPE_UNSET};
+    vastpix_error unused;
+    for (const vp_param *param = step->params; param->info.name; param++)
+        if (param->info.default_value)
+            vp_parse_param(param, param->info.default_value, params, &unused);
+}

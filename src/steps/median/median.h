@@ -1,0 +1,51 @@
+/* What the kernels of median and percentile share. A median is the percentile 50, which may average. */
+#ifndef VP_MEDIAN_H
+#define VP_MEDIAN_H
+
+#include "op/window.h"
+
+/* The ways to compute them. plan/median_choice.c says where each is used. */
+typedef enum {
+    VP_ANY_METHOD,
+    VP_DIRECT_NETWORK,
+    VP_TILED_NETWORK,
+    VP_HISTOGRAMS,
+    VP_SLIDING_RANKS,
+    VP_BIT_PLANES,
+    VP_SORTED_RUNS,
+    VP_SORTED_SWEEP,
+    VP_WAVELET_MATRIX,
+    VP_METHOD_COUNT
+} vp_median_method;
+
+extern const char *const vp_median_method_names[VP_METHOD_COUNT];
+
+static inline bool vp_is_rank_filter(const vp_op *op) {
+    return op->step->id == VP_STEP_median || op->step->id == VP_STEP_percentile;
+}
+
+/* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. */
+static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
+    return vp_min(count - 1, (int64_t)((double)count * op->params.q / 100));
+}
+
+/* True if a full window has two middle samples to average. */
+static inline bool vp_median_averages(const vp_op *op) {
+    return op->params.even == VP_EVEN_MEAN && vp_window_area(op) % 2 == 0;
+}
+
+static inline bool vp_omits_nan(const vp_op *op) {
+    return op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type);
+}
+
+/* True if windows can have fewer samples than their area. */
+static inline bool vp_may_have_gaps(const vp_op *op) {
+    return op->params.border == VP_SHRINK || vp_omits_nan(op);
+}
+
+/* True if any window, full or with gaps, can have two middle samples to average. */
+static inline bool vp_may_average(const vp_op *op) {
+    return vp_median_averages(op) || (op->params.even == VP_EVEN_MEAN && vp_may_have_gaps(op));
+}
+
+#endif

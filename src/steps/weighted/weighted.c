@@ -1,0 +1,311 @@
+#include "steps/weighted/weighted.h"
+
+#include "base/elementary.h"
+#include "op/reference.h"
+
+#include <float.h>
+#include <math.h>
+
+/* OpenCV's taps for bytes have 8 binary places. In a longer window most would round to 0 or 1, as a comb. */
+enum { BYTE_TAP_PLACES = 8, MAX_BYTE_TAP_SIDE = 13 };
+/* Fine taps fit i16. A row's sum keeps 6 places, so that two of them fit i16 too; and every sum fits i32. */
+enum { KEPT_ROW_PLACES = 6, MAX_SUM_PLACES = 23 };
+/* Longer sums in f32 could be wrong by more than a half in a 16-bit sample. */
+enum { MAX_SINGLE_SIDE = 127 };
+
+static double largest_magnitude(vastpix_type type) {
+    return fmax(vp_type_max(type), -vp_type_min(type));
+}
+
+static vastpix_type real_sum_type(const vp_op *op) {
+    bool fits = vp_common_type(op->input.type, VASTPIX_F32) == VASTPIX_F32 &&
+                vp_common_type(op->output.type, VASTPIX_F32) == VASTPIX_F32;
+    return fits && vp_max(op->params.size.width, op->params.size.height) <= MAX_SINGLE_SIDE ? VASTPIX_F32
+                                                                                            : VASTPIX_F64;
+}
+
+/* `weights` is packed in place into the sums' type, and becomes the table. */
+static void set_constants(vp_op *op, double *weights, int64_t count) {
+    int64_t size = vp_type_size(op->sums.type);
+    for (int64_t i = 0; i < count; i++)
+        vp_store(op->sums.type, (uint8_t *)weights + i * size, weights[i]);
+    op->constants = weights;
+    op->constant_bytes = count * size;
+}
+
+static double add_product(const vp_op *op, double sum, double weight, double sample) {
+    bool single = op->sums.type == VASTPIX_F32;
+    return vp_rounded(single, sum + vp_rounded(single, weight * sample));
+}
+
+static double shifted(double sum, int places) {
+    return places ? floor(ldexp(sum, -places) + 0.5) : sum;
+}
+
+static double smoothed_at(const vp_task *task, vp_point at) {
+    const vp_op *op = task->op;
+    vp_rect window = vp_window_rect(op);
+    int64_t column_weights = window.width > 1 ? window.width : 0;
+    double sum = -0.0;
+    for (int64_t y = 0; y < window.height; y++) {
+        double row = -0.0;
+        for (int64_t x = 0; x < window.width; x++)
+            row = add_product(op, row, window.width > 1 ? vp_weight(op, x) : 1,
+                              vp_neighbour(task, at, window.x + x, window.y + y));
+        sum = add_product(op, sum, window.height > 1 ? vp_weight(op, column_weights + y) : 1,
+                          shifted(row, op->sums.row_shift));
+    }
+    if (op->sums.shift)
+        return shifted(sum, op->sums.shift);
+    return op->sums.divisor != 0 ? vp_rounded(op->sums.type == VASTPIX_F32, sum / op->sums.divisor) : sum;
+}
+
+static bool smoothing_reference(const vp_task *task) {
+    return vp_apply(task, smoothed_at);
+}
+
+void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
+    vp_op *rows = &parts[0], *columns = &parts[1];
+    *rows = *columns = *whole;
+    vp_keep_one_line(rows, true);
+    vp_keep_one_line(columns, false);
+    double constant = vp_quantize(whole->input.type, whole->params.value), gain = 0;
+    columns->params.value = -0.0;
+    for (int64_t x = 0; x < whole->params.size.width; x++) {
+        columns->params.value = add_product(whole, columns->params.value, vp_weight(whole, x), constant);
+        gain += vp_weight(whole, x);
+    }
+    columns->params.value = shifted(columns->params.value, whole->sums.row_shift);
+    gain = ldexp(gain, -whole->sums.row_shift);
+    vastpix_type between = whole->sums.type;
+    if (whole->sums.is_exact && whole->input.type != VASTPIX_I32) {
+        between =
+            whole->input.type == VASTPIX_U8 && gain * UINT8_MAX <= UINT16_MAX ? VASTPIX_U16 : VASTPIX_I32;
+        rows->sums.type = VASTPIX_I32;
+    }
+    rows->output.type = columns->input.type = between;
+    rows->sums.shift = whole->sums.row_shift;
+    rows->sums.row_shift = columns->sums.row_shift = 0;
+    rows->sums.divisor = 0;
+    if (whole->constants) {
+        rows->constant_bytes = whole->params.size.width * vp_type_size(whole->sums.type);
+        columns->constants = (const uint8_t *)whole->constants + rows->constant_bytes;
+        columns->constant_bytes -= rows->constant_bytes;
+    }
+}
+
+/* They sum to 1. */
+static void gaussian_weights(double sigma, int64_t count, vastpix_type type, double *weights) {
+    const double least = type == VASTPIX_F32 ? FLT_TRUE_MIN : 0;
+    int64_t half = count / 2;
+    double sum = 0;
+    for (int64_t i = 0; i < half; i++) {
+        double distance = (double)(half - i) / sigma;
+        sum += weights[i] = vp_exp(-0.5 * distance * distance);
+    }
+    sum = 2 * sum + 1;
+    /* In f32 a tiny weight must not become 0, which would turn an infinity into NaN. */
+    for (int64_t i = 0; i < half; i++)
+        weights[count - 1 - i] = weights[i] = fmax(weights[i] / sum, weights[i] != 0 ? least : 0);
+    weights[half] = 1 / sum;
+}
+
+/* Makes whole taps that sum to 2^places: they are rounded from the outside in with the error carried, and the
+ * centre takes the rest. Returns the most that this can change a weighted mean of bytes. */
+static double round_to_taps(double *weights, int64_t count, int places) {
+    const double total = 1 << places;
+    double carried = 0, rest = total, errors = 0;
+    for (int64_t i = 0; i < count / 2; i++) {
+        double exact = weights[i] * total, wanted = exact + carried;
+        weights[count - 1 - i] = weights[i] = rint(wanted);
+        carried = wanted - weights[i];
+        rest -= 2 * weights[i];
+        errors += 2 * fabs(weights[i] - exact);
+    }
+    weights[count / 2] = rest;
+    /* The errors sum to 0, so at worst the samples are 255 under one half of them and 0 under the other. */
+    return (errors + 2 * fabs(carried)) / 2 / total * UINT8_MAX;
+}
+
+/* As many as the sums allow, and as leave the centre, with what is carried into it, within i16. */
+static int fine_tap_places(double centre, int most) {
+    int places = most;
+    while (centre * (1 << places) + 1 > INT16_MAX)
+        places--;
+    return places;
+}
+
+/* Fills in the weights for the op's sums, and the shifts of whole ones. Returns the most by which a result
+ * can be off for that before its last rounding. */
+static double set_gaussian_weights(vp_op *op, double *weights) {
+    const int64_t sides[2] = {op->params.size.width, op->params.size.height};
+    vp_summing *sums = &op->sums;
+    int64_t count = 0;
+    double error = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        if (sides[axis] == 1)
+            continue;
+        double *line = weights + count;
+        gaussian_weights(op->params.sigma, sides[axis], sums->type, line);
+        count += sides[axis];
+        if (sums->has_fine_taps && sums->shift) {
+            sums->row_shift = sums->shift - KEPT_ROW_PLACES;
+            sums->shift = KEPT_ROW_PLACES;
+            error += 0.5 / (1 << KEPT_ROW_PLACES);
+        }
+        if (sums->is_exact) {
+            int places = sums->has_fine_taps
+                             ? fine_tap_places(line[sides[axis] / 2], MAX_SUM_PLACES - sums->shift)
+                             : BYTE_TAP_PLACES;
+            error += round_to_taps(line, sides[axis], places);
+            sums->shift += places;
+        }
+    }
+    if (count)
+        set_constants(op, weights, count);
+    return error;
+}
+
+static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    VP_TRY(vp_bind_odd_window(op, 2 * floor(rint(6 * op->params.sigma + 1) / 2) + 1, error));
+    op->output.type = vp_output_type(op, op->input.type);
+    const vp_window size = op->params.size;
+    double *weights = vp_arena_alloc(arena, size.width + size.height, sizeof *weights);
+    if (!weights)
+        return vp_no_memory(error);
+    if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8) {
+        op->sums = (vp_summing){.type = VASTPIX_I32,
+                                .is_exact = true,
+                                .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
+        /* Only the longest windows have so many fine taps that their errors could add up to a half. */
+        if (set_gaussian_weights(op, weights) < 0.5 || !op->sums.has_fine_taps)
+            return VASTPIX_OK;
+    }
+    op->sums = (vp_summing){.type = real_sum_type(op)};
+    set_gaussian_weights(op, weights);
+    return VASTPIX_OK;
+}
+
+const vp_step vp_step_gaussian = {
+    .info = {"gaussian", "Gaussian blur.", "gaussian sigma=2"},
+    .id = VP_STEP_gaussian,
+    .params =
+        (const vp_param[]){
+            VP_REQUIRED_PARAM(sigma, VP_PARAM_POSITIVE, "NUMBER", "the standard deviation, in samples"),
+            VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", NULL, "the window, odd; by default about 6 sigma + 1"),
+            VP_OUTPUT_TYPE_PARAM,
+            VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+            {.limit = 0}},
+    .keeps_meaning = true,
+    .bind = bind_gaussian,
+    .reference = smoothing_reference,
+};
+
+static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    (void)arena;
+    VP_TRY(vp_bind_window(op, error));
+    op->output.type = vp_output_type(op, op->input.type);
+    op->sums.divisor = (double)vp_window_area(op);
+    op->sums.is_exact = !vp_is_float(op->input.type);
+    op->sums.type = !op->sums.is_exact                                                  ? real_sum_type(op)
+                    : largest_magnitude(op->input.type) * op->sums.divisor <= INT32_MAX ? VASTPIX_I32
+                                                                                        : VASTPIX_F64;
+    return VASTPIX_OK;
+}
+
+const vp_step vp_step_box = {
+    .info = {"box", "The mean of each window.", "box size=9"},
+    .id = VP_STEP_box,
+    .params =
+        (const vp_param[]){
+            VP_SIZE_PARAM, VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), {.limit = 0}},
+    .keeps_meaning = true,
+    .bind = bind_box,
+    .reference = smoothing_reference,
+};
+
+/* The power of two that makes every weight whole, and keeps every sum within i32; 0 if there is none. Such
+ * sums are exact in f64 as well, so they have the same bits. */
+static double whole_weight_factor(const vp_op *op, const double *weights, int64_t count) {
+    double factor = 1, total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        while (factor < 0x1p31 && weights[i] * factor != rint(weights[i] * factor))
+            factor *= 2;
+        total += fabs(weights[i]);
+    }
+    bool fits = factor < 0x1p31 && total * factor * largest_magnitude(op->input.type) <= INT32_MAX;
+    return fits && op->params.scale / factor * factor == op->params.scale ? factor : 0;
+}
+
+static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    if (op->input.is_signal && op->params.size.height > 1)
+        return vp_usage(error, "a signal's kernel has one row; give one such as kernel=1,2,1");
+    VP_TRY(vp_bind_window(op, error));
+    op->is_mirrored = true;
+    op->output.type = vp_output_type(op, op->input.type);
+    op->params.offset += 0; /* adding +0 makes every zero positive, however the sum came by it */
+    int64_t count = vp_window_area(op);
+    double *weights = vp_arena_alloc(arena, count, sizeof *weights);
+    if (!weights)
+        return vp_no_memory(error);
+    vp_parse_matrix(op->params.text, &op->params.size, weights);
+    double factor = whole_weight_factor(op, weights, count);
+    op->sums = (vp_summing){.type = factor != 0 ? VASTPIX_I32 : VASTPIX_F64, .is_exact = factor != 0};
+    factor = fmax(factor, 1);
+    op->params.scale /= factor;
+    for (int64_t i = 0, last = count - 1; i <= last; i++, last--) {
+        double first = weights[i];
+        weights[i] = weights[last] * factor;
+        weights[last] = first * factor;
+    }
+    set_constants(op, weights, count);
+    return VASTPIX_OK;
+}
+
+int vp_short_sum_places(const vp_op *op) {
+    enum { MOST_PLACES = 7, MOST_SUM = INT16_MAX - (1 << MOST_PLACES) };
+    if (op->step->id != VP_STEP_convolve || !op->sums.is_exact || op->input.type != VASTPIX_U8 ||
+        (op->output.type != VASTPIX_U8 && op->output.type != VASTPIX_I16))
+        return -1;
+    int places = op->output.type == VASTPIX_U8 ? MOST_PLACES : 0;
+    while (places >= 0 && op->params.scale * (1 << places) != 1)
+        places--;
+    double start = op->params.offset / op->params.scale, most = fabs(start);
+    for (int64_t i = 0; places >= 0 && i < vp_window_area(op); i++)
+        most += fabs(vp_weight(op, i)) * UINT8_MAX;
+    return most <= MOST_SUM && start == rint(start) ? places : -1;
+}
+
+static double convolved_at(const vp_task *task, vp_point at) {
+    const vp_op *op = task->op;
+    vp_rect window = vp_window_rect(op);
+    double sum = 0;
+    for (int64_t i = 0; i < vp_window_area(op); i++)
+        if (vp_weight(op, i) != 0)
+            sum += vp_weight(op, i) *
+                   vp_neighbour(task, at, window.x + i % window.width, window.y + i / window.width);
+    return sum * op->params.scale + op->params.offset;
+}
+
+static bool convolve_reference(const vp_task *task) {
+    return vp_apply(task, convolved_at);
+}
+
+const vp_step vp_step_convolve = {
+    .info = {"convolve", "True convolution with your own kernel.", "convolve kernel=0,-1,0/-1,5,-1/0,-1,0"},
+    .id = VP_STEP_convolve,
+    .params =
+        (const vp_param[]){
+            {{"kernel", "the weights, with ',' between them and '/' between rows", "ROWS", NULL, true},
+             VP_PARAM_MATRIX,
+             offsetof(vp_params, text),
+             0},
+            VP_PARAM(scale, VP_PARAM_FINITE, "NUMBER", "1",
+                     "the factor of each sum; one over the weights' total keeps the brightness"),
+            VP_PARAM(offset, VP_PARAM_FINITE, "NUMBER", "0", "added after scaling"),
+            VP_OUTPUT_TYPE_PARAM,
+            VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+            {.limit = 0}},
+    .bind = bind_convolve,
+    .reference = convolve_reference,
+};
