@@ -99,7 +99,7 @@ add_custom_command(OUTPUT ${networks} COMMAND write_networks ${networks} DEPENDS
 add_custom_target(networks DEPENDS ${networks})
 
 # The CPU kernels are compiled once for each instruction set: name, vector bytes, flags.
-file(GLOB cpu_kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c src/steps/*/cpu/*.c)
+file(GLOB cpu_kernels CONFIGURE_DEPENDS src/steps/*/cpu/*.c)
 # Straight-line code gains nothing from the slower passes.
 set_source_files_properties(src/steps/median/cpu/compiled_networks.c src/steps/median/cpu/square.c
                             PROPERTIES COMPILE_OPTIONS -O1)

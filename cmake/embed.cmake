@@ -11,4 +11,5 @@ foreach(file IN LISTS FILES)
   string(APPEND entries "    {\"${name}\", (const char *)${symbol}},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"cuda/compiler.h\"\n${arrays}"
-                       "const vp_embedded_file vp_kernel_files[] = {\n${entries}    {0, 0}};\n")
+                       "const vp_embedded_file vp_kernel_files[] = {\n${entries}    {0, 0}};\n"
+                       "_Static_assert(sizeof vp_kernel_files / sizeof *vp_kernel_files <= VP_MAX_KERNEL_FILES, \"too many\");\n")

@@ -155,6 +155,15 @@ VASTPIX_API void vastpix_pipeline_free(vastpix_pipeline *pipeline);
 /* The names that vastpix_options.inputs must bind, by index from 0; NULL after the last. */
 VASTPIX_API const char *vastpix_pipeline_input(const vastpix_pipeline *pipeline, size_t index);
 
+typedef struct {
+    const char *name;
+    vastpix_type type; /* VASTPIX_I64 for whole numbers, else VASTPIX_F64 */
+} vastpix_column;
+
+/* If the result is a table with named columns, those by index from 0; NULL after the last, and for any other
+ * result. In memory such a table is an image of f64, with a row for each of its rows. */
+VASTPIX_API const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, size_t index);
+
 /* The shape and type that the pipeline makes of `input`. */
 VASTPIX_API vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline,
                                                   const vastpix_shape *input, const vastpix_options *options,
@@ -218,11 +227,13 @@ typedef struct {
 typedef enum {
     VASTPIX_PHASE_INPUT,  /* the caller's: the main input first, then the further ones */
     VASTPIX_PHASE_FILTER, /* run it on any rectangles of its own array */
-    /* Run these on each part of the first operand. */
-    VASTPIX_PHASE_GREATEST, /* a value is the greatest that any part gives */
-    VASTPIX_PHASE_SUM,      /* a value is the sum of what the parts give for it */
-    VASTPIX_PHASE_RIMS,   /* the parts form a grid. Each gives a pixel; vastpix_split_unite completes them */
-    VASTPIX_PHASE_REGIONS /* on the same grid, with the part's own pixel of the rims as its second operand */
+    /* A reduction. */
+    VASTPIX_PHASE_SCAN, /* run it on each part of its first operand, and vastpix_split_merge what they give */
+    VASTPIX_PHASE_FINISH, /* run it once, on all of its own array, which is small */
+    /* A seam step. Its parts form one grid, and the first two of these have a pixel for each part. */
+    VASTPIX_PHASE_SUMMARISE, /* run it on each part of its first operand */
+    VASTPIX_PHASE_SOLVE,     /* vastpix_split_solve makes it from the summaries */
+    VASTPIX_PHASE_APPLY      /* run it on each part again, with the part's own pixel as its last operand */
 } vastpix_phase_kind;
 
 typedef struct {
@@ -253,10 +264,16 @@ VASTPIX_API vastpix_status vastpix_split_run(const vastpix_split *split, size_t 
                                              void *const *arrays, const vastpix_options *options,
                                              vastpix_error *error);
 
-/* `rims` has what each part of the grid gave, row after row, and is changed in place. */
-VASTPIX_API vastpix_status vastpix_split_unite(const vastpix_split *split, size_t phase,
+/* Merges what a scan gave, or the merger of several, into a rectangle of the phase's array that started as
+ * zeros. What lies outside that rectangle is left out. */
+VASTPIX_API vastpix_status vastpix_split_merge(const vastpix_split *split, size_t phase, vastpix_rect to_rect,
+                                               void *to, vastpix_rect from_rect, const void *from,
+                                               vastpix_error *error);
+
+/* `pixels` has the summary of each part of the grid, row after row, and becomes the phase's own array. */
+VASTPIX_API vastpix_status vastpix_split_solve(const vastpix_split *split, size_t phase,
                                                const int64_t *widths, size_t columns, const int64_t *heights,
-                                               size_t rows, int32_t *rims, vastpix_error *error);
+                                               size_t rows, void *pixels, vastpix_error *error);
 
 /* ---- Files, a run of packed pixels at a time, row after row ---- */
 

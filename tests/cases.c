@@ -1,13 +1,19 @@
 #include "cases.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static int count_values(const char *values) {
     int count = 1;
     for (; (values = strchr(values, '|')); values++)
         count++;
     return count;
+}
+
+const vp_step *step_named(const char *name) {
+    size_t index = 0;
+    vastpix_error error;
+    assert_ok(vastpix_step_find(name, &index, &error), error);
+    return vp_steps.steps[index];
 }
 
 int choice_count(const vp_step *step, const char *name) {
@@ -43,7 +49,7 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
             strcmp(specials[i].name, name) != 0)
             continue;
         /* Without bins=, there could be too many. */
-        if (step->id != VP_STEP_histogram || !strcmp(name, "bins") || random_below(state, 2))
+        if (!is_named(step, "histogram") || !strcmp(name, "bins") || random_below(state, 2))
             append_choice(text, &(vp_param){.info = {.name = name, .values = specials[i].values}},
                           random_below(state, count_values(specials[i].values)));
         return true;
@@ -75,8 +81,8 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
     size.height = *end ? strtol(end + 1, NULL, 10) : is_signal ? 1 : size.width;
     bool is_odd = size.width % 2 && size.height % 2,
          is_round = is_odd && (is_signal || size.width == size.height);
-    bool has_other = step->id != VP_STEP_expr || random_below(state, 2);
-    bool window_suits = step->id == VP_STEP_gaussian ? is_odd : step->id != VP_STEP_bilateral || is_round;
+    bool has_other = !is_named(step, "expr") || random_below(state, 2);
+    bool window_suits = is_named(step, "gaussian") ? is_odd : !is_named(step, "bilateral") || is_round;
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
     for (const vp_param *param = step->params; param->info.name; param++) {
         const char *name = param->info.name;
@@ -87,7 +93,7 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
         case VP_PARAM_CHOICE:
             if (border >= 0 && !strcmp(name, "border"))
                 append_choice(text, param, border);
-            else if (param->info.default_value || !left_out || step->id == VP_STEP_cast)
+            else if (param->info.default_value || !left_out || is_named(step, "cast"))
                 append_choice(text, param, random_below(state, count_values(param->info.values)));
             break;
         case VP_PARAM_COUNT: vp_append(text, " %s=%d", name, PICK(state, counts)); break;
@@ -97,18 +103,21 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
                 vp_append(text, " %s=%s", name, PICK(state, finite));
             break;
         case VP_PARAM_PERCENT: vp_append(text, " %s=%s", name, PICK(state, percents)); break;
-        case VP_PARAM_FORMULA:
+        case VP_PARAM_TEXT:
+            if (!strcmp(name, "kernel")) {
+                append_kernel(text, size, state);
+                break;
+            }
             vp_append(text, " 'code=");
             append_random_formula(text, &(formula_rules){(int)random_below(state, 3), false, false, left_out},
                                   2, state);
             vp_append(text, " + a%s'", has_other ? " - b" : "");
             break;
-        case VP_PARAM_MATRIX: append_kernel(text, size, state); break;
         case VP_PARAM_WINDOW:
             if (window_suits && (param->info.default_value || left_out))
                 vp_append(text, " %s=%s", name, window);
             break;
-        case VP_PARAM_LEVEL: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
+        case VP_PARAM_OWN: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
         case VP_PARAM_OPERAND:
             if (has_other)
                 vp_append(text, " %s=%s", name, left_out ? other : PICK(state, numbers));
@@ -128,7 +137,7 @@ const char *pipeline_for_kernels(size_t index) {
         ("convolve kernel=1,2,3,4,5,6,7,8/8,7,6,5,4,3,2,1/1,0,0,0,0,0,0,1/0,1,0,0,0,0,1,0/"
          "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0"),
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
-        "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a"};
+        "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a"};
     /* clang-format on */
     if (index < VP_COUNT(more))
         return more[index];

@@ -3,8 +3,17 @@
 #define TEST_CASES_H
 
 #include "base/text.h"
-#include "op/step.h"
+#include "steps/list.h"
 #include "support.h"
+
+#include <string.h>
+
+/* Fails if there is none. */
+const vp_step *step_named(const char *name);
+
+static inline bool is_named(const vp_step *step, const char *name) {
+    return !strcmp(step->info.name, name);
+}
 
 /* How many values a step's choice parameter has; 1 if it has no such parameter. */
 int choice_count(const vp_step *step, const char *name);

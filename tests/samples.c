@@ -1,4 +1,4 @@
-#include "plan/graph.h"
+#include "plan/lowering.h"
 #include "support.h"
 
 #include <float.h>
@@ -87,7 +87,7 @@ vastpix_array parse_array(vastpix_type type, const char *text) {
     return vastpix_packed(array.data, (vastpix_shape){count / rows, rows, 1, type, rows == 1});
 }
 
-static const vastpix_array *operand_array(vp_operand operand, const vastpix_array *inputs[2],
+static const vastpix_array *operand_array(vp_origin operand, const vastpix_array *inputs[2],
                                           const vastpix_array *results) {
     return operand.kind == VP_FROM_STAGE   ? &results[operand.index]
            : operand.kind == VP_FROM_INPUT ? inputs[operand.index]
@@ -110,11 +110,9 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
         vp_op op;
         assert_ok(vp_bind_stage(stage, &a->shape, b ? &b->shape : NULL, &arena, &op, &error), error);
         results[i] = new_array(op.output);
-        vp_task task = {.op = &op, .a = vp_array_view(a), .out = vp_array_view(&results[i])};
-        task.level = op.params.level.otsu ? NAN : op.params.level.value;
-        if (b)
-            task.b = vp_array_view(b);
-        assert_true(stage->step->reference(&task));
+        const vp_view in[2] = {vp_array_view(a), b ? vp_array_view(b) : (vp_view){0}},
+                      out = vp_array_view(&results[i]);
+        assert_true(stage->step->reference(&(vp_task){.op = &op, .in = in, .out = &out}));
     }
     for (int i = 0; i + 1 < count; i++)
         free(results[i].data);

@@ -1,7 +1,11 @@
 /* NVRTC needs no GPU, so every kernel is at least compiled wherever the tests run. */
 #include "cases.h"
 #include "cuda/cache.h"
-#include "cuda/launch.h"
+#include "cuda/chain.h"
+#include "cuda/cuda.h"
+#include "cuda/kernel.h"
+#include "op/reduce.h"
+#include "plan/lowering.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,12 +24,11 @@ typedef struct {
     bool takes_turns;
 } compiling_launcher;
 
-__extension__ typedef unsigned __int128 file_set;
-static file_set seen_files;
+static bool seen_files[VP_MAX_KERNEL_FILES];
 
 static vastpix_status compile_only(const vp_launcher *self, const vp_launch *launch, vastpix_error *error) {
     for (int i = 0; vp_kernel_files[i].name; i++)
-        seen_files |= (file_set)!strcmp(vp_kernel_files[i].name, launch->spec.file) << i;
+        seen_files[i] |= !strcmp(vp_kernel_files[i].name, launch->spec.file);
     if (((const compiling_launcher *)self)->takes_turns && !is_my_turn())
         return VASTPIX_OK;
     vp_binary binary;
@@ -51,21 +54,23 @@ static vp_view imaginary_view(const vastpix_shape *shape) {
     return vp_packed_view(address, shape, vp_whole(shape), 0);
 }
 
-static void compile_task(const vp_launcher *launcher, const vp_task *task) {
+static void compile_task(const vp_launcher *launcher, vp_task task) {
     vastpix_error error;
-    const vp_op *op = task->op;
-    if (op->step->id == VP_STEP_histogram) {
-        vp_counting counting = {
-            op,  vp_make_binning(op, &(vp_range){0, 1}), task->a, vp_cells_of(op, task->a.rect), NULL, 0,
-            NULL};
-        assert_ok(vp_launch_count(launcher, &counting, &error), error);
-    } else if (vp_weighs_regions(op)) {
-        for (int surveys = 0; surveys < 2; surveys++)
-            assert_ok(vp_launch_label(launcher, &(vp_labelling){*task, {1, 1}, NULL, surveys}, &error),
-                      error);
-    } else {
-        assert_ok(vp_launch_task(launcher, task, &error), error);
+    const vp_step *step = task.op->step;
+    if (step->copy) {
+        assert_ok(vp_launch_copy(launcher, task.out, task.in, &error), error);
+        return;
     }
+    task.zones = step->work == VP_REDUCE ? vp_all_zones(task.op) : (vp_rect){0};
+    task.faces = (vp_faces){.across = 1, .down = 1};
+    for (int summarises = step->work == VP_SEAM; summarises >= 0; summarises--) {
+        task.summarises = summarises;
+        assert_ok(vp_launch_task(launcher, &task, &error), error);
+    }
+}
+
+static bool is_chainable(const vp_op *op) {
+    return op && op->step->work == VP_WINDOW && op->step->gpu && op->operand_count == 1;
 }
 
 static void compile_pipeline(const vp_launcher *launcher, const char *text, vastpix_shape shape) {
@@ -75,27 +80,23 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
     vp_graph graph;
     vp_arena_init(&arena);
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, &error), error);
-    vp_join_lines(&graph, vp_gpu_joins_lines);
+    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, NULL, &error), error);
+    vp_join_halves(&graph, vp_cuda_model.joins);
+    vp_view in[2][VP_MAX_OPERANDS], out[2];
     vp_task before = {0};
-    for (const vp_node *node = graph.nodes; node < graph.nodes + graph.count; node++) {
-        vp_task task = {.op = &node->op, .out = imaginary_view(&node->shape)};
-        for (int k = 0; k < 2; k++)
-            if (node->operands[k] != VP_NO_NODE)
-                *(k ? &task.b : &task.a) = imaginary_view(&graph.nodes[node->operands[k]].shape);
-        if (node->kind == VP_NODE_LATTICE)
-            assert_ok(vp_launch_copy(launcher, &task.out, &task.a, &error), error);
-        if (node->kind == VP_NODE_STEP)
-            compile_task(launcher, &task);
-        if (node->kind == VP_NODE_STEP && before.op && !before.b.data && !vp_needs_otsu(node) &&
-            !task.b.data && vp_gpu_fuses((const vp_op *[]){before.op, task.op}, 2, VP_FUSE_IF_QUICKER))
+    for (int i = graph.input_count; i < graph.count; i++) {
+        const vp_value *value = &graph.values[i];
+        for (int k = 0; k < VP_MAX_OPERANDS; k++)
+            in[i % 2][k] = k < value->operands.count
+                               ? imaginary_view(vp_shape_of(&graph, value->operands.values[k]))
+                               : (vp_view){0};
+        out[i % 2] = imaginary_view(&value->shape);
+        const vp_task task = {.op = value->op, .in = in[i % 2], .out = &out[i % 2]};
+        compile_task(launcher, task);
+        if (is_chainable(before.op) && is_chainable(task.op) && value->operands.values[0] == i - 1 &&
+            vp_gpu_fuses((const vp_op *[]){before.op, task.op}, 2, VP_FUSE_IF_QUICKER))
             assert_ok(vp_launch_chain(launcher, (vp_task[]){before, task}, 2, &error), error);
-        before = node->kind == VP_NODE_STEP ? task : (vp_task){0};
-        for (int64_t bins = 0; vp_needs_otsu(node) && bins <= VP_OTSU_BINS; bins += VP_OTSU_BINS)
-            assert_ok(vp_launch_tally(launcher,
-                                      &(vp_tally){.samples = task.a, .channel_count = 1, .bin_count = bins},
-                                      &error),
-                      error);
+        before = task;
     }
     vp_arena_clear(&arena);
     vastpix_pipeline_free(pipeline);
@@ -105,7 +106,7 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
 static void compile_for(int architecture) {
     compiling_launcher compiling = open_launcher(architecture);
     compiling.takes_turns = true;
-    seen_files = 0;
+    memset(seen_files, 0, sizeof seen_files);
     for (size_t i = 0; pipeline_for_kernels(i); i++) {
         for (size_t k = 0; k < 2; k++) {
             vastpix_type type = k ? (vastpix_type)(1 + i % (VP_TYPE_COUNT - 1)) : VASTPIX_U8;
@@ -115,7 +116,7 @@ static void compile_for(int architecture) {
     }
     free(compiling.compiler);
     for (int i = 0; vp_kernel_files[i].name; i++)
-        if (!strcmp(strrchr(vp_kernel_files[i].name, '.'), ".cu") && !(seen_files >> i & 1))
+        if (!strcmp(strrchr(vp_kernel_files[i].name, '.'), ".cu") && !seen_files[i])
             fail_msg("no pipeline of pipeline_for_kernels uses %s", vp_kernel_files[i].name);
 }
 

@@ -5,16 +5,16 @@
 
 static void every_step_type_and_border(void **unused) {
     (void)unused;
-    const vp_step *step;
     uint64_t number = 0;
-    for (size_t index = 0; (step = vp_public_step(index)); index++) {
+    for (size_t index = 0; index < vp_steps.count; index++) {
+        const vp_step *step = vp_steps.steps[index];
         int borders = choice_count(step, "border"),
             count = borders > 1 ? borders * rounds(6, 1) : rounds(40, 8);
         for (int i = 0; i < count * VP_TYPE_COUNT; i++) {
             uint64_t state = case_seed(number++);
             vastpix_shape shape = random_shape((vastpix_type)(i / count), random_below(&state, 6) == 0,
-                                               step->id == VP_STEP_gray ? 4 : VP_MAX_CHANNELS, &state);
-            if (step->id == VP_STEP_gray)
+                                               is_named(step, "gray") ? 4 : VP_MAX_CHANNELS, &state);
+            if (is_named(step, "gray"))
                 shape.channels = 1 + i % 4;
             if (is_my_turn())
                 run_case(step, shape, i % borders, "3", &state);

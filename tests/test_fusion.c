@@ -14,11 +14,10 @@ static int64_t launches_with(const char *policy, const job *work, const vastpix_
 /* Whatever can be fused is, even where that would be slower. */
 static void fused_steps_keep_their_types_and_borders(void **unused) {
     (void)unused;
-    static const vp_step *const steps[] = {
-        &vp_step_cast,  &vp_step_subtract, &vp_step_threshold, &vp_step_median,     &vp_step_gaussian,
-        &vp_step_box,   &vp_step_convolve, &vp_step_roberts,   &vp_step_sobel,      &vp_step_laplacian,
-        &vp_step_erode, &vp_step_open,     &vp_step_lbp,       &vp_step_lbp_circle, &vp_step_expr,
-        &vp_step_expr,  &vp_step_fsdwt,    &vp_step_normalize};
+    static const char *const steps[] = {"cast",  "subtract", "threshold", "median",     "gaussian",
+                                        "box",   "convolve", "roberts",   "sobel",      "laplacian",
+                                        "erode", "open",     "lbp",       "lbp_circle", "expr",
+                                        "expr",  "fsdwt",    "normalize"};
     static const char *const windows[] = {"3", "3", "2", "3x1", "5x1"};
     for (int i = 0; i < 128; i++) {
         uint64_t state = case_seed(860000 + i);
@@ -29,8 +28,9 @@ static void fused_steps_keep_their_types_and_borders(void **unused) {
         bool is_grey = shape.channels > 2 && i % 3 == 0;
         vp_append(&text, "%s", is_grey ? "gray name=grey" : "");
         for (int k = 0; k < 2 + i % 3; k++)
-            append_random_step(&text, PICK(&state, steps), -1, shape.is_signal ? "3" : PICK(&state, windows),
-                               shape.is_signal, is_grey ? "grey" : "input", &state);
+            append_random_step(&text, step_named(PICK(&state, steps)), -1,
+                               shape.is_signal ? "3" : PICK(&state, windows), shape.is_signal,
+                               is_grey ? "grey" : "input", &state);
         job work = {.text = text.text,
                     .input = &input,
                     .input_layout = random_layout(&state),

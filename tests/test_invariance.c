@@ -14,9 +14,9 @@ static char *random_pipeline(bool is_signal, uint64_t *state) {
     vp_string text = {0};
     for (int64_t i = 0, count = 1 + random_below(state, 4); i < count; i++) {
         const vp_step *step = NULL;
-        while (!step || step->id == VP_STEP_gray || (step->id == VP_STEP_histogram && i + 1 < count) ||
-               (step->id == VP_STEP_fill && random_below(state, 4)))
-            step = vp_public_step(random_below(state, VP_STEP_COUNT));
+        while (!step || is_named(step, "gray") || (step->gives == VP_TABLE && i + 1 < count) ||
+               (is_named(step, "fill") && random_below(state, 4)))
+            step = vp_steps.steps[random_below(state, (int64_t)vp_steps.count)];
         char earlier[24] = "input";
         if (i > 0 && random_below(state, 2))
             snprintf(earlier, sizeof earlier, "s%d", (int)random_below(state, i));

@@ -20,6 +20,14 @@ SCRIPT = Path(__file__).parent.parent / "scripts/layers"
         ("src/io/a.c", '"expr/b.h"', "may not include"),
         ("src/expr/a.c", '"io/b.h"', "may not include"),
         ("src/cuda/kernels/a.cu", '"cpu/b.h"', "may not include"),
+        ("src/api/a.c", '"steps/list.h"', None),
+        ("src/steps/a/cpu/a.c", '"cpu/b.h"', None),
+        ("src/api/a.c", '"steps/b/b.h"', "may include only steps/list.h"),
+        *(
+            (f"src/{layer}/a.c", '"steps/list.h"', "may not include")
+            for layer in ("op", "plan", "cpu", "cuda", "engine")
+        ),
+        ("src/plan/a.c", "<stdio.h>\nextern const vp_step vp_step_median;", "a.c:2: only src/steps may name a step"),
         ("include/a.h", '"base/b.h"', "may not include"),
         ("cli/a.c", '"base/b.h"', "may not include"),
         ("python/extension/a.c", '"api/b.h"', "may not include"),

@@ -1,6 +1,6 @@
 /* Every method of median and percentile against the scalar reference, byte for byte. */
 #include "cases.h"
-#include "plan/graph.h"
+#include "plan/lowering.h"
 #include "steps/median/choice.h"
 
 #include <inttypes.h>
@@ -18,11 +18,12 @@ static void run_window(vastpix_shape shape, vp_window size, uint64_t *state) {
     char window[48];
     snprintf(window, sizeof window, "%" PRId64 "x%" PRId64, size.width, size.height);
     if (is_my_turn())
-        run_case(random_below(state, 3) ? &vp_step_median : &vp_step_percentile, shape, -1, window, state);
+        run_case(step_named(random_below(state, 3) ? "median" : "percentile"), shape, -1, window, state);
 }
 
 static vp_median_method method_for(vastpix_shape shape, vp_window size) {
-    vp_op op = {.params = {.size = size, .q = 50}, .input = shape};
+    vp_op op = {.params.size = size, .input = shape};
+    vp_median_of(&op)->q = 50;
     return vp_choose_median(&op, !backends->isa);
 }
 
@@ -73,15 +74,17 @@ static void every_method_on_small_windows(void **unused) {
                                       {2, 1}, {9, 1}, {1, 6}, {33, 1}, {64, 1}};
     for (uint64_t i = 0; i < (uint64_t)VP_METHOD_COUNT * VP_TYPE_COUNT * rounds(12, 8); i++) {
         uint64_t state = case_seed(300000 + i);
-        vp_op op = {.params = {.size = PICK(&state, sizes), .q = 50}, .method = (int)(i % VP_METHOD_COUNT)};
+        const int method = (int)(i % VP_METHOD_COUNT);
+        vp_op op = {.params.size = PICK(&state, sizes)};
+        *vp_median_of(&op) = (vp_median_params){.q = 50, .method = method};
         bool is_signal = op.params.size.height == 1 && random_below(&state, 2);
         op.input =
             (vastpix_shape){is_signal ? 14000 : 70 + random_below(&state, 400),
                             is_signal ? 1 : 30 + random_below(&state, 110), random_below(&state, 4) ? 1 : 2,
                             (vastpix_type)(i / VP_METHOD_COUNT % VP_TYPE_COUNT), is_signal};
-        if (op.method <= VP_TILED_NETWORK || (int)vp_choose_median(&op, !backends->isa) != op.method)
+        if (method <= VP_TILED_NETWORK || (int)vp_choose_median(&op, !backends->isa) != method)
             continue;
-        setenv("VASTPIX_MEDIAN", vp_median_method_names[op.method], 1);
+        setenv("VASTPIX_MEDIAN", vp_median_method_names[method], 1);
         run_window(op.input, op.params.size, &state);
         unsetenv("VASTPIX_MEDIAN");
     }
@@ -101,8 +104,8 @@ static void expect_at_places(const char *text, const vastpix_array *input, const
         vp_rect place = {i < 4 ? i % 2 * (shape->width - 1) : random_below(state, shape->width),
                          i < 4 ? i / 2 * (shape->height - 1) : random_below(state, shape->height), 1, 1};
         double expected[2];
-        assert_true(op.step->reference(&(vp_task){
-            .op = &op, .a = vp_array_view(input), .out = vp_packed_view(expected, shape, place, 0)}));
+        const vp_view in[2] = {vp_array_view(input)}, out = vp_packed_view(expected, shape, place, 0);
+        assert_true(op.step->reference(&(vp_task){.op = &op, .in = in, .out = &out}));
         if (memcmp(expected, vp_at(&computed, place.x, place.y), vp_pixel_bytes(shape)) != 0)
             fail_msg("'%s' on %s differs from the reference at %" PRId64 ", %" PRId64, text,
                      vp_describe_shape(shape).text, place.x, place.y);
@@ -138,7 +141,7 @@ static void large_windows_on_large_arrays(void **unused) {
             is_signal ? 1 : 100 + random_below(&state, 200), random_below(&state, 5) ? 1 : 2,
             (vastpix_type)(i / VP_COUNT(windows) % VP_TYPE_COUNT), is_signal};
         vp_string text = {0};
-        append_random_step(&text, random_below(&state, 3) ? &vp_step_median : &vp_step_percentile, -1,
+        append_random_step(&text, step_named(random_below(&state, 3) ? "median" : "percentile"), -1,
                            windows[i % VP_COUNT(windows)], is_signal, "", &state);
         run_large_case(text.text, random_array(shape, &state), &state);
         free(text.text);

@@ -1,6 +1,8 @@
 /* Parts that can be tested at sizes that no machine here could run. */
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
+#include "plan/lowering.h"
+#include "steps/threshold/otsu.h"
 #include "support.h"
 
 #include <stdio.h>
@@ -15,13 +17,12 @@ static bool plan_job(const char *text, vastpix_shape shape, vp_place place, cons
     vp_graph graph;
     vp_arena_clear(&arena);
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, &error), error);
+    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, NULL, &error), error);
     vastpix_pipeline_free(pipeline);
     vp_plan_request request = {.graph = &graph,
                                .backend = model,
-                               .inputs = &place,
-                               .overwritten = &(bool){false},
-                               .output = place,
+                               .inputs = &(vp_location){.place = place},
+                               .output = {.place = place},
                                .host_budget = budget,
                                .gpu_budget = budget,
                                .budget_is_fixed = true,
@@ -36,9 +37,9 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     assert_true(plan_job(text, shape, place, model, budget, &plan));
     int reads = 0;
     for (const vp_pass *pass = plan.passes; pass < plan.passes + plan.pass_count; pass++) {
-        int64_t on_backend = plan.workers_offset + pass->workers * pass->worker_bytes;
+        int64_t on_backend = pass->slabs_offset;
         assert_in_range(on_backend, 0, budget);
-        assert_in_range(pass->block_bytes +
+        assert_in_range(pass->slab_bytes +
                             (model->is_gpu ? 2 * pass->pinned_slot * pass->workers : on_backend),
                         0, budget);
         for (int i = 0; i < pass->item_count; i++)
@@ -46,7 +47,7 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
     }
     assert_int_equal(reads, place == VP_FILE_SEQUENTIAL);
     /* Memory is allocated once for the whole job, so it is the largest needs that must fit together. */
-    assert_in_range(plan.block_bytes + plan.seam_bytes +
+    assert_in_range(plan.slab_bytes + plan.seam_bytes +
                         (model->is_gpu ? 2 * plan.pinned_slot * plan.workers : plan.backend_bytes),
                     0, budget);
 }
@@ -96,9 +97,12 @@ static void otsu_compares_exactly(void **unused) {
     (void)unused;
     /* The two splits tie, until one count differs by less than a double can see. */
     const uint64_t huge = (uint64_t)1 << 60;
-    assert_int_equal(vp_otsu_split((uint64_t[]){huge, huge, huge}, 3), 0);
-    assert_int_equal(vp_otsu_split((uint64_t[]){huge, huge, huge + 1}, 3), 1);
-    assert_int_equal(vp_otsu_split((uint64_t[]){huge + 1, huge, huge}, 3), 0);
+    assert_int_equal(vp_otsu_split(&(vp_counted){.counts = (uint64_t[]){huge, huge, huge}, .bin_count = 3}),
+                     0);
+    assert_int_equal(
+        vp_otsu_split(&(vp_counted){.counts = (uint64_t[]){huge, huge, huge + 1}, .bin_count = 3}), 1);
+    assert_int_equal(
+        vp_otsu_split(&(vp_counted){.counts = (uint64_t[]){huge + 1, huge, huge}, .bin_count = 3}), 0);
 }
 
 /* Each window has a program of its own, whose slots must fit the scratch that was planned for it. */

@@ -3,9 +3,8 @@
 
 #include <stdlib.h>
 
-static const vp_step *const steps[] = {&vp_step_gaussian, &vp_step_box,      &vp_step_convolve,
-                                       &vp_step_erode,    &vp_step_dilate,   &vp_step_open,
-                                       &vp_step_close,    &vp_step_bilateral};
+static const char *const steps[] = {"gaussian", "box",  "convolve", "erode",
+                                    "dilate",   "open", "close",    "bilateral"};
 
 static void every_kind_of_window(void **unused) {
     (void)unused;
@@ -16,7 +15,7 @@ static void every_kind_of_window(void **unused) {
     uint64_t number = 800000;
     for (size_t s = 0; s < VP_COUNT(steps); s++) {
         for (size_t w = 0; w < VP_COUNT(on_images) + VP_COUNT(on_signals); w++) {
-            for (int round = 0; round < rounds(3, steps[s]->id == VP_STEP_box ? 3 : 1); round++) {
+            for (int round = 0; round < rounds(3, !strcmp(steps[s], "box") ? 3 : 1); round++) {
                 uint64_t state = case_seed(number++);
                 bool is_signal = w >= VP_COUNT(on_images);
                 vastpix_shape shape =
@@ -24,7 +23,7 @@ static void every_kind_of_window(void **unused) {
                 shape.type = random_below(&state, 3) ? shape.type : VASTPIX_U8;
                 shape.width = vp_min(shape.width, (is_signal ? 3000 : 400) / shape.channels);
                 if (is_my_turn())
-                    run_case(steps[s], shape, -1,
+                    run_case(step_named(steps[s]), shape, -1,
                              is_signal ? on_signals[w - VP_COUNT(on_images)] : on_images[w], &state);
             }
         }

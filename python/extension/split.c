@@ -123,26 +123,55 @@ static FUNCTION(split_run) {
     return result;
 }
 
-static FUNCTION(split_unite) {
+static FUNCTION(split_merge) {
     vastpix_split *split;
     Py_ssize_t index;
-    Py_buffer widths, heights, rims;
+    vastpix_rect whole, from_rect;
+    PyObject *to_array, *from_array, *result = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&nO&OO&O", to_split, &split, &index, to_rect, &whole, &to_array,
+                          to_rect, &from_rect, &from_array))
+        return NULL;
+    const vastpix_phase *phase = vastpix_split_phase(split, index);
+    const int64_t depth = phase ? phase->depth : 0;
+    Py_buffer to, from;
+    call c = {0};
+    if (!hold_bytes(to_array, whole.width * whole.height * depth, sizeof(int64_t), true, &to))
+        return NULL;
+    if (hold_bytes(from_array, from_rect.width * from_rect.height * depth, sizeof(int64_t), false, &from)) {
+        if (begin_call(&c, NULL))
+            result =
+                end_call(&c, vastpix_split_merge(split, index, whole, to.buf, from_rect, from.buf, &c.error));
+        PyBuffer_Release(&from);
+    }
+    PyBuffer_Release(&to);
+    return result;
+}
+
+static FUNCTION(split_solve) {
+    vastpix_split *split;
+    Py_ssize_t index;
+    Py_buffer widths, heights, pixels;
     PyObject *array, *result = NULL;
     if (!PyArg_ParseTuple(arguments, "O&ny*y*O", to_split, &split, &index, &widths, &heights, &array))
         return NULL;
     const vastpix_phase *phase = vastpix_split_phase(split, index);
     const int64_t columns = widths.len / 8, rows = heights.len / 8;
     call c = {0};
-    if (hold_bytes(array, phase ? columns * rows * phase->depth : 0, sizeof(int32_t), true, &rims)) {
+    if (hold_bytes(array, phase ? columns * rows * phase->depth : 0, sizeof(int32_t), true, &pixels)) {
         if (begin_call(&c, NULL))
-            result = end_call(&c, vastpix_split_unite(split, index, widths.buf, columns, heights.buf, rows,
-                                                      rims.buf, &c.error));
-        PyBuffer_Release(&rims);
+            result = end_call(&c, vastpix_split_solve(split, index, widths.buf, columns, heights.buf, rows,
+                                                      pixels.buf, &c.error));
+        PyBuffer_Release(&pixels);
     }
     PyBuffer_Release(&widths);
     PyBuffer_Release(&heights);
     return result;
 }
 
-PyMethodDef split_functions[] = {METHOD(split_open), METHOD(split_phases), METHOD(split_rects),
-                                 METHOD(split_run),  METHOD(split_unite),  {0}};
+PyMethodDef split_functions[] = {METHOD(split_open),
+                                 METHOD(split_phases),
+                                 METHOD(split_rects),
+                                 METHOD(split_run),
+                                 METHOD(split_merge),
+                                 METHOD(split_solve),
+                                 {0}};

@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise, product
 from math import isnan
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import dask.array
 import numpy
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from . import _parts
+from . import _core, _parts
+from ._eager import run_now
 from ._parts import Job, Kind, Rect
-from ._shapes import COUNTS, TYPES, axes_of, shape_of, taken_as
-
-if TYPE_CHECKING:
-    from ._pipeline import Pipeline
+from ._shapes import TYPES, axes_of, shape_of, taken_as
 
 Key: TypeAlias = tuple[Any, ...]
 MOST_PART_PIXELS, FAN_IN = 2**30, 16
@@ -97,10 +95,14 @@ class GraphBuilder:
         for key, part in self.add_grid(_scaled(main.x_cuts, phase.width), _scaled(main.y_cuts, phase.height)).chunks():
             self.add_run(key, index, part)
 
-    def add_reduction(self, index: int) -> None:
+    def add_finish(self, index: int) -> None:
+        phase = self.job.phases[index]
+        for key, part in self.add_grid([0, phase.width], [0, phase.height]).chunks():
+            self.add_run(key, index, part)
+
+    def add_scan(self, index: int) -> None:
         """The result is cut into bands of whole rows, each of which is reduced by a tree."""
         phase = self.job.phases[index]
-        merge = _parts.add_up if phase.kind == Kind.SUM else _parts.greatest
         shares = [self.add_run("share", index, part) for _, part in self.grids[phase.operands[0]].chunks()]
         grid = self.add_grid([0, phase.width], sorted({rect.y for _, rect in shares} | {phase.height}))
         of_band: dict[Key, list[tuple[Key, Rect]]] = {}
@@ -111,7 +113,7 @@ class GraphBuilder:
         def add_merge(key: Key | str, group: list[tuple[Key, Rect]], whole: Rect | None = None) -> tuple[Key, Rect]:
             keys, rects = zip(*group, strict=True)
             whole = whole or _parts.hull(rects)
-            return self.add(key, partial(merge, whole, rects), *keys), whole
+            return self.add(key, partial(self.job.merge, index, whole, rects), *keys), whole
 
         for key, band in grid.chunks():
             level = of_band[key]
@@ -119,32 +121,48 @@ class GraphBuilder:
                 level = [add_merge("merge", level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
             add_merge(key, level, band)
 
-    def add_rims(self, index: int) -> None:
-        parts = self.grids[self.job.phases[index].operands[0]]
-        widths, heights = _lengths(parts.x_cuts), _lengths(parts.y_cuts)
-        rims = [self.add_run("rim", index, part)[0] for _, part in parts.chunks()]
-        united = self.add("seams", partial(self.job.unite, index, widths, heights), *rims)
-        for key, pixel in self.add_grid(list(range(len(widths) + 1)), list(range(len(heights) + 1))).chunks():
-            self.add(key, partial(_parts.cut, pixel.within(Rect(0, 0, 0, 0))), united)
+    def add_grid_of_parts(self, parts: Grid) -> Grid:
+        """For a phase that has a pixel for each part."""
+        return self.add_grid(list(range(len(parts.x_cuts))), list(range(len(parts.y_cuts))))
 
-    def add_regions(self, index: int) -> None:
-        parts, rims = (self.grids[operand] for operand in self.job.phases[index].operands)
+    def add_summaries(self, index: int) -> None:
+        parts = self.grids[self.job.phases[index].operands[0]]
+        for (key, _), (_, part) in zip(self.add_grid_of_parts(parts).chunks(), parts.chunks(), strict=True):
+            self.add_run(key, index, part)
+
+    def add_solution(self, index: int) -> None:
+        summarise = self.job.phases[index].operands[0]
+        parts = self.grids[self.job.phases[summarise].operands[0]]
+        solve = partial(self.job.solve, index, _lengths(parts.x_cuts), _lengths(parts.y_cuts))
+        solved = self.add("seams", solve, *(key for key, _ in self.grids[summarise].chunks()))
+        for key, pixel in self.add_grid_of_parts(parts).chunks():
+            self.add(key, partial(_parts.cut, pixel.within(Rect(0, 0, 0, 0))), solved)
+
+    def add_application(self, index: int) -> None:
+        *operands, answers = self.job.phases[index].operands
+        parts = self.grids[operands[0]]
         for key, part in self.add_grid(parts.x_cuts, parts.y_cuts).chunks():
-            self.add(key, partial(self.job.run, index, part), (parts.name, *key[1:]), (rims.name, *key[1:]))
+            gathered = map(self.gather, operands, self.job.rects(index, part))
+            self.add(key, partial(self.job.run, index, part), *gathered, (self.grids[answers].name, *key[1:]))
 
     def add_phase(self, index: int) -> None:
-        adders = {Kind.FILTER: self.add_filter, Kind.RIMS: self.add_rims, Kind.REGIONS: self.add_regions}
-        adders.get(Kind(self.job.phases[index].kind), self.add_reduction)(index)
+        adders = {
+            Kind.FILTER: self.add_filter,
+            Kind.SCAN: self.add_scan,
+            Kind.FINISH: self.add_finish,
+            Kind.SUMMARISE: self.add_summaries,
+            Kind.SOLVE: self.add_solution,
+            Kind.APPLY: self.add_application,
+        }
+        adders[Kind(self.job.phases[index].kind)](index)
 
-    def add_result(self, name: str, like: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
-        """Gives the last phase the axes that users see, and returns its chunks. `like` are the input's axes."""
+    def add_result(self, name: str, axes: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
+        """Gives the last phase the axes that users see, and returns its chunks."""
         phase, grid = self.job.phases[-1], self.grids[-1]
         heights, widths = _lengths(grid.y_cuts), _lengths(grid.x_cuts)
-        if phase.type == COUNTS:
-            channels = self.job.phases[phase.operands[0]].depth
-            chunks = [tuple(height * phase.width * channels for height in heights), (phase.depth // channels,)]
+        if phase.kind == Kind.SCAN:
+            chunks = [tuple(height * axes[0] // phase.height for height in heights), axes[1:]]
         else:
-            axes = axes_of((phase.height, phase.width, phase.depth, phase.type, len(like) == 1), like)
             chunks = [widths] if len(axes) == 1 else [heights, widths, (phase.depth,)][: len(axes)]
         for (key, _), place in zip(grid.chunks(), product(*(range(len(each)) for each in chunks)), strict=True):
             self.add(
@@ -171,7 +189,10 @@ def _prepared(given: Any) -> Any:
     return array.rechunk((*chunks, *array.shape[2:]))
 
 
-def run_lazily(pipeline: "Pipeline", given: list[Any], out: Any, options: dict[str, Any]) -> Any:
+def run_lazily(
+    steps: str | tuple[str, ...], handle: object, given: list[Any], out: Any, options: dict[str, Any]
+) -> Any:
+    """`handle` is the pipeline that `steps` were parsed into."""
     if out is not None:
         raise TypeError("a Dask result is lazy, so it takes no out=; use its store() or to_zarr()")
     arrays = [_prepared(each) for each in given]
@@ -179,23 +200,26 @@ def run_lazily(pipeline: "Pipeline", given: list[Any], out: Any, options: dict[s
     if arrays[0].shape == lazy.shape:
         arrays[0] = arrays[0].rechunk(lazy.chunks)
     main = arrays[0]
+    stand_ins = [numpy.broadcast_to(numpy.zeros((), taken_as(each.dtype.name)), each.shape) for each in arrays]
     if not main.size:
-        stand_ins = [numpy.broadcast_to(numpy.zeros((), taken_as(each.dtype.name)), each.shape) for each in arrays]
-        return dask.array.asarray(pipeline._run(stand_ins, None, options))
+        return dask.array.asarray(run_now(handle, stand_ins, None, options))
     # Wrong options should fail here and not on a worker, but this machine may lack the workers' GPU.
     wants_gpu = re.fullmatch(r"cuda(:\d+)?", str(options.get("device")))
-    type(pipeline)()._run(
-        [numpy.empty(0)], None, options | {"explain": None} | ({"device": "cpu"} if wants_gpu else {})
+    run_now(
+        _core.parse("")[0],
+        [numpy.empty(0)],
+        None,
+        options | {"explain": None} | ({"device": "cpu"} if wants_gpu else {}),
     )
     shapes = tuple(shape_of(each.shape, taken_as(each.dtype.name)) for each in arrays)
     largest = [max(axis) for axis in main.chunks[1::-1]] if main.ndim > 1 else [max(main.chunks[0]), 1]
-    job = Job(pipeline._source, shapes, largest[0], largest[1], options)
-    builder = GraphBuilder(job, tokenize(pipeline._source, arrays, repr(options)))
+    job = Job(steps, shapes, largest[0], largest[1], options)
+    builder = GraphBuilder(job, tokenize(steps, arrays, repr(options)))
     for array in arrays:
         builder.add_input(array)
     for index in range(len(arrays), len(job.phases)):
         builder.add_phase(index)
     name = f"vastpix-{builder.token}"
-    chunks = builder.add_result(name, main.shape)
+    chunks = builder.add_result(name, axes_of(_core.result_shape(handle, tuple(stand_ins)), main.shape))
     graph = HighLevelGraph.from_collections(name, builder.tasks, dependencies=arrays)
     return dask.array.Array(graph, name, chunks, meta=numpy.empty((0,) * len(chunks), TYPES[job.phases[-1].type]))

@@ -1,4 +1,4 @@
-"""What Dask's workers run: the phases of a split job, a part at a time. Arrays here are (height, width, depth)."""
+"""What Dask's workers run: the phases of a split job, a part at a time. Arrays are (height, width, depth)."""
 
 import os
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def hull(rects: Sequence[Rect]) -> Rect:
 class Kind(IntEnum):
     """As vastpix_phase_kind."""
 
-    INPUT, FILTER, GREATEST, SUM, RIMS, REGIONS = range(6)
+    INPUT, FILTER, SCAN, FINISH, SUMMARISE, SOLVE, APPLY = range(7)
 
 
 class Phase(NamedTuple):
@@ -102,10 +102,17 @@ class Job:
         _core.split_run(_open(self)[0], phase, part, arrays, options)
         return result
 
-    def unite(self, phase: int, widths: Sequence[int], heights: Sequence[int], *rims: Array) -> Array:
-        united = numpy.concatenate(rims).reshape(len(heights), len(widths), rims[0].size)
-        _core.split_unite(_open(self)[0], phase, numpy.array(widths, "int64"), numpy.array(heights, "int64"), united)
-        return united
+    def merge(self, phase: int, whole: Rect, rects: Sequence[Rect], *pieces: Array) -> Array:
+        """What lies outside `whole` is left out."""
+        merged = numpy.zeros((whole.height, whole.width, pieces[0].shape[2]), pieces[0].dtype)
+        for rect, piece in zip(rects, pieces, strict=True):
+            _core.split_merge(_open(self)[0], phase, whole, merged, rect, numpy.require(piece, requirements=["C", "A"]))
+        return merged
+
+    def solve(self, phase: int, widths: Sequence[int], heights: Sequence[int], *summaries: Array) -> Array:
+        pixels = numpy.concatenate(summaries).reshape(len(heights), len(widths), summaries[0].size)
+        _core.split_solve(_open(self)[0], phase, numpy.array(widths, "int64"), numpy.array(heights, "int64"), pixels)
+        return pixels
 
 
 def take_chunk(rect: Rect, depth: int, dtype: str, chunk: Any) -> Array:
@@ -125,18 +132,6 @@ def paste(whole: Rect, rects: Sequence[Rect], *pieces: Array) -> Array:
     for rect, piece in zip(rects, pieces, strict=True):
         result[rect.within(whole)] = piece
     return result
-
-
-def add_up(whole: Rect, rects: Sequence[Rect], *pieces: Array) -> Array:
-    """What lies outside `whole` is left out."""
-    result = numpy.zeros((whole.height, whole.width, pieces[0].shape[2]), pieces[0].dtype)
-    for rect, piece in zip(rects, pieces, strict=True):
-        result[(rect & whole).within(whole)] += piece[(rect & whole).within(rect)]
-    return result
-
-
-def greatest(_whole: Rect, _rects: Sequence[Rect], *pieces: Array) -> Array:
-    return numpy.maximum.reduce(pieces)  # type: ignore[no-any-return]
 
 
 def reshape(axes: tuple[int, ...], array: Array) -> Array:

@@ -1,91 +1,8 @@
 #include "api/call.h"
 
-#include "base/pool.h"
-#include "base/system.h"
-#include "base/text.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const int64_t budget_per_thread = 32 * VP_MIB, least_default_budget = 64 * VP_MIB;
-
-enum { MAX_RATE = INT32_MAX };
-/* The struct only grows at its end, and a field that the caller lacks has its default. */
-enum { FIRST_OPTIONS_BYTES = offsetof(vastpix_options, rate) };
-
-/* Looking is much quicker than setting. */
-static bool has_default_float_mode(void) {
-#ifdef __x86_64__
-    enum { CONTROL_BITS = 0xFFC0, DEFAULT_CONTROL = 0x1F80 };
-    return (__builtin_ia32_stmxcsr() & CONTROL_BITS) == DEFAULT_CONTROL && fegetround() == FE_TONEAREST;
-#else
-    return false;
-#endif
-}
-
-bool vp_enter_float_mode(fenv_t *callers_mode) {
-    return !has_default_float_mode() && !fegetenv(callers_mode) && !fesetenv(FE_DFL_ENV);
-}
-
-vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *options, vastpix_error *error) {
-    *options = (vastpix_options)VASTPIX_OPTIONS_INIT;
-    if (given && (given->size < FIRST_OPTIONS_BYTES || given->size > sizeof *options))
-        return vp_usage(error,
-                        "options.size is %zu, but this library knows %zu; start from VASTPIX_OPTIONS_INIT, "
-                        "with a header that is not newer than the library",
-                        given->size, sizeof *options);
-    if (given)
-        memcpy(options, given, given->size);
-    options->size = sizeof *options;
-    if (options->threads < 0 || options->threads > VP_MAX_THREADS)
-        return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads,
-                        VP_MAX_THREADS);
-    if (options->tile_width < 0 || options->tile_height < 0)
-        return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
-    if (options->page < 0)
-        return vp_usage(error, "pages are numbered from 1");
-    if (options->rate < 0 || options->rate > MAX_RATE)
-        return vp_usage(error, "a rate of %" PRId64 " is outside the limit of 1 to %d samples a second",
-                        options->rate, MAX_RATE);
-    if (options->input_count && !options->inputs)
-        return vp_missing_argument(error);
-    if (!options->device && !(options->device = vp_environment("VASTPIX_DEVICE")))
-        options->device = "auto";
-    if (!options->isa)
-        options->isa = vp_environment("VASTPIX_ISA");
-    return VASTPIX_OK;
-}
-
-int64_t vp_host_budget(const vastpix_options *options) {
-    if (options->memory)
-        return options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
-    return vp_max(options->threads * budget_per_thread, least_default_budget);
-}
-
-int64_t vp_most_held_bytes(const vastpix_options *options) {
-    return options->memory ? vp_host_budget(options) : VP_GIB;
-}
-
-void vp_settle_threads(vastpix_options *options) {
-    if (!options->threads)
-        options->threads = vp_usable_cores();
-}
-
-vp_read_request vp_request_for(vp_listener *listener) {
-    const vastpix_options *options = listener->options;
-    return (vp_read_request){options->column, options->decimal,      options->raw,
-                             false,           (int)options->threads, vp_host_budget(options) / 2,
-                             listener};
-}
-
-vastpix_status vp_parse_alpha(const vastpix_options *options, vp_alpha *alpha, vastpix_error *error) {
-    static const char *const names[] = {"keep", "filter", "drop"};
-    int chosen = VP_ALPHA_KEEP;
-    VP_TRY(vp_parse_choice("--alpha", options->alpha, names, VP_COUNT(names), &chosen, error));
-    *alpha = chosen;
-    return VASTPIX_OK;
-}
 
 vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, const vastpix_options *options,
                              vastpix_error *error) {
@@ -95,6 +12,8 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     call->listener = (vp_listener){.options = &call->options};
     call->inputs = NULL;
     call->overwritten = NULL;
+    call->share = NULL;
+    call->summary = NULL;
     call->output = (vp_port){0};
     call->jobs_to_come = call->budget_shares = 1;
     vp_arena_init(&call->arena);
@@ -195,13 +114,5 @@ vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
     }
     vp_arena_clear(&call->arena);
     return vp_build_graph(call->pipeline, call->input_shapes, any_alpha ? alphas : NULL, &call->arena,
-                          &call->graph, error);
-}
-
-vastpix_status vp_run_call(vp_call *call, vastpix_error *error) {
-    VP_TRY(vp_dispatch(call, error));
-    for (int i = 0; i < vp_input_count(call); i++)
-        if (call->inputs[i].source)
-            VP_TRY(vp_drain_source(call->inputs[i].source, error));
-    return vp_report_progress(&call->listener, 1, error);
+                          &call->graph, &call->meaning, error);
 }

@@ -1,10 +1,8 @@
-/* The public descriptions of types, arrays, steps, formats and devices. */
-#include "api/call.h"
+/* The public descriptions of types, arrays, steps and formats. */
+#include "api/options.h"
 #include "base/letters.h"
-#include "base/pool.h"
-#include "cpu/cpu.h"
-#include "cuda/cuda.h"
 #include "io/format.h"
+#include "steps/list.h"
 
 const char *vastpix_version(void) {
     return VASTPIX_VERSION;
@@ -27,26 +25,32 @@ vastpix_array vastpix_packed(const void *data, vastpix_shape shape) {
     /* A shape that is out of range is refused later, by the call that can report it. */
     int64_t size = (int64_t)vastpix_type_size(shape.type), pixel = size * shape.channels;
     int64_t row = vp_mul(vp_clamp(shape.width, 0, VP_HUGE), vp_max(pixel, 0));
-    return (vastpix_array){(void *)data, shape, row, pixel, size, false};
+    return (vastpix_array){.data = (void *)data,
+                           .shape = shape,
+                           .row_stride = row,
+                           .pixel_stride = pixel,
+                           .channel_stride = size};
 }
 
 vastpix_array vastpix_image(const void *data, vastpix_type type, int64_t width, int64_t height,
                             int32_t channels) {
-    return vastpix_packed(data, (vastpix_shape){width, height, channels, type, false});
+    return vastpix_packed(
+        data, (vastpix_shape){.width = width, .height = height, .channels = channels, .type = type});
 }
 
 vastpix_array vastpix_signal(const void *data, vastpix_type type, int64_t length, int32_t channels) {
-    return vastpix_packed(data, (vastpix_shape){length, 1, channels, type, true});
+    return vastpix_packed(
+        data,
+        (vastpix_shape){.width = length, .height = 1, .channels = channels, .type = type, .is_signal = true});
 }
 
 const vastpix_step_info *vastpix_step(size_t step) {
-    const vp_step *found = vp_public_step(step);
-    return found ? &found->info : NULL;
+    return step < vp_steps.count ? &vp_steps.steps[step]->info : NULL;
 }
 
 const vastpix_param_info *vastpix_step_param(size_t step, size_t param) {
-    const vp_step *found = vp_public_step(step);
-    for (const vp_param *next = found ? found->params : NULL; next && next->info.name; next++)
+    for (const vp_param *next = step < vp_steps.count ? vp_steps.steps[step]->params : NULL;
+         next && next->info.name; next++)
         if (param-- == 0)
             return &next->info;
     return NULL;
@@ -54,33 +58,10 @@ const vastpix_param_info *vastpix_step_param(size_t step, size_t param) {
 
 vastpix_status vastpix_step_find(const char *name, size_t *step, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
-    const vp_step *found;
-    VP_TRY(name && step ? vp_find_step(name, &found, error) : vp_missing_argument(error));
-    *step = found->id;
-    return VASTPIX_OK;
+    return name && step ? vp_find_step(&vp_steps, name, step, error) : vp_missing_argument(error);
 }
 
 const char *vastpix_format(size_t index) {
     const vp_format *format = vp_built_in_format(index);
     return format ? format->name : NULL;
-}
-
-const char *vastpix_isa(size_t index) {
-    return vp_cpu_isa(index);
-}
-
-int vastpix_cores(void) {
-    return vp_usable_cores();
-}
-
-bool vastpix_device(size_t index, vastpix_device_info *info) {
-    if (!info || index > INT32_MAX)
-        return false;
-    if (index > 0)
-        return vp_describe_gpu((int)index - 1, info);
-    *info = (vastpix_device_info){.name = "cpu", .usable = true};
-    int cores = vp_usable_cores();
-    snprintf(info->description, sizeof info->description, "%d %s, %s", cores, cores == 1 ? "core" : "cores",
-             vp_cpu_isa(0));
-    return true;
 }

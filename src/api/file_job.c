@@ -1,5 +1,5 @@
 /* From a file to a file, page by page. */
-#include "api/call.h"
+#include "api/dispatch.h"
 #include "api/replacing.h"
 #include "io/format.h"
 #include "io/preview/preview.h"
@@ -52,7 +52,7 @@ static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_erro
         VP_TRY(enter_page(job, job->first_page + i, error));
         const vp_metadata *metadata = &main_source(job)->metadata;
         VP_TRY(vp_announce_page(&job->target, vp_result_shape(&call->graph),
-                                metadata->has_alpha && !call->graph.drops_alpha, error));
+                                metadata->has_alpha && !call->meaning.drops_alpha, error));
         VP_TRY(vp_check_rate(&job->target, call->options.rate ? call->options.rate : metadata->sample_rate,
                              error));
         VP_TRY(check_replacing(job, error));
@@ -72,8 +72,9 @@ static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, 
     if (vp_is_empty(vp_whole(result)))
         return vp_usage(error, "the result is empty, so it has no preview; leave out --preview");
     VP_TRY(vp_check_preview_path(call, &job->target, error));
-    job->preview = result->is_signal ? vp_new_plot(&main_source(job)->shape, result, call->graph.keeps_values)
-                                     : vp_new_thumbnail(result, metadata);
+    job->preview = result->is_signal
+                       ? vp_new_plot(&main_source(job)->shape, result, call->meaning.keeps_values)
+                       : vp_new_thumbnail(result, metadata);
     if (!job->preview)
         return vp_no_memory(error);
     vp_target target;
@@ -115,7 +116,7 @@ static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *e
                          (int)call->options.threads, 0, error));
     call->listener.done_before += call->listener.in_part;
     call->listener.in_part = vp_sample_count(&source->shape);
-    VP_TRY(vp_run_call(call, error));
+    VP_TRY(vp_dispatch(call, error));
     call->options.explain = NULL; /* the other pages would repeat it */
     return VASTPIX_OK;
 }
@@ -166,7 +167,7 @@ static vastpix_status refuse_target(vp_call *call, const vastpix_input *input, c
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error) {
     file_job job = {.call = call};
-    const vastpix_input input = {"input", NULL, input_path};
+    const vastpix_input input = {.name = "input", .path = input_path};
     if (vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error))
         return refuse_target(call, &input, output_path, error);
     VP_TRY(vp_bind_inputs(call, &input, error));

@@ -1,5 +1,5 @@
 /* The public readers and writers. */
-#include "api/call.h"
+#include "api/options.h"
 #include "io/format.h"
 
 #include <stdlib.h>

@@ -31,7 +31,7 @@ static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *k
         if (!source->metadata.no_data_is_nan && call->pipeline->stage_count)
             warn_of_integer_no_data(call, source);
     }
-    if (call->graph.keeps_values || !(kept->has_no_data || has_nans))
+    if (call->meaning.keeps_values || !(kept->has_no_data || has_nans))
         return;
     kept->has_no_data = vp_is_float(vp_result_shape(&call->graph)->type);
     kept->no_data = NAN;
@@ -83,7 +83,7 @@ static void warn_of_losses(vp_call *call, const vp_target *target, const vp_meta
                 "the ImageJ or OME description is left out; set the axes and the unit of length again there");
     bool was_sound = call->inputs[0].source->metadata.sample_rate;
     if (holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) &&
-        !(was_sound && (vp_is_float(call->input_shapes[0].type) || call->graph.keeps_brightness)))
+        !(was_sound && (vp_is_float(call->input_shapes[0].type) || call->meaning.keeps_brightness)))
         vp_warn(&call->listener, vp_target_name(target),
                 "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
                 "cast to i16");
@@ -98,20 +98,21 @@ vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool repla
         kept.exif = kept.captions = (vp_blob){0};
         kept.tiff_exif = NULL;
     }
-    if (result->type == VASTPIX_I64) /* counts are no picture of anything */
+    if (vp_result(&call->graph)->kind == VP_TABLE) /* it is no picture of anything */
         return (vp_metadata){.tiff_exif = kept.tiff_exif};
     if (call->options.rate)
         kept.sample_rate = (int)call->options.rate;
     /* Other steps can give values that need the lowest byte. */
-    kept.has_24_bits &= call->graph.keeps_values;
+    kept.has_24_bits &= call->meaning.keeps_values;
     if (result->channels != source->shape.channels) {
         kept.speakers = 0;
         kept.is_ambisonic = false;
     }
-    kept.has_alpha &= !call->graph.drops_alpha;
-    if (!call->graph.keeps_brightness || !profile_fits(&kept.icc_profile, result->channels - kept.has_alpha))
+    kept.has_alpha &= !call->meaning.drops_alpha;
+    if (!call->meaning.keeps_brightness ||
+        !profile_fits(&kept.icc_profile, result->channels - kept.has_alpha))
         kept.icc_profile = (vp_blob){0};
-    if (!call->graph.keeps_values)
+    if (!call->meaning.keeps_values)
         kept.band_notes = (vp_blob){0};
     if (kept.table && !vp_keeps_table(call)) {
         kept.table = NULL;

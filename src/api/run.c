@@ -1,12 +1,13 @@
 /* The public functions that make pipelines, and run them on arrays. */
-#include "api/call.h"
+#include "api/dispatch.h"
+#include "steps/list.h"
 
 #include <stdlib.h>
 
 vastpix_status vastpix_pipeline_parse(const char *text, vastpix_pipeline **pipeline, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     vastpix_status status;
-    VP_IN_DEFAULT_FLOAT_MODE(status, text && pipeline ? vp_parse_text(text, pipeline, error)
+    VP_IN_DEFAULT_FLOAT_MODE(status, text && pipeline ? vp_parse_text(&vp_steps, text, pipeline, error)
                                                       : vp_missing_argument(error));
     return status;
 }
@@ -18,7 +19,7 @@ vastpix_status vastpix_pipeline_from_words(const char *const *words, size_t coun
         if (!words || !words[i])
             return vp_missing_argument(error);
     vastpix_status status;
-    VP_IN_DEFAULT_FLOAT_MODE(status, pipeline ? vp_parse_words(words, count, pipeline, error)
+    VP_IN_DEFAULT_FLOAT_MODE(status, pipeline ? vp_parse_words(&vp_steps, words, count, pipeline, error)
                                               : vp_missing_argument(error));
     return status;
 }
@@ -29,6 +30,14 @@ void vastpix_pipeline_free(vastpix_pipeline *pipeline) {
 
 const char *vastpix_pipeline_input(const vastpix_pipeline *pipeline, size_t index) {
     return pipeline && index < (size_t)pipeline->further_input_count ? pipeline->further_inputs[index] : NULL;
+}
+
+const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, size_t index) {
+    for (const vastpix_column *column = pipeline ? vp_columns_of(pipeline) : NULL; column && column->name;
+         column++)
+        if (index-- == 0)
+            return column;
+    return NULL;
 }
 
 /* Requires each axis to step over all of the finer ones, which every slice or transpose of an array does. */
@@ -102,11 +111,11 @@ vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline, const va
 
 static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
                                    vastpix_error *error) {
-    VP_TRY(vp_bind_inputs(call, &(vastpix_input){"input", input, NULL}, error));
+    VP_TRY(vp_bind_inputs(call, &(vastpix_input){.name = "input", .array = input}, error));
     VP_TRY(vp_make_graph(call, error));
     VP_TRY(bind_output_array(call, output, error));
     call->listener.samples = call->listener.in_part = vp_sample_count(&input->shape);
-    return vp_run_call(call, error);
+    return vp_dispatch(call, error);
 }
 
 vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input,

@@ -21,6 +21,11 @@ const char *vp_type_name(vastpix_type type);
 double vp_type_min(vastpix_type type);
 double vp_type_max(vastpix_type type);
 
+/* The value of white, or of an opaque alpha: an integer type's greatest, and 1 for floats. */
+static inline double vp_full_scale(vastpix_type type) {
+    return vp_is_float(type) ? 1 : vp_type_max(type);
+}
+
 /* The narrowest type that holds every value of both. */
 vastpix_type vp_common_type(vastpix_type a, vastpix_type b);
 

@@ -66,7 +66,7 @@ static inline vp_rect vp_hull(vp_rect a, vp_rect b) {
 }
 
 /* The columns and rows of a grid's cells that `rect` touches. */
-static inline vp_rect vp_cells_over(vp_rect rect, int64_t cell_width, int64_t cell_height) {
+static inline vp_rect vp_grid_over(vp_rect rect, int64_t cell_width, int64_t cell_height) {
     int64_t x = rect.x / cell_width, y = rect.y / cell_height;
     return (vp_rect){x, y, vp_ceil_div(vp_right(rect), cell_width) - x,
                      vp_ceil_div(vp_bottom(rect), cell_height) - y};

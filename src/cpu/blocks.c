@@ -1,8 +1,6 @@
 #include "cpu/blocks.h"
 
 #include "op/border.h"
-#include "steps/morphology/morphology.h"
-#include "steps/weighted/weighted.h"
 
 #include <string.h>
 
@@ -76,10 +74,10 @@ void vp_pad(const vp_op *op, const vp_view *input, const vp_view *padded) {
 
 vp_rect vp_blank_frame(const vp_task *task) {
     if (task->op->params.border != VP_BLANK)
-        return task->out.rect;
-    vp_rect interior = vp_intersect(task->out.rect, vp_unblanked(task->op)), frame[4];
-    for (int i = 0, count = vp_frame(task->out.rect, interior, frame); i < count; i++) {
-        vp_view blank = vp_subview(&task->out, frame[i]);
+        return task->out->rect;
+    vp_rect interior = vp_intersect(task->out->rect, vp_unblanked(task->op)), frame[4];
+    for (int i = 0, count = vp_frame(task->out->rect, interior, frame); i < count; i++) {
+        vp_view blank = vp_subview(task->out, frame[i]);
         vp_fill_view(&blank, 0);
     }
     return interior;
@@ -97,11 +95,6 @@ static int64_t buffer_bytes(int64_t pixels, int64_t pixel_bytes, int channels) {
     return vp_round_up((pixels + vp_ceil_div(VP_MAX_VECTOR, channels)) * pixel_bytes, VP_MAX_VECTOR);
 }
 
-/* A threshold's levels are its second operand. */
-static bool may_have_other(const vp_op *op) {
-    return op->has_other || op->step->id == VP_STEP_threshold;
-}
-
 static layout lay_out(const vp_op *op) {
     int64_t in = vp_pixel_bytes(&op->input), out = vp_pixel_bytes(&op->output);
     int64_t other = op->input.channels * vp_type_size(op->other_type);
@@ -111,30 +104,19 @@ static layout lay_out(const vp_op *op) {
     int64_t width = vp_min(vp_max(vp_min(op->halo_x, most), vector), op->input.width) + 2 * op->halo_x;
     int64_t height = vp_clamp(vp_min(2 * op->halo_y, most), 1, op->input.height);
     int64_t usual = VP_BLOCK_BUFFER / vp_max(vp_max(in, out), other);
-    layout at = {
-        height, vp_max(usual, width * (height + 2 * op->halo_y)), vp_max(usual, width * height), 0, 0, 0};
+    layout at = {.least_height = height,
+                 .in_pixels = vp_max(usual, width * (height + 2 * op->halo_y)),
+                 .out_pixels = vp_max(usual, width * height)};
     int channels = op->output.channels;
     at.b_offset = buffer_bytes(at.in_pixels, in, channels);
     at.out_offset =
-        at.b_offset + (may_have_other(op) ? buffer_bytes(at.in_pixels, vp_max(in, other), channels) : 0);
+        at.b_offset + (op->has_other ? buffer_bytes(at.in_pixels, vp_max(in, other), channels) : 0);
     at.spare_offset = at.out_offset + buffer_bytes(at.out_pixels, out, channels);
     return at;
 }
 
-/* What the kernels of formulas, running sums and morphology need. */
-static int64_t spare_bytes(const vp_op *op) {
-    if (op->formula)
-        return op->formula->slot_count * vp_formula_slot_bytes(op->formula);
-    if (!vp_is_extreme(op) && !vp_has_running_sum(op))
-        return 0;
-    int64_t lane = vp_type_size(vp_is_extreme(op) ? op->input.type : op->sums.type);
-    vp_window size = op->params.size;
-    int64_t samples = size.width > 1 ? 4 * size.width * op->input.channels : 5 * size.height * VP_MAX_VECTOR;
-    return VP_COLUMN_STRIP_BYTES + samples * lane + 4 * (int64_t)VP_MAX_VECTOR;
-}
-
 int64_t vp_block_scratch_bytes(const vp_op *op) {
-    return lay_out(op).spare_offset + spare_bytes(op);
+    return lay_out(op).spare_offset;
 }
 
 static vp_block make_block(const vp_task *task, const layout *at, const vp_view *a, const vp_view *b,
@@ -142,7 +124,7 @@ static vp_block make_block(const vp_task *task, const layout *at, const vp_view 
     bool is_signal = task->op->input.is_signal; /* above and below a signal lies itself */
     return (vp_block){.task = task,
                       .a = vp_at(a, rect.x, rect.y),
-                      .b = b->data ? vp_at(b, rect.x, rect.y) : NULL,
+                      .b = task->op->has_other ? vp_at(b, rect.x, rect.y) : NULL,
                       .out = vp_at(out, rect.x, rect.y),
                       .a_stride = is_signal ? 0 : a->row_stride,
                       .b_stride = is_signal ? 0 : b->row_stride,
@@ -162,11 +144,11 @@ static void apply_padded(const vp_task *task, const layout *at, vp_block_kernel 
     vp_view a = vp_packed_view(task->scratch, &op->input, grown, 0), b = {0};
     vp_view out = vp_packed_view(task->scratch + at->out_offset, &op->output, piece,
                                  grown.width * vp_pixel_bytes(&op->output));
-    vp_pad(op, &task->a, &a);
-    if (task->b.data) {
-        vastpix_shape other = {.channels = task->b.channels, .type = task->b.type};
+    vp_pad(op, &task->in[0], &a);
+    if (op->has_other) {
+        vastpix_shape other = {.channels = task->in[1].channels, .type = task->in[1].type};
         b = vp_packed_view(task->scratch + at->b_offset, &other, grown, 0);
-        vp_pad(op, &task->b, &b);
+        vp_pad(op, &task->in[1], &b);
     }
     vp_block block = make_block(task, at, &a, &b, &out, piece);
     block.is_flat = grown.width * out.channels < VP_MAX_VECTOR;
@@ -176,12 +158,12 @@ static void apply_padded(const vp_task *task, const layout *at, vp_block_kernel 
     }
     block.count = vp_max(block.count, VP_MAX_VECTOR);
     kernel(&block);
-    vp_view to = vp_subview(&task->out, piece);
+    vp_view to = vp_subview(task->out, piece);
     vp_copy_view(&to, &out);
 }
 
 static bool rows_adjoin(const vp_view *view, vp_rect rect) {
-    return !view->data || view->row_stride == rect.width * view->pixel_stride;
+    return view->row_stride == rect.width * view->pixel_stride;
 }
 
 void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel) {
@@ -189,10 +171,10 @@ void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel) {
     vp_rect rect = vp_blank_frame(task), direct = vp_intersect(rect, vp_interior(op)), rest[4];
     layout at = lay_out(op);
     if (!vp_is_empty(direct)) {
-        vp_block block = make_block(task, &at, &task->a, &task->b, &task->out, direct);
-        bool is_pointwise = !op->halo_x && !op->halo_y && !(op->formula && op->formula->uses_position);
-        if (is_pointwise && rows_adjoin(&task->a, rect) && rows_adjoin(&task->b, rect) &&
-            rows_adjoin(&task->out, rect)) {
+        vp_block block = make_block(task, &at, &task->in[0], &task->in[1], task->out, direct);
+        bool is_pointwise = !op->halo_x && !op->halo_y && !op->uses_position;
+        if (is_pointwise && rows_adjoin(&task->in[0], rect) &&
+            (!op->has_other || rows_adjoin(&task->in[1], rect)) && rows_adjoin(task->out, rect)) {
             block.count *= block.rows;
             block.rows = 1;
         }

@@ -2,14 +2,15 @@
 #ifndef VP_CPU_BLOCKS_H
 #define VP_CPU_BLOCKS_H
 
-#include "cpu/kernels.h"
+#include "cpu/kernel.h"
 
 enum { VP_BLOCK_BUFFER = 16384 };
 
+/* Without the kernel's spare bytes, which follow these. */
 int64_t vp_block_scratch_bytes(const vp_op *op);
 void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel);
 
-/* Fills `padded` from `input` by the border rule. Its rectangle is some outputs grown by the step's reach. */
+/* Fills `padded` from `input` by the border rule. Its rectangle is some outputs grown by the step's halo. */
 void vp_pad(const vp_op *op, const vp_view *input, const vp_view *padded);
 
 /* The outputs that border=blank leaves to be computed; the others are set to 0. */

@@ -2,12 +2,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "steps/median/cpu_median.h"
-#include "steps/morphology/morphology.h"
-#include "steps/wavelet/cpu_wavelet.h"
-#include "steps/weighted/weighted.h"
+#include "cpu/blocks.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,17 +22,19 @@ static bool has_avx512(void) {
 
 typedef struct {
     const char *name;
-    const vp_cpu_kernels *kernels;
+    int records;             /* which of each step's it uses */
     bool (*available)(void); /* NULL if always */
     bool uses_references;
 } instruction_set;
 
 static const instruction_set instruction_sets[] = {
 #ifdef VP_HAVE_X86
-    {"avx512", &vp_kernels_avx512, has_avx512, false}, {"avx2", &vp_kernels_avx2, has_avx2, false},
-    {"sse2", &vp_kernels_sse2, NULL, false},
+    {.name = "avx512", .records = VP_AVX512, .available = has_avx512},
+    {.name = "avx2", .records = VP_AVX2, .available = has_avx2},
+    {.name = "sse2", .records = VP_SSE2},
 #endif
-    {"portable", &vp_kernels_portable, NULL, false},   {"scalar", &vp_kernels_portable, NULL, true},
+    {.name = "portable", .records = VP_PORTABLE_ISA},
+    {.name = "scalar", .records = VP_PORTABLE_ISA, .uses_references = true},
 };
 
 static const instruction_set *available_set(size_t index) {
@@ -52,137 +50,54 @@ const char *vp_cpu_isa(size_t index) {
     return set ? set->name : NULL;
 }
 
-static bool run_blocks(const vp_cpu_kernels *kernels, const vp_task *task) {
-    vp_apply_blocks(task, kernels->blocks[task->op->step->id]);
-    return true;
-}
-
-static bool run_fill(const vp_cpu_kernels *kernels, const vp_task *task) {
-    (void)kernels;
-    vp_fill_view(&task->out, task->op->params.value);
-    return true;
-}
-
-/* Levels that differ by channel become a second operand: one row of them, used for every row. */
-static bool run_threshold(const vp_cpu_kernels *kernels, const vp_task *task) {
-    const vp_op *op = task->op;
-    if (!task->levels && task->level < vp_type_min(op->input.type)) {
-        vp_fill_view(&task->out, op->params.invert ? 0 : 255);
-        return true;
-    }
-    if (!task->levels)
-        return run_blocks(kernels, task);
-    int64_t width = vp_min(VP_BLOCK_BUFFER / vp_pixel_bytes(&op->input), task->out.rect.width);
-    int64_t size = vp_type_size(op->input.type), pixel = vp_pixel_bytes(&op->input);
-    uint8_t *row = task->scratch + vp_block_scratch_bytes(op);
-    for (int c = 0; c < op->input.channels; c++)
-        vp_store(op->input.type, row + c * size, task->levels[c]);
-    vp_repeat(row, pixel, width * pixel);
-    vp_rect rect = task->out.rect;
-    for (int64_t i = 0; i < vp_piece_count(rect, width, rect.height); i++) {
-        vp_task strip = *task;
-        strip.out = vp_subview(&task->out, vp_piece(rect, width, rect.height, i));
-        strip.b = vp_packed_view(row, &op->input, strip.out.rect, 0);
-        strip.b.row_stride = 0;
-        run_blocks(kernels, &strip);
-    }
-    return true;
-}
-
-static int64_t threshold_scratch_bytes(const vp_op *op) {
-    return vp_block_scratch_bytes(op) + VP_BLOCK_BUFFER;
-}
-
-static int64_t count_scratch_bytes(const vp_op *op) {
-    return vp_min(op->output.width * op->input.channels, VP_MAX_LOCAL_COUNTS) * (int64_t)sizeof(int64_t);
-}
-
-#define IN_BLOCKS(nanoseconds) \
-    { run_blocks, vp_block_scratch_bytes, nanoseconds }
-static const struct {
-    bool (*run)(const vp_cpu_kernels *kernels, const vp_task *task); /* false if memory ran out */
-    int64_t (*scratch_bytes)(const vp_op *op);
-    double nanoseconds_per_byte; /* of output, on an AVX2 core */
-} steps[VP_STEP_COUNT] = {
-    [VP_STEP_fill] = {run_fill, NULL, 0.05},
-    [VP_STEP_cast] = IN_BLOCKS(0.3),
-    [VP_STEP_gray] = IN_BLOCKS(0.4),
-    [VP_STEP_subtract] = IN_BLOCKS(0.12),
-    [VP_STEP_roberts] = IN_BLOCKS(0.2),
-    [VP_STEP_lbp] = IN_BLOCKS(0.15),
-    [VP_STEP_normalize] = IN_BLOCKS(0.6),
-    [VP_STEP_sobel] = IN_BLOCKS(0.25),
-    [VP_STEP_scharr] = IN_BLOCKS(0.25),
-    [VP_STEP_prewitt] = IN_BLOCKS(0.25),
-    [VP_STEP_laplacian] = IN_BLOCKS(0.12),
-    [VP_STEP_canny_gradient] = IN_BLOCKS(0.2),
-    [VP_STEP_canny_ridges] = IN_BLOCKS(0.4),
-    [VP_STEP_gaussian] = IN_BLOCKS(0.1),
-    [VP_STEP_box] = IN_BLOCKS(0.3),
-    [VP_STEP_convolve] = IN_BLOCKS(0.1),
-    [VP_STEP_bilateral] = IN_BLOCKS(0.3),
-    [VP_STEP_erode] = IN_BLOCKS(0.15),
-    [VP_STEP_dilate] = IN_BLOCKS(0.15),
-    [VP_STEP_lbp_circle] = IN_BLOCKS(0.5),
-    [VP_STEP_expr] = IN_BLOCKS(0.1),
-    [VP_STEP_despeckle] = {NULL, NULL, 1},
-    [VP_STEP_hysteresis] = {NULL, NULL, 1},
-    [VP_STEP_histogram] = {NULL, count_scratch_bytes, 0.08},
-    [VP_STEP_median] = {vp_cpu_median, vp_median_scratch_bytes, 0},
-    [VP_STEP_percentile] = {vp_cpu_median, vp_median_scratch_bytes, 0},
-    [VP_STEP_threshold] = {run_threshold, threshold_scratch_bytes, 0.12},
-    [VP_STEP_fsdwt] = {vp_cpu_forward_wavelet, vp_wavelet_scratch_bytes, 0.12},
-    [VP_STEP_ifsdwt] = {vp_cpu_inverse_wavelet, vp_wavelet_scratch_bytes, 0.3},
-    [VP_STEP_wavelet_detail] = {vp_cpu_forward_wavelet, vp_wavelet_scratch_bytes, 0.2},
-};
-
-static int64_t scratch_bytes(const vp_op *op) {
-    return steps[op->step->id].scratch_bytes ? steps[op->step->id].scratch_bytes(op) : 0;
-}
-
-/* The part of a sample's time that grows with its window or its formula. */
-static double window_nanoseconds(const vp_op *op) {
-    double area = (double)vp_window_area(op), lane = (double)vp_type_size(op->sums.type);
-    switch (op->step->id) {
-    case VP_STEP_gaussian:
-    case VP_STEP_convolve: return 0.01 * area * lane;
-    case VP_STEP_box: return vp_has_running_sum(op) ? 0 : 0.01 * area * lane;
-    case VP_STEP_bilateral: return 0.07 * area * lane;
-    case VP_STEP_expr:
-        return 0.015 * op->formula->count *
-               (double)vp_type_size(op->formula->terms[op->formula->count - 1].lane_type);
-    case VP_STEP_lbp_circle: return 0.03 * op->params.points * lane;
-    case VP_STEP_erode:
-    case VP_STEP_dilate:
-        return (op->params.shape == VP_RECT ? 0.01 * log2(area) : 0.04 * (double)op->halo_x) *
-               (double)vp_type_size(op->input.type);
-    default: return 0;
-    }
+/* A step's records differ only in how they run. */
+static const vp_cpu_kernel *record_of(const vp_op *op) {
+    return op->step->cpu[VP_PORTABLE_ISA];
 }
 
 static double nanoseconds(const vp_op *op) {
-    if (vp_is_rank_filter(op))
-        return vp_median_nanoseconds(op, false);
-    return steps[op->step->id].nanoseconds_per_byte * (double)vp_type_size(op->output.type) +
-           window_nanoseconds(op);
+    const vp_cpu_kernel *kernel = record_of(op);
+    const vastpix_type type = op->step->work == VP_REDUCE ? op->input.type : op->output.type;
+    return kernel->nanoseconds_per_byte * (double)vp_type_size(type) +
+           (kernel->nanoseconds ? kernel->nanoseconds(op) : 0);
 }
 
-/* The kernels read the op's own table. */
+static int64_t scratch_bytes(const vp_op *op) {
+    const vp_cpu_kernel *kernel = record_of(op);
+    return (kernel->block ? vp_block_scratch_bytes(op) : 0) +
+           (kernel->scratch_bytes ? kernel->scratch_bytes(op) : 0);
+}
+
+/* The kernels read the op's own constants. */
 static int64_t constant_bytes(const vp_op *op) {
     (void)op;
     return 0;
 }
 
-static bool joins_lines(const vp_op *whole) {
-    return vp_is_extreme(whole) && whole->params.size.height <= VP_MAX_DIRECT_COLUMN;
+static bool joins(const vp_op *whole) {
+    return record_of(whole)->joins && record_of(whole)->joins(whole);
 }
 
-static int64_t label_bytes(int64_t width, int64_t height) {
-    return vp_add(vp_mul(vp_mul(vp_ceil_div(width, 64) + 2, height + 2), VP_LABEL_WORD_BYTES), VP_MAX_VECTOR);
+static bool shares_state(const vp_op *op) {
+    return record_of(op)->is_atomic;
 }
 
-const vp_backend_model vp_cpu_model = {false,       scratch_bytes, nanoseconds, constant_bytes,
-                                       joins_lines, label_bytes,   VP_GIB,      NULL};
+static bool works_in_place(const vp_op *op) {
+    return record_of(op)->works_in_place;
+}
+
+static int64_t seam_scratch_bytes(const vp_op *op, const vp_extent *tile) {
+    return record_of(op)->seam_scratch_bytes(op, tile);
+}
+
+const vp_backend_model vp_cpu_model = {.nanoseconds = nanoseconds,
+                                       .scratch_bytes = scratch_bytes,
+                                       .constant_bytes = constant_bytes,
+                                       .joins = joins,
+                                       .shares_state = shares_state,
+                                       .works_in_place = works_in_place,
+                                       .seam_scratch_bytes = seam_scratch_bytes,
+                                       .most_seam_pixels = VP_GIB};
 
 typedef struct {
     vp_backend backend;
@@ -206,33 +121,25 @@ static void leave(vp_backend *self) {
     (void)self;
 }
 
+/* The reference of any other kind of work takes the whole array, and not a tile. */
+static bool runs_reference(const instruction_set *set, const vp_op *op) {
+    return set->uses_references && op->step->work == VP_WINDOW;
+}
+
 /* Its tiles stay in the cache between steps, so it never fuses them. */
 static vastpix_status run(vp_backend *self, int worker, const vp_task *task, int count,
                           vastpix_error *error) {
     (void)worker, (void)count;
     const instruction_set *set = ((cpu_backend *)self)->set;
-    bool done = set->uses_references ? task->op->step->reference(task)
-                                     : steps[task->op->step->id].run(set->kernels, task);
+    const vp_cpu_kernel *kernel = task->op->step->cpu[set->records];
+    bool done = true;
+    if (runs_reference(set, task->op))
+        done = task->op->step->reference(task);
+    else if (kernel->block)
+        vp_apply_blocks(task, kernel->block);
+    else
+        done = kernel->run(task);
     return done ? VASTPIX_OK : vp_no_memory(error);
-}
-
-static vastpix_status tally(vp_backend *self, int worker, const vp_tally *request, vastpix_error *error) {
-    (void)worker, (void)error;
-    ((cpu_backend *)self)->set->kernels->tally(request);
-    return VASTPIX_OK;
-}
-
-static vastpix_status count(vp_backend *self, int worker, const vp_counting *counting, vastpix_error *error) {
-    (void)worker, (void)error;
-    ((cpu_backend *)self)->set->kernels->count(counting);
-    return VASTPIX_OK;
-}
-
-static vastpix_status label(vp_backend *self, int worker, const vp_labelling *labelling,
-                            vastpix_error *error) {
-    (void)worker, (void)error;
-    ((cpu_backend *)self)->set->kernels->label(labelling);
-    return VASTPIX_OK;
 }
 
 static vastpix_status upload(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
@@ -257,10 +164,10 @@ static vastpix_status clear(vp_backend *self, int worker, void *memory, int64_t 
 
 static vp_phrase describe(const vp_backend *self, const vp_op *op) {
     const instruction_set *set = ((const cpu_backend *)self)->set;
-    bool has_methods = vp_is_rank_filter(op) && !set->uses_references;
+    bool has_methods = record_of(op)->method && !runs_reference(set, op);
     vp_phrase name;
     snprintf(name.text, sizeof name.text, "%s%s%s", set->name, has_methods ? ", " : "",
-             has_methods ? vp_median_method_names[vp_choose_median(op, false)] : "");
+             has_methods ? record_of(op)->method(op) : "");
     return name;
 }
 
@@ -286,9 +193,17 @@ vastpix_status vp_open_cpu(const char *isa, vp_arena *arena, vp_backend **backen
     if (!cpu)
         return vp_no_memory(error);
     cpu->set = set;
-    cpu->backend =
-        (vp_backend){vp_cpu_model, reserve, nothing_to_do, leave, run,           tally,    count,
-                     label,        upload,  copy,          clear, nothing_to_do, describe, close_cpu};
+    cpu->backend = (vp_backend){.model = vp_cpu_model,
+                                .reserve = reserve,
+                                .enter = nothing_to_do,
+                                .leave = leave,
+                                .run = run,
+                                .upload = upload,
+                                .copy = copy,
+                                .clear = clear,
+                                .wait = nothing_to_do,
+                                .describe = describe,
+                                .close = close_cpu};
     *backend = &cpu->backend;
     return VASTPIX_OK;
 }

@@ -11,9 +11,26 @@ void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op) {
     kernel->step = kernel->planar ? 1 : op->input.channels;
 }
 
+void vp_begin_pointwise(vp_cell_kernel *kernel, const vp_op *op, const char *file, double of_bytes,
+                        double of_others) {
+    vp_begin_launch(&kernel->launch, file, 512);
+    kernel->samples = vp_vector_samples(op);
+    kernel->rows = 2;
+    kernel->operations = op->input.type == VASTPIX_U8 ? of_bytes : of_others;
+}
+
+void vp_begin_stencil(vp_cell_kernel *kernel, const vp_op *op, const char *file, double of_bytes,
+                      double of_others) {
+    vp_begin_launch(&kernel->launch, file, 128);
+    vp_choose_channel_layout(kernel, op);
+    kernel->samples = vp_vector_samples(op);
+    kernel->rows = op->input.height == 1 ? 1 : 4;
+    kernel->operations = op->input.type == VASTPIX_U8 ? of_bytes : of_others;
+}
+
 void vp_stretch_unaligned_cells(vp_cell_kernel *kernel, const vp_task *task, int rows, int max_registers) {
     if (task->op->input.type == VASTPIX_U8 && kernel->rows > 1 && !kernel->planar &&
-        (task->a.row_stride | task->out.row_stride) % VECTOR_BYTES) {
+        (task->in[0].row_stride | task->out->row_stride) % VECTOR_BYTES) {
         kernel->rows = rows;
         kernel->max_registers = max_registers;
     }
@@ -36,7 +53,7 @@ typedef struct {
 static operand make_operand(const vp_cell_kernel *kernel, vp_plane *plane, const vp_view *view,
                             int64_t span) {
     if (!span)
-        return (operand){plane, 0, 1, 1};
+        return (operand){.plane = plane, .size = 1, .vector_bytes = 1};
     int64_t size = vp_type_size(view->type), bytes = kernel->samples * span * size;
     *plane = vp_pixel_plane(view);
     if (!kernel->planar) {
@@ -44,7 +61,8 @@ static operand make_operand(const vp_cell_kernel *kernel, vp_plane *plane, const
         plane->x1 *= view->channels;
         plane->x_stride = size;
     }
-    return (operand){plane, span, size, vp_min(bytes & -bytes, VECTOR_BYTES)};
+    return (operand){
+        .plane = plane, .span = span, .size = size, .vector_bytes = vp_min(bytes & -bytes, VECTOR_BYTES)};
 }
 
 static bool is_aligned(const operand *of, int64_t origin_x) {
@@ -66,9 +84,11 @@ static void refold(const vp_cell_kernel *kernel, const operand operands[3], int 
     int64_t stride = samples / kernel->rows / unit * unit, width = samples - (kernel->rows - 1) * stride;
     for (const operand *of = operands; of < operands + 3; of++)
         if (of->span)
-            *of->plane = (vp_plane){
-                of->plane->address, stride * of->span * of->size, of->size, 0, 0, 0, width * of->span,
-                kernel->rows};
+            *of->plane = (vp_plane){.address = of->plane->address,
+                                    .row_stride = stride * of->span * of->size,
+                                    .x_stride = of->size,
+                                    .x1 = width * of->span,
+                                    .y1 = kernel->rows};
 }
 
 /* Prefers an origin that aligns the loads and the stores, and then one that aligns the loads. */
@@ -158,7 +178,7 @@ static int64_t divide_cells(const vp_launcher *launcher, const vp_cell_kernel *k
 }
 
 void vp_define_tiles(const vp_cell_kernel *kernel, const vp_op *op, vp_kernel_spec *spec) {
-    bool reads = !op->step->ignores_samples && op->step->id != VP_STEP_hysteresis;
+    bool reads = op->operand_count > 0;
     vp_define(spec, "A_TYPE", op->input.type);
     vp_define(spec, "B_TYPE", op->has_other || op->other_is_number ? op->other_type : op->input.type);
     vp_define(spec, "OUT_TYPE", op->output.type);
@@ -178,7 +198,7 @@ static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *
     const vp_op *op = task->op;
     vp_launch *launch = &kernel->launch;
     vp_kernel_args *args = &launch->args;
-    vp_view a = task->a, b = task->b, out = vp_subview(&task->out, piece);
+    vp_view a = task->in[0], b = task->in[1], out = vp_subview(task->out, piece);
     if (!kernel->step && a.data)
         a = vp_subview(&a, piece);
     if (op->has_other && !kernel->step)
@@ -190,7 +210,7 @@ static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *
                                  make_operand(kernel, &args->out, &out, 1)};
     vp_describe_borders(op, args);
     if (!kernel->step) {
-        refold(kernel, operands, task->levels ? out.channels : 1);
+        refold(kernel, operands, kernel->needs_channels ? out.channels : 1);
         args->width = args->out.x1;
         args->height = args->out.y1;
     }
@@ -215,10 +235,10 @@ static vastpix_status launch_piece(const vp_launcher *launcher, vp_cell_kernel *
 
 vastpix_status vp_launch_cells(const vp_launcher *launcher, vp_cell_kernel *kernel, const vp_task *task,
                                vastpix_error *error) {
-    vp_rect rect = task->out.rect;
-    vp_window most =
-        vp_launch_piece(launcher, rect, task->out.channels,
-                        fmax(vp_gpu_nanoseconds(task->op), kernel->operations * nanoseconds_per_operation));
+    vp_rect rect = task->out->rect;
+    vp_window most = vp_launch_piece(
+        launcher, rect, task->out->channels,
+        fmax(vp_gpu_nanoseconds(task->op, 0), kernel->operations * nanoseconds_per_operation));
     int64_t last = vp_piece_count(rect, most.width, most.height) - 1;
     for (int64_t i = 0; i < last; i++) {
         vp_cell_kernel copy = *kernel;

@@ -4,8 +4,6 @@
 
 #include "cuda/launch.h"
 
-#include <string.h>
-
 typedef struct {
     int samples, rows;
     int step;    /* samples from a pixel to the next; 0 for a pointwise step, to which rows are flat */
@@ -15,6 +13,8 @@ typedef struct {
     bool is_rigid;             /* its kernel works only with these samples and rows */
     int margin_x, margin_y;    /* cells this near to the array's edge are on the rim, whatever they read */
     double operations;         /* about how many instructions an output takes */
+    bool needs_channels;       /* though pointwise, it must know the channel of each sample */
+    bool stands_alone;         /* it cannot be a stage of a chain */
     bool shared_compute;
     bool shuffles_stores; /* as for unaligned rows, even if they are aligned */
     int max_registers; /* keeps the rim's code from costing the inner cells their occupancy; 0 for no limit */
@@ -33,6 +33,13 @@ static inline void vp_set_halo(vp_cell_kernel *kernel, vp_rect window) {
     kernel->down = (int)vp_bottom(window) - 1;
 }
 
+/* These begin the launch of a step that has no halo, and of one whose halo the caller sets afterwards. They
+ * take the instructions for an output from u8, and from other types. */
+void vp_begin_pointwise(vp_cell_kernel *kernel, const vp_op *op, const char *file, double of_bytes,
+                        double of_others);
+void vp_begin_stencil(vp_cell_kernel *kernel, const vp_op *op, const char *file, double of_bytes,
+                      double of_others);
+
 /* Interleaves up to four channels, and is planar beyond that. */
 void vp_choose_channel_layout(vp_cell_kernel *kernel, const vp_op *op);
 
@@ -41,9 +48,6 @@ void vp_stretch_unaligned_cells(vp_cell_kernel *kernel, const vp_task *task, int
 
 /* The fewest samples that fill a 16-byte vector of the widest operand, and a word of the narrowest. */
 int vp_vector_samples(const vp_op *op);
-
-/* False if the step is not done by one launch of cells. */
-bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task);
 
 /* Adds the defines that tile.cuh needs. */
 void vp_define_tiles(const vp_cell_kernel *kernel, const vp_op *op, vp_kernel_spec *spec);

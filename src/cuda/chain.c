@@ -1,5 +1,7 @@
-/* Several steps in one kernel; kernels/chain.cu says how. This file says when, and lays out the stages. */
-#include "cuda/cells.h"
+/* When steps are fused, and how their stages are laid out. */
+#include "cuda/chain.h"
+
+#include "cuda/kernel.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,16 +27,16 @@ static bool has_halo(const vp_cell_kernel *kernel) {
 static bool can_be_stage(const chain *c, int index) {
     const vp_op *op = c->ops[index];
     const vp_cell_kernel *stage = &c->stages[index];
-    if (stage->planar || op->step->ignores_samples ||
+    if (stage->planar || stage->stands_alone || !op->operand_count ||
         stage->launch.spec.generated.bytes > MAX_GENERATED_BYTES ||
-        (op->params.level.otsu && op->input.channels > VP_MAX_INTERLEAVED) ||
+
         (op->has_other && c->with_other >= 0))
         return false;
     /* Within registers, a reflection finds its samples only in a halo that is as wide on both sides. */
     bool reflects = op->params.border == VP_REFLECT || op->params.border == VP_MIRROR;
     bool is_lopsided = stage->left != stage->right || stage->up != stage->down;
-    return index == 0 ||
-           !(op->step->id == VP_STEP_gray || (reflects && is_lopsided) || (op->has_other && has_halo(stage)));
+    return index == 0 || !(op->input.channels != op->output.channels || (reflects && is_lopsided) ||
+                           (op->has_other && has_halo(stage)));
 }
 
 /* Describes the next stage; false if it cannot join. */
@@ -81,12 +83,14 @@ static int choose_cell(chain *c) {
     whole->rows = model->rows;
     whole->step = model->step;
     whole->fixed_grid = model->fixed_grid;
+    for (int i = 0; i < c->count; i++)
+        whole->needs_channels |= c->stages[i].needs_channels;
     if (!model->is_rigid)
         whole->samples = (int)vp_max(vp_min(16 / outer, 32 / widest), unit);
     if (model == &c->stages[0] && whole->samples <= model->samples)
         whole->max_registers = model->max_registers;
     vp_begin_launch(&whole->launch, "chain.cu", model->launch.threads);
-    whole->launch.spec.network = model->launch.spec.network;
+    whole->launch.spec.program = model->launch.spec.program;
     return whole->samples % unit ? 0 : unit;
 }
 
@@ -126,18 +130,16 @@ static bool lay_out(chain *c) {
     return unit && whole->operations * outputs <= MAX_OPERATIONS;
 }
 
-/* `tasks` gives the stages their numbers, or is NULL. Their arrays never shape a stage's cell. */
+/* `tasks` gives the stages their vectors, or is NULL. Their arrays never shape a stage's cell. */
 static bool make_chain(chain *c, const vp_op *const *ops, const vp_task *tasks, int count) {
-    vp_task task = {0};
+    vp_view in[VP_MAX_OPERANDS];
+    const vp_view none = {0};
     c->count = 0;
     c->with_other = -1;
     for (int i = 0; i < count; i++) {
-        task.op = ops[i];
-        if (tasks) {
-            task.levels = tasks[i].levels;
-            task.level = tasks[i].level;
-            task.range = tasks[i].range;
-        }
+        const vp_task task = {.op = ops[i], .in = in, .out = &none};
+        for (int k = 0; k < vp_max(ops[i]->operand_count, 2); k++)
+            in[k] = tasks && k > ops[i]->has_other ? tasks[i].in[k] : none;
         if (!add_stage(c, &task))
             return false;
     }
@@ -178,8 +180,10 @@ static void write_stages(const void *data, int64_t bytes, vp_string *text) {
     int count = 0;
     for (const char *at = data; at < (const char *)data + bytes; count++) {
         const stage_record *record = (const stage_record *)at;
-        vp_kernel_spec spec = {record->file, (int)record->define_count,
-                               .generated = {record + 1, record->generated_bytes, record->write}};
+        vp_kernel_spec spec = {
+            .file = record->file,
+            .define_count = (int)record->define_count,
+            .generated = {.data = record + 1, .bytes = record->generated_bytes, .write = record->write}};
         memcpy(spec.names, record->names, sizeof spec.names);
         memcpy(spec.values, record->values, sizeof spec.values);
         vp_append(text, "namespace stage%d {\n", count);
@@ -199,8 +203,10 @@ static int64_t record_stage(chain *c, int index, char *to) {
     vp_define(spec, "OFFSET_X", c->offsets_x[index]);
     vp_define(spec, "OFFSET_Y", c->offsets_y[index]);
     stage_record *record = (stage_record *)to;
-    *record =
-        (stage_record){spec->file, .write = spec->generated.write, spec->define_count, spec->generated.bytes};
+    *record = (stage_record){.file = spec->file,
+                             .write = spec->generated.write,
+                             .define_count = spec->define_count,
+                             .generated_bytes = spec->generated.bytes};
     memcpy(record->names, spec->names, spec->define_count * sizeof *spec->names);
     memcpy(record->values, spec->values, spec->define_count * sizeof *spec->values);
     if (record->generated_bytes)
@@ -221,13 +227,14 @@ vastpix_status vp_launch_chain(const vp_launcher *launcher, const vp_task *tasks
 
     /* To the skeleton, the chain is one step with the first one's border. Stages blank their own frames. */
     vp_op op = *tasks[0].op;
-    vp_task task = {.op = &op, .a = tasks[0].a, .out = tasks[count - 1].out};
+    vp_view in[2] = {tasks[0].in[0]};
+    const vp_task task = {.op = &op, .in = in, .out = tasks[count - 1].out};
     op.output = tasks[count - 1].op->output;
     op.params.border = op.params.border == VP_BLANK ? VP_NEAREST : op.params.border;
     if (c.with_other >= 0) {
         op.has_other = true;
         op.other_type = tasks[c.with_other].op->other_type;
-        task.b = tasks[c.with_other].b;
+        in[1] = tasks[c.with_other].in[1];
     }
     _Alignas(8) char records[VP_MAX_CHAIN * (sizeof(stage_record) + MAX_GENERATED_BYTES)];
     const vp_kernel_args *stages[VP_MAX_CHAIN];
@@ -236,11 +243,10 @@ vastpix_status vp_launch_chain(const vp_launcher *launcher, const vp_task *tasks
         bytes += record_stage(&c, i, records + bytes);
         vp_describe_borders(tasks[i].op, &c.stages[i].launch.args);
         stages[i] = &c.stages[i].launch.args;
-        task.levels = task.levels ? task.levels : tasks[i].levels;
     }
     vp_launch *launch = &c.whole.launch;
     vp_define(&launch->spec, "STAGES", count);
-    launch->spec.generated = (vp_generated){records, bytes, write_stages};
+    launch->spec.generated = (vp_generated){.data = records, .bytes = bytes, .write = write_stages};
     launch->spec.is_chain = true;
     launch->stages = stages;
     launch->stage_count = count;

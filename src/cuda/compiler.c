@@ -6,14 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILES = 128 };
-
 /* Everything that decides a binary. */
 typedef struct {
-    vp_string main, network, stages;
+    vp_string main, program, stages;
     char architecture[48];
     const char *options[5];
-    const char *names[MAX_FILES], *texts[MAX_FILES];
+    const char *names[VP_MAX_KERNEL_FILES + 2], *texts[VP_MAX_KERNEL_FILES + 2];
     int file_count;
 } recipe;
 
@@ -34,14 +32,14 @@ static bool write_recipe(const vp_compiler *compiler, const vp_kernel_spec *spec
     if (spec->is_chain)
         spec->generated.write(spec->generated.data, spec->generated.bytes, &r->stages);
     if (r->main.failed || r->stages.failed ||
-        (spec->network.tile_width && !vp_write_network(&spec->network, &r->network)))
+        (spec->program.write && !spec->program.write(spec->program.numbers, &r->program)))
         return false;
-    for (; vp_kernel_files[r->file_count].name && r->file_count < MAX_FILES - 2; r->file_count++) {
+    for (; vp_kernel_files[r->file_count].name; r->file_count++) {
         r->names[r->file_count] = vp_kernel_files[r->file_count].name;
         r->texts[r->file_count] = vp_kernel_files[r->file_count].text;
     }
-    r->names[r->file_count] = "network.inc";
-    r->texts[r->file_count++] = r->network.text ? r->network.text : "";
+    r->names[r->file_count] = "program.inc";
+    r->texts[r->file_count++] = r->program.text ? r->program.text : "";
     r->names[r->file_count] = "stages.inc";
     r->texts[r->file_count++] = r->stages.text ? r->stages.text : "";
     snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=%s_%d",
@@ -116,7 +114,7 @@ static vastpix_status compile(const vp_compiler *compiler, const vp_kernel_spec 
             vp_cache_save(&key, binary);
     }
     free(r.main.text);
-    free(r.network.text);
+    free(r.program.text);
     free(r.stages.text);
     return status;
 }

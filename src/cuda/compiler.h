@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cuda/nvrtc.h"
-#include "steps/median/network.h"
 
 enum { VP_MAX_DEFINES = 32 };
 
@@ -15,13 +14,19 @@ typedef struct {
     void (*write)(const void *data, int64_t bytes, vp_string *text);
 } vp_generated;
 
-/* One specialisation of a file in kernels/. Start zeroed. */
+/* Statements that are written from a few numbers. False from `write` if memory ran out. */
+typedef struct {
+    bool (*write)(const int *numbers, vp_string *text); /* NULL for none */
+    int numbers[8];
+} vp_program_text;
+
+/* One specialisation of a kernel's file. Start zeroed. */
 typedef struct {
     const char *file;
     int define_count;
     const char *names[VP_MAX_DEFINES];
     int values[VP_MAX_DEFINES];
-    vp_network_spec network; /* becomes "network.inc" unless its tile is empty */
+    vp_program_text program; /* becomes "program.inc" */
     vp_generated generated;  /* becomes the macro GENERATED, or for a chain "stages.inc" */
     bool is_chain;
 } vp_kernel_spec;
@@ -34,12 +39,13 @@ static inline void vp_define(vp_kernel_spec *spec, const char *name, int64_t val
 /* Appends the #defines of a specialisation, and its #include. */
 void vp_write_specialisation(const vp_kernel_spec *spec, vp_string *text);
 
-/* The files of kernels/, embedded by the build; the last has a NULL name. */
+/* The files of kernels/ and of each family's gpu/, embedded by the build; the last has a NULL name. */
 typedef struct {
     const char *name;
     const char *text;
 } vp_embedded_file;
 
+enum { VP_MAX_KERNEL_FILES = 512 };
 extern const vp_embedded_file vp_kernel_files[];
 
 /* A cubin, or PTX for a GPU newer than the compiler. Free `code`. */

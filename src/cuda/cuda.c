@@ -2,6 +2,8 @@
  * neither allocates nor waits. */
 #include "cuda/cuda.h"
 
+#include "cuda/chain.h"
+#include "cuda/kernel.h"
 #include "cuda/worker.h"
 
 #include <stdio.h>
@@ -26,16 +28,50 @@ typedef struct workspace {
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(workspace *) idle;
 
+static double nanoseconds(const vp_op *op) {
+    return vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds ? op->step->gpu->nanoseconds(op) : 0);
+}
+
 static int64_t no_scratch(const vp_op *op) {
     (void)op;
     return 0;
 }
 
-const vp_backend_model vp_cuda_model = {
-    true,   no_scratch,  vp_gpu_nanoseconds, vp_gpu_constant_bytes, vp_gpu_joins_lines, vp_gpu_label_bytes,
-    VP_GIB, vp_gpu_fuses};
-/* A tile's regions take single launches, which must not freeze a desktop. */
-static const int64_t most_label_pixels_with_display = 64 * VP_MIB;
+static int64_t constant_bytes(const vp_op *op) {
+    return op->step->gpu->constant_bytes ? op->step->gpu->constant_bytes(op) : 0;
+}
+
+static bool joins(const vp_op *whole) {
+    return whole->step->gpu->joins && whole->step->gpu->joins(whole);
+}
+
+/* Even the threads of one launch share a state, so every kernel of a reduction is atomic. */
+static bool shares_state(const vp_op *op) {
+    (void)op;
+    return true;
+}
+
+static bool works_in_place(const vp_op *op) {
+    (void)op;
+    return false;
+}
+
+static int64_t seam_scratch_bytes(const vp_op *op, const vp_extent *tile) {
+    return op->step->gpu->seam_scratch_bytes(op, tile);
+}
+
+const vp_backend_model vp_cuda_model = {.is_gpu = true,
+                                        .nanoseconds = nanoseconds,
+                                        .scratch_bytes = no_scratch,
+                                        .constant_bytes = constant_bytes,
+                                        .joins = joins,
+                                        .shares_state = shares_state,
+                                        .works_in_place = works_in_place,
+                                        .seam_scratch_bytes = seam_scratch_bytes,
+                                        .most_seam_pixels = VP_GIB,
+                                        .fuses = vp_gpu_fuses};
+/* A seam step takes a tile in single launches, which must not freeze a desktop. */
+static const int64_t most_seam_pixels_with_display = 64 * VP_MIB;
 
 static vastpix_status free_memory(workspace *space, vastpix_error *error) {
     vp_cu_address memory = space->memory;
@@ -130,20 +166,6 @@ static vastpix_status run(vp_backend *self, int worker, const vp_task *tasks, in
                      : vp_launch_task(launcher, tasks, error);
 }
 
-static vastpix_status tally(vp_backend *self, int worker, const vp_tally *request, vastpix_error *error) {
-    return vp_launch_tally(&worker_of(self, worker)->launcher, request, error);
-}
-
-static vastpix_status count_samples(vp_backend *self, int worker, const vp_counting *counting,
-                                    vastpix_error *error) {
-    return vp_launch_count(&worker_of(self, worker)->launcher, counting, error);
-}
-
-static vastpix_status label(vp_backend *self, int worker, const vp_labelling *labelling,
-                            vastpix_error *error) {
-    return vp_launch_label(&worker_of(self, worker)->launcher, labelling, error);
-}
-
 /* From memory that is not pinned, the driver takes a copy before it returns. */
 static vastpix_status upload(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
                              vastpix_error *error) {
@@ -223,7 +245,7 @@ static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
     return found;
 }
 
-/* A graph would keep the addresses of scratch memory and tables, which later jobs overwrite. */
+/* A graph would keep the addresses of scratch memory and constants, which later jobs overwrite. */
 static vastpix_status refuse_capture(vp_cu_stream stream, vastpix_error *error) {
     unsigned capture = 0;
     VP_TRY(VP_CU(error, cuStreamIsCapturing, stream, &capture));
@@ -248,10 +270,19 @@ vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_
         vp_leave_gpu();
         return vp_no_memory(error);
     }
-    space->backend = (vp_backend){vp_cuda_model, reserve, enter, leave, run,      tally,    count_samples,
-                                  label,         upload,  copy,  clear, wait_for, describe, close_cuda};
+    space->backend = (vp_backend){.model = vp_cuda_model,
+                                  .reserve = reserve,
+                                  .enter = enter,
+                                  .leave = leave,
+                                  .run = run,
+                                  .upload = upload,
+                                  .copy = copy,
+                                  .clear = clear,
+                                  .wait = wait_for,
+                                  .describe = describe,
+                                  .close = close_cuda};
     if (gpu->drives_display)
-        space->backend.model.most_label_pixels = most_label_pixels_with_display;
+        space->backend.model.most_seam_pixels = most_seam_pixels_with_display;
     space->gpu = gpu;
     space->finishes = finishes;
     space->uses_memory = false;

@@ -71,7 +71,7 @@ typedef struct vp_loaded_kernel {
 
 static bool same_spec(const vp_kernel_spec *a, const vp_kernel_spec *b) {
     return a->define_count == b->define_count && !memcmp(a->values, b->values, sizeof a->values) &&
-           !strcmp(a->file, b->file) && vp_same_network(&a->network, &b->network) &&
+           !strcmp(a->file, b->file) && !memcmp(&a->program, &b->program, sizeof a->program) &&
            a->generated.bytes == b->generated.bytes &&
            (!a->generated.bytes || !memcmp(a->generated.data, b->generated.data, a->generated.bytes));
 }

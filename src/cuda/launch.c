@@ -1,10 +1,9 @@
-/* What all launches share, and the two kernels that are no step: tallies and copies. */
+/* What all launches share, and the one kernel that is no step: the copy. */
 #include "cuda/launch.h"
 
 #include "op/border.h"
 
 #include <math.h>
-#include <string.h>
 
 static const int64_t max_launch_samples = (int64_t)1 << 30;
 /* 100 ms on a GPU that is 50 times slower than the one that the estimates are for. */
@@ -16,8 +15,14 @@ void vp_begin_launch(vp_launch *launch, const char *file, int threads) {
 }
 
 vp_plane vp_pixel_plane(const vp_view *view) {
-    return (vp_plane){(uintptr_t)view->data, view->row_stride, view->pixel_stride,   view->channel_stride,
-                      view->rect.x,          view->rect.y,     vp_right(view->rect), vp_bottom(view->rect)};
+    return (vp_plane){.address = (uintptr_t)view->data,
+                      .row_stride = view->row_stride,
+                      .x_stride = view->pixel_stride,
+                      .channel_stride = view->channel_stride,
+                      .x0 = view->rect.x,
+                      .y0 = view->rect.y,
+                      .x1 = vp_right(view->rect),
+                      .y1 = vp_bottom(view->rect)};
 }
 
 void vp_describe_borders(const vp_op *op, vp_kernel_args *args) {
@@ -31,10 +36,6 @@ void vp_describe_borders(const vp_op *op, vp_kernel_args *args) {
     args->blank_y = (int)unblanked.y;
     args->border_value = vp_quantize(op->input.type, op->params.value);
     args->b_border_value = vp_quantize(op->other_type, op->params.value);
-}
-
-void vp_describe_ruler(vp_ruler ruler, vp_kernel_args *args) {
-    memcpy(args->numbers, &ruler, sizeof ruler);
 }
 
 vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channels, double nanoseconds) {
@@ -70,52 +71,6 @@ vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, co
         launch.args.out = vp_pixel_plane(&out);
         launch.args.count = (unsigned)(piece.width * piece.height * to->channels);
         launch.blocks = vp_ceil_div(launch.args.count, launch.threads);
-        VP_TRY(launcher->launch(launcher, &launch, error));
-    }
-    return VASTPIX_OK;
-}
-
-vastpix_status vp_launch_tally(const vp_launcher *launcher, const vp_tally *tally, vastpix_error *error) {
-    enum { SHARED_COUNTS = 12288, BLOCKS_PER_MULTIPROCESSOR = 4 };
-    vp_view samples = tally->samples;
-    if (vp_is_contiguous(&samples))
-        samples.rect = (vp_rect){0, 0, samples.rect.width * samples.rect.height, 1};
-    bool together = samples.type == VASTPIX_U8 && samples.channels <= VP_MAX_INTERLEAVED &&
-                    tally->channel_count == samples.channels;
-    int interleaved = together ? samples.channels : 1, channels = tally->channel_count / interleaved;
-    int64_t bins = tally->bin_count * interleaved, copies = 32;
-    /* Each lane of a warp gets its own counts if they fit. Otherwise bytes get fewer copies; wider samples
-     * get one, or a slice of one. */
-    while (together && copies * bins > SHARED_COUNTS)
-        copies /= 2;
-    if (copies * bins > SHARED_COUNTS)
-        copies = 1;
-    int64_t slices = vp_max(vp_ceil_div(bins, SHARED_COUNTS), 1), team = channels * slices;
-    bool vectors = samples.channels == interleaved;
-    vp_launch launch;
-    vp_begin_launch(&launch, "tally.cu", 512);
-    vp_define(&launch.spec, "A_TYPE", samples.type);
-    vp_define(&launch.spec, "COUNTS", tally->bin_count > 0);
-    vp_define(&launch.spec, "VECTORS", vectors);
-    vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
-    vp_define(&launch.spec, "COPIES", copies);
-    vp_define(&launch.spec, "SLICED", slices > 1);
-    vp_define(&launch.spec, "INTERLEAVED", interleaved);
-    launch.args.out.address = (uintptr_t)tally->table;
-    launch.args.constants = (uintptr_t)tally->bins;
-    launch.args.channels = channels;
-    launch.args.first_channel = tally->first_channel;
-    launch.args.bin_count = (int)bins;
-    launch.args.run = (int)slices;
-    vp_window most = vp_launch_piece(launcher, samples.rect, 2 * samples.channels, 0.005 * (double)slices);
-    for (int64_t i = 0; i < vp_piece_count(samples.rect, most.width, most.height); i++) {
-        vp_view piece = vp_subview(&samples, vp_piece(samples.rect, most.width, most.height, i));
-        int64_t per_row =
-            vectors ? vp_ceil_div(piece.rect.width * piece.pixel_stride, 16) + 1 : piece.rect.width;
-        launch.args.a = vp_pixel_plane(&piece);
-        launch.args.count = (unsigned)(per_row * piece.rect.height);
-        int64_t resident = vp_max((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR / team, 1);
-        launch.blocks = vp_min(vp_ceil_div(launch.args.count, 4 * (int64_t)launch.threads), resident) * team;
         VP_TRY(launcher->launch(launcher, &launch, error));
     }
     return VASTPIX_OK;

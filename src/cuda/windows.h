@@ -1,15 +1,48 @@
-/* The steps besides the median whose windows can have any size: which kernel each gets, and its launch. */
+/* The host's side of windows of any size: cells while they fit in registers, and beyond that the skeletons
+ * kernels/window.cuh and kernels/line.cuh. */
 #ifndef VP_CUDA_WINDOWS_H
 #define VP_CUDA_WINDOWS_H
 
-#include "cuda/cells.h"
+#include "cuda/kernel.h"
 
-bool vp_has_any_window(const vp_op *op);
-const char *vp_window_kernel_file(const vp_op *op);
-/* For one output, beyond moving its bytes. */
-double vp_window_nanoseconds(const vp_op *op);
-/* As vp_describe_cells; the launch is for the ops that it refuses. */
-bool vp_describe_window_cells(vp_cell_kernel *kernel, const vp_task *task);
-vastpix_status vp_launch_window_step(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
+enum { VP_WARP = 32, VP_WINDOW_THREADS = 256 };
+
+/* What decides whether a window fits in cells. */
+typedef struct {
+    vp_rect window;                                                        /* as offsets from its output */
+    int64_t (*operations)(const vp_op *op, int64_t samples, int64_t rows); /* for a cell of this size */
+    bool shares_no_rows; /* its outputs share no work, so a cell may be one row */
+} vp_stencil;
+
+/* The taps of a cell whose window is done along the rows, and then down the columns. */
+static inline int64_t vp_separable_taps(vp_window size, int64_t samples, int64_t rows) {
+    return samples * ((rows + size.height - 1) * size.width + rows * size.height);
+}
+
+/* The rows of the op's cells; 0 if its window is too large for any. */
+int vp_cell_rows(const vp_op *op, const vp_stencil *stencil);
+
+/* Describes such cells and begins their launch; false if there are none. Light work on bytes gets taller
+ * cells if its rows are unaligned, and gives the limit on their registers; other work gives 0. */
+bool vp_begin_window_cells(vp_cell_kernel *kernel, const vp_task *task, const vp_stencil *stencil,
+                           const char *file, int registers_if_taller);
+
+/* Divides a piece of the output into work items, sets the launch's `count`, and returns how many a block
+ * takes. */
+typedef int64_t vp_divider(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch);
+
+/* For window.cuh. A thread has several outputs, unless the step's code is too long to repeat. */
+vp_divider vp_divide_windows, vp_divide_long_windows;
+/* For line.cuh: what a divider does, given the `run` of outputs that suits the step if the GPU is full. */
+int64_t vp_divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, int64_t run,
+                        vp_launch *launch);
+
+static inline int64_t vp_line_team(const vp_op *op) {
+    return op->params.size.height == 1 ? VP_WARP : 1;
+}
+
+/* `begun` has VP_WINDOW_THREADS, and the step's own defines and numbers. */
+vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *task, vp_rect window,
+                                 const vp_launch *begun, vp_divider *divide, vastpix_error *error);
 
 #endif

@@ -1,236 +1,217 @@
-/* One sweep over a pass's target. In each round the workers share out three kinds of work: writing the block
- * before, reading the block after, and computing the tiles of the block between. */
+/* One sweep over a pass's target. In each round the workers share out three kinds of chore: writing the slab
+ * before, reading the slab after, and computing the tiles of the slab between. */
 #include "base/pool.h"
 #include "base/system.h"
-#include "engine/run.h"
-#include "steps/wavelet/wavelet.h"
+#include "engine/passes.h"
 
 #include <math.h>
 
-enum { WRITE_WORK, READ_WORK, FIRST_TILE_WORK };
+enum { WRITING, READING, FIRST_TILE };
 
 typedef struct {
-    vp_run *run;
+    vp_job *job;
     const vp_pass *pass;
-    const vp_port *destination;
-    const vp_visitor *visitor;
-    const vastpix_shape *shape;
-    uint8_t *buffers;
-    int64_t block_count, block;
-    int64_t work_count;
-    atomic_llong next_work;
+    const vp_sweeping *how;
+    uint8_t *buffers; /* NULL if no file takes part */
+    int64_t slab_count, slab;
+    vp_box slab_box;
+    int64_t chore_count;
+    atomic_llong next_chore;
     atomic_bool failed;
     vastpix_error *error; /* the first failure */
 } sweep;
 
-static double start_clock(const sweep *s) {
-    return s->run->nanoseconds ? vp_now() : 0;
+vastpix_status vp_download(const vp_job *job, int worker, void *to, const void *from, int64_t bytes,
+                           vastpix_error *error) {
+    const vastpix_shape shape = {.width = bytes, .height = 1, .channels = 1, .type = VASTPIX_U8};
+    vp_view to_view = vp_packed_view(to, &shape, vp_whole(&shape), 0);
+    vp_view from_view = vp_packed_view((void *)from, &shape, vp_whole(&shape), 0);
+    from_view.on_gpu = job->backend->model.is_gpu;
+    return job->backend->copy(job->backend, worker, &to_view, &from_view, error);
 }
 
-static vastpix_status stop_clock(const sweep *s, int worker, int account, double start,
-                                 vastpix_error *error) {
-    if (!s->run->nanoseconds)
-        return VASTPIX_OK;
-    VP_TRY(s->run->job->backend->wait(s->run->job->backend, worker, error));
-    atomic_fetch_add(&s->run->nanoseconds[account], (long long)((vp_now() - start) * 1e9));
-    return VASTPIX_OK;
+static vp_box slab_box(const sweep *s, int64_t slab) {
+    return vp_part(&s->pass->area, &s->pass->slab, slab);
 }
 
-static vp_rect block_rect(const sweep *s, int64_t block) {
-    return vp_piece(s->pass->area, s->pass->block_width, s->pass->block_height, block);
-}
-
-/* For each item that is a leaf in a file, what it holds of this block. Even and odd blocks take turns. */
-static vp_view *block_views(const sweep *s, int64_t block) {
-    return s->run->views + (s->run->job->plan->workers + block % 2) * s->run->job->graph->count;
+/* For each item that is a leaf in a file, what it holds of this slab. Even and odd slabs take turns. */
+static vp_slab *leaf_slabs(const sweep *s, int64_t slab) {
+    return s->job->slabs + slab % 2 * s->job->plan->most_items;
 }
 
 static bool writes_file(const sweep *s) {
-    return s->destination && vp_is_file(s->pass->destination);
+    return s->how->destination && vp_is_file(s->pass->destination);
 }
 
-static vp_view destination_view(const sweep *s, int64_t block) {
+static vp_view destination_view(const sweep *s, int64_t slab, const vp_box *box) {
     const vp_pass *pass = s->pass;
     if (!vp_is_file(pass->destination))
-        return s->destination->view;
-    return vp_packed_view(s->buffers + pass->destination_block_offset +
-                              block % 2 * pass->destination_block_bytes,
-                          s->shape, block_rect(s, block), 0);
+        return s->how->destination->view;
+    return vp_packed_view(s->buffers + pass->destination_slab_offset +
+                              slab % 2 * pass->destination_slab_bytes,
+                          pass->items[pass->target].shape, vp_plane_of(box), 0);
 }
 
-static vastpix_status read_block(const sweep *s, int64_t block, vastpix_error *error) {
-    const vp_graph *graph = s->run->job->graph;
-    vp_rect *rects = s->run->rects + (size_t)s->run->job->plan->workers * graph->count;
-    vp_item_rects(graph, s->pass, block_rect(s, block), rects);
+static vastpix_status read_slab(const sweep *s, int64_t number, vastpix_error *error) {
+    const vp_job *job = s->job;
+    vp_box *boxes = job->boxes + (size_t)job->plan->workers * job->plan->most_items;
+    const vp_box box = slab_box(s, number);
+    vp_item_boxes(s->pass, &box, boxes);
     for (int i = 0; i < s->pass->item_count; i++) {
         const vp_item *item = &s->pass->items[i];
         if (!vp_is_file(item->place))
             continue;
-        const vastpix_shape *shape = &graph->nodes[item->node].shape;
-        vp_view *view = &block_views(s, block)[i];
-        *view = vp_packed_view(s->buffers + item->block_offset + block % 2 * item->block_bytes, shape,
-                               rects[i], 0);
-        VP_TRY(vp_read_block(&s->run->nodes[item->node].port, shape, view,
-                             block ? &block_views(s, block - 1)[i] : NULL, error));
+        const bool has_all_channels = item->shape->channels == vp_shape_of(job->graph, item->value)->channels;
+        vp_slab *slab = &leaf_slabs(s, number)[i];
+        *slab =
+            (vp_slab){.box = boxes[i],
+                      .view = vp_packed_view(s->buffers + item->slab_offset + number % 2 * item->slab_bytes,
+                                             item->shape, vp_plane_of(&boxes[i]), 0),
+                      .first_channel = has_all_channels ? 0 : s->how->channels.first};
+        VP_TRY(vp_read_slab(&job->ports[item->value], slab, number ? &leaf_slabs(s, number - 1)[i] : NULL,
+                            error));
     }
     return VASTPIX_OK;
 }
 
+static vastpix_status write_slab(const sweep *s, int64_t number, vastpix_error *error) {
+    vp_slab slab = {.box = slab_box(s, number)};
+    slab.view = destination_view(s, number, &slab.box);
+    return vp_write_slab(s->how->destination, &slab, error);
+}
+
 static vastpix_status copy(const sweep *s, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error) {
-    const vp_job *job = s->run->job;
-    double start = start_clock(s);
+    const vp_job *job = s->job;
+    const double start = vp_start_clock(job);
     VP_TRY(job->backend->copy(job->backend, worker, to, from, error));
-    return stop_clock(s, worker, job->graph->count + VP_TIME_COPY, start, error);
+    return vp_stop_clock(job, worker, job->graph->count + VP_TIME_COPY, start, error);
 }
 
-/* The nodes that only move samples. */
-static vastpix_status rearrange(const sweep *s, int worker, const vp_node *node, const vp_task *task,
-                                vastpix_error *error) {
-    vp_view to = task->out, from = task->a;
-    if (node->kind == VP_NODE_LATTICE) {
-        from = vp_lattice_view(from, to.rect);
-        return copy(s, worker, &to, &from, error);
+static vastpix_status make_copies(const sweep *s, int worker, const vp_task *task, vastpix_error *error) {
+    for (int k = 0; k < task->op->operand_count; k++) {
+        vp_view to, from;
+        task->op->step->copy(task, k, &to, &from);
+        VP_TRY(copy(s, worker, &to, &from, error));
     }
-    from = vp_subview(&from, to.rect);
-    if (node->kind == VP_NODE_PICK) {
-        from = vp_channel_view(&from, node->first_channel, to.channels);
-        return copy(s, worker, &to, &from, error);
-    }
-    to = vp_channel_view(&task->out, 0, from.channels);
-    VP_TRY(copy(s, worker, &to, &from, error));
-    to = vp_channel_view(&task->out, from.channels, task->b.channels);
-    from = vp_subview(&task->b, to.rect);
-    return copy(s, worker, &to, &from, error);
+    return VASTPIX_OK;
 }
 
-static vp_task make_task(const sweep *s, int worker, int index, const vp_view *views) {
-    const vp_job *job = s->run->job;
-    const vp_item *item = &s->pass->items[index];
-    const vp_node_data *data = &s->run->nodes[item->node];
-    return (vp_task){.op = &job->graph->nodes[item->node].op,
-                     .a = item->operands[0] == VP_NO_NODE ? (vp_view){0} : views[item->operands[0]],
-                     .b = item->operands[1] == VP_NO_NODE ? (vp_view){0} : views[item->operands[1]],
-                     .out = views[index],
-                     .levels = data->levels,
-                     .level = data->level,
-                     .constants = s->run->job->memory + job->plan->table_offsets[item->node],
-                     .range = &data->range,
-                     .scratch = vp_worker_memory(s->run, s->pass, worker) + s->pass->scratch_offset};
+static uint8_t *worker_memory(const sweep *s, int worker) {
+    return s->job->memory + s->pass->workers_offset + worker * s->pass->worker_bytes;
 }
 
-/* Fills views[index] from the views of its operands, or of those of its chain. */
+/* Fills the views of an item's results from those of its operands, or of the operands of its chain. */
 static vastpix_status compute(const sweep *s, int worker, int index, const vp_view *views,
                               vastpix_error *error) {
-    const vp_job *job = s->run->job;
-    int node = s->pass->items[index].node, chain[VP_MAX_CHAIN], count = vp_chain_of(s->pass, index, chain);
+    const vp_job *job = s->job;
+    int chain[VP_MAX_CHAIN];
+    const int count = vp_chain_of(s->pass, index, chain);
+    vp_view operands[VP_MAX_CHAIN][VP_MAX_OPERANDS];
     vp_task tasks[VP_MAX_CHAIN];
-    for (int i = 0; i < count; i++)
-        tasks[i] = make_task(s, worker, chain[i], views);
-    if (job->graph->nodes[node].kind != VP_NODE_STEP)
-        return rearrange(s, worker, &job->graph->nodes[node], tasks, error);
-    double start = start_clock(s);
-    VP_TRY(s->pass->labels && index == s->pass->item_count - 1
-               ? s->visitor->visit(s->visitor->context, worker, tasks, error)
-               : job->backend->run(job->backend, worker, tasks, count, error));
-    return stop_clock(s, worker, node, start, error);
-}
-
-static vastpix_status show_tile(const sweep *s, int worker, const vp_view *samples, vastpix_error *error) {
-    const vp_job *job = s->run->job;
-    vp_task task = {.op = &job->graph->nodes[s->pass->consumer].op, .a = *samples};
-    task.scratch = vp_worker_memory(s->run, s->pass, worker) + s->pass->scratch_offset;
-    double start = start_clock(s);
-    VP_TRY(s->visitor->visit(s->visitor->context, worker, &task, error));
-    return stop_clock(s, worker, job->graph->count + VP_TIME_TALLY, start, error);
-}
-
-static vastpix_status run_tile(const sweep *s, int worker, vp_rect tile, vastpix_error *error) {
-    const vp_job *job = s->run->job;
-    const vp_pass *pass = s->pass;
-    vp_rect *rects = s->run->rects + (size_t)worker * job->graph->count;
-    vp_view *views = s->run->views + (size_t)worker * job->graph->count;
-    vp_view destination = {0};
-    if (s->destination) {
-        destination = destination_view(s, s->block);
-        destination = vp_subview(&destination, tile);
+    for (int i = 0; i < count; i++) {
+        const vp_item *item = &s->pass->items[chain[i]];
+        for (int k = 0; k < vp_max(item->operands.count, 2); k++)
+            operands[i][k] = k < item->operands.count ? views[item->operands.values[k]] : (vp_view){0};
+        tasks[i] = (vp_task){.op = item->op,
+                             .in = operands[i],
+                             .out = &views[chain[i]],
+                             .constants = vp_constants_of(job, item->value),
+                             .scratch = worker_memory(s, worker) + s->pass->scratch_offset};
     }
-    vp_item_rects(job->graph, pass, tile, rects);
+    if (s->pass->items[index].op->step->copy)
+        return make_copies(s, worker, tasks, error);
+    const double start = vp_start_clock(job);
+    VP_TRY(s->how->visit && index == s->pass->target
+               ? s->how->visit(s->how->context, worker, tasks, error)
+               : job->backend->run(job->backend, worker, tasks, count, error));
+    return vp_stop_clock(job, worker, s->pass->items[index].value, start, error);
+}
+
+static vastpix_status fetch_leaf(const sweep *s, int worker, int index, vp_view *view, vastpix_error *error) {
+    const vp_item *item = &s->pass->items[index];
+    const vp_view leaf = vp_subview(vp_is_file(item->place) ? &leaf_slabs(s, s->slab)[index].view
+                                                            : &s->job->ports[item->value].view,
+                                    view->rect);
+    if (item->slot != VP_NO_SLOT)
+        return copy(s, worker, view, &leaf, error);
+    *view = leaf;
+    return VASTPIX_OK;
+}
+
+static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, vastpix_error *error) {
+    const vp_job *job = s->job;
+    const vp_pass *pass = s->pass;
+    vp_box *boxes = job->boxes + (size_t)worker * job->plan->most_items;
+    vp_view *views = job->views + (size_t)worker * job->plan->most_items;
+    vp_item_boxes(pass, tile, boxes);
     for (int i = 0; i < pass->item_count; i++) {
         const vp_item *item = &pass->items[i];
-        views[i] = item->is_fused ? (vp_view){0} : destination;
-        if (item->is_fused)
-            continue;
-        if (item->slot != VP_NO_SLOT)
-            views[i] =
-                vp_scratch_view(vp_worker_memory(s->run, pass, worker) + item->offset,
-                                &job->graph->nodes[item->node].shape, rects[i], job->backend->model.is_gpu);
-        if (item->place == VP_NOWHERE) {
+        views[i] = item->slot == VP_NO_SLOT
+                       ? (vp_view){.rect = vp_plane_of(&boxes[i])}
+                       : vp_scratch_view(worker_memory(s, worker) + item->offset, item->shape,
+                                         vp_plane_of(&boxes[i]), job->backend->model.is_gpu);
+    }
+    const vp_item *target = &pass->items[pass->target];
+    const bool is_in_place = target->slot == VP_NO_SLOT && target->place == VP_NOWHERE;
+    vp_view destination = {0};
+    if (s->how->destination) {
+        destination = destination_view(s, s->slab, &s->slab_box);
+        destination = vp_subview(&destination, vp_plane_of(tile));
+        views[pass->target] = is_in_place ? destination : views[pass->target];
+    }
+    for (int i = 0; i < pass->item_count; i++) {
+        if (pass->items[i].place != VP_NOWHERE)
+            VP_TRY(fetch_leaf(s, worker, i, &views[i], error));
+        else if (pass->items[i].op && !pass->items[i].is_fused)
             VP_TRY(compute(s, worker, i, views, error));
-            continue;
-        }
-        vp_view leaf = vp_subview(vp_is_file(item->place) ? &block_views(s, s->block)[i]
-                                                          : &s->run->nodes[item->node].port.view,
-                                  rects[i]);
-        if (item->slot == VP_NO_SLOT)
-            views[i] = leaf;
-        else
-            VP_TRY(copy(s, worker, &views[i], &leaf, error));
     }
-    const vp_item *target = &pass->items[pass->item_count - 1];
-    if (!s->destination)
-        return pass->labels ? VASTPIX_OK : show_tile(s, worker, &views[pass->item_count - 1], error);
-    if (target->slot == VP_NO_SLOT && target->place == VP_NOWHERE)
-        return VASTPIX_OK;
-    return copy(s, worker, &destination, &views[pass->item_count - 1], error);
+    return s->how->destination && !is_in_place ? copy(s, worker, &destination, &views[pass->target], error)
+                                               : VASTPIX_OK;
 }
 
-static vastpix_status do_work(const sweep *s, int worker, int64_t work, vastpix_error *error) {
-    const vp_pass *pass = s->pass;
-    if (work >= FIRST_TILE_WORK)
-        return run_tile(
-            s, worker,
-            vp_piece(block_rect(s, s->block), pass->tile_width, pass->tile_height, work - FIRST_TILE_WORK),
-            error);
-    double start = start_clock(s);
-    if (work == READ_WORK && s->buffers && s->block + 1 < s->block_count) {
-        VP_TRY(read_block(s, s->block + 1, error));
-    } else if (work == WRITE_WORK && writes_file(s) && s->block > 0) {
-        vp_view block = destination_view(s, s->block - 1);
-        VP_TRY(vp_write_block(s->destination, s->shape, &block, error));
+static vastpix_status do_chore(const sweep *s, int worker, int64_t chore, vastpix_error *error) {
+    if (chore >= FIRST_TILE) {
+        const vp_box tile = vp_part(&s->slab_box, &s->pass->tile, chore - FIRST_TILE);
+        return run_tile(s, worker, &tile, error);
     }
-    return stop_clock(s, worker,
-                      s->run->job->graph->count + (work == READ_WORK ? VP_TIME_READ : VP_TIME_WRITE), start,
-                      error);
+    const double start = vp_start_clock(s->job);
+    if (chore == READING && s->slab + 1 < s->slab_count)
+        VP_TRY(read_slab(s, s->slab + 1, error));
+    else if (chore == WRITING && writes_file(s) && s->slab > 0)
+        VP_TRY(write_slab(s, s->slab - 1, error));
+    return vp_stop_clock(s->job, worker,
+                         s->job->graph->count + (chore == READING ? VP_TIME_READ : VP_TIME_WRITE), start,
+                         error);
 }
 
-static vastpix_status report_progress(const sweep *s, int64_t work, vastpix_error *error) {
-    const vp_job *job = s->run->job;
-    if (!job->listener->options->progress)
+static vastpix_status report_progress(const sweep *s, int64_t chore, vastpix_error *error) {
+    const vp_job *job = s->job;
+    if (!job->data.listener->options->progress)
         return VASTPIX_OK;
-    double of_pass =
-        fmin(((double)s->block + (double)work / (double)s->work_count) / (double)s->block_count, 1);
-    return vp_report_progress(job->listener, (s->run->pass_index + of_pass) / job->plan->pass_count, error);
+    const double of_sweep =
+        fmin(((double)s->slab + (double)chore / (double)s->chore_count) / (double)s->slab_count, 1);
+    return vp_report_progress(job->data.listener, job->progress + of_sweep * job->progress_of_sweep, error);
 }
 
-static vastpix_status take_work(sweep *s, int worker, vastpix_error *error) {
-    for (int64_t work; !s->failed && (work = atomic_fetch_add(&s->next_work, 1)) < s->work_count;) {
+static vastpix_status take_chores(sweep *s, int worker, vastpix_error *error) {
+    for (int64_t chore; !s->failed && (chore = atomic_fetch_add(&s->next_chore, 1)) < s->chore_count;) {
         if (worker == 0)
-            VP_TRY(report_progress(s, work, error));
-        VP_TRY(do_work(s, worker, work, error));
+            VP_TRY(report_progress(s, chore, error));
+        VP_TRY(do_chore(s, worker, chore, error));
     }
     /* Workers are not ordered among themselves, so each finishes before anything builds on its tiles. */
-    vp_backend *backend = s->run->job->backend;
+    vp_backend *backend = s->job->backend;
     return s->pass->workers > 1 ? backend->wait(backend, worker, error) : VASTPIX_OK;
 }
 
 static void run_worker(void *context, int worker) {
     sweep *s = context;
-    vp_backend *backend = s->run->job->backend;
+    vp_backend *backend = s->job->backend;
     vastpix_error error;
     vastpix_status status = worker ? backend->enter(backend, worker, &error) : VASTPIX_OK;
     if (!status) {
-        status = take_work(s, worker, &error);
+        status = take_chores(s, worker, &error);
         if (worker)
             backend->leave(backend);
     }
@@ -238,24 +219,23 @@ static void run_worker(void *context, int worker) {
         *s->error = error;
 }
 
-vastpix_status vp_sweep(vp_run *run, const vp_pass *pass, const vp_port *destination,
-                        const vp_visitor *visitor, vastpix_error *error) {
-    const vp_job *job = run->job;
-    sweep s = {.run = run, .pass = pass, .destination = destination, .visitor = visitor, .error = error};
-    s.shape = &job->graph->nodes[vp_target_node(pass)].shape;
-    s.block_count = vp_piece_count(pass->area, pass->block_width, pass->block_height);
+vastpix_status vp_sweep(vp_job *job, const vp_pass *pass, const vp_sweeping *how, vastpix_error *error) {
+    sweep s = {.job = job,
+               .pass = pass,
+               .how = how,
+               .slab_count = vp_part_count(&pass->area.extent, &pass->slab),
+               .error = error};
     if (pass->workers > 1)
         VP_TRY(job->backend->wait(job->backend, 0, error));
-    if (pass->block_bytes)
-        s.buffers = run->block_buffers ? run->block_buffers : vp_worker_memory(run, pass, pass->workers);
+    if (pass->slab_bytes)
+        s.buffers = job->slab_buffers ? job->slab_buffers : job->memory + pass->slabs_offset;
 
-    int64_t last = writes_file(&s) ? s.block_count : s.block_count - 1;
-    for (s.block = s.buffers ? -1 : 0; s.block <= last && !s.failed; s.block++) {
-        int64_t tiles = s.block < 0 || s.block == s.block_count
-                            ? 0
-                            : vp_piece_count(block_rect(&s, s.block), pass->tile_width, pass->tile_height);
-        s.work_count = FIRST_TILE_WORK + tiles;
-        s.next_work = s.buffers ? 0 : FIRST_TILE_WORK;
+    const int64_t last = writes_file(&s) ? s.slab_count : s.slab_count - 1;
+    for (s.slab = s.buffers ? -1 : 0; s.slab <= last && !s.failed; s.slab++) {
+        s.slab_box = s.slab < 0 || s.slab == s.slab_count ? (vp_box){0} : slab_box(&s, s.slab);
+        const int64_t tiles = vp_part_count(&s.slab_box.extent, &pass->tile);
+        s.chore_count = FIRST_TILE + tiles;
+        s.next_chore = s.buffers ? 0 : FIRST_TILE;
         /* A worker may never get a turn, and a cancel must not depend on that. */
         s.failed = report_progress(&s, 0, error) != VASTPIX_OK;
         vp_parallel(tiles ? pass->workers : 1, run_worker, &s);

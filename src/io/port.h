@@ -2,6 +2,7 @@
 #ifndef VP_PORT_H
 #define VP_PORT_H
 
+#include "base/box.h"
 #include "base/listener.h"
 #include "io/failure.h"
 #include "io/metadata.h"
@@ -13,7 +14,6 @@ typedef struct vp_format vp_format;
 typedef struct {
     int64_t wanted_bytes; /* with less it uses a temporary file, or fewer threads */
     int64_t held_bytes;   /* the rows or chunks that it cannot stream. It takes them only when pixels move */
-    int64_t band_rows;    /* it works in bands of this height; 0 if it has none */
     int64_t allowance;
     int threads;
 } vp_codec_share;

@@ -86,12 +86,17 @@ static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpi
     return VASTPIX_OK;
 }
 
-vastpix_status vp_write_view(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+static vastpix_status write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error) {
     VP_TRY(conclude(sink, write_to_format(sink, view, error), error));
     sink->written += view->rect.width * view->rect.height;
     if (sink->observer.see)
         sink->observer.see(sink->observer.context, view);
     return VASTPIX_OK;
+}
+
+vastpix_status vp_write_box(vp_sink *sink, const vp_box *box, const vp_view *from, vastpix_error *error) {
+    const vp_view plane = vp_subview(from, vp_plane_of(box));
+    return write_plane(sink, &plane, error);
 }
 
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error) {
@@ -104,7 +109,7 @@ vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixe
     while (count) {
         vp_view view = vp_packed_view((uint8_t *)pixels, &sink->shape,
                                       vp_run_start(&sink->shape, sink->written, count), 0);
-        VP_TRY(vp_write_view(sink, &view, error));
+        VP_TRY(write_plane(sink, &view, error));
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }

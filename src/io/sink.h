@@ -34,6 +34,7 @@ struct vastpix_writer {
     vastpix_shape shape;
     vp_metadata metadata;
     vp_codec_share share;
+    vp_extent chunk;    /* of a file that stores its pixels in tiles; else zeros */
     bool random_access; /* otherwise each write starts where the last one ended */
     vastpix_status (*write_view)(vp_sink *sink, const vp_view *view, vastpix_error *error);
     vastpix_status (*write)(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
@@ -57,8 +58,8 @@ vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_err
  * last pixel, and a table until the sink is complete. */
 vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp_metadata *metadata,
                              int threads, int64_t allowance, vastpix_error *error);
-/* The view's rows are packed. */
-vastpix_status vp_write_view(vp_sink *sink, const vp_view *view, vastpix_error *error);
+/* Writes a box from its place in `from`, whose pixels are packed. */
+vastpix_status vp_write_box(vp_sink *sink, const vp_box *box, const vp_view *from, vastpix_error *error);
 /* The next `count` pixels. */
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
 /* Fails unless every page was written. No file changes yet, but one that is written through. */

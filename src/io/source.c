@@ -85,6 +85,7 @@ static vastpix_status start_page(vp_source *source, vastpix_error *error) {
     source->row = NULL;
     source->position = 0;
     source->used = false;
+    source->chunk = (vp_extent){{0}};
     source->share =
         (vp_codec_share){.allowance = source->request.allowance, .threads = source->request.threads};
     if (source->open_page) {
@@ -200,7 +201,7 @@ static vastpix_status read_from_format(vp_source *source, const vp_view *view, v
     return VASTPIX_OK;
 }
 
-vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_error *error) {
+static vastpix_status read_plane(vp_source *source, const vp_view *view, vastpix_error *error) {
     VP_TRY(check_usable(source, error));
     source->used = true;
     VP_TRY(conclude(source, read_from_format(source, view, error), error));
@@ -210,6 +211,11 @@ vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_erro
     if (source->observer.see)
         source->observer.see(source->observer.context, view);
     return VASTPIX_OK;
+}
+
+vastpix_status vp_read_box(vp_source *source, const vp_box *box, const vp_view *into, vastpix_error *error) {
+    const vp_view plane = vp_subview(into, vp_plane_of(box));
+    return read_plane(source, &plane, error);
 }
 
 static int64_t pixels_left(const vp_source *source) {
@@ -228,7 +234,7 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
     while (count) {
         vp_view view =
             vp_packed_view(pixels, &source->shape, vp_run_start(&source->shape, source->position, count), 0);
-        VP_TRY(vp_read_view(source, &view, error));
+        VP_TRY(read_plane(source, &view, error));
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }

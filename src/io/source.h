@@ -23,6 +23,7 @@ struct vastpix_reader {
     vastpix_shape shape;
     vp_metadata metadata;
     vp_codec_share share;
+    vp_extent chunk;    /* of a file that stores its pixels in tiles; else zeros */
     bool random_access; /* otherwise each read starts where the last one ended */
     vastpix_status (*read_view)(vp_source *source, const vp_view *view, vastpix_error *error);
     vastpix_status (*read)(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
@@ -53,8 +54,8 @@ vastpix_status vp_open_source(const char *path, const vp_read_request *request, 
                               vastpix_error *error);
 /* Goes to the start of a page, even of one that has been read. */
 vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error);
-/* The view's rows are packed. */
-vastpix_status vp_read_view(vp_source *source, const vp_view *view, vastpix_error *error);
+/* Reads a box into its place in `into`, whose pixels are packed. */
+vastpix_status vp_read_box(vp_source *source, const vp_box *box, const vp_view *into, vastpix_error *error);
 /* The next `count` pixels. */
 vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error);
 /* Reads what is left of a sequential page, so that damage is found even where no pixel was needed. */

@@ -12,7 +12,7 @@ static inline int64_t vp_border_row(const vp_op *op, int64_t y) {
     return op->input.is_signal ? 0 : vp_border_index(op->params.border, y, op->input.height);
 }
 
-/* The outputs that are at least the step's reach away from every edge. */
+/* The outputs that are at least the step's halo away from every edge. */
 static inline vp_rect vp_interior(const vp_op *op) {
     return vp_grow(vp_whole(&op->input), -op->halo_x, -op->halo_y);
 }

@@ -1,7 +1,7 @@
-/* From a parameter's text to its field in vp_params. */
+#include "op/params.h"
+
 #include "base/number.h"
 #include "base/text.h"
-#include "op/step.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,8 +39,7 @@ static bool parse_window(const char *text, vp_window *window) {
     return window->width > 0 && !*end;
 }
 
-/* The finite number before the next of `separators`, to which `text` is moved. Spaces may surround it. */
-static bool take_number(const char **text, const char *separators, double *value) {
+bool vp_take_number(const char **text, const char *separators, double *value) {
     char number[2 * VP_NUMBER_LENGTH];
     const char *start = *text + strspn(*text, " ");
     size_t length = strcspn(start, separators);
@@ -54,41 +53,14 @@ static bool take_number(const char **text, const char *separators, double *value
     return vp_parse_number(number, value) && isfinite(*value);
 }
 
-const char *vp_parse_matrix(const char *text, vp_window *size, double *values) {
-    *size = (vp_window){0, 0};
-    for (int64_t count = 1;; count++, text++) {
-        double value;
-        if (!take_number(&text, ",/", &value))
-            return "finite numbers, with ',' between them and '/' between rows";
-        if (values)
-            values[count - 1] = value;
-        if (*text == ',')
-            continue;
-        size->width = size->height++ ? size->width : count;
-        if (count != size->width * size->height)
-            return "rows of one length ('/' ends a row; scale= takes a common factor)";
-        if (!*text)
-            return NULL;
-    }
-}
-
-static bool parse_range(const char *text, vp_range *range) {
-    return take_number(&text, ",", &range->low) && *text++ && take_number(&text, "", &range->high) &&
-           range->low < range->high;
-}
-
-static vastpix_status check_formula(const char *text, vastpix_error *error) {
-    vp_arena arena;
-    vp_formula unused;
-    vp_arena_init(&arena);
-    vastpix_status status = vp_compile_formula(text, NULL, &arena, &unused, error);
-    vp_arena_clear(&arena);
-    return status;
+vastpix_status vp_refuse_param(const vp_param *param, const char *text, const char *wanted,
+                               vastpix_error *error) {
+    return vp_usage(error, "%s=%.100s is not valid; give %s", param->info.name, text, wanted);
 }
 
 vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
                               vastpix_error *error) {
-    void *field = (char *)params + param->offset;
+    void *field = vp_param_field(param, params);
     const char *wanted = NULL;
     switch (param->kind) {
     case VP_PARAM_CHOICE: return parse_choice(param, text, field, error);
@@ -121,32 +93,18 @@ vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params
         wanted = *end ? "a whole number of samples" : NULL;
         break;
     }
-    case VP_PARAM_RANGE:
-        wanted = parse_range(text, field) ? NULL : "LO,HI: finite numbers, the lower first";
-        break;
-    case VP_PARAM_MATRIX:
-        *(const char **)field = text;
-        wanted = vp_parse_matrix(text, &params->size, NULL);
-        break;
-    case VP_PARAM_FORMULA: return check_formula(*(const char **)field = text, error);
     case VP_PARAM_WINDOW: wanted = parse_window(text, field) ? NULL : "N or WxH, whole numbers from 1"; break;
-    case VP_PARAM_LEVEL: {
-        vp_level *level = field;
-        level->otsu = !strcmp(text, "otsu");
-        if (!level->otsu && (!vp_parse_number(text, &level->value) || isnan(level->value)))
-            wanted = "otsu or a number";
-        break;
-    }
+    case VP_PARAM_OWN:
+    case VP_PARAM_TEXT: return param->parse(param, text, params, error);
     case VP_PARAM_OPERAND: break;
     }
-    return wanted ? vp_usage(error, "%s=%.100s is not valid; give %s", param->info.name, text, wanted)
-                  : VASTPIX_OK;
+    return wanted ? vp_refuse_param(param, text, wanted, error) : VASTPIX_OK;
 }
 
-void vp_default_params(const vp_step *step, vp_params *params) {
+void vp_default_params(const vp_param *list, vp_params *params) {
     *params = (vp_params){.type = VP_TYPE_UNSET};
     vastpix_error unused;
-    for (const vp_param *param = step->params; param->info.name; param++)
+    for (const vp_param *param = list; param->info.name; param++)
         if (param->info.default_value)
             vp_parse_param(param, param->info.default_value, params, &unused);
 }

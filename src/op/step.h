@@ -1,183 +1,199 @@
-/* Step descriptors. One drives a step's parsing, validation, help, planning and tests. */
+/* What a step is. Its descriptor is all that the parser, the planner, the engine and the backends know of it.
+ */
 #ifndef VP_STEP_H
 #define VP_STEP_H
 
-#include "expr/formula.h"
+#include "base/arena.h"
+#include "base/box.h"
+#include "op/params.h"
 
-/* The steps that users can name, then the ones that only the graph builder inserts. */
-/* clang-format off */
-#define VP_PUBLIC_STEPS(X) \
-    X(fill) X(cast) X(normalize) X(gray) X(subtract) X(threshold) \
-    X(median) X(percentile) X(gaussian) X(box) X(bilateral) X(convolve) \
-    X(roberts) X(sobel) X(scharr) X(prewitt) X(laplacian) X(canny) \
-    X(fsdwt) X(ifsdwt) X(wavelet_edges) \
-    X(erode) X(dilate) X(open) X(close) X(despeckle) \
-    X(lbp) X(lbp_circle) X(histogram) X(expr)
-#define VP_ALL_STEPS(X) VP_PUBLIC_STEPS(X) X(wavelet_detail) X(canny_gradient) X(canny_ridges) X(hysteresis)
-/* clang-format on */
+/* Sixteen arrays, and room for vectors beside them. */
+enum { VP_MAX_OPERANDS = 20 };
 
-#define VP_STEP_ID(name) VP_STEP_##name,
-typedef enum { VP_ALL_STEPS(VP_STEP_ID) VP_STEP_COUNT } vp_step_id;
-
-/* A choice is stored as its position in the parameter's list of values. */
-enum { VP_NEAREST, VP_REFLECT, VP_MIRROR, VP_CONSTANT, VP_BLANK, VP_SHRINK };
-enum { VP_SIGNED, VP_ABS, VP_SATURATE };
-enum { VP_L2, VP_L1, VP_SUM, VP_ALONG_X = VP_SUM, VP_ALONG_Y };
-enum { VP_RECT, VP_DISK, VP_CROSS };
-enum { VP_LBP_DEFAULT, VP_LBP_ROR, VP_LBP_UNIFORM, VP_LBP_NRI_UNIFORM, VP_LBP_VAR };
-enum { VP_GT, VP_GE };
-enum { VP_EVEN_MEAN, VP_EVEN_UPPER };
-enum { VP_NAN_PROPAGATE, VP_NAN_OMIT };
-enum { VP_TYPE_UNSET = -1 };
-
-typedef struct {
-    int64_t width, height; /* height 0: a single number was given */
-} vp_window;
-
-typedef struct {
-    double value;
-    bool otsu;
-} vp_level;
-
-typedef struct {
-    double low, high;
-} vp_range;
-
-/* The parameters of all steps; each step uses those that its descriptor lists. One that was not given and has
- * no default is zero. */
-typedef struct {
-    int type, border, mode, norm, compare, even, nan, invert, levels, shape, method, points, bins;
-    int64_t min;
-    double value, scale, offset, q, sigma, range, radius, low, high;
-    vp_window size, cell;
-    vp_level level;
-    vp_range limits;
-    const char *text;    /* belongs to the pipeline */
-    double source_codes; /* how many codes the step before can give; 0 if it gives none */
-} vp_params;
-
-typedef enum {
-    VP_PARAM_CHOICE,   /* int */
-    VP_PARAM_COUNT,    /* int, from 1 to `limit` */
-    VP_PARAM_NUMBER,   /* double */
-    VP_PARAM_FINITE,   /* double */
-    VP_PARAM_PERCENT,  /* double, from 0 to 100 */
-    VP_PARAM_POSITIVE, /* double, finite */
-    VP_PARAM_SAMPLES,  /* int64_t, from 0 */
-    VP_PARAM_RANGE,    /* vp_range */
-    VP_PARAM_MATRIX,   /* text that vp_parse_matrix takes */
-    VP_PARAM_FORMULA,  /* text that vp_compile_formula takes */
-    VP_PARAM_WINDOW,   /* vp_window */
-    VP_PARAM_LEVEL,    /* vp_level */
-    VP_PARAM_OPERAND,  /* resolved by the pipeline parser */
-} vp_param_kind;
-
-typedef struct {
-    vastpix_param_info info;
-    vp_param_kind kind;
-    size_t offset; /* in vp_params */
-    int limit;
-} vp_param;
-
-/* clang-format off */
-#define VP_PARAM(field, param_kind, values, default_value, help) \
-    {{#field, help, values, default_value, false}, param_kind, offsetof(vp_params, field), 0}
-#define VP_REQUIRED_PARAM(field, param_kind, values, help) \
-    {{#field, help, values, NULL, true}, param_kind, offsetof(vp_params, field), 0}
-#define VP_SPELLED(number) #number
-#define VP_COUNT_PARAM(field, limit, default_value, help) \
-    {{#field, help, "1.." VP_SPELLED(limit), default_value, false}, VP_PARAM_COUNT, \
-     offsetof(vp_params, field), limit}
-/* clang-format on */
-#define VP_SIZE_PARAM \
-    VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", "3", "the window: NxN on an image, N on a signal")
-#define VP_TYPE_NAMES "u8|u16|i16|i32|f32|f64"
-#define VP_BORDER_NAMES "nearest|reflect|mirror|constant|blank"
-#define VP_OUTPUT_TYPE_PARAM VP_PARAM(type, VP_PARAM_CHOICE, VP_TYPE_NAMES, NULL, "the output's type")
-#define VP_BORDER_PARAMS(names, default_border) \
-    VP_PARAM(border, VP_PARAM_CHOICE, names, default_border, "what lies beyond the edge"), \
-        VP_PARAM(value, VP_PARAM_NUMBER, "NUMBER", "0", "the sample beyond the edge, for border=constant")
+/* For a header in a family's gpu/ folder, which both the C compiler and NVRTC compile, so that the two
+ * devices have one definition. cuda/kernels/prelude.cuh gives these names to the GPU. The second is for code
+ * that seldom runs. */
+#define VP_ON_BOTH static inline
+#define VP_SELDOM_ON_BOTH static inline
+typedef uint64_t vp_word;
 
 typedef struct vp_step vp_step;
+typedef struct vp_graph vp_graph;
 
-/* How a step that weighs its window adds it up, and turns the sum into an output. */
+/* The kinds of work. Each has one protocol, which serves both devices and any number of machines. */
+typedef enum {
+    VP_WINDOW, /* any box of the result follows from a box of each operand */
+    VP_REDUCE, /* tiles are scanned into one state; see op/reduce.h */
+    VP_SEAM /* tiles are summarised, the summaries are solved together, and tiles apply that; see op/seam.h */
+} vp_work;
+
+typedef enum {
+    VP_ARRAY,
+    VP_VECTOR, /* a few rows of numbers for later steps, which each get all of it */
+    VP_TABLE   /* rows of numbers for the user. The step that gives one ends its pipeline */
+} vp_value_kind;
+
+/* How a reduction's state is laid out; vp_bind_state sets it. */
 typedef struct {
-    vastpix_type type;  /* of the weights and the sums: i32, f32 or f64 */
-    bool is_exact;      /* whole numbers throughout, so that the order does not matter */
-    int shift;          /* the sum has this many binary places, and is rounded half up */
-    int row_shift;      /* before that, the sum of each row is rounded likewise by this many places */
-    bool has_fine_taps; /* a Gaussian of bytes whose weights have 15 bits, not 8 */
-    double divisor;     /* 0 for none */
-} vp_summing;
+    vp_window zone;
+    int64_t zone_rows; /* the rows that each zone has */
+    int64_t
+        added_words; /* the first words of a row are merged by adding, the others by keeping the greatest */
+} vp_state_layout;
 
 /* A step bound to the shapes of its operands. */
 typedef struct {
     const vp_step *step;
     vp_params params;
     vastpix_shape input, output;
+    int operand_count;
+    int more_output_count;             /* results after the first, which a window on arrays may have */
+    const vastpix_shape *more_outputs; /* they have the first one's width and height */
     vastpix_type other_type;
-    bool has_other, other_is_number; /* the second operand is an array, or a number */
+    bool has_other, other_is_number; /* the second operand is an array like the first, or a number */
+    bool is_mirrored;                /* an even window extends further after its output than before it */
+    bool uses_position;              /* an output depends on where it lies, even far from any edge */
     double other_number;
     /* An output depends on inputs at most this far away, on either side, borders included. */
     int64_t halo_x, halo_y;
-    /* How much wider than the reach border=blank's frame is, if this is the last part of a longer step. */
+    /* How much wider than the halo border=blank's frame is, if this is the last part of a longer step. */
     int64_t extra_blank_x, extra_blank_y;
-    bool is_mirrored; /* an even window reaches further after its output than before it */
-    vp_summing sums;
     /* Weights or positions, as the step's header describes them. They live in the arena given to `bind`. */
     const void *constants;
     int64_t constant_bytes;
-    const vp_formula *formula; /* of expr; in that arena too */
-    /* For Otsu: the samples are whole numbers, even if their type is a float. For histogram: so are the bins'
-     * edges, one apart. */
-    bool whole_numbers;
-    int64_t ignored_zeros; /* for Otsu on wavelet details: this many zeros a channel are not data */
-    int method;            /* the vp_median_method that $VASTPIX_MEDIAN asks for */
+    vp_state_layout state;
 } vp_op;
 
-/* One kernel call: compute all of `out`. The operands cover what it needs of them, and do not overlap it.
- * All views are packed. `b.data` is NULL without a second array. */
+/* Defines `accessor`, which gives an op's own parameters as the struct `owner`. `bind` may complete them. */
+#define VP_OWN_PARAMS(owner, accessor) \
+    static inline owner *accessor(const vp_op *op) { /* NOLINT(bugprone-macro-parentheses): a type */ \
+        return (owner *)op->params.own; \
+    } \
+    _Static_assert(sizeof(owner) <= VP_OWN_BYTES, "a step's own parameters fit vp_params")
+
+/* The samples on the sides of a tile that can touch another tile: a row at the top and one at the bottom,
+ * then a column at the left and one at the right. A smaller tile leaves the ends of these unused. */
+typedef struct {
+    int64_t across, down; /* the lengths of a row and of a column; 0 if no tile lies that way */
+} vp_faces;
+
+/* One kernel call, which computes all of each result. The operands cover what it needs of them, and do not
+ * overlap a result. Pixels are packed, unless a reduction gets only some of the channels. */
 typedef struct {
     const vp_op *op;
-    vp_view a, b, out;
-    const double *levels; /* a threshold's level for each channel, in the backend's memory; or NULL */
-    double level; /* the level of all channels when `levels` is NULL; NaN has the reference run Otsu */
-    const void *constants; /* the op's, in the backend's memory, if that asked for it */
-    const vp_range *range; /* the whole array's finite range; NULL has the reference find it */
+    const vp_view *in, *out; /* `in` has at least two entries; one that is no operand has no data */
+    const void *constants;   /* the op's, in the backend's memory, if its kernel asked for that */
     uint8_t *scratch;
+
+    vp_rect zones; /* of a reduction: those that `out` has rows for */
+
+    /* Of a seam step. With `summarises` the kernel writes `summary` and no result; otherwise it reads it. */
+    vp_faces faces;
+    int32_t *summary;
+    bool summarises;
 } vp_task;
 
+/* The values of a graph that a node reads. */
+typedef struct {
+    const int *values;
+    int count;
+} vp_operands;
+
+/* A step's record for each backend. cpu/kernel.h and cuda/kernel.h define them. */
+typedef struct vp_cpu_kernel vp_cpu_kernel;
+typedef struct vp_gpu_kernel vp_gpu_kernel;
+enum { VP_PORTABLE_ISA, VP_SSE2, VP_AVX2, VP_AVX512, VP_ISA_COUNT };
+
+/* A family declares its records with the first, and a descriptor takes them with the second. A record that is
+ * missing is a link error. */
+#define VP_DECLARE_KERNELS(name) \
+    extern const vp_cpu_kernel vp_cpu_##name##_portable, vp_cpu_##name##_sse2, vp_cpu_##name##_avx2, \
+        vp_cpu_##name##_avx512; \
+    extern const vp_gpu_kernel vp_gpu_##name
+#ifdef VP_HAVE_X86
+#define VP_KERNELS(name) \
+    .cpu = {&vp_cpu_##name##_portable, &vp_cpu_##name##_sse2, &vp_cpu_##name##_avx2, \
+            &vp_cpu_##name##_avx512}, \
+    .gpu = &vp_gpu_##name
+#else
+#define VP_KERNELS(name) .cpu = {&vp_cpu_##name##_portable}, .gpu = &vp_gpu_##name
+#endif
+
+/* Any function may be NULL where the step has no use for it. */
 struct vp_step {
+    /* ---- For users. A step that only lowering inserts has just a name. ---- */
     vastpix_step_info info;
-    vp_step_id id;
-    const vp_param *params; /* ends with a NULL name */
-    bool ignores_samples;   /* only the input's shape matters */
-    bool keeps_meaning;     /* it smooths, so that a no-data value or a colour profile still applies */
-    /* Checks the input, and sets the output and the reach. The output starts as a copy of the input. */
-    vastpix_status (*bind)(vp_op *op, vp_arena *arena, vastpix_error *error);
-    /* How many codes it can give, counting from 0; 0 or NULL if its samples are no codes. */
+    const vp_param *params;           /* ends with VP_END_OF_PARAMS */
+    const char *const *other_names;   /* what other libraries call it; ends with NULL */
+    const char *advice_on_stray_text; /* for a word after its text parameter that is no step */
+    const vastpix_column *columns;    /* of its table, if those have names; ends with a NULL name */
+
+    /* ---- What its result means ---- */
+    vp_value_kind gives;
+    bool keeps_meaning;   /* it smooths, so that a no-data value or a colour profile still applies */
+    bool merges_channels; /* so that alpha has no place in its result */
+    /* If the result is the input times a number, that number; else NaN. */
+    double (*factor)(const vp_op *op);
+    /* How many codes it can give, counting from 0; 0 if its samples are no codes. */
     double (*code_count)(const vp_params *params);
+    /* Tells the user about the first rows of its vector, which are on the host. */
+    void (*explain)(const vp_op *op, const vp_view *rows, const vastpix_options *options);
+
+    /* ---- How it becomes nodes ---- */
+    /* Checks the input, and sets the output and the halo. The output starts as a copy of the input. */
+    vastpix_status (*bind)(vp_op *op, vp_arena *arena, vastpix_error *error);
+    /* Adds the nodes that compute the op, and returns the value of its result. By default it is one node. */
+    int (*lower)(vp_graph *graph, const vp_op *op, vp_operands operands);
+
+    /* ---- As a node ---- */
+    vp_work work;
+    /* Turns a box of the result into the box that it needs of an array operand; by default it grows by the
+     * halo. The new extent must depend only on the old one, so that it is also the worst case. */
+    void (*needs)(const vp_op *op, int operand, vp_box *box);
+    bool is_stored; /* its operand is much larger than its result, so later steps do not compute it again */
+    /* Of a reduction whose channels do not depend on each other: its state, its vectors, and the results of
+     * the node that finishes it have a row for each channel. It can then be done for a few channels at a
+     * time. */
+    bool by_channel;
+    const struct vp_seam_solver *solver;
+
+    /* ---- What computes it ---- */
     /* The plain scalar definition that every kernel must equal. False if memory ran out. */
     bool (*reference)(const vp_task *task);
+    /* A step that only moves samples has no kernels, but gives a copy to make for each operand. */
+    void (*copy)(const vp_task *task, int operand, vp_view *to, vp_view *from);
+    const vp_cpu_kernel *cpu[VP_ISA_COUNT];
+    const vp_gpu_kernel *gpu;
 };
 
-#define VP_DECLARE_STEP(name) extern const vp_step vp_step_##name;
-VP_ALL_STEPS(VP_DECLARE_STEP)
+/* The steps that a pipeline can name, and those that carry alpha past them. */
+typedef struct {
+    const vp_step *const *steps;
+    size_t count;
+    int (*without_alpha)(vp_graph *graph, int image);
+    /* Appends the alpha of `image` to `colours`, on the scale of their type. */
+    int (*with_alpha)(vp_graph *graph, int colours, int image);
+} vp_step_list;
 
-/* NULL after the last public step. */
-const vp_step *vp_public_step(size_t index);
-vastpix_status vp_find_step(const char *name, const vp_step **step, vastpix_error *error);
+/* The error suggests a spelling. */
+vastpix_status vp_find_step(const vp_step_list *list, const char *name, size_t *index, vastpix_error *error);
 
-void vp_default_params(const vp_step *step, vp_params *params);
-vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
-                              vastpix_error *error);
-
-/* Rows of numbers, such as "1,2/3,4". `values` may be NULL. Returns NULL, or else what was wanted. */
-const char *vp_parse_matrix(const char *text, vp_window *size, double *values);
+/* An op of one operand that is not bound yet, with no parameter given. */
+static inline vp_op vp_new_op(const vp_step *step, const vastpix_shape *input) {
+    return (vp_op){
+        .step = step, .params.type = VP_TYPE_UNSET, .input = *input, .output = *input, .operand_count = 1};
+}
 
 /* The type that `type=` asks for, or else `usual`. */
 static inline vastpix_type vp_output_type(const vp_op *op, vastpix_type usual) {
     return op->params.type == VP_TYPE_UNSET ? usual : (vastpix_type)op->params.type;
+}
+
+static inline void vp_operand_box(const vp_op *op, int operand, vp_box *box) {
+    if (op->step->needs)
+        op->step->needs(op, operand, box);
+    else
+        vp_set_plane(box, vp_grow(vp_plane_of(box), op->halo_x, op->halo_y));
 }
 
 #endif

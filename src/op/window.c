@@ -20,12 +20,12 @@ vastpix_status vp_bind_window(vp_op *op, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-vastpix_status vp_bind_odd_window(vp_op *op, double usual, vastpix_error *error) {
+vastpix_status vp_bind_odd_window(vp_op *op, double sigma, double usual, vastpix_error *error) {
     vp_window *size = &op->params.size;
     if (!size->width && usual > window_limit(op))
-        return vp_usage(error,
-                        "sigma=%g calls for a window over the limit of %d samples; lower it, or give size=",
-                        op->params.sigma, window_limit(op));
+        return vp_usage(
+            error, "sigma=%g calls for a window over the limit of %d samples; lower it, or give size=", sigma,
+            window_limit(op));
     if (!size->width)
         size->width = (int64_t)usual;
     VP_TRY(vp_bind_window(op, error));

@@ -6,10 +6,11 @@
 
 enum { VP_MAX_SIGNAL_WINDOW = 1 << 20, VP_MAX_IMAGE_WINDOW = 1023 };
 
-/* Gives params.size both sides, checks it against the limits, and sets the reach. */
+/* Gives params.size both sides, checks it against the limits, and sets the halo. */
 vastpix_status vp_bind_window(vp_op *op, vastpix_error *error);
-/* The same, for a window that needs a centre. Without size=, each side is `usual`. */
-vastpix_status vp_bind_odd_window(vp_op *op, double usual, vastpix_error *error);
+/* The same, for a window that needs a centre. Without size=, each side is `usual`, which follows from
+ * `sigma`. */
+vastpix_status vp_bind_odd_window(vp_op *op, double sigma, double usual, vastpix_error *error);
 
 /* Cuts a separable step's window down to one of its rows, or one of its columns. */
 void vp_keep_one_line(vp_op *op, bool row);

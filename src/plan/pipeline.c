@@ -10,17 +10,17 @@
 static const char whitespace[] = " \t\n\r\v\f";
 
 /* Looks among the stages before the last. */
-static bool find_name(const vastpix_pipeline *pipeline, const char *name, vp_operand *operand) {
-    *operand = (vp_operand){.kind = VP_FROM_INPUT};
+static bool find_name(const vastpix_pipeline *pipeline, const char *name, vp_origin *operand) {
+    *operand = (vp_origin){.kind = VP_FROM_INPUT};
     for (int i = 0; i < pipeline->stage_count - 1; i++)
         if (pipeline->stages[i].name && !strcmp(pipeline->stages[i].name, name))
-            *operand = (vp_operand){.kind = VP_FROM_STAGE, .index = i};
+            *operand = (vp_origin){.kind = VP_FROM_STAGE, .index = i};
     return operand->kind == VP_FROM_STAGE || !strcmp(name, "input");
 }
 
 static vastpix_status set_name(vastpix_pipeline *pipeline, vp_stage *stage, const char *name,
                                vastpix_error *error) {
-    vp_operand taken;
+    vp_origin taken;
     if (find_name(pipeline, name, &taken))
         return vp_usage(error, "the name '%.100s' is taken; choose another", name);
     stage->name = strdup(name);
@@ -41,7 +41,7 @@ static vastpix_status set_source(vastpix_pipeline *pipeline, vp_stage *stage, co
 
 static vastpix_status set_other(vastpix_pipeline *pipeline, vp_stage *stage, const char *text,
                                 vastpix_error *error) {
-    vp_operand *other = &stage->other;
+    vp_origin *other = &stage->other;
     if (find_name(pipeline, text, other))
         return VASTPIX_OK;
     if (vp_parse_number(text, &other->number)) {
@@ -57,7 +57,7 @@ static vastpix_status set_other(vastpix_pipeline *pipeline, vp_stage *stage, con
             return vp_no_memory(error);
         pipeline->further_input_count++;
     }
-    *other = (vp_operand){.kind = VP_FROM_INPUT, .index = index + 1};
+    *other = (vp_origin){.kind = VP_FROM_INPUT, .index = index + 1};
     return VASTPIX_OK;
 }
 
@@ -65,8 +65,7 @@ static vastpix_status set_value(vastpix_pipeline *pipeline, vp_stage *stage, con
                                 const char *value, vastpix_error *error) {
     if (param->kind == VP_PARAM_OPERAND)
         return set_other(pipeline, stage, value, error);
-    if ((param->kind == VP_PARAM_MATRIX || param->kind == VP_PARAM_FORMULA) &&
-        !(value = stage->text = strdup(value)))
+    if (param->kind == VP_PARAM_TEXT && !(value = stage->text = strdup(value)))
         return vp_no_memory(error);
     return vp_parse_param(param, value, &stage->params, error);
 }
@@ -123,9 +122,9 @@ static vastpix_status explain_stray_word(const vp_stage *before, const char *wor
         if (!strcmp(param->info.name, word))
             return vp_usage(error, "'%s' is a parameter of %s; write %s=VALUE, without spaces", word,
                             step->name, word);
-    if (before->text && before->step->id == VP_STEP_expr && word[strspn(word, "abcdefghijklmnopqrstuvwxyz_")])
-        return vp_usage(error, "'%.100s' is no step; quote a formula that has spaces, as in 'code=a + 1'",
-                        word);
+    if (before->text && before->step->advice_on_stray_text &&
+        word[strspn(word, "abcdefghijklmnopqrstuvwxyz_")])
+        return vp_usage(error, "'%.100s' is no step; %s", word, before->step->advice_on_stray_text);
     if (vp_is_digit(*word) && before->step->params->info.name)
         return vp_usage(error, "'%.100s' is no step; give each value its name, as in '%s'", word,
                         step->example);
@@ -142,12 +141,16 @@ static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *w
         return vp_usage(error, "'%.100s' comes before any step; put the step's name first", words[0]);
     int index = pipeline->stage_count++;
     vp_stage *stage = &pipeline->stages[index];
-    if (vp_find_step(words[0], &stage->step, error))
+    size_t found;
+    if (vp_find_step(pipeline->steps, words[0], &found, error))
         return index ? explain_stray_word(stage - 1, words[0], error) : error->status;
-    if (index && stage[-1].step->id == VP_STEP_histogram)
-        return vp_usage(error, "histogram must be the last step; move '%s' before it", words[0]);
-    stage->source = index ? (vp_operand){VP_FROM_STAGE, index - 1, 0} : (vp_operand){VP_FROM_INPUT, 0, 0};
-    vp_default_params(stage->step, &stage->params);
+    stage->step = pipeline->steps->steps[found];
+    if (index && stage[-1].step->gives == VP_TABLE)
+        return vp_usage(error, "%s must be the last step; move '%s' before it", stage[-1].step->info.name,
+                        words[0]);
+    stage->source =
+        index ? (vp_origin){.kind = VP_FROM_STAGE, .index = index - 1} : (vp_origin){.kind = VP_FROM_INPUT};
+    vp_default_params(stage->step->params, &stage->params);
     vastpix_status status = set_params(pipeline, stage, words + 1, count - 1, error);
     if (status)
         vp_prefix_error(error, words[0]);
@@ -177,10 +180,13 @@ static vastpix_status add_stages(vastpix_pipeline *pipeline, const char *const *
     return VASTPIX_OK;
 }
 
-vastpix_status vp_parse_words(const char *const *words, size_t count, vastpix_pipeline **pipeline,
-                              vastpix_error *error) {
+vastpix_status vp_parse_words(const vp_step_list *steps, const char *const *words, size_t count,
+                              vastpix_pipeline **pipeline, vastpix_error *error) {
     *pipeline = calloc(1, sizeof **pipeline);
-    vastpix_status status = *pipeline ? add_stages(*pipeline, words, count, error) : vp_no_memory(error);
+    if (!*pipeline)
+        return vp_no_memory(error);
+    (*pipeline)->steps = steps;
+    vastpix_status status = add_stages(*pipeline, words, count, error);
     if (status) {
         vp_free_pipeline(*pipeline);
         *pipeline = NULL;
@@ -206,7 +212,8 @@ static vastpix_status split(const char *text, char *letters, const char **words,
     return VASTPIX_OK;
 }
 
-vastpix_status vp_parse_text(const char *text, vastpix_pipeline **pipeline, vastpix_error *error) {
+vastpix_status vp_parse_text(const vp_step_list *steps, const char *text, vastpix_pipeline **pipeline,
+                             vastpix_error *error) {
     *pipeline = NULL;
     size_t length = strlen(text), count = 0;
     char *letters = calloc(length + 1, 1);
@@ -214,7 +221,7 @@ vastpix_status vp_parse_text(const char *text, vastpix_pipeline **pipeline, vast
     vastpix_status status =
         letters && words ? split(text, letters, words, &count, error) : vp_no_memory(error);
     if (!status)
-        status = vp_parse_words(words, count, pipeline, error);
+        status = vp_parse_words(steps, words, count, pipeline, error);
     free(letters);
     free(words);
     return status;

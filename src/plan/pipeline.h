@@ -6,29 +6,37 @@
 
 enum { VP_MAX_STAGES = 256 };
 
+/* Where a stage gets an operand. */
 typedef struct {
     enum { VP_NO_OPERAND, VP_FROM_INPUT, VP_FROM_STAGE, VP_FROM_NUMBER } kind;
     int index; /* input 0 is the main one; the further inputs follow */
     double number;
-} vp_operand;
+} vp_origin;
 
 typedef struct {
     const vp_step *step;
     vp_params params;
-    vp_operand source, other;
-    char *name, *text; /* or NULL; the latter is what params.text was given as */
+    vp_origin source, other;
+    char *name, *text; /* or NULL; the latter is its text parameter */
 } vp_stage;
 
 struct vastpix_pipeline {
+    const vp_step_list *steps;
     vp_stage *stages;
     int stage_count;
     char **further_inputs;
     int further_input_count;
 };
 
-vastpix_status vp_parse_text(const char *text, vastpix_pipeline **pipeline, vastpix_error *error);
-vastpix_status vp_parse_words(const char *const *words, size_t count, vastpix_pipeline **pipeline,
-                              vastpix_error *error);
+/* The named columns of the result; NULL if it has none. */
+static inline const vastpix_column *vp_columns_of(const vastpix_pipeline *pipeline) {
+    return pipeline->stage_count ? pipeline->stages[pipeline->stage_count - 1].step->columns : NULL;
+}
+
+vastpix_status vp_parse_text(const vp_step_list *steps, const char *text, vastpix_pipeline **pipeline,
+                             vastpix_error *error);
+vastpix_status vp_parse_words(const vp_step_list *steps, const char *const *words, size_t count,
+                              vastpix_pipeline **pipeline, vastpix_error *error);
 void vp_free_pipeline(vastpix_pipeline *pipeline);
 
 #endif

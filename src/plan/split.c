@@ -1,220 +1,190 @@
 #include "plan/split.h"
 
-#include "steps/threshold/threshold.h"
+#include "op/reduce.h"
+#include "op/seam.h"
 
 #include <stdlib.h>
 
-enum { MOST_PHASES_OF_A_NODE = 4 };
+/* Halos may add up to this share of a part's side. Beyond it, fetching them is cheaper than computing them.
+ */
+enum { PARTS_TO_A_HALO = 4 };
 
 typedef struct {
-    bool needed, is_cut;
-    size_t array, knowledge; /* the phases of its samples, and of what it must know of its operand */
-    int place;               /* in the graph of the current phase; VP_NO_NODE if it has none */
-} node_state;
+    bool is_kept;
+    size_t phase;           /* that gives it, if it is kept */
+    int64_t halo_x, halo_y; /* of the steps since the last kept values */
+    /* In the current phase: */
+    bool is_used, is_computed;
+    int number; /* in its graph */
+} standing;
 
 typedef struct {
     vastpix_split *split;
-    const vp_node *nodes;
-    node_state *states;
-    size_t *operands; /* of the phase that is being made */
-    size_t operand_count;
-    bool failed;
+    const vp_graph *graph;
+    standing *standings;
 } cutter;
 
-static void add_operand(cutter *c, size_t phase) {
-    c->operands[c->operand_count++] = phase;
+static bool is_too_much(int64_t so_far, int64_t more, int64_t part, int64_t whole) {
+    return so_far && more && part < whole && so_far + more > part / PARTS_TO_A_HALO;
 }
 
-/* `info` needs only its kind, size and type. */
-static size_t add_phase(cutter *c, int node, vp_phase_work work, vastpix_phase info) {
-    size_t *operands = vp_arena_alloc(&c->split->arena, c->operand_count, sizeof *operands);
-    c->failed |= !operands;
-    for (size_t i = 0; operands && i < c->operand_count; i++)
-        operands[i] = c->operands[i];
-    info.operands = operands;
-    info.operand_count = c->operand_count;
-    c->operand_count = 0;
-    c->split->phases[c->split->count] = (vp_phase){info, work, .node = &c->nodes[node]};
-    return c->split->count++;
+static void choose_kept_values(cutter *c, const vp_box *needed) {
+    const int64_t *part = c->split->largest_part.length;
+    for (int i = c->graph->input_count; i < c->graph->count; i++) {
+        const vp_value *value = &c->graph->values[i];
+        standing *own = &c->standings[i];
+        if (vp_box_is_empty(&needed[i]))
+            continue;
+        own->is_kept = !vp_is_tiled(value) || i == c->graph->result;
+        for (int k = 0; k < value->operands.count; k++) {
+            standing *operand = &c->standings[value->operands.values[k]];
+            operand->is_kept |=
+                !vp_is_tiled(value) ||
+                is_too_much(operand->halo_x, value->op->halo_x, part[VP_X], value->shape.width) ||
+                is_too_much(operand->halo_y, value->op->halo_y, part[VP_Y], value->shape.height);
+            own->halo_x = vp_max(own->halo_x, value->op->halo_x + (operand->is_kept ? 0 : operand->halo_x));
+            own->halo_y = vp_max(own->halo_y, value->op->halo_y + (operand->is_kept ? 0 : operand->halo_y));
+        }
+    }
 }
 
-static vastpix_phase samples_of(const vp_node *node, vastpix_phase_kind kind) {
-    return (vastpix_phase){kind, node->shape.width, node->shape.height, node->shape.channels,
-                           .type = node->shape.type};
-}
-
-static vastpix_phase one_pixel(vastpix_phase_kind kind, int64_t depth, vastpix_type type) {
-    return (vastpix_phase){kind, 1, 1, depth, .type = type};
-}
-
-static size_t first_operand(const cutter *c, int node) {
-    return c->states[c->nodes[node].operands[0]].array;
-}
-
-static size_t add_ranges(cutter *c, int node, int64_t channels) {
-    add_operand(c, first_operand(c, node));
-    return add_phase(c, node, VP_RANGES, one_pixel(VASTPIX_PHASE_GREATEST, 2 * channels, VASTPIX_F64));
-}
-
-static size_t add_levels(cutter *c, int node) {
-    const vp_op *op = &c->nodes[node].op;
-    const bool has_ranges = op->input.type != VASTPIX_U8;
-    const size_t ranges = has_ranges ? add_ranges(c, node, op->input.channels) : 0;
-    add_operand(c, first_operand(c, node));
-    if (has_ranges)
-        add_operand(c, ranges);
-    const int64_t bins = op->input.channels * vp_most_otsu_bins(op);
-    add_operand(c, add_phase(c, node, VP_OTSU_COUNTS, one_pixel(VASTPIX_PHASE_SUM, bins, VASTPIX_I64)));
-    if (has_ranges)
-        add_operand(c, ranges);
-    return add_phase(c, node, VP_LEVELS, one_pixel(VASTPIX_PHASE_FILTER, op->input.channels, VASTPIX_F64));
-}
-
-static size_t add_histogram(cutter *c, int node) {
-    const vp_op *op = &c->nodes[node].op;
-    const vp_rect cells = vp_cells_of(op, vp_whole(&op->input));
-    add_operand(c, first_operand(c, node));
-    if (vp_needs_range(op))
-        add_operand(c, c->states[node].knowledge);
-    return add_phase(c, node, VP_CELL_COUNTS,
-                     (vastpix_phase){VASTPIX_PHASE_SUM, cells.width, cells.height,
-                                     op->input.channels * op->output.width, .type = VASTPIX_I64});
-}
-
-static size_t add_regions(cutter *c, int index) {
-    const vp_node *node = &c->nodes[index];
-    const int64_t links = vp_rim_length(vp_rim_of_parts(c->split, node)) * node->shape.channels;
-    add_operand(c, first_operand(c, index));
-    const size_t rims = add_phase(c, index, VP_RIMS, one_pixel(VASTPIX_PHASE_RIMS, links, VASTPIX_I32));
-    add_operand(c, first_operand(c, index));
-    add_operand(c, rims);
-    return add_phase(c, index, VP_KEPT_REGIONS, samples_of(node, VASTPIX_PHASE_REGIONS));
-}
-
-static bool is_leaf(const cutter *c, int node, int target) {
-    return c->nodes[node].kind == VP_NODE_INPUT || (node != target && c->states[node].is_cut);
-}
-
-/* Gives a place of 0 to the nodes that the target is made from, back to earlier phases. Returns how many. */
-static int mark_nodes(cutter *c, int target) {
-    int count = 0;
-    for (int i = 0; i <= target; i++)
-        c->states[i].place = i == target ? 0 : VP_NO_NODE;
+static void mark_values(cutter *c, int target) {
+    for (int i = 0; i < c->graph->count; i++)
+        c->standings[i].is_used = c->standings[i].is_computed = false;
+    c->standings[target].is_used = true;
     for (int i = target; i >= 0; i--) {
-        count += c->states[i].place == 0;
-        for (int k = 0; k < 2 && c->states[i].place == 0 && !is_leaf(c, i, target); k++)
-            if (c->nodes[i].operands[k] != VP_NO_NODE)
-                c->states[c->nodes[i].operands[k]].place = 0;
-    }
-    return count;
-}
-
-static size_t add_tiles(cutter *c, int target) {
-    vp_graph graph = {.nodes = vp_arena_alloc(&c->split->arena, mark_nodes(c, target), sizeof *graph.nodes)};
-    c->failed |= !graph.nodes;
-    for (int i = 0; graph.nodes && i <= target; i++) {
-        if (c->states[i].place == VP_NO_NODE || !is_leaf(c, i, target))
-            continue;
-        c->states[i].place = graph.input_count++;
-        graph.nodes[graph.count++] =
-            (vp_node){VP_NODE_INPUT, c->nodes[i].shape, .operands = {VP_NO_NODE, VP_NO_NODE}};
-        add_operand(c, c->states[i].array);
-    }
-    for (int i = 0; graph.nodes && i <= target; i++) {
-        if (c->states[i].place == VP_NO_NODE || is_leaf(c, i, target))
-            continue;
-        vp_node *node = &graph.nodes[c->states[i].place = graph.count++];
-        *node = c->nodes[i];
-        for (int k = 0; k < 2; k++)
-            node->operands[k] =
-                node->operands[k] == VP_NO_NODE ? VP_NO_NODE : c->states[node->operands[k]].place;
-        if (vp_sees_whole_operand(node))
-            add_operand(c, c->states[i].knowledge);
-    }
-    size_t phase = add_phase(c, target, VP_TILES, samples_of(&c->nodes[target], VASTPIX_PHASE_FILTER));
-    c->split->phases[phase].graph = graph;
-    return phase;
-}
-
-static void add_phases_of(cutter *c, int index) {
-    const vp_node *node = &c->nodes[index];
-    node_state *state = &c->states[index];
-    if (vp_needs_otsu(node))
-        state->knowledge = add_levels(c, index);
-    if (vp_awaits_range(node))
-        state->knowledge = add_ranges(c, index, 1);
-    if (node->kind == VP_NODE_LATTICE) {
-        add_operand(c, first_operand(c, index));
-        state->array = add_phase(c, index, VP_SUBSAMPLES, samples_of(node, VASTPIX_PHASE_FILTER));
-    } else if (vp_is_step(node, VP_STEP_histogram)) {
-        state->array = add_histogram(c, index);
-    } else if (state->is_cut) {
-        state->array = (vp_has_regions(node) ? add_regions : add_tiles)(c, index);
+        const vp_value *value = &c->graph->values[i];
+        standing *own = &c->standings[i];
+        own->is_computed = own->is_used && value->op && (i == target || !own->is_kept);
+        for (int k = 0; own->is_computed && k < value->operands.count; k++)
+            c->standings[value->operands.values[k]].is_used = true;
     }
 }
 
-static void find_cuts(cutter *c, int count) {
-    c->states[count - 1] = (node_state){.needed = true, .is_cut = true};
-    for (int i = count - 1; i >= 0; i--) {
-        const vp_node *node = &c->nodes[i];
-        if (!c->states[i].needed)
-            continue;
-        c->states[i].is_cut |= node->kind == VP_NODE_LATTICE || vp_has_regions(node);
-        for (int k = 0; k < 2; k++)
-            if (node->operands[k] != VP_NO_NODE)
-                c->states[node->operands[k]].needed = true;
-        if (vp_sees_whole_operand(node) || vp_is_step(node, VP_STEP_histogram))
-            c->states[node->operands[0]].is_cut = true;
-    }
+static int copy_node(const cutter *c, vp_graph *graph, const vp_value *value) {
+    int operands[VP_MAX_OPERANDS];
+    for (int k = 0; k < value->operands.count; k++)
+        operands[k] = c->standings[value->operands.values[k]].number;
+    const int first =
+        vp_add_node(graph, value->op, (vp_operands){.values = operands, .count = value->operands.count});
+    if (graph->status)
+        return 0;
+    /* Two halves can only be joined if both are in this phase. */
+    if (value->joined && c->standings[value->operands.values[0]].is_computed)
+        graph->values[first].joined = value->joined;
+    return first + value->result;
 }
 
-bool vp_cut_into_phases(vastpix_split *split) {
-    const vp_graph *graph = &split->graph;
-    cutter c = {split, graph->nodes, vp_arena_alloc(&split->arena, graph->count, sizeof *c.states),
-                .operands = vp_arena_alloc(&split->arena, graph->count + 1, sizeof *c.operands)};
-    split->phases =
-        vp_arena_alloc(&split->arena, MOST_PHASES_OF_A_NODE * (size_t)graph->count, sizeof *split->phases);
-    if (!c.states || !c.operands || !split->phases)
-        return false;
-    find_cuts(&c, graph->count);
+/* Makes the graph that computes the target from kept values, whose phases become the operands. */
+static vastpix_status make_graph(cutter *c, int target, vp_split_phase *phase, vastpix_error *error) {
+    int count = 0;
+    mark_values(c, target);
+    for (int i = 0; i <= target; i++)
+        count += c->standings[i].is_used;
+    vp_graph *graph = &phase->graph;
+    size_t *operands = vp_arena_alloc(&c->split->arena, count + 1, sizeof *operands);
+    VP_TRY(operands ? vp_start_graph(graph, count, &c->split->arena, error) : vp_no_memory(error));
+    for (int i = 0; i <= target; i++) {
+        standing *own = &c->standings[i];
+        if (own->is_used && !own->is_computed)
+            operands[own->number = vp_add_input(graph, c->graph->values[i].kind, vp_shape_of(c->graph, i))] =
+                own->phase;
+    }
+    for (int i = 0; i <= target; i++)
+        if (c->standings[i].is_computed)
+            c->standings[i].number = copy_node(c, graph, &c->graph->values[i]);
+    graph->result = c->standings[target].number;
+
+    const size_t previous = c->split->count - 1;
+    phase->info.operands = operands;
+    phase->info.operand_count = phase->info.kind == VASTPIX_PHASE_SOLVE ? 0 : graph->input_count;
+    if (phase->info.kind == VASTPIX_PHASE_SOLVE || phase->info.kind == VASTPIX_PHASE_APPLY)
+        operands[phase->info.operand_count++] = previous;
+    return graph->status;
+}
+
+static vastpix_phase describe(const cutter *c, vp_phase phase) {
+    const vp_value *value = &c->graph->values[phase.value];
+    const vastpix_shape *shape = &value->shape;
+    if (phase.kind == VASTPIX_PHASE_SCAN) {
+        const vp_rect zones = vp_all_zones(value->op);
+        return (vastpix_phase){.kind = phase.kind,
+                               .width = zones.width,
+                               .height = zones.height,
+                               .depth = vp_zone_words(value->op),
+                               .type = VASTPIX_I64};
+    }
+    if (phase.kind == VASTPIX_PHASE_SUMMARISE || phase.kind == VASTPIX_PHASE_SOLVE) {
+        const int64_t words =
+            value->op->step->solver->summary_words(value->op, vp_faces_of(&c->split->largest_part, shape));
+        return (vastpix_phase){
+            .kind = phase.kind, .width = 1, .height = 1, .depth = words, .type = VASTPIX_I32};
+    }
+    return (vastpix_phase){.kind = phase.kind,
+                           .width = shape->width,
+                           .height = shape->height,
+                           .depth = shape->channels,
+                           .type = shape->type};
+}
+
+static vastpix_status add_phase(cutter *c, vp_phase phase, vastpix_error *error) {
+    vp_split_phase *added = &c->split->phases[c->split->count];
+    added->info = describe(c, phase);
+    if (phase.kind != VASTPIX_PHASE_INPUT)
+        VP_TRY(make_graph(c, phase.value, added, error));
+    c->standings[phase.value].phase = c->split->count++;
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_split_graph(vastpix_split *split, const vp_graph *graph, vastpix_error *error) {
+    cutter c = {.split = split,
+                .graph = graph,
+                .standings = vp_arena_alloc(&split->arena, graph->count, sizeof *c.standings)};
+    vp_box *needed = vp_arena_alloc(&split->arena, graph->count, sizeof *needed);
+    split->phases = vp_arena_alloc(&split->arena, VP_MOST_PHASES_OF_A_VALUE * (size_t)graph->count,
+                                   sizeof *split->phases);
+    if (!c.standings || !needed || !split->phases)
+        return vp_no_memory(error);
+    const vp_box whole = vp_whole_job(graph);
+    vp_find_needed_boxes(graph, &whole, needed);
+    choose_kept_values(&c, needed);
     for (int i = 0; i < graph->input_count; i++)
-        c.states[i].array = add_phase(&c, i, VP_GIVEN, samples_of(&graph->nodes[i], VASTPIX_PHASE_INPUT));
+        VP_TRY(add_phase(&c, (vp_phase){.kind = VASTPIX_PHASE_INPUT, .value = i}, error));
     /* Without steps, the result is a copy of the input. */
-    for (int i = (int)vp_min(graph->input_count, graph->count - 1); i < graph->count; i++)
-        if (c.states[i].needed)
-            add_phases_of(&c, i);
-    return !c.failed;
-}
-
-static bool find_input_rects(const vp_graph *graph, vp_rect part, vp_rect *inputs) {
-    vp_rect *rects = calloc(graph->count, sizeof *rects);
-    if (!rects)
-        return false;
-    rects[graph->count - 1] = part;
-    for (int i = graph->count - 1; i >= 0; i--) {
-        const vp_node *node = &graph->nodes[i];
-        rects[i] = vp_intersect(rects[i], vp_whole(&node->shape));
-        for (int k = 0; k < 2; k++)
-            if (node->operands[k] != VP_NO_NODE)
-                rects[node->operands[k]] =
-                    vp_hull(rects[node->operands[k]], vp_operand_rect(node, k, rects[i]));
-        if (i < graph->input_count)
-            inputs[i] = rects[i];
+    for (int i = (int)vp_min(graph->input_count, graph->result); i <= graph->result; i++) {
+        vp_phase phases[VP_MOST_PHASES_OF_A_VALUE];
+        const bool is_made = c.standings[i].is_kept || i == graph->result;
+        for (int k = 0, count = is_made ? vp_phases_of(graph, i, phases) : 0; k < count; k++)
+            VP_TRY(add_phase(&c, phases[k], error));
     }
-    free(rects);
-    return true;
+    return VASTPIX_OK;
 }
 
-bool vp_phase_rects(const vp_phase *phase, vp_rect part, vp_rect *rects) {
-    vp_rect *given = &rects[phase->info.operand_count];
-    for (vp_rect *each = rects; each <= given; each++)
-        *each = (vp_rect){0, 0, 1, 1};
-    if (phase->info.kind == VASTPIX_PHASE_FILTER || phase->work == VP_KEPT_REGIONS)
-        *given = part;
-    if (phase->work == VP_CELL_COUNTS)
-        *given = vp_cells_of(&phase->node->op, part);
-    if (phase->work == VP_TILES)
-        return find_input_rects(&phase->graph, part, rects);
-    rects[0] = phase->work == VP_SUBSAMPLES ? vp_operand_rect(phase->node, 0, part) : part;
+vp_share vp_share_of(const vastpix_split *split, const vp_split_phase *phase, vp_rect part) {
+    return (vp_share){.kind = phase->info.kind,
+                      .part = vp_flat_box(part),
+                      .faces = vp_faces_of(&split->largest_part, vp_result_shape(&phase->graph))};
+}
+
+static vp_rect all_of(const vastpix_phase *phase) {
+    return (vp_rect){0, 0, phase->width, phase->height};
+}
+
+bool vp_phase_rects(const vastpix_split *split, const vp_split_phase *phase, vp_rect part, vp_rect *rects) {
+    const vp_graph *graph = &phase->graph;
+    const vastpix_phase *info = &phase->info;
+    vp_box *boxes = calloc(graph->count, sizeof *boxes);
+    if (!boxes)
+        return false;
+    const vp_box box = vp_flat_box(part);
+    vp_find_needed_boxes(graph, &box, boxes);
+    for (size_t i = 0; i < info->operand_count; i++) {
+        const bool is_array = i < (size_t)graph->input_count && graph->values[i].kind == VP_ARRAY;
+        rects[i] = is_array ? vp_plane_of(&boxes[i]) : all_of(&split->phases[info->operands[i]].info);
+    }
+    free(boxes);
+    rects[info->operand_count] = info->kind == VASTPIX_PHASE_SCAN ? vp_zones_of(vp_result(graph)->op, part)
+                                 : info->kind == VASTPIX_PHASE_SUMMARISE ? all_of(info)
+                                                                         : part;
     return true;
 }

@@ -1,22 +1,20 @@
-#include "plan/tiling.h"
-
-#include "steps/range/range.h"
-#include "steps/threshold/threshold.h"
+/* The sizes of a pass's slabs and tiles. Both are one plane deep. */
+#include "op/reduce.h"
+#include "op/seam.h"
+#include "plan/planner.h"
 
 #include <math.h>
 
-/* The slots of a tile together: within a core's L2 cache; enough to hide a transfer's latency; enough to hide
- * a launch. */
-static const int64_t cpu_tile_bytes = 384 * VP_KIB, staged_tile_bytes = 8 * VP_MIB, gpu_tile_bytes = VP_GIB;
+/* The slots of a tile that stays on the GPU: enough to hide a launch. */
+static const int64_t gpu_tile_bytes = VP_GIB;
 static const int64_t max_pinned_slot = 2 * VP_MIB, min_pinned_slot = 16 * VP_KIB;
-static const int64_t max_tally_bytes = VP_OTSU_MAX_VALUES * sizeof(uint64_t);
 /* Less work than the first is not worth waking a thread for; more than the second delays a cancel. */
 static const double min_tile_nanoseconds = 50e3, max_tile_nanoseconds = 50e6;
 enum { MIN_TILE_SIDE = 16, TILES_PER_WORKER = 4, ROW_ALIGNMENT = 16 };
 /* A shorter row leaves too many of the CPU's vectors partly empty. */
 enum { CPU_TILE_ROW_BYTES = 256 };
-/* A tile whose regions or counts must be merged with the others' is this much larger. */
-enum { MERGED_TILE_FACTOR = 4 };
+/* A tile that has to share what it finds with the other tiles is this much larger. */
+enum { SHARING_TILE_FACTOR = 4 };
 
 static int64_t row_stride(const vastpix_shape *shape, int64_t width) {
     int64_t bytes = vp_mul(width, vp_pixel_bytes(shape));
@@ -31,107 +29,121 @@ vp_view vp_scratch_view(uint8_t *memory, const vastpix_shape *shape, vp_rect rec
     return view;
 }
 
-int64_t vp_scratch_bytes(const vastpix_shape *shape, int64_t width, int64_t height) {
-    return vp_round_up(vp_add(vp_mul(row_stride(shape, width), height), ROW_ALIGNMENT), VP_SCRATCH_ALIGNMENT);
+int64_t vp_scratch_bytes(const vastpix_shape *shape, const vp_extent *extent) {
+    const int64_t rows = vp_mul(extent->length[VP_Y], vp_plane_count(extent));
+    return vp_round_up(vp_add(vp_mul(row_stride(shape, extent->length[VP_X]), rows), ROW_ALIGNMENT),
+                       VP_SCRATCH_ALIGNMENT);
 }
 
-static void propagate(const vp_graph *graph, const vp_pass *pass, vp_rect rect, bool anywhere,
-                      vp_rect *rects) {
+double vp_sample_nanoseconds(const vp_backend_model *backend, const vp_op *op, vastpix_type type) {
+    if (op && !op->step->copy)
+        return backend->nanoseconds(op);
+    return backend->is_gpu ? 0 : 0.05 * (double)vp_type_size(type);
+}
+
+static void move_to_origin(vp_box *box) {
+    for (int axis = 0; axis < VP_AXES; axis++)
+        box->start[axis] = 0;
+}
+
+/* With `anywhere`, only the extents count: they are the most that a box of this extent can need. */
+static inline void propagate(const vp_pass *pass, const vp_box *box, bool anywhere, vp_box *boxes) {
     for (int i = 0; i < pass->item_count; i++)
-        rects[i] = (vp_rect){0};
-    rects[pass->item_count - 1] = rect;
+        boxes[i].extent.length[VP_X] = 0;
+    boxes[pass->target] = *box;
     for (int i = pass->item_count - 1; i >= 0; i--) {
         const vp_item *item = &pass->items[i];
-        const vp_node *node = &graph->nodes[item->node];
-        if (anywhere)
-            rects[i].x = rects[i].y = 0;
-        rects[i] = vp_intersect(rects[i], vp_whole(&node->shape));
-        for (int k = 0; k < 2; k++) {
-            if (item->operands[k] == VP_NO_NODE)
-                continue;
-            vp_rect needed = vp_operand_rect(node, k, rects[i]);
+        const vp_box whole = vp_whole_box(item->shape);
+        const int more_results = item->op ? item->op->more_output_count : 0;
+        for (int k = 1; k <= more_results; k++)
+            vp_widen_box(&boxes[i], &boxes[i + k]);
+        if (item->is_whole)
+            boxes[i] = whole;
+        else if (!vp_box_is_empty(&boxes[i]))
+            vp_clip_box(&boxes[i], &whole);
+        for (int k = 1; k <= more_results; k++)
+            boxes[i + k] = boxes[i];
+        for (int k = 0; item->op && k < item->operands.count; k++) {
+            vp_box needed = boxes[i];
+            vp_operand_box(item->op, k, &needed);
             if (anywhere)
-                needed.x = needed.y = 0;
-            rects[item->operands[k]] = vp_hull(rects[item->operands[k]], needed);
+                move_to_origin(&needed);
+            vp_widen_box(&boxes[item->operands.values[k]], &needed);
         }
     }
 }
 
-void vp_item_rects(const vp_graph *graph, const vp_pass *pass, vp_rect rect, vp_rect *rects) {
-    propagate(graph, pass, rect, false, rects);
+void vp_item_boxes(const vp_pass *pass, const vp_box *box, vp_box *boxes) {
+    propagate(pass, box, false, boxes);
 }
 
 typedef struct {
     const vp_plan_request *request;
     vp_pass *pass;
-    vp_rect *sizes;
+    const vp_store_plan *stores;
+    vp_box *boxes;
     int64_t *slot_ends;
-    const vastpix_shape *target;
+    const vp_item *target;
+    int64_t width, height; /* of the pass's area */
     int64_t halo_x, halo_y, min_width, min_height, op_scratch;
     double pixel_nanoseconds;
-    bool uses_host, uses_files, sequential;
+    bool has_seams, uses_host, uses_files, is_sequential, has_grouped_spill;
 } sizer;
 
-static const vastpix_shape *item_shape(const sizer *size, int item) {
-    return &size->request->graph->nodes[size->pass->items[item].node].shape;
+/* Finds the most that each item covers for a tile of this size, wherever it lies. */
+static void measure(sizer *size, vp_extent tile) {
+    propagate(size->pass, &(vp_box){.extent = tile}, true, size->boxes);
 }
 
-static const vp_op *consumer(const sizer *size) {
-    return &size->request->graph->nodes[size->pass->consumer].op;
+static double pixel_nanoseconds(const sizer *size, const vp_item *item) {
+    return item->is_whole ? 0
+                          : vp_sample_nanoseconds(size->request->backend, item->op, item->shape->type) *
+                                item->shape->channels;
 }
 
-/* The most that each item covers for a tile of this size, wherever it lies. */
-static void measure(sizer *size, int64_t width, int64_t height) {
-    propagate(size->request->graph, size->pass, (vp_rect){0, 0, width, height}, true, size->sizes);
-}
-
-static void note_place(sizer *size, vp_place place) {
+static void note_place(sizer *size, vp_place place, int value) {
     size->uses_host |= place != VP_NOWHERE && !vp_is_on_gpu(place);
     size->uses_files |= vp_is_file(place);
-    size->sequential |= place == VP_FILE_SEQUENTIAL;
+    size->is_sequential |= place == VP_FILE_SEQUENTIAL;
+    size->has_grouped_spill |= vp_is_file(place) && size->stores[value].channel_group;
 }
 
-static void survey(sizer *size) {
+static void examine_items(sizer *size) {
     const vp_pass *pass = size->pass;
-    const vp_backend_model *backend = size->request->backend;
-    measure(size, 1, 1);
-    note_place(size, pass->destination);
+    measure(size, vp_flat_extent(1, 1));
+    note_place(size, pass->destination, pass->phase.value);
     for (int i = 0; i < pass->item_count; i++) {
-        const vp_node *node = &size->request->graph->nodes[pass->items[i].node];
-        note_place(size, pass->items[i].place);
-        size->halo_x = vp_max(size->halo_x, size->sizes[i].width / 2);
-        size->halo_y = vp_max(size->halo_y, size->sizes[i].height / 2);
-        double nanoseconds = backend->is_gpu ? 0 : 0.05 * (double)vp_type_size(node->shape.type);
-        if (node->kind == VP_NODE_STEP && pass->items[i].place == VP_NOWHERE) {
-            size->op_scratch = vp_max(size->op_scratch, backend->scratch_bytes(&node->op));
-            nanoseconds = backend->nanoseconds(&node->op);
-        }
-        size->pixel_nanoseconds += nanoseconds * node->shape.channels;
+        const vp_item *item = &pass->items[i];
+        note_place(size, item->place, item->value);
+        if (item->is_whole)
+            continue;
+        size->halo_x = vp_max(size->halo_x, size->boxes[i].extent.length[VP_X] / 2);
+        size->halo_y = vp_max(size->halo_y, size->boxes[i].extent.length[VP_Y] / 2);
+        size->pixel_nanoseconds += pixel_nanoseconds(size, item);
+        if (item->op && !item->op->step->copy)
+            size->op_scratch = vp_max(size->op_scratch, size->request->backend->scratch_bytes(item->op));
     }
-    if (pass->kind == VP_PASS_COUNT)
-        size->op_scratch = vp_max(size->op_scratch, backend->scratch_bytes(consumer(size)));
-    /* A region reaches into the next row as a halo does. */
-    if (pass->labels && size->target->height > 1)
+    /* A seam ties a row to the next one, as a halo does. */
+    if (size->has_seams && size->height > 1)
         size->halo_y = vp_max(size->halo_y, 1);
     /* A tile smaller than its halo would mostly compute the halo. */
-    size->min_width = vp_min(vp_max(MIN_TILE_SIDE, size->halo_x), size->target->width);
-    size->min_height = vp_min(vp_max(size->halo_y ? MIN_TILE_SIDE : 1, size->halo_y), size->target->height);
+    size->min_width = vp_min(vp_max(MIN_TILE_SIDE, size->halo_x), size->width);
+    size->min_height = vp_min(vp_max(size->halo_y ? MIN_TILE_SIDE : 1, size->halo_y), size->height);
 }
 
 /* Places the slots for a tile of this size; returns their bytes. */
-static int64_t lay_out_slots(sizer *size, int64_t width, int64_t height) {
+static int64_t lay_out_slots(sizer *size, vp_extent tile) {
     vp_pass *pass = size->pass;
     int64_t *ends = size->slot_ends;
     if (!pass->slot_count)
         return 0;
-    measure(size, width, height);
+    measure(size, tile);
     for (int slot = 0; slot < pass->slot_count; slot++)
         ends[slot] = 0;
     for (int i = 0; i < pass->item_count; i++) {
         int slot = pass->items[i].slot;
         if (slot != VP_NO_SLOT)
-            ends[slot] = vp_max(ends[slot], vp_scratch_bytes(item_shape(size, i), size->sizes[i].width,
-                                                             size->sizes[i].height));
+            ends[slot] = vp_max(ends[slot], vp_scratch_bytes(pass->items[i].shape, &size->boxes[i].extent));
     }
     for (int slot = 1; slot < pass->slot_count; slot++)
         ends[slot] = vp_add(ends[slot], ends[slot - 1]);
@@ -140,66 +152,67 @@ static int64_t lay_out_slots(sizer *size, int64_t width, int64_t height) {
     return ends[pass->slot_count - 1];
 }
 
-static int64_t otsu_bytes(const vp_op *threshold) {
-    return vp_min(vp_most_otsu_bins(threshold) * threshold->input.channels * (int64_t)sizeof(uint64_t),
-                  max_tally_bytes);
+/* The state of the most zones that a tile can touch. */
+static int64_t tile_state_bytes(const sizer *size) {
+    const vp_op *op = size->target->op;
+    const int64_t *tile = size->pass->tile.length;
+    const vp_rect worst = {op->state.zone.width - 1, op->state.zone.height - 1, tile[VP_X], tile[VP_Y]};
+    const vp_rect zones = vp_intersect(vp_zones_of(op, worst), vp_all_zones(op));
+    return vp_mul(vp_mul(zones.width, zones.height), vp_zone_words(op) * (int64_t)sizeof(uint64_t));
 }
 
-/* The counts of the most cells that a tile can touch. */
-static int64_t tile_count_bytes(const sizer *size) {
-    const vp_op *op = consumer(size);
-    vp_window cell = op->params.cell;
-    vp_rect worst = {cell.width - 1, cell.height - 1, size->pass->tile_width, size->pass->tile_height};
-    vp_rect cells = vp_intersect(vp_cells_of(op, worst), vp_cells_of(op, vp_whole(&op->input)));
-    return vp_mul(vp_mul(cells.width, cells.height), op->output.width * op->input.channels * 8);
-}
-
-/* What a worker gathers from its tiles, beside the target. */
-static int64_t tally_bytes(const sizer *size) {
+static int64_t partial_bytes(const sizer *size) {
     const vp_pass *pass = size->pass;
-    switch (pass->kind) {
-    case VP_PASS_OTSU: return otsu_bytes(consumer(size));
-    case VP_PASS_RANGE: return 2 * sizeof(uint64_t);
-    case VP_PASS_COUNT: return vp_is_file(pass->counts) ? tile_count_bytes(size) : 0;
-    default:
-        return pass->labels ? vp_rim_length(vp_rim_of(pass->tile_width, pass->tile_height, size->target)) *
-                                  size->target->channels * 4
-                            : 0;
+    const vp_op *op = size->target->op;
+    if (size->has_seams)
+        return op->step->solver->summary_words(op, pass->faces) * (int64_t)sizeof(int32_t);
+    switch (pass->scanning) {
+    case VP_PARTIAL_FOR_EACH_TILE: return tile_state_bytes(size);
+    case VP_PARTIAL_FOR_EACH_WORKER:
+        return vp_pixel_count(&size->stores[pass->phase.value].box.extent) * (int64_t)sizeof(uint64_t);
+    default: return 0;
     }
 }
 
-static int64_t lay_out_worker(sizer *size) {
+/* Places all that the workers have for the pass's tile; returns its bytes. */
+static int64_t lay_out_workers(sizer *size) {
     vp_pass *pass = size->pass;
     int64_t scratch = size->op_scratch;
-    if (pass->labels)
-        scratch = vp_max(scratch, size->request->backend->label_bytes(pass->tile_width, pass->tile_height));
-    pass->scratch_offset = lay_out_slots(size, pass->tile_width, pass->tile_height);
-    pass->tally_offset = vp_add(pass->scratch_offset, vp_round_up(scratch, VP_SCRATCH_ALIGNMENT));
-    pass->tally_bytes = tally_bytes(size);
-    pass->worker_bytes = vp_add(pass->tally_offset, vp_round_up(pass->tally_bytes, VP_SCRATCH_ALIGNMENT));
-    return pass->worker_bytes;
+    if (size->has_seams) {
+        const vp_share *share = size->request->share;
+        pass->faces = share ? share->faces : vp_faces_of(&pass->tile, size->target->shape);
+        scratch = vp_max(scratch, size->request->backend->seam_scratch_bytes(size->target->op, &pass->tile));
+    }
+    pass->scratch_offset = lay_out_slots(size, pass->tile);
+    pass->worker_bytes = vp_add(pass->scratch_offset, vp_round_up(scratch, VP_SCRATCH_ALIGNMENT));
+    pass->partial_bytes = vp_round_up(partial_bytes(size), VP_SCRATCH_ALIGNMENT);
+    const int partials = pass->workers - (pass->scanning == VP_PARTIAL_FOR_EACH_WORKER);
+    pass->partials_offset = vp_add(pass->workers_offset, vp_mul(pass->worker_bytes, pass->workers));
+    pass->slabs_offset = vp_add(pass->partials_offset, vp_mul(pass->partial_bytes, partials));
+    return pass->slabs_offset - pass->workers_offset;
 }
 
-static int64_t block_bytes(const vastpix_shape *shape, vp_rect rect) {
-    return vp_round_up(vp_mul(vp_mul(rect.width, rect.height), vp_pixel_bytes(shape)), VP_SCRATCH_ALIGNMENT);
+static int64_t slab_bytes(const sizer *size, int item) {
+    const int64_t bytes =
+        vp_mul(vp_pixel_count(&size->boxes[item].extent), vp_pixel_bytes(size->pass->items[item].shape));
+    return vp_round_up(bytes, VP_SCRATCH_ALIGNMENT);
 }
 
-/* Each file has two buffers, so that it is read or written while the workers work on the other. */
-static int64_t lay_out_blocks(sizer *size) {
+/* Each file has two buffers, so that it is read or written while the workers use the other. */
+static int64_t lay_out_slabs(sizer *size) {
     vp_pass *pass = size->pass;
-    measure(size, pass->block_width, pass->block_height);
+    measure(size, pass->slab);
     int64_t used = 0;
     for (int i = 0; i < pass->item_count; i++) {
         vp_item *item = &pass->items[i];
-        item->block_offset = used;
-        item->block_bytes = vp_is_file(item->place) ? block_bytes(item_shape(size, i), size->sizes[i]) : 0;
-        used = vp_add(used, vp_mul(item->block_bytes, 2));
+        item->slab_offset = used;
+        item->slab_bytes = vp_is_file(item->place) ? slab_bytes(size, i) : 0;
+        used = vp_add(used, vp_mul(item->slab_bytes, 2));
     }
-    pass->destination_block_offset = used;
-    pass->destination_block_bytes =
-        vp_is_file(pass->destination) ? block_bytes(size->target, size->sizes[pass->item_count - 1]) : 0;
-    pass->block_bytes = vp_add(used, vp_mul(pass->destination_block_bytes, 2));
-    return pass->block_bytes;
+    pass->destination_slab_offset = used;
+    pass->destination_slab_bytes = vp_is_file(pass->destination) ? slab_bytes(size, pass->target) : 0;
+    pass->slab_bytes = vp_add(used, vp_mul(pass->destination_slab_bytes, 2));
+    return pass->slab_bytes;
 }
 
 /* About `wanted`, but such that the pieces of `length` are alike and start on multiples of `unit`. */
@@ -208,29 +221,29 @@ static int64_t even_piece(int64_t length, int64_t wanted, int64_t unit) {
     return vp_min(piece > 4 * unit ? vp_round_up(piece, unit) : piece, length);
 }
 
-/* The tile and workers that would be fastest if memory were free. */
-static void choose_tile(sizer *size) {
-    vp_pass *pass = size->pass;
-    bool gpu = size->request->backend->is_gpu;
-    int64_t width = size->target->width, height = size->target->height;
-    double pixels = (double)width * (double)height, area = pixels;
+static bool halve(int64_t *length, int64_t least) {
+    if (*length <= least)
+        return false;
+    *length = vp_max(*length > 256 ? *length / 128 * 64 : *length / 2, least);
+    return true;
+}
 
-    if (gpu && !size->uses_host && !pass->slot_count) {
-        pass->tile_width = width;
-        pass->tile_height = height;
-        pass->workers = 1;
-        return;
-    }
-    int64_t sample_width = vp_min(width, 64 * size->min_width), sample_height = vp_min(height, 1024);
-    double slot_bytes = (double)lay_out_slots(size, sample_width, sample_height);
-    int64_t wanted_bytes = !gpu ? cpu_tile_bytes : size->uses_host ? staged_tile_bytes : gpu_tile_bytes;
-    if ((pass->labels || pass->kind == VP_PASS_COUNT) && !gpu)
-        wanted_bytes *= MERGED_TILE_FACTOR;
+/* The pixels of a tile that would be fastest if memory were free. Also sets the workers. */
+static double choose_tile_area(sizer *size) {
+    vp_pass *pass = size->pass;
+    const bool gpu = size->request->backend->is_gpu;
+    const double pixels = (double)size->width * (double)size->height;
+    const vp_extent sample =
+        vp_flat_extent(vp_min(size->width, 64 * size->min_width), vp_min(size->height, 1024));
+    double area = pixels, slot_bytes = (double)lay_out_slots(size, sample);
+    int64_t wanted_bytes = !gpu ? VP_CPU_TILE_BYTES : size->uses_host ? VP_STAGED_TILE_BYTES : gpu_tile_bytes;
+    if (!gpu && pass->phase.kind != VASTPIX_PHASE_FILTER && pass->scanning != VP_PARTIAL_FOR_EACH_WORKER)
+        wanted_bytes *= SHARING_TILE_FACTOR;
     /* Even without slots, a CPU kernel comes back to a tile for its edges. */
     if (slot_bytes == 0 && !gpu)
-        slot_bytes = (double)(sample_width * sample_height * vp_pixel_bytes(size->target));
+        slot_bytes = (double)(vp_pixel_count(&sample) * vp_pixel_bytes(size->target->shape));
     if (slot_bytes > 0)
-        area = (double)wanted_bytes / slot_bytes * (double)(sample_width * sample_height);
+        area = (double)wanted_bytes / slot_bytes * (double)vp_pixel_count(&sample);
 
     if (gpu) {
         pass->workers = size->uses_host ? (int)vp_min(size->request->threads, VP_MAX_GPU_WORKERS) : 1;
@@ -241,69 +254,105 @@ static void choose_tile(sizer *size) {
     }
     if (size->uses_host || !gpu)
         area = fmin(area, max_tile_nanoseconds / size->pixel_nanoseconds);
-    area = fmax(fmin(area, pixels), 1);
+    return fmax(fmin(area, pixels), 1);
+}
 
+static double tile_nanoseconds(sizer *size, vp_extent tile) {
+    measure(size, tile);
+    double nanoseconds = 0;
+    for (int i = 0; i < size->pass->item_count; i++)
+        nanoseconds +=
+            pixel_nanoseconds(size, &size->pass->items[i]) * (double)vp_pixel_count(&size->boxes[i].extent);
+    return nanoseconds;
+}
+
+/* A cancel waits for the tiles in progress. A large halo makes those slow, so they shrink below it for as
+ * long as that nearly halves their time. */
+static void quicken_tile(sizer *size) {
+    vp_extent *tile = &size->pass->tile;
+    const vp_extent with_halo =
+        vp_flat_extent(tile->length[VP_X] + 2 * size->halo_x, tile->length[VP_Y] + 2 * size->halo_y);
+    if ((double)vp_pixel_count(&with_halo) * size->pixel_nanoseconds <= 2 * max_tile_nanoseconds)
+        return;
+    for (double now = tile_nanoseconds(size, *tile); now > 2 * max_tile_nanoseconds;) {
+        vp_extent narrower = *tile, lower = *tile;
+        halve(&narrower.length[VP_X], 4 * (int64_t)MIN_TILE_SIDE);
+        halve(&lower.length[VP_Y], 1);
+        const double if_narrower = tile_nanoseconds(size, narrower), if_lower = tile_nanoseconds(size, lower);
+        if (fmin(if_narrower, if_lower) > 0.7 * now)
+            return;
+        /* Where both gain alike, the tile stays near to a square. */
+        const bool narrows = if_narrower < if_lower * (tile->length[VP_X] > tile->length[VP_Y] ? 1.25 : 0.8);
+        *tile = narrows ? narrower : lower;
+        now = narrows ? if_narrower : if_lower;
+    }
+}
+
+/* The tile and workers that would be fastest if memory were free. */
+static void choose_tile(sizer *size) {
+    vp_pass *pass = size->pass;
+    const bool gpu = size->request->backend->is_gpu;
+    if (gpu && !size->uses_host && !pass->slot_count) {
+        pass->tile = vp_flat_extent(size->width, size->height);
+        pass->workers = 1;
+        return;
+    }
+    const double area = choose_tile_area(size);
     /* Long rows stream best, so a tile is only as tall as its halo calls for. */
     int64_t rows = vp_min(vp_max(MIN_TILE_SIDE, 16 * size->halo_y), (int64_t)sqrt(area));
     if (!gpu)
-        rows = vp_min(
-            rows, vp_max(MIN_TILE_SIDE, (int64_t)area * vp_pixel_bytes(size->target) / CPU_TILE_ROW_BYTES));
-    rows = pass->labels ? (int64_t)sqrt(area) : rows; /* for short seams */
-    rows = vp_clamp(vp_max(rows, 2 * size->halo_y), 1, height);
-    pass->tile_width = even_piece(width, vp_max((int64_t)(area / (double)rows), 2 * size->halo_x), 64);
-    if (pass->tile_width == width)
+        rows = vp_min(rows, vp_max(MIN_TILE_SIDE,
+                                   (int64_t)area * vp_pixel_bytes(size->target->shape) / CPU_TILE_ROW_BYTES));
+    rows = size->has_seams ? (int64_t)sqrt(area) : rows; /* for short seams */
+    rows = vp_clamp(vp_max(rows, 2 * size->halo_y), 1, size->height);
+    const int64_t width =
+        even_piece(size->width, vp_max((int64_t)(area / (double)rows), 2 * size->halo_x), 64);
+    if (width == size->width)
         rows = vp_max(rows, (int64_t)(area / (double)width + 0.5));
-    pass->tile_height = even_piece(height, rows, 8);
+    pass->tile = vp_flat_extent(width, even_piece(size->height, rows, 8));
+    if (!gpu)
+        quicken_tile(size);
 }
 
-static bool halve(int64_t *length, int64_t least) {
-    if (*length <= least)
-        return false;
-    *length = vp_max(*length > 256 ? *length / 128 * 64 : *length / 2, least);
-    return true;
-}
-
-/* Shrinks the blocks towards `wanted_bytes`, as far as they go. */
-static void fit_blocks(sizer *size, int64_t wanted_bytes) {
+/* Shrinks the slabs towards `wanted_bytes`, as far as they go. */
+static void fit_slabs(sizer *size, int64_t wanted_bytes) {
     vp_pass *pass = size->pass;
-    int64_t width = size->target->width, height = size->target->height;
-    pass->block_width = width;
-    pass->block_height = height;
+    pass->slab = pass->area.extent;
     if (!size->uses_files)
         return;
-    int64_t tiles = (int64_t)pass->workers * (size->request->backend->is_gpu ? 1 : TILES_PER_WORKER);
-    pass->block_height =
-        vp_min(pass->tile_height * vp_ceil_div(tiles, vp_ceil_div(width, pass->tile_width)), height);
-    /* Then every round has as much to write. */
-    if (pass->kind == VP_PASS_OUTPUT && size->request->band_rows)
-        pass->block_height = vp_min(vp_round_up(pass->block_height, size->request->band_rows), height);
-    if (!size->sequential || height == 1)
-        pass->block_width = vp_min(pass->tile_width * tiles, width);
+    const int64_t *tile = pass->tile.length,
+                  tiles = (int64_t)pass->workers * (size->request->backend->is_gpu ? 1 : TILES_PER_WORKER);
+    int64_t height = tile[VP_Y] * vp_ceil_div(tiles, vp_ceil_div(size->width, tile[VP_X]));
+    /* Then every round has as much to read or write. */
+    if (pass->chunk.length[VP_Y])
+        height = vp_round_up(height, pass->chunk.length[VP_Y]);
+    /* A row of one group of channels is short, so such a spill moves whole rows. */
+    const bool is_wide = (size->is_sequential || size->has_grouped_spill) && size->height > 1;
+    pass->slab = vp_flat_extent(is_wide ? size->width : vp_min(tile[VP_X] * tiles, size->width),
+                                vp_min(height, size->height));
     /* A sequential file can only be cut within a row if no other row is needed with it. */
-    bool may_narrow = !size->sequential || size->halo_y == 0;
-    while (lay_out_blocks(size) > wanted_bytes)
-        if (!halve(&pass->block_height, size->min_height) &&
-            !(may_narrow && halve(&pass->block_width, size->min_width)))
+    bool may_narrow = !size->is_sequential || size->halo_y == 0;
+    while (lay_out_slabs(size) > wanted_bytes)
+        if (!halve(&pass->slab.length[VP_Y], size->min_height) &&
+            !(may_narrow && halve(&pass->slab.length[VP_X], size->min_width)))
             break;
 }
 
 static bool shrink_tile(sizer *size, int64_t factor) {
-    vp_pass *pass = size->pass;
+    int64_t *width = &size->pass->tile.length[VP_X], *height = &size->pass->tile.length[VP_Y];
     int64_t least_width = size->min_width * factor, least_height = size->min_height * factor;
-    if (pass->tile_height * 8 > pass->tile_width && halve(&pass->tile_height, least_height))
+    if (*height * 8 > *width && halve(height, least_height))
         return true;
-    return halve(&pass->tile_width, least_width) || halve(&pass->tile_height, least_height);
+    return halve(width, least_width) || halve(height, least_height);
 }
 
-static bool fit_workers(sizer *size, int64_t worker_budget, int most_workers) {
+static bool fit_workers(sizer *size, int64_t budget, int most_workers) {
     vp_pass *pass = size->pass;
-    vp_rect block = {0, 0, pass->block_width, pass->block_height};
     while (true) {
         /* Two more workers than tiles can read and write. */
-        int64_t useful =
-            vp_piece_count(block, pass->tile_width, pass->tile_height) + 2 * (int64_t)size->uses_files;
-        pass->workers = (int)vp_min(most_workers, useful);
-        if (vp_mul(lay_out_worker(size), pass->workers) <= worker_budget)
+        pass->workers = (int)vp_min(most_workers,
+                                    vp_part_count(&pass->slab, &pass->tile) + 2 * (int64_t)size->uses_files);
+        if (lay_out_workers(size) <= budget)
             return true;
         if (shrink_tile(size, 2))
             continue;
@@ -314,47 +363,68 @@ static bool fit_workers(sizer *size, int64_t worker_budget, int most_workers) {
     }
 }
 
-static bool fit_pass(sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool least_blocks) {
+static void limit_tile(sizer *size) {
+    const vp_plan_request *request = size->request;
+    int64_t *width = &size->pass->tile.length[VP_X], *height = &size->pass->tile.length[VP_Y];
+    if (request->max_tile_width)
+        *width = vp_min(*width, request->max_tile_width);
+    if (request->max_tile_height)
+        *height = vp_min(*height, request->max_tile_height);
+    while (size->has_seams && vp_mul(vp_round_up(*width, 64), *height) > request->backend->most_seam_pixels)
+        halve(*width > *height ? width : height, 1);
+}
+
+static bool fit_pass(sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool least_slabs) {
     const vp_plan_request *request = size->request;
     vp_pass *pass = size->pass;
     choose_tile(size);
-    if (request->max_tile_width)
-        pass->tile_width = vp_min(pass->tile_width, request->max_tile_width);
-    if (request->max_tile_height)
-        pass->tile_height = vp_min(pass->tile_height, request->max_tile_height);
-    while (pass->labels &&
-           vp_mul(vp_round_up(pass->tile_width, 64), pass->tile_height) > request->backend->most_label_pixels)
-        halve(pass->tile_width > pass->tile_height ? &pass->tile_width : &pass->tile_height, 1);
+    limit_tile(size);
     /* Pinned memory stays from pass to pass, so every pass sets the same share aside for it. */
     int64_t pinned_bytes = request->backend->is_gpu ? host_bytes / 4 : 0;
-    fit_blocks(size, least_blocks ? 0 : (host_bytes - pinned_bytes) / 4 * 3);
-    if (pass->block_bytes > host_bytes - pinned_bytes)
+    fit_slabs(size, least_slabs ? 0 : (host_bytes - pinned_bytes) / 4 * 3);
+    if (pass->slab_bytes > host_bytes - pinned_bytes)
         return false;
-    pass->tile_width = vp_min(pass->tile_width, pass->block_width);
-    pass->tile_height = vp_min(pass->tile_height, pass->block_height);
+    for (int axis = 0; axis < VP_AXES; axis++)
+        pass->tile.length[axis] = vp_min(pass->tile.length[axis], pass->slab.length[axis]);
     if (!request->backend->is_gpu)
-        return fit_workers(size, host_bytes - pass->block_bytes, pass->workers);
+        return fit_workers(size, host_bytes - pass->slab_bytes, pass->workers);
 
     int64_t most_workers =
         vp_min(vp_min(request->threads, VP_MAX_GPU_WORKERS), pinned_bytes / (2 * min_pinned_slot));
     if (most_workers < 1 || !fit_workers(size, gpu_bytes, (int)vp_min(pass->workers, most_workers)))
         return false;
-    if (size->uses_host || pass->tally_bytes) {
-        int64_t useful = size->uses_host ? pass->worker_bytes : pass->tally_bytes;
+    /* Even what stays on the GPU is fetched if the job is explained. */
+    if (size->uses_host || pass->phase.kind != VASTPIX_PHASE_FILTER) {
+        int64_t useful = pass->partial_bytes + (size->uses_host ? pass->worker_bytes : 0);
         pass->pinned_slot =
             vp_clamp(vp_min(useful, pinned_bytes / (2 * most_workers)), min_pinned_slot, max_pinned_slot);
     }
     return true;
 }
 
-bool vp_size_pass(const vp_plan_request *request, vp_pass *pass, int64_t host_bytes, int64_t gpu_bytes,
-                  vp_rect *sizes, int64_t *slot_ends) {
-    sizer size = {.request = request, .pass = pass, .sizes = sizes, .slot_ends = slot_ends};
-    vastpix_shape target = *item_shape(&size, pass->item_count - 1);
-    target.width = pass->area.width;
-    target.height = pass->area.height;
-    size.target = &target;
-    survey(&size);
+bool vp_size_pass(const vp_planner *p, vp_pass *pass, int64_t host_bytes, int64_t gpu_bytes, vp_box *boxes,
+                  int64_t *slot_ends) {
+    pass->workers = 1;
+    pass->slabs_offset = pass->workers_offset;
+    if (!pass->item_count)
+        return true;
+    sizer size = {.request = p->request,
+                  .pass = pass,
+                  .stores = p->plan->stores,
+                  .boxes = boxes,
+                  .slot_ends = slot_ends,
+                  .target = &pass->items[pass->target],
+                  .width = pass->area.extent.length[VP_X],
+                  .height = pass->area.extent.length[VP_Y],
+                  .has_seams =
+                      pass->phase.kind == VASTPIX_PHASE_SUMMARISE || pass->phase.kind == VASTPIX_PHASE_APPLY};
+    examine_items(&size);
+    /* The caller of a split job has chosen a seam step's tiles, so they take whatever memory they need. */
+    if (size.has_seams && p->request->share) {
+        pass->slab = pass->tile = pass->area.extent;
+        lay_out_workers(&size);
+        return true;
+    }
     /* The second try makes sure that a larger budget never fails where a smaller one works. */
     return fit_pass(&size, host_bytes, gpu_bytes, false) || fit_pass(&size, host_bytes, gpu_bytes, true);
 }

@@ -1,32 +1,47 @@
-#include "op/step.h"
+#include "steps/list.h"
 
-#include "base/text.h"
+#include "steps/channels/channels.h"
 
-#include <string.h>
+/* In the order in which users see them. */
+/* clang-format off */
+#define EACH_STEP(X) \
+    X(fill) \
+    X(cast) \
+    X(normalize) \
+    X(gray) \
+    X(subtract) \
+    X(threshold) \
+    X(median) \
+    X(percentile) \
+    X(gaussian) \
+    X(box) \
+    X(bilateral) \
+    X(convolve) \
+    X(roberts) \
+    X(sobel) \
+    X(scharr) \
+    X(prewitt) \
+    X(laplacian) \
+    X(canny) \
+    X(fsdwt) \
+    X(ifsdwt) \
+    X(wavelet_edges) \
+    X(erode) \
+    X(dilate) \
+    X(open) \
+    X(close) \
+    X(despeckle) \
+    X(lbp) \
+    X(lbp_circle) \
+    X(histogram) \
+    X(expr)
+/* clang-format on */
 
-#define STEP_ADDRESS(name) &vp_step_##name,
-static const vp_step *const public_steps[] = {VP_PUBLIC_STEPS(STEP_ADDRESS)};
+#define DECLARE(name) extern const vp_step vp_step_##name;
+EACH_STEP(DECLARE)
 
-const vp_step *vp_public_step(size_t index) {
-    return index < VP_COUNT(public_steps) ? public_steps[index] : NULL;
-}
+#define ADDRESS(name) &vp_step_##name,
+static const vp_step *const steps[] = {EACH_STEP(ADDRESS)};
 
-/* What other libraries call our steps. */
-static const char *const other_names[][2] = {
-    {"blur", "gaussian"},    {"smooth", "gaussian"},    {"mean", "box"},       {"uniform", "box"},
-    {"otsu", "threshold"},   {"binarize", "threshold"}, {"edges", "canny"},    {"difference", "subtract"},
-    {"absdiff", "subtract"}, {"minimum", "erode"},      {"maximum", "dilate"}, {"denoise", "median"},
-    {"grayscale", "gray"},   {"convert", "cast"},       {"rank", "percentile"}};
-
-vastpix_status vp_find_step(const char *name, const vp_step **step, vastpix_error *error) {
-    for (size_t i = 0; (*step = vp_public_step(i)); i++)
-        if (!strcmp((*step)->info.name, name))
-            return VASTPIX_OK;
-    vp_speller speller = {.word = name};
-    for (size_t i = 0; vp_public_step(i); i++)
-        vp_speller_offer(&speller, vp_public_step(i)->info.name);
-    for (size_t i = 0; i < VP_COUNT(other_names); i++)
-        if (!strcmp(other_names[i][0], name))
-            speller.best = other_names[i][1];
-    return vp_usage(error, "there is no step '%.100s'; %s", name, vp_speller_hint(&speller));
-}
+const vp_step_list vp_steps = {
+    .steps = steps, .count = VP_COUNT(steps), .without_alpha = vp_without_alpha, .with_alpha = vp_with_alpha};

@@ -1,6 +1,6 @@
 /* Pipeline text, or with IS_FORMULA a formula. What is accepted is run, and the kernels must equal the
  * references. */
-#include "plan/graph.h"
+#include "plan/lowering.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@ enum {
     WIDTH = 70,
     HEIGHT = 3,
     MOST_RESULT_BYTES = 1 << 16,
-    MOST_REACH = 40,
+    MOST_HALO = 40,
     MOST_AREA = 150,
     MOST_NODES = 12
 };
@@ -17,14 +17,15 @@ enum {
 /* The references are too slow for large windows. */
 static bool is_quick(const vastpix_pipeline *pipeline, const vastpix_shape *shapes) {
     vp_arena arena;
-    vp_graph graph;
+    vp_graph graph = {0};
     vastpix_error error;
     vp_arena_init(&arena);
-    bool quick = !vp_build_graph(pipeline, shapes, NULL, &arena, &graph, &error) &&
+    bool quick = !vp_build_graph(pipeline, shapes, NULL, &arena, &graph, NULL, &error) &&
                  graph.count <= MOST_NODES && vp_shape_bytes(vp_result_shape(&graph)) <= MOST_RESULT_BYTES;
-    for (const vp_node *node = graph.nodes; quick && node < graph.nodes + graph.count; node++)
-        quick = node->op.halo_x <= MOST_REACH &&
-                node->op.params.size.width * node->op.params.size.height <= MOST_AREA;
+    for (int i = graph.input_count; quick && i < graph.count; i++) {
+        const vp_op *op = graph.values[i].op;
+        quick = op->halo_x <= MOST_HALO && op->params.size.width * op->params.size.height <= MOST_AREA;
+    }
     vp_arena_clear(&arena);
     return quick;
 }

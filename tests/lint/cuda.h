@@ -8,14 +8,14 @@ constexpr int THREADS = 128, A_TYPE = 0, B_TYPE = 0, OUT_TYPE = 0, A_SPAN = 1, C
 constexpr int STEP = 1, LEFT = 1, RIGHT = 1, UP = 1, DOWN = 1, NORM = 0, LEVELS = 2, MODE = 0;
 constexpr int TILE_WIDTH = 128, TILE_HEIGHT = 16, ITEMS = 3, BANDS = 4, BAND_ROWS = 2, ROW_WORDS = 1,
               RUNS = 3;
-constexpr int PART_BYTES = 1, PARTS = 2, COPIES = 32, INTERLEAVED = 3, SHARED_COUNTS = 12288, SLICED = 1;
+constexpr int PART_BYTES = 1, PARTS = 2, COPIES = 32, INTERLEAVED = 3, SHARED_COUNTS = 12288, PART = 0;
 constexpr bool HAS_B = true, PLANAR = false, LOADS_ALIGNED = false, STORES_ALIGNED = false,
                SHARED_COMPUTE = false;
 constexpr bool NEEDS_WHOLE_CELL = false, SCALED = true, DISTANCE = true, INVERT = false, OR_EQUAL = false;
 constexpr bool AVERAGES = true, PAIRS = false, HAS_CORE = true, ONLY_NAN = false, HAS_ANCHORS = true;
-constexpr bool COUNTS = true, VECTORS = true;
-constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM = 32, PHASE = 0, METHOD = 1,
-              POINTS = 8, OUTER = 1, MIDDLE = 2, USED_LOW = 511, USED_HIGH = 0, OFFSET_X = 0, OFFSET_Y = 0;
+constexpr bool VECTORS = true;
+constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM = 32, METHOD = 1, POINTS = 8,
+              OUTER = 1, MIDDLE = 2, USED_LOW = 511, USED_HIGH = 0, OFFSET_X = 0, OFFSET_Y = 0;
 constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = true, IS_COLUMN = false,
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
 constexpr int STRIP = 128, PACK = 1, DIGITS = 1, PLACES = 4;

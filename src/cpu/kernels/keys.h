@@ -1,4 +1,4 @@
-/* Floats as integer keys, which the median's networks sort. Integer samples are their own keys. */
+/* Floats as integer keys, which compare as the floats do. Integer samples are their own keys. */
 #ifndef VP_KEYS_H
 #define VP_KEYS_H
 
@@ -27,26 +27,6 @@ INLINE vec to_key(lane_type type, vec v) {
 
 INLINE vec from_key(lane_type type, vec key) {
     return flip(type, add(key_kind(type), key, nan_rotation(type)));
-}
-
-/* Of two middle samples, without overflow. */
-INLINE vec mean(lane_type type, vec a, vec b) {
-    if (!is_real(type)) {
-        vec floored = add(type, a & b, shift_right(type, a ^ b, 1));
-        return add(type, floored, (a ^ b) & floored & splat(type, 1));
-    }
-    vec half = splat(type, 0.5), sum = add(type, a, b);
-    vec overflowed = equal(type, absolute(type, sum), splat(type, __builtin_inf()));
-    return canonical(type, pick(overflowed, add(type, multiply(type, a, half), multiply(type, b, half)),
-                                multiply(type, sum, half)));
-}
-
-INLINE vec median_from_keys(lane_type type, bool averages, vec lower, vec upper, vec largest) {
-    vec median = averages ? mean(type, from_key(type, lower), from_key(type, upper)) : from_key(type, upper);
-    if (!is_real(type))
-        return median;
-    return nan_where(type, greater(key_kind(type), largest, to_key(type, splat(type, __builtin_inf()))),
-                     median);
 }
 
 #endif

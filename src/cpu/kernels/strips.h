@@ -6,6 +6,17 @@
 #include "cpu/kernels/vector.h"
 #include "op/window.h"
 
+/* A strip has about this many bytes, or what its window needs. */
+enum { STRIP_BYTES = 8192, COLUMN_STRIP_BYTES = 32768 };
+
+/* The spare bytes that the strips take, if a sample of the copy has `lane_bytes`. */
+INLINE int64_t strip_spare_bytes(const vp_op *op, int64_t lane_bytes) {
+    const vp_window size = op->params.size;
+    const int64_t samples =
+        size.width > 1 ? 4 * size.width * op->input.channels : 5 * size.height * VP_MAX_VECTOR;
+    return COLUMN_STRIP_BYTES + samples * lane_bytes + 4 * (int64_t)VP_MAX_VECTOR;
+}
+
 /* Widths are in samples, and at least VP_MAX_VECTOR. The copy's rows are `in_width` apart. */
 typedef struct {
     const uint8_t *a; /* the start of the first output's window */
@@ -30,13 +41,13 @@ INLINE void for_each_strip(const vp_block *block, int64_t lane_bytes, strip_kern
     const uint8_t *corner = block->a + window.y * block->a_stride + window.x * op->input.channels * in_size;
     int64_t step = window.height > 1 ? block->a_stride / in_size : op->input.channels;
     int64_t halo_x = (vp_window_area(op) - 1) * step, halo_y = 0;
-    int64_t width = vp_max(VP_STRIP_BYTES / lane_bytes, halo_x), height = 1;
+    int64_t width = vp_max(STRIP_BYTES / lane_bytes, halo_x), height = 1;
     if (window.height > 1 && !block->is_flat) {
         halo_x = 0;
         halo_y = window.height - 1;
         height = vp_min(3 * window.height, block->rows);
         width =
-            vp_max(VP_COLUMN_STRIP_BYTES / lane_bytes / (height + halo_y) / VP_MAX_VECTOR, 1) * VP_MAX_VECTOR;
+            vp_max(COLUMN_STRIP_BYTES / lane_bytes / (height + halo_y) / VP_MAX_VECTOR, 1) * VP_MAX_VECTOR;
     }
     for (int64_t y = 0; y < block->rows; y += height) {
         for (int64_t next = 0; next < block->count; next += width) {

@@ -17,7 +17,7 @@
 #ifndef VP_VECTOR_H
 #define VP_VECTOR_H
 
-#include "cpu/kernels.h"
+#include "cpu/kernel.h"
 
 #include <string.h>
 
@@ -209,11 +209,6 @@ INLINE vec floor_f64(vec v) {
     return subtract(F64, nearest, greater(F64, nearest, v) & splat(F64, 1));
 }
 
-/* vp_measure, in f64 lanes. */
-INLINE vec measure(vp_ruler ruler, vec v) {
-    return (vec)(ruler.parts * ((vf64)v * ruler.shrink - ruler.low) / ruler.span);
-}
-
 INLINE vec load_known(lane_type kind, lane_type type, const uint8_t *from) {
     int64_t bytes = lanes_of(kind) * size_of(type);
     if (kind == type)
@@ -314,7 +309,7 @@ INLINE void skip_rows(vp_block *block, int64_t rows) {
  * the lines in use. */
 enum { PREFETCH_SKEW = 1024 };
 
-/* Prefetches what the next `rows` rows will newly read and write near sample `index`, given a reach of one
+/* Prefetches what the next `rows` rows will newly read and write near sample `index`, given a halo of one
  * row. */
 INLINE void prefetch_next_rows(const vp_block *row, int64_t rows, lane_type from, lane_type to,
                                int64_t index) {
@@ -334,44 +329,10 @@ INLINE int64_t row_ahead(const vp_block *row, int64_t stride) {
 /* Steps a copy of a block from row to row. */
 #define FOR_EACH_ROW(row, block) for (vp_block row = *(block); (row).rows > 0; skip_rows(&(row), 1))
 
-/* Each kernel has the instruction set's name as a suffix. */
+/* What a kernel's file exports has the instruction set's name as a suffix. */
 #define JOIN(name, suffix) name##_##suffix
 #define EXPAND_AND_JOIN(name, suffix) JOIN(name, suffix)
 #define KERNEL(name) EXPAND_AND_JOIN(vp_##name, VP_ISA)
-
-void KERNEL(cast)(const vp_block *block);
-void KERNEL(gray)(const vp_block *block);
-void KERNEL(subtract)(const vp_block *block);
-void KERNEL(threshold)(const vp_block *block);
-void KERNEL(roberts)(const vp_block *block);
-void KERNEL(lbp)(const vp_block *block);
-void KERNEL(normalize)(const vp_block *block);
-void KERNEL(gradient)(const vp_block *block);
-void KERNEL(laplacian)(const vp_block *block);
-void KERNEL(canny_gradient)(const vp_block *block);
-void KERNEL(canny_ridges)(const vp_block *block);
-void KERNEL(weighted)(const vp_block *block);
-void KERNEL(gaussian_of_bytes)(const vp_block *block);
-void KERNEL(bilateral)(const vp_block *block);
-void KERNEL(extreme)(const vp_block *block);
-void KERNEL(lbp_circle)(const vp_block *block);
-void KERNEL(formula)(const vp_block *block);
-void KERNEL(median)(const vp_block *block);
-void KERNEL(median_square)(const vp_block *block);
-void KERNEL(program)(const vp_program_run *run);
-bool KERNEL(compiled_program)(const vp_program_run *run); /* false if there is none for this run */
-void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
-                       int64_t columns, int64_t size);
-void KERNEL(rank_line)(const vp_rank_run *run);
-void KERNEL(rank_area)(const vp_rank_run *run);
-void KERNEL(histograms)(const vp_rank_run *run);
-bool KERNEL(mend_nans)(const vp_rank_run *run, int64_t most);
-bool KERNEL(has_nan)(const vp_view *view);
-void KERNEL(forward_wavelet)(const vp_wavelet_row *row);
-void KERNEL(inverse_wavelet)(const vp_wavelet_row *row, int64_t span);
-void KERNEL(tally)(const vp_tally *tally);
-void KERNEL(count_bytes)(const vp_view *view, uint64_t counts[256]); /* of one channel of u8 */
-void KERNEL(count)(const vp_counting *counting);
-void KERNEL(label)(const vp_labelling *labelling);
+#define CPU_KERNEL(name) const vp_cpu_kernel KERNEL(cpu_##name)
 
 #endif

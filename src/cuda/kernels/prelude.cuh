@@ -43,7 +43,13 @@ using i64 = long long;
 using f32 = float;
 using f64 = double;
 
-/* As in steps/step.h. */
+/* As in op/step.h. */
+#define VP_ON_BOTH DEVICE
+#define VP_SELDOM_ON_BOTH static __device__ __noinline__
+using vp_word = u64;
+#define INFINITY __longlong_as_double(0x7FF0000000000000LL)
+
+/* As in op/params.h. */
 enum { NEAREST, REFLECT, MIRROR, CONSTANT, BLANK, SHRINK };
 constexpr u32 ALL_LANES = 0xFFFFFFFFU;
 
@@ -139,17 +145,6 @@ template <class To, class From> DEVICE To stored(From value) {
         return (To)clamp<Choose<same<From, i64>, i64, i32>>(value, least<To>, greatest<To>);
 }
 
-/* The mean of two middle samples, without overflow. */
-template <class T> DEVICE T middle_mean(T low, T high) {
-    if constexpr (is_real<T>) {
-        T sum = low + high;
-        return stored<T>(is_finite(sum) ? sum * (T)0.5 : low * (T)0.5 + high * (T)0.5);
-    } else {
-        i32 odd = low ^ high, floored = (low & high) + (odd >> 1);
-        return (T)(floored + (odd & floored & 1));
-    }
-}
-
 /* These add the products of two 16-bit lanes, or four bytes, with the bytes of `weights`. NVRTC 12.0 lacks
  * __dp2a_lo and __dp4a. */
 DEVICE u32 add_two_products(u32 sum, u32 lanes, u32 weights) {
@@ -202,6 +197,16 @@ template <class T> DEVICE bool is_nan_key(Key<T> key) {
     return is_real<T> && key > (same<T, f32> ? (Key<T>)0x7F000001 : (Key<T>)0x7FE0000000000001LL);
 }
 
+/* As in base/sample.h. */
+DEVICE u64 vp_order_key(f64 value) {
+    const auto bits = (u64)__double_as_longlong(value);
+    return bits >> 63 ? ~bits : bits | 1ULL << 63;
+}
+
+DEVICE f64 vp_from_order_key(u64 key) {
+    return __longlong_as_double((i64)(key >> 63 ? key ^ 1ULL << 63 : ~key));
+}
+
 template <class T> DEVICE T load(u64 address) {
     return __ldg(reinterpret_cast<const T *>(address));
 }
@@ -210,9 +215,19 @@ template <class T> DEVICE void store(u64 address, T value) {
     __stwb(reinterpret_cast<T *>(address), value);
 }
 
+/* What the host has set with VP_SET_OWN_ARGS. */
+template <class T> DEVICE const T &own_args(const vp_kernel_args &args) {
+    return *reinterpret_cast<const T *>(&args.own);
+}
+
 DEVICE u64 address_of(const vp_plane &plane, i64 x, i64 y, int channel) {
     return plane.address + (y - plane.y0) * plane.row_stride + (x - plane.x0) * plane.x_stride +
            channel * plane.channel_stride;
+}
+
+/* Of a vector or a state. */
+DEVICE u64 *row_of(const vp_plane &rows, int index) {
+    return reinterpret_cast<u64 *>(rows.address + index * rows.row_stride);
 }
 
 static __device__ __noinline__ i64 fold_index(int border, i64 index, i64 length) {
@@ -243,11 +258,6 @@ struct Cell {
 DEVICE bool is_blank(const vp_kernel_args &args, i64 x, i64 y) {
     return x < args.blank_x || x >= args.width - args.blank_x || y < args.blank_y ||
            y >= args.height - args.blank_y;
-}
-
-/* vp_measure of steps/range.h, with the ruler in the first four numbers. */
-DEVICE f64 measure(const vp_kernel_args &args, f64 value) {
-    return args.numbers[0] * (value * args.numbers[1] - args.numbers[2]) / args.numbers[3];
 }
 
 template <class T> DEVICE T shuffle_xor(T value, int lane_mask) {

@@ -298,6 +298,7 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     vp_tiff_page unlimited = *page;
     source->share.wanted_bytes = vp_plan_unpacking(&unlimited, source->share.threads, VP_HUGE);
     source->share.held_bytes = vp_held_tiff_bytes(page);
+    source->chunk = vp_tile_extent(&page->grid);
     source->random_access = page->method == VP_IN_PLACE;
     source->read_view = vp_read_tiff_view;
     return VASTPIX_OK;

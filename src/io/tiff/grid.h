@@ -2,7 +2,7 @@
 #ifndef VP_TIFF_GRID_H
 #define VP_TIFF_GRID_H
 
-#include "base/view.h"
+#include "base/box.h"
 
 typedef struct {
     int64_t width, height; /* of the page */
@@ -10,6 +10,11 @@ typedef struct {
     int planes; /* more than 1 if each channel has chunks of its own */
     bool tiled; /* tiles are padded to full size, but the last strip is not */
 } vp_grid;
+
+/* As a source or a sink states it. */
+static inline vp_extent vp_tile_extent(const vp_grid *grid) {
+    return grid->tiled ? vp_flat_extent(grid->chunk_width, grid->chunk_height) : (vp_extent){{0}};
+}
 
 static inline int64_t vp_chunks_across(const vp_grid *grid) {
     return vp_ceil_div(grid->width, grid->chunk_width);
@@ -52,7 +57,7 @@ static inline int64_t vp_stored_rows(const vp_grid *grid, vp_chunk chunk) {
 
 /* The rectangle of columns and rows of the chunks that hold `rect`. */
 static inline vp_rect vp_chunks_over(const vp_grid *grid, vp_rect rect) {
-    return vp_cells_over(rect, grid->chunk_width, grid->chunk_height);
+    return vp_grid_over(rect, grid->chunk_width, grid->chunk_height);
 }
 
 /* Chunks are packed and unpacked a band at a time: enough rows of them to keep the threads busy, if that many

@@ -312,7 +312,7 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
     if (!writer->grid.tiled)
         sink->share.held_bytes =
             vp_mul(vp_chunk_bytes(&writer->grid), writer->compression == VP_UNCOMPRESSED ? 1 : 4);
-    sink->share.band_rows = writer->grid.tiled ? writer->grid.chunk_height : 0;
+    sink->chunk = vp_tile_extent(&writer->grid);
     if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "this libtiff lacks that compression; use --compress deflate");

@@ -10,34 +10,37 @@
 static const double least_space_weight = 0x1p-60;
 
 static vastpix_status bind_bilateral(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    VP_TRY(vp_bind_odd_window(op, 2 * fmax(1, rint(1.5 * op->params.sigma)) + 1, error));
+    VP_TRY(vp_bind_odd_window(op, vp_bilateral_of(op)->sigma,
+                              2 * fmax(1, rint(1.5 * vp_bilateral_of(op)->sigma)) + 1, error));
     vp_rect window = vp_window_rect(op);
     if (!op->input.is_signal && window.width != window.height)
         return vp_usage(error, "its window is a disc, so the size must be square; try size=%" PRId64,
                         vp_max(window.width, window.height));
     op->output.type = vp_output_type(op, op->input.type);
-    op->sums.type = vp_common_type(vp_common_type(op->input.type, op->output.type), VASTPIX_F32);
+    vp_bilateral_of(op)->sum_type =
+        vp_common_type(vp_common_type(op->input.type, op->output.type), VASTPIX_F32);
     /* Neither 0 nor infinite, so that only a NaN makes an exponent NaN. */
-    double most = op->sums.type == VASTPIX_F32 ? FLT_MAX : DBL_MAX;
-    op->params.scale =
-        vp_quantize(op->sums.type, fmax(fmin(sqrt(M_LOG2E / 2) / op->params.range, most), 4 / most));
+    double most = vp_bilateral_of(op)->sum_type == VASTPIX_F32 ? FLT_MAX : DBL_MAX;
+    vp_bilateral_of(op)->scale =
+        vp_quantize(vp_bilateral_of(op)->sum_type,
+                    fmax(fmin(sqrt(M_LOG2E / 2) / vp_bilateral_of(op)->range, most), 4 / most));
 
-    int64_t size = vp_type_size(op->sums.type), radius = op->halo_x;
-    uint8_t *table = vp_arena_alloc(arena, vp_window_area(op), size);
+    int64_t size = vp_type_size(vp_bilateral_of(op)->sum_type), radius = op->halo_x;
+    uint8_t *weights = vp_arena_alloc(arena, vp_window_area(op), size);
     double *along = vp_arena_alloc(arena, radius + 1, sizeof *along);
-    if (!table || !along)
+    if (!weights || !along)
         return vp_no_memory(error);
     for (int64_t i = 0; i <= radius; i++) {
-        double distance = (double)i / op->params.sigma;
+        double distance = (double)i / vp_bilateral_of(op)->sigma;
         along[i] = vp_exp(-0.5 * distance * distance);
     }
     VP_FOR_EACH_POINT(at, window, 1) {
         double weight = along[imaxabs(at.x)] * along[imaxabs(at.y)];
         if ((at.x || at.y) && at.x * at.x + at.y * at.y <= radius * radius && weight >= least_space_weight)
-            vp_store(op->sums.type, table + ((at.y - window.y) * window.width + at.x - window.x) * size,
-                     weight);
+            vp_store(vp_bilateral_of(op)->sum_type,
+                     weights + ((at.y - window.y) * window.width + at.x - window.x) * size, weight);
     }
-    op->constants = table;
+    op->constants = weights;
     op->constant_bytes = vp_window_area(op) * size;
     return VASTPIX_OK;
 }
@@ -52,21 +55,26 @@ static double power_of_two(bool single, double exponent) {
     return isnan(whole) ? NAN : ldexp(power, (int)whole);
 }
 
+static double space_weight(const vp_op *op, int64_t index) {
+    const vastpix_type type = vp_bilateral_of(op)->sum_type;
+    return vp_load(type, (const uint8_t *)op->constants + index * vp_type_size(type));
+}
+
 static double bilateral_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
-    bool single = op->sums.type == VASTPIX_F32;
+    bool single = vp_bilateral_of(op)->sum_type == VASTPIX_F32;
     vp_rect window = vp_window_rect(op);
-    double centre = vp_get(&task->a, at), sum = 0, total = 1;
+    double centre = vp_get(&task->in[0], at), sum = 0, total = 1;
     for (int64_t i = 0; i < vp_window_area(op); i++) {
-        if (vp_weight(op, i) == 0)
+        if (space_weight(op, i) == 0)
             continue;
         double neighbour = vp_neighbour(task, at, window.x + i % window.width, window.y + i / window.width);
         double difference = vp_rounded(single, neighbour - centre);
-        double scaled = vp_rounded(single, difference * op->params.scale);
+        double scaled = vp_rounded(single, difference * vp_bilateral_of(op)->scale);
         double exponent = -vp_rounded(single, scaled * scaled);
         if (exponent < VP_LEAST_EXPONENT)
             continue;
-        double weight = vp_rounded(single, vp_weight(op, i) * power_of_two(single, exponent));
+        double weight = vp_rounded(single, space_weight(op, i) * power_of_two(single, exponent));
         sum = vp_rounded(single, sum + vp_rounded(single, weight * difference));
         total = vp_rounded(single, total + weight);
     }
@@ -78,19 +86,19 @@ static bool bilateral_reference(const vp_task *task) {
 }
 
 const vp_step vp_step_bilateral = {
-    .info = {"bilateral", "A blur that keeps edges: neighbours count less the more they differ.",
-             "bilateral sigma=3 range=30"},
-    .id = VP_STEP_bilateral,
-    .params = (const vp_param[]){VP_REQUIRED_PARAM(sigma, VP_PARAM_POSITIVE, "NUMBER",
+    .info = {.name = "bilateral",
+             .help = "A blur that keeps edges: neighbours count less the more they differ.",
+             .example = "bilateral sigma=3 range=30"},
+    .params = (const vp_param[]){VP_REQUIRED_PARAM(vp_bilateral_params, sigma, VP_PARAM_POSITIVE, "NUMBER",
                                                    "the standard deviation in space, in samples"),
-                                 VP_REQUIRED_PARAM(range, VP_PARAM_POSITIVE, "NUMBER",
+                                 VP_REQUIRED_PARAM(vp_bilateral_params, range, VP_PARAM_POSITIVE, "NUMBER",
                                                    "the standard deviation in value"),
-                                 VP_PARAM(size, VP_PARAM_WINDOW, "N", NULL,
-                                          "the disc's diameter, odd; by default about 3 sigma + 1"),
-                                 VP_OUTPUT_TYPE_PARAM,
-                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-                                 {.limit = 0}},
+                                 VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N", NULL,
+                                                 "the disc's diameter, odd; by default about 3 sigma + 1"),
+                                 VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+                                 VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .bind = bind_bilateral,
     .reference = bilateral_reference,
+    VP_KERNELS(bilateral),
 };

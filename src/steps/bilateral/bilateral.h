@@ -1,11 +1,20 @@
 /* The bilateral filter: centre + sum(w d) / sum(w), for each neighbour's difference d from the centre.
  *
- * The table holds a weight in space for each sample of the window, as convolve's does; it is 0 outside the
- * disc, and at the centre, whose w is 1. A neighbour's w is that times 2^e, for e = -(d * params.scale)^2. */
+ * The constants are a weight in space for each sample of the window, as convolve's does; it is 0 outside the
+ * disc, and at the centre, whose w is 1. A neighbour's w is that times 2^e, for e = -(d * scale)^2. */
 #ifndef VP_BILATERAL_H
 #define VP_BILATERAL_H
 
-#include "steps/weighted/weighted.h"
+#include "op/window.h"
+
+typedef struct {
+    double sigma, range;
+    double scale;
+    vastpix_type sum_type; /* of the weights too: f32 or f64 */
+} vp_bilateral_params;
+VP_OWN_PARAMS(vp_bilateral_params, vp_bilateral_of);
+
+VP_DECLARE_KERNELS(bilateral);
 
 /* A neighbour with a lower e is left out. That spares denormals, and lets an infinite one do no harm. */
 enum { VP_LEAST_EXPONENT = -60 };

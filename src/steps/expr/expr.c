@@ -1,7 +1,19 @@
-/* The user's own formula. */
+#include "steps/expr/expr.h"
+
 #include "op/reference.h"
 
 #include <stdlib.h>
+
+static vastpix_status parse_code(const vp_param *param, const char *text, vp_params *params,
+                                 vastpix_error *error) {
+    *(const char **)vp_param_field(param, params) = text;
+    vp_arena arena;
+    vp_formula unused;
+    vp_arena_init(&arena);
+    vastpix_status status = vp_compile_formula(text, NULL, &arena, &unused, error);
+    vp_arena_clear(&arena);
+    return status;
+}
 
 static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error) {
     vp_formula_types types = {.input = op->input,
@@ -12,9 +24,10 @@ static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error
                                             : op->other_is_number ? VP_OTHER_NUMBER
                                                                   : VP_NO_OTHER};
     vp_formula *formula = vp_arena_alloc(arena, 1, sizeof *formula);
-    VP_TRY(formula ? vp_compile_formula(op->params.text, &types, arena, formula, error)
+    VP_TRY(formula ? vp_compile_formula(vp_expr_of(op)->code, &types, arena, formula, error)
                    : vp_no_memory(error));
-    op->formula = formula;
+    vp_expr_of(op)->formula = formula;
+    op->uses_position = formula->uses_position;
     op->output.type = formula->output;
     op->constants = formula->terms;
     op->constant_bytes = formula->count * (int64_t)sizeof(vp_term);
@@ -28,7 +41,8 @@ static double source_at(const vp_task *task, const vp_term *term, vp_point at) {
     switch (term->operation) {
     case VP_DO_A: return vp_neighbour(task, at, term->operands[0], term->operands[1]);
     case VP_DO_B:
-        return vp_neighbour(&(vp_task){.op = op, .a = task->b}, at, term->operands[0], term->operands[1]);
+        return vp_neighbour(&(vp_task){.op = op, .in = &task->in[1]}, at, term->operands[0],
+                            term->operands[1]);
     case VP_DO_X: return (double)at.x;
     case VP_DO_Y: return (double)at.y;
     case VP_DO_WIDTH: return (double)op->input.width;
@@ -39,7 +53,7 @@ static double source_at(const vp_task *task, const vp_term *term, vp_point at) {
 
 /* It takes no notice of ranges, integer lanes or slots. */
 static double formula_at(const vp_task *task, vp_point at) {
-    const vp_formula *formula = task->op->formula;
+    const vp_formula *formula = vp_formula_of(task->op);
     vp_number *values = (vp_number *)task->scratch;
     for (int i = 0; i < formula->count; i++) {
         const vp_term *term = &formula->terms[i];
@@ -60,7 +74,7 @@ static double formula_at(const vp_task *task, vp_point at) {
 }
 
 static bool expr_reference(const vp_task *task) {
-    vp_number *values = calloc(task->op->formula->count, sizeof *values);
+    vp_number *values = calloc(vp_formula_of(task->op)->count, sizeof *values);
     vp_task with_values = *task;
     with_values.scratch = (uint8_t *)values;
     bool done = values && vp_apply(&with_values, formula_at);
@@ -69,24 +83,26 @@ static bool expr_reference(const vp_task *task) {
 }
 
 const vp_step vp_step_expr = {
-    .info = {"expr", "Your own formula of the samples around each position.",
-             "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"},
-    .id = VP_STEP_expr,
+    .info = {.name = "expr",
+             .help = "Your own formula of the samples around each position.",
+             .example = "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"},
     .params =
         (const vp_param[]){
-            {{"code",
-              "a formula in C's operators, of a[dx,dy], b[dx,dy], x, y, width and height, with "
-              "abs, min, max, clamp, sqrt, floor, round and isnan",
-              "FORMULA", NULL, true},
-             VP_PARAM_FORMULA,
-             offsetof(vp_params, text),
-             0},
-            {.info = {"other", "b: an earlier name, a number, or a further input", "NAME|NUMBER|FILE", NULL,
-                      false},
+            {.info = VP_REQUIRED(
+                 "code", "FORMULA",
+                 "a formula in C's operators, of a[dx,dy], b[dx,dy], x, y, width and height, with "
+                 "abs, min, max, clamp, sqrt, floor, round and isnan"),
+             .kind = VP_PARAM_TEXT,
+             .offset = VP_OWN_OFFSET(vp_expr_params, code),
+             .parse = parse_code},
+            {.info = VP_OPTIONAL("other", "NAME|NUMBER|FILE", NULL,
+                                 "b: an earlier name, a number, or a further input"),
              .kind = VP_PARAM_OPERAND},
             VP_OUTPUT_TYPE_PARAM,
             VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-            {.limit = 0}},
+            VP_END_OF_PARAMS},
+    .advice_on_stray_text = "quote a formula that has spaces, as in 'code=a + 1'",
     .bind = bind_expr,
     .reference = expr_reference,
+    VP_KERNELS(expr),
 };

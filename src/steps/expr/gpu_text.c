@@ -47,7 +47,7 @@ static void write_terms(const void *data, int64_t bytes, vp_string *text) {
 }
 
 static bool works_on_pairs(const vp_op *op, const vp_term *term) {
-    const vp_term *terms = op->formula->terms;
+    const vp_term *terms = vp_formula_of(op)->terms;
     if (term->lane_type != VASTPIX_I16)
         return false;
     if (!vp_operand_count(term->operation))
@@ -64,8 +64,8 @@ static bool works_on_pairs(const vp_op *op, const vp_term *term) {
 }
 
 bool vp_formula_fits_pairs(const vp_op *op) {
-    for (int i = 0; i < op->formula->count; i++)
-        if (!works_on_pairs(op, &op->formula->terms[i]))
+    for (int i = 0; i < vp_formula_of(op)->count; i++)
+        if (!works_on_pairs(op, &vp_formula_of(op)->terms[i]))
             return false;
     return op->input.type == VASTPIX_U8 && (op->output.type == VASTPIX_U8 || op->output.type == VASTPIX_I16);
 }
@@ -104,8 +104,9 @@ static void write_pairs(const void *data, int64_t bytes, vp_string *text) {
 }
 
 vp_generated vp_formula_text(const vp_formula *formula, bool in_pairs) {
-    return (vp_generated){formula->terms, formula->count * (int64_t)sizeof(vp_term),
-                          in_pairs ? write_pairs : write_terms};
+    return (vp_generated){.data = formula->terms,
+                          .bytes = formula->count * (int64_t)sizeof(vp_term),
+                          .write = in_pairs ? write_pairs : write_terms};
 }
 
 int64_t vp_formula_operations(const vp_formula *formula) {

@@ -1,11 +1,11 @@
-/* A formula's terms as CUDA, for kernels/formula.cuh and kernels/formula_pairs.cu. */
+/* A formula's terms as CUDA, for gpu/formula.cuh and gpu/formula_pairs.cu. */
 #ifndef VP_CUDA_FORMULA_H
 #define VP_CUDA_FORMULA_H
 
 #include "cuda/compiler.h"
-#include "op/step.h"
+#include "steps/expr/expr.h"
 
-/* True if kernels/formula_pairs.cu can compute the op's formula. */
+/* True if gpu/formula_pairs.cu can compute the op's formula. */
 bool vp_formula_fits_pairs(const vp_op *op);
 
 vp_generated vp_formula_text(const vp_formula *formula, bool in_pairs);

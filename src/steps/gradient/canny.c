@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { PARTS = 3 };
+
 static double with_direction(vastpix_type type, double magnitude, int direction) {
     if (type != VASTPIX_F64)
         return magnitude * (1 << VP_DIRECTION_BITS) + direction;
@@ -19,78 +21,85 @@ static double with_direction(vastpix_type type, double magnitude, int direction)
 /* A gradient that is not finite is no edge. */
 static double gradient_at(const vp_task *task, vp_point at) {
     double x = vp_gradient_at(task, at, 1, 0), y = vp_gradient_at(task, at, 0, 1);
-    double magnitude = task->op->params.norm == VP_L1 ? fabs(x) + fabs(y) : x * x + y * y;
+    double magnitude = vp_gradient_of(task->op)->norm == VP_L1 ? fabs(x) + fabs(y) : x * x + y * y;
     double rise = fabs(y) * VP_TANGENT_ONE;
     int direction = rise < fabs(x) * VP_TANGENT                          ? VP_ACROSS
                     : rise > fabs(x) * (VP_TANGENT + 2 * VP_TANGENT_ONE) ? VP_DOWNWARD
                     : (x < 0) == (y < 0)                                 ? VP_FALLING
                                                                          : VP_RISING;
-    return isfinite(magnitude) ? with_direction(task->out.type, magnitude, direction) : 0;
+    return isfinite(magnitude) ? with_direction(task->out->type, magnitude, direction) : 0;
 }
 
 static bool gradient_reference(const vp_task *task) {
     return vp_apply(task, gradient_at);
 }
 
-const vp_step vp_step_canny_gradient = {
-    .info = {.name = "canny_gradient"}, .id = VP_STEP_canny_gradient, .reference = gradient_reference};
+static const vp_step gradient_step = {
+    .info = {.name = "canny_gradient"},
+    .reference = gradient_reference,
+    VP_KERNELS(canny_gradient),
+};
 
 static double magnitude_at(const vp_task *task, vp_point at, int dx, int dy) {
     double packed = vp_neighbour(task, at, dx, dy);
-    return task->a.type == VASTPIX_F64 ? with_direction(VASTPIX_F64, packed, 0)
-                                       : packed - fmod(packed, 1 << VP_DIRECTION_BITS);
+    return task->in[0].type == VASTPIX_F64 ? with_direction(VASTPIX_F64, packed, 0)
+                                           : packed - fmod(packed, 1 << VP_DIRECTION_BITS);
 }
 
 static double ridge_at(const vp_task *task, vp_point at) {
     static const int after[4][2] = {
         [VP_ACROSS] = {1, 0}, [VP_DOWNWARD] = {0, 1}, [VP_FALLING] = {1, 1}, [VP_RISING] = {-1, 1}};
-    int direction = *(vp_at(&task->a, at.x, at.y) + at.channel * task->a.channel_stride) & 3;
+    int direction = *(vp_at(&task->in[0], at.x, at.y) + at.channel * task->in[0].channel_stride) & 3;
     double magnitude = magnitude_at(task, at, 0, 0);
     double first = magnitude_at(task, at, -after[direction][0], -after[direction][1]);
     double second = magnitude_at(task, at, after[direction][0], after[direction][1]);
     /* Of two equal maxima in a row or a column, the first is the edge. */
     bool is_ridge = magnitude > first && (direction < VP_FALLING ? magnitude >= second : magnitude > second);
-    if (!is_ridge || magnitude <= task->op->params.low)
+    if (!is_ridge || magnitude <= vp_gradient_of(task->op)->low)
         return 0;
-    return magnitude > task->op->params.high ? VP_STRONG_EDGE : VP_WEAK_EDGE;
+    return magnitude > vp_gradient_of(task->op)->high ? VP_STRONG_EDGE : VP_WEAK_EDGE;
 }
 
 static bool ridges_reference(const vp_task *task) {
     return vp_apply(task, ridge_at);
 }
 
-const vp_step vp_step_canny_ridges = {
-    .info = {.name = "canny_ridges"}, .id = VP_STEP_canny_ridges, .reference = ridges_reference};
+static const vp_step ridges_step = {
+    .info = {.name = "canny_ridges"},
+    .reference = ridges_reference,
+    VP_KERNELS(canny_ridges),
+};
 
 /* A threshold as a sample of canny_gradient without a direction. Ridges are above 0 anyway. */
 static double packed_threshold(const vp_op *gradient, double threshold) {
     vastpix_type type = gradient->output.type;
     threshold = fmax(threshold, 0);
-    threshold *= gradient->params.norm == VP_L2 ? threshold : 1;
+    threshold *= vp_gradient_of(gradient)->norm == VP_L2 ? threshold : 1;
     return type == VASTPIX_F64 ? threshold : vp_quantize(type, with_direction(type, floor(threshold), 0));
 }
 
-void vp_split_canny(const vp_op *canny, vp_op parts[VP_CANNY_PARTS]) {
-    const vp_params *params = &canny->params;
-    bool blank = params->border == VP_BLANK;
+static void split_canny(const vp_op *canny, vp_op parts[PARTS]) {
+    const vp_gradient_params *params = vp_gradient_of(canny);
+    bool blank = canny->params.border == VP_BLANK;
     vp_op *gradient = &parts[0], *ridges = &parts[1];
     *gradient = *canny;
-    gradient->step = &vp_step_canny_gradient;
+    gradient->step = &gradient_step;
     gradient->output.type = canny->input.type != VASTPIX_U8 ? VASTPIX_F64
                             : params->norm == VP_L1         ? VASTPIX_I16
                                                             : VASTPIX_I32;
     vp_set_halo_of_one(gradient);
 
-    *ridges = (vp_op){.step = &vp_step_canny_ridges, .input = gradient->output, .output = canny->output};
+    *ridges = vp_new_op(&ridges_step, &gradient->output);
+    ridges->output = canny->output;
     ridges->params.border = blank ? VP_BLANK : VP_CONSTANT; /* beyond the array the magnitude is 0 */
-    ridges->params.low = packed_threshold(gradient, fmin(params->low, params->high));
-    ridges->params.high = packed_threshold(gradient, fmax(params->low, params->high));
+    vp_gradient_of(ridges)->low = packed_threshold(gradient, fmin(params->low, params->high));
+    vp_gradient_of(ridges)->high = packed_threshold(gradient, fmax(params->low, params->high));
     vp_set_halo_of_one(ridges);
     ridges->extra_blank_x = gradient->halo_x;
     ridges->extra_blank_y = gradient->halo_y;
 
-    parts[2] = (vp_op){
-        .step = &vp_step_hysteresis, .params.min = 1, .input = canny->output, .output = canny->output};
+    parts[2] = vp_new_op(&vp_step_hysteresis, &canny->output);
+    vp_regions_of(&parts[2])->min = 1;
 }
 
 static vastpix_status bind_canny(vp_op *op, vp_arena *arena, vastpix_error *error) {
@@ -99,24 +108,34 @@ static vastpix_status bind_canny(vp_op *op, vp_arena *arena, vastpix_error *erro
     return VASTPIX_OK;
 }
 
+static int lower_canny(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_op parts[PARTS];
+    split_canny(op, parts);
+    int value = operands.values[0];
+    for (int i = 0; i < PARTS; i++)
+        value = vp_add_node(graph, &parts[i], VP_OPERANDS(value));
+    return value;
+}
+
 static bool canny_reference(const vp_task *task) {
-    vp_op parts[VP_CANNY_PARTS];
-    vp_split_canny(task->op, parts);
-    return vp_chain_references(task, parts, VP_CANNY_PARTS);
+    vp_op parts[PARTS];
+    split_canny(task->op, parts);
+    return vp_chain_references(task, parts, PARTS);
 }
 
 const vp_step vp_step_canny = {
-    .info = {"canny", "A u8 mask of thin, connected edges. It does not blur: put gaussian before it.",
-             "gaussian sigma=1.4 canny low=40 high=100"},
-    .id = VP_STEP_canny,
-    .params =
-        (const vp_param[]){VP_REQUIRED_PARAM(low, VP_PARAM_FINITE, "NUMBER",
-                                             "the Sobel gradient above which an edge goes on"),
-                           VP_REQUIRED_PARAM(high, VP_PARAM_FINITE, "NUMBER",
-                                             "the Sobel gradient above which an edge starts"),
-                           VP_PARAM(norm, VP_PARAM_CHOICE, "l2|l1", "l1", "sqrt(x*x + y*y), or |x| + |y|"),
-                           VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-                           {.limit = 0}},
+    .info = {.name = "canny",
+             .help = "A u8 mask of thin, connected edges. It does not blur: put gaussian before it.",
+             .example = "gaussian sigma=1.4 canny low=40 high=100"},
+    .params = (const vp_param[]){VP_REQUIRED_PARAM(vp_gradient_params, low, VP_PARAM_FINITE, "NUMBER",
+                                                   "the Sobel gradient above which an edge goes on"),
+                                 VP_REQUIRED_PARAM(vp_gradient_params, high, VP_PARAM_FINITE, "NUMBER",
+                                                   "the Sobel gradient above which an edge starts"),
+                                 VP_PARAM(vp_gradient_params, norm, VP_PARAM_CHOICE, "l2|l1", "l1",
+                                          "sqrt(x*x + y*y), or |x| + |y|"),
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
+    .other_names = (const char *const[]){"edges", NULL},
     .bind = bind_canny,
+    .lower = lower_canny,
     .reference = canny_reference,
 };

@@ -22,11 +22,11 @@ static vastpix_status bind_lbp(vp_op *op, vp_arena *arena, vastpix_error *error)
 
 static double lbp_at(const vp_task *task, vp_point at) {
     static const int clockwise[8][2] = {{-1, -1}, {0, -1}, {1, -1}, {1, 0}, {1, 1}, {0, 1}, {-1, 1}, {-1, 0}};
-    double centre = vp_get(&task->a, at);
+    double centre = vp_get(&task->in[0], at);
     int code = 0;
     for (int i = 0; i < 8; i++) {
         double neighbour = vp_neighbour(task, at, clockwise[i][0], clockwise[i][1]);
-        code = 2 * code + (task->op->params.compare == VP_GE ? neighbour >= centre : neighbour > centre);
+        code = 2 * code + (vp_lbp_of(task->op)->compare == VP_GE ? neighbour >= centre : neighbour > centre);
     }
     return code;
 }
@@ -36,24 +36,25 @@ static bool lbp_reference(const vp_task *task) {
 }
 
 const vp_step vp_step_lbp = {
-    .info = {"lbp", "Local binary pattern: a bit for each of 8 neighbours, clockwise from top-left (bit 7).",
-             "lbp compare=ge"},
-    .id = VP_STEP_lbp,
-    .params = (const vp_param[]){VP_PARAM(compare, VP_PARAM_CHOICE, "gt|ge", "gt",
+    .info = {.name = "lbp",
+             .help = "Local binary pattern: a bit for each of 8 neighbours, clockwise from top-left (bit 7).",
+             .example = "lbp compare=ge"},
+    .params = (const vp_param[]){VP_PARAM(vp_lbp_params, compare, VP_PARAM_CHOICE, "gt|ge", "gt",
                                           "a bit is set where neighbour > centre, or >="),
-                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "blank"),
-                                 {.limit = 0}},
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "blank"), VP_END_OF_PARAMS},
     .bind = bind_lbp,
     .code_count = count_byte_codes,
     .reference = lbp_reference,
+    VP_KERNELS(lbp),
 };
 
 /* Positions have five decimals. */
 enum { PARTS_OF_A_PIXEL = 100000 };
 
 static double count_circle_codes(const vp_params *params) {
-    int points = params->points;
-    switch (params->method) {
+    const vp_lbp_params *own = (const vp_lbp_params *)params->own;
+    const int points = own->points;
+    switch (own->method) {
     case VP_LBP_VAR: return 0;
     case VP_LBP_UNIFORM: return points + 2;
     case VP_LBP_NRI_UNIFORM: return points * (points - 1) + 3;
@@ -76,8 +77,8 @@ static int32_t place_on_axis(double position, int64_t weights[2], int64_t *reach
 }
 
 static vastpix_status bind_circle(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    const int count = op->params.points, most = VP_MAX_IMAGE_WINDOW / 2;
-    if (op->params.radius > most)
+    const int count = vp_lbp_of(op)->points, most = VP_MAX_IMAGE_WINDOW / 2;
+    if (vp_lbp_of(op)->radius > most)
         return vp_usage(error, "the radius is over the limit of %d; choose a smaller one", most);
     vp_circle_point *points = vp_arena_alloc(arena, count, sizeof *points);
     if (!points)
@@ -85,9 +86,9 @@ static vastpix_status bind_circle(vp_op *op, vp_arena *arena, vastpix_error *err
     for (int i = 0; i < count; i++) {
         int64_t across[2], down[2];
         vp_circle_point *point = &points[i];
-        point->dx = place_on_axis(op->params.radius * vp_cosine_of_turn(i, count), across, &op->halo_x);
-        point->dy =
-            place_on_axis(op->params.radius * vp_cosine_of_turn(4 * i + count, 4 * count), down, &op->halo_y);
+        point->dx = place_on_axis(vp_lbp_of(op)->radius * vp_cosine_of_turn(i, count), across, &op->halo_x);
+        point->dy = place_on_axis(vp_lbp_of(op)->radius * vp_cosine_of_turn(4 * i + count, 4 * count), down,
+                                  &op->halo_y);
         /* A corner that is the centre adds nothing to the sum, which often leaves the others a factor. */
         int64_t weights[4], factor = 0;
         for (int k = 0; k < 4; k++) {
@@ -113,14 +114,14 @@ static vastpix_status bind_circle(vp_op *op, vp_arena *arena, vastpix_error *err
         heaviest =
             fmax(heaviest, point->weights[0] + point->weights[1] + point->weights[2] + point->weights[3]);
     double widest_difference = vp_type_max(op->input.type) - vp_type_min(op->input.type);
-    bool fits = op->params.method != VP_LBP_VAR && op->input.type < VASTPIX_I32 &&
+    bool fits = vp_lbp_of(op)->method != VP_LBP_VAR && op->input.type < VASTPIX_I32 &&
                 heaviest * widest_difference <= INT32_MAX;
-    op->sums.type = fits ? VASTPIX_I32 : VASTPIX_F64;
+    vp_lbp_of(op)->sum_type = fits ? VASTPIX_I32 : VASTPIX_F64;
     return VASTPIX_OK;
 }
 
 static double point_sum(const vp_task *task, vp_point at, const vp_circle_point *point) {
-    double sum = 0, centre = vp_get(&task->a, at);
+    double sum = 0, centre = vp_get(&task->in[0], at);
     for (int k = 0; k < 4; k++)
         if (point->weights[k] != 0)
             sum +=
@@ -130,8 +131,8 @@ static double point_sum(const vp_task *task, vp_point at, const vp_circle_point 
 
 static double variance_at(const vp_task *task, vp_point at) {
     const vp_circle_point *points = task->op->constants;
-    double sum = 0, squares = 0, count = task->op->params.points;
-    for (int i = 0; i < task->op->params.points; i++) {
+    double sum = 0, squares = 0, count = vp_lbp_of(task->op)->points;
+    for (int i = 0; i < vp_lbp_of(task->op)->points; i++) {
         double difference = point_sum(task, at, &points[i]) * (1 / points[i].total);
         sum += difference;
         squares += difference * difference;
@@ -142,7 +143,7 @@ static double variance_at(const vp_task *task, vp_point at) {
 
 static double code_at(const vp_task *task, vp_point at) {
     const vp_circle_point *points = task->op->constants;
-    const int count = task->op->params.points;
+    const int count = vp_lbp_of(task->op)->points;
     bool bits[VP_MAX_POINTS];
     for (int i = 0; i < count; i++)
         bits[i] = point_sum(task, at, &points[i]) >= 0;
@@ -158,7 +159,7 @@ static double code_at(const vp_task *task, vp_point at) {
             codes[i] = 2 * codes[i] + bits[(i + k) % count];
         least = fmin(least, codes[i]);
     }
-    switch (task->op->params.method) {
+    switch (vp_lbp_of(task->op)->method) {
     case VP_LBP_ROR: return least;
     case VP_LBP_UNIFORM: return runs > 1 ? count + 1 : ones;
     case VP_LBP_NRI_UNIFORM:
@@ -171,23 +172,24 @@ static double code_at(const vp_task *task, vp_point at) {
 }
 
 static bool circle_reference(const vp_task *task) {
-    return vp_apply(task, task->op->params.method == VP_LBP_VAR ? variance_at : code_at);
+    return vp_apply(task, vp_lbp_of(task->op)->method == VP_LBP_VAR ? variance_at : code_at);
 }
 
 const vp_step vp_step_lbp_circle = {
-    .info = {"lbp_circle", "Local binary pattern on a circle, with scikit-image's positions and codes.",
-             "lbp_circle points=8 radius=1 method=uniform"},
-    .id = VP_STEP_lbp_circle,
+    .info = {.name = "lbp_circle",
+             .help = "Local binary pattern on a circle, with scikit-image's positions and codes.",
+             .example = "lbp_circle points=8 radius=1 method=uniform"},
     .params =
         (const vp_param[]){
-            VP_COUNT_PARAM(points, VP_MAX_POINTS, "8", "samples on the circle, anticlockwise from the right"),
-            VP_PARAM(radius, VP_PARAM_POSITIVE, "NUMBER", "1", "of the circle, in pixels"),
-            VP_PARAM(method, VP_PARAM_CHOICE, "default|ror|uniform|nri_uniform|var", "default",
+            VP_COUNT_PARAM(vp_lbp_params, points, VP_MAX_POINTS, "8",
+                           "samples on the circle, anticlockwise from the right"),
+            VP_PARAM(vp_lbp_params, radius, VP_PARAM_POSITIVE, "NUMBER", "1", "of the circle, in pixels"),
+            VP_PARAM(vp_lbp_params, method, VP_PARAM_CHOICE, "default|ror|uniform|nri_uniform|var", "default",
                      "the bits; their least rotation; the ones in a single run; that run's "
                      "length and place; or the samples' variance"),
-            VP_BORDER_PARAMS(VP_BORDER_NAMES, "constant"),
-            {.limit = 0}},
+            VP_BORDER_PARAMS(VP_BORDER_NAMES, "constant"), VP_END_OF_PARAMS},
     .bind = bind_circle,
     .code_count = count_circle_codes,
     .reference = circle_reference,
+    VP_KERNELS(lbp_circle),
 };

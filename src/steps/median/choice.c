@@ -85,8 +85,8 @@ static double network_size(const vp_op *op, bool on_gpu) {
 }
 
 vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
-    if (can_run(op->method, op, on_gpu))
-        return op->method;
+    if (can_run(vp_median_of(op)->method, op, on_gpu))
+        return vp_median_of(op)->method;
     if (has_direct_network(op, on_gpu))
         return VP_DIRECT_NETWORK;
     int size = __builtin_ctzll(vp_type_size(op->input.type));

@@ -4,7 +4,7 @@
 
 #include "steps/median/median.h"
 
-/* The fastest; or the one that op->method asks for, if it can take the window. */
+/* The fastest; or the one that its parameters asks for, if it can take the window. */
 vp_median_method vp_choose_median(const vp_op *op, bool on_gpu);
 
 /* For one output sample, on an AVX2 core or an H100. */

@@ -4,6 +4,24 @@
 
 enum { MAX_INTERLEAVED_REGISTERS = 128 };
 
+static bool write_network(const int *numbers, vp_string *text) {
+    const vp_network_spec spec = {.window_width = numbers[0],
+                                  .window_height = numbers[1],
+                                  .tile_width = numbers[2],
+                                  .tile_height = numbers[3],
+                                  .rank = numbers[4],
+                                  .both_middles = numbers[5],
+                                  .with_largest = numbers[6]};
+    return vp_write_network(&spec, text);
+}
+
+vp_program_text vp_network_text(const vp_network_spec *spec) {
+    return (vp_program_text){.write = write_network,
+                             .numbers = {spec->window_width, spec->window_height, spec->tile_width,
+                                         spec->tile_height, spec->rank, spec->both_middles,
+                                         spec->with_largest}};
+}
+
 /* A longer tile shares more work between its windows, but holds more registers. */
 static int line_tile(int64_t window, int64_t bytes) {
     return window <= 20 ? 8 : window <= 48 || bytes == 8 ? 16 : 32;
@@ -13,13 +31,13 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
     vp_window size = op->params.size;
     int64_t bytes = vp_type_size(op->input.type);
     int lanes = bytes <= 2 ? 2 : 1;
-    vp_network_spec network = {(int)size.width,
-                               (int)size.height,
-                               4,
-                               size.width * size.height > 49 ? 2 : 4,
-                               (int)vp_wanted_rank(op, vp_window_area(op)),
-                               vp_median_averages(op),
-                               vp_is_float(op->input.type)};
+    vp_network_spec network = {.window_width = (int)size.width,
+                               .window_height = (int)size.height,
+                               .tile_width = 4,
+                               .tile_height = size.width * size.height > 49 ? 2 : 4,
+                               .rank = (int)vp_wanted_rank(op, vp_window_area(op)),
+                               .both_middles = vp_median_averages(op),
+                               .with_largest = vp_is_float(op->input.type)};
     if (size.height == 1) {
         network.tile_width = (int)vp_max(line_tile(size.width, bytes), vp_vector_samples(op) / lanes);
         network.tile_height = 1;
@@ -47,7 +65,7 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
     }
     vp_begin_launch(&kernel->launch, "median_network.cu", 128);
     vp_define(&kernel->launch.spec, "AVERAGES", network.both_middles);
-    kernel->launch.spec.network = network;
+    kernel->launch.spec.program = vp_network_text(&network);
     kernel->samples = network.tile_width * lanes * kernel->step;
     kernel->rows = network.tile_height;
     kernel->shared_compute = kernel->is_rigid = true;
@@ -79,13 +97,13 @@ static bool describe_network(vp_cell_kernel *kernel, const vp_task *task) {
     return true;
 }
 
-bool vp_describe_median_cells(vp_cell_kernel *kernel, const vp_task *task) {
+static bool median_cells(vp_cell_kernel *kernel, const vp_task *task) {
     return !vp_may_have_gaps(task->op) && describe_network(kernel, task);
 }
 
-vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+static vastpix_status launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
     const vp_op *op = task->op;
-    vp_rect rect = task->out.rect, frame[4];
+    vp_rect rect = task->out->rect, frame[4];
     vp_median_method method = vp_choose_median(op, true);
     vp_cell_kernel kernel = {0};
     bool is_network = describe_network(&kernel, task);
@@ -100,3 +118,14 @@ vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task
     return vp_omits_nan(op) ? vp_launch_median_tiles(launcher, task, VP_BIT_PLANES, rect, true, error)
                             : VASTPIX_OK;
 }
+
+static double nanoseconds(const vp_op *op) {
+    return vp_median_nanoseconds(op, true);
+}
+
+static const char *method_name(const vp_op *op) {
+    return vp_median_method_names[vp_choose_median(op, true)];
+}
+
+const vp_gpu_kernel vp_gpu_median = {
+    .cells = median_cells, .launch = launch_median, .method = method_name, .nanoseconds = nanoseconds};

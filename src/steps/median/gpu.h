@@ -2,13 +2,12 @@
 #ifndef VP_CUDA_MEDIAN_H
 #define VP_CUDA_MEDIAN_H
 
-#include "cuda/cells.h"
+#include "cuda/kernel.h"
 #include "steps/median/choice.h"
+#include "steps/median/network.h"
 
-/* As vp_describe_cells. */
-bool vp_describe_median_cells(vp_cell_kernel *kernel, const vp_task *task);
-
-vastpix_status vp_launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
+/* The network as "program.inc". */
+vp_program_text vp_network_text(const vp_network_spec *spec);
 
 /* By a method that is no plain network, for a part of the task. With `only_nan`, tiles that have no NaN
  * output yet are left as they are; only bit planes can do that. */

@@ -1,4 +1,4 @@
-/* The host's side of kernels/order.cuh: the methods in which a block has a tile of outputs. Each wants a
+/* The host's side of gpu/order.cuh: the methods in which a block has a tile of outputs. Each wants a
  * window that is at least as wide as high, so for a tall one the axes are swapped. */
 #include "steps/median/gpu.h"
 
@@ -31,8 +31,12 @@ static vp_window sorted_runs(vp_launch *launch, const vp_op *op, vp_window size,
     bool averages = vp_median_averages(op);
     vp_begin_launch(launch, "median_runs.cu", extent.width > 2048 ? 128 : extent.width > 1024 ? 64 : 32);
     vp_define(&launch->spec, "RUNS", size.width / RUN);
-    launch->spec.network =
-        (vp_network_spec){2 * RUN - 1 + averages, 1, RUN, 1, RUN - 1 + averages, averages, false};
+    launch->spec.program = vp_network_text(&(vp_network_spec){.window_width = 2 * RUN - 1 + averages,
+                                                              .window_height = 1,
+                                                              .tile_width = RUN,
+                                                              .tile_height = 1,
+                                                              .rank = RUN - 1 + averages,
+                                                              .both_middles = averages});
     return (vp_window){(int64_t)launch->threads * RUN, 1};
 }
 
@@ -58,8 +62,14 @@ static vp_window wavelet_matrix(vp_launch *launch, const vp_op *op, vp_window si
 }
 
 static vp_plane swap_axes(vp_plane plane) {
-    return (vp_plane){plane.address, plane.x_stride, plane.row_stride, plane.channel_stride,
-                      plane.y0,      plane.x0,       plane.y1,         plane.x1};
+    return (vp_plane){.address = plane.address,
+                      .row_stride = plane.x_stride,
+                      .x_stride = plane.row_stride,
+                      .channel_stride = plane.channel_stride,
+                      .x0 = plane.y0,
+                      .y0 = plane.x0,
+                      .x1 = plane.y1,
+                      .y1 = plane.x1};
 }
 
 vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task *task,
@@ -87,16 +97,16 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
     vp_define(&launch.spec, "TILE_HEIGHT", tile.height);
     vp_kernel_args *args = &launch.args;
     vp_describe_borders(&op, args);
-    args->a = swaps ? swap_axes(vp_pixel_plane(&task->a)) : vp_pixel_plane(&task->a);
+    args->a = swaps ? swap_axes(vp_pixel_plane(&task->in[0])) : vp_pixel_plane(&task->in[0]);
     args->window_width = (int)size.width;
     args->window_height = (int)size.height;
-    args->rank = (int)vp_wanted_rank(&op, vp_window_area(&op));
-    args->omits_nan = vp_omits_nan(&op);
-    args->numbers[0] = op.params.q;
-    op.method = method;
+    args->own.i32[0] = (int)vp_wanted_rank(&op, vp_window_area(&op));
+    args->own.i32[1] = vp_omits_nan(&op);
+    args->numbers[0] = vp_median_of(&op)->q;
+    vp_median_of(&op)->method = method;
     vp_window most = vp_launch_piece(launcher, rect, op.input.channels, vp_median_nanoseconds(&op, true));
     for (int64_t i = 0; i < vp_piece_count(rect, most.width, most.height); i++) {
-        vp_view out = vp_subview(&task->out, vp_piece(rect, most.width, most.height, i));
+        vp_view out = vp_subview(task->out, vp_piece(rect, most.width, most.height, i));
         args->out = swaps ? swap_axes(vp_pixel_plane(&out)) : vp_pixel_plane(&out);
         launch.blocks = out.channels * vp_piece_count(out.rect, swaps ? tile.height : tile.width,
                                                       swaps ? tile.width : tile.height);

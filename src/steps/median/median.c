@@ -14,18 +14,18 @@ const char *const vp_median_method_names[VP_METHOD_COUNT] = {
 static vastpix_status bind_window(vp_op *op, vastpix_error *error) {
     VP_TRY(vp_bind_window(op, error));
     return vp_parse_choice("VASTPIX_MEDIAN", vp_environment("VASTPIX_MEDIAN"), vp_median_method_names,
-                           VP_METHOD_COUNT, &op->method, error);
+                           VP_METHOD_COUNT, &vp_median_of(op)->method, error);
 }
 
 static vastpix_status bind_median(vp_op *op, vp_arena *arena, vastpix_error *error) {
     (void)arena;
-    op->params.q = 50;
+    vp_median_of(op)->q = 50;
     return bind_window(op, error);
 }
 
 static vastpix_status bind_percentile(vp_op *op, vp_arena *arena, vastpix_error *error) {
     (void)arena;
-    op->params.even = VP_EVEN_UPPER;
+    vp_median_of(op)->even = VP_EVEN_UPPER;
     return bind_window(op, error);
 }
 
@@ -52,7 +52,7 @@ static double median_at(const vp_task *task, vp_point at) {
             double value = vp_neighbour(task, at, dx, dy);
             if (!isnan(value))
                 keys[count++] = vp_order_key(value);
-            else if (op->params.nan == VP_NAN_PROPAGATE)
+            else if (vp_median_of(op)->nan == VP_NAN_PROPAGATE)
                 return NAN;
         }
     }
@@ -60,7 +60,7 @@ static double median_at(const vp_task *task, vp_point at) {
         return NAN;
     qsort(keys, count, sizeof *keys, compare_keys);
     double upper = vp_from_order_key(keys[vp_wanted_rank(op, (int64_t)count)]);
-    if (count % 2 || op->params.even == VP_EVEN_UPPER)
+    if (count % 2 || vp_median_of(op)->even == VP_EVEN_UPPER)
         return upper;
     return middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
 }
@@ -75,37 +75,38 @@ static bool median_reference(const vp_task *task) {
 }
 
 #define NAN_PARAM \
-    VP_PARAM(nan, VP_PARAM_CHOICE, "propagate|omit", "propagate", \
+    VP_PARAM(vp_median_params, nan, VP_PARAM_CHOICE, "propagate|omit", "propagate", \
              "a window that holds a NaN gives NaN, or leaves it out")
 
 const vp_step vp_step_median = {
-    .info = {"median", "The middle value of each window.", "median size=5 border=reflect"},
-    .id = VP_STEP_median,
+    .info = {.name = "median",
+             .help = "The middle value of each window.",
+             .example = "median size=5 border=reflect"},
     .params =
         (const vp_param[]){
             VP_SIZE_PARAM,
-            VP_PARAM(even, VP_PARAM_CHOICE, "mean|upper", "mean",
+            VP_PARAM(vp_median_params, even, VP_PARAM_CHOICE, "mean|upper", "mean",
                      "for an even count: the mean of the middle two (MATLAB), or the upper one (SciPy)"),
-            NAN_PARAM,
-            VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
-            {.limit = 0}},
+            NAN_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .other_names = (const char *const[]){"denoise", NULL},
     .bind = bind_median,
     .reference = median_reference,
+    VP_KERNELS(median),
 };
 
 const vp_step vp_step_percentile = {
-    .info = {"percentile", "The value that a given share of each window lies below.",
-             "percentile q=10 size=7"},
-    .id = VP_STEP_percentile,
+    .info = {.name = "percentile",
+             .help = "The value that a given share of each window lies below.",
+             .example = "percentile q=10 size=7"},
     .params = (const vp_param[]){VP_REQUIRED_PARAM(
-                                     q, VP_PARAM_PERCENT, "NUMBER",
+                                     vp_median_params, q, VP_PARAM_PERCENT, "NUMBER",
                                      "of n sorted samples, number floor(n * q / 100) from 0, or the last"),
-                                 VP_SIZE_PARAM,
-                                 NAN_PARAM,
-                                 VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
-                                 {.limit = 0}},
+                                 VP_SIZE_PARAM, NAN_PARAM,
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .other_names = (const char *const[]){"rank", NULL},
     .bind = bind_percentile,
     .reference = median_reference,
+    VP_KERNELS(median),
 };

@@ -4,7 +4,7 @@
 
 #include "op/window.h"
 
-/* The ways to compute them. plan/median_choice.c says where each is used. */
+/* The ways to compute them. choice.c says where each is used. */
 typedef enum {
     VP_ANY_METHOD,
     VP_DIRECT_NETWORK,
@@ -20,22 +20,30 @@ typedef enum {
 
 extern const char *const vp_median_method_names[VP_METHOD_COUNT];
 
-static inline bool vp_is_rank_filter(const vp_op *op) {
-    return op->step->id == VP_STEP_median || op->step->id == VP_STEP_percentile;
-}
+enum { VP_EVEN_MEAN, VP_EVEN_UPPER };
+enum { VP_NAN_PROPAGATE, VP_NAN_OMIT };
+
+typedef struct {
+    double q;
+    int even, nan;
+    int method; /* the vp_median_method that $VASTPIX_MEDIAN asks for */
+} vp_median_params;
+VP_OWN_PARAMS(vp_median_params, vp_median_of);
+
+VP_DECLARE_KERNELS(median);
 
 /* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. */
 static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
-    return vp_min(count - 1, (int64_t)((double)count * op->params.q / 100));
+    return vp_min(count - 1, (int64_t)((double)count * vp_median_of(op)->q / 100));
 }
 
 /* True if a full window has two middle samples to average. */
 static inline bool vp_median_averages(const vp_op *op) {
-    return op->params.even == VP_EVEN_MEAN && vp_window_area(op) % 2 == 0;
+    return vp_median_of(op)->even == VP_EVEN_MEAN && vp_window_area(op) % 2 == 0;
 }
 
 static inline bool vp_omits_nan(const vp_op *op) {
-    return op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type);
+    return vp_median_of(op)->nan == VP_NAN_OMIT && vp_is_float(op->input.type);
 }
 
 /* True if windows can have fewer samples than their area. */
@@ -45,7 +53,7 @@ static inline bool vp_may_have_gaps(const vp_op *op) {
 
 /* True if any window, full or with gaps, can have two middle samples to average. */
 static inline bool vp_may_average(const vp_op *op) {
-    return vp_median_averages(op) || (op->params.even == VP_EVEN_MEAN && vp_may_have_gaps(op));
+    return vp_median_averages(op) || (vp_median_of(op)->even == VP_EVEN_MEAN && vp_may_have_gaps(op));
 }
 
 #endif

@@ -115,15 +115,22 @@ static cached_program *compile(const vp_network_spec *spec, const vp_network *ne
     int *numbers = calloc((4 + EXCHANGE_DISTANCE) * gates, sizeof *numbers);
     cached_program *entry = calloc(1, sizeof *entry + gates * sizeof(vp_exchange) +
                                           spec->tile_height * sizeof(vp_program_output));
-    allocator slots = {network, numbers, numbers + gates, numbers + 2 * gates, 0, 0};
+    allocator slots = {.network = network,
+                       .last_use = numbers,
+                       .slot_of = numbers + gates,
+                       .free_slots = numbers + 2 * gates};
     if (numbers && entry) {
         vp_exchange *exchanges = (vp_exchange *)(entry + 1);
         int *order = numbers + 4 * gates, count = schedule(network, order, numbers + 3 * gates);
         entry->spec = *spec;
-        entry->program = (vp_program){spec->window_width, spec->window_height,
-                                      spec->tile_height,  spec->rank,
-                                      spec->both_middles, count,
-                                      exchanges,          (vp_program_output *)(exchanges + gates)};
+        entry->program = (vp_program){.window_width = spec->window_width,
+                                      .window_height = spec->window_height,
+                                      .tile = spec->tile_height,
+                                      .rank = spec->rank,
+                                      .averages = spec->both_middles,
+                                      .exchange_count = count,
+                                      .exchanges = exchanges,
+                                      .outputs = (vp_program_output *)(exchanges + gates)};
         translate(spec, order, &slots, &entry->program);
     }
     bool usable = numbers && slots.slot_count <= vp_program_slots(spec);

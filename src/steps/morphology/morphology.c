@@ -7,7 +7,7 @@
 
 int64_t vp_half_chord(const vp_op *op, int64_t dy) {
     int64_t radius = op->halo_x;
-    if (dy > radius || (dy && op->params.shape == VP_CROSS))
+    if (dy > radius || (dy && vp_morphology_of(op)->shape == VP_CROSS))
         return 0;
     return (int64_t)sqrt((double)(radius * radius - dy * dy));
 }
@@ -16,23 +16,24 @@ static vastpix_status bind_morphology(vp_op *op, vp_arena *arena, vastpix_error 
     (void)arena;
     VP_TRY(vp_bind_window(op, error));
     vp_window size = op->params.size;
-    if (op->params.shape != VP_RECT &&
+    if (vp_morphology_of(op)->shape != VP_RECT &&
         (size.width % 2 == 0 || (size.height != size.width && !op->input.is_signal)))
         return vp_usage(error, "a disk or a cross needs an odd, square size; try size=%" PRId64,
                         vp_max(size.width, size.height) | 1);
     if (vp_is_line(op))
-        op->params.shape = VP_RECT;
-    op->is_mirrored = op->step->id == VP_STEP_dilate;
+        vp_morphology_of(op)->shape = VP_RECT;
+    op->is_mirrored = op->step == &vp_step_dilate;
     return VASTPIX_OK;
 }
 
 static double extreme_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
-    bool greatest = op->step->id == VP_STEP_dilate;
+    bool greatest = op->step == &vp_step_dilate;
     uint64_t best = greatest ? 0 : UINT64_MAX;
     vp_rect window = vp_window_rect(op);
     VP_FOR_EACH_POINT(offset, window, 1) {
-        if (op->params.shape != VP_RECT && imaxabs(offset.x) > vp_half_chord(op, imaxabs(offset.y)))
+        if (vp_morphology_of(op)->shape != VP_RECT &&
+            imaxabs(offset.x) > vp_half_chord(op, imaxabs(offset.y)))
             continue;
         double value = vp_neighbour(task, at, offset.x, offset.y);
         if (isnan(value))
@@ -47,10 +48,11 @@ static bool extreme_reference(const vp_task *task) {
     return vp_apply(task, extreme_at);
 }
 
-void vp_split_opening(const vp_op *whole, vp_op parts[2]) {
+/* open or close, as erode and dilate in their order. */
+static void split_opening(const vp_op *whole, vp_op parts[2]) {
     for (int i = 0; i < 2; i++) {
         parts[i] = *whole;
-        parts[i].is_mirrored = (whole->step->id == VP_STEP_open) == (i == 1);
+        parts[i].is_mirrored = (whole->step == &vp_step_open) == (i == 1);
         parts[i].step = parts[i].is_mirrored ? &vp_step_dilate : &vp_step_erode;
     }
     /* The window and its mirror image together reach one less than a side, even or odd. */
@@ -60,37 +62,77 @@ void vp_split_opening(const vp_op *whole, vp_op parts[2]) {
         parts[0].params.border = VP_NEAREST;
 }
 
-void vp_split_extreme(const vp_op *whole, vp_op parts[2]) {
-    for (int i = 0; i < 2; i++) {
-        parts[i] = *whole;
-        vp_keep_one_line(&parts[i], i == 0);
-    }
+/* A rectangle is a line along the rows, and then one down the columns. */
+static int lower_extreme(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    if (vp_is_line(op) || vp_morphology_of(op)->shape != VP_RECT)
+        return vp_add_node(graph, op, operands);
+    vp_op lines[2] = {*op, *op};
+    vp_keep_one_line(&lines[0], true);
+    vp_keep_one_line(&lines[1], false);
+    return vp_add_halves(graph, op, lines, operands.values[0]);
+}
+
+static int lower_opening(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_op parts[2];
+    split_opening(op, parts);
+    const int first = lower_extreme(graph, &parts[0], operands);
+    return lower_extreme(graph, &parts[1], VP_OPERANDS(first));
 }
 
 static bool opening_reference(const vp_task *task) {
     vp_op parts[2];
-    vp_split_opening(task->op, parts);
+    split_opening(task->op, parts);
     return vp_chain_references(task, parts, 2);
 }
 
-static const vp_param morphology_params[] = {
-    VP_SIZE_PARAM,
-    VP_PARAM(shape, VP_PARAM_CHOICE, "rect|disk|cross", "rect", "disk and cross need an odd, square size"),
-    VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-    {.limit = 0}};
+static const vp_param morphology_params[] = {VP_SIZE_PARAM,
+                                             VP_PARAM(vp_morphology_params, shape, VP_PARAM_CHOICE,
+                                                      "rect|disk|cross", "rect",
+                                                      "disk and cross need an odd, square size"),
+                                             VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS};
 
-#define MORPHOLOGY_STEP(name, help, example, its_reference) \
-    const vp_step vp_step_##name = { \
-        .info = {#name, help, example}, \
-        .id = VP_STEP_##name, \
-        .params = morphology_params, \
-        .keeps_meaning = true, \
-        .bind = bind_morphology, \
-        .reference = (its_reference), \
-    }
-MORPHOLOGY_STEP(erode, "The least sample of each window.", "erode size=5 shape=disk", extreme_reference);
-MORPHOLOGY_STEP(dilate, "The greatest sample of each window.", "dilate size=5", extreme_reference);
-MORPHOLOGY_STEP(open, "erode, then dilate: removes bright things that the window does not fit into.",
-                "open size=51x1", opening_reference);
-MORPHOLOGY_STEP(close, "dilate, then erode: fills dark gaps that the window does not fit into.",
-                "close size=15 shape=disk", opening_reference);
+const vp_step vp_step_erode = {
+    .info = {.name = "erode",
+             .help = "The least sample of each window.",
+             .example = "erode size=5 shape=disk"},
+    .params = morphology_params,
+    .other_names = (const char *const[]){"minimum", NULL},
+    .keeps_meaning = true,
+    .bind = bind_morphology,
+    .lower = lower_extreme,
+    .reference = extreme_reference,
+    VP_KERNELS(extreme),
+};
+
+const vp_step vp_step_dilate = {
+    .info = {.name = "dilate", .help = "The greatest sample of each window.", .example = "dilate size=5"},
+    .params = morphology_params,
+    .other_names = (const char *const[]){"maximum", NULL},
+    .keeps_meaning = true,
+    .bind = bind_morphology,
+    .lower = lower_extreme,
+    .reference = extreme_reference,
+    VP_KERNELS(extreme),
+};
+
+const vp_step vp_step_open = {
+    .info = {.name = "open",
+             .help = "erode, then dilate: removes bright things that the window does not fit into.",
+             .example = "open size=51x1"},
+    .params = morphology_params,
+    .keeps_meaning = true,
+    .bind = bind_morphology,
+    .lower = lower_opening,
+    .reference = opening_reference,
+};
+
+const vp_step vp_step_close = {
+    .info = {.name = "close",
+             .help = "dilate, then erode: fills dark gaps that the window does not fit into.",
+             .example = "close size=15 shape=disk"},
+    .params = morphology_params,
+    .keeps_meaning = true,
+    .bind = bind_morphology,
+    .lower = lower_opening,
+    .reference = opening_reference,
+};

@@ -1,51 +1,34 @@
-/* The steps that divide up a range of values: normalize and histogram. */
+/* The range of the finite samples, which is a reduction, and normalize. */
 #ifndef VP_RANGE_H
 #define VP_RANGE_H
 
-#include "op/step.h"
+#include "op/reduce.h"
 
-/* A range cut into equal parts: a value lies parts * (value * shrink - low) / span of them from its start.
- * `shrink` is a power of two that keeps this finite. The GPU reads it too. */
-typedef struct {
-    double parts, shrink, low, span;
-} vp_ruler;
+#include <math.h>
 
-static inline double vp_measure(const vp_ruler *ruler, double value) {
-    return ruler->parts * (value * ruler->shrink - ruler->low) / ruler->span;
+#include "steps/range/gpu/ruler.h"
+
+VP_DECLARE_KERNELS(range);
+VP_DECLARE_KERNELS(normalize);
+
+/* Returns a vector with a row for each channel, or one for all; vp_range_of reads a row. */
+int vp_add_range(vp_graph *graph, int source, bool for_each_channel);
+
+/* The samples as the kernels of `range` take them: as one channel if they share a row. */
+static inline vp_view vp_ranged_samples(const vp_task *task) {
+    return task->op->state.zone_rows > 1 ? task->in[0] : vp_as_one_channel(task->in[0]);
 }
 
-/* True if the op needs the finite range of all its input's channels. That has low > high if it is empty. */
-static inline bool vp_needs_range(const vp_op *op) {
-    return op->step->id == VP_STEP_normalize ||
-           (op->step->id == VP_STEP_histogram && op->params.limits.low > op->params.limits.high);
+static inline vp_range vp_range_in_row(const vp_view *ranges, int64_t row) {
+    return vp_range_of((const vp_word *)(ranges->data + row * ranges->row_stride));
 }
 
-/* normalize stores vp_measure(ruler, sample) + least. */
-typedef struct {
-    vp_ruler ruler;
-    double least;
-} vp_stretch;
+/* For references: the range that is the task's second operand, or without one that of its first. */
+vp_range vp_reference_range(const vp_task *task);
 
-vp_stretch vp_make_stretch(const vp_op *op, vp_range range);
-
-/* histogram counts the samples within `counted`, in bin min(bins - 1, floor(vp_measure(ruler, sample))). If
- * the op has `whole_numbers`, that is min(bins - 1, sample - counted.low). */
-typedef struct {
-    vp_range counted;
-    vp_ruler ruler;
-} vp_binning;
-
-/* `range` is needed only if vp_needs_range says so. */
-vp_binning vp_make_binning(const vp_op *op, const vp_range *range);
-
-/* -1 for a sample that is not counted. */
-static inline int64_t vp_histogram_bin(const vp_op *op, const vp_binning *binning, double value) {
-    if (!(value >= binning->counted.low && value <= binning->counted.high))
-        return -1;
-    return vp_min((int64_t)vp_measure(&binning->ruler, value), op->params.bins - 1);
+/* What normalize stretches the range to. */
+static inline vp_range vp_normal_range(vastpix_type type) {
+    return (vp_range){.low = vp_is_float(type) ? 0 : vp_type_min(type), .high = vp_full_scale(type)};
 }
-
-/* The cells that a rectangle of the input touches, by column and row. */
-vp_rect vp_cells_of(const vp_op *op, vp_rect rect);
 
 #endif

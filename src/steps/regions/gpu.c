@@ -1,18 +1,22 @@
-/* The launches that find the regions of a tile; kernels/regions.cu says what each does. */
-#include "cuda/cells.h"
+/* The launches that find the regions of a tile; gpu/regions.cu says what each does. */
+#include "cuda/kernel.h"
+#include "steps/regions/gpu/region_args.h"
+#include "steps/regions/regions.h"
 
 enum { THREADS = 256, WORD = 32, RUNS_IN_A_WORD = WORD / 2 };
 enum { IN_PATCHES, ACROSS_PATCHES, WEIGH, WRITE_LINKS, READ_LINKS, JUDGE };
 
 /* Three bitmaps and room to align; then a parent and a weight for each run, and for one node more. */
-int64_t vp_gpu_label_bytes(int64_t width, int64_t height) {
+static int64_t forest_bytes(const vp_op *op, const vp_extent *tile) {
+    (void)op;
+    const int64_t width = tile->length[VP_X], height = tile->length[VP_Y];
     return vp_add(vp_mul(vp_mul(vp_ceil_div(width, WORD), height), 16 + 8 * RUNS_IN_A_WORD), 8);
 }
 
-static vastpix_status launch_phase(const vp_launcher *launcher, const vp_launch *common, int phase,
-                                   int64_t threads, vastpix_error *error) {
+static vastpix_status launch_part(const vp_launcher *launcher, const vp_launch *common, int part,
+                                  int64_t threads, vastpix_error *error) {
     vp_launch launch = *common;
-    vp_define(&launch.spec, "PHASE", phase);
+    vp_define(&launch.spec, "PART", part);
     launch.blocks = vp_ceil_div(threads, THREADS);
     return threads ? launcher->launch(launcher, &launch, error) : VASTPIX_OK;
 }
@@ -21,23 +25,22 @@ static vastpix_status launch_phase(const vp_launcher *launcher, const vp_launch 
 static vastpix_status write_kept(const vp_launcher *launcher, const vp_task *task,
                                  const vp_region_args *regions, vastpix_error *error) {
     vp_cell_kernel kernel = {
-        .samples = vp_vector_samples(task->op), .rows = task->out.rect.height > 1 ? 2 : 1, .step = 1};
-    kernel.planar = task->out.pixel_stride != task->out.channel_stride;
+        .samples = vp_vector_samples(task->op), .rows = task->out->rect.height > 1 ? 2 : 1, .step = 1};
+    kernel.planar = task->out->pixel_stride != task->out->channel_stride;
     vp_begin_launch(&kernel.launch, "kept.cu", THREADS);
-    kernel.launch.args.b = vp_pixel_plane(&task->out);
-    kernel.launch.args.own.regions = *regions;
+    kernel.launch.args.b = vp_pixel_plane(task->out);
+    VP_SET_OWN_ARGS(&kernel.launch, *regions);
     return vp_launch_cells(launcher, &kernel, task, error);
 }
 
-static vastpix_status label_channel(const vp_launcher *launcher, const vp_labelling *labelling, int channel,
+static vastpix_status label_channel(const vp_launcher *launcher, const vp_task *all, int channel,
                                     vastpix_error *error) {
-    vp_op op = *labelling->task.op;
+    vp_op op = *all->op;
     op.input.channels = op.output.channels = 1;
-    vp_task task = {.op = &op, .a = vp_channel_view(&labelling->task.a, channel, 1)};
-    bool is_hysteresis = op.step->id == VP_STEP_hysteresis;
-    int64_t across = vp_ceil_div(task.a.rect.width, WORD), height = task.a.rect.height,
-            words = across * height;
-    int64_t rim = vp_rim_length(labelling->rim), shift = 3;
+    vp_view in[2] = {vp_channel_view(&all->in[0], channel, 1)};
+    bool is_hysteresis = op.step == &vp_step_hysteresis;
+    int64_t across = vp_ceil_div(in[0].rect.width, WORD), height = in[0].rect.height, words = across * height;
+    int64_t faces = vp_face_samples(all->faces), shift = 3;
     while (shift > 0 && across <= 1 << (shift - 1))
         shift--;
     while (shift < 8 && height <= THREADS >> (shift + 1))
@@ -49,33 +52,45 @@ static vastpix_status label_channel(const vp_launcher *launcher, const vp_labell
     vp_begin_launch(&launch, "regions.cu", THREADS);
     vp_define(&launch.spec, "A_TYPE", op.input.type);
     vp_define(&launch.spec, "HYSTERESIS", is_hysteresis);
-    launch.args.a = vp_pixel_plane(&task.a);
-    uintptr_t scratch = (uintptr_t)labelling->task.scratch;
-    launch.args.own.regions = (vp_region_args){scratch,
-                                               scratch + 16 * words,
-                                               (uintptr_t)labelling->links + 4 * rim * channel,
-                                               across,
-                                               words,
-                                               shift,
-                                               patches_across,
-                                               labelling->rim.across,
-                                               labelling->rim.down,
-                                               vp_min(op.params.min, INT32_MAX)};
-    VP_TRY(launch_phase(launcher, &launch, IN_PATCHES, patches * THREADS, error));
-    VP_TRY(launch_phase(launcher, &launch, ACROSS_PATCHES, words, error));
-    VP_TRY(launch_phase(launcher, &launch, WEIGH, is_hysteresis ? 0 : words, error));
-    if (labelling->surveys)
-        return launch_phase(launcher, &launch, WRITE_LINKS, rim, error);
-    VP_TRY(launch_phase(launcher, &launch, READ_LINKS, rim, error));
-    VP_TRY(launch_phase(launcher, &launch, JUDGE, words, error));
-    task.out = vp_channel_view(&labelling->task.out, channel, 1);
-    task.a = is_hysteresis ? (vp_view){0} : task.a;
-    return write_kept(launcher, &task, &launch.args.own.regions, error);
+    launch.args.a = vp_pixel_plane(&in[0]);
+    uintptr_t scratch = (uintptr_t)all->scratch;
+    const vp_region_args regions = {.marks = scratch,
+                                    .nodes = scratch + 16 * words,
+                                    .links = (uintptr_t)all->summary + 4 * faces * channel,
+                                    .words_across = across,
+                                    .words = words,
+                                    .patch_shift = shift,
+                                    .patches_across = patches_across,
+                                    .faces_across = all->faces.across,
+                                    .faces_down = all->faces.down,
+                                    .enough = vp_min(vp_regions_of(&op)->min, INT32_MAX)};
+    VP_SET_OWN_ARGS(&launch, regions);
+    VP_TRY(launch_part(launcher, &launch, IN_PATCHES, patches * THREADS, error));
+    VP_TRY(launch_part(launcher, &launch, ACROSS_PATCHES, words, error));
+    VP_TRY(launch_part(launcher, &launch, WEIGH, is_hysteresis ? 0 : words, error));
+    if (all->summarises)
+        return launch_part(launcher, &launch, WRITE_LINKS, faces, error);
+    VP_TRY(launch_part(launcher, &launch, READ_LINKS, faces, error));
+    VP_TRY(launch_part(launcher, &launch, JUDGE, words, error));
+    const vp_view out = vp_channel_view(all->out, channel, 1);
+    /* Hysteresis writes the same value wherever it keeps a sample, so it need not read them again. */
+    op.operand_count = !is_hysteresis;
+    in[0] = is_hysteresis ? (vp_view){0} : in[0];
+    return write_kept(launcher, &(vp_task){.op = &op, .in = in, .out = &out}, &regions, error);
 }
 
-vastpix_status vp_launch_label(const vp_launcher *launcher, const vp_labelling *labelling,
-                               vastpix_error *error) {
-    for (int channel = 0; channel < labelling->task.a.channels; channel++)
-        VP_TRY(label_channel(launcher, labelling, channel, error));
+static vastpix_status launch_regions(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    for (int channel = 0; channel < task->in[0].channels; channel++)
+        VP_TRY(label_channel(launcher, task, channel, error));
     return VASTPIX_OK;
 }
+
+static double nanoseconds(const vp_op *op) {
+    (void)op;
+    return 0.005;
+}
+
+const vp_gpu_kernel vp_gpu_regions = {.launch = launch_regions,
+                                      .file = "regions.cu",
+                                      .nanoseconds = nanoseconds,
+                                      .seam_scratch_bytes = forest_bytes};

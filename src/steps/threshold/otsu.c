@@ -1,123 +1,63 @@
 #include "steps/threshold/otsu.h"
 
-#include <math.h>
+#include "base/listener.h"
+
 #include <stdlib.h>
 
-__extension__ typedef unsigned __int128 u128;
-
-/* Wide enough for the cross products below, which reach 2^418. */
-enum { LIMBS = 7 };
-typedef struct {
-    uint64_t limb[LIMBS];
-} wide;
-
-static wide widen(u128 value) {
-    return (wide){{(uint64_t)value, (uint64_t)(value >> 64)}};
+int vp_otsu_split(const vp_counted *counted) {
+    const vp_class all = vp_class_of(counted, 0, counted->bin_count);
+    return vp_best_split(counted, 0, counted->bin_count, (vp_class){0}, &all).bin;
 }
 
-static wide multiply(wide a, wide b) {
-    wide product = {{0}};
-    for (int i = 0; i < LIMBS; i++) {
-        u128 carry = 0;
-        for (int j = 0; i + j < LIMBS; j++) {
-            carry += (u128)a.limb[i] * b.limb[j] + product.limb[i + j];
-            product.limb[i + j] = (uint64_t)carry;
-            carry >>= 64;
-        }
+bool vp_find_otsu_levels(const vp_task *task) {
+    for (int64_t row = 0; row < task->out->rect.height; row++) {
+        const vp_bins bins = vp_bins_in_row(task, row);
+        const vp_counted counted = {.counts =
+                                        (const vp_word *)(task->in[0].data + row * task->in[0].row_stride),
+                                    .ignored = vp_threshold_of(task->op)->ignored_zeros,
+                                    .bin_count = vp_bin_count(&bins)};
+        const double level =
+            vp_level_in_type(task->op->input.type, vp_otsu_level(&bins, vp_otsu_split(&counted)));
+        vp_store(VASTPIX_F64, task->out->data + row * task->out->row_stride, level);
     }
-    return product;
+    return true;
 }
 
-static wide subtract(wide a, wide b) {
-    u128 borrow = 0;
-    for (int i = 0; i < LIMBS; i++) {
-        u128 difference = (u128)a.limb[i] - b.limb[i] - borrow;
-        a.limb[i] = (uint64_t)difference;
-        borrow = difference >> 127;
-    }
-    return a;
+static void explain_levels(const vp_op *op, const vp_view *rows, const vastpix_options *options) {
+    (void)op;
+    for (int row = 0; row < rows->rect.height; row++)
+        vp_explain(options, "otsu: channel %d has level %.17g", row + 1, vp_get(rows, (vp_point){.y = row}));
 }
 
-static bool greater(wide a, wide b) {
-    int i = LIMBS - 1;
-    while (i > 0 && a.limb[i] == b.limb[i])
-        i--;
-    return a.limb[i] > b.limb[i];
+static const vp_step counts_step = {.info = {.name = "otsu_counts"},
+                                    .gives = VP_VECTOR,
+                                    .work = VP_REDUCE,
+                                    .by_channel = true,
+                                    VP_KERNELS(otsu_counts)};
+
+static const vp_step level_step = {.info = {.name = "otsu_level"},
+                                   .gives = VP_VECTOR,
+                                   .explain = explain_levels,
+                                   .reference = vp_find_otsu_levels,
+                                   VP_KERNELS(otsu_level)};
+
+static int most_bins(const vp_op *threshold) {
+    if (threshold->input.type == VASTPIX_U8 || !vp_threshold_of(threshold)->whole_numbers)
+        return VP_OTSU_BINS;
+    return vp_type_size(threshold->input.type) == 2 ? 1 << 16 : VP_OTSU_MAX_VALUES;
 }
 
-/* The counts and the sums of bin numbers of the two classes. */
-typedef struct {
-    uint64_t below, above;
-    u128 below_sum, above_sum;
-} classes;
-
-/* The variance of `split` is gap^2 / (below * above); this is its side of a cross multiplication. */
-static wide cross_product(const classes *split, const classes *other) {
-    wide gap = subtract(multiply(widen(split->above_sum), widen(split->below)),
-                        multiply(widen(split->below_sum), widen(split->above)));
-    return multiply(multiply(gap, gap), widen((u128)other->below * other->above));
-}
-
-/* The means are below 2^17 and at least 1 apart, so the relative error is under 2^-30. */
-static double rough_variance(const classes *split) {
-    double below = (double)split->below, above = (double)split->above;
-    double gap = (double)split->above_sum / above - (double)split->below_sum / below;
-    return below * above * gap * gap;
-}
-
-int64_t vp_otsu_split(const uint64_t *counts, int64_t bin_count) {
-    classes split = {0}, best = {0};
-    for (int64_t bin = 0; bin < bin_count; bin++) {
-        split.above += counts[bin];
-        split.above_sum += (u128)counts[bin] * bin;
-    }
-    int64_t best_bin = bin_count - 1;
-    double best_variance = 0;
-    for (int64_t bin = 0; bin < bin_count; bin++) {
-        if (!counts[bin])
-            continue;
-        split.below += counts[bin];
-        split.above -= counts[bin];
-        split.below_sum += (u128)counts[bin] * bin;
-        split.above_sum -= (u128)counts[bin] * bin;
-        if (!split.above)
-            return best.below ? best_bin : bin;
-        double variance = rough_variance(&split), doubt = best_variance * 0x1p-28;
-        if (variance > best_variance + doubt ||
-            (variance >= best_variance - doubt &&
-             greater(cross_product(&split, &best), cross_product(&best, &split)))) {
-            best = split;
-            best_bin = bin;
-            best_variance = variance;
-        }
-    }
-    return best_bin;
-}
-
-vp_bins vp_otsu_bins(double low, double high, bool whole_numbers) {
-    if (low >= high || (whole_numbers && high - low < VP_OTSU_MAX_VALUES))
-        return (vp_bins){low, high, 0};
-    return (vp_bins){low, high, isinf(VP_OTSU_BINS * (high - low)) ? 0x1p-10 : 1};
-}
-
-int64_t vp_bin_count(const vp_bins *bins) {
-    if (bins->low >= bins->high)
-        return 1;
-    return bins->shrink == 0 ? (int64_t)(bins->high - bins->low) + 1 : VP_OTSU_BINS;
-}
-
-double vp_otsu_level(const vp_bins *bins, int64_t split) {
-    if (bins->low > bins->high)
-        return INFINITY;
-    if (bins->shrink == 0)
-        return bins->low + (double)split;
-    /* Bins rise with the value, so bisection finds the last double in the split's bin. */
-    uint64_t inside = vp_order_key(bins->low), beyond = vp_order_key(bins->high) + 1;
-    while (beyond - inside > 1) {
-        uint64_t middle = inside + (beyond - inside) / 2;
-        *(vp_bin(bins, vp_from_order_key(middle)) <= split ? &inside : &beyond) = middle;
-    }
-    return vp_from_order_key(inside);
+int vp_add_otsu_levels(vp_graph *graph, const vp_op *threshold, int source) {
+    const int channels = threshold->input.channels, bins = most_bins(threshold);
+    const bool has_range = threshold->input.type != VASTPIX_U8;
+    int operands[2] = {source, has_range ? vp_add_range(graph, source, true) : 0};
+    vp_op op = *threshold;
+    op.step = &counts_step;
+    vp_bind_state(&op, (vp_state_layout){.zone_rows = channels, .added_words = bins}, bins);
+    operands[0] = vp_add_reduction(graph, &op, (vp_operands){.values = operands, .count = 1 + has_range});
+    op.step = &level_step;
+    op.output = (vastpix_shape){.width = 1, .height = channels, .channels = 1, .type = VASTPIX_F64};
+    return vp_add_node(graph, &op, (vp_operands){.values = operands, .count = 1 + has_range});
 }
 
 bool vp_otsu_classify(double *samples, int64_t count, bool whole_numbers) {
@@ -128,14 +68,14 @@ bool vp_otsu_classify(double *samples, int64_t count, bool whole_numbers) {
             high = fmax(high, samples[i]);
         }
     }
-    vp_bins bins = vp_otsu_bins(low, high, whole_numbers);
+    vp_bins bins = vp_otsu_bins((vp_range){.low = low, .high = high}, whole_numbers);
     uint64_t *counts = calloc(vp_bin_count(&bins), sizeof *counts);
     if (!counts)
         return false;
     for (int64_t i = 0; i < count; i++)
         if (isfinite(samples[i]))
             counts[vp_bin(&bins, samples[i])]++;
-    int64_t split = vp_otsu_split(counts, vp_bin_count(&bins));
+    const int split = vp_otsu_split(&(vp_counted){.counts = counts, .bin_count = vp_bin_count(&bins)});
     free(counts);
     for (int64_t i = 0; i < count; i++) {
         if (isfinite(samples[i]))

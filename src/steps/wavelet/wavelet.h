@@ -1,7 +1,7 @@
 /* The Faber-Schauder steps, as their kernels see them.
  *
  * A kernel does at most VP_WAVELET_LEVELS levels. Deeper ones only involve every VP_LATTICE-th sample of each
- * axis, so the graph runs them on that lattice first and hands the result over as operand `b`: the anchors,
+ * axis, so they are run on that lattice first. Their result is the kernel's second operand: the anchors,
  * which replace the samples that the kernel would keep.
  *
  * wavelet_detail is the first half of wavelet_edges: |g| as u8 (from u8), u16 (from u16 and i16), f64 (from
@@ -9,7 +9,18 @@
 #ifndef VP_WAVELET_H
 #define VP_WAVELET_H
 
-#include "op/reference.h"
+#include "steps/threshold/threshold.h"
+
+typedef struct {
+    int levels;
+    vp_level level; /* of wavelet_edges */
+} vp_wavelet_params;
+VP_OWN_PARAMS(vp_wavelet_params, vp_wavelet_of);
+
+extern const vp_step vp_step_fsdwt, vp_step_ifsdwt, vp_step_wavelet_detail;
+VP_DECLARE_KERNELS(fsdwt);
+VP_DECLARE_KERNELS(ifsdwt);
+VP_DECLARE_KERNELS(wavelet_detail);
 
 enum { VP_WAVELET_LEVELS = 3, VP_LATTICE = 1 << VP_WAVELET_LEVELS };
 

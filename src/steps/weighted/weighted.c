@@ -24,17 +24,17 @@ static vastpix_type real_sum_type(const vp_op *op) {
                                                                                             : VASTPIX_F64;
 }
 
-/* `weights` is packed in place into the sums' type, and becomes the table. */
+/* `weights` is packed in place into the sums' type, and becomes the constants. */
 static void set_constants(vp_op *op, double *weights, int64_t count) {
-    int64_t size = vp_type_size(op->sums.type);
+    int64_t size = vp_type_size(vp_sums_of(op)->type);
     for (int64_t i = 0; i < count; i++)
-        vp_store(op->sums.type, (uint8_t *)weights + i * size, weights[i]);
+        vp_store(vp_sums_of(op)->type, (uint8_t *)weights + i * size, weights[i]);
     op->constants = weights;
     op->constant_bytes = count * size;
 }
 
 static double add_product(const vp_op *op, double sum, double weight, double sample) {
-    bool single = op->sums.type == VASTPIX_F32;
+    bool single = vp_sums_of(op)->type == VASTPIX_F32;
     return vp_rounded(single, sum + vp_rounded(single, weight * sample));
 }
 
@@ -53,18 +53,21 @@ static double smoothed_at(const vp_task *task, vp_point at) {
             row = add_product(op, row, window.width > 1 ? vp_weight(op, x) : 1,
                               vp_neighbour(task, at, window.x + x, window.y + y));
         sum = add_product(op, sum, window.height > 1 ? vp_weight(op, column_weights + y) : 1,
-                          shifted(row, op->sums.row_shift));
+                          shifted(row, vp_sums_of(op)->row_shift));
     }
-    if (op->sums.shift)
-        return shifted(sum, op->sums.shift);
-    return op->sums.divisor != 0 ? vp_rounded(op->sums.type == VASTPIX_F32, sum / op->sums.divisor) : sum;
+    if (vp_sums_of(op)->shift)
+        return shifted(sum, vp_sums_of(op)->shift);
+    return vp_sums_of(op)->divisor != 0
+               ? vp_rounded(vp_sums_of(op)->type == VASTPIX_F32, sum / vp_sums_of(op)->divisor)
+               : sum;
 }
 
 static bool smoothing_reference(const vp_task *task) {
     return vp_apply(task, smoothed_at);
 }
 
-void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
+/* A smoothing whose window is no line, as one along the rows and then one down the columns. */
+static void split_smoothing(const vp_op *whole, vp_op parts[2]) {
     vp_op *rows = &parts[0], *columns = &parts[1];
     *rows = *columns = *whole;
     vp_keep_one_line(rows, true);
@@ -75,23 +78,31 @@ void vp_split_smoothing(const vp_op *whole, vp_op parts[2]) {
         columns->params.value = add_product(whole, columns->params.value, vp_weight(whole, x), constant);
         gain += vp_weight(whole, x);
     }
-    columns->params.value = shifted(columns->params.value, whole->sums.row_shift);
-    gain = ldexp(gain, -whole->sums.row_shift);
-    vastpix_type between = whole->sums.type;
-    if (whole->sums.is_exact && whole->input.type != VASTPIX_I32) {
+    columns->params.value = shifted(columns->params.value, vp_sums_of(whole)->row_shift);
+    gain = ldexp(gain, -vp_sums_of(whole)->row_shift);
+    vastpix_type between = vp_sums_of(whole)->type;
+    if (vp_sums_of(whole)->is_exact && whole->input.type != VASTPIX_I32) {
         between =
             whole->input.type == VASTPIX_U8 && gain * UINT8_MAX <= UINT16_MAX ? VASTPIX_U16 : VASTPIX_I32;
-        rows->sums.type = VASTPIX_I32;
+        vp_sums_of(rows)->type = VASTPIX_I32;
     }
     rows->output.type = columns->input.type = between;
-    rows->sums.shift = whole->sums.row_shift;
-    rows->sums.row_shift = columns->sums.row_shift = 0;
-    rows->sums.divisor = 0;
+    vp_sums_of(rows)->shift = vp_sums_of(whole)->row_shift;
+    vp_sums_of(rows)->row_shift = vp_sums_of(columns)->row_shift = 0;
+    vp_sums_of(rows)->divisor = 0;
     if (whole->constants) {
-        rows->constant_bytes = whole->params.size.width * vp_type_size(whole->sums.type);
+        rows->constant_bytes = whole->params.size.width * vp_type_size(vp_sums_of(whole)->type);
         columns->constants = (const uint8_t *)whole->constants + rows->constant_bytes;
         columns->constant_bytes -= rows->constant_bytes;
     }
+}
+
+static int lower_smoothing(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    if (vp_is_line(op))
+        return vp_add_node(graph, op, operands);
+    vp_op lines[2];
+    split_smoothing(op, lines);
+    return vp_add_halves(graph, op, lines, operands.values[0]);
 }
 
 /* They sum to 1. */
@@ -139,14 +150,14 @@ static int fine_tap_places(double centre, int most) {
  * can be off for that before its last rounding. */
 static double set_gaussian_weights(vp_op *op, double *weights) {
     const int64_t sides[2] = {op->params.size.width, op->params.size.height};
-    vp_summing *sums = &op->sums;
+    vp_summing *sums = vp_sums_of(op);
     int64_t count = 0;
     double error = 0;
     for (int axis = 0; axis < 2; axis++) {
         if (sides[axis] == 1)
             continue;
         double *line = weights + count;
-        gaussian_weights(op->params.sigma, sides[axis], sums->type, line);
+        gaussian_weights(vp_weighted_of(op)->sigma, sides[axis], sums->type, line);
         count += sides[axis];
         if (sums->has_fine_taps && sums->shift) {
             sums->row_shift = sums->shift - KEPT_ROW_PLACES;
@@ -167,62 +178,92 @@ static double set_gaussian_weights(vp_op *op, double *weights) {
 }
 
 static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    VP_TRY(vp_bind_odd_window(op, 2 * floor(rint(6 * op->params.sigma + 1) / 2) + 1, error));
+    VP_TRY(vp_bind_odd_window(op, vp_weighted_of(op)->sigma,
+                              2 * floor(rint(6 * vp_weighted_of(op)->sigma + 1) / 2) + 1, error));
     op->output.type = vp_output_type(op, op->input.type);
     const vp_window size = op->params.size;
     double *weights = vp_arena_alloc(arena, size.width + size.height, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
     if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8) {
-        op->sums = (vp_summing){.type = VASTPIX_I32,
-                                .is_exact = true,
-                                .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
+        *vp_sums_of(op) = (vp_summing){.type = VASTPIX_I32,
+                                       .is_exact = true,
+                                       .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
         /* Only the longest windows have so many fine taps that their errors could add up to a half. */
-        if (set_gaussian_weights(op, weights) < 0.5 || !op->sums.has_fine_taps)
+        if (set_gaussian_weights(op, weights) < 0.5 || !vp_sums_of(op)->has_fine_taps)
             return VASTPIX_OK;
     }
-    op->sums = (vp_summing){.type = real_sum_type(op)};
+    *vp_sums_of(op) = (vp_summing){.type = real_sum_type(op)};
     set_gaussian_weights(op, weights);
     return VASTPIX_OK;
 }
 
 const vp_step vp_step_gaussian = {
-    .info = {"gaussian", "Gaussian blur.", "gaussian sigma=2"},
-    .id = VP_STEP_gaussian,
-    .params =
-        (const vp_param[]){
-            VP_REQUIRED_PARAM(sigma, VP_PARAM_POSITIVE, "NUMBER", "the standard deviation, in samples"),
-            VP_PARAM(size, VP_PARAM_WINDOW, "N|WxH", NULL, "the window, odd; by default about 6 sigma + 1"),
-            VP_OUTPUT_TYPE_PARAM,
-            VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-            {.limit = 0}},
+    .info = {.name = "gaussian", .help = "Gaussian blur.", .example = "gaussian sigma=2"},
+    .params = (const vp_param[]){VP_REQUIRED_PARAM(vp_weighted_params, sigma, VP_PARAM_POSITIVE, "NUMBER",
+                                                   "the standard deviation, in samples"),
+                                 VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH", NULL,
+                                                 "the window, odd; by default about 6 sigma + 1"),
+                                 VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+                                 VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .other_names = (const char *const[]){"blur", "smooth", NULL},
     .bind = bind_gaussian,
+    .lower = lower_smoothing,
     .reference = smoothing_reference,
+    VP_KERNELS(weighted),
 };
 
 static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error) {
     (void)arena;
     VP_TRY(vp_bind_window(op, error));
     op->output.type = vp_output_type(op, op->input.type);
-    op->sums.divisor = (double)vp_window_area(op);
-    op->sums.is_exact = !vp_is_float(op->input.type);
-    op->sums.type = !op->sums.is_exact                                                  ? real_sum_type(op)
-                    : largest_magnitude(op->input.type) * op->sums.divisor <= INT32_MAX ? VASTPIX_I32
-                                                                                        : VASTPIX_F64;
+    vp_sums_of(op)->divisor = (double)vp_window_area(op);
+    vp_sums_of(op)->is_exact = !vp_is_float(op->input.type);
+    vp_sums_of(op)->type = !vp_sums_of(op)->is_exact ? real_sum_type(op)
+                           : largest_magnitude(op->input.type) * vp_sums_of(op)->divisor <= INT32_MAX
+                               ? VASTPIX_I32
+                               : VASTPIX_F64;
     return VASTPIX_OK;
 }
 
 const vp_step vp_step_box = {
-    .info = {"box", "The mean of each window.", "box size=9"},
-    .id = VP_STEP_box,
-    .params =
-        (const vp_param[]){
-            VP_SIZE_PARAM, VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), {.limit = 0}},
+    .info = {.name = "box", .help = "The mean of each window.", .example = "box size=9"},
+    .params = (const vp_param[]){VP_SIZE_PARAM, VP_OUTPUT_TYPE_PARAM,
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .other_names = (const char *const[]){"mean", "uniform", NULL},
     .bind = bind_box,
+    .lower = lower_smoothing,
     .reference = smoothing_reference,
+    VP_KERNELS(weighted),
 };
+
+/* Rows of numbers, such as "1,2/3,4". `values` may be NULL. Returns NULL, or else what was wanted. */
+static const char *parse_matrix(const char *text, vp_window *size, double *values) {
+    *size = (vp_window){0, 0};
+    for (int64_t count = 1;; count++, text++) {
+        double value;
+        if (!vp_take_number(&text, ",/", &value))
+            return "finite numbers, with ',' between them and '/' between rows";
+        if (values)
+            values[count - 1] = value;
+        if (*text == ',')
+            continue;
+        size->width = size->height++ ? size->width : count;
+        if (count != size->width * size->height)
+            return "rows of one length ('/' ends a row; scale= takes a common factor)";
+        if (!*text)
+            return NULL;
+    }
+}
+
+static vastpix_status parse_kernel(const vp_param *param, const char *text, vp_params *params,
+                                   vastpix_error *error) {
+    *(const char **)vp_param_field(param, params) = text;
+    const char *wanted = parse_matrix(text, &params->size, NULL);
+    return wanted ? vp_refuse_param(param, text, wanted, error) : VASTPIX_OK;
+}
 
 /* The power of two that makes every weight whole, and keeps every sum within i32; 0 if there is none. Such
  * sums are exact in f64 as well, so they have the same bits. */
@@ -234,7 +275,7 @@ static double whole_weight_factor(const vp_op *op, const double *weights, int64_
         total += fabs(weights[i]);
     }
     bool fits = factor < 0x1p31 && total * factor * largest_magnitude(op->input.type) <= INT32_MAX;
-    return fits && op->params.scale / factor * factor == op->params.scale ? factor : 0;
+    return fits && vp_weighted_of(op)->scale / factor * factor == vp_weighted_of(op)->scale ? factor : 0;
 }
 
 static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *error) {
@@ -243,16 +284,16 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
     VP_TRY(vp_bind_window(op, error));
     op->is_mirrored = true;
     op->output.type = vp_output_type(op, op->input.type);
-    op->params.offset += 0; /* adding +0 makes every zero positive, however the sum came by it */
+    vp_weighted_of(op)->offset += 0; /* adding +0 makes every zero positive, however the sum came by it */
     int64_t count = vp_window_area(op);
     double *weights = vp_arena_alloc(arena, count, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
-    vp_parse_matrix(op->params.text, &op->params.size, weights);
+    parse_matrix(vp_weighted_of(op)->kernel, &op->params.size, weights);
     double factor = whole_weight_factor(op, weights, count);
-    op->sums = (vp_summing){.type = factor != 0 ? VASTPIX_I32 : VASTPIX_F64, .is_exact = factor != 0};
+    *vp_sums_of(op) = (vp_summing){.type = factor != 0 ? VASTPIX_I32 : VASTPIX_F64, .is_exact = factor != 0};
     factor = fmax(factor, 1);
-    op->params.scale /= factor;
+    vp_weighted_of(op)->scale /= factor;
     for (int64_t i = 0, last = count - 1; i <= last; i++, last--) {
         double first = weights[i];
         weights[i] = weights[last] * factor;
@@ -264,13 +305,13 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
 
 int vp_short_sum_places(const vp_op *op) {
     enum { MOST_PLACES = 7, MOST_SUM = INT16_MAX - (1 << MOST_PLACES) };
-    if (op->step->id != VP_STEP_convolve || !op->sums.is_exact || op->input.type != VASTPIX_U8 ||
+    if (op->step != &vp_step_convolve || !vp_sums_of(op)->is_exact || op->input.type != VASTPIX_U8 ||
         (op->output.type != VASTPIX_U8 && op->output.type != VASTPIX_I16))
         return -1;
     int places = op->output.type == VASTPIX_U8 ? MOST_PLACES : 0;
-    while (places >= 0 && op->params.scale * (1 << places) != 1)
+    while (places >= 0 && vp_weighted_of(op)->scale * (1 << places) != 1)
         places--;
-    double start = op->params.offset / op->params.scale, most = fabs(start);
+    double start = vp_weighted_of(op)->offset / vp_weighted_of(op)->scale, most = fabs(start);
     for (int64_t i = 0; places >= 0 && i < vp_window_area(op); i++)
         most += fabs(vp_weight(op, i)) * UINT8_MAX;
     return most <= MOST_SUM && start == rint(start) ? places : -1;
@@ -284,7 +325,7 @@ static double convolved_at(const vp_task *task, vp_point at) {
         if (vp_weight(op, i) != 0)
             sum += vp_weight(op, i) *
                    vp_neighbour(task, at, window.x + i % window.width, window.y + i / window.width);
-    return sum * op->params.scale + op->params.offset;
+    return sum * vp_weighted_of(op)->scale + vp_weighted_of(op)->offset;
 }
 
 static bool convolve_reference(const vp_task *task) {
@@ -292,20 +333,22 @@ static bool convolve_reference(const vp_task *task) {
 }
 
 const vp_step vp_step_convolve = {
-    .info = {"convolve", "True convolution with your own kernel.", "convolve kernel=0,-1,0/-1,5,-1/0,-1,0"},
-    .id = VP_STEP_convolve,
+    .info = {.name = "convolve",
+             .help = "True convolution with your own kernel.",
+             .example = "convolve kernel=0,-1,0/-1,5,-1/0,-1,0"},
     .params =
         (const vp_param[]){
-            {{"kernel", "the weights, with ',' between them and '/' between rows", "ROWS", NULL, true},
-             VP_PARAM_MATRIX,
-             offsetof(vp_params, text),
-             0},
-            VP_PARAM(scale, VP_PARAM_FINITE, "NUMBER", "1",
+            {.info = VP_REQUIRED("kernel", "ROWS", "the weights, with ',' between them and '/' between rows"),
+             .kind = VP_PARAM_TEXT,
+             .offset = VP_OWN_OFFSET(vp_weighted_params, kernel),
+             .parse = parse_kernel},
+            VP_PARAM(vp_weighted_params, scale, VP_PARAM_FINITE, "NUMBER", "1",
                      "the factor of each sum; one over the weights' total keeps the brightness"),
-            VP_PARAM(offset, VP_PARAM_FINITE, "NUMBER", "0", "added after scaling"),
+            VP_PARAM(vp_weighted_params, offset, VP_PARAM_FINITE, "NUMBER", "0", "added after scaling"),
             VP_OUTPUT_TYPE_PARAM,
             VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-            {.limit = 0}},
+            VP_END_OF_PARAMS},
     .bind = bind_convolve,
     .reference = convolve_reference,
+    VP_KERNELS(weighted),
 };

@@ -1,33 +1,52 @@
 /* gaussian, box and convolve: sums over a window, as the op's `sums` describes them.
  *
- * The table holds weights of the sums' type. convolve has one for each sample of the window, row by row, and
- * skips those that are 0. gaussian has those of a row if the window is wider than 1, then those of a column
- * if it is taller. box has none. */
+ * The constants are weights of the sums' type. convolve has one for each sample of the window, row by row,
+ * and skips those that are 0. gaussian has those of a row if the window is wider than 1, then those of a
+ * column if it is taller. box has none. */
 #ifndef VP_WEIGHTED_H
 #define VP_WEIGHTED_H
 
+#include "op/graph.h"
 #include "op/window.h"
 
-static inline bool vp_is_smoothing(const vp_op *op) {
-    return op->step->id == VP_STEP_gaussian || op->step->id == VP_STEP_box;
+/* How a step adds up its window, and turns the sum into an output. */
+typedef struct {
+    vastpix_type type;  /* of the weights and the sums: i32, f32 or f64 */
+    bool is_exact;      /* whole numbers throughout, so that the order does not matter */
+    bool has_fine_taps; /* a Gaussian of bytes whose weights have 15 bits, not 8 */
+    int shift;          /* the sum has this many binary places, and is rounded half up */
+    int row_shift;      /* before that, the sum of each row is rounded likewise by this many places */
+    double divisor;     /* 0 for none */
+} vp_summing;
+
+typedef struct {
+    double sigma;
+    const char *kernel;
+    double scale, offset;
+    vp_summing sums;
+} vp_weighted_params;
+VP_OWN_PARAMS(vp_weighted_params, vp_weighted_of);
+
+static inline vp_summing *vp_sums_of(const vp_op *op) {
+    return &vp_weighted_of(op)->sums;
 }
 
+extern const vp_step vp_step_gaussian, vp_step_box, vp_step_convolve;
+VP_DECLARE_KERNELS(weighted);
+
 static inline double vp_weight(const vp_op *op, int64_t index) {
-    return op->constants
-               ? vp_load(op->sums.type, (const uint8_t *)op->constants + index * vp_type_size(op->sums.type))
-               : 1;
+    return op->constants ? vp_load(vp_sums_of(op)->type, (const uint8_t *)op->constants +
+                                                             index * vp_type_size(vp_sums_of(op)->type))
+                         : 1;
 }
 
 /* True if a sum can follow the window along, by adding what enters it and subtracting what leaves. */
 static inline bool vp_has_running_sum(const vp_op *op) {
-    return op->step->id == VP_STEP_box && op->sums.is_exact;
+    return op->step == &vp_step_box && vp_sums_of(op)->is_exact;
 }
 
 /* A convolution from bytes to bytes or i16 may need only i16 sums: they start from offset / scale, and are
  * then divided by 2^places. Returns the places, 0 to 7 and only 0 for i16; or -1 if it needs more. */
 int vp_short_sum_places(const vp_op *op);
-
-/* A smoothing whose window is no line, as one along the rows and then one down the columns. */
-void vp_split_smoothing(const vp_op *whole, vp_op parts[2]);
 
 #endif

@@ -19,7 +19,8 @@ INLINE void bilateral_block(const vp_block *block, lane_type kind, lane_type fro
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int64_t channels = op->input.channels;
-    const vec scale = splat(kind, op->params.scale), back = splat(kind, -op->params.scale);
+    const vec scale = splat(kind, vp_bilateral_of(op)->scale),
+              back = splat(kind, -vp_bilateral_of(op)->scale);
     const void *table = op->constants;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, kind, row.count) {
@@ -57,12 +58,19 @@ INLINE void bilateral_block(const vp_block *block, lane_type kind, lane_type fro
     }
 }
 
-void KERNEL(bilateral)(const vp_block *block) {
+static void run_bilateral(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->sums.type == VASTPIX_F32)
+    if (vp_bilateral_of(op)->sum_type == VASTPIX_F32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE != I32 && TYPE != F64) bilateral_block(block, F32, TYPE))
     else if (op->input.type == VASTPIX_F64)
         bilateral_block(block, F64, F64);
     else
         bilateral_block(block, F64, op->input.type);
 }
+
+static double window_nanoseconds(const vp_op *op) {
+    return 0.07 * (double)vp_window_area(op) * (double)vp_type_size(vp_bilateral_of(op)->sum_type);
+}
+
+CPU_KERNEL(bilateral) = {
+    .block = run_bilateral, .nanoseconds_per_byte = 0.3, .nanoseconds = window_nanoseconds};

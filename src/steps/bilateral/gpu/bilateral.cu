@@ -1,4 +1,4 @@
-/* As steps/bilateral.h describes it. numbers[0] scales the differences. */
+/* As ../bilateral.h describes it. numbers[0] scales the differences. */
 #include "window.cuh"
 
 using Sum = SampleType<SUM_TYPE>;

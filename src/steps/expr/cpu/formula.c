@@ -1,6 +1,7 @@
 /* Runs a formula a term at a time over runs of samples, so that choosing what to do costs little beside doing
  * it. Each slot of the spare bytes holds a run; its lanes beyond the run's end are arbitrary. */
 #include "cpu/kernels/strips.h"
+#include "steps/expr/expr.h"
 
 #include <math.h>
 
@@ -281,11 +282,16 @@ static void run_term(const run *r, const vp_term *term) {
     }
 }
 
-void KERNEL(formula)(const vp_block *block) {
+/* A formula's slots together stay in the L1 cache, as long as each holds VP_MAX_VECTOR of any lane. */
+static int64_t slot_bytes_of(const vp_formula *formula) {
+    return vp_clamp(24 * VP_KIB / formula->slot_count / 512, 1, 8) * 512;
+}
+
+static void run_formula(const vp_block *block) {
     const vp_op *op = block->task->op;
-    const vp_formula *formula = op->formula;
+    const vp_formula *formula = vp_formula_of(op);
     const vp_term *const end = formula->terms + formula->count;
-    run r = {block, formula->terms, end, .slot_bytes = vp_formula_slot_bytes(formula)};
+    run r = {block, formula->terms, end, .slot_bytes = slot_bytes_of(formula)};
     int64_t widest = 0;
     for (const vp_term *term = formula->terms; term < end; term++)
         widest = vp_max(widest, vp_type_size(term->lane_type));
@@ -305,3 +311,17 @@ void KERNEL(formula)(const vp_block *block) {
         r.y++;
     }
 }
+
+static int64_t spare_bytes(const vp_op *op) {
+    return vp_formula_of(op)->slot_count * slot_bytes_of(vp_formula_of(op));
+}
+
+static double term_nanoseconds(const vp_op *op) {
+    const vp_formula *formula = vp_formula_of(op);
+    return 0.015 * formula->count * (double)vp_type_size(formula->terms[formula->count - 1].lane_type);
+}
+
+CPU_KERNEL(expr) = {.block = run_formula,
+                    .scratch_bytes = spare_bytes,
+                    .nanoseconds_per_byte = 0.1,
+                    .nanoseconds = term_nanoseconds};

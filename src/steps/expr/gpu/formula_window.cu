@@ -1,6 +1,6 @@
 /* A formula that reaches too far for registers, or is too long to be repeated for each sample of a cell. It
- * is either GENERATED, or with SLOTS interpreted from the terms in `table`, because compiling it would take
- * minutes. */
+ * is either GENERATED, or with SLOTS interpreted from the terms in `constants`, because compiling it would
+ * take minutes. The own argument is their number. */
 #include "window.cuh"
 
 #include "formula.cuh"
@@ -73,7 +73,7 @@ template <class Place> DEVICE i64 value_of(const Place &at, const Term &term, co
 template <class Place> DEVICE Out formula(const Place &at) {
     const Term *const terms = reinterpret_cast<const Term *>(at.args.constants), *term = terms;
     i64 slots[SLOTS];
-    for (; term < terms + at.args.term_count; term++) {
+    for (; term < terms + own_args<int>(at.args); term++) {
         const int *operands = term->operands;
         auto operand = [&](int k) { return value_of(at, terms[operands[k]], slots); };
         const Do operation = term->operation;

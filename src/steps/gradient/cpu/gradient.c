@@ -73,10 +73,10 @@ INLINE void roberts_block(const vp_block *block, lane_type kind, lane_type from,
     }
 }
 
-void KERNEL(roberts)(const vp_block *block) {
+static void run_roberts(const vp_block *block) {
     const vp_op *op = block->task->op;
     lane_type from = op->input.type, to = op->output.type;
-    int norm = op->params.norm;
+    int norm = vp_gradient_of(op)->norm;
     if (from == U8 && to == U8 && norm == VP_L1)
         roberts_block(block, U8, U8, U8, VP_L1);
     else if (from == U8 && to == U8 && norm == VP_L2)
@@ -211,11 +211,11 @@ INLINE void gradient_in_any_type(const vp_block *block, int norm) {
         WITH_CONSTANT_TYPE(from, gradient_block(block, F64, TYPE, to, norm))
 }
 
-void KERNEL(gradient)(const vp_block *block) {
+static void run_gradient(const vp_block *block) {
     const vp_op *op = block->task->op;
-    const int norm = op->params.norm;
-    const bool is_byte_sobel = op->step->id == VP_STEP_sobel && norm == VP_L1 &&
-                               op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8;
+    const int norm = vp_gradient_of(op)->norm;
+    const bool is_byte_sobel = op->step == &vp_step_sobel && norm == VP_L1 && op->input.type == VASTPIX_U8 &&
+                               op->output.type == VASTPIX_U8;
     if (is_byte_sobel && op->input.channels == 1)
         sobel_l1_bytes(block, 1);
     else if (is_byte_sobel)
@@ -228,7 +228,7 @@ void KERNEL(gradient)(const vp_block *block) {
         gradient_in_any_type(block, norm == VP_ALONG_X ? VP_ALONG_X : VP_ALONG_Y);
 }
 
-void KERNEL(laplacian)(const vp_block *block) {
+static void run_laplacian(const vp_block *block) {
     gradient_in_any_type(block, LAPLACIAN);
 }
 
@@ -275,21 +275,22 @@ INLINE void canny_gradient_block(const vp_block *block, lane_type kind, lane_typ
     }
 }
 
-void KERNEL(canny_gradient)(const vp_block *block) {
+static void run_canny_gradient(const vp_block *block) {
     const vp_op *op = block->task->op;
     if (op->output.type == VASTPIX_I16)
         canny_gradient_block(block, I16, U8, true);
     else if (op->output.type == VASTPIX_I32)
         canny_gradient_block(block, I32, U8, false);
     else
-        WITH_CONSTANT_TYPE(op->input.type, canny_gradient_block(block, F64, TYPE, op->params.norm == VP_L1))
+        WITH_CONSTANT_TYPE(op->input.type,
+                           canny_gradient_block(block, F64, TYPE, vp_gradient_of(op)->norm == VP_L1))
 }
 
 INLINE void ridges_block(const vp_block *block, lane_type kind) {
     const vp_op *op = block->task->op;
     const lane_type bits = bits_kind(kind);
     const int64_t step = op->input.channels;
-    const vec low = splat(kind, op->params.low), high = splat(kind, op->params.high),
+    const vec low = splat(kind, vp_gradient_of(op)->low), high = splat(kind, vp_gradient_of(op)->high),
               low_bits = splat(bits, 3);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
@@ -313,7 +314,13 @@ INLINE void ridges_block(const vp_block *block, lane_type kind) {
     }
 }
 
-void KERNEL(canny_ridges)(const vp_block *block) {
+static void run_canny_ridges(const vp_block *block) {
     WITH_CONSTANT_TYPE(block->task->op->input.type,
                        if (TYPE == I16 || TYPE == I32 || TYPE == F64) ridges_block(block, TYPE))
 }
+
+CPU_KERNEL(roberts) = {.block = run_roberts, .nanoseconds_per_byte = 0.2};
+CPU_KERNEL(gradient) = {.block = run_gradient, .nanoseconds_per_byte = 0.25};
+CPU_KERNEL(laplacian) = {.block = run_laplacian, .nanoseconds_per_byte = 0.12};
+CPU_KERNEL(canny_gradient) = {.block = run_canny_gradient, .nanoseconds_per_byte = 0.2};
+CPU_KERNEL(canny_ridges) = {.block = run_canny_ridges, .nanoseconds_per_byte = 0.4};

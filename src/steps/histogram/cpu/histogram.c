@@ -1,15 +1,22 @@
-/* The step histogram. A cell that lies wholly in the tile is this lane's alone; the counts of any other are
+/* A zone that lies wholly in the tile is this worker's alone; the counts of any other are
  * added atomically, after they have been gathered apart if that pays. */
-#include "cpu/kernels/vector.h"
+#include "steps/histogram/histogram.h"
+
+#include "steps/range/cpu/ruler.h"
+#include "steps/threshold/cpu/bytes.h"
 
 #include <stdatomic.h>
 
 enum { RUN = 256, BYTE_VALUES = 256, LEAST_FOR_BYTE_TABLES = 4096 };
+/* The most counts that a tile gathers apart before it adds them to the state. */
+enum { MAX_LOCAL_COUNTS = 1 << 16 };
 
 typedef struct {
-    const vp_counting *counting;
+    const vp_task *task;
+    const vp_bin_choice *choice;
+    vp_binning binning;
     int32_t byte_bins[BYTE_VALUES];
-    uint8_t *counts; /* of the current cell's first channel */
+    uint8_t *counts; /* of the current zone's first channel */
     int64_t row_stride;
     bool is_shared;
 } counter;
@@ -24,8 +31,8 @@ INLINE void add_count(uint8_t *row, int64_t bin, uint64_t count, bool is_shared)
 /* Sets the bins of `count` samples, or -1, and may set some more. */
 INLINE void find_bins(const counter *c, lane_type type, const uint8_t *samples, int64_t count,
                       int32_t *bins) {
-    const vp_binning binning = c->counting->binning;
-    const vec last = splat(F64, c->counting->op->params.bins - 1);
+    const vp_binning binning = c->binning;
+    const vec last = splat(F64, c->choice->bins - 1);
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {
         uint8_t tail[VECTOR_BYTES] = {0};
         const uint8_t *from = samples + i * size_of(type);
@@ -34,8 +41,8 @@ INLINE void find_bins(const counter *c, lane_type type, const uint8_t *samples, 
         vec v = load_as(F64, type, from, 0);
         vec counted = at_least(F64, v, splat(F64, binning.counted.low)) &
                       at_least(F64, splat(F64, binning.counted.high), v);
-        vec bin = c->counting->op->whole_numbers ? (vec)((vf64)v - binning.counted.low)
-                                                 : floor_f64(measure(binning.ruler, v));
+        vec bin = c->choice->whole_numbers ? (vec)((vf64)v - binning.counted.low)
+                                           : floor_f64(measure(binning.ruler, v));
         store_low((uint8_t *)&bins[i], VECTOR_BYTES / 2,
                   round_f64_to_i32(pick(counted, minimum(F64, bin, last), splat(F64, -1))));
     }
@@ -69,8 +76,8 @@ static void count_samples(const counter *c, const vp_view *view) {
         WITH_CONSTANT_TYPE(view->type, count_rows(c, TYPE, view, false))
 }
 
-static void count_cell(counter *c, const vp_view *view) {
-    const int64_t bins = c->counting->op->params.bins, area = view->rect.width * view->rect.height;
+static void count_zone(counter *c, const vp_view *view) {
+    const int64_t bins = c->choice->bins, area = view->rect.width * view->rect.height;
     if (view->type == VASTPIX_U8 && view->channels == 1 && area >= LEAST_FOR_BYTE_TABLES) {
         uint64_t values[BYTE_VALUES] = {0};
         KERNEL(count_bytes)(view, values);
@@ -79,12 +86,12 @@ static void count_cell(counter *c, const vp_view *view) {
                 add_count(c->counts, c->byte_bins[value], values[value], c->is_shared);
         return;
     }
-    if (!c->is_shared || bins * view->channels > VP_MAX_LOCAL_COUNTS || 8 * area < bins) {
+    if (!c->is_shared || bins * view->channels > MAX_LOCAL_COUNTS || 8 * area < bins) {
         count_samples(c, view);
         return;
     }
     uint8_t *shared = c->counts;
-    uint64_t *local = memset(c->counting->scratch, 0, bins * view->channels * sizeof *local);
+    uint64_t *local = memset(c->task->scratch, 0, bins * view->channels * sizeof *local);
     c->counts = (uint8_t *)local;
     c->row_stride = bins * (int64_t)sizeof *local;
     c->is_shared = false;
@@ -92,27 +99,37 @@ static void count_cell(counter *c, const vp_view *view) {
     for (int channel = 0; channel < view->channels; channel++, local += bins)
         for (int64_t bin = 0; bin < bins; bin++)
             if (local[bin])
-                add_count(shared + channel * c->counting->row_stride, bin, local[bin], true);
+                add_count(shared + channel * c->task->out->row_stride, bin, local[bin], true);
 }
 
-void KERNEL(count)(const vp_counting *counting) {
-    const vp_op *op = counting->op;
-    const vp_view *samples = &counting->samples;
-    const vp_window size = op->params.cell;
-    const vp_rect cells = vp_cells_of(op, samples->rect);
-    counter c = {.counting = counting};
+static bool run_histogram(const vp_task *task) {
+    const vp_op *op = task->op;
+    const vp_view *samples = &task->in[0];
+    const vp_window size = op->state.zone;
+    const vp_rect zones = vp_zones_of(op, samples->rect);
+    counter c = {.task = task, .choice = &vp_histogram_of(op)->choice};
+    c.binning = vp_make_binning(c.choice, vp_needs_range(c.choice) ? vp_range_in_row(&task->in[1], 0)
+                                                                   : c.choice->limits);
     for (int value = 0; samples->type == VASTPIX_U8 && value < BYTE_VALUES; value++)
-        c.byte_bins[value] = (int32_t)vp_histogram_bin(op, &counting->binning, value);
-    for (int64_t y = cells.y; y < vp_bottom(cells); y++) {
-        for (int64_t x = cells.x; x < vp_right(cells); x++) {
-            vp_rect cell = vp_intersect((vp_rect){x * size.width, y * size.height, size.width, size.height},
+        c.byte_bins[value] = vp_histogram_bin(&c.binning, c.choice->bins, value);
+    for (int64_t y = zones.y; y < vp_bottom(zones); y++) {
+        for (int64_t x = zones.x; x < vp_right(zones); x++) {
+            vp_rect zone = vp_intersect((vp_rect){x * size.width, y * size.height, size.width, size.height},
                                         vp_whole(&op->input));
-            vp_view part = vp_subview(samples, vp_intersect(cell, samples->rect));
-            int64_t index = (y - counting->cells.y) * counting->cells.width + x - counting->cells.x;
-            c.row_stride = counting->row_stride;
-            c.counts = counting->counts + index * samples->channels * c.row_stride;
-            c.is_shared = part.rect.width < cell.width || part.rect.height < cell.height;
-            count_cell(&c, &part);
+            vp_view part = vp_subview(samples, vp_intersect(zone, samples->rect));
+            int64_t index = (y - task->zones.y) * task->zones.width + x - task->zones.x;
+            c.row_stride = task->out->row_stride;
+            c.counts = task->out->data + index * samples->channels * c.row_stride;
+            c.is_shared = part.rect.width < zone.width || part.rect.height < zone.height;
+            count_zone(&c, &part);
         }
     }
+    return true;
 }
+
+static int64_t local_bytes(const vp_op *op) {
+    return vp_min(vp_zone_words(op), MAX_LOCAL_COUNTS) * (int64_t)sizeof(uint64_t);
+}
+
+CPU_KERNEL(histogram) = {
+    .run = run_histogram, .scratch_bytes = local_bytes, .nanoseconds_per_byte = 0.64, .is_atomic = true};

@@ -1,3 +1,5 @@
+#include "steps/lbp/lbp.h"
+
 #include "cpu/kernels/vector.h"
 
 /* Only signed samples compare in one instruction, so the others are loaded with their top bit flipped. */
@@ -59,10 +61,12 @@ INLINE void lbp_block(const vp_block *block, lane_type type, bool or_equal) {
     }
 }
 
-void KERNEL(lbp)(const vp_block *block) {
+static void run_lbp(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->params.compare == VP_GE)
+    if (vp_lbp_of(op)->compare == VP_GE)
         WITH_CONSTANT_TYPE(op->input.type, lbp_block(block, TYPE, true))
     else
         WITH_CONSTANT_TYPE(op->input.type, lbp_block(block, TYPE, false))
 }
+
+CPU_KERNEL(lbp) = {.block = run_lbp, .nanoseconds_per_byte = 0.15};

@@ -105,7 +105,7 @@ INLINE void point_sums(const vp_block *row, lane_type kind, lane_type from, cons
 /* These two take a group of vectors. */
 INLINE void find_variances(const vp_block *row, lane_type from, int64_t index) {
     const vp_circle_point *points = row->task->op->constants;
-    const int count = row->task->op->params.points;
+    const int count = vp_lbp_of(row->task->op)->points;
     vec centres[MAX_GROUP], sums[MAX_GROUP];
     vf64 totals[MAX_GROUP] = {0}, squares[MAX_GROUP] = {0};
     FOR_EACH_MEMBER(m, F64)
@@ -130,7 +130,7 @@ INLINE void find_codes(const vp_block *row, lane_type kind, lane_type from, int6
     const lane_type whole = kind == F64 ? I64 : I32;
     FOR_EACH_MEMBER(m, kind)
         centres[m] = load_as(kind, from, row->a, index + m * lanes_of(kind));
-    for (int i = row->task->op->params.points - 1; i >= 0; i--) {
+    for (int i = vp_lbp_of(row->task->op)->points - 1; i >= 0; i--) {
         point_sums(row, kind, from, &points[i], index, centres, sums);
         FOR_EACH_MEMBER(m, kind)
             bits[m] = subtract(whole, add(whole, bits[m], bits[m]), at_least(kind, sums[m], (vec){0}));
@@ -144,7 +144,7 @@ INLINE void find_codes(const vp_block *row, lane_type kind, lane_type from, int6
 static void store_codes(const vp_op *op, uint32_t codes[VP_MAX_VECTOR], uint8_t *out, int64_t index) {
     const lane_type type = op->output.type;
     for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(I32)) {
-        vec mapped = map_codes(I32, load((uint8_t *)&codes[i]), op->params.points, op->params.method);
+        vec mapped = map_codes(I32, load((uint8_t *)&codes[i]), vp_lbp_of(op)->points, vp_lbp_of(op)->method);
         store_as(I32, type == F64 ? I32 : type, type == F64 ? (uint8_t *)codes : out,
                  type == F64 ? i : index + i, mapped);
     }
@@ -155,7 +155,7 @@ static void store_codes(const vp_op *op, uint32_t codes[VP_MAX_VECTOR], uint8_t 
 INLINE void any_circle(const vp_block *block, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     FOR_EACH_ROW(row, block) {
-        if (kind == F64 && op->params.method == VP_LBP_VAR) {
+        if (kind == F64 && vp_lbp_of(op)->method == VP_LBP_VAR) {
             FOR_EACH_GROUP(i, F64, row.count)
                 find_variances(&row, from, i);
             continue;
@@ -169,15 +169,22 @@ INLINE void any_circle(const vp_block *block, lane_type kind, lane_type from) {
     }
 }
 
-void KERNEL(lbp_circle)(const vp_block *block) {
+static void run_lbp_circle(const vp_block *block) {
     const vp_op *op = block->task->op;
-    bool is_usual = op->input.type < VASTPIX_I32 && op->params.points == 8 && op->params.radius == 1;
-    if (is_usual && op->params.method == VP_LBP_UNIFORM)
+    bool is_usual = op->input.type < VASTPIX_I32 && vp_lbp_of(op)->points == 8 && vp_lbp_of(op)->radius == 1;
+    if (is_usual && vp_lbp_of(op)->method == VP_LBP_UNIFORM)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, VP_LBP_UNIFORM))
-    else if (is_usual && op->params.method != VP_LBP_VAR)
-        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, op->params.method))
-    else if (op->sums.type == VASTPIX_I32)
+    else if (is_usual && vp_lbp_of(op)->method != VP_LBP_VAR)
+        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, vp_lbp_of(op)->method))
+    else if (vp_lbp_of(op)->sum_type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) any_circle(block, I32, TYPE))
     else
         WITH_CONSTANT_TYPE(op->input.type, any_circle(block, F64, TYPE))
 }
+
+static double circle_nanoseconds(const vp_op *op) {
+    return 0.03 * vp_lbp_of(op)->points * (double)vp_type_size(vp_lbp_of(op)->sum_type);
+}
+
+CPU_KERNEL(lbp_circle) = {
+    .block = run_lbp_circle, .nanoseconds_per_byte = 0.5, .nanoseconds = circle_nanoseconds};

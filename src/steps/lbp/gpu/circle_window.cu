@@ -1,4 +1,4 @@
-/* lbp_circle with any radius. `table` holds its points. */
+/* lbp_circle with any radius. `constants` holds its points. */
 #include "circle.cuh"
 #include "window.cuh"
 

@@ -1,7 +1,7 @@
 /* The usual networks for f32 signals, compiled. The interpreter stores every gate's result, and stores are
  * what limits it; these keep most in registers. Narrower vectors gain too little for the time they take to
  * build. */
-#include "cpu/kernels/keys.h"
+#include "steps/median/cpu/middle.h"
 
 /* Works on one vector's width of a tile, and leaves the keys of each window's lower middle, upper
  * middle and largest sample in `results`. */

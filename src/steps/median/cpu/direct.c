@@ -1,5 +1,5 @@
 /* The smallest medians, straight from the rows. */
-#include "cpu/kernels/keys.h"
+#include "steps/median/cpu/middle.h"
 
 INLINE vec middle(lane_type kind, vec a, vec b, vec c) {
     return maximum(kind, minimum(kind, a, b), minimum(kind, maximum(kind, a, b), c));
@@ -21,7 +21,7 @@ INLINE vec load_key(lane_type type, const uint8_t *row, int64_t index, vec *nans
 INLINE void line_block(const vp_block *block, lane_type type, int64_t window) {
     const lane_type kind = key_kind(type);
     const int64_t step = block->task->op->input.channels;
-    const bool averages = block->task->op->params.even == VP_EVEN_MEAN;
+    const bool averages = vp_median_of(block->task->op)->even == VP_EVEN_MEAN;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, type, row.count) {
             vec nans = {0}, a = load_key(type, row.a, i - step, &nans), b = load_key(type, row.a, i, &nans),
@@ -123,7 +123,7 @@ INLINE void square_block(const vp_block *block, lane_type type, int64_t step) {
     }
 }
 
-void KERNEL(median)(const vp_block *block) {
+void KERNEL(median_direct)(const vp_block *block) {
     const vp_op *op = block->task->op;
     if (op->params.size.height == 3 && op->input.channels == 1)
         WITH_CONSTANT_TYPE(op->input.type, square_block(block, TYPE, 1))

@@ -1,6 +1,5 @@
 /* Medians by tiled selection networks, which are interpreted. */
-#include "cpu/kernels/keys.h"
-#include "steps/median/choice.h"
+#include "steps/median/cpu/middle.h"
 
 INLINE void interpret(const vp_program *program, lane_type kind, uint8_t *slots) {
     for (const vp_exchange *next = program->exchanges, *end = next + program->exchange_count; next < end;

@@ -1,5 +1,5 @@
 #include "steps/median/cpu/ranks.h"
-#include "cpu/kernels/keys.h"
+#include "steps/median/cpu/middle.h"
 
 enum { MAX_DIGIT_BITS = 11, MAX_PASSES = 3, FEW = 24 };
 

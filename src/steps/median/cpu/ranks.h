@@ -2,8 +2,7 @@
 #ifndef VP_RANKS_H
 #define VP_RANKS_H
 
-#include "cpu/kernels/vector.h"
-#include "steps/median/median.h"
+#include "steps/median/cpu/methods.h"
 
 /* The low half of an entry is a sample's position in the piece. */
 typedef struct {
@@ -56,8 +55,8 @@ typedef struct {
 } wanted;
 
 INLINE wanted what_is_wanted(const vp_op *op, int64_t count, int64_t nans) {
-    return (wanted){vp_wanted_rank(op, count), !count || (nans && op->params.nan == VP_NAN_PROPAGATE),
-                    op->params.even == VP_EVEN_MEAN && count % 2 == 0};
+    return (wanted){vp_wanted_rank(op, count), !count || (nans && vp_median_of(op)->nan == VP_NAN_PROPAGATE),
+                    vp_median_of(op)->even == VP_EVEN_MEAN && count % 2 == 0};
 }
 
 INLINE void store_sample(const vp_rank_run *run, uint8_t *out, uint64_t entry) {

@@ -1,5 +1,5 @@
 /* The 5x5 and 7x7 medians, straight from the rows, by networks that the build generates. */
-#include "cpu/kernels/keys.h"
+#include "steps/median/cpu/middle.h"
 
 /* Thousands of calls that each still had to choose their type would take long to compile. */
 #define FUNCTIONS_FOR(type) \

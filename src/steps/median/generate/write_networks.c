@@ -1,5 +1,6 @@
 /* Run by the build: writes the selection networks that the CPU's kernels compile. Its arguments are the files
  * for those of signals, and for those of squares. */
+#include "base/sample.h"
 #include "steps/median/program.h"
 
 #include <stdio.h>
@@ -27,8 +28,12 @@ static bool write_square_networks(vp_string *text) {
     bool written = true;
     for (int side = 5; side <= 7; side += 2) {
         for (int type = 0; type < VP_TYPE_COUNT; type++) {
-            vp_network_spec spec = {
-                side, side, 1, VP_SQUARE_TILE_ROWS, side * side / 2, false, vp_is_float(type)};
+            vp_network_spec spec = {.window_width = side,
+                                    .window_height = side,
+                                    .tile_width = 1,
+                                    .tile_height = VP_SQUARE_TILE_ROWS,
+                                    .rank = side * side / 2,
+                                    .with_largest = vp_is_float(type)};
             vp_append(text,
                       "#define TYPE %s\nstatic void square_%d_%d(const uint8_t *corner, int64_t stride, "
                       "int64_t step, "

@@ -1,7 +1,8 @@
-/* A generated selection network, run once for each channel of the cell. "network.inc" is what
+/* A generated selection network, run once for each channel of the cell. "program.inc" is what
  * vp_write_network makes.
  * AVERAGES: the result is the mean of the two middles. Paired lanes hold the two halves of the cell. */
 #include "lanes.cuh"
+#include "middle.cuh"
 
 constexpr int HALF = CELL_SAMPLES / 2;
 
@@ -31,7 +32,7 @@ template <class T> DEVICE void finish(TileOut &out, int row, int x, T low, T hig
 #define OUTPUT(x, y, low, high, largest) finish(out, y, (x)*STEP + channel, low, high, largest)
 
 template <int channel> DEVICE void run_network(const TileA &a, TileOut &out) {
-#include "network.inc"
+#include "program.inc"
     if constexpr (channel + 1 < STEP)
         run_network<channel + 1>(a, out);
 }

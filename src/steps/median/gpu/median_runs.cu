@@ -1,6 +1,6 @@
 /* Middle windows along a row, with keys of up to 32 bits. A thread has RUN outputs. The core that their
  * windows share is RUNS sorted runs, all but the last of them shared with other threads. Only RUN of the
- * core's ranks can be a result; the thread picks those from the runs, and "network.inc" does the rest as for
+ * core's ranks can be a result; the thread picks those from the runs, and "program.inc" does the rest as for
  * a window of 2 * RUN - 1.
  *
  * It takes only full windows. AVERAGES: each result is a mean, so the core has one rank more. */
@@ -156,7 +156,7 @@ KERNEL {
     for (int run = 0; run < RUNS; run++)
         nans |= is_nan(core.at(run, (run == RUNS - 1 ? last_length : RUN) - 1)) ? ~0U : 0;
     Lane picked[RUN];
-    const Lane next = pick_ranks(core, args.rank - (RUN - 1) - AVERAGES, picked);
+    const Lane next = pick_ranks(core, full_rank(args) - (RUN - 1) - AVERAGES, picked);
 #pragma unroll
     for (int i = 0; i < RUN + AVERAGES; i++)
         line[RUN - 1 + i] = i < RUN ? +picked[i % RUN] : +next;
@@ -164,7 +164,7 @@ KERNEL {
         const A value = AVERAGES ? middle_mean(sample_of(low), sample_of(high)) : sample_of(high);
         own[x] = is_real<A> ? __float_as_int(nans >> x & 1 ? quiet_nan<f32>() : (f32)value) : (i32)value;
     };
-#include "network.inc"
+#include "program.inc"
     __syncthreads();
 #pragma unroll 4
     for (int dx = thread; dx < tile.width; dx += THREADS) {

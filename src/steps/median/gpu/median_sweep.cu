@@ -299,7 +299,7 @@ DEVICE Outputs start_outputs(const Region &region, const Tile &tile, const Surve
     const vp_kernel_args &args = region.args;
     Outputs outputs = {};
     u32 with_nan = 0;
-    if (all.has_nan && !args.omits_nan) {
+    if (all.has_nan && !omits_nan(args)) {
         count_in_windows(region, 0, 0, true, shared);
 #pragma unroll 1
         for (int i = 0; i < OWN; i++)

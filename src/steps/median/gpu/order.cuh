@@ -4,11 +4,21 @@
  * A_TYPE. AVERAGES: an even count gives the mean of the middle two. numbers[0] is the percentile. */
 #pragma once
 
-#include "prelude.cuh"
+#include "middle.cuh"
 
 using A = SampleType<A_TYPE>;
 using K = Choose<same<A, f64>, u64, u32>; /* unsigned, and in the order of the samples */
 constexpr int KEY_BITS = 8 * bytes_of<A>, WARPS = THREADS / 32;
+
+/* The own arguments: the wanted rank in a full window, and nan=omit. */
+DEVICE int full_rank(const vp_kernel_args &args) {
+    return args.own.i32[0];
+}
+
+DEVICE bool omits_nan(const vp_kernel_args &args) {
+    return args.own.i32[1];
+}
+
 constexpr K LAST_KEY = ~(K)0 >> (8 * bytes_of<K> - KEY_BITS);
 constexpr K KEY_BIAS = same<A, u8> || same<A, u16> ? 0 : LAST_KEY / 2 + 1;
 
@@ -207,7 +217,7 @@ DEVICE Region region_of(const vp_kernel_args &args, const Tile &tile) {
 /* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. As vp_wanted_rank. */
 DEVICE int wanted_rank(const vp_kernel_args &args, int count) {
     if (count == args.window_width * args.window_height)
-        return args.rank;
+        return full_rank(args);
     return smaller(count - 1, (int)(count * args.numbers[0] / 100));
 }
 
@@ -216,7 +226,7 @@ DEVICE bool averages(int count) {
 }
 
 DEVICE bool gives_nan(const vp_kernel_args &args, int count, bool has_nan) {
-    return is_real<A> && (!count || (has_nan && !args.omits_nan));
+    return is_real<A> && (!count || (has_nan && !omits_nan(args)));
 }
 
 DEVICE A *output_at(const vp_kernel_args &args, const Tile &tile, int dx, int dy) {

@@ -6,6 +6,11 @@
 #include "cpu/kernels/keys.h"
 #include "cpu/kernels/strips.h"
 
+#include <math.h>
+
+/* Up to this height, looking at each sample of a column is quicker. */
+enum { MAX_DIRECT_COLUMN = 9 };
+
 enum { RADIX = 5, SHORT_RUN_BYTES = 1024 };
 
 /* Floats become keys, negated for the least, so that a NaN wins either way. */
@@ -95,7 +100,7 @@ INLINE void best_of_rows(order by, const uint8_t *top, int64_t stride, int64_t r
         prefetch(column, rows * stride + (rows > 1 ? PREFETCH_SKEW : 0));
         vec best = load_key(by, column);
         UNROLLED
-        for (int64_t y = 1; y < VP_MAX_DIRECT_COLUMN; y++)
+        for (int64_t y = 1; y < MAX_DIRECT_COLUMN; y++)
             if (y < rows)
                 best = better(by, best, load_key(by, column + y * stride));
         store(keys + i * size_of(by.type), best);
@@ -147,15 +152,15 @@ INLINE void extreme_rows(order by, const vp_block *block) {
     const vp_rect window = vp_window_rect(op);
     const int64_t size = size_of(by.type), step = op->input.channels;
     /* In short runs, reading and writing overlap; but each computes its halo again. */
-    const int64_t wanted = op->params.shape == VP_RECT && window.height > 1
+    const int64_t wanted = vp_morphology_of(op)->shape == VP_RECT && window.height > 1
                                ? vp_max(SHORT_RUN_BYTES / size, 64 * window.width * step)
                                : VP_HUGE;
-    const int64_t run = vp_max(vp_min(wanted, VP_STRIP_BYTES / size), window.width * step);
+    const int64_t run = vp_max(vp_min(wanted, STRIP_BYTES / size), window.width * step);
     FOR_EACH_ROW(row, block) {
         for (int64_t next = 0; next < row.count; next += run) {
             int64_t x = next, count = widen_last(&x, run, row.count);
             const uint8_t *a = row.a + (x + window.x * step) * size;
-            if (op->params.shape == VP_RECT)
+            if (vp_morphology_of(op)->shape == VP_RECT)
                 rectangle(by, &row, a + window.y * row.a_stride, row.out + x * size, count);
             else
                 chords(by, &row, a, row.out + x * size, count);
@@ -165,7 +170,7 @@ INLINE void extreme_rows(order by, const vp_block *block) {
 
 #define IN_THE_OPS_ORDER(op, function, ...) \
     WITH_CONSTANT_TYPE((op)->input.type, { \
-        bool greatest = (op)->step->id == VP_STEP_dilate; \
+        bool greatest = (op)->step == &vp_step_dilate; \
         if (is_real(TYPE)) \
             function((order){TYPE, greatest}, __VA_ARGS__); \
         else if (greatest) \
@@ -178,10 +183,30 @@ static void columns(const vp_block *block, const strip *part) {
     IN_THE_OPS_ORDER(block->task->op, column_strip, block, part)
 }
 
-void KERNEL(extreme)(const vp_block *block) {
+static void run_extreme(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->params.size.width == 1 && op->params.size.height > VP_MAX_DIRECT_COLUMN)
+    if (op->params.size.width == 1 && op->params.size.height > MAX_DIRECT_COLUMN)
         for_each_strip(block, vp_type_size(op->input.type), columns);
     else
         IN_THE_OPS_ORDER(op, extreme_rows, block)
 }
+
+static int64_t spare_bytes(const vp_op *op) {
+    return strip_spare_bytes(op, vp_type_size(op->input.type));
+}
+
+static double window_nanoseconds(const vp_op *op) {
+    const bool is_rect = vp_morphology_of(op)->shape == VP_RECT;
+    return (is_rect ? 0.01 * log2((double)vp_window_area(op)) : 0.04 * (double)op->halo_x) *
+           (double)vp_type_size(op->input.type);
+}
+
+static bool joins(const vp_op *whole) {
+    return whole->params.size.height <= MAX_DIRECT_COLUMN;
+}
+
+CPU_KERNEL(extreme) = {.block = run_extreme,
+                       .scratch_bytes = spare_bytes,
+                       .nanoseconds_per_byte = 0.15,
+                       .nanoseconds = window_nanoseconds,
+                       .joins = joins};

@@ -1,7 +1,15 @@
+#include "steps/pointwise/pointwise.h"
+
+#include "cpu/blocks.h"
 #include "cpu/kernels/vector.h"
 
+static bool run_fill(const vp_task *task) {
+    vp_fill_view(task->out, vp_fill_of(task->op)->value);
+    return true;
+}
+
 INLINE void cast_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, bool scaled) {
-    const vp_params *params = &block->task->op->params;
+    const vp_cast_params *params = vp_cast_of(block->task->op);
     const vec scale = splat(F64, params->scale), offset = splat(F64, params->offset);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
@@ -20,32 +28,14 @@ INLINE lane_type common_kind(lane_type a, lane_type b) {
 
 INLINE void cast_from(const vp_block *block, lane_type from) {
     const vp_op *op = block->task->op;
-    if (op->params.scale != 1 || op->params.offset != 0)
+    if (vp_cast_of(op)->scale != 1 || vp_cast_of(op)->offset != 0)
         WITH_CONSTANT_TYPE(op->output.type, cast_block(block, F64, from, TYPE, true))
     else
         WITH_CONSTANT_TYPE(op->output.type, cast_block(block, common_kind(from, TYPE), from, TYPE, false))
 }
 
-void KERNEL(cast)(const vp_block *block) {
+static void run_cast(const vp_block *block) {
     WITH_CONSTANT_TYPE(block->task->op->input.type, cast_from(block, TYPE))
-}
-
-INLINE void normalize_block(const vp_block *block, lane_type from, lane_type to) {
-    const vp_stretch stretch = vp_make_stretch(block->task->op, *block->task->range);
-    FOR_EACH_ROW(row, block) {
-        FOR_EACH_VECTOR(i, F64, row.count) {
-            vec place = measure(stretch.ruler, load_as(F64, from, row.a, i));
-            store_as(F64, to, row.out, i, (vec)((vf64)place + stretch.least));
-        }
-    }
-}
-
-void KERNEL(normalize)(const vp_block *block) {
-    const vp_op *op = block->task->op;
-    if (op->output.type == VASTPIX_U8)
-        WITH_CONSTANT_TYPE(op->input.type, normalize_block(block, TYPE, U8))
-    else
-        WITH_CONSTANT_TYPE(op->input.type, normalize_block(block, TYPE, op->output.type))
 }
 
 INLINE vec weigh_bytes(vec pixels) {
@@ -95,7 +85,7 @@ INLINE void gray_block(const vp_block *block, lane_type type, int64_t channels) 
     }
 }
 
-void KERNEL(gray)(const vp_block *block) {
+static void run_gray(const vp_block *block) {
     const vastpix_shape *input = &block->task->op->input;
     if (input->channels == 3)
         WITH_CONSTANT_TYPE(input->type, gray_block(block, TYPE, 3))
@@ -107,7 +97,7 @@ INLINE void subtract_block(const vp_block *block, lane_type kind, lane_type a_ty
                            lane_type out_type) {
     const vp_op *op = block->task->op;
     const vec number = splat(kind, op->other_number);
-    const bool distance = op->params.mode == VP_ABS;
+    const bool distance = vp_subtract_of(op)->mode == VP_ABS;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
             vec a = load_as(kind, a_type, row.a, i), b = row.b ? load_as(kind, b_type, row.b, i) : number, v;
@@ -120,7 +110,7 @@ INLINE void subtract_block(const vp_block *block, lane_type kind, lane_type a_ty
     }
 }
 
-void KERNEL(subtract)(const vp_block *block) {
+static void run_subtract(const vp_block *block) {
     const vp_op *op = block->task->op;
     lane_type a = op->input.type, b = op->other_type, out = op->output.type;
     if (a == U8 && b == U8 && out == U8)
@@ -137,21 +127,7 @@ void KERNEL(subtract)(const vp_block *block) {
         subtract_block(block, F64, a, b, out);
 }
 
-INLINE void threshold_block(const vp_block *block, lane_type type) {
-    const lane_type kind = type == U8 || type == I16 || is_real(type) ? type : I32;
-    const vec level = block->b ? (vec){0} : splat(kind, block->task->level), set = splat(kind, 255);
-    const bool invert = block->task->op->params.invert;
-    FOR_EACH_ROW(row, block) {
-        FOR_EACH_VECTOR(i, kind, row.count) {
-            prefetch(row.a, i * size_of(type) + PREFETCH_BYTES);
-            prefetch(row.out, i + PREFETCH_BYTES);
-            vec a = load_as(kind, type, row.a, i), limit = row.b ? load_as(kind, type, row.b, i) : level;
-            store_as(kind, U8, row.out, i,
-                     (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);
-        }
-    }
-}
-
-void KERNEL(threshold)(const vp_block *block) {
-    WITH_CONSTANT_TYPE(block->task->op->input.type, threshold_block(block, TYPE))
-}
+CPU_KERNEL(fill) = {.run = run_fill, .nanoseconds_per_byte = 0.05};
+CPU_KERNEL(cast) = {.block = run_cast, .nanoseconds_per_byte = 0.3};
+CPU_KERNEL(gray) = {.block = run_gray, .nanoseconds_per_byte = 0.4};
+CPU_KERNEL(subtract) = {.block = run_subtract, .nanoseconds_per_byte = 0.12};

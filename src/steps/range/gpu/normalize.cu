@@ -1,8 +1,14 @@
-/* The numbers are a ruler, and what is added to its measure. */
+/* `constants` is the address of the input's range. */
 #include "cell.cuh"
 
+#include "ruler.h"
+
 COMPUTE {
+    const u64 keys[2] = {load<u64>(args.constants), load<u64>(args.constants + 8)};
+    const vp_range normal = {is_real<Out> ? 0.0 : least<Out>, is_real<Out> ? 1.0 : greatest<Out>};
+    const vp_stretch stretch = vp_make_stretch(vp_range_of(keys), normal);
     FOR_EACH_OUTPUT(row, sample, 1) {
-        out.set(row, sample, stored<Out>(measure(args, to_f64(a.at(row, sample))) + args.numbers[4]));
+        out.set(row, sample,
+                stored<Out>(vp_measure(&stretch.ruler, to_f64(a.at(row, sample))) + stretch.least));
     }
 }

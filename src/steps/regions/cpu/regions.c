@@ -1,5 +1,7 @@
 /* The regions of a tile, by flooding its bitmap a word at a time. Every visit to a word takes at least one
  * sample out of `open`, so the time is linear. */
+#include "steps/regions/regions.h"
+
 #include "steps/regions/cpu/marks.h"
 
 /* The bitmaps have an empty word on every side. */
@@ -117,10 +119,10 @@ static void flood_from_found(bitmaps *map) {
     memset(reached + first, 0, count * sizeof *reached);
 }
 
-/* False for a place of the rim that lies beyond the tile. */
-static bool locate(const bitmaps *map, vp_rim rim, int64_t place, int64_t *x, int64_t *y) {
-    bool in_row = place < 2 * rim.across;
-    int64_t length = in_row ? rim.across : rim.down, along = in_row ? place : place - 2 * rim.across;
+/* False for a place of the faces that lies beyond the tile. */
+static bool locate(const bitmaps *map, vp_faces faces, int64_t place, int64_t *x, int64_t *y) {
+    bool in_row = place < 2 * faces.across;
+    int64_t length = in_row ? faces.across : faces.down, along = in_row ? place : place - 2 * faces.across;
     bool is_second = along >= length;
     along -= is_second ? length : 0;
     *x = in_row ? along : is_second ? map->width - 1 : 0;
@@ -128,53 +130,54 @@ static bool locate(const bitmaps *map, vp_rim rim, int64_t place, int64_t *x, in
     return *x < map->width && *y < map->height;
 }
 
-/* Links every sample of the rim that the last flood found to `place`. */
-static void link_found(bitmaps *map, vp_rim rim, int32_t *links, int32_t place) {
+/* Links every sample of the faces that the last flood found to `place`. */
+static void link_found(bitmaps *map, vp_faces faces, int32_t *links, int32_t place) {
     for (int64_t i = 0; i < map->touched_count; i++) {
         int64_t word = map->touched[i], y = (uint32_t)word / (uint32_t)map->pitch - 1;
         int64_t left = (word - word_at(map, 0, y)) * WORD;
         uint64_t bits = map->found[word];
         map->found[word] = 0;
         for (int side = 0; side < 2; side++) {
-            for (uint64_t rest = rim.across && y == side * (map->height - 1) ? bits : 0; rest;
+            for (uint64_t rest = faces.across && y == side * (map->height - 1) ? bits : 0; rest;
                  rest &= rest - 1)
-                links[side * rim.across + left + __builtin_ctzll(rest)] = place;
+                links[side * faces.across + left + __builtin_ctzll(rest)] = place;
             int64_t x = side * (map->width - 1);
-            if (rim.down && x / WORD * WORD == left && bits & bit_at(x))
-                links[2 * rim.across + side * rim.down + y] = place;
+            if (faces.down && x / WORD * WORD == left && bits & bit_at(x))
+                links[2 * faces.across + side * faces.down + y] = place;
         }
     }
 }
 
 /* Hysteresis has flooded from its strong samples, so whatever is still open weighs nothing. */
-static void survey(bitmaps *map, vp_rim rim, int32_t *links, bool is_hysteresis) {
+static void summarise(bitmaps *map, vp_faces faces, int32_t *links, bool is_hysteresis) {
     int64_t x, y;
-    for (int64_t place = 0; place < vp_rim_length(rim); place++)
-        links[place] = locate(map, rim, place, &x, &y) && map->region[word_at(map, x, y)] & bit_at(x)
+    for (int64_t place = 0; place < vp_face_samples(faces); place++)
+        links[place] = locate(map, faces, place, &x, &y) && map->region[word_at(map, x, y)] & bit_at(x)
                            ? ~1
                            : VP_NO_REGION;
-    for (int64_t place = 0; place < vp_rim_length(rim); place++) {
-        if (!locate(map, rim, place, &x, &y) || !(map->open[word_at(map, x, y)] & bit_at(x)))
+    for (int64_t place = 0; place < vp_face_samples(faces); place++) {
+        if (!locate(map, faces, place, &x, &y) || !(map->open[word_at(map, x, y)] & bit_at(x)))
             continue;
         int64_t samples = follow(map, word_at(map, x, y), bit_at(x));
-        link_found(map, rim, links, (int32_t)place);
+        link_found(map, faces, links, (int32_t)place);
         links[place] = (int32_t) ~(is_hysteresis ? 0 : samples);
     }
 }
 
 /* Leaves in `region` only what is kept. */
-static void judge(bitmaps *map, vp_rim rim, const int32_t *links, const vp_op *op) {
-    for (int64_t place = 0, x, y; place < vp_rim_length(rim); place++)
-        if (links[place] && locate(map, rim, place, &x, &y))
+static void judge(bitmaps *map, vp_faces faces, const int32_t *links, const vp_op *op) {
+    for (int64_t place = 0, x, y; place < vp_face_samples(faces); place++)
+        if (links[place] && locate(map, faces, place, &x, &y))
             flood_from(map, word_at(map, x, y), bit_at(x));
     for (int64_t word = map->pitch; word < (map->height + 1) * map->pitch; word++) {
-        if (op->step->id == VP_STEP_hysteresis) {
+        if (op->step == &vp_step_hysteresis) {
             map->region[word] &= ~map->open[word];
             continue;
         }
         while (map->open[word]) {
-            uint64_t dropped =
-                follow(map, word, map->open[word] & -map->open[word]) < op->params.min ? UINT64_MAX : 0;
+            uint64_t dropped = follow(map, word, map->open[word] & -map->open[word]) < vp_regions_of(op)->min
+                                   ? UINT64_MAX
+                                   : 0;
             for (const int32_t *touched = map->touched; touched < map->touched + map->touched_count;
                  touched++) {
                 map->region[*touched] &= ~(map->found[*touched] & dropped);
@@ -184,43 +187,56 @@ static void judge(bitmaps *map, vp_rim rim, const int32_t *links, const vp_op *o
     }
 }
 
-static void label_channel(const vp_labelling *labelling, bitmaps *map, int64_t channel) {
-    const vp_task *task = &labelling->task;
-    const bool is_hysteresis = task->op->step->id == VP_STEP_hysteresis;
-    const int64_t words = map->pitch * (map->height + 2), offset = channel * task->a.channel_stride;
+static void label_channel(const vp_task *task, bitmaps *map, int64_t channel) {
+    const bool is_hysteresis = task->op->step == &vp_step_hysteresis;
+    const int64_t words = map->pitch * (map->height + 2), offset = channel * task->in[0].channel_stride;
     memset(map->region, 0, 4 * words * sizeof(uint64_t));
     for (int64_t y = 0; y < map->height; y++)
-        WITH_CONSTANT_TYPE(task->a.type,
-                           mark_row(TYPE, task->a.data + y * task->a.row_stride + offset,
-                                    task->a.pixel_stride, map->width, &map->region[word_at(map, 0, y)],
+        WITH_CONSTANT_TYPE(task->in[0].type,
+                           mark_row(TYPE, task->in[0].data + y * task->in[0].row_stride + offset,
+                                    task->in[0].pixel_stride, map->width, &map->region[word_at(map, 0, y)],
                                     is_hysteresis ? &map->found[word_at(map, 0, y)] : NULL))
     memcpy(map->open, map->region, words * sizeof(uint64_t));
     if (is_hysteresis)
         flood_from_found(map);
-    int32_t *links = labelling->links + channel * vp_rim_length(labelling->rim);
-    if (labelling->surveys) {
-        survey(map, labelling->rim, links, is_hysteresis);
+    int32_t *links = task->summary + channel * vp_face_samples(task->faces);
+    if (task->summarises) {
+        summarise(map, task->faces, links, is_hysteresis);
         return;
     }
-    judge(map, labelling->rim, links, task->op);
+    judge(map, task->faces, links, task->op);
     for (int64_t y = 0; y < map->height; y++)
-        WITH_CONSTANT_TYPE(task->a.type, write_marked(TYPE, task->a.data + y * task->a.row_stride + offset,
-                                                      task->out.data + y * task->out.row_stride + offset,
-                                                      task->a.pixel_stride, map->width,
-                                                      &map->region[word_at(map, 0, y)], is_hysteresis))
+        WITH_CONSTANT_TYPE(task->in[0].type,
+                           write_marked(TYPE, task->in[0].data + y * task->in[0].row_stride + offset,
+                                        task->out->data + y * task->out->row_stride + offset,
+                                        task->in[0].pixel_stride, map->width,
+                                        &map->region[word_at(map, 0, y)], is_hysteresis))
 }
 
-void KERNEL(label)(const vp_labelling *labelling) {
-    const vp_view *a = &labelling->task.a;
+static bool run_regions(const vp_task *task) {
+    const vp_view *a = &task->in[0];
     bitmaps map = {
         .width = a->rect.width, .height = a->rect.height, .pitch = vp_ceil_div(a->rect.width, WORD) + 2};
     const int64_t words = map.pitch * (map.height + 2);
-    map.region = (uint64_t *)labelling->task.scratch;
+    map.region = (uint64_t *)task->scratch;
     map.open = map.region + words;
     map.pending = map.open + words;
     map.found = map.pending + words;
     map.stack = (int32_t *)(map.found + words);
     map.touched = map.stack + words;
     for (int channel = 0; channel < a->channels; channel++)
-        label_channel(labelling, &map, channel);
+        label_channel(task, &map, channel);
+    return true;
 }
+
+/* Four bitmaps, and two lists of words. */
+static int64_t bitmap_bytes(const vp_op *op, const vp_extent *tile) {
+    (void)op;
+    const int64_t words = vp_mul(vp_ceil_div(tile->length[VP_X], WORD) + 2, tile->length[VP_Y] + 2);
+    return vp_add(vp_mul(words, 4 * sizeof(uint64_t) + 2 * sizeof(int32_t)), VP_MAX_VECTOR);
+}
+
+CPU_KERNEL(regions) = {.run = run_regions,
+                       .seam_scratch_bytes = bitmap_bytes,
+                       .nanoseconds_per_byte = 1,
+                       .works_in_place = true};

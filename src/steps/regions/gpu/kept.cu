@@ -1,9 +1,10 @@
 /* Writes what regions.cu has kept: the sample, or without an input 255. `b` gives the tile's place. */
 #include "cell.cuh"
+#include "region_args.h"
 
 /* The marks from a sample onward. Those beyond the tile are arbitrary. */
 template <bool rim> DEVICE u32 marks_from(const vp_kernel_args &args, i64 x, i64 y) {
-    const vp_region_args &regions = args.own.regions;
+    const vp_region_args &regions = own_args<vp_region_args>(args);
     const int first = (int)(x - args.b.x0), last_word = (int)regions.words_across - 1;
     const u64 row =
         regions.marks + 4ULL * regions.words_across * ((rim ? smaller(y, args.b.y1 - 1) : y) - args.b.y0);

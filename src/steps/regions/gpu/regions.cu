@@ -2,14 +2,15 @@
  *
  * `marks` is three bitmaps: the samples that are kept; those that are open, which is undecided; and those
  * whose runs have numbers. `nodes` has a parent and a weight for each open run; node 0 stands for all that is
- * kept. A_TYPE. HYSTERESIS: only the strong samples weigh. PHASE is one of the following. */
+ * kept. A_TYPE. HYSTERESIS: only the strong samples weigh. PART is one of the following. */
 #include "prelude.cuh"
+#include "region_args.h"
 
 enum {
     IN_PATCHES,     /* a block labels a patch in shared memory, and decides all that it can */
     ACROSS_PATCHES, /* open runs are united with their neighbours in other patches */
     WEIGH,          /* the roots get the weights of their trees */
-    WRITE_LINKS,    /* these two are vp_labelling's exchange with other tiles */
+    WRITE_LINKS,    /* the tile's summary, and the answer to it */
     READ_LINKS,
     JUDGE /* the open runs that are heavy enough are marked as kept */
 };
@@ -233,7 +234,7 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
                          run_at(others, other_bit) * THREADS + own + dy * wide + dx);
         });
     __syncthreads();
-    const bool has_rows = height > 1 || regions.rim_across;
+    const bool has_rows = height > 1 || regions.faces_across;
     const u32 last_bit = left + x + 1 == regions.words_across ? 1U << (u32)(args.a.x1 - args.a.x0 - 1) % 32
                          : x + 1 == wide                      ? TOP_BIT
                                                               : 0;
@@ -319,33 +320,33 @@ DEVICE i32 link_to(const Tile &tile, u32 root, u32 place) {
 DEVICE void exchange_link(const vp_kernel_args &args, const Tile &tile, u32 place) {
     const vp_region_args &regions = tile.regions;
     const u32 width = (u32)(args.a.x1 - args.a.x0), height = (u32)(args.a.y1 - args.a.y0);
-    const bool in_row = place < 2 * regions.rim_across;
-    const u32 length = in_row ? regions.rim_across : regions.rim_down,
-              index = in_row ? place : place - 2 * regions.rim_across;
+    const bool in_row = place < 2 * regions.faces_across;
+    const u32 length = in_row ? regions.faces_across : regions.faces_down,
+              index = in_row ? place : place - 2 * regions.faces_across;
     const u32 x = in_row ? index % length : index / length * (width - 1),
               y = in_row ? index / length * (height - 1) : index % length;
     const u32 word = y * regions.words_across + x / 32, bit = 1U << x % 32;
     const bool in_region = x < width && y < height && tile.region(word) & bit;
     const u32 root = in_region ? tile.forest().find(tile.node_at(word, bit)) : KEPT;
     i32 &link = reinterpret_cast<i32 *>(regions.links)[place];
-    if constexpr (PHASE == WRITE_LINKS)
+    if constexpr (PART == WRITE_LINKS)
         link = in_region ? link_to(tile, root, place) : least<i32>;
     else if (link)
         *tile.weight(root) = regions.enough;
 }
 
 KERNEL {
-    const Tile tile = {args.own.regions};
+    const Tile tile = {own_args<vp_region_args>(args)};
     [[maybe_unused]] const u32 item = blockIdx.x * THREADS + threadIdx.x;
-    if constexpr (PHASE == IN_PATCHES) {
+    if constexpr (PART == IN_PATCHES) {
         label_patch(args, tile);
-    } else if constexpr (PHASE == WRITE_LINKS || PHASE == READ_LINKS) {
-        if (item < 2 * (tile.regions.rim_across + tile.regions.rim_down))
+    } else if constexpr (PART == WRITE_LINKS || PART == READ_LINKS) {
+        if (item < 2 * (tile.regions.faces_across + tile.regions.faces_down))
             exchange_link(args, tile, item);
     } else if (item < tile.regions.words) {
-        if constexpr (PHASE == ACROSS_PATCHES)
+        if constexpr (PART == ACROSS_PATCHES)
             unite_patches(tile, item);
-        else if constexpr (PHASE == WEIGH)
+        else if constexpr (PART == WEIGH)
             weigh(tile, item);
         else
             judge(tile, item);

@@ -1,9 +1,9 @@
-/* Ranges, and the histograms of Otsu's method. */
-#include "cpu/kernels/vector.h"
+/* The counts of Otsu's method. */
+#include "cpu/kernels/channels.h"
+#include "steps/threshold/cpu/bytes.h"
+#include "steps/threshold/otsu.h"
 
-#include <math.h>
-
-enum { RUN = 256, BYTE_TABLES = 12, BYTE_GROUP = 4 * BYTE_TABLES, LEAST_FOR_PAIRS = 100000 };
+enum { BYTE_TABLES = 12, BYTE_GROUP = 4 * BYTE_TABLES, LEAST_FOR_PAIRS = 100000 };
 
 /* Neighbouring samples are often equal, so they go to different tables and do not wait for each other.
  * The channels must divide BYTE_TABLES; each has 256 of the counts. */
@@ -89,45 +89,17 @@ void KERNEL(count_bytes)(const vp_view *view, uint64_t counts[256]) {
     (VECTOR_BYTES == 64 && area >= LEAST_FOR_PAIRS ? count_pairs : count_singly)(&rows, counts);
 }
 
-static void count_interleaved_bytes(const vp_tally *tally) {
-    const vp_view view = tally->samples;
-    const int64_t channels = tally->channel_count;
-    uint64_t *table = tally->table;
+static void count_interleaved_bytes(vp_view view, uint64_t *counts) {
     for (int64_t y = 0; y < view.rect.height; y++) {
-        const uint8_t *pixel = view.data + y * view.row_stride + tally->first_channel;
+        const uint8_t *pixel = view.data + y * view.row_stride;
         for (int64_t x = 0; x < view.rect.width; x++, pixel += view.pixel_stride)
-            for (int64_t c = 0; c < channels; c++)
-                table[c * VP_OTSU_BINS + pixel[c]]++;
+            for (int64_t c = 0; c < view.channels; c++)
+                counts[c * VP_OTSU_BINS + pixel[c]]++;
     }
 }
 
 INLINE vec is_finite(lane_type type, vec v) {
     return is_real(type) ? greater(F64, splat(F64, __builtin_inf()), absolute(F64, v)) : ~(vec){0};
-}
-
-/* `count` is at least a vector. */
-INLINE void extend_range(lane_type type, const uint8_t *samples, int64_t count, uint64_t keys[2]) {
-    const vec top = splat(type, is_real(type) ? __builtin_inf() : greatest(type));
-    const vec bottom = splat(type, is_real(type) ? -__builtin_inf() : least(type));
-    vec low = top, high = bottom;
-    FOR_EACH_VECTOR(i, type, count) {
-        prefetch(samples, i * size_of(type) + PREFETCH_BYTES);
-        vec v = load_as(type, type, samples, i);
-        vec finite = is_real(type) ? greater(type, top, absolute(type, v)) : ~(vec){0};
-        low = minimum(type, low, pick(finite, v, top));
-        high = maximum(type, high, pick(finite, v, bottom));
-    }
-    uint8_t ends[2][VECTOR_BYTES];
-    store(ends[0], low);
-    store(ends[1], high);
-    double least_seen = __builtin_inf(), greatest_seen = -__builtin_inf();
-    for (int64_t at = 0; at < VECTOR_BYTES; at += size_of(type)) {
-        least_seen = fmin(least_seen, vp_load(type, &ends[0][at]));
-        greatest_seen = fmax(greatest_seen, vp_load(type, &ends[1][at]));
-    }
-    const uint64_t found[2] = {~vp_order_key(least_seen), vp_order_key(greatest_seen)};
-    for (int end = 0; end < 2 && least_seen <= greatest_seen; end++)
-        keys[end] = found[end] > keys[end] ? found[end] : keys[end];
 }
 
 /* `samples` can be read to the end of the last vector. */
@@ -143,7 +115,7 @@ INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count,
         }
         return;
     }
-    int32_t indexes[RUN];
+    int32_t indexes[GATHERED_SAMPLES];
     const double low = bins.low * bins.shrink, span = bins.high * bins.shrink - low;
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {
         vec v = load_as(F64, type, samples, i), bin = (vec)((vf64)v - bins.low);
@@ -158,40 +130,30 @@ INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count,
             counts[indexes[i]]++;
 }
 
-INLINE void tally_runs(const vp_tally *tally, lane_type type) {
-    vp_view view = tally->samples;
-    const int64_t size = size_of(type), unit = lanes_of(tally->bin_count ? F64 : type);
-    if (vp_is_contiguous(&view))
-        view.rect = (vp_rect){0, 0, view.rect.width * view.rect.height, 1};
-    /* A range needs no buffer for whole rows. */
-    const bool whole_rows = !tally->bin_count && view.channels == 1 && view.rect.width >= unit;
-    const int64_t length = whole_rows ? view.rect.width : RUN;
-    for (int64_t index = 0, runs = vp_piece_count(view.rect, length, 1); index < runs; index++) {
-        vp_rect run = vp_piece(view.rect, length, 1, index);
-        for (int64_t c = 0; c < tally->channel_count; c++) {
-            const uint8_t *samples = vp_at(&view, run.x, run.y) + (tally->first_channel + c) * size;
-            uint8_t gathered[RUN * 8];
-            if (!whole_rows && (view.channels > 1 || run.width % unit)) {
-                for (int64_t i = 0; i < vp_round_up(run.width, unit); i++)
-                    memcpy(gathered + i * size, samples + (i < run.width ? i : 0) * view.pixel_stride, size);
-                samples = gathered;
-            }
-            if (!tally->bin_count)
-                extend_range(type, samples, vp_max(run.width, unit), tally->table + 2 * c);
-            else if (type != U8)
-                count_samples(type, samples, run.width, tally->bins[tally->first_channel + c],
-                              tally->table + c * tally->bin_count);
-        }
+INLINE void count_runs(const vp_task *task, lane_type type) {
+    channel_walk walk;
+    const vp_bins first = vp_bins_in_row(task, 0);
+    for (start_walk(&walk, &task->in[0], GATHERED_SAMPLES); next_run(&walk, type);) {
+        const int channel = walk.run.channel;
+        count_samples(type, walk.run.samples, walk.run.count, channel ? vp_bins_in_row(task, channel) : first,
+                      (uint64_t *)(task->out->data + channel * task->out->row_stride));
     }
 }
 
-void KERNEL(tally)(const vp_tally *tally) {
-    if (tally->samples.type != VASTPIX_U8 || !tally->bin_count)
-        WITH_CONSTANT_TYPE(tally->samples.type, tally_runs(tally, TYPE))
-    else if (tally->samples.channels == 1)
-        KERNEL(count_bytes)(&tally->samples, tally->table);
-    else if (tally->channel_count == tally->samples.channels && BYTE_TABLES % tally->channel_count == 0)
-        count_singly(&tally->samples, tally->table);
+/* A row of 256 counts has no gap after it. */
+static bool run_counts(const vp_task *task) {
+    const vp_view *samples = &task->in[0];
+    uint64_t *counts = (uint64_t *)task->out->data;
+    if (samples->type != VASTPIX_U8)
+        WITH_CONSTANT_TYPE(samples->type, if (TYPE != U8) count_runs(task, TYPE))
+    else if (samples->pixel_stride == 1)
+        KERNEL(count_bytes)(samples, counts);
+    else if (vp_is_packed(samples) && BYTE_TABLES % samples->channels == 0)
+        count_singly(samples, counts);
     else
-        count_interleaved_bytes(tally);
+        count_interleaved_bytes(*samples, counts);
+    return true;
 }
+
+CPU_KERNEL(otsu_counts) = {.run = run_counts, .nanoseconds_per_byte = 0.3};
+CPU_KERNEL(otsu_level) = {.run = vp_find_otsu_levels};

@@ -1,5 +1,5 @@
-/* INVERT. LEVELS: 0 if numbers[0] is the level. Otherwise `table` holds one for each channel, and those of a
- * cell repeat after LEVELS samples. */
+/* INVERT. LEVELS: 0 if numbers[0] is the level. Otherwise `constants` holds one for each channel, and those
+ * of a cell repeat after LEVELS samples. */
 #include "cell.cuh"
 
 /* A byte is above the level exactly if adding 255 - level to it carries. */
@@ -11,9 +11,10 @@ DEVICE u32 four_bytes(u32 bytes, int level) {
 }
 
 COMPUTE {
-    if constexpr (same<A, u8> && !LEVELS) {
+    if constexpr (same<A, u8> && LEVELS <= 1) {
+        const int level = (int)(LEVELS ? load<f64>(args.constants) : args.numbers[0]);
         FOR_EACH_OUTPUT(row, sample, 4) {
-            out.set_word(row, sample, four_bytes(a.word(row, sample), (int)args.numbers[0]));
+            out.set_word(row, sample, four_bytes(a.word(row, sample), level));
         }
         return;
     }

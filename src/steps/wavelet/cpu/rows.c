@@ -1,4 +1,4 @@
-#include "cpu/kernels/vector.h"
+#include "steps/wavelet/cpu/rows.h"
 
 /* Both round down. Bytes stay bytes, which fills a vector with twice as many. */
 INLINE vec mean_of_two(lane_type kind, vec a, vec b) {
@@ -99,7 +99,7 @@ INLINE void forward(const vp_wavelet_row *row, lane_type type, bool magnitudes) 
 }
 
 void KERNEL(forward_wavelet)(const vp_wavelet_row *row) {
-    if (row->op->step->id == VP_STEP_wavelet_detail)
+    if (row->op->step == &vp_step_wavelet_detail)
         WITH_CONSTANT_TYPE(row->op->input.type, forward(row, TYPE, true))
     else
         WITH_CONSTANT_TYPE(row->op->input.type, forward(row, TYPE, false))

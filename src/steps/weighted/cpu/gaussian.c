@@ -1,7 +1,5 @@
 /* The Gaussian from bytes to bytes, along one line. Between its rows and its columns the samples are u16. */
-#include "steps/weighted/weighted.h"
-
-#include "cpu/kernels/vector.h"
+#include "steps/weighted/cpu/gaussian.h"
 
 /* In 16-bit lanes. The taps are symmetric, and add up to 256. The second pass needs 24
  * bits, so it keeps the sum of its samples' high bytes, and the whole sum modulo 2^16. */
@@ -62,7 +60,7 @@ INLINE void blur_bytes_finely(const vp_block *block, lane_type from, lane_type t
     const int32_t *taps = op->constants;
     const int64_t half = vp_window_area(op) / 2;
     const int64_t step = op->params.size.height > 1 ? block->a_stride : op->input.channels * size_of(from);
-    const int shift = op->sums.shift;
+    const int shift = vp_sums_of(op)->shift;
     FOR_EACH_ROW(row, block) {
         FOR_EACH_GROUP(i, I16, row.count) {
             const uint8_t *centre = row.a + i * size_of(from);
@@ -99,7 +97,7 @@ INLINE void blur_bytes_finely(const vp_block *block, lane_type from, lane_type t
 }
 
 INLINE void blur(const vp_block *block, lane_type from, lane_type to) {
-    if (block->task->op->sums.has_fine_taps)
+    if (vp_sums_of(block->task->op)->has_fine_taps)
         blur_bytes_finely(block, from, to);
     else
         blur_bytes(block, from, to);

@@ -1,7 +1,9 @@
 /* gaussian, box and convolve. The first two only get windows that are lines. */
-#include "steps/weighted/weighted.h"
-
 #include "cpu/kernels/strips.h"
+#include "steps/weighted/cpu/gaussian.h"
+
+/* Up to this length, adding each sample of a line is quicker than a running sum. */
+enum { MAX_DIRECT_SUM = 9 };
 
 enum { RUN = 512, RADIX = 4 };
 /* A quotient below 256 in f32 is still on the right side of every half. */
@@ -10,8 +12,8 @@ enum { MAX_SINGLE_DIVISOR = 1 << 14 };
 /* Whole sums over an odd divisor are never within 1 / (2 divisor) of a half. True if that is more than the
  * error of multiplying by the inverse, for every quotient that `to` can hold. */
 INLINE bool may_multiply(const vp_op *op, lane_type kind, lane_type to) {
-    return op->sums.is_exact && !is_real(to) && (int64_t)op->sums.divisor % 2 &&
-           op->sums.divisor * greatest(to) < (kind == F32 ? 4e6 : 2e15);
+    return vp_sums_of(op)->is_exact && !is_real(to) && (int64_t)vp_sums_of(op)->divisor % 2 &&
+           vp_sums_of(op)->divisor * greatest(to) < (kind == F32 ? 4e6 : 2e15);
 }
 
 INLINE void finish_in(const vp_block *block, lane_type kind, lane_type from, lane_type to,
@@ -19,17 +21,17 @@ INLINE void finish_in(const vp_block *block, lane_type kind, lane_type from, lan
     const vp_op *op = block->task->op;
     const int64_t ahead = row_ahead(block, block->out_stride);
     if (is_real(kind) && may_multiply(op, kind, to)) {
-        const vec inverse = splat(kind, 1 / op->sums.divisor);
+        const vec inverse = splat(kind, 1 / vp_sums_of(op)->divisor);
         FOR_EACH_VECTOR(i, kind, count) {
             prefetch(out, i * size_of(to) + ahead);
             store_as(kind, to, out, i, multiply(kind, load_as(kind, from, sums, i), inverse));
         }
         return;
     }
-    const bool divides = is_real(kind) && op->sums.divisor != 0;
-    const bool scales = kind == F64 && op->step->id == VP_STEP_convolve;
-    const vec divisor = splat(kind, op->sums.divisor);
-    const double scale = op->params.scale, offset = op->params.offset;
+    const bool divides = is_real(kind) && vp_sums_of(op)->divisor != 0;
+    const bool scales = kind == F64 && op->step == &vp_step_convolve;
+    const vec divisor = splat(kind, vp_sums_of(op)->divisor);
+    const double scale = vp_weighted_of(op)->scale, offset = vp_weighted_of(op)->offset;
     FOR_EACH_VECTOR(i, kind, count) {
         prefetch(out, i * size_of(to) + ahead);
         vec v = load_as(kind, from, sums, i);
@@ -42,15 +44,16 @@ INLINE void finish_in(const vp_block *block, lane_type kind, lane_type from, lan
 
 INLINE void finish_as(const vp_block *block, lane_type to, const uint8_t *sums, uint8_t *out, int64_t count) {
     const vp_op *op = block->task->op;
-    bool scales = op->step->id == VP_STEP_convolve && (op->params.scale != 1 || op->params.offset != 0);
-    if (op->sums.type == VASTPIX_F64)
+    bool scales =
+        op->step == &vp_step_convolve && (vp_weighted_of(op)->scale != 1 || vp_weighted_of(op)->offset != 0);
+    if (vp_sums_of(op)->type == VASTPIX_F64)
         finish_in(block, F64, F64, to, sums, out, count);
-    else if (op->sums.type == VASTPIX_F32)
+    else if (vp_sums_of(op)->type == VASTPIX_F32)
         finish_in(block, F32, F32, to, sums, out, count);
-    else if (!is_real(to) && !scales && op->sums.divisor == 0)
+    else if (!is_real(to) && !scales && vp_sums_of(op)->divisor == 0)
         finish_in(block, I32, I32, to, sums, out, count);
     else if (to < I32 && !scales &&
-             ((to == U8 && op->sums.divisor <= MAX_SINGLE_DIVISOR) || may_multiply(op, F32, to)))
+             ((to == U8 && vp_sums_of(op)->divisor <= MAX_SINGLE_DIVISOR) || may_multiply(op, F32, to)))
         finish_in(block, F32, I32, to, sums, out, count);
     else
         finish_in(block, F64, I32, to, sums, out, count);
@@ -66,7 +69,7 @@ INLINE void sum_windows(const vp_block *block, lane_type kind, lane_type from, c
     const vp_op *op = block->task->op;
     const vp_window size = op->params.size;
     const int64_t pixel = op->input.channels * size_of(from), stride = block->a_stride;
-    const bool skips_zeros = op->step->id == VP_STEP_convolve;
+    const bool skips_zeros = op->step == &vp_step_convolve;
     const uint8_t *table = op->constants;
     const int64_t ahead = row_ahead(block, size.height * stride);
     FOR_EACH_GROUP(i, kind, count) {
@@ -96,7 +99,7 @@ INLINE void sum_windows(const vp_block *block, lane_type kind, lane_type from, c
 
 INLINE void sum_from(const vp_block *block, lane_type from, const uint8_t *corner, uint8_t *sums,
                      int64_t count) {
-    lane_type kind = block->task->op->sums.type;
+    lane_type kind = vp_sums_of(block->task->op)->type;
     if (kind == I32 && from <= I32)
         sum_windows(block, I32, from, corner, sums, count);
     else if (kind == F32 && from != I32 && from != F64)
@@ -163,7 +166,7 @@ INLINE void sum_along_row(const vp_block *block, strip part, lane_type kind, lan
 
 /* Such sums fit 16-bit lanes, and are the result. */
 static bool has_short_sums(const vp_op *op) {
-    return op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U16 && op->sums.divisor == 0 &&
+    return op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U16 && vp_sums_of(op)->divisor == 0 &&
            vp_window_area(op) * UINT8_MAX <= UINT16_MAX;
 }
 
@@ -171,7 +174,7 @@ static void sum_strip(const vp_block *block, const strip *part) {
     const vp_op *op = block->task->op;
     if (has_short_sums(op))
         sum_along_row(block, *part, I16, U8);
-    else if (op->sums.type == VASTPIX_I32)
+    else if (vp_sums_of(op)->type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE <= I32) sum_along_row(block, *part, I32, TYPE))
     else
         WITH_CONSTANT_TYPE(op->input.type, sum_along_row(block, *part, F64, TYPE))
@@ -181,10 +184,10 @@ static void sum_strip(const vp_block *block, const strip *part) {
 INLINE void sum_down_columns(const vp_block *block, lane_type kind, lane_type from) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
-    const int64_t size = size_of(kind), run = VP_STRIP_BYTES / size, stride = block->a_stride;
+    const int64_t size = size_of(kind), run = STRIP_BYTES / size, stride = block->a_stride;
     for (int64_t next = 0; next < block->count; next += run) {
         int64_t x = next, count = widen_last(&x, run, block->count);
-        uint8_t *before = memset(block->spare, 0, count * size), *sums = before + VP_STRIP_BYTES;
+        uint8_t *before = memset(block->spare, 0, count * size), *sums = before + STRIP_BYTES;
         for (int64_t y = 1 - window.height; y < block->rows; y++) {
             const uint8_t *entering = block->a + (y + vp_bottom(window) - 1) * stride + x * size_of(from);
             const uint8_t *leaving = y > 0 ? entering - window.height * stride : NULL;
@@ -205,8 +208,8 @@ INLINE void sum_down_columns(const vp_block *block, lane_type kind, lane_type fr
 static void run_sums(const vp_block *block) {
     const vp_op *op = block->task->op;
     if (op->params.size.height == 1 || block->is_flat)
-        for_each_strip(block, vp_type_size(op->sums.type), sum_strip);
-    else if (op->sums.type == VASTPIX_I32)
+        for_each_strip(block, vp_type_size(vp_sums_of(op)->type), sum_strip);
+    else if (vp_sums_of(op)->type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE <= I32) sum_down_columns(block, I32, TYPE))
     else
         WITH_CONSTANT_TYPE(op->input.type, sum_down_columns(block, F64, TYPE))
@@ -233,7 +236,7 @@ static void sum_few_bytes(const vp_block *block) {
 /* True for the second pass of a small box on bytes. Its sums fit i16, and an odd divisor makes no ties. A box
  * that is only a column has no first pass, so its u16 samples can be any. */
 static bool has_short_means(const vp_op *op) {
-    const int64_t divisor = (int64_t)op->sums.divisor;
+    const int64_t divisor = (int64_t)vp_sums_of(op)->divisor;
     return op->input.type == VASTPIX_U16 && op->output.type == VASTPIX_U8 && op->params.size.width == 1 &&
            op->params.size.height <= 9 && divisor % 2 && divisor > op->params.size.height && divisor < 64;
 }
@@ -242,7 +245,7 @@ static bool has_short_means(const vp_op *op) {
 static void average_few_rows(const vp_block *block) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
-    const int divisor = (int)op->sums.divisor, places = 30 - __builtin_clz(divisor);
+    const int divisor = (int)vp_sums_of(op)->divisor, places = 30 - __builtin_clz(divisor);
     const vec half = splat(I16, divisor >> 1),
               inverse = splat(I16, (double)vp_ceil_div(1 << (16 + places), divisor));
     FOR_EACH_ROW(row, block) {
@@ -269,7 +272,7 @@ INLINE void convolve_bytes(const vp_block *block, lane_type to) {
     const vp_rect window = vp_window_rect(op);
     const int places = vp_short_sum_places(op);
     const int64_t step = op->input.channels;
-    const vec start = splat(I16, op->params.offset / op->params.scale);
+    const vec start = splat(I16, vp_weighted_of(op)->offset / vp_weighted_of(op)->scale);
     const vi16 almost_half = (vi16)splat(I16, places ? (1 << (places - 1)) - 1 : 0),
                odd = (vi16)splat(I16, places > 0);
     FOR_EACH_ROW(row, block) {
@@ -296,20 +299,32 @@ INLINE void convolve_bytes(const vp_block *block, lane_type to) {
     }
 }
 
-void KERNEL(weighted)(const vp_block *block) {
+static void run_weighted(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->step->id == VP_STEP_gaussian && op->sums.is_exact && op->constants)
+    if (op->step == &vp_step_gaussian && vp_sums_of(op)->is_exact && op->constants)
         KERNEL(gaussian_of_bytes)(block);
     else if (vp_short_sum_places(op) >= 0)
         WITH_CONSTANT_TYPE(op->output.type, if (TYPE == U8 || TYPE == I16) convolve_bytes(block, TYPE))
     else if (vp_has_running_sum(op) && has_short_sums(op) && op->params.size.height == 1 &&
-             op->params.size.width <= VP_MAX_DIRECT_SUM)
+             op->params.size.width <= MAX_DIRECT_SUM)
         sum_few_bytes(block);
     else if (vp_has_running_sum(op) && has_short_means(op))
         average_few_rows(block);
-    else if (vp_has_running_sum(op) &&
-             (op->params.size.width > VP_MAX_DIRECT_SUM || op->params.size.height > 2))
+    else if (vp_has_running_sum(op) && (op->params.size.width > MAX_DIRECT_SUM || op->params.size.height > 2))
         run_sums(block);
     else
         sum_directly(block);
 }
+
+static int64_t spare_bytes(const vp_op *op) {
+    return vp_has_running_sum(op) ? strip_spare_bytes(op, vp_type_size(vp_sums_of(op)->type)) : 0;
+}
+
+static double nanoseconds(const vp_op *op) {
+    const double taps = vp_has_running_sum(op) ? 0 : (double)vp_window_area(op);
+    const double finishing = op->step == &vp_step_box ? 0.3 : 0.1;
+    return finishing * (double)vp_type_size(op->output.type) +
+           0.01 * taps * (double)vp_type_size(vp_sums_of(op)->type);
+}
+
+CPU_KERNEL(weighted) = {.block = run_weighted, .scratch_bytes = spare_bytes, .nanoseconds = nanoseconds};

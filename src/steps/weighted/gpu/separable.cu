@@ -1,5 +1,5 @@
-/* gaussian and box, whole or along one axis. WEIGHTED: there is a table. PAIRED_SUMS: bytes whose sums down a
- * column fit 16 bits, and whose weights fit 8. */
+/* gaussian and box, whole or along one axis. WEIGHTED: there are weights. PAIRED_SUMS: bytes whose sums down
+ * a column fit 16 bits, and whose weights fit 8. */
 #include "cell.cuh"
 #include "sums.cuh"
 

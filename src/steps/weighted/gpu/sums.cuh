@@ -8,7 +8,7 @@ enum { STORE, SCALE, DIVIDE, DIVIDE_WHOLE, DIVIDE_WHOLE_BY_FEW };
 /* Adding anything to it changes nothing, not even the sign of a zero. */
 constexpr Sum NO_SUM = (Sum)-0.0;
 
-/* Of a table that is small enough to be among the arguments. */
+/* Of weights that are few enough to be among the arguments. */
 DEVICE Sum small_weight(const vp_kernel_args &args, int index) {
     if constexpr (same<Sum, f64>)
         return (Sum)args.own.f64[index];

@@ -5,8 +5,8 @@
  * RUN sums in registers, which get their products in the window's order.
  *
  * HORIZONTAL. STEP: the channels, if they are few and the lines are rows; else 0. WEIGHTED: there is a
- * `table`. SKIPS_ZEROS: a weight of 0 hides even a NaN. `run` is the strips in a line, `count` all of them.
- * DIGITS: packed samples are multiplied by bytes, so weights of two bytes have a sum for each.
+ * `constants`. SKIPS_ZEROS: a weight of 0 hides even a NaN. `run` is the strips in a line, `count` all of
+ * them. DIGITS: packed samples are multiplied by bytes, so weights of two bytes have a sum for each.
  */
 #include "sums.cuh"
 

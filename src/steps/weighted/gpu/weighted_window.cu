@@ -1,4 +1,4 @@
-/* convolve, and a line of gaussian or box. WEIGHTED: `table` has a weight for each sample of the window.
+/* convolve, and a line of gaussian or box. WEIGHTED: `constants` has a weight for each sample of the window.
  * SKIPS_ZEROS: a weight of 0 hides even a NaN. IS_COLUMN: the window is one. */
 #include "sums.cuh"
 #include "window.cuh"

@@ -1,0 +1,164 @@
+/* The devices: their descriptions, their memory for callers, and the choice between them. */
+#include "api/devices.h"
+
+#include "base/pool.h"
+#include "cpu/cpu.h"
+#include "cuda/cuda.h"
+#include "cuda/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { AUTO = -3, CPU = -2, ANY_GPU = -1 }; /* or a GPU's ordinal */
+
+/* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second
+ * that one thread, and the bus, move between ordinary memory and the GPU. */
+static const double start_seconds = 0.4, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
+
+static vastpix_status parse_device(const char *name, int *device, vastpix_error *error) {
+    *device = !strcmp(name, "auto") ? AUTO : !strcmp(name, "cpu") ? CPU : ANY_GPU;
+    if (*device != ANY_GPU || !strcmp(name, "cuda"))
+        return VASTPIX_OK;
+    const char *digits = strncmp(name, "cuda:", 5) ? "" : name + 5;
+    if (!*digits || strlen(digits) > 4 || digits[strspn(digits, "0123456789")])
+        return vp_usage(error, "the device '%.40s' is unknown; choose auto, cpu, cuda or cuda:N", name);
+    *device = (int)strtol(digits, NULL, 10);
+    return VASTPIX_OK;
+}
+
+/* Sets `device` to the GPU that holds the call's GPU arrays, and counts them. */
+static vastpix_status locate_arrays(const vp_call *call, int *device, int *count, vastpix_error *error) {
+    *count = 0;
+    for (int i = 0; i <= call->graph.input_count; i++) {
+        const vp_view *view = &vp_port_at(call, i)->view;
+        if (!view->on_gpu)
+            continue;
+        int ordinal = -1;
+        vastpix_status status =
+            *device == CPU ? vp_usage(error, "it is on the GPU, but the device is cpu; choose auto or cuda")
+                           : vp_locate_view(view, &ordinal, error);
+        if (!status && *device >= 0 && *device != ordinal)
+            status =
+                vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
+        if (status) {
+            vp_prefix_error(error, i < call->graph.input_count ? "an input array" : "the output array");
+            return status;
+        }
+        *device = ordinal;
+        ++*count;
+    }
+    return VASTPIX_OK;
+}
+
+static double compute_seconds(const vp_graph *graph, const vp_backend_model *model) {
+    double nanoseconds = 0;
+    for (const vp_value *value = graph->values; value < graph->values + graph->count; value++)
+        if (value->op && !value->op->step->copy && !value->result)
+            nanoseconds +=
+                model->nanoseconds(value->op) *
+                vp_sample_count(vp_work_of(value) == VP_REDUCE ? &value->op->input : &value->shape);
+    return nanoseconds * 1e-9;
+}
+
+static bool gpu_would_be_faster(const vp_call *call) {
+    const vp_graph *graph = &call->graph;
+    const vastpix_shape *result = vp_result_shape(graph);
+    double threads = (double)call->options.threads, bytes = (double)vp_shape_bytes(result);
+    for (int i = 0; i < graph->input_count; i++)
+        bytes += (double)vp_shape_bytes(vp_shape_of(graph, i));
+    const double share = call->share ? (double)vp_pixel_count(&call->share->part.extent) /
+                                           (double)result->width / (double)result->height
+                                     : 1;
+    double bandwidth =
+        threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;
+    double on_cpu = share * compute_seconds(graph, &vp_cpu_model) / threads;
+    double on_gpu = (vp_cuda_is_started(0) ? 0 : start_seconds / (double)call->jobs_to_come) + job_seconds +
+                    share * (bytes / bandwidth + compute_seconds(graph, &vp_cuda_model));
+    vp_explain(&call->options,
+               "auto: the steps would take about %.3g s on the CPU, and %.3g s on a GPU with its start and "
+               "transfers",
+               on_cpu, on_gpu);
+    return on_gpu < on_cpu;
+}
+
+static void explain_device(const vp_call *call, int device, const char *reason) {
+    vastpix_device_info info;
+    if (call->options.explain && vastpix_device(device == CPU ? 0 : device + 1, &info))
+        vp_explain(&call->options, "device: %s, %s (%s)", info.name, reason, info.description);
+}
+
+vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_error *error) {
+    int device, gpu_arrays;
+    VP_TRY(parse_device(call->options.device, &device, error));
+    bool automatic = device == AUTO;
+    VP_TRY(locate_arrays(call, &device, &gpu_arrays, error));
+    bool uses_host = gpu_arrays <= call->graph.input_count;
+    if (uses_host)
+        vp_settle_threads(&call->options);
+    call->options.threads = vp_max(call->options.threads, 1);
+    const char *reason = !automatic   ? "as asked"
+                         : gpu_arrays ? "where the arrays are"
+                                      : "expected to finish first";
+    if (device == AUTO && !gpu_would_be_faster(call))
+        device = CPU;
+    if (device != CPU) {
+        bool may_fall_back = device == AUTO;
+        device = device < 0 ? 0 : device;
+        vastpix_error refusal;
+        vastpix_status status = may_fall_back ? vp_cuda_check_compiler(device, &refusal) : VASTPIX_OK;
+        if (!status)
+            status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
+                                  uses_host || call->options.wait, backend, may_fall_back ? &refusal : error);
+        if (!status)
+            explain_device(call, device, reason);
+        if (!status || !may_fall_back)
+            return status;
+        vp_explain(&call->options, "auto: %s", refusal.message);
+        reason = "because no GPU is usable";
+    }
+    explain_device(call, CPU, reason);
+    return vp_open_cpu(call->options.isa, &call->arena, backend, error);
+}
+
+const char *vastpix_isa(size_t index) {
+    return vp_cpu_isa(index);
+}
+
+int vastpix_cores(void) {
+    return vp_usable_cores();
+}
+
+bool vastpix_device(size_t index, vastpix_device_info *info) {
+    if (!info || index > INT32_MAX)
+        return false;
+    if (index > 0)
+        return vp_describe_gpu((int)index - 1, info);
+    *info = (vastpix_device_info){.name = "cpu", .usable = true};
+    int cores = vp_usable_cores();
+    snprintf(info->description, sizeof info->description, "%d %s, %s", cores, cores == 1 ? "core" : "cores",
+             vp_cpu_isa(0));
+    return true;
+}
+
+vastpix_status vastpix_gpu_alloc(const vastpix_shape *shape, const char *device, vastpix_array *array,
+                                 vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (array)
+        array->data = NULL;
+    int ordinal;
+    VP_TRY(shape && device && array ? vp_check_shape(shape, error) : vp_missing_argument(error));
+    if (parse_device(device, &ordinal, error) || ordinal < ANY_GPU)
+        return vp_usage(error, "the device '%.40s' is not a GPU; choose cuda or cuda:N", device);
+    *array = vastpix_packed(NULL, *shape);
+    array->on_gpu = true;
+    return vp_cuda_alloc(ordinal == ANY_GPU ? 0 : ordinal, vp_shape_bytes(shape), &array->data, error);
+}
+
+void vastpix_gpu_free(void *data) {
+    if (data)
+        vp_cuda_free(data);
+}
+
+void vastpix_release_memory(void) {
+    vp_cuda_release_memory();
+}

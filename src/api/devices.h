@@ -1,0 +1,11 @@
+/* Which backend runs a call. */
+#ifndef VP_API_DEVICES_H
+#define VP_API_DEVICES_H
+
+#include "api/call.h"
+#include "plan/backend.h"
+
+/* Also settles the call's threads. */
+vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_error *error);
+
+#endif

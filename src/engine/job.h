@@ -1,0 +1,53 @@
+/* A job is prepared once for a plan, and can then be run on any data that lies where the plan expects it.
+ * Reading, computing and writing overlap. */
+#ifndef VP_JOB_H
+#define VP_JOB_H
+
+#include "engine/port.h"
+#include "op/seam.h"
+#include "plan/backend.h"
+
+#include <stdatomic.h>
+
+/* What one run works on. */
+typedef struct {
+    const vp_port *inputs;
+    vp_port output;
+    int32_t *summary; /* for a share of a seam step: what it writes, or the answer that it reads */
+    vp_listener *listener;
+} vp_job_data;
+
+typedef struct {
+    /* The caller sets these. They must outlast the job. */
+    const vp_graph *graph;
+    const vp_plan *plan;
+    const vp_share *share; /* as in the plan's request */
+    vp_backend *backend;
+    uint8_t *memory; /* what the backend has reserved for the plan */
+
+    /* Preparing sets these. */
+    uint8_t *slab_buffers;     /* NULL if they are part of the backend's memory */
+    vp_port *ports;            /* where each value can be read from by now */
+    vp_box *boxes;             /* room for any pass's items: for each worker, and once for reading slabs */
+    vp_view *views;            /* likewise, for each worker */
+    vp_slab *slabs;            /* likewise, for two slabs */
+    bool *has_partial;         /* for each worker */
+    atomic_llong *nanoseconds; /* NULL unless the job is explained */
+
+    /* During a run. */
+    vp_job_data data;
+    vp_seams seams;
+    double progress,
+        progress_of_sweep; /* the part of the job that is done, and that the current sweep adds */
+} vp_job;
+
+/* Allocates all that a run needs but temporary files and the summaries of seams, and hands the steps'
+ * constants to the backend. Release the job even if this fails. */
+vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, vastpix_error *error);
+
+/* On a GPU, work of worker 0 may still be in flight afterwards. */
+vastpix_status vp_run_job(vp_job *job, const vp_job_data *data, vastpix_error *error);
+
+void vp_release_job(vp_job *job);
+
+#endif

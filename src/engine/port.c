@@ -1,0 +1,93 @@
+#include "engine/port.h"
+
+#include "base/system.h"
+#include "io/spill.h"
+
+#include <string.h>
+
+enum { REGROUPED_BYTES = 64 << 10 };
+
+vp_location vp_location_of(const vp_port *port) {
+    if (port->source)
+        return (vp_location){.place = port->source->random_access ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL,
+                             .chunk = port->source->chunk};
+    if (port->sink)
+        return (vp_location){.place = port->sink->random_access ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL,
+                             .chunk = port->sink->chunk};
+    if (port->view.on_gpu)
+        return (vp_location){.place = vp_is_packed(&port->view) ? VP_GPU_PACKED : VP_GPU_STRIDED};
+    return (vp_location){.place = vp_is_packed(&port->view) ? VP_HOST_PACKED : VP_HOST_STRIDED};
+}
+
+/* `view` is packed, and has the channels of one group. */
+static vastpix_status move_group(const vp_spill *spill, int group, const vp_view *view, bool writing,
+                                 vastpix_error *error) {
+    const vp_rect rect = view->rect, whole = spill->rect;
+    const int64_t rows = rect.width == whole.width && vp_is_contiguous(view) ? rect.height : 1;
+    const int64_t bytes = rows * rect.width * view->pixel_stride;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
+        const int64_t offset =
+            ((group * whole.height + y - whole.y) * whole.width + rect.x - whole.x) * view->pixel_stride;
+        uint8_t *pixels = vp_at(view, rect.x, y);
+        if (!(writing ? vp_write_at(spill->descriptor, pixels, bytes, offset)
+                      : vp_read_at(spill->descriptor, pixels, bytes, offset)))
+            return vp_spill_failed(error);
+    }
+    return VASTPIX_OK;
+}
+
+/* `view` has the channels of all groups. */
+static vastpix_status move_all_groups(const vp_spill *spill, const vp_view *view, bool writing,
+                                      vastpix_error *error) {
+    _Alignas(8) uint8_t buffer[REGROUPED_BYTES];
+    const vastpix_shape shape = {.channels = spill->group, .type = view->type};
+    const int64_t pixels = REGROUPED_BYTES / vp_pixel_bytes(&shape), width = vp_min(view->rect.width, pixels);
+    for (int64_t i = 0, count = vp_piece_count(view->rect, width, pixels / width); i < count; i++) {
+        const vp_view piece = vp_subview(view, vp_piece(view->rect, width, pixels / width, i));
+        const vp_view group = vp_packed_view(buffer, &shape, piece.rect, 0);
+        for (int first = 0; first < view->channels; first += spill->group) {
+            const int channels = (int)vp_min(spill->group, view->channels - first);
+            const vp_view in_piece = vp_channel_view(&piece, first, channels),
+                          in_group = vp_channel_view(&group, 0, channels);
+            if (writing && channels < spill->group)
+                memset(buffer, 0, group.row_stride * group.rect.height);
+            if (writing)
+                vp_copy_view(&in_group, &in_piece);
+            VP_TRY(move_group(spill, first / spill->group, &group, writing, error));
+            if (!writing)
+                vp_copy_view(&in_piece, &in_group);
+        }
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status move_box(const vp_port *port, const vp_slab *slab, const vp_box *box, bool writing,
+                               vastpix_error *error) {
+    if (!port->spill.is_open)
+        return writing ? vp_write_box(port->sink, box, &slab->view, error)
+                       : vp_read_box(port->source, box, &slab->view, error);
+    const vp_view view = vp_subview(&slab->view, vp_plane_of(box));
+    return view.channels == port->spill.group
+               ? move_group(&port->spill, slab->first_channel / port->spill.group, &view, writing, error)
+               : move_all_groups(&port->spill, &view, writing, error);
+}
+
+vastpix_status vp_read_slab(const vp_port *port, const vp_slab *slab, const vp_slab *previous,
+                            vastpix_error *error) {
+    /* The halo that two slabs share is copied, because a sequential file cannot give it twice. */
+    vp_rect shared = previous ? vp_intersect(slab->view.rect, previous->view.rect) : (vp_rect){0}, rest[4];
+    if (previous && !vp_is_empty(shared)) {
+        vp_view to = vp_subview(&slab->view, shared), from = vp_subview(&previous->view, shared);
+        vp_copy_view(&to, &from);
+    }
+    for (int i = 0, count = vp_frame(slab->view.rect, shared, rest); i < count; i++) {
+        vp_box box = slab->box;
+        vp_set_plane(&box, rest[i]);
+        VP_TRY(move_box(port, slab, &box, false, error));
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_write_slab(const vp_port *port, const vp_slab *slab, vastpix_error *error) {
+    return move_box(port, slab, &slab->box, true, error);
+}

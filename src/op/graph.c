@@ -1,0 +1,84 @@
+#include "op/graph.h"
+
+#include <string.h>
+
+/* NULL after a failure, this one or an earlier one. */
+static void *allocate(vp_graph *graph, size_t count, size_t size) {
+    void *memory = graph->status ? NULL : vp_arena_alloc(graph->arena, count, size);
+    if (!memory && !graph->status)
+        graph->status = vp_no_memory(graph->error);
+    return memory;
+}
+
+vastpix_status vp_start_graph(vp_graph *graph, int expected, vp_arena *arena, vastpix_error *error) {
+    *graph = (vp_graph){.arena = arena, .capacity = expected, .error = error};
+    graph->values = allocate(graph, expected, sizeof *graph->values);
+    return graph->status;
+}
+
+static bool make_room(vp_graph *graph, int more) {
+    if (graph->count + more > graph->capacity) {
+        vp_value *values = allocate(graph, 2 * (size_t)(graph->count + more), sizeof *values);
+        if (!values)
+            return false;
+        graph->values = memcpy(values, graph->values, graph->count * sizeof *values);
+        graph->capacity = 2 * (graph->count + more);
+    }
+    return true;
+}
+
+int vp_add_input(vp_graph *graph, vp_value_kind kind, const vastpix_shape *shape) {
+    graph->values[graph->count++] = (vp_value){.kind = kind, .shape = *shape};
+    return graph->input_count++;
+}
+
+int vp_add_node(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_op *kept = allocate(graph, 1, sizeof *kept + operands.count * sizeof(int));
+    if (!kept || !make_room(graph, 1 + op->more_output_count))
+        return 0;
+    *kept = *op;
+    kept->operand_count = operands.count;
+    int *values = (int *)(kept + 1);
+    for (int k = 0; k < operands.count; k++)
+        values[k] = operands.values[k];
+    const int first = graph->count;
+    for (int result = 0; result <= op->more_output_count; result++)
+        graph->values[graph->count++] =
+            (vp_value){.kind = op->step->gives,
+                       .shape = result ? op->more_outputs[result - 1] : op->output,
+                       .op = kept,
+                       .operands = {.values = values, .count = operands.count},
+                       .result = result};
+    return first;
+}
+
+int vp_lower(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    return (op->step->lower ? op->step->lower : vp_add_node)(graph, op, operands);
+}
+
+int vp_add_step(vp_graph *graph, vp_op *op, vp_operands operands) {
+    if (!graph->status && op->step->bind)
+        graph->status = op->step->bind(op, graph->arena, graph->error);
+    return graph->status ? 0 : vp_lower(graph, op, operands);
+}
+
+int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], int source) {
+    const int first = vp_add_node(graph, &halves[0], VP_OPERANDS(source));
+    const int second = vp_add_node(graph, &halves[1], VP_OPERANDS(first));
+    vp_op *joined = allocate(graph, 1, sizeof *joined);
+    if (joined) {
+        *joined = *whole;
+        graph->values[second].joined = joined;
+    }
+    return second;
+}
+
+void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole)) {
+    for (vp_value *value = graph->values; value < graph->values + graph->count; value++) {
+        if (!value->joined || !has_kernel(value->joined))
+            continue;
+        value->op = value->joined;
+        value->joined = NULL;
+        value->operands = graph->values[value->operands.values[0]].operands;
+    }
+}

@@ -1,0 +1,74 @@
+/* The graph that steps lower themselves into. A node is an op with its operands, and it gives one or more
+ * values. Values are numbered, and each depends only on earlier ones. */
+#ifndef VP_GRAPH_H
+#define VP_GRAPH_H
+
+#include "op/step.h"
+
+typedef struct {
+    vp_value_kind kind;
+    vastpix_shape shape;
+    const vp_op *op; /* NULL for an input */
+    vp_operands operands;
+    int result;          /* which of its node's results it is. Those have consecutive numbers */
+    const vp_op *joined; /* an op that equals this node and the one that gives its operand; or NULL */
+} vp_value;
+
+struct vp_graph {
+    vp_value *values;
+    int count, input_count; /* the inputs come first */
+    int result;
+
+    /* While it grows. After a failure nothing more is added, and value 0 stands in for each new one, so that
+     * a step's `lower` needs no checks. */
+    vp_arena *arena;
+    int capacity;
+    vastpix_status status;
+    vastpix_error *error;
+};
+
+#define VP_OPERANDS(...) \
+    ((vp_operands){.values = (const int[]){__VA_ARGS__}, \
+                   .count = (int)VP_COUNT(((const int[]){__VA_ARGS__}))})
+
+/* The graph lives in `arena`. `expected` is a guess at the number of values, and at least that of the inputs.
+ */
+vastpix_status vp_start_graph(vp_graph *graph, int expected, vp_arena *arena, vastpix_error *error);
+
+/* Each of these returns the value of its first result. */
+int vp_add_input(vp_graph *graph, vp_value_kind kind, const vastpix_shape *shape);
+/* Adds a bound op as one node. */
+int vp_add_node(vp_graph *graph, const vp_op *op, vp_operands operands);
+/* Adds a bound op as the nodes that its step lowers it to. */
+int vp_lower(vp_graph *graph, const vp_op *op, vp_operands operands);
+/* Binds an op from vp_new_op, and lowers it. */
+int vp_add_step(vp_graph *graph, vp_op *op, vp_operands operands);
+
+/* Adds two nodes in a row that together equal `whole`, such as the rows and the columns of a separable step.
+ */
+int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], int source);
+/* Makes one node of such halves wherever a backend has one kernel for the whole. */
+void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole));
+
+static inline const vastpix_shape *vp_shape_of(const vp_graph *graph, int value) {
+    return &graph->values[value].shape;
+}
+
+static inline const vp_value *vp_result(const vp_graph *graph) {
+    return &graph->values[graph->result];
+}
+
+static inline const vastpix_shape *vp_result_shape(const vp_graph *graph) {
+    return &vp_result(graph)->shape;
+}
+
+/* An input counts as a window, since any box of it can be had. */
+static inline vp_work vp_work_of(const vp_value *value) {
+    return value->op ? value->op->step->work : VP_WINDOW;
+}
+
+static inline const char *vp_value_name(const vp_value *value) {
+    return value->op ? value->op->step->info.name : "input";
+}
+
+#endif

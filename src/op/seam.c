@@ -1,0 +1,57 @@
+#include "op/seam.h"
+
+static int64_t tile_at(vp_cuts along, int64_t position) {
+    return position / along.slab * vp_ceil_div(along.slab, along.tile) + position % along.slab / along.tile;
+}
+
+static int64_t tile_count(vp_cuts along) {
+    return along.lengths ? along.length : tile_at(along, along.length - 1) + 1;
+}
+
+int64_t vp_tile_length(vp_cuts along, int64_t index) {
+    if (along.lengths)
+        return along.lengths[index];
+    int64_t in_slab = vp_ceil_div(along.slab, along.tile), offset = index % in_slab * along.tile;
+    return vp_min(vp_min(along.tile, along.slab - offset),
+                  along.length - index / in_slab * along.slab - offset);
+}
+
+vastpix_status vp_open_seams(vp_seams *seams, const vp_op *op, vp_cuts x, vp_cuts y, vp_faces faces,
+                             int64_t allowance, vastpix_error *error) {
+    *seams = (vp_seams){.op = op,
+                        .x = x,
+                        .y = y,
+                        .faces = faces,
+                        .columns = tile_count(x),
+                        .rows = tile_count(y),
+                        .tile_words = op->step->solver->summary_words(op, faces)};
+    const int64_t words = vp_mul(vp_mul(seams->columns, seams->rows), seams->tile_words);
+    return words ? vp_open_pages(&seams->entries, words, allowance, error) : VASTPIX_OK;
+}
+
+void vp_close_seams(vp_seams *seams) {
+    if (seams->tile_words)
+        vp_close_pages(&seams->entries);
+    seams->tile_words = 0;
+}
+
+int64_t vp_first_word(const vp_seams *seams, int64_t x, int64_t y) {
+    return (tile_at(seams->y, y) * seams->columns + tile_at(seams->x, x)) * seams->tile_words;
+}
+
+vastpix_status vp_accept_summary(vp_seams *seams, int64_t first, const int32_t *summary, int64_t count,
+                                 vastpix_error *error) {
+    seams->op->step->solver->accept(seams, first, summary, count);
+    return vp_check_pages(&seams->entries, error);
+}
+
+vastpix_status vp_solve_seams(vp_seams *seams, vp_listener *listener, vastpix_error *error) {
+    VP_TRY(seams->op->step->solver->solve(seams, listener, error));
+    return vp_check_pages(&seams->entries, error);
+}
+
+vastpix_status vp_fetch_answer(vp_seams *seams, int64_t first, int32_t *answer, int64_t count,
+                               vastpix_error *error) {
+    seams->op->step->solver->answer(seams, first, answer, count);
+    return vp_check_pages(&seams->entries, error);
+}

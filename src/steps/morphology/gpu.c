@@ -1,0 +1,73 @@
+#include "cuda/windows.h"
+#include "steps/morphology/morphology.h"
+
+static int64_t cell_operations(const vp_op *op, int64_t samples, int64_t rows) {
+    const int64_t taps = vp_separable_taps(op->params.size, samples, rows);
+    return vp_type_size(op->input.type) <= 2 ? taps / 2 : 2 * taps;
+}
+
+static vp_stencil stencil_of(const vp_op *op) {
+    return (vp_stencil){.window = vp_window_rect(op), .operations = cell_operations};
+}
+
+static bool fits_cells(const vp_op *op) {
+    const vp_stencil stencil = stencil_of(op);
+    return vp_cell_rows(op, &stencil);
+}
+
+static bool is_rect(const vp_op *op) {
+    return vp_morphology_of(op)->shape == VP_RECT;
+}
+
+static const char *kernel_file(const vp_op *op) {
+    return fits_cells(op) ? "extreme.cu" : is_rect(op) ? "extreme_line.cu" : "extreme_chords.cu";
+}
+
+static void define_order(const vp_op *op, vp_kernel_spec *spec) {
+    vp_define(spec, "GREATEST", op->step == &vp_step_dilate);
+    vp_define(spec, "SHAPE", vp_morphology_of(op)->shape);
+}
+
+static bool extreme_cells(vp_cell_kernel *kernel, const vp_task *task) {
+    const vp_op *op = task->op;
+    const vp_stencil stencil = stencil_of(op);
+    if (!vp_begin_window_cells(kernel, task, &stencil, "extreme.cu", op->input.channels > 1 ? 168 : 128))
+        return false;
+    define_order(op, &kernel->launch.spec);
+    return true;
+}
+
+static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
+    return vp_divide_lines(launcher, op, piece, vp_window_area(op), launch);
+}
+
+static int64_t divide_chords(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
+    (void)launcher;
+    int64_t items = op->halo_x > VP_WINDOW_THREADS / 2                 ? 8
+                    : piece.width + 2 * op->halo_x > VP_WINDOW_THREADS ? 4
+                                                                       : 1;
+    launch->args.run = (int)(items * VP_WINDOW_THREADS - 2 * op->halo_x);
+    launch->args.count =
+        (unsigned)(vp_ceil_div(piece.width, launch->args.run) * piece.height * op->input.channels);
+    vp_define(&launch->spec, "ITEMS", items);
+    return 1;
+}
+
+static vastpix_status launch_extreme(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    const vp_op *op = task->op;
+    vp_launch launch;
+    vp_begin_launch(&launch, kernel_file(op), VP_WINDOW_THREADS);
+    define_order(op, &launch.spec);
+    return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
+                             is_rect(op) ? divide_lines : divide_chords, error);
+}
+
+static double nanoseconds(const vp_op *op) {
+    return fits_cells(op) ? 0.001 : is_rect(op) ? 0.004 : 0.001 * (double)op->halo_x;
+}
+
+const vp_gpu_kernel vp_gpu_extreme = {.cells = extreme_cells,
+                                      .launch = launch_extreme,
+                                      .method = kernel_file,
+                                      .nanoseconds = nanoseconds,
+                                      .joins = fits_cells};

@@ -1,0 +1,18 @@
+#include "cuda/scan.h"
+#include "steps/range/range.h"
+
+static vastpix_status launch_range(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    vp_launch launch;
+    vp_begin_launch(&launch, "range.cu", VP_SCAN_THREADS);
+    return vp_launch_scan(launcher, &launch, vp_ranged_samples(task), task->out,
+                          (vp_scan_layout){.interleaved = 1, .most_slices = 1, .nanoseconds = 0.005}, error);
+}
+
+static bool normalize_cells(vp_cell_kernel *kernel, const vp_task *task) {
+    vp_begin_pointwise(kernel, task->op, "normalize.cu", 25, 25);
+    kernel->launch.args.constants = (uintptr_t)task->in[1].data;
+    return true;
+}
+
+const vp_gpu_kernel vp_gpu_range = {.launch = launch_range, .file = "range.cu"};
+const vp_gpu_kernel vp_gpu_normalize = {.cells = normalize_cells};

@@ -1,0 +1,66 @@
+#include "cuda/scan.h"
+#include "steps/threshold/otsu.h"
+
+enum { SHARED_COUNTS = 12288, BANKS = 32 };
+
+static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
+    const vp_threshold_params *params = vp_threshold_of(task->op);
+    const int channels = task->op->input.channels;
+    vp_begin_pointwise(kernel, task->op, "threshold.cu", 1.5, 3);
+    kernel->needs_channels = params->level.is_otsu;
+    kernel->stands_alone = params->level.is_otsu && channels > VP_MAX_INTERLEAVED;
+    vp_define(&kernel->launch.spec, "INVERT", params->invert);
+    vp_define(&kernel->launch.spec, "LEVELS",
+              !params->level.is_otsu           ? 0
+              : channels <= VP_MAX_INTERLEAVED ? channels
+                                               : kernel->samples);
+    kernel->launch.args.numbers[0] = params->sample_level;
+    kernel->launch.args.constants = (uintptr_t)task->in[1].data;
+    return true;
+}
+
+/* `copies` is 0 if the number of bins depends on the range, which only the GPU knows. */
+static vastpix_status launch_counts(const vp_launcher *launcher, const vp_task *task, int interleaved,
+                                    int copies, vastpix_error *error) {
+    const int slices = (int)vp_ceil_div(task->out->rect.width, SHARED_COUNTS);
+    vp_launch launch;
+    vp_begin_launch(&launch, "otsu_counts.cu", VP_SCAN_THREADS);
+    vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
+    vp_define(&launch.spec, "COPIES", copies);
+    launch.args.b = vp_pixel_plane(&task->in[1]);
+    return vp_launch_scan(
+        launcher, &launch, task->in[0], task->out,
+        (vp_scan_layout){.interleaved = interleaved, .most_slices = slices, .nanoseconds = 0.005 * slices},
+        error);
+}
+
+vastpix_status vp_launch_byte_counts(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    const vp_view *samples = &task->in[0];
+    const int interleaved =
+        samples->channels <= VP_MAX_INTERLEAVED && vp_is_packed(samples) ? samples->channels : 1;
+    int copies = BANKS;
+    while (copies * interleaved * VP_OTSU_BINS > SHARED_COUNTS)
+        copies /= 2;
+    return launch_counts(launcher, task, interleaved, copies, error);
+}
+
+static vastpix_status launch_otsu_counts(const vp_launcher *launcher, const vp_task *task,
+                                         vastpix_error *error) {
+    if (task->op->input.type == VASTPIX_U8)
+        return vp_launch_byte_counts(launcher, task, error);
+    return launch_counts(launcher, task, 1, vp_threshold_of(task->op)->whole_numbers ? 0 : BANKS, error);
+}
+
+static vastpix_status launch_otsu_level(const vp_launcher *launcher, const vp_task *task,
+                                        vastpix_error *error) {
+    const vp_threshold_params *params = vp_threshold_of(task->op);
+    vp_launch launch;
+    vp_begin_launch(&launch, "otsu_level.cu", task->in[0].rect.width > VP_OTSU_BINS ? 512 : VP_OTSU_BINS);
+    vp_define(&launch.spec, "WHOLE_NUMBERS", params->whole_numbers);
+    VP_SET_OWN_ARGS(&launch, params->ignored_zeros);
+    return vp_launch_finish(launcher, &launch, task, error);
+}
+
+const vp_gpu_kernel vp_gpu_threshold = {.cells = threshold_cells};
+const vp_gpu_kernel vp_gpu_otsu_counts = {.launch = launch_otsu_counts, .file = "otsu_counts.cu"};
+const vp_gpu_kernel vp_gpu_otsu_level = {.launch = launch_otsu_level, .file = "otsu_level.cu"};

@@ -1,0 +1,62 @@
+/* A block finds one channel's level. `a` has the counts, and `b` the ranges unless the samples are bytes.
+ * Each thread takes a run of bins. A_TYPE. WHOLE_NUMBERS, and the own argument, are as in
+ * vp_threshold_params. */
+#include "prelude.cuh"
+
+#include "ruler.h"
+
+#include "otsu_split.h"
+
+using A = SampleType<A_TYPE>;
+
+/* Leaves in each thread's place the sum of the classes up to its own. */
+DEVICE void add_up(vp_split *shared, vp_class sum) {
+    shared[threadIdx.x].below = sum;
+    for (u32 distance = 1; distance < THREADS; distance *= 2) {
+        __syncthreads();
+        const vp_class more = threadIdx.x >= distance ? shared[threadIdx.x - distance].below : vp_class{};
+        sum = {sum.count + more.count, sum.low_moment + more.low_moment, sum.high_moment + more.high_moment};
+        __syncthreads();
+        shared[threadIdx.x].below = sum;
+    }
+    __syncthreads();
+}
+
+/* Leaves the best of the threads' splits in the first place. */
+DEVICE void choose(vp_split *shared, const vp_split &own, const vp_class &all) {
+    __syncthreads();
+    shared[threadIdx.x] = own;
+#pragma unroll 1
+    for (u32 distance = 1; distance < THREADS; distance *= 2) {
+        __syncthreads();
+        if (threadIdx.x % (2 * distance) == 0 &&
+            vp_is_better_split(&shared[threadIdx.x + distance], &shared[threadIdx.x], &all))
+            shared[threadIdx.x] = shared[threadIdx.x + distance];
+    }
+}
+
+/* The greatest sample that is not above a level within the samples' range. */
+DEVICE f64 rounded_down(f64 level) {
+    if constexpr (same<A, f32>)
+        return (f32)level > level ? from_key<f32>(to_key((f32)level) - 1) : (f32)level;
+    else
+        return same<A, f64> ? level : floor(level);
+}
+
+KERNEL {
+    __shared__ vp_split shared[THREADS];
+    const int row = (int)blockIdx.x;
+    const vp_bins bins =
+        vp_otsu_bins(same<A, u8> ? vp_range{0, 255} : vp_range_of(row_of(args.b, row)), WHOLE_NUMBERS);
+    const vp_counted counted = {row_of(args.a, row), own_args<u64>(args), vp_bin_count(&bins)};
+    const int run = (counted.bin_count + THREADS - 1) / THREADS;
+    const int first = smaller((int)threadIdx.x * run, counted.bin_count),
+              end = smaller(first + run, counted.bin_count);
+    add_up(shared, vp_class_of(&counted, first, end));
+    const vp_class all = shared[THREADS - 1].below,
+                   before = threadIdx.x ? shared[threadIdx.x - 1].below : vp_class{};
+    choose(shared, vp_best_split(&counted, first, end, before, &all), all);
+    if (threadIdx.x == 0)
+        store(address_of(args.out, 0, args.out.y0 + row, 0),
+              rounded_down(vp_otsu_level(&bins, shared[0].bin)));
+}

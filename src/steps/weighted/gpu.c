@@ -1,0 +1,172 @@
+#include "cuda/windows.h"
+#include "steps/weighted/weighted.h"
+
+/* The first three are skeletons, and the last is weighted_line.cu. */
+typedef enum { CELLS, WINDOW, LINE, STRIPS } method;
+enum { STRIP = 128 };
+
+static bool convolves(const vp_op *op) {
+    return op->step == &vp_step_convolve;
+}
+
+/* True for a smoothing of whole numbers whose weights are bytes. */
+static bool has_byte_weights(const vp_op *op) {
+    if (convolves(op) || !vp_sums_of(op)->is_exact)
+        return false;
+    for (int64_t i = 0; i < op->constant_bytes / (int64_t)sizeof(int32_t); i++)
+        if (((const int32_t *)op->constants)[i] > UINT8_MAX)
+            return false;
+    return true;
+}
+
+/* True if separable.cu or convolve.cu can keep two sums in a register. */
+static bool has_paired_sums(const vp_op *op) {
+    return op->input.type == VASTPIX_U8 && (has_byte_weights(op) || vp_short_sum_places(op) >= 0);
+}
+
+static int64_t cell_operations(const vp_op *op, int64_t samples, int64_t rows) {
+    const vp_window size = op->params.size;
+    if (convolves(op))
+        return samples * rows * vp_window_area(op) * (has_paired_sums(op) ? 1 : 2);
+    return has_paired_sums(op) ? samples * rows * (size.width + size.height)
+                               : 2 * vp_separable_taps(size, samples, rows);
+}
+
+static vp_stencil stencil_of(const vp_op *op) {
+    return (vp_stencil){.window = vp_window_rect(op), .operations = cell_operations};
+}
+
+/* Cells have their weights among their arguments. */
+static bool has_few_weights(const vp_op *op) {
+    return convolves(op) ? vp_window_area(op) <= VP_OWN_NUMBERS
+                         : op->constant_bytes <= VP_OWN_NUMBERS * (int64_t)sizeof(double);
+}
+
+static method choose_method(const vp_op *op) {
+    const vp_stencil stencil = stencil_of(op);
+    if (has_few_weights(op) && vp_cell_rows(op, &stencil))
+        return CELLS;
+    if (vp_has_running_sum(op))
+        return LINE;
+    const int64_t length = op->params.size.height == 1 ? op->input.width : op->input.height;
+    return vp_is_line(op) && length >= STRIP / 8 ? STRIPS : WINDOW;
+}
+
+static const char *file_for(const vp_op *op, method how) {
+    if (how == CELLS)
+        return convolves(op) ? "convolve.cu" : "separable.cu";
+    return how == LINE ? "box_line.cu" : how == STRIPS ? "weighted_line.cu" : "weighted_window.cu";
+}
+
+static const char *kernel_file(const vp_op *op) {
+    return file_for(op, choose_method(op));
+}
+
+/* For sums.cuh. */
+static void describe_sums(const vp_op *op, vp_launch *launch) {
+    vp_kernel_spec *spec = &launch->spec;
+    vp_define(spec, "SUM_TYPE", vp_sums_of(op)->type);
+    bool scales = convolves(op) && (!vp_sums_of(op)->is_exact || vp_weighted_of(op)->scale != 1 ||
+                                    vp_weighted_of(op)->offset != 0);
+    vp_define(spec, "WEIGHTED", op->constants != NULL);
+    vp_define(spec, "SHIFT", vp_sums_of(op)->shift);
+    vp_define(spec, "FINISH",
+              scales                              ? 1
+              : vp_sums_of(op)->divisor == 0      ? 0
+              : !vp_sums_of(op)->is_exact         ? 2
+              : vp_sums_of(op)->divisor > 1 << 14 ? 3
+                                                  : 4);
+    launch->args.numbers[0] =
+        vp_sums_of(op)->divisor != 0 ? vp_sums_of(op)->divisor : vp_weighted_of(op)->scale;
+    launch->args.numbers[1] =
+        vp_sums_of(op)->divisor != 0 ? 1 / vp_sums_of(op)->divisor : vp_weighted_of(op)->offset;
+}
+
+static bool weighted_cells(vp_cell_kernel *kernel, const vp_task *task) {
+    const vp_op *op = task->op;
+    const vp_stencil stencil = stencil_of(op);
+    if (!has_few_weights(op) ||
+        !vp_begin_window_cells(kernel, task, &stencil, file_for(op, CELLS), has_paired_sums(op) ? 128 : 0))
+        return false;
+    vp_launch *launch = &kernel->launch;
+    vp_kernel_spec *spec = &launch->spec;
+    describe_sums(op, launch);
+    if (op->constants)
+        memcpy(&launch->args.own, op->constants, op->constant_bytes);
+    uint64_t used = 0;
+    for (int i = 0; convolves(op) && i < vp_window_area(op); i++)
+        used |= (uint64_t)(vp_weight(op, i) != 0) << i;
+    vp_define(spec, "PAIRED_SUMS", has_paired_sums(op));
+    if (convolves(op) && has_paired_sums(op))
+        launch->args.numbers[2] = vp_weighted_of(op)->offset / vp_weighted_of(op)->scale;
+    vp_define(spec, "PLACES", vp_max(vp_short_sum_places(op), 0));
+    vp_define(spec, "USED_LOW", (int64_t)(used & INT32_MAX));
+    vp_define(spec, "USED_HIGH", (int64_t)(used >> 31));
+    return true;
+}
+
+static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
+    return vp_divide_lines(launcher, op, piece, vp_max(4 * vp_window_area(op), 32 * vp_line_team(op)),
+                           launch);
+}
+
+static int64_t divide_strips(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
+    (void)launcher;
+    bool along_rows = op->params.size.height == 1;
+    int channels = op->input.channels;
+    launch->args.run = (int)vp_ceil_div(along_rows ? piece.width : piece.height, STRIP);
+    launch->args.count = (unsigned)(launch->args.run * (along_rows ? piece.height : piece.width) * channels);
+    int64_t digits = vp_sums_of(op)->has_fine_taps ? 2 : 1;
+    int64_t pack = digits > 1 || has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
+    vp_define(&launch->spec, "STRIP", STRIP);
+    vp_define(&launch->spec, "MAX_REGISTERS",
+              pack == 4 && digits == 1              ? 64
+              : vp_sums_of(op)->type == VASTPIX_F64 ? 0
+                                                    : 80);
+    vp_define(&launch->spec, "HORIZONTAL", along_rows);
+    vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
+    vp_define(&launch->spec, "PACK", pack);
+    vp_define(&launch->spec, "DIGITS", digits);
+    return VP_WARP;
+}
+
+static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task *task,
+                                      vastpix_error *error) {
+    const vp_op *op = task->op;
+    const method how = choose_method(op);
+    vp_launch launch;
+    vp_begin_launch(&launch, file_for(op, how), VP_WINDOW_THREADS);
+    describe_sums(op, &launch);
+    vp_define(&launch.spec, "SKIPS_ZEROS", convolves(op) && vp_is_float(op->input.type));
+    return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
+                             how == LINE     ? divide_lines
+                             : how == STRIPS ? divide_strips
+                                             : vp_divide_windows,
+                             error);
+}
+
+static double nanoseconds(const vp_op *op) {
+    const double taps = (double)vp_window_area(op);
+    switch (choose_method(op)) {
+    case CELLS: return 0.001;
+    case LINE: return 0.004;
+    case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
+    default: return 0.0002 * taps;
+    }
+}
+
+static int64_t constant_bytes(const vp_op *op) {
+    return choose_method(op) == CELLS ? 0 : op->constant_bytes;
+}
+
+/* No kernel rounds between the rows and the columns. */
+static bool joins(const vp_op *whole) {
+    return !vp_sums_of(whole)->row_shift && choose_method(whole) == CELLS;
+}
+
+const vp_gpu_kernel vp_gpu_weighted = {.cells = weighted_cells,
+                                       .launch = launch_weighted,
+                                       .method = kernel_file,
+                                       .nanoseconds = nanoseconds,
+                                       .constant_bytes = constant_bytes,
+                                       .joins = joins};
