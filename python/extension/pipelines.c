@@ -56,6 +56,15 @@ static FUNCTION(parse_words) {
     return result;
 }
 
+static FUNCTION(columns) {
+    vastpix_pipeline *pipeline;
+    PyObject *list = PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline) ? PyList_New(0) : NULL;
+    const vastpix_column *column;
+    for (size_t i = 0; list && (column = vastpix_pipeline_column(pipeline, i)); i++)
+        append(&list, Py_BuildValue("si", column->name, (int)column->type));
+    return list;
+}
+
 static FUNCTION(result_shape) {
     vastpix_pipeline *pipeline;
     PyObject *inputs, *result = NULL;
@@ -101,5 +110,5 @@ static FUNCTION(run) {
     return result;
 }
 
-PyMethodDef pipeline_functions[] = {
-    METHOD(parse), METHOD(parse_words), METHOD(result_shape), METHOD(run), {0}};
+PyMethodDef pipeline_functions[] = {METHOD(parse),        METHOD(parse_words), METHOD(columns),
+                                    METHOD(result_shape), METHOD(run),         {0}};

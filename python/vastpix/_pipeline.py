@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from . import _core
 from ._eager import run_now
 from ._libraries import NUMPY, library_of
+from ._shapes import TYPES
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -20,11 +21,12 @@ class Pipeline:
     leave open; each is a keyword of the call.
     """
 
-    __slots__ = ("_handle", "_source", "inputs")
+    __slots__ = ("_columns", "_handle", "_source", "inputs")
 
     def __init__(self, steps: str | Sequence[str] = "") -> None:
         self._source = steps if isinstance(steps, str) else tuple(steps)
         self._handle, self.inputs = _core.parse(steps) if isinstance(steps, str) else _core.parse_words(*self._source)
+        self._columns = _core.columns(self._handle)
 
     def __repr__(self) -> str:
         return f"Pipeline({self._source!r})"
@@ -45,6 +47,7 @@ class Pipeline:
         **inputs: Any,
     ) -> Any:
         """Filter a NumPy, CuPy, PyTorch, JAX or Dask array into one of the same kind, on the same device.
+        A table comes as a dict with such an array for each column.
 
         `out` takes the result, and may be an input. `device` is "auto", "cpu", "cuda" or "cuda:N". `memory` is the
         budget in bytes. `explain`, such as print, gets lines about the device, the kernels and the times.
@@ -107,8 +110,17 @@ class Pipeline:
         return [inputs[name] for name in self.inputs]
 
     def _run(self, arrays: list[Any], out: Any, options: dict[str, Any]) -> Any:
+        if self._columns and out is not None:
+            raise TypeError("the result is a table, so it takes no out=")
         if None in map(library_of, arrays):
             from ._dask import run_lazily
 
-            return run_lazily(self._source, self._handle, arrays, out, options)
-        return run_now(self._handle, arrays, out, options)
+            result = run_lazily(self._source, self._handle, arrays, out, options)
+        else:
+            result = run_now(self._handle, arrays, out, options)
+        return self._as_table(result) if self._columns else result
+
+    def _as_table(self, rows: Any) -> dict[str, Any]:
+        library = library_of(rows) or NUMPY
+        with library.on_device_of(rows):
+            return {name: library.convert(rows[:, i], TYPES[kind]) for i, (name, kind) in enumerate(self._columns)}

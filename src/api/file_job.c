@@ -51,8 +51,11 @@ static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_erro
     for (int64_t i = 0; i < job->page_count; i++) {
         VP_TRY(enter_page(job, job->first_page + i, error));
         const vp_metadata *metadata = &main_source(job)->metadata;
-        VP_TRY(vp_announce_page(&job->target, vp_result_shape(&call->graph),
-                                metadata->has_alpha && !call->meaning.drops_alpha, error));
+        const vastpix_shape *result = vp_result_shape(&call->graph);
+        VP_TRY(vp_columns_of(call->pipeline)
+                   ? vp_announce_table(&job->target, result, error)
+                   : vp_announce_page(&job->target, result, metadata->has_alpha && !call->meaning.drops_alpha,
+                                      error));
         VP_TRY(vp_check_rate(&job->target, call->options.rate ? call->options.rate : metadata->sample_rate,
                              error));
         VP_TRY(check_replacing(job, error));
@@ -69,8 +72,9 @@ static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_erro
 static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, vastpix_error *error) {
     vp_call *call = job->call;
     const vastpix_shape *result = vp_result_shape(&call->graph);
-    if (vp_is_empty(vp_whole(result)))
-        return vp_usage(error, "the result is empty, so it has no preview; leave out --preview");
+    if (vp_is_empty(vp_whole(result)) || vp_columns_of(call->pipeline))
+        return vp_usage(error, "the result is %s, so it has no preview; leave out --preview",
+                        vp_columns_of(call->pipeline) ? "a table" : "empty");
     VP_TRY(vp_check_preview_path(call, &job->target, error));
     job->preview = result->is_signal
                        ? vp_new_plot(&main_source(job)->shape, result, call->meaning.keeps_values)

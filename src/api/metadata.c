@@ -99,7 +99,7 @@ vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool repla
         kept.tiff_exif = NULL;
     }
     if (vp_result(&call->graph)->kind == VP_TABLE) /* it is no picture of anything */
-        return (vp_metadata){.tiff_exif = kept.tiff_exif};
+        return (vp_metadata){.tiff_exif = kept.tiff_exif, .columns = vp_columns_of(call->pipeline)};
     if (call->options.rate)
         kept.sample_rate = (int)call->options.rate;
     /* Other steps can give values that need the lowest byte. */

@@ -14,7 +14,8 @@ enum {
     VP_HOLDS_RATE = 16,
     VP_HOLDS_TABLE = 32,
     VP_HOLDS_EXIF = 64,
-    VP_IMPLIES_ALPHA = 128 /* the last of two or four channels is straight alpha, and no other is */
+    VP_HOLDS_COLUMNS = 128,
+    VP_IMPLIES_ALPHA = 256 /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {

@@ -36,8 +36,9 @@ typedef struct {
     uint32_t speakers; /* a bit for each channel's; 0 if unknown */
     bool is_ambisonic;
 
-    bool has_axes;         /* described for ImageJ or OME, which no output repeats */
-    const vp_table *table; /* the text that the samples were a part of */
+    bool has_axes;                 /* described for ImageJ or OME, which no output repeats */
+    const vastpix_column *columns; /* of a result that is a table with names; ends with a NULL name */
+    const vp_table *table;         /* the text that the samples were a part of */
 } vp_metadata;
 
 void vp_clear_metadata(vp_metadata *metadata);

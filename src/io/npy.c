@@ -1,5 +1,6 @@
 /* NumPy's .npy: a signature, a version, the length of a Python dictionary, the dictionary, the samples. */
 #include "base/system.h"
+#include "base/text.h"
 #include "io/format.h"
 #include "io/raw.h"
 #include "io/trailer.h"
@@ -90,24 +91,63 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
                                     error);
 }
 
-static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
-    static const char *const descriptions[VP_RESULT_TYPE_COUNT] = {"|u1", "<u2", "<i2", "<i4",
-                                                                   "<f4", "<f8", "<i8"};
-    const vastpix_shape *shape = &sink->shape;
-    char height[32] = "", channels[32] = "", header[4 * HEADER_ALIGNMENT];
+static const char *const descriptions[VP_RESULT_TYPE_COUNT] = {"|u1", "<u2", "<i2", "<i4",
+                                                               "<f4", "<f8", "<i8"};
+
+/* A table is a structured array: each of its numbers takes eight bytes, in its column's type. */
+static vastpix_status write_records(vp_sink *sink, int64_t first, int64_t count, const uint8_t *numbers,
+                                    vastpix_error *error) {
+    uint64_t fields[512];
+    for (int64_t done = 0, some; done < count; done += some) {
+        some = vp_min(VP_COUNT(fields), count - done);
+        for (int64_t i = 0; i < some; i++)
+            vp_store(sink->metadata.columns[(first + done + i) % sink->shape.width].type, &fields[i],
+                     vp_load(VASTPIX_F64, numbers + (done + i) * sizeof(double)));
+        if (!vp_write_at(fileno(sink->output.file), fields, some * (int64_t)sizeof *fields, -1))
+            return vp_write_failed(error);
+    }
+    return VASTPIX_OK;
+}
+
+static void describe_table(vp_string *header, const vastpix_column *columns, int64_t rows) {
+    for (const vastpix_column *column = columns; column->name; column++)
+        vp_append(header, "%s('%s', '%s')", column == columns ? "[" : ", ", column->name,
+                  descriptions[column->type]);
+    vp_append(header, "], 'fortran_order': False, 'shape': (%" PRId64 ",", rows);
+}
+
+static void describe_array(vp_string *header, const vastpix_shape *shape) {
+    vp_append(header, "'%s', 'fortran_order': False, 'shape': (", descriptions[shape->type]);
     if (!shape->is_signal)
-        snprintf(height, sizeof height, "%" PRId64 ", ", shape->height);
+        vp_append(header, "%" PRId64 ", ", shape->height);
+    vp_append(header, "%" PRId64 "%s", shape->width, shape->is_signal && shape->channels == 1 ? "," : "");
     if (shape->channels > 1)
-        snprintf(channels, sizeof channels, ", %d", shape->channels);
-    int used =
-        snprintf(header, sizeof header,
-                 "%s....{'descr': '%s', 'fortran_order': False, 'shape': (%s%" PRId64 "%s%s), }", signature,
-                 descriptions[shape->type], height, shape->width, channels, *height || *channels ? "" : ",");
-    int64_t total = vp_round_up(used + 1, HEADER_ALIGNMENT);
-    memset(header + used, ' ', total - used);
-    header[total - 1] = '\n';
-    memcpy(header + SIGNATURE_BYTES, (uint8_t[]){1, 0, (uint8_t)(total - 10), 0}, 4);
-    return vp_create_raw(sink, header, &(vp_raw_layout){.offset = total}, error);
+        vp_append(header, ", %d", shape->channels);
+}
+
+static vastpix_status start_samples(vp_sink *sink, char *header, int64_t bytes, vastpix_error *error) {
+    const int64_t length = bytes - SIGNATURE_BYTES - 4;
+    memcpy(header + SIGNATURE_BYTES, (uint8_t[]){1, 0, (uint8_t)length, (uint8_t)(length >> 8)}, 4);
+    if (!sink->metadata.columns)
+        return vp_create_raw(sink, header, &(vp_raw_layout){.offset = bytes}, error);
+    sink->write = write_records;
+    return vp_write_at(fileno(sink->output.file), header, bytes, -1) ? VASTPIX_OK : vp_write_failed(error);
+}
+
+static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
+    vp_string header = {0};
+    vp_append(&header, "%s....{'descr': ", signature);
+    if (sink->metadata.columns)
+        describe_table(&header, sink->metadata.columns, sink->shape.height);
+    else
+        describe_array(&header, &sink->shape);
+    vp_append(&header, "), }");
+    const int64_t used = (int64_t)header.length + 1;
+    vp_append(&header, "%*s\n", (int)(vp_round_up(used, HEADER_ALIGNMENT) - used), "");
+    const vastpix_status status =
+        header.failed ? vp_no_memory(error) : start_samples(sink, header.text, (int64_t)header.length, error);
+    free(header.text);
+    return status;
 }
 
 const vp_format vp_format_npy = {.name = "NPY",
@@ -115,4 +155,5 @@ const vp_format vp_format_npy = {.name = "NPY",
                                  .recognises = recognises,
                                  .open = open_npy,
                                  .create = create_npy,
+                                 .holds = VP_HOLDS_COLUMNS,
                                  .compressions = 1 << VP_UNCOMPRESSED};

@@ -25,6 +25,9 @@ vastpix_status vp_choose_target(const char *path, const char *format, const char
 vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,
                                 vastpix_error *error);
 
+/* The same for a table with named columns. */
+vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, vastpix_error *error);
+
 /* Fails if the format needs a sample rate, and `rate` is 0. */
 vastpix_status vp_check_rate(const vp_target *target, int64_t rate, vastpix_error *error);
 

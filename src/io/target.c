@@ -96,6 +96,22 @@ vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, b
     return VASTPIX_OK;
 }
 
+vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, vastpix_error *error) {
+    if (!(target->format->holds & VP_HOLDS_COLUMNS))
+        return vp_usage(error,
+                        "%.400s: the result is a table, which %s cannot hold; write to .csv, .tsv or .npy, "
+                        "or add --format csv",
+                        vp_target_name(target), target->format->name);
+    if (target->page_count)
+        return vp_usage(
+            error,
+            "%.400s: the input has several pages, but the table describes one; choose it with --page N",
+            vp_target_name(target));
+    target->page_count = 1;
+    target->bytes = vp_shape_bytes(shape);
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_check_rate(const vp_target *target, int64_t rate, vastpix_error *error) {
     if (rate || !(target->format->holds & VP_HOLDS_RATE))
         return VASTPIX_OK;

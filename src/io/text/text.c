@@ -167,5 +167,5 @@ const vp_format vp_format_text = {.name = "text",
                                   .refuses = refuses,
                                   .open = open_text,
                                   .create = vp_create_text,
-                                  .holds = VP_HOLDS_TABLE,
+                                  .holds = VP_HOLDS_TABLE | VP_HOLDS_COLUMNS,
                                   .compressions = 1 << VP_UNCOMPRESSED};

@@ -124,16 +124,24 @@ static vastpix_status write_text(vp_sink *sink, int64_t first, int64_t count, co
     return VASTPIX_OK;
 }
 
-/* A histogram is written as it is laid out: a line for each row. */
-static vastpix_status write_counts(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
-                                   vastpix_error *error) {
+/* Counts and tables are written as they are laid out: a line for each row. */
+static vastpix_status write_rows(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
+                                 vastpix_error *error) {
     const text_writer *writer = sink->state;
+    const vastpix_type type = sink->shape.type;
     int64_t channels = sink->shape.channels, columns = sink->shape.width * channels;
     for (int64_t i = 0; i < count * channels; i++) {
-        put_number(writer, VASTPIX_I64, pixels + i * sizeof(int64_t));
+        put_number(writer, type, pixels + i * vp_type_size(type));
         putc_unlocked((first * channels + i + 1) % columns ? writer->separator : '\n', writer->file);
     }
     return ferror_unlocked(writer->file) ? vp_write_failed(error) : VASTPIX_OK;
+}
+
+static void put_header(const text_writer *writer, const vastpix_column *columns) {
+    for (; columns->name; columns++) {
+        put_text(writer, columns->name);
+        putc_unlocked(columns[1].name ? writer->separator : '\n', writer->file);
+    }
 }
 
 static vastpix_status finish_text(vp_sink *sink, vastpix_error *error) {
@@ -171,7 +179,7 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
     if (!writer)
         return vp_no_memory(error);
     sink->release = release;
-    sink->write = sink->shape.type == VASTPIX_I64 ? write_counts : write_text;
+    sink->write = sink->shape.type == VASTPIX_I64 || sink->metadata.columns ? write_rows : write_text;
     sink->finish_page = finish_text;
     const vp_table *table = writer->table = sink->metadata.table;
     writer->file = sink->output.file;
@@ -183,6 +191,8 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
         return vp_no_memory(error);
     for (int c = 0; c < sink->shape.channels; c++)
         writer->channels[table ? table->chosen[c] : c] = (int16_t)(c + 1);
+    if (sink->metadata.columns)
+        put_header(writer, sink->metadata.columns);
     if (!table)
         return VASTPIX_OK;
     writer->records = (vp_records){
