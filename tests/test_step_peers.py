@@ -269,3 +269,22 @@ def test_normalize(vastpix, rng, dtype):
 def test_wrong_calls_name_the_remedy(vastpix, words, message):
     vastpix("new in.npy width=8 height=8")
     assert message in vastpix(f"run in.npy out.npy {words}", status=2).stderr
+
+
+@every_type
+@every_border
+def test_tophat_equals_scipy(vastpix, rng, dtype, border):
+    a = noise(rng, dtype)
+    y, x = np.ogrid[-3:4, -3:4]
+    for text, footprint in (("size=6x3", np.ones((3, 6))), ("size=7 shape=disk", x * x + y * y <= 9)):
+        for invert, peer in (("false", ndimage.white_tophat), ("true", ndimage.black_tophat)):
+            exact = peer(a.astype(float), footprint=footprint, mode=border)
+            pipeline = f"tophat {text} invert={invert} border={border}"
+            assert_same(vastpix.filter(a, pipeline), stored(exact, dtype))
+            assert_same(vastpix.filter(a, f"{pipeline} type=f64"), exact)
+
+
+def test_a_blank_tophat_has_the_frame_of_its_opening(vastpix, rng):
+    a = noise(rng, "uint8")
+    expected = np.pad(vastpix.filter(a, "tophat size=4x3")[2:-2, 3:-3], ((2, 2), (3, 3)))
+    assert_same(vastpix.filter(a, "tophat size=4x3 border=blank"), expected)

@@ -33,6 +33,7 @@ static job standard_jobs[] = {
     {.text = "dilate size=5"},
     {.text = "open"},
     {.text = "close"},
+    {.text = "tophat size=15"},
     {.text = "threshold level=150 despeckle min=20"},
     {.text = "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"},
     {.text = "median size=3 sobel norm=l1 threshold level=80"},

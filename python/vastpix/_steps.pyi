@@ -314,6 +314,21 @@ def close(
 ) -> Any:
     """dilate, then erode: fills dark gaps that the window does not fit into."""
 
+def tophat(
+    array: Any,
+    /,
+    size: SupportsIndex | Sequence[int] | str = 3,
+    *,
+    shape: Literal["rect", "disk", "cross"] = "rect",
+    invert: bool = False,
+    type: DTypeLike | None = None,
+    border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
+    value: SupportsFloat = 0,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """The input minus its opening: bright things that the window does not fit into, without their background."""
+
 def despeckle(
     array: Any,
     /,

@@ -30,6 +30,7 @@
     X(dilate) \
     X(open) \
     X(close) \
+    X(tophat) \
     X(despeckle) \
     X(lbp) \
     X(lbp_circle) \

@@ -85,10 +85,7 @@ static bool opening_reference(const vp_task *task) {
     return vp_chain_references(task, parts, 2);
 }
 
-static const vp_param morphology_params[] = {VP_SIZE_PARAM,
-                                             VP_PARAM(vp_morphology_params, shape, VP_PARAM_CHOICE,
-                                                      "rect|disk|cross", "rect",
-                                                      "disk and cross need an odd, square size"),
+static const vp_param morphology_params[] = {VP_MORPHOLOGY_PARAMS,
                                              VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS};
 
 const vp_step vp_step_erode = {

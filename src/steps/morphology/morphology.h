@@ -9,11 +9,19 @@ enum { VP_RECT, VP_DISK, VP_CROSS };
 
 typedef struct {
     int shape;
+    int invert; /* of tophat */
 } vp_morphology_params;
 VP_OWN_PARAMS(vp_morphology_params, vp_morphology_of);
 
 extern const vp_step vp_step_erode, vp_step_dilate, vp_step_open, vp_step_close;
 VP_DECLARE_KERNELS(extreme);
+
+/* clang-format off */
+#define VP_MORPHOLOGY_PARAMS \
+    VP_SIZE_PARAM, \
+    VP_PARAM(vp_morphology_params, shape, VP_PARAM_CHOICE, "rect|disk|cross", "rect", \
+             "disk and cross need an odd, square size")
+/* clang-format on */
 
 /* How far a disc or a cross extends to each side, `dy` rows below its centre; 0 beyond its last row. */
 int64_t vp_half_chord(const vp_op *op, int64_t dy);
