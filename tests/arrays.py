@@ -23,3 +23,8 @@ def stored(values, dtype):
 
 def assert_same(actual, expected):
     assert_array_equal(actual, expected, strict=True)
+
+
+def as_records(table):
+    """A table's dict of columns, as the NPY file has it."""
+    return np.asarray(np.rec.fromarrays(list(table.values()), names=list(table)))

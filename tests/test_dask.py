@@ -19,6 +19,7 @@ PIPELINES = [
     "median size=9x4 border=reflect roberts border=blank dilate size=2 border=mirror",
     "median size=7 border=shrink box size=40 border=constant value=9",
     "expr code=x*y+width-a[-3,2] type=i32 border=mirror",
+    "box size=5 " * 9 + "open size=7",
     "fsdwt levels=5",
     "fsdwt levels=7 ifsdwt levels=7",
     "wavelet_edges levels=4",
@@ -28,6 +29,7 @@ PIPELINES = [
     "subtract other=before mode=abs gaussian sigma=2 threshold open despeckle min=50",
     "lbp_circle method=uniform histogram cell=7x5",
     "histogram bins=9",
+    "tophat size=5 threshold stats",
     "histogram cell=30x100 bins=3",
     "threshold name=unused fill source=input value=3 normalize",
 ]
@@ -61,8 +63,11 @@ def test_any_chunks_give_the_same_bytes(text):
         most = 9 if a.size < 2000 else 70
         lazy = {name: da.from_array(other, random_chunks(rng, shape, most)) for name, other in others.items()}
         result, expected = pipeline(da.from_array(a, random_chunks(rng, shape, most)), **lazy), pipeline(a, **others)
-        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
-        assert result.compute().tobytes() == expected.tobytes(), (shape, dtype)
+        if not isinstance(expected, dict):
+            result, expected = {"all": result}, {"all": expected}
+        for name, computed in dask.compute(result)[0].items():
+            assert (result[name].shape, result[name].dtype) == (expected[name].shape, expected[name].dtype)
+            assert computed.tobytes() == expected[name].tobytes(), (shape, dtype)
 
 
 def test_a_region_that_winds_through_every_chunk():

@@ -114,6 +114,8 @@ EXAMPLES(morphology,
     {"erode size=2", U8, U8, "9 9 0 9 9", "9 9 0 0 9"},
     {"open size=2", U8, U8, "0 9 0 9 9 0", "0 0 0 9 9 0"},
     {"close size=2 border=blank", U8, U8, "9 9 0 9 9", "0 9 9 9 0"},
+    {"tophat size=3", U8, U8, "1 9 1 5 5 5 2", "0 8 0 0 0 0 0"},
+    {"tophat size=3 invert=true", U8, U8, "9 1 9 5 5 5 8", "0 8 0 0 0 0 0"},
     {"erode shape=cross", U8, U8, nine, "1 1 2 / 1 2 3 / 4 5 6"},
     {"erode", F32, F32, "0 -0 1 1 nan", "-0 -0 -0 nan nan"},
     {"despeckle min=2", U8, U8, "5 0 0 7 / 0 6 0 0", "5 0 0 0 / 0 6 0 0"},
@@ -129,6 +131,14 @@ EXAMPLES(ranges,
     {"histogram bins=3", F32, I64, "5 5", "0 2 0"},
     {"lbp_circle points=2 method=uniform histogram", U8, I64, "1 2 2", "0 3 0 0"})
 
+EXAMPLES(statistics,
+    {"stats", U8, F64, "2 4 4 4 / 5 5 7 9", "8 0 2 9 5 2 40"},
+    {"stats", F32, F64, "nan -3 5", "2 1 -3 5 1 4 2"},
+    {"stats", F32, F64, "nan nan", "0 2 nan nan nan nan 0"},
+    {"stats", F64, F64, "1 inf", "2 0 1 inf inf nan inf"},
+    {"stats", F64, F64, "-inf inf", "2 0 -inf inf nan nan nan"},
+    {"stats", F64, F64, "0x1p1023 0x1p1023", "2 0 0x1p1023 0x1p1023 0x1p1023 0 inf"})
+
 EXAMPLES(graphs,
     {"median name=smooth subtract source=input other=smooth", U8, I16, "1 9 2 8", "0 7 -6 0"},
     {"", F32, F32, "1 -0", "1 -0"})
@@ -137,4 +147,4 @@ EXAMPLES(graphs,
 TEST_GROUP(examples, cmocka_unit_test(worked_examples), cmocka_unit_test(storing), cmocka_unit_test(medians),
            cmocka_unit_test(thresholds), cmocka_unit_test(wavelets), cmocka_unit_test(gradients),
            cmocka_unit_test(smoothing), cmocka_unit_test(morphology), cmocka_unit_test(ranges),
-           cmocka_unit_test(graphs));
+           cmocka_unit_test(statistics), cmocka_unit_test(graphs));

@@ -40,28 +40,33 @@ static unsigned note_event_wait(vp_cu_event event) {
 }
 
 typedef struct {
+    const char *text;
     vastpix_array samples, expected;
     placed_array input, output;
     vastpix_options options;
     vastpix_error error;
 } fixture;
 
-static fixture set_up(bool input_on_gpu, bool output_on_gpu) {
+static fixture set_up_for(const char *text, bool input_on_gpu, bool output_on_gpu) {
     uint64_t state = 3;
-    fixture f = {.samples = random_array(shape, &state), .options = VASTPIX_OPTIONS_INIT};
-    f.expected = oracle(chain, &f.samples, NULL);
+    fixture f = {.text = text, .samples = random_array(shape, &state), .options = VASTPIX_OPTIONS_INIT};
+    f.expected = oracle(text, &f.samples, NULL);
     f.input = place(shape, PACKED, input_on_gpu, &f.samples);
-    f.output = place(shape, PACKED, output_on_gpu, NULL);
+    f.output = place(f.expected.shape, PACKED, output_on_gpu, NULL);
     f.options.device = "auto";
     return f;
 }
 
+static fixture set_up(bool input_on_gpu, bool output_on_gpu) {
+    return set_up_for(chain, input_on_gpu, output_on_gpu);
+}
+
 static vastpix_status run(fixture *f) {
-    return vastpix_filter(chain, &f->input.array, &f->output.array, &f->options, &f->error);
+    return vastpix_filter(f->text, &f->input.array, &f->output.array, &f->options, &f->error);
 }
 
 static void check_and_tear_down(fixture *f) {
-    expect_content(&f->output, &f->expected, chain);
+    expect_content(&f->output, &f->expected, f->text);
     release(&f->input);
     release(&f->output);
     free(f->samples.data);
@@ -80,15 +85,18 @@ static void arrays_may_be_on_either_side(void **unused) {
 
 static void a_warm_call_neither_allocates_nor_waits(void **unused) {
     (void)unused;
-    fixture f = set_up(true, true);
-    assert_ok(run(&f), f.error);
-    vp_cu.cuMemAlloc = refuse_allocation;
-    vp_cu.cuStreamSynchronize = note_stream_wait;
-    vp_cu.cuEventSynchronize = note_event_wait;
-    assert_ok(run(&f), f.error);
-    assert_int_equal(forbidden_calls, 0);
-    vp_cu = saved;
-    check_and_tear_down(&f);
+    static const char *const texts[] = {chain, "cast type=f32 threshold", "normalize", "histogram", "stats"};
+    for (size_t i = 0; i < VP_COUNT(texts); i++) {
+        fixture f = set_up_for(texts[i], true, true);
+        assert_ok(run(&f), f.error);
+        vp_cu.cuMemAlloc = refuse_allocation;
+        vp_cu.cuStreamSynchronize = note_stream_wait;
+        vp_cu.cuEventSynchronize = note_event_wait;
+        assert_ok(run(&f), f.error);
+        assert_int_equal(forbidden_calls, 0);
+        vp_cu = saved;
+        check_and_tear_down(&f);
+    }
 }
 
 static unsigned report_capture(vp_cu_stream stream, unsigned *capture) {

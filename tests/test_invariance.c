@@ -8,13 +8,14 @@
 #include <unistd.h>
 
 /* Without gray every result has the input's channels, so any of them can be any operand. */
-static char *random_pipeline(bool is_signal, uint64_t *state) {
+static char *random_pipeline(bool is_signal, bool allows_columns, uint64_t *state) {
     static const char *const image_windows[] = {"3", "3", "2", "5", "4x1", "1x6"}, *const signal_windows[] = {
                                                                                        "3", "4", "9", "21"};
     vp_string text = {0};
     for (int64_t i = 0, count = 1 + random_below(state, 4); i < count; i++) {
         const vp_step *step = NULL;
-        while (!step || is_named(step, "gray") || (step->gives == VP_TABLE && i + 1 < count) ||
+        while (!step || (step->columns && !allows_columns) || is_named(step, "gray") ||
+               (step->gives == VP_TABLE && i + 1 < count) ||
                (is_named(step, "fill") && random_below(state, 4)))
             step = vp_steps.steps[random_below(state, (int64_t)vp_steps.count)];
         char earlier[24] = "input";
@@ -44,7 +45,7 @@ static void tiles_and_threads(void **unused) {
         vastpix_shape shape = random_shape((vastpix_type)(i % VP_TYPE_COUNT), i % 5 == 0, 3, &state);
         shape.width = vp_min(shape.width, i % 2 ? 40 : 300);
         vastpix_array input = random_array(shape, &state);
-        char *text = random_pipeline(shape.is_signal, &state);
+        char *text = random_pipeline(shape.is_signal, true, &state);
         job work = {.text = text, .input = &input, .input_layout = random_layout(&state)};
         work.output_layout = random_layout(&state);
         work.options.tile_width = 1 + random_below(&state, i % 2 ? 9 : 150);
@@ -135,7 +136,7 @@ static void budgets_on_files(void **unused) {
     for (uint64_t i = 0; i < (backends->isa ? 100 : 32); i++) {
         uint64_t state = case_seed(600000 + i);
         vastpix_array input = random_array(shapes[i % VP_COUNT(shapes)], &state);
-        char *text = random_pipeline(input.shape.is_signal, &state);
+        char *text = random_pipeline(input.shape.is_signal, false, &state);
         if (is_my_turn())
             run_on_files(folder, text, &input, &state);
         free(text);
@@ -194,5 +195,58 @@ static void least_budget_in_place(void **unused) {
     free(expected.data);
 }
 
-TEST_GROUP(invariance, cmocka_unit_test(tiles_and_threads), cmocka_unit_test(budgets_on_files),
+/* The least budgets spill the stores, and cut the passes at every halo. */
+static void long_pipelines(void **unused) {
+    (void)unused;
+    static const char *const steps[] = {"box normalize", "open size=21 subtract other=input mode=abs",
+                                        "sobel threshold despeckle min=3 box"};
+    char folder[] = "/tmp/vastpix-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    for (uint64_t i = 0; i < VP_COUNT(steps); i++) {
+        uint64_t state = case_seed(800000 + i);
+        vp_string text = {0};
+        for (int k = 0; k < 7; k++)
+            vp_append(&text, "%s ", steps[i]);
+        vastpix_array input = noise_array(
+            (vastpix_shape){.width = 330, .height = 60, .channels = 1, .type = VASTPIX_U8}, &state);
+        if (is_my_turn())
+            run_on_files(folder, text.text, &input, &state);
+        free(text.text);
+        free(input.data);
+    }
+    assert_int_equal(rmdir(folder), 0);
+}
+
+/* These budgets hold the state of a few channels, and the number of channels is no multiple of that. */
+static void reductions_take_channels_in_groups(void **unused) {
+    (void)unused;
+    static const struct {
+        const char *text;
+        vastpix_type type;
+        int channels;
+        uint64_t memory;
+    } cases[] = {{"threshold", VASTPIX_U16, 23, 8 * VP_MIB},
+                 {"roberts threshold", VASTPIX_I16, 7, 4 * VP_MIB},
+                 {"threshold", VASTPIX_U8, 1001, VP_MIB},
+                 {"cast type=f32 threshold", VASTPIX_U8, 1001, 2 * VP_MIB}};
+    char folder[] = "/tmp/vastpix-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    for (uint64_t i = 0; i < VP_COUNT(cases); i++) {
+        uint64_t state = case_seed(810000 + i);
+        const vastpix_shape shape = {
+            .width = 37, .height = 19, .channels = cases[i].channels, .type = cases[i].type};
+        vastpix_array input = noise_array(shape, &state);
+        if (is_my_turn()) {
+            expect_oracle(&(job){.text = cases[i].text,
+                                 .input = &input,
+                                 .options = {.memory = cases[i].memory, .threads = 2, .tile_height = 7}});
+            run_on_files(folder, cases[i].text, &input, &state);
+        }
+        free(input.data);
+    }
+    assert_int_equal(rmdir(folder), 0);
+}
+
+TEST_GROUP(invariance, cmocka_unit_test(long_pipelines), cmocka_unit_test(reductions_take_channels_in_groups),
+           cmocka_unit_test(tiles_and_threads), cmocka_unit_test(budgets_on_files),
            cmocka_unit_test(alpha_is_carried_on_every_backend), cmocka_unit_test(least_budget_in_place));

@@ -72,6 +72,10 @@ def test_other_types_and_shapes(library, rng):
         assert_same(library.get(vp.median(library.put(a))), vp.median(a, device="cpu"))
     a = noise(rng, "uint8")
     assert_same(library.get(vp.histogram(library.put(a), cell=16)), vp.histogram(a, cell=16, device="cpu"))
+    table = vp.stats(library.put(a))
+    for name, expected in vp.stats(a, device="cpu").items():
+        assert table[name].device == library.put(a).device
+        assert_same(library.get(table[name]), expected)
     assert_same(library.get(vp.subtract(library.put(a), library.put(a).max())), vp.subtract(a, a.max(), device="cpu"))
     with pytest.raises(ValueError, match="do not fit"):
         vp.median(library.put(np.array([2**63 - 1])))

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import vastpix as vp
-from arrays import assert_same, every_type, noise
+from arrays import as_records, assert_same, every_type, noise
 from conftest import ROOT
 from vastpix._descriptors import STEPS
 
@@ -35,7 +35,7 @@ def test_each_function_equals_the_command(vastpix, rng, step):
             calls.append((getattr(vp, word), {}))
     for function, keywords in calls:
         result = function(result, **keywords)
-    assert_same(result, vastpix.filter(a, step.example))
+    assert_same(as_records(result) if isinstance(result, dict) else result, vastpix.filter(a, step.example))
     assert all(each.name in getattr(vp, step.name).__doc__ for each in step.parameters)
 
 

@@ -20,6 +20,8 @@ static void one_tile_of_each_method(void **unused) {
                  {"threshold level=0.5 despeckle min=9", 300, 40},
                  {"canny low=0.5 high=700", 300, 40},
                  {"histogram cell=16", 300, 20},
+                 {"cast type=u16 scale=99 threshold", 300, 20},
+                 {"stats", 300, 20},
                  {"bilateral sigma=1 range=30", 300, 9},
                  {"dilate size=19 shape=disk", 300, 4},
                  {"gaussian sigma=50 size=301x41", 140, 20}};

@@ -14,6 +14,7 @@ static job standard_jobs[] = {
     {.text = "threshold level=80"},
     {.text = "normalize", .type = VASTPIX_U16},
     {.text = "histogram"},
+    {.text = "stats"},
     {.text = "lbp"},
     {.text = "lbp_circle method=uniform"},
     {.text = "roberts norm=l1"},

@@ -377,6 +377,15 @@ def histogram(
 ) -> Any:
     """Counts: a row for each cell and channel, a column for each bin. It must come last."""
 
+def stats(
+    array: Any,
+    /,
+    *,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """A table with a row for each channel: count, missing, min, max, mean, std and sum. It must come last."""
+
 def expr(
     array: Any,
     /,

@@ -35,6 +35,7 @@
     X(lbp) \
     X(lbp_circle) \
     X(histogram) \
+    X(stats) \
     X(expr)
 /* clang-format on */
 

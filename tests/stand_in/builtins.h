@@ -186,6 +186,7 @@ inline unsigned __vaddus4(unsigned a, unsigned b) {
 extern "C" {
 int abs(int);
 float fabsf(float), fminf(float, float), floorf(float), rintf(float), fmodf(float, float);
+double ldexp(double, int), frexp(double, int *), sqrt(double);
 double fabs(double), floor(double), rint(double), fmod(double, double);
 }
 inline float __fsqrt_rn(float value) {
