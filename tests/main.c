@@ -24,6 +24,7 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
     X(gpu, WITH_GPU) \
     X(api, WITHOUT_GPU) \
     X(planner, WITHOUT_GPU) \
+    X(frames, WITHOUT_GPU) \
     X(compile, WITHOUT_GPU) \
     X(old_architectures, WITHOUT_GPU) \
     X(new_architectures, WITHOUT_GPU)
