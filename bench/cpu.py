@@ -114,6 +114,7 @@ OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.T
 OPENCV_GRAY = Peer(
     "OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]])
 )
+OPENCV_TOPHAT = in_opencv(lambda a, b: cv2.morphologyEx(a, cv2.MORPH_TOPHAT, numpy.ones((31, 31), "uint8"), b))
 BUILT_IN_ROBERTS = (built_in("roberts norm=l1"), 0.25)
 JOBS = [
     *(Job(text, "uint8", IMAGE, of_copy=0.5) for text in ("subtract other=b", "lbp", "fsdwt")),
@@ -153,6 +154,7 @@ JOBS = [
     Job("lbp_circle method=uniform", "uint8", IMAGE, SKIMAGE_LBP, of_peer=100),
     Job("lbp_circle points=16 radius=2", "uint8", IMAGE),
     Job("normalize", "uint16", IMAGE),
+    Job("tophat size=31", "uint8", IMAGE, OPENCV_TOPHAT),
     Job(ROBERTS_FORMULA, "uint8", IMAGE, Peer("NumPy", numpy_roberts), of_peer=4, second_peer=BUILT_IN_ROBERTS),
     Job(LBP_FORMULA, "uint8", IMAGE, built_in("lbp")),
     *(

@@ -129,6 +129,7 @@ JOBS = [
     Job("threshold level=150 despeckle min=20", "uint8", IMAGE),
     Job("threshold level=150 despeckle min=20", "uint8", IMAGE, photograph=True),
     Job("normalize", "uint16", IMAGE),
+    Job("tophat size=31", "uint8", IMAGE),
     Job(LBP_FORMULA, "uint8", IMAGE, Peer("a thread a pixel", by_hand.lbp), None, 2),
     Job(ROBERTS_FORMULA, "uint8", IMAGE, Peer("a thread a pixel", by_hand.roberts), None, 2),
     Job(ROBERTS_FORMULA, "float32", IMAGE),

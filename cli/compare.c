@@ -160,7 +160,7 @@ int compare_command(int count, char **arguments) {
     if (count != 2)
         return usage_error("compare takes two files");
     comparison files = {0};
-    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    vastpix_error error = {.status = VASTPIX_ERROR_MEMORY, .message = "out of memory"};
     int status = compare_files(&files, arguments, &line.options, &error);
     if (status == TROUBLE)
         report(&error);

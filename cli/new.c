@@ -41,8 +41,11 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
     vastpix_type type = VASTPIX_U8;
     if (given[TYPE] && !parse_type(given[TYPE], &type))
         return usage_error("type=%s is not valid; choose from u8, u16, i16, i32, f32, f64", given[TYPE]);
-    made->shape = (vastpix_shape){(int64_t)numbers[WIDTH], (int64_t)numbers[HEIGHT],
-                                  (int32_t)numbers[CHANNELS], type, !given[HEIGHT]};
+    made->shape = (vastpix_shape){.width = (int64_t)numbers[WIDTH],
+                                  .height = (int64_t)numbers[HEIGHT],
+                                  .channels = (int32_t)numbers[CHANNELS],
+                                  .type = type,
+                                  .is_signal = !given[HEIGHT]};
     made->seed = numbers[SEED];
     made->fill[0] = given[SEED] ? NULL : "fill";
     return EXIT_DONE;
@@ -87,7 +90,7 @@ int new_command(int count, char **arguments) {
         return usage_error("new needs an output file, then width=");
     if (parse_recipe(count - 1, arguments + 1, &made))
         return EXIT_USAGE;
-    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    vastpix_error error = {.status = VASTPIX_ERROR_MEMORY, .message = "out of memory"};
     vastpix_writer *writer;
     catch_interrupts();
     if (vastpix_writer_open(arguments[0], &made.shape, &line.options, &writer, &error))

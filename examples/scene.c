@@ -40,8 +40,12 @@ int main(int count, char **arguments) {
         return 2;
     }
     int64_t width = strtoll(arguments[2], NULL, 10), height = strtoll(arguments[3], NULL, 10);
-    vastpix_shape shape = {width, height, 1, height == 1 ? VASTPIX_F32 : VASTPIX_U8, height == 1};
-    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    vastpix_shape shape = {.width = width,
+                           .height = height,
+                           .channels = 1,
+                           .type = height == 1 ? VASTPIX_F32 : VASTPIX_U8,
+                           .is_signal = height == 1};
+    vastpix_error error = {.status = VASTPIX_ERROR_MEMORY, .message = "out of memory"};
     vastpix_writer *writer;
     void *row = vastpix_writer_open(arguments[1], &shape, NULL, &writer, &error)
                     ? NULL

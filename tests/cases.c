@@ -151,7 +151,11 @@ vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels,
     static const int heights[] = {1, 2, 3, 5, 8, 13, 16, 17, 21, 26, 35};
     static const int lengths[] = {1, 2, 5, 31, 64, 67, 500, 1024, 1025, 2050, 4099, 9000};
     static const int channels[] = {1, 1, 1, 1, 1, 2, 3, 3, 4, 5};
-    vastpix_shape shape = {is_signal ? PICK(state, lengths) : PICK(state, widths), 1, 1, type, is_signal};
+    vastpix_shape shape = {.width = is_signal ? PICK(state, lengths) : PICK(state, widths),
+                           .height = 1,
+                           .channels = 1,
+                           .type = type,
+                           .is_signal = is_signal};
     shape.height = is_signal ? 1 : PICK(state, heights);
     shape.channels = (int32_t)vp_min(PICK(state, channels), most_channels);
     return shape;

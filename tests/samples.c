@@ -77,14 +77,18 @@ vastpix_array noise_array(vastpix_shape shape, uint64_t *state) {
 }
 
 vastpix_array parse_array(vastpix_type type, const char *text) {
-    vastpix_array array = new_array((vastpix_shape){(int64_t)strlen(text), 1, 1, type, true});
+    vastpix_array array = new_array((vastpix_shape){
+        .width = (int64_t)strlen(text), .height = 1, .channels = 1, .type = type, .is_signal = true});
     int64_t count = 0, rows = 1;
     for (char *end; *(text += strspn(text, " ")); text = end) {
         rows += *text == '/';
         vp_store(type, (uint8_t *)array.data + count++ * vp_type_size(type),
                  strtod(text + (*text == '/'), &end));
     }
-    return vastpix_packed(array.data, (vastpix_shape){count / rows, rows, 1, type, rows == 1});
+    return vastpix_packed(
+        array.data,
+        (vastpix_shape){
+            .width = count / rows, .height = rows, .channels = 1, .type = type, .is_signal = rows == 1});
 }
 
 static const vastpix_array *operand_array(vp_origin operand, const vastpix_array *inputs[2],

@@ -161,7 +161,9 @@ static bool cancel_halfway(void *context, double fraction, int64_t samples) {
 
 static void progress_rises_and_can_cancel(void **unused) {
     (void)unused;
-    vastpix_array in = new_array((vastpix_shape){64, 64, 1, VASTPIX_U8, false}), out = new_array(in.shape);
+    vastpix_array in = new_array(
+                      (vastpix_shape){.width = 64, .height = 64, .channels = 1, .type = VASTPIX_U8}),
+                  out = new_array(in.shape);
     double latest = 0;
     vastpix_options options = {.size = sizeof options,
                                .device = "cpu",

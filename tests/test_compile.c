@@ -110,8 +110,10 @@ static void compile_for(int architecture) {
     for (size_t i = 0; pipeline_for_kernels(i); i++) {
         for (size_t k = 0; k < 2; k++) {
             vastpix_type type = k ? (vastpix_type)(1 + i % (VP_TYPE_COUNT - 1)) : VASTPIX_U8;
-            compile_pipeline(&compiling.launcher, pipeline_for_kernels(i),
-                             (vastpix_shape){(i + k) % 2 ? 1021 : 1024, 100, 1, type, false});
+            compile_pipeline(
+                &compiling.launcher, pipeline_for_kernels(i),
+                (vastpix_shape){
+                    .width = (i + k) % 2 ? 1021 : 1024, .height = 100, .channels = 1, .type = type});
         }
     }
     free(compiling.compiler);
@@ -145,7 +147,7 @@ static struct stat cached_file(const char *folder, char path[400]) {
 
 static void the_cache_is_used_only_when_it_is_sound(void **unused) {
     (void)unused;
-    static const vastpix_shape shape = {64, 64, 1, VASTPIX_U8, false};
+    static const vastpix_shape shape = {.width = 64, .height = 64, .channels = 1, .type = VASTPIX_U8};
     compiling_launcher compiling = open_launcher(90);
     char folder[] = "/tmp/vastpix-test-XXXXXX", path[400];
     assert_non_null(mkdtemp(folder));

@@ -34,8 +34,10 @@ static void long_rows(void **unused) {
                                             "median size=1x2 border=shrink"};
     for (uint64_t i = 0; i < 2 * VP_COUNT(pipelines); i++) {
         uint64_t state = case_seed(300000 + i);
-        vastpix_shape shape = {i % 2 ? 11003 : 32790, i % 2 ? 5 : 4, i % 2 ? 3 : 1,
-                               i % 2 ? VASTPIX_F32 : VASTPIX_U8, false};
+        vastpix_shape shape = {.width = i % 2 ? 11003 : 32790,
+                               .height = i % 2 ? 5 : 4,
+                               .channels = i % 2 ? 3 : 1,
+                               .type = i % 2 ? VASTPIX_F32 : VASTPIX_U8};
         vastpix_array input = random_array(shape, &state);
         if (is_my_turn())
             expect_oracle(&(job){.text = pipelines[i / 2], .input = &input});
@@ -50,8 +52,11 @@ static void the_most_channels(void **unused) {
                                             "threshold"};
     for (uint64_t i = 0; i < 2 * VP_COUNT(pipelines); i++) {
         uint64_t state = case_seed(400000 + i);
-        vastpix_array input = random_array(
-            (vastpix_shape){11, 4, VP_MAX_CHANNELS, i % 2 ? VASTPIX_F64 : VASTPIX_U16, false}, &state);
+        vastpix_array input = random_array((vastpix_shape){.width = 11,
+                                                           .height = 4,
+                                                           .channels = VP_MAX_CHANNELS,
+                                                           .type = i % 2 ? VASTPIX_F64 : VASTPIX_U16},
+                                           &state);
         if (is_my_turn())
             expect_oracle(&(job){.text = pipelines[i / 2], .input = &input});
         free(input.data);
@@ -61,7 +66,8 @@ static void the_most_channels(void **unused) {
 /* The fast u8 paths take a square root in f32, so every pair of differences is tried. */
 static void roberts_on_every_pair_of_differences(void **unused) {
     (void)unused;
-    vastpix_array input = new_array((vastpix_shape){512, 512, 1, VASTPIX_U8, false});
+    vastpix_array input =
+        new_array((vastpix_shape){.width = 512, .height = 512, .channels = 1, .type = VASTPIX_U8});
     uint8_t(*pixels)[512] = input.data;
     for (int y = 0; y < 512; y += 2) {
         for (int x = 0; x < 512; x += 2) {
@@ -82,8 +88,9 @@ static void every_gpu_kernel(void **unused) {
     (void)unused;
     for (size_t i = 0; pipeline_for_kernels(i); i++) {
         uint64_t state = case_seed(900000 + i);
-        vastpix_array input =
-            noise_array((vastpix_shape){i % 2 ? 203 : 208, 19, 1, VASTPIX_U8, false}, &state);
+        vastpix_array input = noise_array(
+            (vastpix_shape){.width = i % 2 ? 203 : 208, .height = 19, .channels = 1, .type = VASTPIX_U8},
+            &state);
         if (is_my_turn())
             expect_oracle(&(job){.text = pipeline_for_kernels(i), .input = &input});
         free(input.data);

@@ -28,18 +28,24 @@ static void expect_constant(const char *text, vastpix_shape shape, double input,
 
 static void the_grid_covers_the_whole_image(void **unused) {
     (void)unused;
-    expect_constant("subtract other=b", (vastpix_shape){340, 507, 1, VASTPIX_I32, false}, 3, 1, 2, 0);
-    expect_constant("subtract other=b", (vastpix_shape){507, 340, 1, VASTPIX_I32, false}, 3, 1, 2, 0);
+    expect_constant("subtract other=b",
+                    (vastpix_shape){.width = 340, .height = 507, .channels = 1, .type = VASTPIX_I32}, 3, 1, 2,
+                    0);
+    expect_constant("subtract other=b",
+                    (vastpix_shape){.width = 507, .height = 340, .channels = 1, .type = VASTPIX_I32}, 3, 1, 2,
+                    0);
 }
 
 static void memory_does_not_grow_with_the_window(void **unused) {
     (void)unused;
-    expect_constant("median size=513", (vastpix_shape){600, 600, 1, VASTPIX_U8, false}, 7, 0, 7, 32 * VP_MIB);
+    expect_constant("median size=513",
+                    (vastpix_shape){.width = 600, .height = 600, .channels = 1, .type = VASTPIX_U8}, 7, 0, 7,
+                    32 * VP_MIB);
 }
 
 static void scratch_is_never_stale(void **unused) {
     (void)unused;
-    vastpix_shape shape = {100, 70, 1, VASTPIX_U8, false};
+    vastpix_shape shape = {.width = 100, .height = 70, .channels = 1, .type = VASTPIX_U8};
     expect_constant("median size=7 median size=7", shape, 255, 0, 255, 0);
     expect_constant("median size=7 median size=7", shape, 0, 0, 0, 0);
 }
@@ -48,7 +54,8 @@ static void a_window_larger_than_the_image(void **unused) {
     (void)unused;
     static const double medians[] = {3, 3, 3, 4, 5, 6, 7, 7, 7};
     for (vastpix_type type = VASTPIX_U8; type <= VASTPIX_F64; type++) {
-        vastpix_array input = new_array((vastpix_shape){3, 3, 5, type, false}),
+        vastpix_array input =
+                          new_array((vastpix_shape){.width = 3, .height = 3, .channels = 5, .type = type}),
                       expected = new_array(input.shape);
         for (int64_t i = 0, pixel = 0; i < 45; pixel = ++i / 5) {
             vp_store(type, (uint8_t *)input.data + i * vp_type_size(type), (double)(pixel + 1));
@@ -116,9 +123,11 @@ typedef struct {
 
 static repeated_job make_repeated_job(const char *text, int runs) {
     uint64_t state = case_seed(strlen(text));
-    repeated_job work = {.text = text,
-                         .input = random_array((vastpix_shape){200, 90, 1, VASTPIX_U8, false}, &state),
-                         .runs = runs};
+    repeated_job work = {
+        .text = text,
+        .input = random_array((vastpix_shape){.width = 200, .height = 90, .channels = 1, .type = VASTPIX_U8},
+                              &state),
+        .runs = runs};
     work.expected = oracle(text, &work.input, NULL);
     return work;
 }
@@ -189,7 +198,8 @@ static void no_file_takes_a_closed_standard_descriptor(void **unused) {
     (void)unused;
     char path[64];
     snprintf(path, sizeof path, "/tmp/vastpix-test-%d.pgm", (int)getpid());
-    vastpix_array flat = constant_array((vastpix_shape){40, 30, 1, VASTPIX_U8, false}, 7);
+    vastpix_array flat =
+        constant_array((vastpix_shape){.width = 40, .height = 30, .channels = 1, .type = VASTPIX_U8}, 7);
     write_array(path, &flat, NULL);
     vastpix_pipeline *pipeline;
     vastpix_error error;

@@ -70,8 +70,10 @@ static void formulas_in_16_bits(void **unused) {
         for (const char *form = forms[i % VP_COUNT(forms)]; *form; form++)
             *form == '#' ? vp_append(&text, "(%s)", PICK(&state, operands)) : vp_append(&text, "%c", *form);
         vp_append(&text, "' other=%s type=%s", i % 7 ? "b" : "77", i % 4 ? "i16" : "u8");
-        expect_formula(text.text, (vastpix_shape){100, 11, i % 4 == 1 ? 3 : 1, VASTPIX_U8, false}, VASTPIX_U8,
-                       &state);
+        expect_formula(
+            text.text,
+            (vastpix_shape){.width = 100, .height = 11, .channels = i % 4 == 1 ? 3 : 1, .type = VASTPIX_U8},
+            VASTPIX_U8, &state);
         free(text.text);
     }
 }
@@ -86,8 +88,10 @@ static void formulas_equal_the_built_in_steps(void **unused) {
          "(a[0,1]>a)<<2 | (a[-1,1]>a)<<1 | a[-1,0]>a' border=blank type=u8"}};
     for (uint64_t i = 0; i < VP_COUNT(pairs) * VP_TYPE_COUNT; i++) {
         uint64_t state = case_seed(850000 + i);
-        vastpix_array input =
-            noise_array((vastpix_shape){531, 40, 1, (vastpix_type)(i % VP_TYPE_COUNT), false}, &state);
+        vastpix_array input = noise_array(
+            (vastpix_shape){
+                .width = 531, .height = 40, .channels = 1, .type = (vastpix_type)(i % VP_TYPE_COUNT)},
+            &state);
         vastpix_array expected = oracle(pairs[i / VP_TYPE_COUNT][0], &input, NULL);
         if (is_my_turn())
             expect_result(&(job){.text = pairs[i / VP_TYPE_COUNT][1], .input = &input}, &expected);
@@ -101,7 +105,8 @@ static void a_difference_may_outlive_its_absolute_value(void **unused) {
     for (int type = 0; type < VP_TYPE_COUNT; type++) {
         uint64_t state = case_seed(855000 + type);
         expect_formula("expr 'code=abs(a - a[1,0]) + (a - a[1,0]) + abs(a - a[0,1])'",
-                       (vastpix_shape){300, 9, 1, (vastpix_type)type, false}, VASTPIX_U8, &state);
+                       (vastpix_shape){.width = 300, .height = 9, .channels = 1, .type = (vastpix_type)type},
+                       VASTPIX_U8, &state);
     }
 }
 
@@ -117,7 +122,8 @@ static void a_long_formula(void **unused) {
     for (int i = 0; i < NAMES; i++)
         vp_append(&text, "t%d %c ", i, "+-^"[i % 3]);
     vp_append(&text, "x' type=i32 border=mirror");
-    expect_formula(text.text, (vastpix_shape){400, 12, 1, VASTPIX_U8, false}, VASTPIX_U8, &state);
+    expect_formula(text.text, (vastpix_shape){.width = 400, .height = 12, .channels = 1, .type = VASTPIX_U8},
+                   VASTPIX_U8, &state);
     free(text.text);
 }
 

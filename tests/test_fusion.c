@@ -66,8 +66,10 @@ static void chains_take_fewer_launches(void **unused) {
         if (!is_my_turn())
             continue;
         uint64_t state = case_seed(870000 + i);
-        vastpix_array input =
-            noise_array((vastpix_shape){515, 45, chains[i].channels, chains[i].type, false}, &state);
+        vastpix_array input = noise_array(
+            (vastpix_shape){
+                .width = 515, .height = 45, .channels = chains[i].channels, .type = chains[i].type},
+            &state);
         vastpix_array expected = oracle(chains[i].text, &input, NULL);
         job work = {.text = chains[i].text, .input = &input};
         const int64_t runs = 2; /* with host arrays, and with the GPU's */

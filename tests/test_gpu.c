@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const vastpix_shape shape = {1001, 300, 1, VASTPIX_U8, false};
+static const vastpix_shape shape = {.width = 1001, .height = 300, .channels = 1, .type = VASTPIX_U8};
 static const char chain[] = "median sobel lbp";
 static vp_cu_driver saved;
 static int forbidden_calls;
@@ -85,7 +85,8 @@ static void arrays_may_be_on_either_side(void **unused) {
 
 static void a_warm_call_neither_allocates_nor_waits(void **unused) {
     (void)unused;
-    static const char *const texts[] = {chain, "cast type=f32 threshold", "normalize", "histogram", "stats"};
+    static const char *const texts[] = {chain,   "cast type=f32 threshold", "normalize", "histogram",
+                                        "stats", "despeckle min=9"};
     for (size_t i = 0; i < VP_COUNT(texts); i++) {
         fixture f = set_up_for(texts[i], true, true);
         assert_ok(run(&f), f.error);
@@ -140,7 +141,9 @@ static void a_nearly_full_gpu_gets_smaller_tiles(void **unused) {
     static const char text[] = "cast type=f32 name=wide roberts subtract other=wide cast type=u8";
     const int64_t side = stand_in ? 1024 : 8192, piece = side * side / 8;
     uint64_t state = 3;
-    vastpix_array samples = noise_array((vastpix_shape){side, side, 1, VASTPIX_U8, false}, &state),
+    vastpix_array samples = noise_array(
+                      (vastpix_shape){.width = side, .height = side, .channels = 1, .type = VASTPIX_U8},
+                      &state),
                   expected = new_array(samples.shape);
     placed_array input = place(samples.shape, PACKED, true, &samples),
                  output = place(samples.shape, PACKED, true, NULL);
@@ -203,7 +206,7 @@ static void work_is_ordered_on_the_callers_stream(void **unused) {
 static void streams_take_turns_with_scratch(void **unused) {
     (void)unused;
     enum { STREAMS = 48 };
-    static const vastpix_shape small = {40, 9, 1, VASTPIX_U8, false};
+    static const vastpix_shape small = {.width = 40, .height = 9, .channels = 1, .type = VASTPIX_U8};
     vp_cu_stream streams[STREAMS];
     vastpix_array expected[STREAMS];
     placed_array inputs[STREAMS], outputs[STREAMS];
@@ -242,7 +245,8 @@ static void short_launches_change_nothing(void **unused) {
     vp_gpu *gpu;
     assert_ok(vp_find_gpu(0, &gpu, &error), error);
     uint64_t state = 3;
-    vastpix_array input = random_array((vastpix_shape){9001, 9000, 1, VASTPIX_U8, false}, &state);
+    vastpix_array input = random_array(
+        (vastpix_shape){.width = 9001, .height = 9000, .channels = 1, .type = VASTPIX_U8}, &state);
     vastpix_array expected = new_array(input.shape);
     vastpix_options on_cpu = {.size = sizeof on_cpu, .device = "cpu"};
     const char *text = "median size=151x131";
@@ -291,7 +295,8 @@ static void the_library_allocates_and_frees_gpu_arrays(void **unused) {
     assert_error(vastpix_filter(chain, &in, &out, &f.options, &f.error), &f.error, VASTPIX_ERROR_USAGE,
                  "CUDA does not know its address");
 
-    const vastpix_shape huge = {1 << 25, 1 << 25, 1, VASTPIX_U8, false}, empty = {0, 9, 1, VASTPIX_U8, false};
+    const vastpix_shape huge = {.width = 1 << 25, .height = 1 << 25, .channels = 1, .type = VASTPIX_U8},
+                        empty = {0, 9, 1, VASTPIX_U8, false};
     assert_error(vastpix_gpu_alloc(&huge, "cuda", &in, &f.error), &f.error, VASTPIX_ERROR_MEMORY,
                  "free some GPU memory");
     assert_null(in.data);

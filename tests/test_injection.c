@@ -140,7 +140,8 @@ static void fail_each_call_with_files(void **unused) {
 
 static void fail_each_call_of_array_job(const backend *on, const char *text, long (*order)(long nth)) {
     uint64_t state = case_seed(920000);
-    vastpix_array samples = noise_array((vastpix_shape){70, 24, 2, VASTPIX_U16, false}, &state),
+    vastpix_array samples = noise_array(
+                      (vastpix_shape){.width = 70, .height = 24, .channels = 2, .type = VASTPIX_U16}, &state),
                   expected = oracle(text, &samples, NULL);
     placed_array input = place(samples.shape, PACKED, on->arrays_on_gpu, &samples);
     vastpix_options options = options_for(on, (vastpix_options){.threads = 2, .tile_height = 12});

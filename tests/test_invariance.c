@@ -176,7 +176,8 @@ static void least_budget_in_place(void **unused) {
     static const char text[] =
         "median size=3 name=m subtract source=input other=m mode=abs wavelet_edges levels=5";
     uint64_t state = case_seed(700000);
-    vastpix_array input = random_array((vastpix_shape){700, 400, 1, VASTPIX_U8, false}, &state);
+    vastpix_array input =
+        random_array((vastpix_shape){.width = 700, .height = 400, .channels = 1, .type = VASTPIX_U8}, &state);
     vastpix_array expected = oracle(text, &input, NULL);
     FOR_EACH_BACKEND(on) {
         if (!is_my_turn())

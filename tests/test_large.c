@@ -23,15 +23,20 @@ static void no_thread_writes_past_the_end(void **unused) {
     static const int sides[][2] = {{4000, 2000}, {1, 1},    {1, 3001}, {3001, 1},
                                    {2047, 9},    {2048, 9}, {2049, 9}, {4111, 9}};
     for (size_t i = 0; i < 2 * VP_COUNT(sides); i++)
-        expect_oracle_on_noise(i % 2 ? "lbp" : "roberts",
-                               (vastpix_shape){sides[i / 2][0], sides[i / 2][1], 1, VASTPIX_U8, false}, 0);
+        expect_oracle_on_noise(
+            i % 2 ? "lbp" : "roberts",
+            (vastpix_shape){
+                .width = sides[i / 2][0], .height = sides[i / 2][1], .channels = 1, .type = VASTPIX_U8},
+            0);
 }
 
 static void a_small_budget_changes_nothing(void **unused) {
     (void)unused;
     static const char *const pipelines[] = {"fill value=9", "fsdwt", "wavelet_edges"};
     for (size_t i = 0; i < VP_COUNT(pipelines); i++)
-        expect_oracle_on_noise(pipelines[i], (vastpix_shape){3750, 3750, 1, VASTPIX_I32, false}, 8 * VP_MIB);
+        expect_oracle_on_noise(
+            pipelines[i], (vastpix_shape){.width = 3750, .height = 3750, .channels = 1, .type = VASTPIX_I32},
+            8 * VP_MIB);
 }
 
 static void vector_stores_go_to_the_right_place(void **unused) {
@@ -41,7 +46,10 @@ static void vector_stores_go_to_the_right_place(void **unused) {
             continue;
         uint64_t state = case_seed(i);
         const char *text = i < 2 ? "median size=3" : "median size=9";
-        vastpix_array input = random_array((vastpix_shape){1440000 + i % 2, 1, 1, VASTPIX_F32, true}, &state);
+        vastpix_array input = random_array(
+            (vastpix_shape){
+                .width = 1440000 + i % 2, .height = 1, .channels = 1, .type = VASTPIX_F32, .is_signal = true},
+            &state);
         vastpix_array expected = oracle(text, &input, NULL);
         for (layout in = PACKED; in <= OFFSET_3; in++)
             expect_result(
@@ -56,8 +64,12 @@ static void an_axis_passes_65535_blocks(void **unused) {
     (void)unused;
     static const int64_t lengths[] = {65536, 524281, 2097121};
     for (size_t i = 0; i < VP_COUNT(lengths); i++) {
-        expect_oracle_on_noise("roberts norm=l1", (vastpix_shape){3, lengths[i], 1, VASTPIX_U8, false}, 0);
-        expect_oracle_on_noise("roberts norm=l1", (vastpix_shape){lengths[i], 3, 1, VASTPIX_U8, false}, 0);
+        expect_oracle_on_noise(
+            "roberts norm=l1",
+            (vastpix_shape){.width = 3, .height = lengths[i], .channels = 1, .type = VASTPIX_U8}, 0);
+        expect_oracle_on_noise(
+            "roberts norm=l1",
+            (vastpix_shape){.width = lengths[i], .height = 3, .channels = 1, .type = VASTPIX_U8}, 0);
     }
 }
 
@@ -187,7 +199,7 @@ static void offsets_pass_32_bits(void **unused) {
 
 static void counts_pass_32_bits(void **unused) {
     (void)unused;
-    const vastpix_shape shape = {65536, 65537, 1, VASTPIX_U8, false};
+    const vastpix_shape shape = {.width = 65536, .height = 65537, .channels = 1, .type = VASTPIX_U8};
     skip_unless_memory(7 * VP_GIB);
     FOR_EACH_DEVICE(on) {
         for (int bins = 128; bins <= 256; bins += 128) {

@@ -78,10 +78,11 @@ static void every_method_on_small_windows(void **unused) {
         vp_op op = {.params.size = PICK(&state, sizes)};
         *vp_median_of(&op) = (vp_median_params){.q = 50, .method = method};
         bool is_signal = op.params.size.height == 1 && random_below(&state, 2);
-        op.input =
-            (vastpix_shape){is_signal ? 14000 : 70 + random_below(&state, 400),
-                            is_signal ? 1 : 30 + random_below(&state, 110), random_below(&state, 4) ? 1 : 2,
-                            (vastpix_type)(i / VP_METHOD_COUNT % VP_TYPE_COUNT), is_signal};
+        op.input = (vastpix_shape){.width = is_signal ? 14000 : 70 + random_below(&state, 400),
+                                   .height = is_signal ? 1 : 30 + random_below(&state, 110),
+                                   .channels = random_below(&state, 4) ? 1 : 2,
+                                   .type = (vastpix_type)(i / VP_METHOD_COUNT % VP_TYPE_COUNT),
+                                   .is_signal = is_signal};
         if (method <= VP_TILED_NETWORK || (int)vp_choose_median(&op, !backends->isa) != method)
             continue;
         setenv("VASTPIX_MEDIAN", vp_median_method_names[method], 1);
@@ -136,10 +137,12 @@ static void large_windows_on_large_arrays(void **unused) {
         if (!is_my_turn())
             continue;
         bool is_signal = i % VP_COUNT(windows) < 8;
-        vastpix_shape shape = {
-            is_signal ? 20000 + random_below(&state, 70000) : 150 + random_below(&state, 400),
-            is_signal ? 1 : 100 + random_below(&state, 200), random_below(&state, 5) ? 1 : 2,
-            (vastpix_type)(i / VP_COUNT(windows) % VP_TYPE_COUNT), is_signal};
+        vastpix_shape shape = {.width = is_signal ? 20000 + random_below(&state, 70000)
+                                                  : 150 + random_below(&state, 400),
+                               .height = is_signal ? 1 : 100 + random_below(&state, 200),
+                               .channels = random_below(&state, 5) ? 1 : 2,
+                               .type = (vastpix_type)(i / VP_COUNT(windows) % VP_TYPE_COUNT),
+                               .is_signal = is_signal};
         vp_string text = {0};
         append_random_step(&text, step_named(random_below(&state, 3) ? "median" : "percentile"), -1,
                            windows[i % VP_COUNT(windows)], is_signal, "", &state);
@@ -158,7 +161,8 @@ static void a_lone_nan_is_seen_wherever_it_lies(void **unused) {
             continue;
         const vastpix_type type = i % 2 ? VASTPIX_F64 : VASTPIX_F32;
         const int64_t place = (int64_t)(i / 2 % HEIGHT) * WIDTH + columns[i / 2 / HEIGHT];
-        vastpix_array input = new_array((vastpix_shape){WIDTH, HEIGHT, 1, type, false});
+        vastpix_array input =
+            new_array((vastpix_shape){.width = WIDTH, .height = HEIGHT, .channels = 1, .type = type});
         for (int64_t at = 0; at < (int64_t)WIDTH * HEIGHT; at++)
             vp_store(type, (uint8_t *)input.data + at * vp_type_size(type),
                      at == place ? __builtin_nan("") : (double)(at % 11));
@@ -169,7 +173,8 @@ static void a_lone_nan_is_seen_wherever_it_lies(void **unused) {
 
 static void every_network_that_can_be_chosen_can_be_built(void **unused) {
     (void)unused;
-    vastpix_array input = new_array((vastpix_shape){3, 2, 1, VASTPIX_U16, false}),
+    vastpix_array input =
+                      new_array((vastpix_shape){.width = 3, .height = 2, .channels = 1, .type = VASTPIX_U16}),
                   output = new_array(input.shape);
     /* A network only grows with its window, so the largest of each height stands for the others. */
     for (vp_window size = {1023, 1}; backends->isa && size.width; size.height++) {

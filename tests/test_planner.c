@@ -87,8 +87,10 @@ static void every_budget_from_the_least_works(void **unused) {
         bool worked = false;
         for (int64_t budget = VP_KIB; budget < VP_MIB; budget += VP_KIB) {
             vp_plan plan;
-            bool works = plan_job(pipelines[i / 4], (vastpix_shape){300, 200, 1, VASTPIX_U8, false}, place,
-                                  i & 2 ? &vp_cuda_model : &vp_cpu_model, budget, &plan);
+            bool works =
+                plan_job(pipelines[i / 4],
+                         (vastpix_shape){.width = 300, .height = 200, .channels = 1, .type = VASTPIX_U8},
+                         place, i & 2 ? &vp_cuda_model : &vp_cpu_model, budget, &plan);
             assert_true(works || !worked);
             worked = works;
         }
@@ -198,7 +200,8 @@ static void otsu_compares_exactly(void **unused) {
 static void every_interpreted_window_is_right(void **unused) {
     (void)unused;
     uint64_t state = case_seed(1);
-    vastpix_array input = new_array((vastpix_shape){9, 7, 1, VASTPIX_F32, false}),
+    vastpix_array input =
+                      new_array((vastpix_shape){.width = 9, .height = 7, .channels = 1, .type = VASTPIX_F32}),
                   output = new_array(input.shape);
     for (int i = 0; i < 9 * 7; i++)
         ((float *)input.data)[i] = (float)random_below(&state, 1000);

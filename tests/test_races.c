@@ -28,8 +28,11 @@ static void one_tile_of_each_method(void **unused) {
     for (uint64_t i = 0; i < 2 * VP_COUNT(cases); i++) {
         uint64_t state = case_seed(500000 + i);
         size_t which = i % VP_COUNT(cases);
-        vastpix_shape shape = {cases[which].width, cases[which].height, 1,
-                               i < VP_COUNT(cases) ? VASTPIX_U8 : VASTPIX_F32, cases[which].height == 1};
+        vastpix_shape shape = {.width = cases[which].width,
+                               .height = cases[which].height,
+                               .channels = 1,
+                               .type = i < VP_COUNT(cases) ? VASTPIX_U8 : VASTPIX_F32,
+                               .is_signal = cases[which].height == 1};
         vastpix_array input = noise_array(shape, &state);
         if (shape.type == VASTPIX_F32)
             ((float *)input.data)[shape.width / 2] = NAN;

@@ -63,7 +63,8 @@ static int64_t draw_spiral(uint8_t *pixels, int64_t side, int64_t gap) {
 static void a_spiral_crosses_every_tile(void **unused) {
     (void)unused;
     enum { SIDE = 1001 };
-    vastpix_array spiral = new_array((vastpix_shape){SIDE, SIDE, 1, VASTPIX_U8, false}),
+    vastpix_array spiral = new_array(
+                      (vastpix_shape){.width = SIDE, .height = SIDE, .channels = 1, .type = VASTPIX_U8}),
                   empty = new_array(spiral.shape);
     int64_t length = draw_spiral(spiral.data, SIDE, 2);
     static const vastpix_options options[] = {
@@ -110,8 +111,10 @@ static void histograms_are_the_same_in_any_tiles(void **unused) {
                  {"lbp_circle points=12 method=nri_uniform histogram cell=9x50", VASTPIX_U8, 2}};
     for (uint64_t i = 0; i < VP_COUNT(cases) * 4; i++) {
         uint64_t state = case_seed(830000 + i);
-        vastpix_array input =
-            noise_array((vastpix_shape){1203, 45, cases[i / 4].channels, cases[i / 4].type, false}, &state);
+        vastpix_array input = noise_array(
+            (vastpix_shape){
+                .width = 1203, .height = 45, .channels = cases[i / 4].channels, .type = cases[i / 4].type},
+            &state);
         job work = {.text = cases[i / 4].text,
                     .input = &input,
                     .output_layout = i % 4 ? random_layout(&state) : PACKED};
@@ -134,7 +137,8 @@ static void large_tiles_of_few_values_are_counted_in_full(void **unused) {
     static const int value_counts[] = {1, 2, 256};
     for (uint64_t i = 0; i < VP_COUNT(value_counts) * 4; i++) {
         uint64_t state = case_seed(840000 + i);
-        vastpix_array input = new_array((vastpix_shape){1203, 171, 1, VASTPIX_U8, false});
+        vastpix_array input =
+            new_array((vastpix_shape){.width = 1203, .height = 171, .channels = 1, .type = VASTPIX_U8});
         uint8_t *samples = input.data;
         for (int64_t at = 0; at < vp_shape_bytes(&input.shape); at++) {
             const bool repeats = at % 1000 > 600 && random_below(&state, 200);
@@ -157,7 +161,8 @@ static void otsu_counts_every_value_of_a_wide_range(void **unused) {
         uint64_t state = case_seed(830000 + i);
         const int64_t span = spans[i / 2], low = span > 65535 ? -70000 : i % 2 ? -32768 : 0;
         const vastpix_type type = span > 65535 ? VASTPIX_I32 : i % 2 ? VASTPIX_I16 : VASTPIX_U16;
-        vastpix_array input = new_array((vastpix_shape){301, 120, 1 + (int)(i % 2), type, false});
+        vastpix_array input = new_array(
+            (vastpix_shape){.width = 301, .height = 120, .channels = 1 + (int)(i % 2), .type = type});
         for (int64_t at = 0; at < vp_shape_bytes(&input.shape); at += input.channel_stride) {
             const int64_t values[] = {0, span, span, random_below(&state, span)};
             vp_store(type, (char *)input.data + at, (double)(low + PICK(&state, values)));

@@ -106,8 +106,8 @@ static void smoothing_keeps_constants(void **unused) {
     static const double values[] = {1, 200, 255, 65535};
     for (size_t i = 0; i < VP_COUNT(pipelines) * VP_COUNT(values); i++) {
         double value = values[i % VP_COUNT(values)];
-        vastpix_array flat =
-            new_array((vastpix_shape){9, 5, 1, value > 255 ? VASTPIX_U16 : VASTPIX_U8, false});
+        vastpix_array flat = new_array((vastpix_shape){
+            .width = 9, .height = 5, .channels = 1, .type = value > 255 ? VASTPIX_U16 : VASTPIX_U8});
         for (int64_t at = 0; at < vp_shape_bytes(&flat.shape); at += flat.channel_stride)
             vp_store(flat.shape.type, (char *)flat.data + at, value);
         if (is_my_turn())
@@ -121,7 +121,8 @@ static void box_rounds_every_sum(void **unused) {
     (void)unused;
     static const char *const pipelines[] = {"box size=6x1", "box size=7x1", "box size=98x1",
                                             "box size=98x1 type=u16", "box size=21x3"};
-    vastpix_array ramp = new_array((vastpix_shape){(int64_t)256 * 99, 1, 1, VASTPIX_U8, false});
+    vastpix_array ramp = new_array(
+        (vastpix_shape){.width = (int64_t)256 * 99, .height = 1, .channels = 1, .type = VASTPIX_U8});
     for (int x = 0; x < ramp.shape.width; x++)
         ((uint8_t *)ramp.data)[x] = (uint8_t)(x / 99);
     for (size_t i = 0; i < VP_COUNT(pipelines); i++)
@@ -140,8 +141,10 @@ static void expect_middle_row(const vastpix_array *input, const uint8_t *wanted,
 
 static void lbp_sets_ties_wherever_they_are(void **unused) {
     (void)unused;
-    vastpix_array levels = new_array((vastpix_shape){(int64_t)3 * 256, 3, 1, VASTPIX_U8, false});
-    vastpix_array ramps = new_array((vastpix_shape){1000002, 3, 1, VASTPIX_U8, false});
+    vastpix_array levels =
+        new_array((vastpix_shape){.width = (int64_t)3 * 256, .height = 3, .channels = 1, .type = VASTPIX_U8});
+    vastpix_array ramps =
+        new_array((vastpix_shape){.width = 1000002, .height = 3, .channels = 1, .type = VASTPIX_U8});
     for (int64_t i = 0; i < vp_shape_bytes(&levels.shape); i++)
         ((uint8_t *)levels.data)[i] = (uint8_t)(i / 3);
     for (int64_t i = 0; i < vp_shape_bytes(&ramps.shape); i++)
@@ -159,7 +162,8 @@ static void lbp_sets_ties_wherever_they_are(void **unused) {
 static void lbp_diagonals_near_every_tie(void **unused) {
     (void)unused;
     enum { SUMS = 1021, WIDTH = 2 * 3 * SUMS };
-    vastpix_array input = new_array((vastpix_shape){WIDTH, 512, 1, VASTPIX_U8, false});
+    vastpix_array input =
+        new_array((vastpix_shape){.width = WIDTH, .height = 512, .channels = 1, .type = VASTPIX_U8});
     uint8_t(*pixels)[WIDTH] = input.data;
     for (int centre = 0; centre < 256; centre++) {
         for (int i = 0; i < 3 * SUMS; i++) {
@@ -181,7 +185,8 @@ static void wide_samples_near_ties(void **unused) {
     (void)unused;
     enum { WIDTH = 4000 };
     uint64_t state = case_seed(850000);
-    vastpix_array input = new_array((vastpix_shape){WIDTH, 4, 1, VASTPIX_U16, false});
+    vastpix_array input =
+        new_array((vastpix_shape){.width = WIDTH, .height = 4, .channels = 1, .type = VASTPIX_U16});
     uint16_t(*pixels)[WIDTH] = input.data;
     for (int x = 0; x < WIDTH; x += 2) {
         const int64_t side = random_below(&state, 65536), sum = 2 * (side - 32768);

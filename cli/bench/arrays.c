@@ -53,7 +53,8 @@ static char *allocate_on_host(int64_t bytes) {
 
 /* A third buffer is taken and given back, so that the jobs have room for their scratch memory. */
 static vastpix_status allocate_on_gpu(bench *b, vastpix_error *error) {
-    const vastpix_shape shape = {b->gpu_capacity, 1, 1, VASTPIX_U8, true};
+    const vastpix_shape shape = {
+        .width = b->gpu_capacity, .height = 1, .channels = 1, .type = VASTPIX_U8, .is_signal = true};
     vastpix_array arrays[3] = {0};
     vastpix_status status = VASTPIX_OK;
     for (int i = 0; i < 3 && !status; i++)
@@ -131,7 +132,11 @@ static vastpix_shape input_shape(const job *work, int64_t pixels) {
     int64_t height = 1;
     while (!work->is_signal && 4 * height * height <= pixels)
         height *= 2;
-    return (vastpix_shape){pixels / height, height, work->is_colour ? 3 : 1, work->type, work->is_signal};
+    return (vastpix_shape){.width = pixels / height,
+                           .height = height,
+                           .channels = work->is_colour ? 3 : 1,
+                           .type = work->type,
+                           .is_signal = work->is_signal};
 }
 
 static vastpix_status refuse_size(const job *work, vastpix_error *error) {

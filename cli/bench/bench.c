@@ -153,7 +153,7 @@ int bench_command(int count, char **arguments) {
         return usage_error("--type %s is not valid; choose from u8, u16, i16, i32, f32, f64", line.type);
     job *jobs = count ? &own : standard_jobs;
     const int job_count = count ? 1 : (int)(sizeof standard_jobs / sizeof *standard_jobs);
-    vastpix_error error = {VASTPIX_ERROR_MEMORY, "out of memory"};
+    vastpix_error error = {.status = VASTPIX_ERROR_MEMORY, .message = "out of memory"};
     char *text = join_words(count, arguments);
     own.text = text;
     bool failed = !text ||

@@ -46,9 +46,12 @@ static bool set_axes(vastpix_array *array, int axes, const int64_t *lengths, con
         return false;
     }
     const int64_t channels = axes == 3 ? lengths[2] : 1;
-    *array = vastpix_packed(array->data, (vastpix_shape){lengths[axes > 1], axes > 1 ? lengths[0] : 1,
-                                                         channels > INT32_MAX ? INT32_MAX : (int32_t)channels,
-                                                         array->shape.type, axes == 1});
+    *array = vastpix_packed(array->data,
+                            (vastpix_shape){.width = lengths[axes > 1],
+                                            .height = axes > 1 ? lengths[0] : 1,
+                                            .channels = channels > INT32_MAX ? INT32_MAX : (int32_t)channels,
+                                            .type = array->shape.type,
+                                            .is_signal = axes == 1});
     int64_t *const fields[] = {&array->row_stride, &array->pixel_stride, &array->channel_stride};
     /* The stride of an axis of one sample is arbitrary, and would only hide that the array is packed. */
     for (int axis = 0; strides && axis < axes; axis++)
@@ -130,7 +133,7 @@ void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_op
                            (name = vastpix_pipeline_input(pipeline, options->input_count));) {
         const struct held_array *item = &held->items[options->input_count + 1];
         held->named[options->input_count++] =
-            (vastpix_input){name, item->path ? NULL : &item->array, item->path};
+            (vastpix_input){.name = name, .array = item->path ? NULL : &item->array, .path = item->path};
     }
 }
 
@@ -139,7 +142,8 @@ int to_shape(PyObject *tuple, void *shape) {
     int channels, type, is_signal;
     if (!PyArg_ParseTuple(tuple, "LLiip", &height, &width, &channels, &type, &is_signal))
         return false;
-    *(vastpix_shape *)shape = (vastpix_shape){width, height, channels, type, is_signal};
+    *(vastpix_shape *)shape = (vastpix_shape){
+        .width = width, .height = height, .channels = channels, .type = type, .is_signal = is_signal};
     return true;
 }
 

@@ -61,8 +61,11 @@ static vastpix_status add_file(const char *input_folder, const char *output_fold
     char *output = joined(output_folder, name, dot ? (size_t)(dot - name) : strlen(name),
                           format ? format + (*format == '.') : NULL);
     listing->files[listing->count++] =
-        (vp_listed_file){input, output, input + strlen(input) - strlen(name),
-                         output ? vp_destination_key(output) : NULL, info.st_size};
+        (vp_listed_file){.input = input,
+                         .output = output,
+                         .name = input + strlen(input) - strlen(name),
+                         .destination = output ? vp_destination_key(output) : NULL,
+                         .bytes = info.st_size};
     return listing->files[listing->count - 1].destination ? VASTPIX_OK : vp_no_memory(error);
 }
 

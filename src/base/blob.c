@@ -7,7 +7,7 @@
 
 bool vp_set_blob(vp_blob *blob, const void *data, int64_t bytes) {
     free(blob->data);
-    *blob = (vp_blob){calloc(bytes + 1, 1), bytes};
+    *blob = (vp_blob){.data = calloc(bytes + 1, 1), .bytes = bytes};
     return blob->data && memcpy(blob->data, data, bytes);
 }
 
@@ -17,7 +17,7 @@ bool vp_append_blob(vp_blob *blob, const void *data, int64_t bytes) {
         return false;
     if (data)
         memcpy(joined + blob->bytes, data, bytes);
-    *blob = (vp_blob){joined, blob->bytes + bytes};
+    *blob = (vp_blob){.data = joined, .bytes = blob->bytes + bytes};
     return true;
 }
 
@@ -27,6 +27,6 @@ bool vp_grow_blob(vp_blob *blob, int64_t bytes) {
     bytes = vp_max(bytes, blob->bytes + blob->bytes / 2);
     void *data = realloc(blob->data, bytes);
     if (data)
-        *blob = (vp_blob){data, bytes};
+        *blob = (vp_blob){.data = data, .bytes = bytes};
     return data;
 }

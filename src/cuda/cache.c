@@ -21,7 +21,7 @@ static void digest_bytes(vp_digest *digest, const char *bytes, size_t count) {
     u128 hash = ((u128)digest->halves[1] << 64 | digest->halves[0]) ^ basis;
     for (size_t i = 0; i < count; i++)
         hash = (hash ^ (uint8_t)bytes[i]) * prime;
-    *digest = (vp_digest){{(uint64_t)hash, (uint64_t)(hash >> 64)}};
+    *digest = (vp_digest){.halves = {(uint64_t)hash, (uint64_t)(hash >> 64)}};
 }
 
 void vp_digest_text(vp_digest *digest, const char *text) {
@@ -68,7 +68,8 @@ bool vp_cache_load(const vp_digest *key, vp_binary *binary) {
     vp_binary found = {0};
     if (!fstat(file, &info) && is_private(&info) && info.st_size > (off_t)sizeof stated &&
         info.st_size < max_binary_bytes)
-        found = (vp_binary){malloc(info.st_size - sizeof stated), info.st_size - sizeof stated};
+        found =
+            (vp_binary){.code = malloc(info.st_size - sizeof stated), .bytes = info.st_size - sizeof stated};
     bool intact = found.code && vp_read_at(file, &stated, sizeof stated, 0) &&
                   vp_read_at(file, found.code, (int64_t)found.bytes, sizeof stated);
     close(file);

@@ -53,7 +53,7 @@ static bool write_recipe(const vp_compiler *compiler, const vp_kernel_spec *spec
 }
 
 static vp_digest digest_recipe(const recipe *r) {
-    vp_digest digest = {{0}};
+    vp_digest digest = {.halves = {0}};
     vp_digest_text(&digest, r->main.text);
     for (size_t i = 0; i < VP_COUNT(r->options); i++)
         vp_digest_text(&digest, r->options[i]);

@@ -46,7 +46,7 @@ vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channel
     int64_t pixels = vp_max(samples / channels, 1),
             rows = vp_clamp((int64_t)sqrt((double)pixels), 1, vp_min(rect.height, 256));
     int64_t width = vp_clamp(rect.width, 1, vp_max(pixels / rows, 1));
-    return (vp_window){width, pixels / width};
+    return (vp_window){.width = width, .height = pixels / width};
 }
 
 static int64_t offset_bits(const vp_view *view) {

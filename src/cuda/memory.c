@@ -21,7 +21,8 @@ vastpix_status vp_cuda_alloc(int ordinal, int64_t bytes, void **data, vastpix_er
 
 /* What fails here is lost with the context anyway. */
 void vp_cuda_free(void *data) {
-    const vastpix_shape first_byte = {1, 1, 1, VASTPIX_U8, true};
+    const vastpix_shape first_byte = {
+        .width = 1, .height = 1, .channels = 1, .type = VASTPIX_U8, .is_signal = true};
     const vp_view view = vp_packed_view(data, &first_byte, vp_whole(&first_byte), 0);
     int ordinal = -1;
     vp_gpu *gpu;

@@ -22,7 +22,9 @@ vastpix_status vp_prepare_worker(vp_worker *worker, vp_gpu *gpu, const vp_cu_str
                                  vastpix_error *error) {
     if (!stream && !worker->own_stream)
         VP_TRY(VP_CU(error, cuStreamCreate, &worker->own_stream, VP_CU_STREAM_NON_BLOCKING));
-    worker->launcher = (vp_launcher){launch_on_stream, gpu->multiprocessors, gpu->drives_display};
+    worker->launcher = (vp_launcher){.launch = launch_on_stream,
+                                     .multiprocessors = gpu->multiprocessors,
+                                     .drives_display = gpu->drives_display};
     worker->gpu = gpu;
     worker->stream = stream ? *stream : worker->own_stream;
     return VASTPIX_OK;

@@ -119,7 +119,7 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
                              .constants = vp_constants_of(job, item->value),
                              .scratch = worker_memory(s, worker) + s->pass->scratch_offset};
     }
-    if (s->pass->items[index].op->step->copy)
+    if (count == 1 && tasks[0].op->step->copy)
         return make_copies(s, worker, tasks, error);
     const double start = vp_start_clock(job);
     VP_TRY(s->how->visit && index == s->pass->target

@@ -83,8 +83,8 @@ static vastpix_status decode_run(vp_source *source, const uint8_t code[2], int64
     if (*x + count > codec->stride * 8 / codec->bits)
         return vp_corrupt(error, "%s", "a run passes the end of its row");
     *x += count;
-    return vp_decode_samples((vp_encoding){'p', codec->bits, false}, values, 0, count,
-                             codec->row + *x - count, 1, error);
+    return vp_decode_samples((vp_encoding){.kind = 'p', .bits = codec->bits, .big_endian = false}, values, 0,
+                             count, codec->row + *x - count, 1, error);
 }
 
 /* Pixels that are skipped have the first colour. */
@@ -158,7 +158,8 @@ static vastpix_status read_row(vp_source *source, int64_t y, uint8_t *row, vastp
         unpack_fields(codec, &source->shape, row);
         return VASTPIX_OK;
     }
-    VP_TRY(vp_decode_samples((vp_encoding){'p', codec->bits, false}, codec->row, 0, width, row, 1, error));
+    VP_TRY(vp_decode_samples((vp_encoding){.kind = 'p', .bits = codec->bits, .big_endian = false}, codec->row,
+                             0, width, row, 1, error));
     return vp_expand_palette(&codec->palette, row, width, error);
 }
 
@@ -249,7 +250,8 @@ static vastpix_status open_bmp(vp_source *source, vastpix_error *error) {
                        codec->bits, codec->method);
     if (width < 1 || !height || codec->offset < FILE_HEADER + header_bytes)
         return vp_corrupt(error, "%s", "its size or layout is out of range");
-    source->shape = (vastpix_shape){width, llabs(height), 1, VASTPIX_U8, false};
+    source->shape =
+        (vastpix_shape){.width = width, .height = llabs(height), .channels = 1, .type = VASTPIX_U8};
     codec->stride = vp_ceil_div(width * codec->bits, 32) * 4;
     bool run_lengths = codec->method == RLE8 || codec->method == RLE4;
     int64_t bytes = vp_mul(codec->stride, source->shape.height);

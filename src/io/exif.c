@@ -108,7 +108,8 @@ vastpix_status vp_exif_for_result(const vp_blob *exif, const vastpix_shape *shap
     ExifData *data = vp_set_blob(result, exif->data, exif->bytes) ? load(exif) : NULL;
     if (!data)
         return vp_no_memory(error);
-    vp_blob tiff = {(char *)result->data + VP_EXIF_SIGNATURE_BYTES, result->bytes - VP_EXIF_SIGNATURE_BYTES};
+    vp_blob tiff = {.data = (char *)result->data + VP_EXIF_SIGNATURE_BYTES,
+                    .bytes = result->bytes - VP_EXIF_SIGNATURE_BYTES};
     update_number(data, EXIF_IFD_0, EXIF_TAG_ORIENTATION, VP_UPRIGHT, &tiff);
     update_number(data, EXIF_IFD_0, EXIF_TAG_IMAGE_WIDTH, shape->width, &tiff);
     update_number(data, EXIF_IFD_0, EXIF_TAG_IMAGE_LENGTH, shape->height, &tiff);

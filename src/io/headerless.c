@@ -17,7 +17,8 @@ static bool parse_description(const char *text, int64_t sides[3], int *count, vp
     }
     if (*count == 1 || !*text || !strchr("uif", *text) || !vp_is_digit(text[1]))
         return false;
-    *encoding = (vp_encoding){*text, (int)vp_min(strtol(text + 1, &end, 10), 128), false};
+    *encoding = (vp_encoding){
+        .kind = *text, .bits = (int)vp_min(strtol(text + 1, &end, 10), 128), .big_endian = false};
     encoding->big_endian = !strcmp(end, "be");
     return encoding->bits % 8 == 0 && (!*end || encoding->big_endian || !strcmp(end, "le"));
 }
@@ -35,8 +36,11 @@ static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
             "640x480:u16 (u16be if big-endian), not '%.60s'",
             source->request.raw);
     int size = layout.encoding.bits / 8;
-    source->shape = (vastpix_shape){count ? sides[0] : vp_ceil_div(source->file_bytes, size), sides[1],
-                                    (int32_t)vp_min(sides[2], INT32_MAX), type, !count};
+    source->shape = (vastpix_shape){.width = count ? sides[0] : vp_ceil_div(source->file_bytes, size),
+                                    .height = sides[1],
+                                    .channels = (int32_t)vp_min(sides[2], INT32_MAX),
+                                    .type = type,
+                                    .is_signal = !count};
     VP_TRY(vp_check_shape(&source->shape, error));
     int64_t bytes = vp_stored_bytes(&source->shape, layout.encoding);
     if (bytes != source->file_bytes)

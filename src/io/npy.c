@@ -25,10 +25,14 @@ static const char *value_of(const char *dictionary, const char *key) {
 
 static vastpix_status parse_type(const char *text, vp_raw_layout *layout, vastpix_type *type,
                                  vastpix_error *error) {
+    if (text[0] == '[')
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "it holds a table with named columns; save one column, or write the table to .csv");
     char *end = NULL;
     if ((text[0] == '\'' || text[0] == '"') && text[1] && strchr("<>|=", text[1]) && text[2]) {
-        layout->encoding =
-            (vp_encoding){text[2], 8 * (int)vp_clamp(strtol(text + 3, &end, 10), 0, 64), text[1] == '>'};
+        layout->encoding = (vp_encoding){.kind = text[2],
+                                         .bits = 8 * (int)vp_clamp(strtol(text + 3, &end, 10), 0, 64),
+                                         .big_endian = text[1] == '>'};
     }
     if (end && *end == text[0] && text[2] != 'p' && vp_encoding_type(layout->encoding, type))
         return VASTPIX_OK;

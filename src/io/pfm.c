@@ -33,8 +33,10 @@ static vastpix_status open_pfm(vp_source *source, vastpix_error *error) {
              (numbers[i] < 0 || numbers[i] > (double)VP_MAX_SIDE || numbers[i] != floor(numbers[i]))))
             return vp_corrupt(error, "%s", "its header is not a width, a height and a scale");
     }
-    source->shape = (vastpix_shape){(int64_t)numbers[0], (int64_t)numbers[1], header[1] == 'F' ? 3 : 1,
-                                    VASTPIX_F32, false};
+    source->shape = (vastpix_shape){.width = (int64_t)numbers[0],
+                                    .height = (int64_t)numbers[1],
+                                    .channels = header[1] == 'F' ? 3 : 1,
+                                    .type = VASTPIX_F32};
     vp_raw_layout layout = {next - header, {'f', 32, numbers[2] > 0}, VP_BOTTOM_UP};
     int64_t extra = source->file_bytes - layout.offset - vp_shape_bytes(&source->shape);
     layout.offset += extra > 0 && *next == '\n'; /* CR LF */

@@ -7,7 +7,8 @@
 static vastpix_status find_format(const char *given, vp_target *target, vastpix_error *error) {
     const char *dot = strrchr(target->path, '.');
     if (!given && vp_is_standard_stream(target->path))
-        return vp_usage(error, "it has no extension to tell the format; add one such as --format png");
+        return vp_usage(
+            error, "it has no extension to tell the format; add one such as --format png or --format csv");
     snprintf(target->extension, sizeof target->extension, ".%.12s",
              given ? given + (*given == '.')
              : dot ? dot + 1

@@ -33,7 +33,7 @@ static int64_t parse_count(const char *text, char **end) {
 
 static bool parse_window(const char *text, vp_window *window) {
     char *end;
-    *window = (vp_window){parse_count(text, &end), 0};
+    *window = (vp_window){.width = parse_count(text, &end), .height = 0};
     if ((*end == 'x' || *end == 'X') && !(window->height = parse_count(end + 1, &end)))
         return false;
     return window->width > 0 && !*end;

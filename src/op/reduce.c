@@ -1,11 +1,11 @@
 #include "op/reduce.h"
 
 void vp_bind_state(vp_op *op, vp_state_layout layout, int64_t words) {
-    const vp_window whole = {vp_max(op->input.width, 1), vp_max(op->input.height, 1)};
+    const vp_window whole = {.width = vp_max(op->input.width, 1), .height = vp_max(op->input.height, 1)};
     const bool is_whole = !layout.zone.width;
     layout.zone = is_whole ? whole
-                           : (vp_window){vp_min(layout.zone.width, whole.width),
-                                         vp_min(layout.zone.height, whole.height)};
+                           : (vp_window){.width = vp_min(layout.zone.width, whole.width),
+                                         .height = vp_min(layout.zone.height, whole.height)};
     op->state = layout;
     const vp_rect zones = is_whole ? (vp_rect){0, 0, 1, 1} : vp_zones_of(op, vp_whole(&op->input));
     op->output = (vastpix_shape){.width = words,

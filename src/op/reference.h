@@ -10,7 +10,8 @@ typedef struct {
 } vp_point;
 
 #define VP_FOR_EACH_POINT(point, area, channel_count) \
-    for (vp_point point = {(area).x, (area).y, 0}; (point).y < vp_bottom(area); (point).y++) \
+    for (vp_point point = {.x = (area).x, .y = (area).y, .channel = 0}; (point).y < vp_bottom(area); \
+         (point).y++) \
         for ((point).x = (area).x; (point).x < vp_right(area); (point).x++) \
             for ((point).channel = 0; (point).channel < (channel_count); (point).channel++)
 

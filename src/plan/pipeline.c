@@ -143,7 +143,7 @@ static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *w
     vp_stage *stage = &pipeline->stages[index];
     size_t found;
     if (vp_find_step(pipeline->steps, words[0], &found, error))
-        return index ? explain_stray_word(stage - 1, words[0], error) : error->status;
+        return index ? explain_stray_word(stage - 1, words[0], error) : VASTPIX_ERROR_USAGE;
     stage->step = pipeline->steps->steps[found];
     if (index && stage[-1].step->gives == VP_TABLE)
         return vp_usage(error, "%s must be the last step; move '%s' before it", stage[-1].step->info.name,

@@ -44,7 +44,7 @@ bool vp_read_jpeg_captions(jpeg_saved_marker_ptr markers, bool is_turned, vp_blo
     for (jpeg_saved_marker_ptr marker = markers; marker; marker = marker->next) {
         const bool is_xmp = vp_is_jpeg_segment(marker, xmp, sizeof xmp);
         if (is_xmp)
-            vp_update_xmp(&(vp_blob){marker->data, marker->data_length}, is_turned);
+            vp_update_xmp(&(vp_blob){.data = marker->data, .bytes = marker->data_length}, is_turned);
         if ((is_xmp || vp_is_jpeg_segment(marker, more_xmp, sizeof more_xmp) || marker->marker == JPEG_COM) &&
             !(start_segment(captions, marker->marker, marker->data_length) &&
               vp_append_blob(captions, marker->data, marker->data_length)))

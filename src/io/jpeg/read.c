@@ -163,7 +163,7 @@ static vastpix_status read_metadata(vp_source *source, jpeg_reader *reader, vast
     JOCTET *profile;
     unsigned profile_bytes;
     if (jpeg_read_icc_profile(jpeg, &profile, &profile_bytes))
-        metadata->icc_profile = (vp_blob){profile, profile_bytes};
+        metadata->icc_profile = (vp_blob){.data = profile, .bytes = profile_bytes};
     return VASTPIX_OK;
 }
 
@@ -210,8 +210,10 @@ static vastpix_status read_header(vp_source *source, jpeg_reader *reader, vastpi
                                     jpeg->comp_info[c].height_in_blocks;
     if (jpeg->out_color_space == JCS_CMYK && !(reader->inks = calloc(jpeg->image_width, 4)))
         return vp_no_memory(error);
-    source->shape = (vastpix_shape){jpeg->image_width, jpeg->image_height, jpeg->num_components == 1 ? 1 : 3,
-                                    VASTPIX_U8, false};
+    source->shape = (vastpix_shape){.width = jpeg->image_width,
+                                    .height = jpeg->image_height,
+                                    .channels = jpeg->num_components == 1 ? 1 : 3,
+                                    .type = VASTPIX_U8};
     int orientation;
     VP_TRY(read_metadata(source, reader, error));
     VP_TRY(vp_exif_orientation(&source->metadata.exif, &orientation, error));

@@ -107,7 +107,7 @@ static void update_xmp(const vp_blob *captions, bool is_turned) {
         uint8_t *chunk = (uint8_t *)captions->data + at;
         bytes = data_bytes(chunk);
         if (has_keyword(chunk, "XML:com.adobe.xmp") && is_intact(chunk)) {
-            vp_update_xmp(&(vp_blob){chunk + LEAD_BYTES, bytes}, is_turned);
+            vp_update_xmp(&(vp_blob){.data = chunk + LEAD_BYTES, .bytes = bytes}, is_turned);
             put_number(chunk + LEAD_BYTES + bytes, checksum(chunk));
         }
     }

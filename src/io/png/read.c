@@ -196,8 +196,10 @@ static vastpix_status read_header(png_reader *reader, vastpix_error *error) {
     if (vp_mul((int64_t)png_get_rowbytes(png, reader->info), height) / MAX_DEFLATE_RATIO > source->file_bytes)
         return vp_too_many_pixels(error);
     source->shape =
-        (vastpix_shape){width, height, png_get_channels(png, reader->info),
-                        png_get_bit_depth(png, reader->info) == 16 ? VASTPIX_U16 : VASTPIX_U8, false};
+        (vastpix_shape){.width = width,
+                        .height = height,
+                        .channels = png_get_channels(png, reader->info),
+                        .type = png_get_bit_depth(png, reader->info) == 16 ? VASTPIX_U16 : VASTPIX_U8};
     if (png_get_color_type(png, reader->info) == PNG_COLOR_TYPE_PALETTE) {
         read_palette(reader);
     } else {

@@ -68,8 +68,10 @@ static bool draw(vp_preview *preview, uint8_t *pixels) {
 
 vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *metadata) {
     int64_t side = vp_ceil_div(vp_max(result->width, result->height), MAX_SIDE);
-    vastpix_shape shape = {vp_ceil_div(result->width, side), vp_ceil_div(result->height, side),
-                           result->channels - metadata->has_alpha >= 3 ? 3 : 1, VASTPIX_U8, false};
+    vastpix_shape shape = {.width = vp_ceil_div(result->width, side),
+                           .height = vp_ceil_div(result->height, side),
+                           .channels = result->channels - metadata->has_alpha >= 3 ? 3 : 1,
+                           .type = VASTPIX_U8};
     int64_t count = vp_shape_bytes(&shape);
     thumbnail *self = calloc(1, sizeof *self + count * (sizeof(double) + 1));
     if (!self)

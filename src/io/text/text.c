@@ -149,7 +149,11 @@ static vastpix_status open_text(vp_source *source, vastpix_error *error) {
         VP_TRY(vp_choose_columns(table, error));
         source->metadata.table = table;
     }
-    source->shape = (vastpix_shape){table->length, 1, table->channels, VASTPIX_F64, true};
+    source->shape = (vastpix_shape){.width = table->length,
+                                    .height = 1,
+                                    .channels = table->channels,
+                                    .type = VASTPIX_F64,
+                                    .is_signal = true};
     vp_rewind_records(&table->records, table->separator);
     return VASTPIX_OK;
 }

@@ -50,7 +50,7 @@ static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_e
         if (!TIFFRGBAImageOK(tiff, reason))
             return vp_fail(error, VASTPIX_ERROR_FILE,
                            "libtiff cannot convert its colours (%.200s); save it as RGB", reason);
-        page->encoding = (vp_encoding){'u', 8, false};
+        page->encoding = (vp_encoding){.kind = 'u', .bits = 8, .big_endian = false};
         page->samples = page->stored.channels = page->stored.channels < 3 ? 1 : 3;
         page->grid.planes = 1;
         return VASTPIX_OK;

@@ -79,7 +79,7 @@ static vastpix_status take_directory(vp_tiff_reader *reader, TIFF *tiff, int64_t
                           (reader->directory_count + 1) * (int64_t)sizeof(vp_tiff_directory)))
             return vp_no_memory(error);
         ((vp_tiff_directory *)reader->directories.data)[reader->directory_count++] =
-            (vp_tiff_directory){TIFFCurrentDirOffset(tiff), source->page_count};
+            (vp_tiff_directory){.offset = TIFFCurrentDirOffset(tiff), .first_page = source->page_count};
         source->page_count += planes_by_tifffile(&reader->handle, tiff);
         if (vp_has_photoshop_layers(tiff))
             source->extras = "its Photoshop layers";

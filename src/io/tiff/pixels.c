@@ -75,7 +75,9 @@ static vastpix_status gather_chunk(void *context, int worker, int64_t item, vast
     const gathering *job = context;
     const vp_tiff_reader *reader = job->reader;
     const vp_tiff_page *page = &reader->page;
-    vp_chunk chunk = {job->chunks.x + item % job->chunks.width, job->chunks.y + item / job->chunks.width, 0};
+    vp_chunk chunk = {.column = job->chunks.x + item % job->chunks.width,
+                      .row = job->chunks.y + item / job->chunks.width,
+                      .plane = 0};
     vp_rect whole = vp_chunk_rect(&page->grid, chunk), rect = vp_intersect(whole, job->view.rect);
     vp_view pixels = vp_subview(&job->view, rect);
     for (; chunk.plane < page->grid.planes; chunk.plane++) {
@@ -85,7 +87,8 @@ static vastpix_status gather_chunk(void *context, int worker, int64_t item, vast
             fill_absent(reader, &part);
             continue;
         }
-        vp_chunk unit = {chunk.column, rect.y / page->units.chunk_height, chunk.plane};
+        vp_chunk unit = {
+            .column = chunk.column, .row = rect.y / page->units.chunk_height, .plane = chunk.plane};
         int64_t start = page->method == VP_IN_PLACE ? (int64_t)reader->offsets[number] + page->shift
                                                     : vp_unit_offset(page, unit);
         VP_TRY(decode_part(reader, start + rect.y % page->units.chunk_height * page->grid.row_bytes,

@@ -147,7 +147,8 @@ bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata) {
         set = set && set_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
     char number[VP_NUMBER_LENGTH];
     vp_blob no_data = {
-        number, metadata->has_no_data ? vp_format_number(number, metadata->no_data, VASTPIX_F64) + 1 : 0};
+        .data = number,
+        .bytes = metadata->has_no_data ? vp_format_number(number, metadata->no_data, VASTPIX_F64) + 1 : 0};
     return set && set_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
            set_tag(tiff, &no_data_tag, &no_data);
 }

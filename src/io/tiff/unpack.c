@@ -221,7 +221,7 @@ static vastpix_status unpack_piece(const vp_tiff_reader *reader, vp_unpacker *un
     const vp_tiff_page *page = &reader->page;
     vp_rect rect = vp_chunk_rect(&page->units, unit);
     for (int64_t y = rect.y; y < vp_bottom(rect); y++, to += page->grid.row_bytes) {
-        vp_chunk strip = {0, y / page->grid.chunk_height, unit.plane};
+        vp_chunk strip = {.column = 0, .row = y / page->grid.chunk_height, .plane = unit.plane};
         if (vp_is_absent(reader, vp_chunk_number(&page->grid, strip)))
             continue;
         if (page->method == VP_BY_ZLIB) {
@@ -287,7 +287,9 @@ static vastpix_status unpack_unit(void *context, int worker, int64_t item, vastp
     const vp_tiff_page *page = &reader->page;
     const vp_grid *units = &page->units;
     int64_t place = item / units->planes, across = vp_chunks_across(units);
-    vp_chunk unit = {place % across, page->band_row + place / across, (int)(item % units->planes)};
+    vp_chunk unit = {.column = place % across,
+                     .row = page->band_row + place / across,
+                     .plane = (int)(item % units->planes)};
     vp_unpacker *unpacker = &page->unpackers[goes_in_pieces(page) ? unit.plane : worker];
     if (page->band.spilled && !vp_grow_blob(&unpacker->unit, vp_chunk_bytes(units)))
         return vp_no_memory(error);

@@ -68,9 +68,21 @@ static vp_grid choose_grid(const vastpix_shape *shape) {
     while (side > MIN_TILE_SIDE && side * side * pixel > max_tile_bytes)
         side /= 2;
     if (shape->width * shape->height >= min_tiled_pixels && shape->width > side && shape->height >= side)
-        return (vp_grid){shape->width, shape->height, side, side, side * pixel, 1, true};
+        return (vp_grid){.width = shape->width,
+                         .height = shape->height,
+                         .chunk_width = side,
+                         .chunk_height = side,
+                         .row_bytes = side * pixel,
+                         .planes = 1,
+                         .tiled = true};
     int64_t rows = vp_clamp(strip_bytes / (shape->width * pixel), 1, shape->height);
-    return (vp_grid){shape->width, shape->height, shape->width, rows, shape->width * pixel, 1, false};
+    return (vp_grid){.width = shape->width,
+                     .height = shape->height,
+                     .chunk_width = shape->width,
+                     .chunk_height = rows,
+                     .row_bytes = shape->width * pixel,
+                     .planes = 1,
+                     .tiled = false};
 }
 
 /* Returns the memory that the choice takes. */
@@ -101,7 +113,7 @@ static vastpix_status start_packing(tiff_writer *writer, vastpix_error *error) {
 /* The chunks of a band are numbered from 0. */
 static vp_chunk chunk_in_band(const tiff_writer *writer, int64_t index) {
     int64_t across = vp_chunks_across(&writer->grid);
-    return (vp_chunk){index % across, writer->band_row + index / across, 0};
+    return (vp_chunk){.column = index % across, .row = writer->band_row + index / across, .plane = 0};
 }
 
 /* A chunk as it is stored, in the band's memory or else the worker's. */
@@ -191,7 +203,8 @@ static vastpix_status write_chunk(tiff_writer *writer, int64_t index, const uint
 /* One large write takes a third less time than one for each tile. */
 static vastpix_status write_plain_chunks(tiff_writer *writer, int64_t count, vastpix_error *error) {
     writer->handle.lasting =
-        (vp_blob){writer->band.memory, writer->band.memory ? count * vp_chunk_bytes(&writer->grid) : 0};
+        (vp_blob){.data = writer->band.memory,
+                  .bytes = writer->band.memory ? count * vp_chunk_bytes(&writer->grid) : 0};
     for (int64_t index = 0; index < count; index++) {
         vp_view chunk;
         VP_TRY(complete_chunk(writer, 0, index, &chunk, error));

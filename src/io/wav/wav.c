@@ -159,8 +159,11 @@ static vastpix_status open_wav(vp_source *source, vastpix_error *error) {
     if (header.is_open_ended && header.start + header.announced_bytes < header.end)
         VP_TRY(read_to_the_end(source, &header, &info, error));
     int subformat = info.format & SF_FORMAT_SUBMASK;
-    source->shape = (vastpix_shape){info.frames, 1, info.channels,
-                                    subformat == SF_FORMAT_PCM_24 ? VASTPIX_I32 : VASTPIX_I16, true};
+    source->shape = (vastpix_shape){.width = info.frames,
+                                    .height = 1,
+                                    .channels = info.channels,
+                                    .type = subformat == SF_FORMAT_PCM_24 ? VASTPIX_I32 : VASTPIX_I16,
+                                    .is_signal = true};
     for (int type = 0; type < VP_TYPE_COUNT; type++)
         if (subformats[type] == subformat)
             source->shape.type = type;

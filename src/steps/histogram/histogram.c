@@ -26,10 +26,11 @@ static vastpix_status choose_bins(vp_op *op, vastpix_error *error) {
                                                  : 0;
     bool has_limits = choice->limits.low < choice->limits.high;
     if (!has_limits)
-        choice->limits = values != 0 ? (vp_range){0, values} : (vp_range){INFINITY, -INFINITY};
+        choice->limits = values != 0 ? (vp_range){.low = 0, .high = values}
+                                     : (vp_range){.low = INFINITY, .high = -INFINITY};
     if (!choice->bins && values != 0) {
-        choice->limits =
-            (vp_range){ceil(fmax(choice->limits.low, 0)), floor(fmin(choice->limits.high, values - 1))};
+        choice->limits = (vp_range){.low = ceil(fmax(choice->limits.low, 0)),
+                                    .high = floor(fmin(choice->limits.high, values - 1))};
         double bins = choice->limits.high - choice->limits.low + 1;
         int most = has_cells ? MOST_UNASKED_CELL_BINS : MOST_UNASKED_BINS;
         if (bins < 1)
@@ -86,8 +87,9 @@ static bool histogram_reference(const vp_task *task) {
     }
     VP_FOR_EACH_POINT(at, task->in[0].rect, task->in[0].channels) {
         int64_t cell = at.y / op->state.zone.height * cells_across + at.x / op->state.zone.width;
-        vp_point count = {vp_histogram_bin(&binning, choice->bins, vp_get(&task->in[0], at)),
-                          cell * task->in[0].channels + at.channel, 0};
+        vp_point count = {.x = vp_histogram_bin(&binning, choice->bins, vp_get(&task->in[0], at)),
+                          .y = cell * task->in[0].channels + at.channel,
+                          .channel = 0};
         if (count.x >= 0)
             vp_put(task->out, count, vp_get(task->out, count) + 1);
     }

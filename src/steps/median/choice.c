@@ -31,8 +31,9 @@ vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs) {
     for (int rows = 1; rows <= 8; rows *= 2) {
         /* A pair starts on an even row. */
         int64_t skipped = vp_max(rows - 1 - pairs, 0);
-        vp_plane_layout layout = {rows, (int)vp_ceil_div(skipped + size.height + pairs, rows),
-                                  (int)vp_ceil_div(size.width * rows, 32)};
+        vp_plane_layout layout = {.band_rows = rows,
+                                  .bands = (int)vp_ceil_div(skipped + size.height + pairs, rows),
+                                  .row_words = (int)vp_ceil_div(size.width * rows, 32)};
         if (rows == 1 || layout.bands * layout.row_words < best.bands * best.row_words)
             best = layout;
     }

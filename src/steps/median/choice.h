@@ -21,7 +21,7 @@ typedef struct {
 vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs);
 
 static inline vp_window vp_widest_first(vp_window size) {
-    return (vp_window){vp_max(size.width, size.height), vp_min(size.width, size.height)};
+    return (vp_window){.width = vp_max(size.width, size.height), .height = vp_min(size.width, size.height)};
 }
 
 #endif

@@ -9,9 +9,9 @@ static vp_window bit_planes(vp_launch *launch, const vp_op *op, vp_window size, 
                             bool only_nan) {
     bool pairs = size.height > 1 && !vp_may_average(op);
     vp_plane_layout layout = vp_lay_out_planes(size, pairs);
-    vp_window tile = size.height > 1     ? (vp_window){64, 32}
-                     : extent.height > 1 ? (vp_window){256, 8}
-                                         : (vp_window){2048, 1};
+    vp_window tile = size.height > 1     ? (vp_window){.width = 64, .height = 32}
+                     : extent.height > 1 ? (vp_window){.width = 256, .height = 8}
+                                         : (vp_window){.width = 2048, .height = 1};
     int64_t band_bytes = ((tile.width - 1) * layout.band_rows / 32 + layout.row_words + 1) *
                          (8 * vp_type_size(op->input.type) + 3) * 4;
     while (((tile.height - 1 - pairs) / layout.band_rows + layout.bands) * band_bytes > SHARED_BYTES &&
@@ -37,7 +37,7 @@ static vp_window sorted_runs(vp_launch *launch, const vp_op *op, vp_window size,
                                                               .tile_height = 1,
                                                               .rank = RUN - 1 + averages,
                                                               .both_middles = averages});
-    return (vp_window){(int64_t)launch->threads * RUN, 1};
+    return (vp_window){.width = (int64_t)launch->threads * RUN, .height = 1};
 }
 
 /* Of the two shapes, the one with the smallest region. */
@@ -45,7 +45,7 @@ static vp_window sorted_sweep(vp_launch *launch, vp_window size) {
     vp_begin_launch(launch, "median_sweep.cu", 256);
     vp_define(&launch->spec, "MAX_REGISTERS", 80);
     int64_t width = size.width > 2 * size.height ? 128 : 64;
-    return (vp_window){width, 4096 / width};
+    return (vp_window){.width = width, .height = 4096 / width};
 }
 
 static vp_window wavelet_matrix(vp_launch *launch, const vp_op *op, vp_window size, vp_window extent) {
@@ -58,7 +58,7 @@ static vp_window wavelet_matrix(vp_launch *launch, const vp_op *op, vp_window si
     vp_begin_launch(launch, "median_line.cu", THREADS);
     vp_define(&launch->spec, "HAS_CORE", has_core);
     vp_define(&launch->spec, "ITEMS", has_core ? most_items : outputs + halo);
-    return (vp_window){outputs * THREADS, 1};
+    return (vp_window){.width = outputs * THREADS, .height = 1};
 }
 
 static vp_plane swap_axes(vp_plane plane) {

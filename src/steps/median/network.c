@@ -38,7 +38,7 @@ static int gate(builder *build, vp_gate_kind kind, int a, int b) {
         build->failed = true;
         return 0;
     }
-    network->gates[network->gate_count] = (vp_gate){kind, a, b};
+    network->gates[network->gate_count] = (vp_gate){.kind = kind, .a = a, .b = b};
     build->table[slot] = ++network->gate_count;
     return network->gate_count - 1;
 }
@@ -162,8 +162,10 @@ static void solve(builder *build, vp_rect tile, core shared) {
         solve(build, halves[1], shared);
     } else if (shared.candidates.count) {
         int middle = shared.candidates.gates[spec->both_middles];
-        build->network->outputs[tile.y * spec->tile_width + tile.x] = (vp_network_output){
-            shared.candidates.gates[0], middle, spec->with_largest ? shared.largest : middle};
+        build->network->outputs[tile.y * spec->tile_width + tile.x] =
+            (vp_network_output){.lower = shared.candidates.gates[0],
+                                .upper = middle,
+                                .largest = spec->with_largest ? shared.largest : middle};
     }
 }
 
@@ -181,20 +183,22 @@ static void remove_dead_gates(vp_network *network, int output_count, int *rename
             continue;
         vp_gate live = network->gates[i];
         if (live.kind != VP_GATE_INPUT)
-            live = (vp_gate){live.kind, renamed[live.a], renamed[live.b]};
+            live = (vp_gate){.kind = live.kind, .a = renamed[live.a], .b = renamed[live.b]};
         network->gates[kept] = live;
         renamed[i] = kept++;
     }
     network->gate_count = kept;
     for (int i = 0; i < output_count; i++)
-        outputs[i] = (vp_network_output){renamed[outputs[i].lower], renamed[outputs[i].upper],
-                                         renamed[outputs[i].largest]};
+        outputs[i] = (vp_network_output){.lower = renamed[outputs[i].lower],
+                                         .upper = renamed[outputs[i].upper],
+                                         .largest = renamed[outputs[i].largest]};
 }
 
 bool vp_build_network(const vp_network_spec *spec, vp_network *network) {
     int output_count = spec->tile_width * spec->tile_height;
-    *network =
-        (vp_network){calloc(MAX_GATES, sizeof(vp_gate)), 0, calloc(output_count, sizeof(vp_network_output))};
+    *network = (vp_network){.gates = calloc(MAX_GATES, sizeof(vp_gate)),
+                            .gate_count = 0,
+                            .outputs = calloc(output_count, sizeof(vp_network_output))};
     builder build = {.spec = spec, .network = network, .table = calloc(TABLE_SIZE, sizeof(int))};
     vp_arena_init(&build.lists);
     build.failed = !network->gates || !network->outputs || !build.table;

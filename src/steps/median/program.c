@@ -95,7 +95,8 @@ static void translate(const vp_network_spec *spec, const int *order, allocator *
     for (int turn = 0; turn < count; turn++) {
         int first = order[turn], last = first + is_paired(slots->network, first);
         vp_gate gate = gates[first];
-        vp_exchange exchange = {offset_of(slots, gate.a), offset_of(slots, gate.b), unwanted, unwanted};
+        vp_exchange exchange = {
+            .a = offset_of(slots, gate.a), .b = offset_of(slots, gate.b), .low = unwanted, .high = unwanted};
         release_if_dead(slots, gate.a, turn);
         release_if_dead(slots, gate.b, turn);
         if (gate.kind == VP_GATE_MIN)
@@ -105,9 +106,9 @@ static void translate(const vp_network_spec *spec, const int *order, allocator *
         program->exchanges[turn] = exchange;
     }
     for (int i = 0; i < spec->tile_height; i++)
-        program->outputs[i] =
-            (vp_program_output){offset_of(slots, outputs[i].lower), offset_of(slots, outputs[i].upper),
-                                offset_of(slots, outputs[i].largest)};
+        program->outputs[i] = (vp_program_output){.lower = offset_of(slots, outputs[i].lower),
+                                                  .upper = offset_of(slots, outputs[i].upper),
+                                                  .largest = offset_of(slots, outputs[i].largest)};
 }
 
 static cached_program *compile(const vp_network_spec *spec, const vp_network *network) {

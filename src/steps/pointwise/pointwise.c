@@ -93,8 +93,8 @@ static double gray_at(const vp_task *task, vp_point at) {
     double red = vp_get(&task->in[0], at);
     if (task->in[0].channels < 3)
         return red;
-    double green = vp_get(&task->in[0], (vp_point){at.x, at.y, 1});
-    double blue = vp_get(&task->in[0], (vp_point){at.x, at.y, 2});
+    double green = vp_get(&task->in[0], (vp_point){.x = at.x, .y = at.y, .channel = 1});
+    double blue = vp_get(&task->in[0], (vp_point){.x = at.x, .y = at.y, .channel = 2});
     if (task->in[0].type == VASTPIX_F32)
         return 0.299F * (float)red + 0.587F * (float)green + 0.114F * (float)blue;
     if (task->in[0].type == VASTPIX_F64)

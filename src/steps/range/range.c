@@ -25,11 +25,11 @@ int vp_add_range(vp_graph *graph, int source, bool for_each_channel) {
 vp_range vp_reference_range(const vp_task *task) {
     if (task->in[1].data)
         return vp_range_in_row(&task->in[1], 0);
-    vp_range range = {INFINITY, -INFINITY};
+    vp_range range = {.low = INFINITY, .high = -INFINITY};
     VP_FOR_EACH_POINT(at, task->in[0].rect, task->in[0].channels) {
         double value = vp_get(&task->in[0], at);
         if (isfinite(value))
-            range = (vp_range){fmin(range.low, value), fmax(range.high, value)};
+            range = (vp_range){.low = fmin(range.low, value), .high = fmax(range.high, value)};
     }
     return range;
 }

@@ -13,7 +13,7 @@ static int64_t flood(const vp_task *task, vp_point start, bool *seen, vp_point *
     for (int64_t next = 0; next < count; next++) {
         vp_rect around = vp_intersect(rect, (vp_rect){found[next].x - 1, found[next].y - 1, 3, 3});
         VP_FOR_EACH_POINT(near, around, 1) {
-            vp_point at = {near.x, near.y, start.channel};
+            vp_point at = {.x = near.x, .y = near.y, .channel = start.channel};
             bool *was_seen = &seen[(at.y - rect.y) * rect.width + at.x - rect.x];
             if (!*was_seen && vp_get(&task->in[0], at) != 0) {
                 *was_seen = true;

@@ -30,12 +30,14 @@ static bool otsu_reference(const vp_task *task, const vp_threshold_params *param
     bool done = samples != NULL;
     for (int channel = 0; done && channel < task->out->channels; channel++) {
         VP_FOR_EACH_POINT(at, rect, 1) {
-            samples[at.y * rect.width + at.x] = measure(task, (vp_point){at.x, at.y, channel});
+            samples[at.y * rect.width + at.x] =
+                measure(task, (vp_point){.x = at.x, .y = at.y, .channel = channel});
         }
         done = vp_otsu_classify(samples, rect.width * rect.height, !vp_is_float(task->in[0].type));
         VP_FOR_EACH_POINT(at, rect, 1) {
             double class = samples[at.y * rect.width + at.x];
-            vp_put(task->out, (vp_point){at.x, at.y, channel}, mask_value(params, class, 0));
+            vp_put(task->out, (vp_point){.x = at.x, .y = at.y, .channel = channel},
+                   mask_value(params, class, 0));
         }
     }
     free(samples);

@@ -11,9 +11,10 @@ static double prediction(const vp_op *op, const vp_view *parents, vp_point at, i
     const int64_t xs[2] = {at.x - (at.x & span), vp_far_parent(at.x, span, op->input.width)};
     const int64_t ys[2] = {at.y - (at.y & span), vp_far_parent(at.y, span, op->input.height)};
     bool single = parents->type == VASTPIX_F32;
-    double sum = vp_get(parents, (vp_point){xs[0], ys[0], at.channel});
+    double sum = vp_get(parents, (vp_point){.x = xs[0], .y = ys[0], .channel = at.channel});
     for (int i = 1; i < 4; i++)
-        sum = vp_rounded(single, sum + vp_get(parents, (vp_point){xs[i % 2], ys[i / 2], at.channel}));
+        sum = vp_rounded(
+            single, sum + vp_get(parents, (vp_point){.x = xs[i % 2], .y = ys[i / 2], .channel = at.channel}));
     return vp_is_float(parents->type) ? vp_rounded(single, sum / 4) : floor(sum / 4);
 }
 
@@ -37,7 +38,8 @@ static double magnitude_at(const vp_task *task, vp_point at) {
 double vp_wavelet_at(const vp_task *task, const vp_view *parents, vp_point at) {
     const vp_op *op = task->op;
     if (is_kept(op, at) && task->in[1].data)
-        return vp_get(&task->in[1], (vp_point){at.x / VP_LATTICE, at.y / VP_LATTICE, at.channel});
+        return vp_get(&task->in[1],
+                      (vp_point){.x = at.x / VP_LATTICE, .y = at.y / VP_LATTICE, .channel = at.channel});
     if (op->step == &vp_step_wavelet_detail)
         return magnitude_at(task, at);
     double sample = vp_get(&task->in[0], at);

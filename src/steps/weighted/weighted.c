@@ -241,7 +241,7 @@ const vp_step vp_step_box = {
 
 /* Rows of numbers, such as "1,2/3,4". `values` may be NULL. Returns NULL, or else what was wanted. */
 static const char *parse_matrix(const char *text, vp_window *size, double *values) {
-    *size = (vp_window){0, 0};
+    *size = (vp_window){.width = 0, .height = 0};
     for (int64_t count = 1;; count++, text++) {
         double value;
         if (!vp_take_number(&text, ",/", &value))

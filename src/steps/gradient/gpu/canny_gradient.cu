@@ -1,4 +1,4 @@
-/* Magnitudes with their directions, as steps/gradient.h describes them. */
+/* Magnitudes with their directions, as gradient.h describes them. */
 #include "gradient.cuh"
 
 enum { ACROSS, DOWNWARD, FALLING, RISING };

@@ -1,4 +1,4 @@
-/* lbp_circle's output, from its points as steps/lbp.h describes them. SUM_TYPE. POINTS. METHOD is one of the
+/* lbp_circle's output, from its points as lbp.h describes them. SUM_TYPE. POINTS. METHOD is one of the
  * following. */
 #include "prelude.cuh"
 

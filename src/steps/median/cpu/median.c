@@ -29,7 +29,7 @@ static method choose_method(const vp_op *op) {
 static vp_network_spec network_spec(const vp_op *op) {
     vp_window size = op->params.size;
     if (size.height == 1)
-        size = (vp_window){1, size.width};
+        size = (vp_window){.width = 1, .height = size.width};
     return vp_column_network((int)size.width, (int)size.height, (int)vp_wanted_rank(op, vp_window_area(op)),
                              vp_median_averages(op), vp_is_float(op->input.type));
 }
@@ -56,23 +56,27 @@ static vp_window piece_size(const vp_op *op, method chosen) {
     int64_t size = vp_type_size(op->input.type), width = op->params.size.width,
             height = op->params.size.height;
     if (chosen == PROGRAM_ON_ROWS)
-        return (vp_window){VP_SLOT_BYTES / size * SEGMENT, 1};
+        return (vp_window){.width = VP_SLOT_BYTES / size * SEGMENT, .height = 1};
     if (chosen == SQUARE)
-        return (vp_window){PIECE_BYTES / size, PIECE_ROWS};
+        return (vp_window){.width = PIECE_BYTES / size, .height = PIECE_ROWS};
     /* Small, because each that has a NaN is redone. */
     if (chosen == OMITTING_PROGRAM)
-        return (vp_window){2 * (int64_t)VP_SLOT_BYTES / size, op->input.height > 1 ? 4 : 1};
+        return (vp_window){.width = 2 * (int64_t)VP_SLOT_BYTES / size,
+                           .height = op->input.height > 1 ? 4 : 1};
     if (chosen == PROGRAM_ON_COLUMNS)
-        return (vp_window){PIECE_BYTES / size, vp_max(PIECE_ROWS, network_spec(op).tile_height)};
-    vp_window piece = {rank_piece_side(width), rank_piece_side(height)};
+        return (vp_window){.width = PIECE_BYTES / size,
+                           .height = vp_max(PIECE_ROWS, network_spec(op).tile_height)};
+    vp_window piece = {.width = rank_piece_side(width), .height = rank_piece_side(height)};
     if (chosen == HISTOGRAMS) {
-        piece = (vp_window){vp_clamp(2 * width, 384, 1024), vp_clamp(4 * height, 256, 1024)};
+        piece =
+            (vp_window){.width = vp_clamp(2 * width, 384, 1024), .height = vp_clamp(4 * height, 256, 1024)};
     } else if (vp_is_line(op)) {
         int64_t length = vp_clamp(4 * width * height, 1024, vp_max(width * height, 1 << 16));
-        piece = height == 1 ? (vp_window){length, 1} : (vp_window){1, length};
+        piece = height == 1 ? (vp_window){.width = length, .height = 1}
+                            : (vp_window){.width = 1, .height = length};
     }
-    return (vp_window){vp_clamp(op->input.width, 1, piece.width),
-                       vp_clamp(op->input.height, 1, piece.height)};
+    return (vp_window){.width = vp_clamp(op->input.width, 1, piece.width),
+                       .height = vp_clamp(op->input.height, 1, piece.height)};
 }
 
 static int64_t padded_samples(const vp_op *op, method chosen) {
@@ -210,8 +214,8 @@ static void run_pieces(const median_run *median, vp_rect rect) {
     vp_window size = piece_size(task->op, median->chosen);
     /* A sliver at the end would have as much halo as any piece. */
     if (median->chosen >= HISTOGRAMS && !vp_is_empty(rect))
-        size = (vp_window){vp_ceil_div(rect.width, vp_ceil_div(rect.width, size.width)),
-                           vp_ceil_div(rect.height, vp_ceil_div(rect.height, size.height))};
+        size = (vp_window){.width = vp_ceil_div(rect.width, vp_ceil_div(rect.width, size.width)),
+                           .height = vp_ceil_div(rect.height, vp_ceil_div(rect.height, size.height))};
     /* Short rows are strung together, each with its halo. */
     if (median->chosen == PROGRAM_ON_ROWS && rect.width < size.width)
         size.height = vp_max(size.width / (rect.width + 2 * task->op->halo_x + 1), 1);

@@ -123,7 +123,7 @@ struct Moments {
     u32 missing = 0;
 
     DEVICE void add(A sample, u32 /* channel */) {
-        if (is_real<A> && sample != sample) {
+        if (is_real<A> && to_f64(sample) != to_f64(sample)) {
             missing++;
             return;
         }

@@ -32,7 +32,7 @@ struct Counter {
 
 KERNEL {
     __shared__ u32 shared[SHARED_COUNTS];
-    const int channel = own_channel(args);
+    [[maybe_unused]] const int channel = own_channel(args);
     const vp_bins bins =
         same<A, u8> ? vp_bins{} : vp_otsu_bins(vp_range_of(row_of(args.b, channel)), !COPIES);
     const u32 bin_count = same<A, u8> ? 256 * INTERLEAVED : vp_bin_count(&bins);

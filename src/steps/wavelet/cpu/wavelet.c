@@ -108,7 +108,7 @@ static void forward_on_copies(const vp_task *task, vp_rect rect) {
         memcpy(vp_at(task->out, rect.x, y), out, rect.width * task->out->pixel_stride);
         /* Orphans of several spans in one row may want different stand-ins in one place. */
         for (int64_t span = 2; span < row.row_span; span *= 2)
-            for (vp_point at = {orphan_in(op, rect, span), y, 0};
+            for (vp_point at = {.x = orphan_in(op, rect, span), .y = y, .channel = 0};
                  at.x >= 0 && at.channel < op->input.channels; at.channel++)
                 vp_put(task->out, at, vp_wavelet_at(task, &task->in[0], at));
     }

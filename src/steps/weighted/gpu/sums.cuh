@@ -1,4 +1,4 @@
-/* From a weighted sum to an output, as steps/weighted.h describes it. SUM_TYPE. SHIFT. FINISH is one of the
+/* From a weighted sum to an output, as weighted.h describes it. SUM_TYPE. SHIFT. FINISH is one of the
  * following; the numbers are a scale and an offset, or a divisor and its reciprocal. */
 #include "prelude.cuh"
 
