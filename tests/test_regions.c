@@ -173,7 +173,26 @@ static void otsu_counts_every_value_of_a_wide_range(void **unused) {
     }
 }
 
-TEST_GROUP(regions, cmocka_unit_test(otsu_counts_every_value_of_a_wide_range),
+/* Samples near the middle of a nearly symmetric channel make splits that are almost equally good. */
+static void otsu_breaks_near_ties_exactly(void **unused) {
+    (void)unused;
+    enum { CHANNELS = 64, HALF = 20000 };
+    uint64_t state = case_seed(835000);
+    vastpix_array input =
+        new_array((vastpix_shape){.width = HALF, .height = 2, .channels = CHANNELS, .type = VASTPIX_U16});
+    uint16_t *samples = input.data;
+    for (int64_t i = 0; i < (int64_t)HALF * CHANNELS; i++) {
+        const int64_t values[] = {0, 0, 0, random_below(&state, 32768), 32767 - random_below(&state, 40)};
+        samples[i] = (uint16_t)(i < 8 * (int64_t)CHANNELS ? values[4] : values[random_below(&state, 4)]);
+        samples[i + (int64_t)HALF * CHANNELS] = 65535 - samples[i] - (i < CHANNELS);
+    }
+    if (is_my_turn())
+        expect_oracle(&(job){.text = "threshold", .input = &input});
+    free(input.data);
+}
+
+TEST_GROUP(regions, cmocka_unit_test(otsu_breaks_near_ties_exactly),
+           cmocka_unit_test(otsu_counts_every_value_of_a_wide_range),
            cmocka_unit_test(regions_are_the_same_in_any_tiles), cmocka_unit_test(a_spiral_crosses_every_tile),
            cmocka_unit_test(histograms_are_the_same_in_any_tiles),
            cmocka_unit_test(large_tiles_of_few_values_are_counted_in_full));

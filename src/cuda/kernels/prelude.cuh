@@ -45,6 +45,8 @@ using f64 = double;
 
 /* As in op/step.h. */
 #define VP_ON_BOTH DEVICE
+/* Such a function gives a struct through a pointer. Where the structs that two calls return are compared,
+ * NVRTC 13.0 takes half of their words for equal. */
 #define VP_SELDOM_ON_BOTH static __device__ __noinline__
 using vp_word = u64;
 #define INFINITY __longlong_as_double(0x7FF0000000000000LL)

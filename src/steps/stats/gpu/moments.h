@@ -59,7 +59,7 @@ typedef struct {
 } vp_scaled;
 
 /* Rounds to the nearest. */
-VP_SELDOM_ON_BOTH vp_scaled vp_round_limbs(const long long *limbs, int count) {
+VP_ON_BOTH vp_scaled vp_round_limbs(const long long *limbs, int count) {
     while (count && !limbs[count - 1])
         count--;
     int bits = count * VP_LIMB_BITS;

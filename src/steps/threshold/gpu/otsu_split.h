@@ -114,16 +114,17 @@ VP_ON_BOTH vp_wide vp_product(vp_wide a, vp_wide b) {
 }
 
 /* The class's sum of bins, times `count`. */
-VP_SELDOM_ON_BOTH vp_wide vp_weighed_moment(const vp_class *of, vp_word count) {
+VP_ON_BOTH vp_wide vp_weighed_moment(const vp_class *of, vp_word count) {
     const vp_wide high = vp_widened(of->high_moment), unit = vp_widened(1U << VP_MOMENT_SHIFT);
     vp_wide moment = vp_widened(of->low_moment);
     vp_add_product(&moment, &high, &unit);
     return vp_product(moment, vp_widened(count));
 }
 
-/* The variance of a split is gap^2 / (below * above). This is its side of a cross multiplication with
+/* The variance of a split is gap^2 / (below * above). This gives its side of a cross multiplication with
  * another's. */
-VP_SELDOM_ON_BOTH vp_wide vp_cross_product(const vp_class *below, vp_word others_below, const vp_class *all) {
+VP_SELDOM_ON_BOTH void vp_cross_product(const vp_class *below, vp_word others_below, const vp_class *all,
+                                        vp_wide *side) {
     const vp_class above = vp_rest_of(all, below);
     const vp_wide less = vp_weighed_moment(below, above.count);
     vp_wide gap = vp_weighed_moment(&above, below->count);
@@ -133,13 +134,14 @@ VP_SELDOM_ON_BOTH vp_wide vp_cross_product(const vp_class *below, vp_word others
         gap.limbs[i] = (unsigned)difference;
         borrow = difference >> 63;
     }
-    return vp_product(vp_product(gap, gap),
-                      vp_product(vp_widened(others_below), vp_widened(all->count - others_below)));
+    *side = vp_product(vp_product(gap, gap),
+                       vp_product(vp_widened(others_below), vp_widened(all->count - others_below)));
 }
 
 VP_SELDOM_ON_BOTH bool vp_is_exactly_better(vp_class later, vp_class earlier, vp_class all) {
-    const vp_wide a = vp_cross_product(&later, earlier.count, &all),
-                  b = vp_cross_product(&earlier, later.count, &all);
+    vp_wide a, b;
+    vp_cross_product(&later, earlier.count, &all, &a);
+    vp_cross_product(&earlier, later.count, &all, &b);
     int i = VP_WIDE_LIMBS - 1;
     while (i > 0 && a.limbs[i] == b.limbs[i])
         i--;
