@@ -42,6 +42,8 @@ int report(const vastpix_error *error);
 /* Takes over the value, which is NULL if it could not be made. */
 vastpix_status print_json(json_t *value, size_t flags, vastpix_error *error);
 
+/* Selects a series, and gives its description; or NULL. */
+json_t *describe_series(vastpix_reader *reader, const vastpix_options *options, vastpix_error *error);
 /* Fills in the error, and returns its status. */
 vastpix_status fail(vastpix_error *error, vastpix_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -48,6 +48,16 @@ vastpix_status print_json(json_t *value, size_t flags, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
+json_t *describe_series(vastpix_reader *reader, const vastpix_options *options, vastpix_error *error) {
+    const char *text;
+    if (vastpix_reader_describe(reader, options, &text, error))
+        return NULL;
+    json_t *about = json_loads(text, 0, NULL);
+    if (!about)
+        fail(error, VASTPIX_ERROR_MEMORY, "out of memory");
+    return about;
+}
+
 static volatile sig_atomic_t signalled;
 
 static void on_signal(int number) {

@@ -20,7 +20,8 @@ typedef struct {
     vastpix_reader *readers[2];
     vastpix_shape shapes[2];
     void *buffers[2];
-    int64_t page; /* 0 unless there are several */
+    int64_t page;      /* 0 unless there are several */
+    json_t *series[2]; /* their descriptions, if the files are compared as whole arrays */
     int64_t samples, count;
     difference first, largest;
     double largest_gap;
@@ -57,7 +58,14 @@ static void compare_run(comparison *files, int64_t first, int64_t samples) {
     }
 }
 
-static void print_difference(const comparison *files, const difference *found) {
+static void print_index(const json_t *lengths, size_t rank, int64_t index) {
+    const int64_t length = json_integer_value(json_array_get(lengths, rank - 1));
+    if (rank > 1)
+        print_index(lengths, rank - 1, index / length);
+    printf("%s%" PRId64, rank > 1 ? ", " : "at [", index % length);
+}
+
+static void print_place(const difference *found) {
     const vastpix_shape *shape = &found->shape;
     int64_t pixel = found->index / shape->channels;
     printf("at x=%" PRId64, pixel % shape->width);
@@ -67,6 +75,16 @@ static void print_difference(const comparison *files, const difference *found) {
         printf(" channel=%" PRId64, found->index % shape->channels);
     if (found->page)
         printf(" page=%" PRId64, found->page);
+}
+
+static void print_difference(const comparison *files, const difference *found) {
+    const json_t *lengths = json_object_get(files->series[0], "shape");
+    if (lengths) {
+        print_index(lengths, json_array_size(lengths), found->index);
+        putchar(']');
+    } else {
+        print_place(found);
+    }
     for (int i = 0; i < 2; i++)
         printf("%s%.*g", i ? " and " : ": ", files->shapes[i].type == VASTPIX_F32 ? 9 : 17, found->values[i]);
     putchar('\n');
@@ -121,6 +139,76 @@ static int compare_page(comparison *files, vastpix_error *error) {
     return SAME;
 }
 
+/* Without those of length 1. */
+static json_t *lengths_of(const json_t *series, int64_t *samples) {
+    json_t *kept = json_array(), *length;
+    size_t index;
+    *samples = 1;
+    json_array_foreach(json_object_get(series, "shape"), index, length) {
+        *samples *= json_integer_value(length);
+        if (json_integer_value(length) != 1)
+            json_array_append(kept, length);
+    }
+    return kept;
+}
+
+static int compare_series(comparison *files, vastpix_error *error) {
+    enum { RUN = 1 << 17 };
+    json_t *lengths[2] = {lengths_of(files->series[0], &files->samples),
+                          lengths_of(files->series[1], &files->samples)};
+    const bool is_same = json_equal(lengths[0], lengths[1]);
+    for (int i = 0; i < 2; i++) {
+        json_decref(lengths[i]);
+        parse_type(json_string_value(json_object_get(files->series[i], "type")), &files->shapes[i].type);
+        if (!is_same) {
+            fputs(i ? " and " : "the shapes differ: ", stdout);
+            json_dumpf(json_object_get(files->series[i], "shape"), stdout, 0);
+            fputs(i ? "\n" : "", stdout);
+        }
+    }
+    if (!is_same)
+        return DIFFERENT;
+    for (int64_t done = 0; done < files->samples; done += RUN) {
+        const int64_t count = files->samples - done < RUN ? files->samples - done : RUN;
+        for (int i = 0; i < 2; i++) {
+            const int64_t size = (int64_t)vastpix_type_size(files->shapes[i].type);
+            if ((!done && !(files->buffers[i] = malloc(RUN * size))) ||
+                vastpix_reader_read_series(files->readers[i], done * size, count * size, files->buffers[i],
+                                           error))
+                return TROUBLE;
+        }
+        compare_run(files, done, count);
+    }
+    return conclude(files);
+}
+
+/* An array of more axes than an image has no pages, and those of a set of files are not all in the one that
+ * is named. */
+static bool needs_series(const json_t *series, const vastpix_reader *reader) {
+    const char *axes = json_string_value(json_object_get(series, "axes"));
+    return json_object_get(series, "other_files") ||
+           (series && vastpix_reader_pages(reader) == 1 &&
+            json_array_size(json_object_get(series, "shape")) > 2 && (!axes || strcmp(axes, "yxc") != 0));
+}
+
+/* A description that cannot be used leaves the pages to compare. */
+static bool describe_both(comparison *files, const vastpix_options *options) {
+    vastpix_error ignored;
+    bool is_needed = options->series, is_possible = !options->page;
+    for (int i = 0; i < 2 && is_possible; i++) {
+        files->series[i] = describe_series(files->readers[i], options, &ignored);
+        is_needed |= needs_series(files->series[i], files->readers[i]);
+        is_possible =
+            files->series[i] &&
+            (options->series || json_integer_value(json_object_get(files->series[i], "series")) == 1);
+    }
+    for (int i = 0; i < 2 && !(is_needed && is_possible); i++) {
+        json_decref(files->series[i]);
+        files->series[i] = NULL;
+    }
+    return is_needed && is_possible;
+}
+
 /* --page applies to the files that have several. */
 static vastpix_status open_file(const char *path, vastpix_options options, vastpix_reader **reader,
                                 vastpix_error *error) {
@@ -141,6 +229,8 @@ static int compare_files(comparison *files, char **paths, const vastpix_options 
             return TROUBLE;
         pages[i] = options->page ? 1 : vastpix_reader_pages(files->readers[i]);
     }
+    if (describe_both(files, options))
+        return compare_series(files, error);
     if (pages[0] != pages[1]) {
         printf("the numbers of pages differ: %" PRId64 " and %" PRId64 "\n", pages[0], pages[1]);
         return DIFFERENT;
@@ -167,6 +257,7 @@ int compare_command(int count, char **arguments) {
     for (int i = 0; i < 2; i++) {
         vastpix_reader_close(files.readers[i]);
         free(files.buffers[i]);
+        json_decref(files.series[i]);
     }
     return status;
 }

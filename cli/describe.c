@@ -1,37 +1,7 @@
-/* vastpix info, ops and devices */
+/* vastpix ops and devices */
 #include "cli.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-
-int info_command(int count, char **arguments) {
-    command_line line;
-    if (take_options("info", READS | DESCRIBES, &count, arguments, &line))
-        return EXIT_USAGE;
-    if (count != 1)
-        return usage_error("info takes one file");
-    line.options.column = line.options.column ? line.options.column : "all";
-    vastpix_error error;
-    vastpix_reader *reader;
-    if (vastpix_reader_open(arguments[0], &line.options, &reader, &error))
-        return report(&error);
-    vastpix_shape shape = vastpix_reader_shape(reader);
-    const char *type = vastpix_type_name(shape.type), *kind = shape.is_signal ? "signal" : "image",
-               *format = vastpix_reader_format(reader);
-    const int64_t pages = vastpix_reader_pages(reader);
-    vastpix_reader_close(reader);
-    if (line.json)
-        return print_json(json_pack("{sI sI si ss sI ss ss}", "width", (json_int_t)shape.width, "height",
-                                    (json_int_t)shape.height, "channels", shape.channels, "type", type,
-                                    "pages", (json_int_t)pages, "kind", kind, "format", format),
-                          0, &error)
-                   ? report(&error)
-                   : EXIT_DONE;
-    printf("width: %" PRId64 "\nheight: %" PRId64 "\nchannels: %d\ntype: %s\npages: %" PRId64
-           "\nkind: %s\nformat: %s\n",
-           shape.width, shape.height, shape.channels, type, pages, kind, format);
-    return EXIT_DONE;
-}
 
 static void print_step(size_t index, bool in_detail) {
     const vastpix_step_info *step = vastpix_step(index);

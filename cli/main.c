@@ -6,12 +6,12 @@
 #include <string.h>
 
 static const char help[] =
-    "vastpix filters images and signals of any size, with the same bits on a GPU and a CPU.\n"
+    "vastpix filters signals, images and volumes of any size, with the same bits on a GPU and a CPU.\n"
     "\n"
     "  vastpix run INPUT OUTPUT [PIPELINE...]   filter a file or a folder; without steps, convert it\n"
-    "  vastpix new OUTPUT width=W [height=H] [channels=1] [type=u8] [value=0 | seed=N]\n"
+    "  vastpix new OUTPUT width=W [height=H [depth=D]] [channels=1] [type=u8] [value=0 | seed=N]\n"
     "                                           a constant or noise; without a height, a signal\n"
-    "  vastpix info FILE [--json]               size, channels, type and pages\n"
+    "  vastpix info FILE [--json]               axes, sizes, type, spacing and channel names\n"
     "  vastpix compare A B                      exit 0 if the samples are the same, 1 if not\n"
     "  vastpix ops [STEP]                       the steps and their parameters\n"
     "  vastpix devices                          what can run here\n"
@@ -27,6 +27,9 @@ static const char help[] =
     "  --decimal point|comma        for a table that does not show which it uses\n"
     "  --raw [WxH[xC]:]TYPE         the input is bare samples, such as 640x480:u16\n"
     "  --page N                     one page of a stack, from 1\n"
+    "  --series N                   one array of a file that holds several, from 1\n"
+    "  --axes LETTERS               the input's axes, slowest first, such as zyx; default: what it declares\n"
+    "  --planes                     filter each plane of a volume alone\n"
     "  --format EXT                 the output's format, for a folder or for '-'\n"
     "  --compress none|deflate|zstd|lzw   of a TIFF; default none\n"
     "  --rate HZ                    of a WAV output; default: the input's\n"

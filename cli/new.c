@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDTH, HEIGHT, CHANNELS, SEED, TYPE, VALUE, KEY_COUNT };
-static const char *const keys[KEY_COUNT] = {"width=", "height=", "channels=", "seed=", "type=", "value="};
+enum { WIDTH, HEIGHT, DEPTH, CHANNELS, SEED, TYPE, VALUE, KEY_COUNT };
+static const char *const keys[KEY_COUNT] = {
+    "width=", "height=", "depth=", "channels=", "seed=", "type=", "value="};
 
 typedef struct {
     vastpix_shape shape;
@@ -21,8 +22,9 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
         while (key < KEY_COUNT && strncmp(arguments[i], keys[key], strlen(keys[key])) != 0)
             key++;
         if (key == KEY_COUNT)
-            return usage_error("new takes width=, height=, channels=, type=, and value= or seed=, not '%s'",
-                               arguments[i]);
+            return usage_error(
+                "new takes width=, height=, depth=, channels=, type=, and value= or seed=, not '%s'",
+                arguments[i]);
         if (given[key])
             return usage_error("%s is given twice", keys[key]);
         given[key] = arguments[i] + strlen(keys[key]);
@@ -34,9 +36,12 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
     }
     if (!given[WIDTH])
         return usage_error("new needs width=");
+    if (given[DEPTH] && !given[HEIGHT])
+        return usage_error("depth= needs height=");
     if (given[SEED] && given[VALUE])
         return usage_error("give value= for a constant or seed= for noise, not both");
-    if (numbers[WIDTH] > INT64_MAX || numbers[HEIGHT] > INT64_MAX || numbers[CHANNELS] > INT32_MAX)
+    if (numbers[WIDTH] > INT64_MAX || numbers[HEIGHT] > INT64_MAX || numbers[DEPTH] > INT64_MAX ||
+        numbers[CHANNELS] > INT32_MAX)
         return usage_error("the size is over the limit of 2^40 a side and 1024 channels");
     vastpix_type type = VASTPIX_U8;
     if (given[TYPE] && !parse_type(given[TYPE], &type))
@@ -45,7 +50,8 @@ static int parse_recipe(int count, char **arguments, recipe *made) {
                                   .height = (int64_t)numbers[HEIGHT],
                                   .channels = (int32_t)numbers[CHANNELS],
                                   .type = type,
-                                  .is_signal = !given[HEIGHT]};
+                                  .is_signal = !given[HEIGHT],
+                                  .depth = (int64_t)numbers[DEPTH]};
     made->seed = numbers[SEED];
     made->fill[0] = given[SEED] ? NULL : "fill";
     return EXIT_DONE;
@@ -69,7 +75,8 @@ static vastpix_status write_samples(recipe *made, vastpix_writer *writer, void *
     if (made->fill[0] && make_constant(made, pixels, error))
         return error->status;
     int64_t run = pixels_per_run(&made->shape);
-    for (int64_t left = made->shape.width * made->shape.height; left > 0; left -= run) {
+    for (int64_t left = made->shape.width * made->shape.height * (made->shape.depth ? made->shape.depth : 1);
+         left > 0; left -= run) {
         int64_t count = left < run ? left : run;
         if (!made->fill[0])
             make_noise(made->shape.type, pixels, count * pixel_bytes(&made->shape), &made->seed);

@@ -27,6 +27,9 @@ static const option known[] = {
     {"decimal", READS, TEXT, LIBRARY(decimal)},
     {"raw", READS, TEXT, LIBRARY(raw)},
     {"page", READS, COUNT, LIBRARY(page)},
+    {"series", READS, COUNT, LIBRARY(series)},
+    {"axes", READS, TEXT, LIBRARY(axes)},
+    {"planes", RUNS, FLAG, LIBRARY(planes)},
     {"format", WRITES, TEXT, LIBRARY(format)},
     {"compress", WRITES, TEXT, LIBRARY(compress)},
     {"rate", WRITES, COUNT, LIBRARY(rate)},
@@ -100,7 +103,7 @@ static int refuse_option(const char *command, unsigned kinds, const char *argume
     if (kinds & (RUNS | MEASURES) && names_a_parameter(name, length))
         return usage_error("%s has no option '%s'; after its step, write %.*s=VALUE", command, argument,
                            (int)length, name);
-    char list[256] = "";
+    char list[320] = "";
     size_t used = 0;
     for (const option *other = known; other < known + KNOWN_COUNT; other++)
         if (other->commands & kinds)

@@ -62,8 +62,19 @@ def texture() -> list[Any]:
     return [picture, vp.normalize(vp.lbp_circle(picture, method="uniform")), colours.repeat(16, 0).repeat(16, 1)]
 
 
+def confocal() -> list[Any]:
+    """The middle plane of each. Planes lie three pixels apart."""
+    z = 3 * numpy.arange(-6, 7)[:, None, None]
+    places = random.uniform((20, 20, -12), (SIDE - 20, SIDE - 20, 12), (40, 3))
+    nuclei = numpy.any([(X - x) ** 2 + (Y - y) ** 2 + (z - depth) ** 2 < 16**2 for x, y, depth in places], 0)
+    stack = (random.poisson(3 + 3 * nuclei) * 28 + 200 * (random.random(nuclei.shape) < 0.01)).astype("uint16")
+    pipeline = vp.Pipeline("median size=3 gaussian sigma=1.5x1.5x0.5")
+    by_planes = vp.Pipeline("median size=3 gaussian sigma=1.5")(stack, axes="zyx", planes=True)
+    return [vp.cast(each[6], "u8") for each in (stack, by_planes, pipeline(stack, axes="zyx"))]
+
+
 if __name__ == "__main__":
-    for job in (edges, changes, background, texture):
+    for job in (edges, changes, background, texture, confocal):
         panels = [numpy.broadcast_to(numpy.atleast_3d(each), (SIDE, SIDE, 3)) for each in job()]
         spaced = [numpy.pad(each, ((0, 0), (0, 8), (0, 0)), constant_values=255) for each in panels]
         vp.write(Path(sys.argv[1]) / f"recipe-{job.__name__}.jpg", numpy.hstack(spaced)[:, :-8])

@@ -72,14 +72,18 @@ typedef struct {
     int32_t channels;
     vastpix_type type;
     bool is_signal; /* windows have height 1 */
+    int64_t depth;  /* the planes of a volume; 0 if there is no z axis */
+    int64_t batch;  /* how many of all this there are, each of which is filtered alone; 0 if there is no such
+                       axis */
 } vastpix_shape;
 
 /* A description of memory that the caller owns. Strides are in bytes, and may be negative. */
 typedef struct {
-    void *data; /* channel 0 of the top-left pixel */
+    void *data; /* channel 0 of the top-left pixel of the first plane */
     vastpix_shape shape;
     int64_t row_stride, pixel_stride, channel_stride;
     bool on_gpu; /* `data` is CUDA device memory in the device's primary context (cudaMalloc's is) */
+    int64_t plane_stride, batch_stride;
 } vastpix_array;
 
 /* Describe packed host memory. Change the strides or `on_gpu` afterwards for anything else. */
@@ -131,11 +135,20 @@ typedef struct {
     const char *alpha;    /* "keep" (past the steps; the default), "filter" or "drop" */
     const char *preview;  /* the path for a small picture of the result */
     int64_t rate;         /* a WAV output's samples a second; default: the input's */
+
+    int64_t tile_depth;      /* an upper bound on the planes of a tile, along z and along a batch each */
+    const char *axes;        /* of a file, slowest first, such as "zyx"; default: what it declares */
+    bool planes;             /* a file's z axis is a batch axis */
+    int64_t series;          /* of a file that holds several arrays, from 1; default: each */
+    const char *description; /* for a writer: JSON, as vastpix_reader_describe gives it */
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
-    { sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+    { \
+        sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
+            0, 0, 0, 0 \
+    }
 #else
 #define VASTPIX_OPTIONS_INIT \
     { .size = sizeof(vastpix_options) }
@@ -164,6 +177,18 @@ typedef struct {
  * result. In memory such a table is an image of f64, with a row for each of its rows. */
 VASTPIX_API const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, size_t index);
 
+/* True if every step from the input to the result makes a mask of a mask, as medians and morphology do. */
+VASTPIX_API bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline);
+
+/* Names the axes of an array that has `rank` of them, slowest first: x, y and z are space, c is channels, and
+ * any other letter is a batch axis. `given` is checked and copied. If that is NULL, the names follow from the
+ * lengths and the pipeline, which may be NULL too; where those leave doubt, the error lists the likely
+ * readings. */
+enum { VASTPIX_MAX_RANK = 6 };
+VASTPIX_API vastpix_status vastpix_name_axes(const vastpix_pipeline *pipeline, const int64_t *lengths,
+                                             size_t rank, const char *given, char names[VASTPIX_MAX_RANK + 1],
+                                             vastpix_error *error);
+
 /* The shape and type that the pipeline makes of `input`. */
 VASTPIX_API vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline,
                                                   const vastpix_shape *input, const vastpix_options *options,
@@ -183,7 +208,7 @@ VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array 
                                           const vastpix_array *output, const vastpix_options *options,
                                           vastpix_error *error);
 
-/* Filter a file into a file within the memory budget, each page alone. The input's format comes from its
+/* Filter a file into a file within the memory budget, each series alone. The input's format comes from its
  * content, the output's from its extension. The paths may be equal; "-" is standard input or output. On
  * failure an earlier output file and preview are intact. It is refused if the output would replace an input
  * of which some samples were not read, and fails if an input changes meanwhile. */
@@ -214,22 +239,24 @@ VASTPIX_API void vastpix_release_memory(void);
 
 /* ---- One job on many machines ----
  *
- * A split job is a list of phases. Each makes a packed array of height x width x depth values out of those of
+ * A split job is a list of phases. Each makes a packed array out of those of
  * earlier phases, a part at a time, in any order and anywhere. The last one's values are those of
  * vastpix_run's output, however the arrays are cut into parts. */
 
 typedef struct vastpix_split vastpix_split;
 
+/* Whatever is given by axis is in the order x, y, z, batch. An axis that an array lacks has length 1. */
+enum { VASTPIX_AXES = 4 };
 typedef struct {
-    int64_t x, y, width, height;
-} vastpix_rect;
+    int64_t start[VASTPIX_AXES], length[VASTPIX_AXES];
+} vastpix_box;
 
 typedef enum {
     VASTPIX_PHASE_INPUT,  /* the caller's: the main input first, then the further ones */
-    VASTPIX_PHASE_FILTER, /* run it on any rectangles of its own array */
+    VASTPIX_PHASE_FILTER, /* run it on any boxes of its own array */
     /* A reduction. */
     VASTPIX_PHASE_SCAN, /* run it on each part of its first operand, and vastpix_split_merge what they give */
-    VASTPIX_PHASE_FINISH, /* run it once, on all of its own array, which is small */
+    VASTPIX_PHASE_FINISH, /* run it on all that its own array has for any batch items, which is little */
     /* A seam step. Its parts form one grid, and the first two of these have a pixel for each part. */
     VASTPIX_PHASE_SUMMARISE, /* run it on each part of its first operand */
     VASTPIX_PHASE_SOLVE,     /* vastpix_split_solve makes it from the summaries */
@@ -238,42 +265,48 @@ typedef enum {
 
 typedef struct {
     vastpix_phase_kind kind;
-    int64_t width, height, depth;
+    int64_t length[VASTPIX_AXES], values; /* its pixels along each axis, and the values in each */
+    int64_t largest_part[VASTPIX_AXES];   /* of a seam step, which may want thinner parts than
+                                             vastpix_split_open was told */
     vastpix_type type;
     const size_t *operands; /* earlier phases */
     size_t operand_count;
 } vastpix_phase;
 
 /* `inputs` has the shape of the main input, and of each that vastpix_pipeline_input names; none is empty. No
- * part of a grid is larger than `part_width` x `part_height`, which is at most 2^30 pixels with its rows
+ * part of a grid is larger than `largest_part`, which is at most 2^30 pixels with its rows
  * rounded up to a multiple of 64. The pipeline must outlive the split, which threads may share. */
 VASTPIX_API vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                                              int64_t part_width, int64_t part_height, vastpix_split **split,
+                                              const int64_t largest_part[VASTPIX_AXES], vastpix_split **split,
                                               vastpix_error *error);
 VASTPIX_API void vastpix_split_close(vastpix_split *split);
 
 /* By index from 0; NULL after the last. */
 VASTPIX_API const vastpix_phase *vastpix_split_phase(const vastpix_split *split, size_t phase);
 
-/* Fills `rects` with what a run on `part` reads of each operand, and then with what it gives. */
-VASTPIX_API vastpix_status vastpix_split_rects(const vastpix_split *split, size_t phase, vastpix_rect part,
-                                               vastpix_rect *rects, vastpix_error *error);
-
-/* `arrays` are those rectangles, each in packed host memory of its own. Only filters ever use a GPU. */
-VASTPIX_API vastpix_status vastpix_split_run(const vastpix_split *split, size_t phase, vastpix_rect part,
-                                             void *const *arrays, const vastpix_options *options,
-                                             vastpix_error *error);
-
-/* Merges what a scan gave, or the merger of several, into a rectangle of the phase's array that started as
- * zeros. What lies outside that rectangle is left out. */
-VASTPIX_API vastpix_status vastpix_split_merge(const vastpix_split *split, size_t phase, vastpix_rect to_rect,
-                                               void *to, vastpix_rect from_rect, const void *from,
+/* Fills `boxes` with what a run on `part` reads of each operand, and then with what it gives. */
+VASTPIX_API vastpix_status vastpix_split_boxes(const vastpix_split *split, size_t phase,
+                                               const vastpix_box *part, vastpix_box *boxes,
                                                vastpix_error *error);
 
-/* `pixels` has the summary of each part of the grid, row after row, and becomes the phase's own array. */
+/* `arrays` are those boxes, each in packed host memory of its own. Only filters ever use a GPU. */
+VASTPIX_API vastpix_status vastpix_split_run(const vastpix_split *split, size_t phase,
+                                             const vastpix_box *part, void *const *arrays,
+                                             const vastpix_options *options, vastpix_error *error);
+
+/* Merges what a scan gave, or the merger of several, into a box of the phase's array that started as
+ * zeros. What lies outside that box is left out. */
+VASTPIX_API vastpix_status vastpix_split_merge(const vastpix_split *split, size_t phase,
+                                               const vastpix_box *to_box, void *to,
+                                               const vastpix_box *from_box, const void *from,
+                                               vastpix_error *error);
+
+/* The grid has `counts` parts along each axis, of these `lengths`. `pixels` has the summary of each, along x
+ * first, and becomes the phase's own array. */
 VASTPIX_API vastpix_status vastpix_split_solve(const vastpix_split *split, size_t phase,
-                                               const int64_t *widths, size_t columns, const int64_t *heights,
-                                               size_t rows, void *pixels, vastpix_error *error);
+                                               const int64_t *const lengths[VASTPIX_AXES],
+                                               const size_t counts[VASTPIX_AXES], void *pixels,
+                                               vastpix_error *error);
 
 /* ---- Files, a run of packed pixels at a time, row after row ---- */
 
@@ -292,8 +325,20 @@ VASTPIX_API const char *vastpix_reader_format(const vastpix_reader *reader);
 /* Read the next `count` pixels. After a failure the reader can only be closed. */
 VASTPIX_API vastpix_status vastpix_reader_read(vastpix_reader *reader, void *pixels, int64_t count,
                                                vastpix_error *error);
+
+/* A series is a whole array, which may span many pages. This selects options.series, or else the first, and
+ * gives its axes, shape and metadata as JSON, which lasts until the next call. If the reader was opened with
+ * a page, that is its only series. */
+VASTPIX_API vastpix_status vastpix_reader_describe(vastpix_reader *reader, const vastpix_options *options,
+                                                   const char **json, vastpix_error *error);
+/* Any run of that series' samples, as they lie in a packed array with its axes. Select a page before
+ * vastpix_reader_read is used again. */
+VASTPIX_API vastpix_status vastpix_reader_read_series(vastpix_reader *reader, int64_t offset, int64_t bytes,
+                                                      void *samples, vastpix_error *error);
 VASTPIX_API void vastpix_reader_close(vastpix_reader *reader);
 
+/* Pixels are written plane after plane, along z first. options.description names the batch axes and sets the
+ * order of all axes in the file; without it they are n, z, y, x, c. */
 VASTPIX_API vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
                                                const vastpix_options *options, vastpix_writer **writer,
                                                vastpix_error *error);

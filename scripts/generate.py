@@ -49,6 +49,8 @@ def annotation(parameter: Parameter) -> str:
         "NUMBER": "SupportsFloat",
         "otsu|NUMBER": 'Literal["otsu"] | SupportsFloat',
         "N|WxH": "SupportsIndex | Sequence[int] | str",
+        "N|WxH|WxHxD": "SupportsIndex | Sequence[int] | str",
+        "NUMBER|XxY|XxYxZ": "SupportsFloat | Sequence[float] | str",
         "LO,HI": "tuple[float, float] | str",
         "0..100": "SupportsFloat",
     }
@@ -70,7 +72,8 @@ def declaration(parameter: Parameter) -> str:
 
 def stub(step: Step) -> str:
     items = ["array: Any", "/", *map(declaration, step.positional), "*", *map(declaration, step.by_keyword)]
-    listed = "".join(f"    {item},\n" for item in (*items, "out: Any = None", "device: str | None = None"))
+    items += ["axes: str | None = None", "planes: bool = False", "out: Any = None", "device: str | None = None"]
+    listed = "".join(f"    {item},\n" for item in items)
     return f'def {step.name}(\n{listed}) -> Any:\n    """{step.help}"""\n'
 
 

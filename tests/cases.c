@@ -60,11 +60,13 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
 static void append_kernel(vp_string *text, vp_window size, uint64_t *state) {
     static const char *const weights[] = {"0", "1", "-2", "3", "0.25", "-40000", "0.1", "-1e30"};
     int64_t kinds = 4 + random_below(state, 5);
-    for (int64_t i = 0; i < size.width * vp_max(size.height, 1); i++)
+    const int64_t area = size.width * size.height;
+    for (int64_t i = 0; i < area * size.depth; i++)
         vp_append(text, "%s%s",
                   !i               ? " kernel="
                   : i % size.width ? ","
-                                   : "/",
+                  : i % area       ? "/"
+                                   : "|",
                   weights[random_below(state, kinds)]);
 }
 
@@ -77,10 +79,14 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
     static const char *const percents[] = {"0", "100", "50", "10", "25", "99.9", "33.3", "75", "90", "2"};
     static const int counts[] = {1, 2, 3, 1, 2, 3, 4, 5, 7, 16};
     char *end;
-    vp_window size = {strtol(window, &end, 10), 0};
-    size.height = *end ? strtol(end + 1, NULL, 10) : is_signal ? 1 : size.width;
-    bool is_odd = size.width % 2 && size.height % 2,
-         is_round = is_odd && (is_signal || size.width == size.height);
+    vp_window size = {.width = strtol(window, &end, 10)};
+    size.height = *end ? strtol(end + 1, &end, 10) : is_signal ? 1 : size.width;
+    /* Only a volume is given a window with three sides. */
+    const bool has_depth = *end;
+    size.depth = has_depth ? strtol(end + 1, NULL, 10) : 1;
+    bool is_odd = size.width % 2 && size.height % 2 && size.depth % 2,
+         is_round = is_odd && (is_signal ||
+                               (size.width == size.height && (size.depth == 1 || size.depth == size.width)));
     bool has_other = !is_named(step, "expr") || random_below(state, 2);
     bool window_suits = is_named(step, "gaussian") ? is_odd : !is_named(step, "bilateral") || is_round;
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
@@ -93,6 +99,8 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
         case VP_PARAM_CHOICE:
             if (border >= 0 && !strcmp(name, "border"))
                 append_choice(text, param, border);
+            else if (strstr(param->info.values, "|z") && !has_depth)
+                append_choice(text, param, random_below(state, count_values(param->info.values) - 1));
             else if (param->info.default_value || !left_out || is_named(step, "cast"))
                 append_choice(text, param, random_below(state, count_values(param->info.values)));
             break;
@@ -111,10 +119,14 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
             vp_append(text, " 'code=");
             append_random_formula(text, &(formula_rules){(int)random_below(state, 3), false, false, left_out},
                                   2, state);
+            if (has_depth)
+                vp_append(text, " + a[1,0,%d] - %c[0,-1,-1]%s", (int)size.depth / 2, has_other ? 'b' : 'a',
+                          left_out ? "" : " + z * depth");
             vp_append(text, " + a%s'", has_other ? " - b" : "");
             break;
         case VP_PARAM_WINDOW:
-            if (window_suits && (param->info.default_value || left_out))
+            if (window_suits && (size.depth == 1 || (step->spans_planes && !is_named(step, "histogram"))) &&
+                (param->info.default_value || left_out))
                 vp_append(text, " %s=%s", name, window);
             break;
         case VP_PARAM_OWN: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
@@ -137,12 +149,19 @@ const char *pipeline_for_kernels(size_t index) {
         ("convolve kernel=1,2,3,4,5,6,7,8/8,7,6,5,4,3,2,1/1,0,0,0,0,0,0,1/0,1,0,0,0,0,1,0/"
          "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0"),
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
-        "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a"};
+        "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
+        "median size=3x3x3", "median size=7x7x7", "median size=200x2x2", "dilate size=7x7x7 shape=disk", "sobel norm=z", "gaussian sigma=1x1x2"};
     /* clang-format on */
     if (index < VP_COUNT(more))
         return more[index];
     const vastpix_step_info *step = vastpix_step(index - VP_COUNT(more));
     return step ? step->example : NULL;
+}
+
+int64_t depth_for_kernels(size_t index) {
+    const char *text = pipeline_for_kernels(index), *side = strchr(text, 'x');
+    const bool has_three_sides = side && side[1 + strspn(side + 1, "0123456789")] == 'x';
+    return has_three_sides || strstr(text, "norm=z") ? 5 : 0;
 }
 
 vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels, uint64_t *state) {

@@ -33,6 +33,8 @@ void append_random_formula(vp_string *text, const formula_rules *rules, int dept
 
 /* Between them, these use every GPU kernel on u8. NULL after the last. */
 const char *pipeline_for_kernels(size_t index);
+/* Of the array that it needs. */
+int64_t depth_for_kernels(size_t index);
 
 /* Sides at and around the sizes of vectors, cells and blocks. */
 vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels, uint64_t *state);

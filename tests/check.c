@@ -41,14 +41,14 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
     const vastpix_options *asked = &work->options;
     char context[1000];
     snprintf(context, sizeof context,
-             "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 ", %" PRId64
+             "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 "x%" PRId64 ", %" PRId64
              " threads, budget %" PRIu64,
              work->text, vp_describe_shape(&work->input->shape).text, on->device,
              on->isa             ? on->isa
              : on->arrays_on_gpu ? "with GPU arrays"
                                  : "with host arrays",
-             work->input_layout, work->output_layout, asked->tile_width, asked->tile_height, asked->threads,
-             asked->memory);
+             work->input_layout, work->output_layout, asked->tile_width, asked->tile_height,
+             asked->tile_depth, asked->threads, asked->memory);
     placed_array input = place(work->input->shape, work->input_layout, on->arrays_on_gpu, work->input),
                  other = {0};
     placed_array output = place(expected->shape, work->output_layout, on->arrays_on_gpu, NULL);
@@ -62,7 +62,9 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
     vastpix_error error;
     if (vastpix_filter(work->text, &input.array, &output.array, &options, &error))
         fail_msg("%s: %s", context, error.message);
-    if (!on->isa && *work->text && launches == launches_before)
+    /* Planes that are all blank are only cleared. */
+    const bool may_be_blank = work->input->shape.depth && strstr(work->text, "border=blank");
+    if (!on->isa && *work->text && !may_be_blank && launches == launches_before)
         fail_msg("%s: no GPU kernel ran", context);
     expect_content(&output, expected, context);
     expect_content(&input, work->input, "the input changed");

@@ -54,6 +54,20 @@ static int64_t set_strides(vastpix_array *array, layout how) {
     return 0;
 }
 
+/* Planes follow the layout: they adjoin, have gaps, run backward, or have the batch within them. */
+static void set_plane_strides(vastpix_array *array, layout how) {
+    const vp_view whole = vp_array_view(array), plane = vp_nth_plane(&whole, 0);
+    uintptr_t low, high;
+    vp_view_bounds(&plane, &low, &high);
+    const int64_t bytes = (int64_t)(high - low), step = how == ALIGNED_ROWS ? vp_round_up(bytes, 16)
+                                                        : how == ODD_ROWS   ? bytes + vp_type_size(plane.type)
+                                                                            : bytes;
+    const bool batch_is_inner =
+        how == TRANSPOSED || how == OFFSET_2 || (how == PLANAR && array->shape.batch % 2);
+    array->plane_stride = (how == FLIPPED ? -step : step) * (batch_is_inner ? whole.batch.length : 1);
+    array->batch_stride = batch_is_inner ? step : step * whole.z.length;
+}
+
 /* What the buffer should hold, on the host. */
 static uint8_t *render(const placed_array *placed, const vastpix_array *content) {
     uint8_t *image = malloc(placed->bytes);
@@ -70,6 +84,7 @@ static uint8_t *render(const placed_array *placed, const vastpix_array *content)
 placed_array place(vastpix_shape shape, layout how, bool on_gpu, const vastpix_array *content) {
     placed_array placed = {.array = vastpix_packed(NULL, shape)};
     int64_t guard = content ? 0 : GUARD_BYTES, before = guard + set_strides(&placed.array, how);
+    set_plane_strides(&placed.array, how);
     vp_view view = vp_array_view(&placed.array);
     uintptr_t low, high;
     vp_view_bounds(&view, &low, &high);
@@ -102,11 +117,12 @@ static void report_difference(const vp_view *actual, const vp_view *expected, co
             const uint8_t *got = vp_at(actual, x, y) + c * actual->channel_stride,
                           *wanted = vp_at(expected, x, y) + c * size;
             if (memcmp(got, wanted, size) != 0)
-                fail_msg("%s: x=%" PRId64 " y=%" PRId64 " channel %" PRId64 " is %.17g, not %.17g", context,
-                         x, y, c, vp_load(actual->type, got), vp_load(actual->type, wanted));
+                fail_msg("%s: item %" PRId64 " z=%" PRId64 " x=%" PRId64 " y=%" PRId64 " channel %" PRId64
+                         " is %.17g, not %.17g",
+                         context, actual->batch.start, actual->z.start, x, y, c, vp_load(actual->type, got),
+                         vp_load(actual->type, wanted));
         }
     }
-    fail_msg("%s: bytes outside the array were written", context);
 }
 
 void expect_content(const placed_array *placed, const vastpix_array *expected, const char *context) {
@@ -117,7 +133,11 @@ void expect_content(const placed_array *placed, const vastpix_array *expected, c
     if (memcmp(got, wanted, placed->bytes) != 0) {
         vp_view actual = vp_array_view(&placed->array), reference = vp_array_view(expected);
         actual.data = got + (actual.data - placed->buffer);
-        report_difference(&actual, &reference, context);
+        for (int64_t i = 0; i < vp_view_planes(&actual); i++) {
+            const vp_view plane = vp_nth_plane(&actual, i), wanted_plane = vp_nth_plane(&reference, i);
+            report_difference(&plane, &wanted_plane, context);
+        }
+        fail_msg("%s: bytes outside the array were written", context);
     }
     free(wanted);
     free(copy);

@@ -98,6 +98,31 @@ static const vastpix_array *operand_array(vp_origin operand, const vastpix_array
                                            : NULL;
 }
 
+/* A reference takes one batch item: all of it if the step spans planes, and else a plane. To pool a batch,
+ * its items become further planes. */
+static void run_reference(const vp_op *op, const vastpix_array *a, const vastpix_array *b,
+                          const vastpix_array *result) {
+    vp_view views[] = {vp_array_view(a), b ? vp_array_view(b) : (vp_view){0}, vp_array_view(result)};
+    for (int i = 0; i < 3 && op->params.over == VP_OVER_ALL; i++) {
+        views[i].z = (vp_span){.length = vp_view_planes(&views[i]),
+                               .stride = views[i].rect.height * views[i].row_stride};
+        views[i].batch = (vp_span){.length = 1};
+    }
+    const vp_box whole = vp_view_box(views);
+    vp_extent most = whole.extent;
+    most.length[VP_Z] = op->step->spans_planes ? most.length[VP_Z] : 1;
+    most.length[VP_BATCH] = 1;
+    for (int64_t i = 0; i < vp_plane_count(&whole.extent) / most.length[VP_Z]; i++) {
+        vp_box box = whole;
+        vp_set_range(&box, VP_Z, i * most.length[VP_Z] % whole.extent.length[VP_Z], most.length[VP_Z]);
+        vp_set_range(&box, VP_BATCH, i * most.length[VP_Z] / whole.extent.length[VP_Z], 1);
+        vp_view cut[] = {views[0], views[1], views[2]};
+        for (int k = 0; k < 3; k++)
+            vp_cut_to_planes(&cut[k], &box);
+        assert_true(op->step->reference(&(vp_task){.op = op, .in = cut, .out = &cut[2]}));
+    }
+}
+
 vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix_array *other) {
     vastpix_error error;
     vastpix_pipeline *pipeline;
@@ -114,9 +139,7 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
         vp_op op;
         assert_ok(vp_bind_stage(stage, &a->shape, b ? &b->shape : NULL, &arena, &op, &error), error);
         results[i] = new_array(op.output);
-        const vp_view in[2] = {vp_array_view(a), b ? vp_array_view(b) : (vp_view){0}},
-                      out = vp_array_view(&results[i]);
-        assert_true(stage->step->reference(&(vp_task){.op = &op, .in = in, .out = &out}));
+        run_reference(&op, a, b, &results[i]);
     }
     for (int i = 0; i + 1 < count; i++)
         free(results[i].data);

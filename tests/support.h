@@ -42,6 +42,12 @@ typedef struct {
 
 /* ---- samples.c ---- */
 
+/* Initialisers of shapes. */
+#define IMAGE(w, h, c, t) \
+    { .width = (w), .height = (h), .channels = (c), .type = (t) }
+#define SIGNAL(n, c, t) \
+    { .width = (n), .height = 1, .channels = (c), .type = (t), .is_signal = true }
+
 uint64_t random_bits(uint64_t *state);
 int64_t random_below(uint64_t *state, int64_t limit);
 #define PICK(state, array) ((array)[random_below(state, VP_COUNT(array))])

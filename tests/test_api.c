@@ -34,8 +34,8 @@ static void wrong_text_names_cause_and_remedy(void **unused) {
         {"median size 3", "write size=VALUE"},
         {"median size=", "has no value"},
         {"median size=0", "whole numbers from 1"},
-        {"median size=3x", "N or WxH"},
-        {"median size=2.5", "N or WxH"},
+        {"median size=3x", "N, WxH or WxHxD"},
+        {"median size=2.5", "N, WxH or WxHxD"},
         {"median size=3 size=5", "given twice"},
         {"median size=1024", "limit of 1023"},
         {"median size=99999999999999999999", "limit of 1023"},
@@ -129,7 +129,7 @@ static void cuda_never_falls_back_to_the_cpu(void **unused) {
 static void a_wrong_gpu_allocation_is_refused(void **unused) {
     (void)unused;
     vastpix_array array = image(pixels);
-    const vastpix_shape shape = array.shape, negative = {-1, 2, 1, VASTPIX_U8, false};
+    const vastpix_shape shape = array.shape, negative = IMAGE(-1, 2, 1, VASTPIX_U8);
     vastpix_error error;
     assert_error(vastpix_gpu_alloc(&shape, "cuda:63", &array, &error), &error, VASTPIX_ERROR_DEVICE, "GPU");
     assert_null(array.data);

@@ -51,7 +51,8 @@ static compiling_launcher open_launcher(int architecture) {
 /* Nothing reads the samples. */
 static vp_view imaginary_view(const vastpix_shape *shape) {
     static _Alignas(16) uint8_t address[16];
-    return vp_packed_view(address, shape, vp_whole(shape), 0);
+    const vp_box whole = vp_whole_box(shape);
+    return vp_packed_box(address, shape, &whole, 0);
 }
 
 static void compile_task(const vp_launcher *launcher, vp_task task) {
@@ -62,10 +63,10 @@ static void compile_task(const vp_launcher *launcher, vp_task task) {
         return;
     }
     task.zones = step->work == VP_REDUCE ? vp_all_zones(task.op) : (vp_rect){0};
-    task.faces = (vp_faces){.across = 1, .down = 1};
+    task.faces = &(vp_faces){.tile = {1, 1, 1}};
     for (int summarises = step->work == VP_SEAM; summarises >= 0; summarises--) {
         task.summarises = summarises;
-        assert_ok(vp_launch_task(launcher, &task, &error), error);
+        assert_ok(vp_launch_tasks(launcher, &task, 1, &error), error);
     }
 }
 
@@ -91,9 +92,14 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
                                ? imaginary_view(vp_shape_of(&graph, value->operands.values[k]))
                                : (vp_view){0};
         out[i % 2] = imaginary_view(&value->shape);
-        const vp_task task = {.op = value->op, .in = in[i % 2], .out = &out[i % 2]};
+        if (value->op->turned) {
+            in[i % 2][0] = vp_turned_view(in[i % 2]);
+            out[i % 2] = vp_turned_view(&out[i % 2]);
+        }
+        const vp_task task = {.op = vp_kernel_op(value->op), .in = in[i % 2], .out = &out[i % 2]};
         compile_task(launcher, task);
-        if (is_chainable(before.op) && is_chainable(task.op) && value->operands.values[0] == i - 1 &&
+        if (!shape.depth && is_chainable(before.op) && is_chainable(task.op) &&
+            value->operands.values[0] == i - 1 &&
             vp_gpu_fuses((const vp_op *[]){before.op, task.op}, 2, VP_FUSE_IF_QUICKER))
             assert_ok(vp_launch_chain(launcher, (vp_task[]){before, task}, 2, &error), error);
         before = task;
@@ -110,10 +116,12 @@ static void compile_for(int architecture) {
     for (size_t i = 0; pipeline_for_kernels(i); i++) {
         for (size_t k = 0; k < 2; k++) {
             vastpix_type type = k ? (vastpix_type)(1 + i % (VP_TYPE_COUNT - 1)) : VASTPIX_U8;
-            compile_pipeline(
-                &compiling.launcher, pipeline_for_kernels(i),
-                (vastpix_shape){
-                    .width = (i + k) % 2 ? 1021 : 1024, .height = 100, .channels = 1, .type = type});
+            compile_pipeline(&compiling.launcher, pipeline_for_kernels(i),
+                             (vastpix_shape){.width = (i + k) % 2 ? 1021 : 1024,
+                                             .height = 100,
+                                             .depth = depth_for_kernels(i),
+                                             .channels = 1,
+                                             .type = type});
         }
     }
     free(compiling.compiler);

@@ -88,9 +88,12 @@ static void every_gpu_kernel(void **unused) {
     (void)unused;
     for (size_t i = 0; pipeline_for_kernels(i); i++) {
         uint64_t state = case_seed(900000 + i);
-        vastpix_array input = noise_array(
-            (vastpix_shape){.width = i % 2 ? 203 : 208, .height = 19, .channels = 1, .type = VASTPIX_U8},
-            &state);
+        vastpix_array input = noise_array((vastpix_shape){.width = i % 2 ? 203 : 208,
+                                                          .height = depth_for_kernels(i) ? 6 : 19,
+                                                          .depth = depth_for_kernels(i),
+                                                          .channels = 1,
+                                                          .type = VASTPIX_U8},
+                                          &state);
         if (is_my_turn())
             expect_oracle(&(job){.text = pipeline_for_kernels(i), .input = &input});
         free(input.data);

@@ -55,7 +55,7 @@ EXAMPLE
 int main(void) {
     before = after = vastpix_image(pixels, VASTPIX_U8, width, height, 1);
     out = vastpix_image(edges, VASTPIX_U8, width, height, 1);
-    vastpix_shape both = {pitch, 2 * height, 1, VASTPIX_U8, false};
+    vastpix_shape both = {.width = pitch, .height = 2 * height, .channels = 1, .type = VASTPIX_U8};
     vastpix_array gpu = {0};
     if (vastpix_pipeline_parse("lbp", &pipeline, &error) ||
         (NEEDS_GPU && vastpix_gpu_alloc(&both, "cuda", &gpu, &error)))
@@ -143,6 +143,7 @@ def inputs(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("inputs"), np.random.default_rng(1)
     for name in GREY_FILES + COLOUR_FILES:
         vp.write(folder / name, rng.integers(0, 256, (48, 64) if name in GREY_FILES else (48, 64, 3), "uint8"))
+    vp.write(folder / "confocal.tif", rng.integers(0, 256, (9, 2, 48, 64), "uint16"), axes="zcyx")
     vp.write(folder / "signal.npy", rng.random(100))
     (folder / "log.csv").write_text("time,volts\n" + "".join(f"{i},{rng.random()}\n" for i in range(100)))
     (folder / "build").mkdir()

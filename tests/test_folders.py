@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 @pytest.fixture
 def arrays(vastpix, rng):
     (vastpix.folder / "in").mkdir()
-    made = {f"{i} é.x": rng.integers(0, 256, rng.integers(1, 400, 2), "u1") for i in range(12)}
+    made = {f"{i} é.x": rng.integers(0, 256, rng.integers(17, 400, 2), "u1") for i in range(12)}
     for name, array in made.items():
         np.save(vastpix.folder / f"in/{name}.npy", array)
     return made

@@ -127,7 +127,7 @@ def test_a_large_column_major_npy(vastpix, rng, shape):
 
 @pytest.mark.parametrize(
     ("array", "cause"),
-    [(np.array([2**53 + 1]), "no exact f64"), (np.zeros(3, complex), "astype"), (np.zeros((2, 2, 2, 2)), "4 axes")],
+    [(np.array([2**53 + 1]), "no exact f64"), (np.zeros(3, complex), "astype"), (np.zeros((1,) * 7), "7 axes")],
 )
 def test_npy_that_cannot_be_held_is_refused(vastpix, array, cause):
     np.save(vastpix.folder / "a.npy", array)

@@ -101,7 +101,7 @@ static void a_prepared_job_runs_again_on_other_arrays(void **unused) {
                                      .output = host,
                                      .host_budget = 64 * VP_MIB,
                                      .threads = 3,
-                                     .max_tile_width = 64};
+                                     .max_tile = {[VP_X] = 64}};
     assert_ok(vp_make_plan(&request, &arena, &plan, &error), error);
     assert_ok(prepared.backend->reserve(prepared.backend, &plan, &prepared.memory, &error), error);
     assert_ok(vp_prepare_job(&prepared, false, &arena, &error), error);
@@ -166,25 +166,26 @@ static void misused_phases_are_refused(void **unused) {
     vastpix_pipeline *pipeline;
     vastpix_split *split;
     assert_ok(vastpix_pipeline_parse("threshold despeckle min=3", &pipeline, &error), error);
-    assert_ok(vastpix_split_open(pipeline, &shape, 8, 8, &split, &error), error);
+    assert_ok(vastpix_split_open(pipeline, &shape, (int64_t[]){8, 8, 1, 1}, &split, &error), error);
     for (size_t i = 0; i < VP_COUNT(kinds); i++)
         assert_int_equal(vastpix_split_phase(split, i)->kind, kinds[i]);
     assert_null(vastpix_split_phase(split, VP_COUNT(kinds)));
-    const vastpix_rect pixel = {0, 0, 1, 1};
-    vastpix_rect rects[4];
+    const vastpix_box pixel = {.length = {1, 1, 1, 1}}, beside = {.start = {1}, .length = {1, 1, 1, 1}};
+    vastpix_box boxes[4];
     int64_t words[1];
-    assert_error(vastpix_split_rects(split, 2, pixel, rects, &error), &error, VASTPIX_ERROR_USAGE,
+    assert_error(vastpix_split_boxes(split, 2, &pixel, boxes, &error), &error, VASTPIX_ERROR_USAGE,
                  "all of its array");
-    assert_error(vastpix_split_rects(split, 5, pixel, rects, &error), &error, VASTPIX_ERROR_USAGE,
+    assert_error(vastpix_split_boxes(split, 5, &pixel, boxes, &error), &error, VASTPIX_ERROR_USAGE,
                  "not run on parts");
-    assert_error(vastpix_split_rects(split, 4, (vastpix_rect){0, 0, 9, 1}, rects, &error), &error,
+    assert_error(vastpix_split_boxes(split, 4, &(vastpix_box){.length = {9, 1, 1, 1}}, boxes, &error), &error,
                  VASTPIX_ERROR_USAGE, "larger");
-    assert_error(vastpix_split_merge(split, 3, pixel, words, pixel, words, &error), &error,
+    assert_error(vastpix_split_merge(split, 3, &pixel, words, &pixel, words, &error), &error,
                  VASTPIX_ERROR_USAGE, "kind");
-    assert_error(vastpix_split_merge(split, 1, pixel, words, (vastpix_rect){1, 0, 1, 1}, words, &error),
-                 &error, VASTPIX_ERROR_USAGE, "outside");
-    assert_error(vastpix_split_solve(split, 5, (int64_t[]){8, 8}, 2, (int64_t[]){8, 2}, 2, words, &error),
-                 &error, VASTPIX_ERROR_USAGE, "add up");
+    assert_error(vastpix_split_merge(split, 1, &pixel, words, &beside, words, &error), &error,
+                 VASTPIX_ERROR_USAGE, "outside");
+    const int64_t *const lengths[] = {(int64_t[]){8, 8}, (int64_t[]){8, 2}, (int64_t[]){1}, (int64_t[]){1}};
+    assert_error(vastpix_split_solve(split, 5, lengths, (size_t[]){2, 2, 1, 1}, words, &error), &error,
+                 VASTPIX_ERROR_USAGE, "add up");
     vastpix_split_close(split);
     vastpix_pipeline_free(pipeline);
 }

@@ -296,7 +296,7 @@ static void the_library_allocates_and_frees_gpu_arrays(void **unused) {
                  "CUDA does not know its address");
 
     const vastpix_shape huge = {.width = 1 << 25, .height = 1 << 25, .channels = 1, .type = VASTPIX_U8},
-                        empty = {0, 9, 1, VASTPIX_U8, false};
+                        empty = IMAGE(0, 9, 1, VASTPIX_U8);
     assert_error(vastpix_gpu_alloc(&huge, "cuda", &in, &f.error), &f.error, VASTPIX_ERROR_MEMORY,
                  "free some GPU memory");
     assert_null(in.data);

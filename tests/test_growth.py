@@ -18,7 +18,7 @@ def test_many_channels_read_their_file_a_few_times(tmp_path, rng):
     a = noise(rng, "uint16", (64, 64, 400))
     np.save(tmp_path / "a.npy", a)
     before = bytes_read()
-    vp.Pipeline("threshold").run_file(tmp_path / "a.npy", tmp_path / "b.npy", memory=4 << 20, device="cpu")
+    vp.Pipeline("threshold").run_file(tmp_path / "a.npy", tmp_path / "b.npy", memory=4 << 20, device="cpu", axes="yxc")
     assert bytes_read() - before < 5 * a.nbytes
     for channel in (0, 1, 201, 399):
         assert_same(np.load(tmp_path / "b.npy")[..., channel], vp.threshold(a[..., channel]))

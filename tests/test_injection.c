@@ -20,19 +20,15 @@ typedef struct {
 } file_job;
 
 static const file_job jobs[] = {
-    {"gray median roberts threshold", "in.jpg", "out.png", NULL, {90, 70, 3, VASTPIX_U8, false}, 0},
-    {"gaussian sigma=1 canny low=9 high=90",
-     "in.png",
-     "out.tif",
-     "deflate",
-     {300, 200, 1, VASTPIX_U8, false},
+    {"gray median roberts threshold", "in.jpg", "out.png", NULL, IMAGE(90, 70, 3, VASTPIX_U8), 0},
+    {"gaussian sigma=1 canny low=9 high=90", "in.png", "out.tif", "deflate", IMAGE(300, 200, 1, VASTPIX_U8),
      200 * VP_KIB},
-    {"subtract other=b normalize", "in.tif", "out.bmp", "deflate", {300, 90, 1, VASTPIX_U16, false}, 0},
-    {"wavelet_edges levels=5", "in.bmp", "out.tif", "lzw", {100, 50, 3, VASTPIX_U8, false}, 0},
-    {"expr code=a/2+x%3 median size=200", "in.csv", "out.csv", NULL, {40, 1, 1, VASTPIX_F64, true}, 0},
-    {"box size=9", "in.wav", "out.wav", NULL, {3000, 1, 2, VASTPIX_I16, true}, 0},
-    {"lbp histogram cell=16", "in.pgm", "out.npy", NULL, {200, 200, 1, VASTPIX_U8, false}, 300 * VP_KIB},
-    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, {40, 30, 1, VASTPIX_F32, false}, 0}};
+    {"subtract other=b normalize", "in.tif", "out.bmp", "deflate", IMAGE(300, 90, 1, VASTPIX_U16), 0},
+    {"wavelet_edges levels=5", "in.bmp", "out.tif", "lzw", IMAGE(100, 50, 3, VASTPIX_U8), 0},
+    {"expr code=a/2+x%3 median size=200", "in.csv", "out.csv", NULL, SIGNAL(40, 1, VASTPIX_F64), 0},
+    {"box size=9", "in.wav", "out.wav", NULL, SIGNAL(3000, 2, VASTPIX_I16), 0},
+    {"lbp histogram cell=16", "in.pgm", "out.npy", NULL, IMAGE(200, 200, 1, VASTPIX_U8), 300 * VP_KIB},
+    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, IMAGE(40, 30, 1, VASTPIX_F32), 0}};
 
 static long (*fail_driver_call)(long nth, unsigned result);
 static long (*driver_objects)(void);

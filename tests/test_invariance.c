@@ -1,4 +1,5 @@
 /* Tiles, threads, budgets and files never change a byte of a random pipeline's result. */
+#include "base/axes.h"
 #include "cases.h"
 #include "io/sink.h"
 
@@ -111,6 +112,9 @@ static void run_on_files(const char *folder, const char *text, const vastpix_arr
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
     vastpix_options options = options_for(
         backends, (vastpix_options){.memory = 1, .threads = 1 + random_below(state, 4), .rate = 8000});
+    const vp_axes axes = vp_axes_of_shape(&input->shape);
+    const vp_axis_names names = vp_names_of(&axes);
+    options.axes = strstr(from, ".npy") ? names.text : NULL;
     uint64_t least = least_budget(vastpix_run_file(pipeline, from, to, &options, &error), &error);
     const uint64_t budgets[] = {least, least + least / 3, 3 * least, 0};
     for (size_t i = 0; i < VP_COUNT(budgets); i++) {
@@ -126,11 +130,9 @@ static void run_on_files(const char *folder, const char *text, const vastpix_arr
 
 static void budgets_on_files(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{300, 170, 1, VASTPIX_U8, false},
-                                           {6000, 9, 1, VASTPIX_U16, false},
-                                           {3, 9000, 3, VASTPIX_U8, false},
-                                           {30011, 1, 1, VASTPIX_F64, true},
-                                           {150, 140, 2, VASTPIX_F32, false}};
+    static const vastpix_shape shapes[] = {IMAGE(300, 170, 1, VASTPIX_U8), IMAGE(6000, 9, 1, VASTPIX_U16),
+                                           IMAGE(3, 9000, 3, VASTPIX_U8), SIGNAL(30011, 1, VASTPIX_F64),
+                                           IMAGE(150, 140, 2, VASTPIX_F32)};
     char folder[] = "/tmp/vastpix-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     for (uint64_t i = 0; i < (backends->isa ? 100 : 32); i++) {

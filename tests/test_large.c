@@ -183,12 +183,11 @@ static void offsets_pass_32_bits(void **unused) {
     static const struct {
         vastpix_shape shape;
         const char *text;
-    } cases[] = {
-        {{65537, 65537, 1, VASTPIX_U8, false}, "roberts norm=l1 threshold invert=true"},
-        {{((int64_t)1 << 32) + 77, 1, 1, VASTPIX_U8, true}, "roberts norm=l1 threshold invert=true"},
-        {{((int64_t)1 << 31) + 77, 2, 1, VASTPIX_U8, false}, "roberts norm=l1 threshold invert=true"},
-        {{46341, 46341, 1, VASTPIX_U8, false}, "dilate despeckle min=4 threshold level=0 invert=true"},
-        {{65537, 65537, 1, VASTPIX_U8, false}, "dilate threshold level=0 invert=true"}};
+    } cases[] = {{IMAGE(65537, 65537, 1, VASTPIX_U8), "roberts norm=l1 threshold invert=true"},
+                 {SIGNAL(((int64_t)1 << 32) + 77, 1, VASTPIX_U8), "roberts norm=l1 threshold invert=true"},
+                 {IMAGE(((int64_t)1 << 31) + 77, 2, 1, VASTPIX_U8), "roberts norm=l1 threshold invert=true"},
+                 {IMAGE(46341, 46341, 1, VASTPIX_U8), "dilate despeckle min=4 threshold level=0 invert=true"},
+                 {IMAGE(65537, 65537, 1, VASTPIX_U8), "dilate threshold level=0 invert=true"}};
     skip_unless_memory(14 * VP_GIB);
     FOR_EACH_DEVICE(on) {
         for (size_t i = 0; i < VP_COUNT(cases); i++)

@@ -54,6 +54,19 @@ every_library = libraries(*MUTABLE, "jax gpu", "jax cpu")
 
 
 @every_library
+def test_named_axes_and_masks(library, rng):
+    a = noise(rng, "uint8", (2, 6, 3, 20, 33))
+    for axes in ("tzcyx", "tznyx", "zxcny"):
+        for step in (vp.median, vp.threshold, vp.histogram):
+            assert_same(library.get(step(library.put(a), axes=axes)), step(a, axes=axes))
+    ours, expected = vp.stats(library.put(a), axes="tznyx"), vp.stats(a, axes="tznyx")
+    for name, column in expected.items():
+        assert_same(library.get(ours[name]), column)
+    mask = a[0, :, 0] > 99
+    assert_same(library.get(vp.open(library.put(mask), axes="zyx")), vp.open(mask, axes="zyx"))
+
+
+@every_library
 @every_type
 def test_the_result_is_of_the_same_kind(library, rng, dtype):
     a, b = noise(rng, dtype, (70, 301, 3)), noise(rng, dtype, (70, 301, 3))

@@ -22,6 +22,7 @@ static void run_window(vastpix_shape shape, vp_window size, uint64_t *state) {
 }
 
 static vp_median_method method_for(vastpix_shape shape, vp_window size) {
+    size.depth = 1;
     vp_op op = {.params.size = size, .input = shape};
     vp_median_of(&op)->q = 50;
     return vp_choose_median(&op, !backends->isa);
@@ -31,16 +32,19 @@ static vp_median_method method_for(vastpix_shape shape, vp_window size) {
 static void both_sides_of_every_crossover(void **unused) {
     (void)unused;
     /* A window is n times the first of these plus the second. */
-    static const vp_window families[][2] = {
-        {{1, 0}, {0, 1}}, {{1, 1}, {0, 0}}, {{0, 1}, {1, 0}}, {{1, 0}, {0, 3}}, {{0, 1}, {2, 0}}};
+    static const vp_window families[][2] = {{{1, 0, 0}, {0, 1, 0}},
+                                            {{1, 1, 0}, {0, 0, 0}},
+                                            {{0, 1, 0}, {1, 0, 0}},
+                                            {{1, 0, 0}, {0, 3, 0}},
+                                            {{0, 1, 0}, {2, 0, 0}}};
     uint64_t number = 100000;
     for (size_t i = 0; i < VP_COUNT(families) * VP_TYPE_COUNT; i++) {
         const vp_window *family = families[i / VP_TYPE_COUNT];
         vastpix_shape kind = {.type = (vastpix_type)(i % VP_TYPE_COUNT), .is_signal = family == families[0]};
         vp_window sizes[2] = {{0}};
         for (int64_t n = 1; n <= 1023; n++) {
-            sizes[n % 2] =
-                (vp_window){n * family[0].width + family[1].width, n * family[0].height + family[1].height};
+            sizes[n % 2] = (vp_window){n * family[0].width + family[1].width,
+                                       n * family[0].height + family[1].height, 1};
             bool crosses = n > 1 && method_for(kind, sizes[0]) != method_for(kind, sizes[1]);
             for (int round = 0; crosses && round < 2 * rounds(3, 1); round++) {
                 uint64_t state = case_seed(number++);
@@ -53,11 +57,12 @@ static void both_sides_of_every_crossover(void **unused) {
 /* These lie on both sides of the changes of tile within a method. */
 static void windows_of_many_shapes(void **unused) {
     (void)unused;
-    static const vp_window sizes[] = {{1, 1},   {4, 1},   {7, 1},  {10, 1},  {11, 1},  {20, 1},   {21, 1},
-                                      {31, 1},  {48, 1},  {49, 1}, {63, 1},  {100, 1}, {256, 1},  {1001, 1},
-                                      {2, 2},   {4, 4},   {5, 5},  {7, 7},   {15, 15}, {16, 16},  {31, 31},
-                                      {1, 3},   {1, 12},  {1, 51}, {2, 3},   {7, 3},   {3, 8},    {40, 2},
-                                      {1, 300}, {130, 3}, {5, 40}, {45, 46}, {300, 9}, {20, 140}, {260, 257}};
+    static const vp_window sizes[] = {
+        {1, 1, 1},   {4, 1, 1},   {7, 1, 1},  {10, 1, 1},  {11, 1, 1},  {20, 1, 1},   {21, 1, 1},
+        {31, 1, 1},  {48, 1, 1},  {49, 1, 1}, {63, 1, 1},  {100, 1, 1}, {256, 1, 1},  {1001, 1, 1},
+        {2, 2, 1},   {4, 4, 1},   {5, 5, 1},  {7, 7, 1},   {15, 15, 1}, {16, 16, 1},  {31, 31, 1},
+        {1, 3, 1},   {1, 12, 1},  {1, 51, 1}, {2, 3, 1},   {7, 3, 1},   {3, 8, 1},    {40, 2, 1},
+        {1, 300, 1}, {130, 3, 1}, {5, 40, 1}, {45, 46, 1}, {300, 9, 1}, {20, 140, 1}, {260, 257, 1}};
     for (uint64_t i = 0; i < VP_COUNT(sizes) * VP_TYPE_COUNT * rounds(3, 1); i++) {
         uint64_t state = case_seed(200000 + i);
         vp_window size = sizes[i % VP_COUNT(sizes)];
@@ -70,8 +75,8 @@ static void windows_of_many_shapes(void **unused) {
 /* With a small window the reference is quick, so the arrays can span many of a method's tiles. */
 static void every_method_on_small_windows(void **unused) {
     (void)unused;
-    static const vp_window sizes[] = {{2, 2}, {3, 3}, {5, 2}, {3, 6},  {11, 2},
-                                      {2, 1}, {9, 1}, {1, 6}, {33, 1}, {64, 1}};
+    static const vp_window sizes[] = {{2, 2, 1}, {3, 3, 1}, {5, 2, 1}, {3, 6, 1},  {11, 2, 1},
+                                      {2, 1, 1}, {9, 1, 1}, {1, 6, 1}, {33, 1, 1}, {64, 1, 1}};
     for (uint64_t i = 0; i < (uint64_t)VP_METHOD_COUNT * VP_TYPE_COUNT * rounds(12, 8); i++) {
         uint64_t state = case_seed(300000 + i);
         const int method = (int)(i % VP_METHOD_COUNT);
@@ -177,11 +182,11 @@ static void every_network_that_can_be_chosen_can_be_built(void **unused) {
                       new_array((vastpix_shape){.width = 3, .height = 2, .channels = 1, .type = VASTPIX_U16}),
                   output = new_array(input.shape);
     /* A network only grows with its window, so the largest of each height stands for the others. */
-    for (vp_window size = {1023, 1}; backends->isa && size.width; size.height++) {
+    for (vp_window size = {1023, 1, 1}; backends->isa && size.width; size.height++) {
         while (size.width && method_for(input.shape, size) != VP_TILED_NETWORK)
             size.width--;
         if (!size.width ||
-            method_for(input.shape, (vp_window){size.width, size.height + 1}) == VP_TILED_NETWORK ||
+            method_for(input.shape, (vp_window){size.width, size.height + 1, 1}) == VP_TILED_NETWORK ||
             !is_my_turn())
             continue;
         char text[64];

@@ -57,11 +57,10 @@ static void expect_within_budget(const char *text, vastpix_shape shape, vp_place
 
 static void any_size_fits_the_budget(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{100000, 100000, 3, VASTPIX_U16, false},
-                                           {VP_MAX_SIDE, 1, 1, VASTPIX_F64, true},
-                                           {3, VP_MAX_SIDE, 1, VASTPIX_U8, false},
-                                           {VP_MAX_SIDE, 1000, 1, VASTPIX_F32, false},
-                                           {3000, 3000, 1, VASTPIX_U8, false}};
+    static const vastpix_shape shapes[] = {
+        IMAGE(100000, 100000, 3, VASTPIX_U16), SIGNAL(VP_MAX_SIDE, 1, VASTPIX_F64),
+        IMAGE(3, VP_MAX_SIDE, 1, VASTPIX_U8), IMAGE(VP_MAX_SIDE, 1000, 1, VASTPIX_F32),
+        IMAGE(3000, 3000, 1, VASTPIX_U8)};
     static const char *const pipelines[] = {
         "",
         "gray median roberts threshold",
@@ -114,7 +113,7 @@ static double planned_work(const vp_plan *plan, double *longest_tile_seconds) {
             const double pixels = (double)vp_pixel_count(&boxes[i].extent);
             work += pixels / (double)vp_pixel_count(&pass->tile);
             const vp_op *op = pass->items[i].op;
-            seconds += op && !op->step->copy ? 1e-9 * pixels * vp_cpu_model.nanoseconds(op) : 0;
+            seconds += op && !op->step->copy ? 1e-9 * pixels * vp_cpu_model.nanoseconds(vp_kernel_op(op)) : 0;
         }
         *longest_tile_seconds = fmax(*longest_tile_seconds, seconds);
         free(boxes);

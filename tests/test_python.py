@@ -125,7 +125,7 @@ def test_memory_maps_are_not_copied(tmp_path, rng):
     ],
 )
 def test_other_types_are_widened(given, values, taken):
-    assert_same(vp.median(np.array(values, given), 1), np.array(values, taken))
+    assert_same(vp.box(np.array(values, given), 1), np.array(values, taken))
 
 
 @pytest.mark.parametrize(
@@ -135,19 +135,19 @@ def test_other_types_are_widened(given, values, taken):
         (lambda: vp.median(A, 3, size=3), TypeError, "multiple values"),
         (lambda: vp.gaussian(A), TypeError, "sigma"),
         (lambda: vp.median(A, size=0), ValueError, "size"),
-        (lambda: vp.median(A, size=(3,)), ValueError, "height, width"),
+        (lambda: vp.median(A, size=(3,)), ValueError, "order of the axes"),
         (lambda: vp.median(A, border="wrap"), ValueError, "nearest"),
         (lambda: vp.median(A, border="nearest roberts"), ValueError, "border"),
         (lambda: vp.median(A, border=print), TypeError, "border= takes"),
         (lambda: vp.median(A, device="gpu"), ValueError, "auto, cpu, cuda"),
         (lambda: vp.median(A, device=0), TypeError, "device= takes a str"),
         (lambda: vp.median(A, device="cuda:99"), vp.Error, "GPU|driver"),
-        (lambda: vp.median(np.zeros((2, 2, 2, 2))), ValueError, "4 axes"),
+        (lambda: vp.median(np.zeros((1,) * 7)), ValueError, "7 axes"),
         (lambda: vp.median(np.float32(1)), ValueError, "0 axes"),
-        (lambda: vp.median(np.zeros((2, 2, 1025))), ValueError, "1024"),
+        (lambda: vp.median(np.zeros((2, 2, 1025)), axes="yxc"), ValueError, "1024"),
         (lambda: vp.median(A * 1j), TypeError, "complex128"),
         (lambda: vp.median("in.png"), TypeError, "cannot be filtered; for a file"),
-        (lambda: vp.median(np.zeros((2, 3, 2000), "uint8")), ValueError, "transpose"),
+        (lambda: vp.median(np.zeros((2, 3, 2000), "uint8")), ValueError, "cyx"),
         (lambda: vp.median(np.array([2**53 + 1])), ValueError, "do not fit"),
         (lambda: vp.median(np.array([2**63 - 1])), ValueError, "do not fit"),
         (lambda: vp.median(np.ma.masked_equal(A, 10)), TypeError, "mask"),
@@ -206,8 +206,7 @@ def test_pages_and_folders(tmp_path):
     tifffile = pytest.importorskip("tifffile")
     (tmp_path / "in").mkdir()
     tifffile.imwrite(tmp_path / "in/stack.tif", np.stack([A, A // 2]), photometric="minisblack")
-    with pytest.warns(UserWarning, match="2 pages"):
-        assert_same(vp.read(tmp_path / "in/stack.tif"), A)
+    assert_same(vp.read(tmp_path / "in/stack.tif"), np.stack([A, A // 2]))
     (tmp_path / "in/broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     with pytest.raises(vp.Error, match=r"broken\.png"):
         vp.Pipeline("median").run_file(tmp_path / "in", tmp_path / "out")

@@ -24,6 +24,7 @@ static void one_tile_of_each_method(void **unused) {
                  {"stats", 300, 20},
                  {"bilateral sigma=1 range=30", 300, 9},
                  {"dilate size=19 shape=disk", 300, 4},
+                 {"gaussian sigma=2", 301, 20},
                  {"gaussian sigma=50 size=301x41", 140, 20}};
     for (uint64_t i = 0; i < 2 * VP_COUNT(cases); i++) {
         uint64_t state = case_seed(500000 + i);
@@ -42,4 +43,26 @@ static void one_tile_of_each_method(void **unused) {
     }
 }
 
-TEST_GROUP(races, cmocka_unit_test(one_tile_of_each_method));
+/* Deep enough for a block to go round its ring of planes, and for a second block behind it. */
+static void one_column_of_each_method_for_volumes(void **unused) {
+    (void)unused;
+    static const char *const texts[] = {
+        "median size=3",       "median size=7",
+        "dilate size=5",       "erode size=5 shape=disk border=constant value=9",
+        "sobel border=mirror", "threshold despeckle min=9"};
+    for (uint64_t i = 0; i < 2 * VP_COUNT(texts); i++) {
+        uint64_t state = case_seed(510000 + i);
+        vastpix_array input = noise_array((vastpix_shape){.width = 70,
+                                                          .height = 3,
+                                                          .channels = 1,
+                                                          .type = i % 2 ? VASTPIX_U16 : VASTPIX_F32,
+                                                          .depth = 37},
+                                          &state);
+        if (is_my_turn())
+            expect_oracle(&(job){.text = texts[i / 2], .input = &input});
+        free(input.data);
+    }
+}
+
+TEST_GROUP(races, cmocka_unit_test(one_tile_of_each_method),
+           cmocka_unit_test(one_column_of_each_method_for_volumes));

@@ -18,10 +18,10 @@ static vastpix_array random_mask(vastpix_shape shape, int percent, uint64_t *sta
 
 static void regions_are_the_same_in_any_tiles(void **unused) {
     (void)unused;
-    static const vastpix_shape shapes[] = {{530, 140, 1, VASTPIX_U8, false}, {512, 70, 1, VASTPIX_U8, false},
-                                           {130, 70, 3, VASTPIX_U8, false},  {290, 70, 1, VASTPIX_F32, false},
-                                           {3, 900, 1, VASTPIX_U16, false},  {20011, 1, 1, VASTPIX_U8, true},
-                                           {9000, 3, 1, VASTPIX_U8, false}};
+    static const vastpix_shape shapes[] = {IMAGE(530, 140, 1, VASTPIX_U8), IMAGE(512, 70, 1, VASTPIX_U8),
+                                           IMAGE(130, 70, 3, VASTPIX_U8),  IMAGE(290, 70, 1, VASTPIX_F32),
+                                           IMAGE(3, 900, 1, VASTPIX_U16),  SIGNAL(20011, 1, VASTPIX_U8),
+                                           IMAGE(9000, 3, 1, VASTPIX_U8)};
     static const char *const pipelines[] = {"despeckle min=4", "despeckle min=60", "despeckle min=3000",
                                             "dilate size=4 canny low=100 high=900",
                                             "canny low=0 high=1000 norm=l2 dilate"};

@@ -49,7 +49,7 @@ def test_a_small_spread_about_a_large_mean(rng):
 def test_each_channel_equals_numpy(rng, channels):
     a = noise(rng, "float32", (40, 50, channels))
     a[rng.random(a.shape) < 0.1] = np.nan
-    table, rows = vp.stats(a), a.reshape(-1, channels).astype(float)
+    table, rows = vp.stats(a, axes="yxc"), a.reshape(-1, channels).astype(float)
     assert list(table) == COLUMNS
     assert_same(table["missing"], np.isnan(rows).sum(axis=0))
     assert_same(table["count"], len(rows) - table["missing"])
@@ -75,7 +75,8 @@ def test_text_has_the_names_and_every_digit(vastpix, tmp_path, rng, name, delimi
 def test_what_cannot_hold_a_table_is_refused(vastpix, tmp_path, rng):
     a = noise(rng, "uint8")
     np.save(tmp_path / "a.npy", a)
-    tifffile.imwrite(tmp_path / "pages.tif", np.stack([a, a]), photometric="minisblack", metadata=None)
+    for page in (a, a[1:]):
+        tifffile.imwrite(tmp_path / "pages.tif", page, append=True)
     for line, words in (
         ("a.npy b.tif stats", "table"),
         ("a.npy b.png stats", "table"),

@@ -158,7 +158,8 @@ def test_canny_has_opencvs_bytes(vastpix, rng, norm, low, high):
         expected = cv2.Canny(a, low, high, L2gradient=norm == "l2")
         for dtype in ("uint8", "float32"):
             assert_same(
-                vastpix.filter(a.astype(dtype), f"canny low={low} high={high} norm={norm} --memory 300K"), expected
+                vastpix.filter(a.astype(dtype), f"canny low={low} high={high} norm={norm} --memory 300K --axes yx"),
+                expected,
             )
 
 
@@ -248,7 +249,7 @@ def test_normalize(vastpix, rng, dtype):
     [
         ("gaussian", "sigma= is missing"),
         ("convolve", "kernel= is missing"),
-        ("gaussian sigma=0", "above 0"),
+        ("gaussian sigma=-1", "sigma"),
         ("gaussian sigma=1 size=4", "must be odd"),
         ("gaussian sigma=1e300", "limit of 1023"),
         ("bilateral sigma=1 range=1 size=3x5", "must be square"),

@@ -18,6 +18,7 @@ import tifffile
 from crafted import bare_tiff, png_chunk, saved
 from numpy.testing import assert_array_equal
 from PIL import Image
+from scipy import ndimage
 
 OUTPUTS = ["b.tif", "b.png", "b.jpg", "b.npy", "b.pgm", "b.bmp", "b.raw", "b.wav", "b.csv"]
 
@@ -160,6 +161,14 @@ def test_memory_follows_the_budget_for_a_tiff(vastpix, layout):
     assert_array_equal(tifffile.imread(vastpix.folder / "b.tif"), large_noise())
 
 
+def test_memory_follows_the_budget_for_a_compressed_volume(vastpix):
+    volume = large_noise((48, 1024, 2048))
+    tifffile.imwrite(
+        vastpix.folder / "a.tif", volume, compression="zlib", compressionargs={"level": 1}, rowsperstrip=1024
+    )
+    assert peak_mebibytes(vastpix, "run a.tif b.tif --axes zyx dilate size=37 --memory 16M") < 36
+
+
 def test_memory_follows_the_budget_for_a_turned_jpeg(vastpix):
     exif = Image.Exif()
     exif[274] = 6
@@ -181,6 +190,21 @@ def test_memory_follows_the_budget_for_a_signal(vastpix, name, length):
     vastpix(f"new {name} width={length} seed=1 {rate_for(name)}")
     assert peak_mebibytes(vastpix, f"run {name} b{name} median threshold --memory 8M") < 30
     assert_array_equal(vastpix.read(f"b{name}"), vastpix.read(name, "median threshold"))
+
+
+def test_a_volume_past_2_to_the_32_samples_streams(vastpix, rng):
+    """The input is a sparse file. One patch lies across sample 2^32, and one in the last corner."""
+    volume = np.lib.format.open_memmap(vastpix.folder / "a.npy", "w+", "u2", (1100, 2048, 2048))
+    places = [np.s_[1021:1027, :20, :20], np.s_[-6:, -20:, -20:]]
+    for place in places:
+        volume[place] = rng.integers(1, 60000, (6, 20, 20))
+    volume.flush()
+    assert peak_mebibytes(vastpix, "run a.npy b.tif --axes zyx erode size=3 --compress zstd --memory 200M") < 256
+    with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+        assert file.series[0].shape == volume.shape
+        for z, y, x in places:
+            expected = ndimage.minimum_filter(volume[z, y, x], 3)[1:-1, 1:-1, 1:-1]
+            assert_array_equal(file.asarray(key=range(1100)[z])[:, y, x][1:-1, 1:-1, 1:-1], expected)
 
 
 def test_the_smallest_budget_that_is_named_works(vastpix):

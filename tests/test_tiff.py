@@ -119,7 +119,7 @@ def test_others_read_what_is_written(vastpix, rng, dtype, compress):
         a = noise(rng, (150, 301, *channels), dtype)
         a = np.sort(a, axis=1) if channels == (3,) else a  # so that the predictor is worth it
         np.save(vastpix.folder / "a.npy", a)
-        vastpix(f"run a.npy a.TIFF --compress {compress}")
+        vastpix(f"run a.npy a.TIFF --compress {compress} --axes {'yxc'[: a.ndim]}")
         assert_array_equal(tifffile.imread(vastpix.folder / "a.TIFF"), a, strict=True)
         with rasterio.open(vastpix.folder / "a.TIFF") as file:
             assert_array_equal(np.moveaxis(file.read(), 0, -1).squeeze(), a, strict=True)

@@ -13,7 +13,7 @@ static vastpix_split *open_local_split(const trial *t) {
     for (size_t i = 0; i < t->input_count; i++)
         shapes[i] = t->inputs[i].shape;
     vastpix_split *split;
-    if (vastpix_split_open(t->job->pipeline, shapes, 1, 1, &split, NULL))
+    if (vastpix_split_open(t->job->pipeline, shapes, (int64_t[VASTPIX_AXES]){1, 1, 1, 1}, &split, NULL))
         return NULL;
     if (vastpix_split_phase(split, t->input_count)->kind == VASTPIX_PHASE_FILTER &&
         !vastpix_split_phase(split, t->input_count + 1))
@@ -34,28 +34,29 @@ place checker_of(place where) {
 }
 
 /* Returns how many. Each is whole rows or a stretch of a signal, and so one run of bytes. */
-static int choose_parts(const trial *t, vastpix_rect parts[BANDS]) {
+static int choose_parts(const trial *t, vastpix_box parts[BANDS]) {
     const vastpix_shape *shape = &t->output.shape;
-    parts[0] = (vastpix_rect){0, 0, shape->width, shape->height};
+    parts[0] = (vastpix_box){.length = {shape->width, shape->height, 1, 1}};
     if (shape->width * shape->height <= (int64_t)BANDS * BAND_PIXELS || !is_local(t))
         return 1;
     const int64_t width = shape->is_signal ? BAND_PIXELS : shape->width, height = BAND_PIXELS / width;
     for (int i = 0; i < BANDS; i++)
-        parts[i] = (vastpix_rect){(shape->width - width) * i / (BANDS - 1),
-                                  (shape->height - height) * i / (BANDS - 1), width, height};
+        parts[i] = (vastpix_box){
+            .start = {(shape->width - width) * i / (BANDS - 1), (shape->height - height) * i / (BANDS - 1)},
+            .length = {width, height, 1, 1}};
     return BANDS;
 }
 
-static int64_t offset_of(const vastpix_array *array, vastpix_rect part) {
-    return part.y * array->row_stride + part.x * array->pixel_stride;
+static int64_t offset_of(const vastpix_array *array, vastpix_box part) {
+    return part.start[1] * array->row_stride + part.start[0] * array->pixel_stride;
 }
 
-static int64_t bytes_of(const vastpix_array *array, vastpix_rect part) {
-    return part.width * part.height * array->pixel_stride;
+static int64_t bytes_of(const vastpix_array *array, vastpix_box part) {
+    return part.length[0] * part.length[1] * array->pixel_stride;
 }
 
 vastpix_status spoil_result(const bench *b, const trial *t, vastpix_error *error) {
-    vastpix_rect parts[BANDS];
+    vastpix_box parts[BANDS];
     for (int i = 0, count = choose_parts(t, parts); i < count; i++) {
         const int64_t offset = offset_of(&t->output, parts[i]), bytes = bytes_of(&t->output, parts[i]);
         memset(b->output + offset, SPOILT, bytes);
@@ -65,21 +66,21 @@ vastpix_status spoil_result(const bench *b, const trial *t, vastpix_error *error
     return VASTPIX_OK;
 }
 
-static vastpix_status compute_band(const trial *t, vastpix_rect band, vastpix_error *error) {
+static vastpix_status compute_band(const trial *t, vastpix_box band, vastpix_error *error) {
     vastpix_split *split = open_local_split(t);
     if (!split)
         return fail(error, VASTPIX_ERROR_MEMORY, "out of host memory for the check; give a smaller --memory");
     const vastpix_phase *phase = vastpix_split_phase(split, t->input_count);
-    vastpix_rect rects[MAX_INPUTS + 1];
+    vastpix_box boxes[MAX_INPUTS + 1];
     void *arrays[MAX_INPUTS + 1];
-    vastpix_status status = vastpix_split_rects(split, t->input_count, band, rects, error);
+    vastpix_status status = vastpix_split_boxes(split, t->input_count, &band, boxes, error);
     for (size_t i = 0; !status && i < phase->operand_count; i++) {
         const vastpix_array *input = &t->inputs[phase->operands[i]];
-        arrays[i] = (char *)input->data + offset_of(input, rects[i]);
+        arrays[i] = (char *)input->data + offset_of(input, boxes[i]);
     }
     arrays[phase->operand_count] = t->output.data;
     if (!status)
-        status = vastpix_split_run(split, t->input_count, band, arrays, &t->options, error);
+        status = vastpix_split_run(split, t->input_count, &band, arrays, &t->options, error);
     vastpix_split_close(split);
     return status;
 }
@@ -90,7 +91,7 @@ vastpix_status check_result(const bench *b, const trial *t, bool *whole, vastpix
     if (make_trial(b, t->job, checker_of(t->where), shape->width * shape->height, &again, error))
         return error->status;
     again.output.data = b->expected;
-    vastpix_rect parts[BANDS];
+    vastpix_box parts[BANDS];
     const int count = choose_parts(t, parts);
     *whole = count == 1;
     for (int i = 0; i < count; i++) {

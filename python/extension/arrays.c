@@ -35,33 +35,41 @@ static bool set_type(vastpix_array *array, char kind, Py_ssize_t bytes) {
                   "the array's type is none of uint8, uint16, int16, int32, float32 and float64");
 }
 
-/* `strides` count `unit` bytes, and may be NULL. */
-static bool set_axes(vastpix_array *array, int axes, const int64_t *lengths, const int64_t *strides,
-                     int64_t unit) {
-    if (axes < 1 || axes > 3) {
-        PyErr_Format(PyExc_ValueError,
-                     "the array has %d axes, but a signal is (n,) and an image (h, w) or (h, w, c); filter a "
-                     "stack an image at a time",
-                     axes);
-        return false;
-    }
-    const int64_t channels = axes == 3 ? lengths[2] : 1;
-    *array = vastpix_packed(array->data,
-                            (vastpix_shape){.width = lengths[axes > 1],
-                                            .height = axes > 1 ? lengths[0] : 1,
-                                            .channels = channels > INT32_MAX ? INT32_MAX : (int32_t)channels,
-                                            .type = array->shape.type,
-                                            .is_signal = axes == 1});
-    int64_t *const fields[] = {&array->row_stride, &array->pixel_stride, &array->channel_stride};
+/* `roles` has x, y, z, c or n for each axis. `strides` count `unit` bytes, and may be NULL. */
+static bool set_axes(vastpix_array *array, const char *roles, int rank, const int64_t *lengths,
+                     const int64_t *strides, int64_t unit) {
+    if (strlen(roles) != (size_t)rank || roles[strspn(roles, "xyzcn")])
+        return refuse(PyExc_ValueError, "the array does not have the axes that were named");
+    vastpix_shape shape = {.height = 1, .type = array->shape.type, .is_signal = !strpbrk(roles, "yz")};
+    int64_t channels = 1;
+    int64_t *const length_of[] = {['x' - 'a'] = &shape.width,
+                                  ['y' - 'a'] = &shape.height,
+                                  ['z' - 'a'] = &shape.depth,
+                                  ['c' - 'a'] = &channels,
+                                  ['n' - 'a'] = &shape.batch};
+    int64_t *const stride_of[] = {['x' - 'a'] = &array->pixel_stride,
+                                  ['y' - 'a'] = &array->row_stride,
+                                  ['z' - 'a'] = &array->plane_stride,
+                                  ['c' - 'a'] = &array->channel_stride,
+                                  ['n' - 'a'] = &array->batch_stride};
+    for (int axis = 0; axis < rank; axis++)
+        *length_of[roles[axis] - 'a'] = lengths[axis];
+    shape.channels = (int32_t)Py_MIN(channels, INT32_MAX);
+    /* A depth or a batch of 0 would read as none. */
+    for (int axis = 0; axis < rank; axis++)
+        if (!lengths[axis] && strchr("zn", roles[axis]))
+            shape.width = 0, *length_of[roles[axis] - 'a'] = 1;
+    *array = vastpix_packed(array->data, shape);
     /* The stride of an axis of one sample is arbitrary, and would only hide that the array is packed. */
-    for (int axis = 0; strides && axis < axes; axis++)
+    int64_t packed = (int64_t)vastpix_type_size(shape.type);
+    for (int axis = rank - 1; axis >= 0; packed *= lengths[axis--])
         if (lengths[axis] > 1)
-            *fields[axis + (axes == 1)] = strides[axis] * unit;
+            *stride_of[roles[axis] - 'a'] = strides ? strides[axis] * unit : packed;
     return true;
 }
 
 /* The capsule is only borrowed, so it frees its tensor itself. */
-static bool describe_capsule(PyObject *capsule, bool writes, vastpix_array *array) {
+static bool describe_capsule(PyObject *capsule, const char *roles, bool writes, vastpix_array *array) {
     const char *name = PyCapsule_GetName(capsule);
     const bool has_version = name && !strcmp(name, "dltensor_versioned");
     const void *content = PyCapsule_GetPointer(capsule, has_version ? name : "dltensor");
@@ -79,7 +87,7 @@ static bool describe_capsule(PyObject *capsule, bool writes, vastpix_array *arra
                       "the array is neither on the host nor on an NVIDIA GPU; move it to one of them");
     array->data = t->data ? t->data + t->byte_offset : NULL;
     if (!set_type(array, "iuf?"[t->type_code < 3 && t->lanes == 1 ? t->type_code : 3], t -> bits / 8) ||
-        !set_axes(array, t->axes, t->shape, t->strides, t->bits / 8))
+        !set_axes(array, roles, t->axes, t->shape, t->strides, t->bits / 8))
         return false;
     array->on_gpu = on_gpu;
     return true;
@@ -88,8 +96,11 @@ static bool describe_capsule(PyObject *capsule, bool writes, vastpix_array *arra
 static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
     if (PyBytes_Check(object))
         return !PyBytes_AsStringAndSize(object, (char **)&held->path, NULL);
+    const char *roles;
+    if (!PyArg_Parse(object, "(Os)", &object, &roles))
+        return false;
     if (PyCapsule_CheckExact(object))
-        return describe_capsule(object, writes, &held->array);
+        return describe_capsule(object, roles, writes, &held->array);
     Py_buffer *buffer = &held->buffer;
     if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO))
         return false;
@@ -103,7 +114,7 @@ static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
                            : strchr("fd", letter) ? 2
                                                   : 3],
                     buffer -> itemsize) &&
-           set_axes(&held->array, buffer->ndim, buffer->shape, buffer->strides, 1);
+           set_axes(&held->array, roles, buffer->ndim, buffer->shape, buffer->strides, 1);
 }
 
 bool hold_arrays(PyObject *tuple, bool writes, held_arrays *held) {
@@ -138,17 +149,17 @@ void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_op
 }
 
 int to_shape(PyObject *tuple, void *shape) {
-    long long height, width;
-    int channels, type, is_signal;
-    if (!PyArg_ParseTuple(tuple, "LLiip", &height, &width, &channels, &type, &is_signal))
+    vastpix_shape *s = shape;
+    int is_signal;
+    if (!PyArg_ParseTuple(tuple, "lllliip", &s->batch, &s->depth, &s->height, &s->width, &s->channels,
+                          &s->type, &is_signal))
         return false;
-    *(vastpix_shape *)shape = (vastpix_shape){
-        .width = width, .height = height, .channels = channels, .type = type, .is_signal = is_signal};
+    s->is_signal = is_signal;
     return true;
 }
 
 PyObject *from_shape(const vastpix_shape *shape) {
-    return Py_BuildValue("LLiiO", (long long)shape->height, (long long)shape->width, shape->channels,
+    return Py_BuildValue("lllliiO", shape->batch, shape->depth, shape->height, shape->width, shape->channels,
                          (int)shape->type, shape->is_signal ? Py_True : Py_False);
 }
 

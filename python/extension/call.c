@@ -103,11 +103,12 @@ static bool set_option(call *c, const char *name, PyObject *value) {
     static const struct {
         const char *name;
         size_t offset;
-    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate)},
-      texts[] = {FIELD(device), FIELD(column),   FIELD(decimal), FIELD(raw),
-                 FIELD(format), FIELD(compress), FIELD(alpha),   FIELD(preview)};
-    if (!strcmp(name, "page") && PyObject_Not(value) == 1) {
-        PyErr_SetString(PyExc_ValueError, "pages are numbered from 1");
+    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate), FIELD(series)},
+      texts[] = {FIELD(device),   FIELD(column), FIELD(decimal), FIELD(raw),  FIELD(format),
+                 FIELD(compress), FIELD(alpha),  FIELD(preview), FIELD(axes), FIELD(description)};
+    if ((!strcmp(name, "page") || !strcmp(name, "series")) && PyObject_Not(value) == 1) {
+        PyErr_SetString(PyExc_ValueError,
+                        *name == 'p' ? "pages are numbered from 1" : "series are numbered from 1");
         return false;
     }
     for (size_t i = 0; i < COUNT(counts); i++)
@@ -116,8 +117,8 @@ static bool set_option(call *c, const char *name, PyObject *value) {
     for (size_t i = 0; i < COUNT(texts); i++)
         if (!strcmp(name, texts[i].name))
             return set_text(name, value, (const char **)((char *)&c->options + texts[i].offset));
-    if (!strcmp(name, "wait")) {
-        c->options.wait = value == Py_True;
+    if (!strcmp(name, "wait") || !strcmp(name, "planes")) {
+        *(*name == 'w' ? &c->options.wait : &c->options.planes) = value == Py_True;
         return true;
     }
     if (!strcmp(name, "explain")) {

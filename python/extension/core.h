@@ -51,7 +51,8 @@ PyObject *end_call(call *c, vastpix_status status);
 
 /* ---- arrays.c ---- */
 
-/* The arrays of a tuple: objects with the buffer protocol, or DLPack capsules. bytes stand for paths. */
+/* The arrays of a tuple. Each is a pair: an object with the buffer protocol or a DLPack capsule, and a letter
+ * of xyzcn for each of its axes. bytes stand for paths. */
 typedef struct {
     Py_ssize_t count;
     struct held_array {
@@ -68,7 +69,7 @@ void release_arrays(held_arrays *held);
 /* Binds the pipeline's further inputs to the arrays after the first. */
 void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_options *options);
 
-/* Shapes are (height, width, channels, type, is_signal). The first is a converter for "O&". */
+/* Shapes are (batch, depth, height, width, channels, type, is_signal). The first is a converter for "O&". */
 int to_shape(PyObject *tuple, void *shape);
 PyObject *from_shape(const vastpix_shape *shape);
 

@@ -1,54 +1,62 @@
 /* Whole files from and to arrays, in pieces, so that a signal can stop them. */
 #include "core.h"
 
-enum { PIECE_BYTES = 16 << 20 };
+static const char capsule_name[] = "vastpix reader";
+
+static int to_reader(PyObject *capsule, void *reader) {
+    return (*(void **)reader = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
+}
+
+static void close_reader(PyObject *capsule) {
+    vastpix_reader_close(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
+/* One thread at a time may use a reader. */
+static FUNCTION(open_reader) {
+    const char *path;
+    PyObject *options;
+    vastpix_reader *reader = NULL;
+    call c = {0};
+    if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyDict_Type, &options) || !begin_call(&c, options))
+        return NULL;
+    PyObject *opened = end_call(&c, vastpix_reader_open(path, &c.options, &reader, &c.error));
+    PyObject *capsule = opened ? PyCapsule_New(reader, capsule_name, close_reader) : NULL;
+    Py_XDECREF(opened);
+    if (!capsule)
+        vastpix_reader_close(reader);
+    return capsule;
+}
+
+static FUNCTION(describe) {
+    vastpix_reader *reader;
+    const char *json = NULL;
+    PyObject *options;
+    call c = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O!", to_reader, &reader, &PyDict_Type, &options) ||
+        !begin_call(&c, options))
+        return NULL;
+    PyObject *done = end_call(&c, vastpix_reader_describe(reader, &c.options, &json, &c.error));
+    Py_XDECREF(done);
+    return done ? PyUnicode_FromString(json) : NULL;
+}
+
+static FUNCTION(read_series) {
+    vastpix_reader *reader;
+    long offset;
+    Py_buffer buffer;
+    if (!PyArg_ParseTuple(arguments, "O&lw*", to_reader, &reader, &offset, &buffer))
+        return NULL;
+    call c = {0};
+    PyObject *result =
+        begin_call(&c, NULL)
+            ? end_call(&c, vastpix_reader_read_series(reader, offset, buffer.len, buffer.buf, &c.error))
+            : NULL;
+    PyBuffer_Release(&buffer);
+    return result;
+}
 
 static int64_t pixel_bytes(const vastpix_shape *shape) {
     return shape->channels * (int64_t)vastpix_type_size(shape->type);
-}
-
-static vastpix_status read_pixels(vastpix_reader *reader, char *pixels, call *c) {
-    const vastpix_shape shape = vastpix_reader_shape(reader);
-    const int64_t piece = PIECE_BYTES / pixel_bytes(&shape), count = shape.width * shape.height;
-    vastpix_status status = VASTPIX_OK;
-    for (int64_t done = 0; done < count && !status; done += piece)
-        status = c->options.progress(c, 0, 0)
-                     ? VASTPIX_CANCELLED
-                     : vastpix_reader_read(reader, pixels + done * pixel_bytes(&shape),
-                                           Py_MIN(piece, count - done), &c->error);
-    return status;
-}
-
-static PyObject *read_page(vastpix_reader *reader, PyObject *allocate) {
-    const vastpix_shape shape = vastpix_reader_shape(reader);
-    PyObject *array = PyObject_CallFunction(allocate, "NL", from_shape(&shape),
-                                            (long long)vastpix_reader_pages(reader)),
-             *done = NULL;
-    Py_buffer buffer;
-    call c = {0};
-    if (array && hold_bytes(array, shape.width * shape.height, pixel_bytes(&shape), true, &buffer)) {
-        done = begin_call(&c, NULL) ? end_call(&c, read_pixels(reader, buffer.buf, &c)) : NULL;
-        PyBuffer_Release(&buffer);
-    }
-    if (!done)
-        Py_CLEAR(array);
-    Py_XDECREF(done);
-    return array;
-}
-
-static FUNCTION(read_file) {
-    const char *path;
-    PyObject *allocate, *options;
-    vastpix_reader *reader = NULL;
-    call c = {0};
-    if (!PyArg_ParseTuple(arguments, "yOO!", &path, &allocate, &PyDict_Type, &options) ||
-        !begin_call(&c, options))
-        return NULL;
-    PyObject *opened = end_call(&c, vastpix_reader_open(path, &c.options, &reader, &c.error));
-    PyObject *array = opened ? read_page(reader, allocate) : NULL;
-    Py_XDECREF(opened);
-    vastpix_reader_close(reader);
-    return array;
 }
 
 static bool write_piece(vastpix_writer *writer, const vastpix_shape *shape, PyObject *piece) {
@@ -90,4 +98,5 @@ static FUNCTION(write_file) {
     return result;
 }
 
-PyMethodDef file_functions[] = {METHOD(read_file), METHOD(write_file), {0}};
+PyMethodDef file_functions[] = {
+    METHOD(open_reader), METHOD(describe), METHOD(read_series), METHOD(write_file), {0}};

@@ -65,6 +65,31 @@ static FUNCTION(columns) {
     return list;
 }
 
+static FUNCTION(keeps_masks) {
+    vastpix_pipeline *pipeline;
+    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline)
+               ? PyBool_FromLong(vastpix_pipeline_keeps_masks(pipeline))
+               : NULL;
+}
+
+static FUNCTION(name_axes) {
+    PyObject *capsule, *shape;
+    vastpix_pipeline *pipeline = NULL;
+    const char *given;
+    if (!PyArg_ParseTuple(arguments, "OO!z", &capsule, &PyTuple_Type, &shape, &given) ||
+        (capsule != Py_None && !to_pipeline(capsule, &pipeline)))
+        return NULL;
+    int64_t lengths[VASTPIX_MAX_RANK];
+    const Py_ssize_t rank = PyTuple_Size(shape);
+    for (Py_ssize_t i = 0; i < Py_MIN(rank, VASTPIX_MAX_RANK); i++)
+        if ((lengths[i] = PyLong_AsLong(PyTuple_GetItem(shape, i))) < 0 && PyErr_Occurred())
+            return NULL;
+    char names[VASTPIX_MAX_RANK + 1];
+    vastpix_error error;
+    return vastpix_name_axes(pipeline, lengths, rank, given, names, &error) ? raise_error(&error)
+                                                                            : PyUnicode_FromString(names);
+}
+
 static FUNCTION(result_shape) {
     vastpix_pipeline *pipeline;
     PyObject *inputs, *result = NULL;
@@ -110,5 +135,6 @@ static FUNCTION(run) {
     return result;
 }
 
-PyMethodDef pipeline_functions[] = {METHOD(parse),        METHOD(parse_words), METHOD(columns),
-                                    METHOD(result_shape), METHOD(run),         {0}};
+PyMethodDef pipeline_functions[] = {
+    METHOD(parse),     METHOD(parse_words),  METHOD(columns), METHOD(keeps_masks),
+    METHOD(name_axes), METHOD(result_shape), METHOD(run),     {0}};

@@ -1,4 +1,5 @@
-/* Split jobs. Rectangles are (x, y, width, height). */
+/* Split jobs. A box is its starts and its lengths. Whatever is given by axis is in NumPy's order: batch, z,
+ * y, x. */
 #include "core.h"
 
 static const char capsule_name[] = "vastpix split";
@@ -7,9 +8,15 @@ static int to_split(PyObject *capsule, void *split) {
     return (*(void **)split = PyCapsule_GetPointer(capsule, capsule_name)) != NULL;
 }
 
-static int to_rect(PyObject *tuple, void *rect) {
-    vastpix_rect *r = rect;
-    return PyArg_ParseTuple(tuple, "llll", &r->x, &r->y, &r->width, &r->height);
+#define BY_AXIS(values) values[3], values[2], values[1], values[0] /* NOLINT: it may start with & */
+
+static int to_box(PyObject *tuple, void *box) {
+    vastpix_box *b = box;
+    return PyArg_ParseTuple(tuple, "(llll)(llll)", BY_AXIS(&b->start), BY_AXIS(&b->length));
+}
+
+static int64_t pixels_of(const vastpix_box *box) {
+    return box->length[0] * box->length[1] * box->length[2] * box->length[3];
 }
 
 /* Its context is the pipeline's capsule. */
@@ -21,8 +28,8 @@ static void close_split(PyObject *capsule) {
 static FUNCTION(split_open) {
     PyObject *owner, *tuple, *capsule = NULL;
     vastpix_pipeline *pipeline;
-    long width, height;
-    if (!PyArg_ParseTuple(arguments, "OO!ll", &owner, &PyTuple_Type, &tuple, &width, &height) ||
+    int64_t largest[VASTPIX_AXES];
+    if (!PyArg_ParseTuple(arguments, "OO!(llll)", &owner, &PyTuple_Type, &tuple, BY_AXIS(&largest)) ||
         !to_pipeline(owner, &pipeline))
         return NULL;
     Py_ssize_t count = 1;
@@ -35,7 +42,7 @@ static FUNCTION(split_open) {
     vastpix_split *split = NULL;
     vastpix_error error;
     if (are_shapes)
-        capsule = vastpix_split_open(pipeline, shapes, width, height, &split, &error)
+        capsule = vastpix_split_open(pipeline, shapes, largest, &split, &error)
                       ? raise_error(&error)
                       : PyCapsule_New(split, capsule_name, close_split);
     PyMem_Free(shapes);
@@ -54,49 +61,50 @@ static FUNCTION(split_phases) {
         PyObject *operands = PyList_New(0);
         for (size_t k = 0; k < phase->operand_count; k++)
             append(&operands, PyLong_FromSize_t(phase->operands[k]));
-        append(&phases, Py_BuildValue("illliN", (int)phase->kind, phase->height, phase->width, phase->depth,
-                                      (int)phase->type, operands));
+        append(&phases,
+               Py_BuildValue("i(llll)(llll)liN", (int)phase->kind, BY_AXIS(phase->length),
+                             BY_AXIS(phase->largest_part), phase->values, (int)phase->type, operands));
     }
     return phases;
 }
 
 /* Free them with PyMem_Free. */
-static vastpix_rect *find_rects(const vastpix_split *split, size_t index, vastpix_rect part, size_t *count) {
+static vastpix_box *find_boxes(const vastpix_split *split, size_t index, vastpix_box part, size_t *count) {
     const vastpix_phase *phase = vastpix_split_phase(split, index);
-    vastpix_rect *rects = PyMem_Calloc(*count = phase ? phase->operand_count + 1 : 1, sizeof *rects);
+    vastpix_box *boxes = PyMem_Calloc(*count = phase ? phase->operand_count + 1 : 1, sizeof *boxes);
     vastpix_error error;
-    if (!rects)
+    if (!boxes)
         return (void *)PyErr_NoMemory();
-    if (!vastpix_split_rects(split, index, part, rects, &error))
-        return rects;
-    PyMem_Free(rects);
+    if (!vastpix_split_boxes(split, index, &part, boxes, &error))
+        return boxes;
+    PyMem_Free(boxes);
     return (void *)raise_error(&error);
 }
 
-static FUNCTION(split_rects) {
+static FUNCTION(split_boxes) {
     vastpix_split *split;
     Py_ssize_t index;
-    vastpix_rect part, *rects;
+    vastpix_box part, *boxes;
     size_t count;
-    if (!PyArg_ParseTuple(arguments, "O&nO&", to_split, &split, &index, to_rect, &part) ||
-        !(rects = find_rects(split, index, part, &count)))
+    if (!PyArg_ParseTuple(arguments, "O&nO&", to_split, &split, &index, to_box, &part) ||
+        !(boxes = find_boxes(split, index, part, &count)))
         return NULL;
     PyObject *list = PyList_New(0);
-    for (const vastpix_rect *r = rects; r < rects + count; r++)
-        append(&list, Py_BuildValue("llll", r->x, r->y, r->width, r->height));
-    PyMem_Free(rects);
+    for (const vastpix_box *r = boxes; r < boxes + count; r++)
+        append(&list, Py_BuildValue("(llll)(llll)", BY_AXIS(r->start), BY_AXIS(r->length)));
+    PyMem_Free(boxes);
     return list;
 }
 
 static FUNCTION(split_run) {
     vastpix_split *split;
     Py_ssize_t index;
-    vastpix_rect part, *rects;
+    vastpix_box part, *boxes;
     PyObject *tuple, *options, *result = NULL;
     size_t count, held = 0;
-    if (!PyArg_ParseTuple(arguments, "O&nO&O!O!", to_split, &split, &index, to_rect, &part, &PyTuple_Type,
+    if (!PyArg_ParseTuple(arguments, "O&nO&O!O!", to_split, &split, &index, to_box, &part, &PyTuple_Type,
                           &tuple, &PyDict_Type, &options) ||
-        !(rects = find_rects(split, index, part, &count)))
+        !(boxes = find_boxes(split, index, part, &count)))
         return NULL;
     Py_buffer *buffers = PyMem_Calloc(count, sizeof *buffers);
     void **arrays = PyMem_Calloc(count, sizeof *arrays);
@@ -107,40 +115,40 @@ static FUNCTION(split_run) {
         const vastpix_phase *of = vastpix_split_phase(
             split, is_result ? (size_t)index : vastpix_split_phase(split, index)->operands[held]);
         PyObject *array = PyTuple_GetItem(tuple, (Py_ssize_t)held);
-        if (!array || !hold_bytes(array, rects[held].width * rects[held].height * of->depth,
-                                  vastpix_type_size(of->type), is_result, &buffers[held]))
+        if (!array || !hold_bytes(array, pixels_of(&boxes[held]) * of->values, vastpix_type_size(of->type),
+                                  is_result, &buffers[held]))
             break;
         arrays[held] = buffers[held].buf;
     }
     call c = {0};
     if (held == count && begin_call(&c, options))
-        result = end_call(&c, vastpix_split_run(split, index, part, arrays, &c.options, &c.error));
+        result = end_call(&c, vastpix_split_run(split, index, &part, arrays, &c.options, &c.error));
     while (held--)
         PyBuffer_Release(&buffers[held]);
     PyMem_Free(arrays);
     PyMem_Free(buffers);
-    PyMem_Free(rects);
+    PyMem_Free(boxes);
     return result;
 }
 
 static FUNCTION(split_merge) {
     vastpix_split *split;
     Py_ssize_t index;
-    vastpix_rect whole, from_rect;
+    vastpix_box whole, from_box;
     PyObject *to_array, *from_array, *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&nO&OO&O", to_split, &split, &index, to_rect, &whole, &to_array,
-                          to_rect, &from_rect, &from_array))
+    if (!PyArg_ParseTuple(arguments, "O&nO&OO&O", to_split, &split, &index, to_box, &whole, &to_array, to_box,
+                          &from_box, &from_array))
         return NULL;
     const vastpix_phase *phase = vastpix_split_phase(split, index);
-    const int64_t depth = phase ? phase->depth : 0;
+    const int64_t values = phase ? phase->values : 0;
     Py_buffer to, from;
     call c = {0};
-    if (!hold_bytes(to_array, whole.width * whole.height * depth, sizeof(int64_t), true, &to))
+    if (!hold_bytes(to_array, pixels_of(&whole) * values, sizeof(int64_t), true, &to))
         return NULL;
-    if (hold_bytes(from_array, from_rect.width * from_rect.height * depth, sizeof(int64_t), false, &from)) {
+    if (hold_bytes(from_array, pixels_of(&from_box) * values, sizeof(int64_t), false, &from)) {
         if (begin_call(&c, NULL))
-            result =
-                end_call(&c, vastpix_split_merge(split, index, whole, to.buf, from_rect, from.buf, &c.error));
+            result = end_call(
+                &c, vastpix_split_merge(split, index, &whole, to.buf, &from_box, from.buf, &c.error));
         PyBuffer_Release(&from);
     }
     PyBuffer_Release(&to);
@@ -150,27 +158,33 @@ static FUNCTION(split_merge) {
 static FUNCTION(split_solve) {
     vastpix_split *split;
     Py_ssize_t index;
-    Py_buffer widths, heights, pixels;
+    Py_buffer cuts[VASTPIX_AXES], pixels;
     PyObject *array, *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&ny*y*O", to_split, &split, &index, &widths, &heights, &array))
+    if (!PyArg_ParseTuple(arguments, "O&ny*y*y*y*O", to_split, &split, &index, BY_AXIS(&cuts), &array))
         return NULL;
     const vastpix_phase *phase = vastpix_split_phase(split, index);
-    const int64_t columns = widths.len / 8, rows = heights.len / 8;
+    const int64_t *lengths[VASTPIX_AXES];
+    size_t counts[VASTPIX_AXES];
+    int64_t values = phase ? phase->values : 0;
+    for (int axis = 0; axis < VASTPIX_AXES; axis++) {
+        lengths[axis] = cuts[axis].buf;
+        counts[axis] = cuts[axis].len / sizeof(int64_t);
+        values *= (int64_t)counts[axis];
+    }
     call c = {0};
-    if (hold_bytes(array, phase ? columns * rows * phase->depth : 0, sizeof(int32_t), true, &pixels)) {
+    if (hold_bytes(array, values, sizeof(int32_t), true, &pixels)) {
         if (begin_call(&c, NULL))
-            result = end_call(&c, vastpix_split_solve(split, index, widths.buf, columns, heights.buf, rows,
-                                                      pixels.buf, &c.error));
+            result = end_call(&c, vastpix_split_solve(split, index, lengths, counts, pixels.buf, &c.error));
         PyBuffer_Release(&pixels);
     }
-    PyBuffer_Release(&widths);
-    PyBuffer_Release(&heights);
+    for (int axis = 0; axis < VASTPIX_AXES; axis++)
+        PyBuffer_Release(&cuts[axis]);
     return result;
 }
 
 PyMethodDef split_functions[] = {METHOD(split_open),
                                  METHOD(split_phases),
-                                 METHOD(split_rects),
+                                 METHOD(split_boxes),
                                  METHOD(split_run),
                                  METHOD(split_merge),
                                  METHOD(split_solve),

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy
 
 from . import _core
-from ._shapes import TYPES
-
-TYPE_NAMES = {name: name[0] + name.lstrip("uintfloa") for name in TYPES}
+from ._shapes import TYPE_NAMES
 
 
 class Parameter(NamedTuple):
@@ -29,12 +27,22 @@ class Parameter(NamedTuple):
 
     @property
     def python_values(self) -> str:
-        return {"N|WxH": "N or (height, width)", "NAME|NUMBER|FILE": "an array or a number"}.get(
-            self.values, self.values
-        )
+        if self.takes_sides:
+            return f"{self.values.partition('|')[0]}, or a tuple in axis order"
+        return {"NAME|NUMBER|FILE": "an array or a number"}.get(self.values, self.values)
 
-    def text(self, value: Any, axes: int) -> str:
-        """`axes` are the array's. What is wrong with the text is left to the library to say."""
+    @property
+    def takes_sides(self) -> bool:
+        return self.values.startswith(("N|WxH", "NUMBER|XxY"))
+
+    def sides_of(self, value: Any) -> tuple[Any, ...] | None:
+        """None unless the value says something of each of several axes."""
+        if isinstance(value, str) or not (self.takes_sides or self.name == "kernel") or numpy.ndim(value) == 0:
+            return None
+        return numpy.shape(value) if self.name == "kernel" else tuple(value)
+
+    def text(self, value: Any, names: str) -> str:
+        """`names` are those of the array's axes. What is wrong with the text is left to the library to say."""
         if type(value) is int or type(value) is float:
             return repr(value)
         if self.name == "type" and not (isinstance(value, str) and value in TYPE_NAMES.values()):
@@ -49,11 +57,25 @@ class Parameter(NamedTuple):
             return repr(value.item()) if type(value.item()) in (int, float) else self._refuse(value)
         if isinstance(value, numbers.Real):
             return repr(float(value))
-        if self.values == "N|WxH" and isinstance(value, tuple | list | numpy.ndarray):
-            return _window_text(self.name, [operator.index(side) for side in value], axes)
-        if self.name in ("kernel", "range") and numpy.ndim(value) in (1, 2):
-            return "/".join(",".join(map(repr, row)) for row in numpy.atleast_2d(value).astype(float).tolist())
+        if self.takes_sides and isinstance(value, tuple | list | numpy.ndarray):
+            return self._sides_text(value, names)
+        if self.name == "range" and numpy.ndim(value) in (1, 2):
+            return _matrix_text(numpy.array(value, float, ndmin=3))
+        if self.name == "kernel" and numpy.ndim(value) > 0:
+            return _matrix_text(_kernel_as_zyx(numpy.asarray(value, float), names))
         return self._refuse(value)
+
+    def _sides_text(self, value: Any, names: str) -> str:
+        is_sigma = self.name == "sigma"
+        sides, neutral = [float(side) if is_sigma else operator.index(side) for side in value], 0 if is_sigma else 1
+        of = dict(zip(_axes_of_sides(len(sides), names), sides, strict=False))
+        if not of or any(side != neutral for name, side in of.items() if name not in "xyz"):
+            raise ValueError(
+                f"{self.name}= is a number, or a tuple in the order of the axes ({names}), with {neutral} for channels "
+                f"and batch axes, which are filtered apart; not {tuple(value)}"
+            )
+        in_space = "xyz" if "z" in of else "xy" if "y" in of else "x"
+        return "x".join(repr(of.get(name, neutral)) for name in in_space)
 
     def _refuse(self, value: Any) -> NoReturn:
         raise TypeError(f"{self.name}= takes {self.python_values}, not {value!r}")
@@ -67,11 +89,38 @@ def _type_text(value: Any) -> str:
     return TYPE_NAMES.get(name, name)
 
 
-def _window_text(name: str, sides: list[int], axes: int) -> str:
-    if len(sides) != min(axes, 2) and (axes != 3 or sides[2:] != [1]):
-        wanted = "(n,) on a signal" if axes == 1 else "(height, width) on an image, whose channels are filtered apart"
-        raise ValueError(f"{name}= is a number, or {wanted}; not {tuple(sides)}")
-    return "x".join(map(str, sides[1::-1]))
+def _axes_of_sides(count: int, names: str) -> str:
+    """The axes that so many sides belong to: all, those of space, or those of a plane. Empty if there are none."""
+    choices = ("".join(name for name in names if name in kept) for kept in (names, "xyz", "xy"))
+    return next((each for each in choices if len(each) == count), "")
+
+
+def _kernel_as_zyx(kernel: Any, names: str) -> Any:
+    """One with fewer axes than the array's planes lies along x."""
+    own = _axes_of_sides(kernel.ndim, names) or "zyx"[-kernel.ndim :]
+    if len(own) != kernel.ndim or any(
+        side > 1 and name not in "xyz" for name, side in zip(own, kernel.shape, strict=True)
+    ):
+        raise ValueError(f"kernel= has the shape {kernel.shape}; give it the axes of space of the array ({names})")
+    own += "".join(name for name in "zyx" if name not in own)
+    kernel = kernel.reshape(kernel.shape + (1,) * (len(own) - kernel.ndim))
+    kernel = numpy.moveaxis(kernel, tuple(map(own.index, "zyx")), (0, 1, 2))
+    return kernel.reshape(kernel.shape[:3])
+
+
+def _matrix_text(planes: Any) -> str:
+    return "|".join("/".join(",".join(map(repr, row)) for row in plane) for plane in planes.tolist())
+
+
+def names_by_sides(sides: tuple[Any, ...], neutral: int) -> str | None:
+    """The axes that a window with a side for each implies: the last three are space, unless channels follow."""
+    rank = len(sides)
+    for last in ("zyx", "zyxc"):
+        if rank >= len(last) and all(
+            side == neutral for side in (*sides[: -len(last)], *sides[rank + 3 - len(last) :])
+        ):
+            return "lmn"[3 + len(last) - rank :] + last
+    return "yx" if rank == 2 else None
 
 
 class Step(NamedTuple):
@@ -95,12 +144,14 @@ class Step(NamedTuple):
     @property
     def docstring(self) -> str:
         lines = [self.help, "", "Parameters", "----------"]
-        lines += ["array", "    NumPy, CuPy, PyTorch, JAX or Dask: a signal (n,), or an image (h, w) or (h, w, c)"]
+        lines += ["array", "    NumPy, CuPy, PyTorch, JAX, Dask, xarray or pandas"]
         for each in self.positional + self.by_keyword:
             lines += [
                 f"{each.name} : {each.python_values}",
                 f"    {'the second operand' if each.name == 'other' else each.help}",
             ]
+        lines += ["axes", "    a letter for each axis, as in 'zyx'; not needed for (n,), (h, w) and (h, w, 1 to 4)"]
+        lines += ["planes : bool", "    filter each plane of a volume alone"]
         lines += ["out", "    takes the result, and may be an input", "device : auto|cpu|cuda|cuda:N"]
         return "\n".join([*lines, "    where host arrays are filtered; default $VASTPIX_DEVICE, else auto"])
 

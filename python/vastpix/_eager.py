@@ -1,34 +1,80 @@
 """A pipeline on arrays that are in memory, on the host or on a GPU."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
 from . import _core
+from ._axes import Axes, join_batch, split_batch
 from ._libraries import NUMPY, NumPy, library_of
-from ._shapes import TYPES, axes_of
+from ._shapes import COUNTS, TYPES, result_axes
 
 
-def run_now(handle: object, arrays: list[Any], out: Any, options: dict[str, Any]) -> Any:
-    """`handle` is a parsed pipeline. None of the arrays is Dask's."""
-    main = arrays[0]
+class Parsed(NamedTuple):
+    """A pipeline as the library has it."""
+
+    handle: object
+    columns: list[tuple[str, int]]
+    keeps_masks: bool
+
+
+def parsed(handle: object) -> Parsed:
+    return Parsed(handle, _core.columns(handle), _core.keeps_masks(handle))
+
+
+def run_now(
+    pipeline: Parsed, main: Any, axes: Axes, others: list[tuple[Any, str]], out: Any, options: dict[str, Any]
+) -> Any:
+    """`others` have the names of their axes with them. None of the arrays is Dask's."""
     library = library_of(main) or NUMPY
     if hide := library.outside_compiler():
-        return hide(run_now)(handle, arrays, out, options)
+        return hide(run_now)(pipeline, main, axes, others, out, options)
     with library.on_device_of(main):
+        is_mask = pipeline.keeps_masks and library.is_mask(main)
         main = library.take(main)
-        shared = (library.share(main), *[_share_operand(library, main, other) for other in arrays[1:]])
-        shape = _core.result_shape(handle, shared)
-        axes, dtype = axes_of(shape, tuple(main.shape)), TYPES[shape[3]]
+        lengths = axes.batch_lengths(main.shape) if len(axes.batch) > 1 else ()
+        if lengths:
+            main, _ = join_batch(library.module, main, axes.names, axes, lengths)
+        shared = ((library.share(main), axes.roles), *[_share(library, main, axes, lengths, *each) for each in others])
+        shape = _core.result_shape(pipeline.handle, shared)
+        is_table, dtype = shape[5] == COUNTS or bool(pipeline.columns), TYPES[shape[5]]
+        roles, sizes = result_axes(shape, axes.roles, main.shape, is_table)
+        result = None
         if out is not None:
-            _check_output(library, main, out, axes, dtype)
-        is_foreign = out is not None and library is NUMPY and not out.dtype.isnative
-        result = library.empty(main, axes, dtype) if out is None or is_foreign else out
+            dtype_of_out = "bool" if is_mask and library.is_mask(out) else dtype
+            whole = (
+                split_batch(numpy, numpy.broadcast_to(0, sizes), roles, axes, lengths, is_table) if lengths else None
+            )
+            _check_output(library, main, out, sizes if whole is None else whole.shape, dtype_of_out)
+            if dtype_of_out == dtype and (library is not NUMPY or out.dtype.isnative):
+                result = _joined_view(library, out, roles, axes, lengths, is_table)
+        is_in_out = result is not None
+        if not is_in_out:
+            result = library.empty(main, sizes, dtype)
         library.order_work(main, options)
-        _core.run(handle, (*shared, library.share(result)), options)
-    if is_foreign:
+        if not is_table or 0 not in sizes:
+            _core.run(pipeline.handle, (*shared, (library.share(result), roles)), options)
+        if is_in_out:
+            return out
+        if lengths:
+            result = split_batch(library.module, result, roles, axes, lengths, is_table)
+        if is_mask:
+            result = library.convert(result, "bool")
+        if out is None:
+            return result
         out[...] = result
-    return result if out is None else out
+        return out
+
+
+def _joined_view(library: NumPy, out: Any, roles: str, axes: Axes, lengths: tuple[int, ...], is_table: bool) -> Any:
+    """None if the batch axes of `out` cannot be joined without a copy."""
+    if not lengths:
+        return out
+    if is_table:
+        return None
+    names = "".join(name for name in axes.names if name in axes.batch or name in roles)
+    joined, _ = join_batch(library.module, out, names, axes, lengths)
+    return joined if library.address(joined) == library.address(out) else None
 
 
 def _check_place(library: NumPy, main: Any, other: Any, role: str) -> None:
@@ -38,15 +84,19 @@ def _check_place(library: NumPy, main: Any, other: Any, role: str) -> None:
         )
 
 
-def _share_operand(library: NumPy, main: Any, other: Any) -> object:
+def _share(
+    library: NumPy, main: Any, axes: Axes, lengths: tuple[int, ...], other: Any, names: str
+) -> tuple[object, str]:
     if library_of(other) is NUMPY:
-        return NUMPY.take(other)
-    _check_place(library, main, other, "a second operand")
-    return library.share(library.take(other))
+        library = NUMPY
+    else:
+        _check_place(library, main, other, "a second operand")
+    joined, roles = join_batch(library.module, library.take(other), names, axes, lengths)
+    return library.share(joined), roles
 
 
-def _check_output(library: NumPy, main: Any, out: Any, axes: tuple[int, ...], dtype: str) -> None:
+def _check_output(library: NumPy, main: Any, out: Any, sizes: tuple[int, ...], dtype: str) -> None:
     if library is NUMPY and not isinstance(out, numpy.ndarray):
         raise TypeError(f"out= must be a NumPy array, as the input is, and not {type(out).__name__}")
     _check_place(library, main, out, "out=")
-    library.check_output(out, axes, dtype)
+    library.check_output(out, sizes, dtype)

@@ -1,56 +1,96 @@
-"""Whole files from and to NumPy arrays."""
+"""Whole files from and to arrays."""
 
+import json
 import os
-import warnings
 from collections.abc import Iterator
-from typing import Any
+from math import prod
+from typing import Any, TypeAlias
 
 import numpy
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from . import _core
-from ._libraries import NUMPY
-from ._pipeline import StrPath
-from ._shapes import TYPES, Shape, axes_of, shape_of, taken_as
+from . import _core, _labelled
+from ._coordinates import description_of
+from ._libraries import NUMPY, library_of, plain
+from ._shapes import TYPE_NAMES, shape_of, taken_as
 
+StrPath: TypeAlias = str | os.PathLike[str]
+Description: TypeAlias = dict[str, Any]  # as vastpix_reader_describe gives it
 PIECE_BYTES = 16 << 20
+TABLES = ("csv", "tsv", "txt")
+DTYPES = {short: name for name, short in TYPE_NAMES.items()}
+
+
+def open_series(path: StrPath, options: dict[str, Any]) -> tuple[object, Description]:
+    column = options.get("column")
+    reader = _core.open_reader(os.fsencode(path), options | {"column": None if column is None else str(column)})
+    return reader, select_series(reader, options.get("series"))
+
+
+def select_series(reader: object, series: int | None) -> Description:
+    about: Description = json.loads(_core.describe(reader, {"series": series}))
+    return about
+
+
+def read_run(reader: object, first: int, into: NDArray[Any]) -> NDArray[Any]:
+    """Fills a packed array with the samples from `first` on, in pieces, so that a signal can stop it."""
+    flat, step = into.reshape(-1), PIECE_BYTES // into.itemsize
+    for done in range(0, flat.size, step):
+        _core.read_series(reader, (first + done) * into.itemsize, flat[done : done + step])
+    return into
 
 
 def read(
     path: StrPath,
     *,
     page: int | None = None,
+    series: int | None = None,
     column: str | int | None = None,
     decimal: str | None = None,
     raw: str | None = None,
     memory: int | None = None,
 ) -> NDArray[Any]:
-    """The samples of an image, as (h, w) or (h, w, c), or of a signal, as (n,) or (n, c). Pages count from 1.
+    """All samples of a file, with its axes in its order: an image is (h, w) or (h, w, c), and pages come before that.
 
-    `memory` is the budget in bytes for decoding, beside the array.
+    `page` or `series` chooses one, from 1. `memory` is the budget in bytes for decoding, beside the array.
     """
+    options = {"page": page, "series": series, "column": column, "decimal": decimal, "raw": raw, "memory": memory}
+    reader, about = open_series(path, options)
+    count = 1 if series else about["series"]
+    samples = numpy.empty((count, *about["shape"]), DTYPES[about["type"]])
+    for index in range(count):
+        this = select_series(reader, index + 1) if index else about
+        if any(this[key] != about[key] for key in ("axes", "shape", "type")):
+            raise ValueError(
+                f"{os.fsdecode(path)!r} holds {count} arrays that differ; choose one with series= or page="
+            )
+        read_run(reader, 0, samples[index])
+    return samples if count > 1 else samples[0]
 
-    def allocate(shape: Shape, pages: int) -> NDArray[Any]:
-        if pages > 1 and page is None:
-            name = os.fsdecode(path)
-            warnings.warn(f"{name!r} has {pages} pages, and this is the first; choose one with page=", stacklevel=3)
-        return numpy.empty(axes_of(shape), TYPES[shape[3]])
 
-    options = {"page": page, "column": None if column is None else str(column), "decimal": decimal, "raw": raw}
-    return _core.read_file(os.fsencode(path), allocate, options | {"memory": memory})
-
-
-def _pieces(array: NDArray[Any], dtype: str) -> Iterator[NDArray[Any]]:
-    rows = max(PIECE_BYTES // max(array[:1].nbytes, 1), 1)
+def _pieces(array: Any, dtype: str) -> Iterator[NDArray[Any]]:
+    """Runs of whole pixels, in order. A Dask array is computed a row of chunks at a time."""
+    if array.ndim > 2 and (len(array) == 1 or (library_of(array) and array[:1].nbytes > PIECE_BYTES)):
+        for item in array:
+            yield from _pieces(item, dtype)
+        return
+    rows = max(PIECE_BYTES // max(array[:1].nbytes, 1), 1 if library_of(array) else array.chunksize[0])
     for first in range(0, len(array) if array.size else 0, rows):
-        piece = array[first : first + rows]
+        piece = numpy.asarray(array[first : first + rows])
         yield numpy.require(piece if dtype == "int64" else NUMPY.take(piece), dtype, ["C", "A"])
+
+
+def _names_in_file(shape: tuple[int, ...], dtype: str, extension: str) -> str:
+    if len(shape) == 2 and (dtype == "int64" or extension in ("wav", *TABLES)):
+        return "yx" if dtype == "int64" else "xc"
+    return _core.name_axes(_core.parse("")[0] if extension in ("npy", "raw", "bin") else None, shape, None)
 
 
 def write(
     path: StrPath,
-    array: ArrayLike,
+    array: Any,
     *,
+    axes: str | None = None,
     format: str | None = None,
     compress: str | None = None,
     rate: int | None = None,
@@ -58,14 +98,29 @@ def write(
 ) -> None:
     """Write an array in the format of the path's extension. If that fails, an earlier file of this name is intact.
 
-    In a WAV file or a table, an (n, c) array is a signal of c channels. A WAV file needs `rate`, its samples a
-    second. `memory` is the budget in bytes for encoding.
+    A DataArray's dimensions, coordinates and the attributes that `load` gave it go into the file; `axes` names those of
+    any other array. In a WAV file or a table, an (n, c) array is a signal of c channels. A WAV file needs `rate`, its
+    samples a second. `memory` is the budget in bytes for encoding.
     """
-    samples = NUMPY.plain(array)
+    samples = plain(array)
+    samples = samples if library_of(samples) is None else NUMPY.plain(samples)
     dtype = "int64" if samples.dtype == "int64" else taken_as(samples.dtype.name)
-    shape = shape_of(samples.shape, dtype)
+    if axes is None and _labelled.kind_of(array):
+        axes = _labelled.names_of(array)
     extension = (format or os.fsdecode(path)).rpartition(".")[2].lower()
-    if samples.ndim == 2 and dtype != "int64" and extension in ("wav", "csv", "tsv", "txt"):
-        shape = (1, shape[0], shape[1], shape[3], True)
-    options = {"format": format, "compress": compress, "rate": rate, "memory": memory}
-    _core.write_file(os.fsencode(path), shape, _pieces(samples, dtype), options)
+    shape = tuple(samples.shape)
+    names = _names_in_file(shape, dtype, extension) if axes is None else _core.name_axes(None, shape, axes)
+    about = description_of(array, names) if _labelled.kind_of(array) == "DataArray" else {}
+    if _labelled.kind_of(array) == "DataFrame" and extension in TABLES and array.columns.inferred_type == "string":
+        about["channel_names"] = list(array.columns)
+    about |= {"axes": names, "shape": shape}
+
+    batch = [name for name in names if name not in "xyzc"]
+    space = [name for name in "zyxc" if name in names]
+    ordered = samples.transpose([names.index(name) for name in batch + space])
+    lengths = (prod(ordered.shape[: len(batch)]),) * bool(batch) + ordered.shape[len(batch) :]
+    options = {"format": format, "compress": compress, "rate": rate, "memory": memory, "description": json.dumps(about)}
+    whole = shape_of("n" * bool(batch) + "".join(space), lengths, dtype)
+    if not samples.size and whole[2]:
+        whole = (*whole[:3], 0, *whole[4:])
+    _core.write_file(os.fsencode(path), whole, _pieces(ordered if "c" in names else ordered[..., None], dtype), options)

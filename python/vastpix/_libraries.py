@@ -3,11 +3,13 @@
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from math import isnan
 from typing import Any
 
 import numpy
 
 from ._core import Error
+from ._labelled import kind_of, samples_of
 from ._shapes import taken_as
 
 NO_WAITING, LEGACY_STREAM = -1, 1  # as DLPack numbers streams
@@ -33,6 +35,7 @@ class NumPy:
     """The other libraries say where they differ from this."""
 
     name = "NumPy"
+    module: Any = numpy
 
     def take(self, array: Any) -> Any:
         """The array in a type that vastpix takes, which is the array itself where it can be."""
@@ -63,6 +66,16 @@ class NumPy:
     def convert(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
 
+    def beside(self, like: Any, numbers: Any) -> Any:
+        """A NumPy array as one of this library, on the device of `like`."""
+        return self.module.asarray(numbers)
+
+    def is_mask(self, array: Any) -> bool:
+        return _name_of(getattr(array, "dtype", None)) == "bool"
+
+    def address(self, array: Any) -> int:
+        return int(array.ctypes.data)
+
     def is_capturing(self, array: Any) -> bool:
         """Whether work on the array would go into a CUDA graph."""
         return False
@@ -76,12 +89,12 @@ class NumPy:
     def order_work(self, array: Any, options: dict[str, Any]) -> None:
         """Set the options that put the job in order with the library's own work."""
 
-    def empty(self, like: Any, axes: tuple[int, ...], dtype: str) -> Any:
-        return numpy.empty(axes, dtype)
+    def empty(self, like: Any, sizes: tuple[int, ...], dtype: str) -> Any:
+        return numpy.empty(sizes, dtype)
 
-    def check_output(self, out: Any, axes: tuple[int, ...], dtype: str) -> None:
-        if tuple(out.shape) != axes:
-            raise ValueError(f"the result has the shape {axes}, but out= has {tuple(out.shape)}")
+    def check_output(self, out: Any, sizes: tuple[int, ...], dtype: str) -> None:
+        if tuple(out.shape) != sizes:
+            raise ValueError(f"the result has the shape {sizes}, but out= has {tuple(out.shape)}")
         if _name_of(out.dtype) != dtype:
             raise TypeError(f"the result is {dtype}, but out= is {_name_of(out.dtype)}; change it, or end with a cast")
 
@@ -100,22 +113,25 @@ class CuPy(NumPy):
     name = "CuPy"
 
     def __init__(self) -> None:
-        self.cupy = sys.modules["cupy"]
+        self.module = sys.modules["cupy"]
 
     def plain(self, array: Any) -> Any:
         return array
 
+    def address(self, array: Any) -> int:
+        return int(array.data.ptr)
+
     def is_capturing(self, array: Any) -> bool:
-        return bool(self.cupy.cuda.get_current_stream().is_capturing())
+        return bool(self.module.cuda.get_current_stream().is_capturing())
 
     def on_device_of(self, array: Any) -> Any:
         return array.device
 
     def order_work(self, array: Any, options: dict[str, Any]) -> None:
-        options["stream"] = self.cupy.cuda.get_current_stream().ptr
+        options["stream"] = self.module.cuda.get_current_stream().ptr
 
-    def empty(self, like: Any, axes: tuple[int, ...], dtype: str) -> Any:
-        return self.cupy.ndarray(axes, dtype)
+    def empty(self, like: Any, sizes: tuple[int, ...], dtype: str) -> Any:
+        return self.module.ndarray(sizes, dtype)
 
     def share(self, array: Any) -> object:
         return _capsule(array, NO_WAITING)
@@ -127,43 +143,49 @@ class PyTorch(NumPy):
     name = "PyTorch"
 
     def __init__(self) -> None:
-        self.torch = sys.modules["torch"]
-        if not hasattr(getattr(self.torch, "compiler", None), "is_compiling"):
+        self.module = sys.modules["torch"]
+        if not hasattr(getattr(self.module, "compiler", None), "is_compiling"):
             raise TypeError("vastpix needs PyTorch 2.3 or later; upgrade it, or pass tensor.numpy()")
 
     def plain(self, array: Any) -> Any:
         if array.requires_grad:
             raise TypeError("vastpix has no gradients; pass tensor.detach()")
         # A trace would record only the allocation of the result.
-        if self.torch.jit.is_tracing() or self.torch._C._len_torch_dispatch_stack():
+        if self.module.jit.is_tracing() or self.module._C._len_torch_dispatch_stack():
             raise TypeError("vastpix cannot be traced; call it outside the traced function, or use torch.compile")
         return array.resolve_neg()
 
+    def beside(self, like: Any, numbers: Any) -> Any:
+        return self.module.as_tensor(numbers, device=like.device)
+
+    def address(self, array: Any) -> int:
+        return int(array.data_ptr())
+
     def is_capturing(self, array: Any) -> bool:
-        return bool(array.is_cuda and self.torch.cuda.is_current_stream_capturing())
+        return bool(array.is_cuda and self.module.cuda.is_current_stream_capturing())
 
     def outside_compiler(self) -> Any:
-        return self.torch.compiler.disable if self.torch.compiler.is_compiling() else None
+        return self.module.compiler.disable if self.module.compiler.is_compiling() else None
 
     def convert(self, array: Any, dtype: str) -> Any:
-        return array.to(getattr(self.torch, dtype))
+        return array.to(getattr(self.module, dtype))
 
     def on_device_of(self, array: Any) -> Any:
-        return self.torch.cuda.device_of(array)
+        return self.module.cuda.device_of(array)
 
     def order_work(self, array: Any, options: dict[str, Any]) -> None:
         if array.is_cuda:
-            options["stream"] = self.torch.cuda.current_stream(array.device).cuda_stream
+            options["stream"] = self.module.cuda.current_stream(array.device).cuda_stream
 
-    def empty(self, like: Any, axes: tuple[int, ...], dtype: str) -> Any:
-        return self.torch.empty(axes, dtype=getattr(self.torch, dtype), device=like.device)
+    def empty(self, like: Any, sizes: tuple[int, ...], dtype: str) -> Any:
+        return self.module.empty(sizes, dtype=getattr(self.module, dtype), device=like.device)
 
-    def check_output(self, out: Any, axes: tuple[int, ...], dtype: str) -> None:
-        super().check_output(self.plain(out), axes, dtype)
+    def check_output(self, out: Any, sizes: tuple[int, ...], dtype: str) -> None:
+        super().check_output(self.plain(out), sizes, dtype)
         if out.is_neg():
             raise ValueError("out= is a lazily negated view; leave it out to get a new tensor")
         if not out.is_inference():
-            self.torch.autograd.graph.increment_version(out)
+            self.module.autograd.graph.increment_version(out)
 
     def share(self, array: Any) -> object:
         return _capsule(array, NO_WAITING if array.is_cuda else None)
@@ -176,6 +198,7 @@ class JAX(NumPy):
 
     def __init__(self) -> None:
         self.jax = sys.modules["jax"]
+        self.module = self.jax.numpy
 
     def plain(self, array: Any) -> Any:
         if isinstance(array, self.jax.core.Tracer):
@@ -191,11 +214,11 @@ class JAX(NumPy):
     def order_work(self, array: Any, options: dict[str, Any]) -> None:
         options.update(stream=LEGACY_STREAM, wait=True)
 
-    def empty(self, like: Any, axes: tuple[int, ...], dtype: str) -> Any:
+    def empty(self, like: Any, sizes: tuple[int, ...], dtype: str) -> Any:
         with self.jax.ensure_compile_time_eval():
-            return self.jax.numpy.zeros(axes, dtype, device=next(iter(like.devices())))
+            return self.module.zeros(sizes, dtype, device=next(iter(like.devices())))
 
-    def check_output(self, out: Any, axes: tuple[int, ...], dtype: str) -> None:
+    def check_output(self, out: Any, sizes: tuple[int, ...], dtype: str) -> None:
         raise TypeError("JAX arrays cannot change, so out= cannot be one; use the result")
 
     def share(self, array: Any) -> object:
@@ -221,3 +244,19 @@ def library_of(array: Any) -> NumPy | None:
         found = [each for module, name, each in known if isinstance(array, getattr(sys.modules.get(module), name, ()))]
         _by_type[kind] = NUMPY if not found else found[0] and _instance(found[0])
     return _by_type[kind]
+
+
+def plain(array: Any) -> Any:
+    """Without labels. What is no library's, such as a list, becomes NumPy's."""
+    if type(array) is numpy.ndarray:
+        return array
+    array = samples_of(array) if kind_of(array) else array
+    return NUMPY.plain(array) if library_of(array) is NUMPY else array
+
+
+def shape_of_any(array: Any) -> tuple[int, ...]:
+    if library_of(array) is None and any(map(isnan, array.shape)):
+        raise ValueError("the sizes of the chunks are unknown; call compute_chunk_sizes() first")
+    if not array.shape:
+        taken_as(_name_of(array.dtype))
+    return tuple(array.shape)

@@ -1,10 +1,11 @@
-"""What Dask's workers run: the phases of a split job, a part at a time. Arrays are (height, width, depth)."""
+"""What Dask's workers run: the phases of a split job, a part at a time. Arrays are (batch, z, y, x, values)."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, lru_cache
+from operator import add, sub
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy
@@ -12,34 +13,37 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._libraries import NUMPY
-from ._shapes import TYPES, Shape, shape_of
+from ._shapes import TYPES, Shape
 
 Array: TypeAlias = NDArray[Any]
+ByAxis: TypeAlias = tuple[int, ...]  # batch, z, y, x
+ROLES = "nzyxc"
 
 
-class Rect(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
+class Box(NamedTuple):
+    start: ByAxis
+    length: ByAxis
 
-    def within(self, outer: "Rect") -> tuple[slice, slice]:
+    @classmethod
+    def between(cls, start: Iterable[int], end: Iterable[int]) -> "Box":
+        start = tuple(start)
+        return cls(start, tuple(map(sub, end, start)))
+
+    @property
+    def end(self) -> ByAxis:
+        return tuple(map(add, self.start, self.length))
+
+    def within(self, outer: "Box") -> tuple[slice, ...]:
         """Its slices in an array that holds `outer`."""
-        x, y = self.x - outer.x, self.y - outer.y
-        return slice(y, y + self.height), slice(x, x + self.width)
+        return tuple(map(slice, map(sub, self.start, outer.start), map(sub, self.end, outer.start)))
 
-    def __and__(self, other: "Rect") -> "Rect":
-        x, y = max(self.x, other.x), max(self.y, other.y)
-        right, bottom = (
-            min(self.x + self.width, other.x + other.width),
-            min(self.y + self.height, other.y + other.height),
-        )
-        return Rect(x, y, right - x, bottom - y)
+    def __and__(self, other: "Box") -> "Box":
+        return Box.between(map(max, self.start, other.start), map(min, self.end, other.end))
 
 
-def hull(rects: Sequence[Rect]) -> Rect:
-    x, y = min(each.x for each in rects), min(each.y for each in rects)
-    return Rect(x, y, max(each.x + each.width for each in rects) - x, max(each.y + each.height for each in rects) - y)
+def hull(boxes: Sequence[Box]) -> Box:
+    starts, ends = zip(*(each.start for each in boxes), strict=True), zip(*(each.end for each in boxes), strict=True)
+    return Box.between(map(min, starts), map(max, ends))
 
 
 class Kind(IntEnum):
@@ -50,9 +54,9 @@ class Kind(IntEnum):
 
 class Phase(NamedTuple):
     kind: int
-    height: int
-    width: int
-    depth: int
+    length: ByAxis
+    largest_part: ByAxis
+    values: int
     type: int
     operands: list[int]
 
@@ -60,7 +64,7 @@ class Phase(NamedTuple):
 @lru_cache(maxsize=16)
 def _open(job: "Job") -> tuple[object, list[Phase]]:
     pipeline, _ = _core.parse(job.steps) if isinstance(job.steps, str) else _core.parse_words(*job.steps)
-    split = _core.split_open(pipeline, job.shapes, job.part_width, job.part_height)
+    split = _core.split_open(pipeline, job.shapes, job.largest_part)
     return split, [Phase(*each) for each in _core.split_phases(split)]
 
 
@@ -68,7 +72,7 @@ def _open(job: "Job") -> tuple[object, list[Phase]]:
 def _best_device(_process: int) -> str:
     """A GPU that is listed may still give no context, as in exclusive mode, so a small job tries it."""
     try:
-        _core.run(_core.parse("fill")[0], (numpy.empty(1, "uint8"), numpy.empty(1, "uint8")), {"device": "cuda"})
+        _core.run(_core.parse("fill")[0], ((numpy.empty(1, "uint8"), "x"),) * 2, {"device": "cuda"})
     except _core.Error:
         return "cpu"
     return "cuda"
@@ -80,21 +84,20 @@ class Job:
 
     steps: str | tuple[str, ...]
     shapes: tuple[Shape, ...]
-    part_width: int
-    part_height: int
+    largest_part: ByAxis
     options: dict[str, Any] = field(compare=False)
 
     @property
     def phases(self) -> list[Phase]:
         return _open(self)[1]
 
-    def rects(self, phase: int, part: Rect) -> list[Rect]:
+    def boxes(self, phase: int, part: Box) -> list[Box]:
         """What a run reads of each operand, then what it gives."""
-        return [Rect(*each) for each in _core.split_rects(_open(self)[0], phase, part)]
+        return [Box(*each) for each in _core.split_boxes(_open(self)[0], phase, part)]
 
-    def run(self, phase: int, part: Rect, *operands: Array) -> Array:
-        about, given = self.phases[phase], self.rects(phase, part)[-1]
-        result = numpy.empty((given.height, given.width, about.depth), TYPES[about.type])
+    def run(self, phase: int, part: Box, *operands: Array) -> Array:
+        about, given = self.phases[phase], self.boxes(phase, part)[-1]
+        result = numpy.empty((*given.length, about.values), TYPES[about.type])
         # Dask runs a task on each core already.
         options = self.options | {"threads": self.options.get("threads") or 1}
         options["device"] = options.get("device") or os.environ.get("VASTPIX_DEVICE") or _best_device(os.getpid())
@@ -102,37 +105,41 @@ class Job:
         _core.split_run(_open(self)[0], phase, part, arrays, options)
         return result
 
-    def merge(self, phase: int, whole: Rect, rects: Sequence[Rect], *pieces: Array) -> Array:
+    def merge(self, phase: int, whole: Box, boxes: Sequence[Box], *pieces: Array) -> Array:
         """What lies outside `whole` is left out."""
-        merged = numpy.zeros((whole.height, whole.width, pieces[0].shape[2]), pieces[0].dtype)
-        for rect, piece in zip(rects, pieces, strict=True):
-            _core.split_merge(_open(self)[0], phase, whole, merged, rect, numpy.require(piece, requirements=["C", "A"]))
+        merged = numpy.zeros((*whole.length, pieces[0].shape[-1]), pieces[0].dtype)
+        for box, piece in zip(boxes, pieces, strict=True):
+            _core.split_merge(_open(self)[0], phase, whole, merged, box, numpy.require(piece, requirements=["C", "A"]))
         return merged
 
-    def solve(self, phase: int, widths: Sequence[int], heights: Sequence[int], *summaries: Array) -> Array:
-        pixels = numpy.concatenate(summaries).reshape(len(heights), len(widths), summaries[0].size)
-        _core.split_solve(_open(self)[0], phase, numpy.array(widths, "int64"), numpy.array(heights, "int64"), pixels)
+    def solve(self, phase: int, lengths: Sequence[Sequence[int]], *summaries: Array) -> Array:
+        pixels = numpy.concatenate(summaries).reshape(*map(len, lengths), summaries[0].size)
+        _core.split_solve(_open(self)[0], phase, *(numpy.array(each, "int64") for each in lengths), pixels)
         return pixels
 
 
-def take_chunk(rect: Rect, depth: int, dtype: str, chunk: Any) -> Array:
+def take_chunk(roles: str, lengths: tuple[int, ...], dtype: str, chunk: Any) -> Array:
+    """`lengths` are those that it has afterwards."""
     taken: Array = NUMPY.take(chunk)
-    if taken.dtype != dtype or shape_of(taken.shape, dtype)[:3] != (rect.height, rect.width, depth):
+    if taken.dtype != dtype or taken.shape != tuple(lengths[ROLES.index(role)] for role in roles):
         raise ValueError(f"a chunk is {chunk.dtype} of {chunk.shape}, unlike what its Dask array says; correct that")
-    return taken.reshape(rect.height, rect.width, depth)
+    return taken.transpose([roles.index(role) for role in ROLES if role in roles]).reshape(lengths)
 
 
-def cut(place: tuple[slice, slice], array: Array) -> Array:
+def give_chunk(roles: str, lengths: tuple[int, ...], dtype: str, array: Array) -> Array:
+    """The other way round."""
+    present = sorted(roles, key=ROLES.index)
+    ordered = array.reshape([lengths[roles.index(role)] for role in present])
+    return ordered.transpose([present.index(role) for role in roles]).astype(dtype, order="C", copy=False)
+
+
+def cut(place: tuple[slice, ...], array: Array) -> Array:
     """A copy, so that the whole need not stay in memory or travel."""
     return array[place].copy()
 
 
-def paste(whole: Rect, rects: Sequence[Rect], *pieces: Array) -> Array:
-    result = numpy.empty((whole.height, whole.width, pieces[0].shape[2]), pieces[0].dtype)
-    for rect, piece in zip(rects, pieces, strict=True):
-        result[rect.within(whole)] = piece
+def paste(whole: Box, boxes: Sequence[Box], *pieces: Array) -> Array:
+    result = numpy.empty((*whole.length, pieces[0].shape[-1]), pieces[0].dtype)
+    for box, piece in zip(boxes, pieces, strict=True):
+        result[box.within(whole)] = piece
     return result
-
-
-def reshape(axes: tuple[int, ...], array: Array) -> Array:
-    return array.reshape(axes)

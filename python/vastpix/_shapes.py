@@ -2,9 +2,10 @@
 
 from typing import TypeAlias
 
-Shape: TypeAlias = tuple[int, int, int, int, bool]  # height, width, channels, type, is_signal
+Shape: TypeAlias = tuple[int, int, int, int, int, int, bool]  # batch, depth, height, width, channels, type, is_signal
 
 TYPES = ("uint8", "uint16", "int16", "int32", "float32", "float64", "int64")
+TYPE_NAMES = {name: name[0] + name.lstrip("uintfloa") for name in TYPES}
 COUNTS = TYPES.index("int64")
 TAKEN_AS = {name: name for name in TYPES[:COUNTS]} | {
     "bool": "uint8",
@@ -26,15 +27,24 @@ def taken_as(dtype: str) -> str:
     return TAKEN_AS[dtype]
 
 
-def shape_of(axes: tuple[int, ...], dtype: str) -> Shape:
-    if not 1 <= len(axes) <= 3:
-        raise ValueError(f"the array has {len(axes)} axes, but a signal is (n,) and an image (h, w) or (h, w, c)")
-    height, width, channels = (1, *axes, 1) if len(axes) == 1 else (*axes, 1)[:3]
-    return height, width, channels, TYPES.index(dtype), len(axes) == 1
+def shape_of(roles: str, lengths: tuple[int, ...], dtype: str) -> Shape:
+    """`roles` has one of x, y, z, c and n, the batch, for each axis."""
+    of = dict(zip(roles, lengths, strict=True))
+    is_signal = "y" not in of and "z" not in of
+    return of.get("n", 0), of.get("z", 0), of.get("y", 1), of["x"], of.get("c", 1), TYPES.index(dtype), is_signal
 
 
-def axes_of(shape: Shape, like: tuple[int, ...] = ()) -> tuple[int, ...]:
-    """One channel gets an axis only if it had one in the array of axes `like`."""
-    height, width, channels, kind, is_signal = shape
-    axes = (width,) if is_signal else (height, width)
-    return (*axes, channels) if channels > 1 or (like[2:] == (1,) and kind != COUNTS) else axes
+def result_axes(shape: Shape, roles: str, lengths: tuple[int, ...], is_table: bool) -> tuple[str, tuple[int, ...]]:
+    """The roles and lengths of a result's axes, from those of its input. Channels that are merged lose theirs."""
+    batch, _, height, width, channels, _, _ = shape
+    if is_table:
+        return ("nyx", (lengths[roles.index("n")], height, width)) if batch else ("yx", (height, width))
+    of = dict(zip(roles, lengths, strict=True))
+    if of.get("c", channels) != channels:
+        del of["c"]
+    # The library takes an array without planes for one without columns.
+    if of.get("n") != 0 and of.get("z") != 0:
+        of["x"] = width
+    if "y" in of:
+        of["y"] = height
+    return "".join(of), tuple(of.values())

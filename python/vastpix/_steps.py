@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy
 
-from ._descriptors import STEPS, Step
+from . import _core, _labelled
+from ._descriptors import STEPS, Parameter, Step, names_by_sides
+from ._libraries import plain, shape_of_any
 from ._pipeline import Pipeline
 
 _pipeline_of = lru_cache(maxsize=256)(Pipeline)
@@ -22,6 +24,8 @@ def _signature(step: Step) -> inspect.Signature:
             item("array", item.POSITIONAL_ONLY),
             *(item(each.name, item.POSITIONAL_OR_KEYWORD, default=each.python_default) for each in step.positional),
             *(item(each.name, item.KEYWORD_ONLY, default=each.python_default) for each in step.by_keyword),
+            item("axes", item.KEYWORD_ONLY, default=None),
+            item("planes", item.KEYWORD_ONLY, default=False),
             *(item(name, item.KEYWORD_ONLY, default=None) for name in ("out", "device")),
         ]
     )
@@ -31,11 +35,33 @@ def _is_array(value: Any) -> bool:
     return not isinstance(value, str | numbers.Number | numpy.generic) and getattr(value, "ndim", 1) > 0
 
 
+def _names_for(array: Any, given: str | None, parameter: Parameter, sides: tuple[Any, ...]) -> str:
+    """A tuple is in axis order, so the axes are needed before there is a pipeline."""
+    shape = shape_of_any(plain(array))
+    if given is None and _labelled.kind_of(array):
+        given = _labelled.names_of(array)
+    try:
+        return _core.name_axes(None, shape, given)
+    except ValueError:
+        if given is None and len(sides) == len(shape) and (names := names_by_sides(sides, parameter.name != "sigma")):
+            return _core.name_axes(None, shape, names)
+        raise
+
+
 def _function_for(step: Step) -> Callable[..., Any]:
     signature, parameters = _signature(step), {each.name: each for each in step.parameters}
     required = {each.name for each in step.parameters if each.required}
 
-    def function(array: Any, /, *values: Any, out: Any = None, device: str | None = None, **given: Any) -> Any:
+    def function(
+        array: Any,
+        /,
+        *values: Any,
+        axes: str | None = None,
+        planes: bool = False,
+        out: Any = None,
+        device: str | None = None,
+        **given: Any,
+    ) -> Any:
         for name in given.keys() - parameters.keys():
             near = get_close_matches(name, signature.parameters, 1)
             hint = f"did you mean '{near[0]}'?" if near else f"it takes {', '.join(list(signature.parameters)[1:])}"
@@ -43,18 +69,19 @@ def _function_for(step: Step) -> Callable[..., Any]:
         if values or not required <= given.keys():
             given = signature.bind(array, *values, **given).arguments
             del given["array"]
-        words, arrays = [step.name], [array]
-        axes = getattr(array, "ndim", None) or numpy.ndim(array)
+        words, arrays = [step.name], []
         for name, value in given.items():
             if name == "other" and value is not None and _is_array(value):
                 arrays.append(value)
                 words.append("other=other")
             elif value is not None:
-                words.append(f"{name}={parameters[name].text(value, axes)}")
+                if type(value) is not int and (sides := parameters[name].sides_of(value)) is not None:
+                    axes = _names_for(array, axes, parameters[name], sides)
+                words.append(f"{name}={parameters[name].text(value, axes or '')}")
         pipeline = _pipeline_of(tuple(words))
-        if len(pipeline.inputs) >= len(arrays):
+        if len(pipeline.inputs) > len(arrays):
             raise TypeError(f"other= takes an array or a number, not {given['other']!r}; vastpix.read loads a file")
-        return pipeline._run(arrays, out, {"device": device})
+        return pipeline._run(array, arrays, axes, planes, out, {"device": device})
 
     function.__name__ = function.__qualname__ = step.name
     function.__module__, function.__doc__ = "vastpix", step.docstring

@@ -9,6 +9,8 @@ def fill(
     /,
     value: SupportsFloat = 0,
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -21,6 +23,8 @@ def cast(
     *,
     scale: SupportsFloat = 1,
     offset: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -31,6 +35,9 @@ def normalize(
     /,
     type: DTypeLike = "u8",
     *,
+    over: Literal["each", "all"] = "each",
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -40,6 +47,8 @@ def gray(
     array: Any,
     /,
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -52,6 +61,8 @@ def subtract(
     *,
     mode: Literal["signed", "abs", "saturate"] = "signed",
     type: DTypeLike | None = None,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -63,6 +74,9 @@ def threshold(
     level: Literal["otsu"] | SupportsFloat = "otsu",
     *,
     invert: bool = False,
+    over: Literal["each", "all"] = "each",
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -77,6 +91,8 @@ def median(
     nan: Literal["propagate", "omit"] = "propagate",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank", "shrink"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -91,6 +107,8 @@ def percentile(
     nan: Literal["propagate", "omit"] = "propagate",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank", "shrink"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -99,12 +117,14 @@ def percentile(
 def gaussian(
     array: Any,
     /,
-    sigma: SupportsFloat,
+    sigma: SupportsFloat | Sequence[float] | str,
     size: SupportsIndex | Sequence[int] | str | None = None,
     *,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -118,6 +138,8 @@ def box(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -133,6 +155,8 @@ def bilateral(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -148,6 +172,8 @@ def convolve(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -161,6 +187,8 @@ def roberts(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -169,11 +197,13 @@ def roberts(
 def sobel(
     array: Any,
     /,
-    norm: Literal["l2", "l1", "x", "y"] = "l2",
+    norm: Literal["l2", "l1", "x", "y", "z"] = "l2",
     *,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -182,11 +212,13 @@ def sobel(
 def scharr(
     array: Any,
     /,
-    norm: Literal["l2", "l1", "x", "y"] = "l2",
+    norm: Literal["l2", "l1", "x", "y", "z"] = "l2",
     *,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -195,11 +227,13 @@ def scharr(
 def prewitt(
     array: Any,
     /,
-    norm: Literal["l2", "l1", "x", "y"] = "l2",
+    norm: Literal["l2", "l1", "x", "y", "z"] = "l2",
     *,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -212,10 +246,12 @@ def laplacian(
     *,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
-    """The four neighbours minus four times the centre, in a signed type."""
+    """The four neighbours minus four times the centre, or six in a volume, in a signed type."""
 
 def canny(
     array: Any,
@@ -226,6 +262,8 @@ def canny(
     norm: Literal["l2", "l1"] = "l1",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -236,6 +274,8 @@ def fsdwt(
     /,
     levels: SupportsIndex = 2,
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -246,6 +286,8 @@ def ifsdwt(
     /,
     levels: SupportsIndex = 2,
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -257,6 +299,9 @@ def wavelet_edges(
     levels: SupportsIndex = 2,
     *,
     level: Literal["otsu"] | SupportsFloat = "otsu",
+    over: Literal["each", "all"] = "each",
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -270,6 +315,8 @@ def erode(
     shape: Literal["rect", "disk", "cross"] = "rect",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -283,6 +330,8 @@ def dilate(
     shape: Literal["rect", "disk", "cross"] = "rect",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -296,6 +345,8 @@ def open(
     shape: Literal["rect", "disk", "cross"] = "rect",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -309,6 +360,8 @@ def close(
     shape: Literal["rect", "disk", "cross"] = "rect",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -324,6 +377,8 @@ def tophat(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -334,6 +389,8 @@ def despeckle(
     /,
     min: SupportsIndex,
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -346,6 +403,8 @@ def lbp(
     *,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "blank",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -360,6 +419,8 @@ def lbp_circle(
     method: Literal["default", "ror", "uniform", "nri_uniform", "var"] = "default",
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "constant",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -372,6 +433,9 @@ def histogram(
     cell: SupportsIndex | Sequence[int] | str | None = None,
     bins: SupportsIndex | None = None,
     range: tuple[float, float] | str | None = None,
+    over: Literal["each", "all"] = "each",
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -380,7 +444,10 @@ def histogram(
 def stats(
     array: Any,
     /,
+    over: Literal["each", "all"] = "each",
     *,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -395,6 +462,8 @@ def expr(
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
+    axes: str | None = None,
+    planes: bool = False,
     out: Any = None,
     device: str | None = None,
 ) -> Any:

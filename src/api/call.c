@@ -11,7 +11,8 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     call->pipeline = pipeline;
     call->listener = (vp_listener){.options = &call->options};
     call->inputs = NULL;
-    call->overwritten = NULL;
+    memset(call->overwritten, 0, sizeof call->overwritten);
+    call->is_in_folder = false;
     call->share = NULL;
     call->summary = NULL;
     call->output = (vp_port){0};
@@ -38,9 +39,10 @@ vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error) 
     VP_TRY(vp_check_shape(shape, error));
     if (!array->data && !vp_is_empty(vp_whole(shape)))
         return vp_usage(error, "its data pointer is NULL");
-    const int64_t strides[3] = {array->row_stride, array->pixel_stride, array->channel_stride};
-    const int64_t lengths[3] = {shape->height, shape->width, shape->channels};
-    for (int i = 0; i < 3; i++)
+    const int64_t strides[] = {array->row_stride, array->pixel_stride, array->channel_stride,
+                               array->plane_stride, array->batch_stride};
+    const int64_t lengths[] = {shape->height, shape->width, shape->channels, shape->depth, shape->batch};
+    for (size_t i = 0; i < VP_COUNT(lengths); i++)
         if (lengths[i] > 1 && (strides[i] <= -VP_HUGE || vp_mul(llabs(strides[i]), lengths[i]) >= VP_HUGE))
             return vp_usage(error, "the stride %" PRId64 " reaches beyond any memory; strides are in bytes",
                             strides[i]);
@@ -57,9 +59,10 @@ static vastpix_status bind_file(vp_call *call, int index, const char *path, vast
             vp_prefix_error(error, "other= names no earlier step, so it is read as a file");
         return error->status;
     }
-    return call->options.page && (!index || (*source)->page_count > 1)
-               ? vp_select_page(*source, call->options.page - 1, error)
-               : VASTPIX_OK;
+    if (call->options.page && (!index || (*source)->page_count > 1))
+        VP_TRY(vp_select_page(*source, call->options.page - 1, error));
+    call->input_shapes[index] = (*source)->shape;
+    return VASTPIX_OK;
 }
 
 static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *input, vastpix_error *error) {
@@ -107,8 +110,6 @@ vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
     VP_TRY(vp_parse_alpha(&call->options, &chosen, error));
     for (int i = 0; i < vp_input_count(call); i++) {
         const vp_source *source = call->inputs[i].source;
-        if (source)
-            call->input_shapes[i] = source->shape;
         alphas[i] = source && source->metadata.has_alpha ? chosen : VP_ALPHA_FILTER;
         any_alpha |= alphas[i] != VP_ALPHA_FILTER;
     }

@@ -25,8 +25,9 @@ typedef struct {
     int32_t *summary;      /* then as in vp_job_data */
 
     fenv_t callers_float_mode;
-    int budget_shares; /* calls that run at once, and share the budget */
-    bool *overwritten; /* for each input, as in vp_location; or NULL */
+    int budget_shares;               /* calls that run at once, and share the budget */
+    bool overwritten[VP_MAX_INPUTS]; /* as in vp_location */
+    bool is_in_folder;
     bool float_mode_changed;
 } vp_call;
 
@@ -37,7 +38,7 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
                              vastpix_error *error);
 /* Without a main input, its shape has to be set afterwards. */
 vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error);
-/* For the pages that the files are at. */
+/* For `input_shapes`. */
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error);
 vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 
@@ -45,8 +46,14 @@ vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error);
 
-/* What the result keeps of the main input's metadata, in a file of this format. Warns of what it loses. */
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool replaces_input);
+/* What the result keeps of the main input's metadata, in a file of this format. Warns of what it loses.
+ * `series` is the result as it was announced, or NULL. */
+vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
+                              bool replaces_input);
+
+/* The part of that which depends on the format alone. `series` and `of_alpha`, a loss to add, may be NULL. */
+void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vp_series *series,
+                       const vp_metadata *kept, const char *of_alpha);
 
 /* Whether a text output has the rest of the main input's table. */
 static inline bool vp_keeps_table(const vp_call *call) {
@@ -64,7 +71,7 @@ static inline int vp_input_count(const vp_call *call) {
 }
 
 static inline double vp_sample_count(const vastpix_shape *shape) {
-    return (double)shape->width * (double)shape->height * shape->channels;
+    return (double)shape->width * (double)shape->height * (double)vp_shape_planes(shape) * shape->channels;
 }
 
 #endif

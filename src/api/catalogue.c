@@ -25,11 +25,14 @@ vastpix_array vastpix_packed(const void *data, vastpix_shape shape) {
     /* A shape that is out of range is refused later, by the call that can report it. */
     int64_t size = (int64_t)vastpix_type_size(shape.type), pixel = size * shape.channels;
     int64_t row = vp_mul(vp_clamp(shape.width, 0, VP_HUGE), vp_max(pixel, 0));
+    int64_t plane = vp_mul(row, vp_clamp(shape.height, 0, VP_HUGE));
     return (vastpix_array){.data = (void *)data,
                            .shape = shape,
                            .row_stride = row,
                            .pixel_stride = pixel,
-                           .channel_stride = size};
+                           .channel_stride = size,
+                           .plane_stride = plane,
+                           .batch_stride = vp_mul(plane, vp_clamp(shape.depth, 1, VP_HUGE))};
 }
 
 vastpix_array vastpix_image(const void *data, vastpix_type type, int64_t width, int64_t height,

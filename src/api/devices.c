@@ -55,7 +55,7 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
     for (const vp_value *value = graph->values; value < graph->values + graph->count; value++)
         if (value->op && !value->op->step->copy && !value->result)
             nanoseconds +=
-                model->nanoseconds(value->op) *
+                model->nanoseconds(vp_kernel_op(value->op)) *
                 vp_sample_count(vp_work_of(value) == VP_REDUCE ? &value->op->input : &value->shape);
     return nanoseconds * 1e-9;
 }
@@ -66,8 +66,8 @@ static bool gpu_would_be_faster(const vp_call *call) {
     double threads = (double)call->options.threads, bytes = (double)vp_shape_bytes(result);
     for (int i = 0; i < graph->input_count; i++)
         bytes += (double)vp_shape_bytes(vp_shape_of(graph, i));
-    const double share = call->share ? (double)vp_pixel_count(&call->share->part.extent) /
-                                           (double)result->width / (double)result->height
+    const double share = call->share ? (double)vp_pixel_count(&call->share->part.extent) * result->channels /
+                                           vp_sample_count(result)
                                      : 1;
     double bandwidth =
         threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;

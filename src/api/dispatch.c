@@ -45,27 +45,27 @@ static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_
         return vp_no_memory(error);
     for (int i = 0; i < call->graph.input_count; i++) {
         inputs[i] = vp_location_of(&call->inputs[i]);
-        inputs[i].is_overwritten = call->overwritten && call->overwritten[i];
+        inputs[i].is_overwritten = call->overwritten[i];
     }
     int64_t host_budget = vp_host_budget(options) / call->budget_shares,
             budget = options->memory ? vp_max(host_budget, 1) : 0;
     /* The default budget grows by what is held, and a given one includes it. */
     const int64_t held = vp_held_bytes(call), to_share = budget ? vp_max(host_budget - held, 0) : host_budget;
-    *request = (vp_plan_request){.graph = &call->graph,
-                                 .backend = &backend->model,
-                                 .inputs = inputs,
-                                 .share = call->share,
-                                 .output = vp_location_of(&call->output),
-                                 .host_budget = budget ? host_budget : vp_add(host_budget, held),
-                                 .held_bytes = held,
-                                 .most_held_bytes = vp_most_held_bytes(options) / call->budget_shares,
-                                 .codec_bytes = share_with_codecs(call, to_share),
-                                 .gpu_budget = budget,
-                                 .budget_is_fixed = budget != 0,
-                                 .threads = (int)options->threads,
-                                 .max_tile_width = options->tile_width,
-                                 .max_tile_height = options->tile_height,
-                                 .fusion = fusion};
+    *request = (vp_plan_request){
+        .graph = &call->graph,
+        .backend = &backend->model,
+        .inputs = inputs,
+        .share = call->share,
+        .output = vp_location_of(&call->output),
+        .host_budget = budget ? host_budget : vp_add(host_budget, held),
+        .held_bytes = held,
+        .most_held_bytes = vp_most_held_bytes(options) / call->budget_shares,
+        .codec_bytes = share_with_codecs(call, to_share),
+        .gpu_budget = budget,
+        .budget_is_fixed = budget != 0,
+        .threads = (int)options->threads,
+        .max_tile = {options->tile_width, options->tile_height, options->tile_depth, options->tile_depth},
+        .fusion = fusion};
     return VASTPIX_OK;
 }
 
@@ -128,8 +128,5 @@ vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
     VP_TRY(vp_open_backend(call, &backend, error));
     const bool is_empty = vp_is_empty(vp_whole(vp_result_shape(&call->graph)));
     VP_TRY(backend->close(backend, is_empty ? VASTPIX_OK : prepare_and_run(call, backend, error), error));
-    for (int i = 0; i < call->graph.input_count; i++)
-        if (call->inputs[i].source)
-            VP_TRY(vp_drain_source(call->inputs[i].source, error));
     return vp_report_progress(&call->listener, 1, error);
 }

@@ -1,6 +1,8 @@
-/* From a file to a file, page by page. */
+/* From a file to a file. Its parts are its series, or its pages where those stand alone. */
+#include "api/batch.h"
 #include "api/dispatch.h"
 #include "api/replacing.h"
+#include "api/series_job.h"
 #include "io/format.h"
 #include "io/preview/preview.h"
 
@@ -12,7 +14,9 @@ typedef struct {
     vp_call *call;
     vp_target target;
     const vp_source *replaced; /* the input that the target is, or NULL */
-    int64_t first_page, page_count;
+    int64_t first_part, part_count;
+    vp_axes batch;             /* of the series that was entered last */
+    vp_series_list *announced; /* the results, if they are series */
     vp_sink *preview_sink;
     vp_preview *preview;
 } file_job;
@@ -32,30 +36,66 @@ static vastpix_status enter_page(const file_job *job, int64_t page, vastpix_erro
                 error,
                 "%.300s has %" PRId64 " pages, but %.300s has %" PRId64 "; give other= as many pages, or one",
                 source->path, source->page_count, main_source(job)->path, main_source(job)->page_count);
-        if (source)
+        if (source) {
             VP_TRY(vp_select_page(source, source->page_count > 1 ? page : 0, error));
+            call->input_shapes[i] = source->shape;
+        }
     }
-    return vp_make_graph(call, error);
+    return VASTPIX_OK;
+}
+
+static vastpix_status enter_part(file_job *job, int64_t index, vastpix_error *error) {
+    VP_TRY(main_source(job)->is_stack
+               ? vp_enter_series(job->call, job->first_part + index, &job->batch, error)
+               : enter_page(job, job->first_part + index, error));
+    return vp_make_graph(job->call, error);
+}
+
+/* True if the result is written as rows, with a column for each batch axis. */
+static bool is_table_of_batch(const file_job *job) {
+    const vp_graph *graph = &job->call->graph;
+    return vp_result(graph)->kind != VP_ARRAY && vp_result_shape(graph)->batch &&
+           (vp_columns_of(job->call->pipeline) || job->target.format->holds & VP_HOLDS_TABLE);
+}
+
+static vastpix_status announce_part(file_job *job, vastpix_error *error) {
+    const vp_call *call = job->call;
+    const vastpix_shape *result = vp_result_shape(&call->graph),
+                        rows = is_table_of_batch(job) ? vp_table_of_batch(result, &job->batch) : *result;
+    const bool has_alpha = main_source(job)->metadata.has_alpha && !call->meaning.drops_alpha;
+    if (vp_columns_of(call->pipeline))
+        return vp_announce_table(&job->target, &rows, error);
+    if (!main_source(job)->is_stack || is_table_of_batch(job))
+        return vp_announce_page(&job->target, &rows, has_alpha, error);
+    if (!job->announced && !(job->announced = vp_new_series_list()))
+        return vp_no_memory(error);
+    vp_series series;
+    VP_TRY(vp_result_series(call, &job->batch, &series, error));
+    return vp_announce_series(&job->target, &series, has_alpha, job->announced, error);
+}
+
+static vastpix_status open_output(file_job *job, vastpix_error *error) {
+    vp_sink **sink = &job->call->output.sink;
+    VP_TRY(vp_open_sink(&job->target, sink, error));
+    if (job->announced)
+        return vp_stack_sink(sink, &job->call->listener, error);
+    return is_table_of_batch(job) ? vp_batch_table_sink(sink, &job->batch, error) : VASTPIX_OK;
 }
 
 static vastpix_status check_replacing(const file_job *job, vastpix_error *error) {
     return job->replaced ? vp_check_replacing(job->call, job->replaced, &job->target, error) : VASTPIX_OK;
 }
 
-/* Finds what any page would be refused for, before any work. Sets `heaviest` to the page whose inputs hold
+/* Finds what any part would be refused for, before any work. Sets `heaviest` to the part whose inputs hold
  * most, if that is too much; else to -1. */
-static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_error *error) {
+static vastpix_status check_parts(file_job *job, int64_t *heaviest, vastpix_error *error) {
     vp_call *call = job->call;
     int64_t most_held = vp_most_held_bytes(&call->options) / call->budget_shares;
     *heaviest = -1;
-    for (int64_t i = 0; i < job->page_count; i++) {
-        VP_TRY(enter_page(job, job->first_page + i, error));
+    for (int64_t i = 0; i < job->part_count; i++) {
+        VP_TRY(enter_part(job, i, error));
         const vp_metadata *metadata = &main_source(job)->metadata;
-        const vastpix_shape *result = vp_result_shape(&call->graph);
-        VP_TRY(vp_columns_of(call->pipeline)
-                   ? vp_announce_table(&job->target, result, error)
-                   : vp_announce_page(&job->target, result, metadata->has_alpha && !call->meaning.drops_alpha,
-                                      error));
+        VP_TRY(announce_part(job, error));
         VP_TRY(vp_check_rate(&job->target, call->options.rate ? call->options.rate : metadata->sample_rate,
                              error));
         VP_TRY(check_replacing(job, error));
@@ -68,7 +108,7 @@ static vastpix_status check_pages(file_job *job, int64_t *heaviest, vastpix_erro
     return VASTPIX_OK;
 }
 
-/* The preview shows the first page. */
+/* The preview shows the first item of the first part. */
 static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, vastpix_error *error) {
     vp_call *call = job->call;
     const vastpix_shape *result = vp_result_shape(&call->graph);
@@ -101,18 +141,23 @@ static vastpix_status write_preview(const file_job *job, vastpix_error *error) {
     return status ? status : vp_complete_sink(job->preview_sink, error);
 }
 
-static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *error) {
+static vastpix_status filter_part(file_job *job, int64_t index, vastpix_error *error) {
     vp_call *call = job->call;
     vp_source *source = main_source(job);
-    VP_TRY(enter_page(job, job->first_page + index, error));
-    vp_metadata metadata = vp_carry_metadata(call, &job->target, job->replaced && job->replaced == source);
+    if (job->part_count > 1)
+        VP_TRY(enter_part(job, index, error));
+    vp_metadata metadata =
+        vp_carry_metadata(call, &job->target, job->announced ? vp_series_at(job->announced, index) : NULL,
+                          job->replaced && job->replaced == source);
     /* A copy leaves no-data and NaN as they are. */
     if (!call->pipeline->stage_count && job->target.format->holds & VP_HOLDS_TIFF_TAGS)
         source->metadata.no_data_is_nan = metadata.no_data_is_nan = false;
     if (index == 0 && call->options.preview)
         VP_TRY(start_preview(job, &metadata, error));
     if (!call->output.sink)
-        VP_TRY(vp_open_sink(&job->target, &call->output.sink, error));
+        VP_TRY(open_output(job, error));
+    if (job->announced)
+        vp_set_batch(call->output.sink, &job->batch);
     bool is_shown = index == 0 && job->preview;
     source->observer = is_shown ? job->preview->input : (vp_observer){0};
     call->output.sink->observer = is_shown ? job->preview->result : (vp_observer){0};
@@ -120,9 +165,12 @@ static vastpix_status filter_page(file_job *job, int64_t index, vastpix_error *e
                          (int)call->options.threads, 0, error));
     call->listener.done_before += call->listener.in_part;
     call->listener.in_part = vp_sample_count(&source->shape);
-    VP_TRY(vp_dispatch(call, error));
-    call->options.explain = NULL; /* the other pages would repeat it */
-    return VASTPIX_OK;
+    for (int i = 0; i < vp_input_count(call); i++)
+        if (call->inputs[i].source && call->inputs[i].source->is_stack)
+            VP_TRY(vp_prepare_planes(call->inputs[i].source, error));
+    VP_TRY(vp_run_batch(call, error));
+    call->options.explain = NULL; /* the other parts would repeat it */
+    return job->announced ? vp_finish_series(call->output.sink, error) : VASTPIX_OK;
 }
 
 /* No file changes until all are complete, and the inputs are known to have stayed as they were. */
@@ -139,20 +187,36 @@ static vastpix_status commit(const file_job *job, vastpix_error *error) {
     return job->preview ? vp_publish_sinks(sinks, 2, error) : vp_publish_sinks(sinks + 1, 1, error);
 }
 
-static vastpix_status filter_pages(file_job *job, vastpix_error *error) {
+/* Of the files of a set that a folder holds, the first stands for all. Else this gives that one's name. */
+static const char *first_of_set(const file_job *job) {
+    if (!job->call->is_in_folder || !main_source(job)->is_stack)
+        return NULL;
+    const vp_series *series = vp_series_at(vp_series_in(main_source(job)), job->first_part);
+    return series->run_count ? series->runs->file : NULL;
+}
+
+static vastpix_status filter_parts(file_job *job, vastpix_error *error) {
     vp_call *call = job->call;
-    job->first_page = main_source(job)->page;
-    job->page_count = call->options.page ? 1 : main_source(job)->page_count;
+    const vp_source *source = main_source(job);
+    job->first_part = vp_max((source->is_stack ? call->options.series : call->options.page) - 1, 0);
+    job->part_count = call->options.page || call->options.series ? 1
+                      : source->is_stack                         ? vp_series_in(source)->count
+                                                                 : source->page_count;
     int64_t heaviest;
     VP_TRY(vp_find_replaced_input(call, &job->target, &job->replaced, error));
-    VP_TRY(check_pages(job, &heaviest, error));
-    /* Planning that page fails, with the budget that would work. */
+    VP_TRY(check_parts(job, &heaviest, error));
+    if (first_of_set(job)) {
+        vp_warn(&call->listener, source->path,
+                "it has no result of its own, because that of %s holds its whole set", first_of_set(job));
+        return vp_report_progress(&call->listener, 1, error);
+    }
+    /* Planning that part fails, with the budget that would work. */
     if (heaviest >= 0)
-        VP_TRY(filter_page(job, heaviest, error));
+        VP_TRY(filter_part(job, heaviest, error));
     int64_t files_to_come = call->jobs_to_come;
-    for (int64_t i = 0; i < job->page_count; i++) {
-        call->jobs_to_come = vp_mul(files_to_come, job->page_count) - i;
-        VP_TRY(filter_page(job, i, error));
+    for (int64_t i = 0; i < job->part_count; i++) {
+        call->jobs_to_come = vp_mul(files_to_come, job->part_count) - i;
+        VP_TRY(filter_part(job, i, error));
     }
     return commit(job, error);
 }
@@ -175,6 +239,7 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
     if (vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error))
         return refuse_target(call, &input, output_path, error);
     VP_TRY(vp_bind_inputs(call, &input, error));
+    VP_TRY(vp_stack_inputs(call, &job.target, error));
     const vp_source *source = main_source(&job);
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
         vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",
@@ -182,7 +247,10 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
     if (call->options.rate && !(job.target.format->holds & VP_HOLDS_RATE))
         vp_warn(&call->listener, vp_target_name(&job.target),
                 "--rate has no effect, because %s holds no sample rate", job.target.format->name);
-    vastpix_status status = filter_pages(&job, error);
+    vastpix_status status = filter_parts(&job, error);
+    vp_close_sink(call->output.sink);
+    call->output.sink = NULL;
+    vp_free_series_list(job.announced);
     vp_close_sink(job.preview_sink);
     free(job.preview);
     return status;

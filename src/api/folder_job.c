@@ -79,6 +79,7 @@ static vastpix_status filter_with(file_context *context, int64_t index, const va
     VP_TRY(vp_begin_call(&call, job->pipeline, &options, error));
     call.jobs_to_come = job->listing.count - index;
     call.budget_shares = job->at_once;
+    call.is_in_folder = true;
     return vp_end_call(&call, vp_filter_file(&call, context->file->input, context->file->output, error));
 }
 

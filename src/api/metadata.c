@@ -1,6 +1,7 @@
 /* Which of a file's metadata is still true of the result. */
 #include "api/call.h"
 #include "base/number.h"
+#include "io/convention.h"
 #include "io/format.h"
 
 #include <math.h>
@@ -55,41 +56,53 @@ static const char *alpha_loss(const vp_call *call, const vp_target *target, cons
     return is_known ? "a last band that is not alpha (it becomes alpha)" : NULL;
 }
 
-static void warn_of_losses(vp_call *call, const vp_target *target, const vp_metadata *kept) {
+void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vp_series *series,
+                       const vp_metadata *kept, const char *of_alpha) {
     unsigned holds = target->format->holds;
     bool lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
-    const char *of_alpha = alpha_loss(call, target, kept);
+
     const struct {
         bool lost;
         const char *name;
-    } losses[] = {{kept->resolution[0] > 0 && !(holds & VP_HOLDS_RESOLUTION), "the resolution"},
-                  {kept->icc_profile.bytes && !(holds & VP_HOLDS_ICC), "the ICC profile"},
-                  {vp_has_place(kept) && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
-                  {kept->has_no_data && lacks_tags,
-                   kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
-                  {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
-                   "the bands' names, scales and units"},
-                  {kept->orientation && lacks_tags, "the orientation tag"},
-                  {of_alpha != NULL, of_alpha}};
+    } losses[] = {
+        {kept->resolution[0] > 0 && !(holds & VP_HOLDS_RESOLUTION), "the resolution"},
+        {kept->icc_profile.bytes && !(holds & VP_HOLDS_ICC), "the ICC profile"},
+        {vp_has_place(kept) && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
+        {kept->has_no_data && lacks_tags,
+         kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
+        {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
+         "the bands' names, scales and units"},
+        {series && vp_has_spacing(series) && lacks_tags, "the spacing"},
+        {series && series->channel_names && lacks_tags && !(holds & VP_HOLDS_TABLE), "the channels' names"},
+        {kept->orientation && lacks_tags, "the orientation tag"},
+        {of_alpha != NULL, of_alpha}};
     char list[320] = "";
     for (size_t i = 0, used = 0; i < VP_COUNT(losses); i++)
         if (losses[i].lost)
             used += snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", losses[i].name);
     if (*list)
-        vp_warn(&call->listener, vp_target_name(target), "%s cannot hold %s; write to .tif to lose nothing",
+        vp_warn(listener, vp_target_name(target), "%s cannot hold %s; write to .tif to lose nothing",
                 target->format->name, list);
-    if (kept->has_axes)
-        vp_warn(&call->listener, vp_target_name(target),
-                "the ImageJ or OME description is left out; set the axes and the unit of length again there");
+    if (series && series->left_out && !lacks_tags)
+        vp_warn(listener, vp_target_name(target), "it is written without %s", series->left_out);
+    for (int i = 0; series && series->convention == VP_OME && !lacks_tags && i < series->axes.rank; i++)
+        if (series->axes.at[i].spacing > 0 && !vp_ome_keeps_spacing(&series->axes.at[i]))
+            vp_warn(listener, vp_target_name(target),
+                    "OME cannot hold the spacing along %c in the unit '%s'; write to a plain .tif to keep it",
+                    series->axes.at[i].name, series->axes.at[i].unit);
+}
+
+static void warn_of_loud_floats(vp_call *call, const vp_target *target) {
     bool was_sound = call->inputs[0].source->metadata.sample_rate;
-    if (holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) &&
+    if (target->format->holds & VP_HOLDS_RATE && vp_is_float(vp_result_shape(&call->graph)->type) &&
         !(was_sound && (vp_is_float(call->input_shapes[0].type) || call->meaning.keeps_brightness)))
         vp_warn(&call->listener, vp_target_name(target),
                 "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
                 "cast to i16");
 }
 
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool replaces_input) {
+vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
+                              bool replaces_input) {
     const vp_source *source = call->inputs[0].source;
     const vastpix_shape *result = vp_result_shape(&call->graph);
     vp_metadata kept = source->metadata;
@@ -121,6 +134,7 @@ vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, bool repla
                     "the header and other columns are left out, because the steps merge the chosen ones");
     }
     carry_no_data(call, target, &kept);
-    warn_of_losses(call, target, &kept);
+    vp_warn_of_losses(&call->listener, target, series, &kept, alpha_loss(call, target, &kept));
+    warn_of_loud_floats(call, target);
     return kept;
 }

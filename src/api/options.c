@@ -40,10 +40,12 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
     if (options->threads < 0 || options->threads > VP_MAX_THREADS)
         return vp_usage(error, "%" PRId64 " threads is outside the limit of 1 to %d", options->threads,
                         VP_MAX_THREADS);
-    if (options->tile_width < 0 || options->tile_height < 0)
+    if (options->tile_width < 0 || options->tile_height < 0 || options->tile_depth < 0)
         return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
-    if (options->page < 0)
-        return vp_usage(error, "pages are numbered from 1");
+    if (options->page < 0 || options->series < 0)
+        return vp_usage(error, "pages and series are numbered from 1");
+    if (options->page && options->series)
+        return vp_usage(error, "a page is counted through the whole file; give --page or --series, not both");
     if (options->rate < 0 || options->rate > MAX_RATE)
         return vp_usage(error, "a rate of %" PRId64 " is outside the limit of 1 to %d samples a second",
                         options->rate, MAX_RATE);
@@ -66,6 +68,15 @@ int64_t vp_most_held_bytes(const vastpix_options *options) {
     return options->memory ? vp_host_budget(options) : VP_GIB;
 }
 
+vastpix_status vp_check_held(const vp_codec_share *share, const vastpix_options *options, const char *path,
+                             vastpix_error *error) {
+    if (vp_counted_bytes(share) <= vp_most_held_bytes(options))
+        return VASTPIX_OK;
+    vp_budget_too_small(vp_most_held_bytes(options), true, share->held_bytes, error);
+    vp_prefix_error(error, path);
+    return error->status;
+}
+
 void vp_settle_threads(vastpix_options *options) {
     if (!options->threads)
         options->threads = vp_usable_cores();
@@ -76,6 +87,7 @@ vp_read_request vp_request_for(vp_listener *listener) {
     return (vp_read_request){.column = options->column,
                              .decimal = options->decimal,
                              .raw = options->raw,
+                             .axes = options->axes,
                              .threads = (int)options->threads,
                              .allowance = vp_host_budget(options) / 2,
                              .listener = listener};

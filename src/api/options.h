@@ -36,6 +36,10 @@ int64_t vp_host_budget(const vastpix_options *options);
 vp_read_request vp_request_for(vp_listener *listener);
 /* The limit on the rows and chunks of files that cannot be streamed. */
 int64_t vp_most_held_bytes(const vastpix_options *options);
+/* Fails if a reader's or a writer's codec holds more. */
+vastpix_status vp_check_held(const vp_codec_share *share, const vastpix_options *options, const char *path,
+                             vastpix_error *error);
+
 vastpix_status vp_parse_alpha(const vastpix_options *options, vp_alpha *alpha, vastpix_error *error);
 
 #endif

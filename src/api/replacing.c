@@ -1,6 +1,7 @@
 #include "api/replacing.h"
 
 #include "io/format.h"
+#include "io/stack/stack.h"
 #include "io/text/table.h"
 
 #include <limits.h>
@@ -23,8 +24,20 @@ static const vp_source *input_at(const vp_call *call, const char *output_path) {
     return NULL;
 }
 
+static bool is_in_set_of_input(const vp_call *call, const char *output_path) {
+    struct stat info;
+    for (int i = 0; i < vp_input_count(call); i++)
+        if (call->inputs[i].source && call->inputs[i].source->is_stack &&
+            look_at_output(output_path, &info) && vp_is_other_file_of(call->inputs[i].source, &info))
+            return true;
+    return false;
+}
+
 vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *target,
                                       const vp_source **replaced, vastpix_error *error) {
+    if (is_in_set_of_input(call, target->path))
+        return vp_usage(error, "%.400s holds a part of the input's set of files; write to another name",
+                        target->path);
     if (!(*replaced = input_at(call, target->path)))
         return VASTPIX_OK;
     char *destination = vp_destination(target->path);
@@ -45,7 +58,22 @@ static bool has_overviews_beside(const vp_source *source) {
     return snprintf(path, sizeof path, "%s.ovr", source->path) < PATH_MAX && !access(path, F_OK);
 }
 
-/* NULL if nothing. */
+/* This and the next give NULL if nothing. */
+static const char *what_series_lose(const vp_call *call, const vp_source *stack, const vp_target *target) {
+    const vp_series_list *list = vp_series_in(stack);
+    const vp_series *series = vp_selected_series(stack);
+    if (call->options.series && list->count > 1)
+        return "its other series";
+    for (int64_t i = 0; i < list->count; i++)
+        if (vp_spans_files(vp_series_at(list, i)))
+            return "the set of files that it belongs to";
+    if (stack != call->inputs[0].source)
+        return NULL;
+    if (series->convention && !(target->format->holds & VP_HOLDS_TIFF_TAGS))
+        return "its description of axes and units";
+    return series->left_out ? series->left_out : stack->page_notes;
+}
+
 static const char *what_is_lost(const vp_call *call, const vp_source *replaced, const vp_target *target) {
     const vp_metadata *metadata = &replaced->metadata;
     const unsigned holds = target->format->holds;
@@ -54,7 +82,7 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
         return replaced->unread ? replaced->unread : replaced->extras;
     if (has_overviews_beside(replaced))
         return "its overviews";
-    if (call->options.page && replaced->page_count > 1)
+    if (call->options.page && vp_pages_in_file(replaced) > 1)
         return "its other pages";
     if (metadata->table && metadata->table->width > metadata->table->channels &&
         !(is_main && holds & VP_HOLDS_TABLE && vp_keeps_table(call)))
@@ -63,9 +91,7 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
                     (metadata->captions.bytes && target->format != replaced->format) ||
                     (metadata->tiff_exif && !(holds & VP_HOLDS_TIFF_TAGS))))
         return "its EXIF or captions";
-    if (is_main && metadata->has_axes)
-        return "its ImageJ or OME description of axes and units";
-    return NULL;
+    return replaced->is_stack ? what_series_lose(call, replaced, target) : NULL;
 }
 
 vastpix_status vp_check_replacing(const vp_call *call, const vp_source *replaced, const vp_target *target,
@@ -87,7 +113,7 @@ vastpix_status vp_check_preview_path(const vp_call *call, const vp_target *targe
     struct stat preview, output;
     char *keys[2] = {vp_destination_key(path), vp_destination_key(target->path)};
     vastpix_status status = keys[0] && keys[1] ? VASTPIX_OK : vp_no_memory(error);
-    if (!status && (!strcmp(keys[0], keys[1]) || input_at(call, path) ||
+    if (!status && (!strcmp(keys[0], keys[1]) || input_at(call, path) || is_in_set_of_input(call, path) ||
                     (look_at_output(path, &preview) && look_at_output(target->path, &output) &&
                      vp_is_same_file(&preview, &output))))
         status = vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",

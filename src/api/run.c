@@ -1,5 +1,5 @@
 /* The public functions that make pipelines, and run them on arrays. */
-#include "api/dispatch.h"
+#include "api/batch.h"
 #include "steps/list.h"
 
 #include <stdlib.h>
@@ -40,14 +40,29 @@ const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, 
     return NULL;
 }
 
+bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline) {
+    if (!pipeline || !pipeline->stage_count)
+        return false;
+    for (const vp_stage *stage = &pipeline->stages[pipeline->stage_count - 1];;
+         stage = &pipeline->stages[stage->source.index]) {
+        if (!stage->step->keeps_masks || stage->params.type != VP_TYPE_UNSET)
+            return false;
+        if (stage->source.kind != VP_FROM_STAGE)
+            return stage->source.index == 0;
+    }
+}
+
 /* Requires each axis to step over all of the finer ones, which every slice or transpose of an array does. */
 static bool overlaps_itself(const vp_view *view) {
-    const int64_t strides[3] = {llabs(view->row_stride), llabs(view->pixel_stride),
-                                llabs(view->channel_stride)};
-    const int64_t lengths[3] = {view->rect.height, view->rect.width, view->channels};
-    for (int i = 0; i < 3; i++) {
+    enum { AXES = 5 };
+    const int64_t strides[AXES] = {llabs(view->row_stride), llabs(view->pixel_stride),
+                                   llabs(view->channel_stride), llabs(view->z.stride),
+                                   llabs(view->batch.stride)};
+    const int64_t lengths[AXES] = {view->rect.height, view->rect.width, view->channels, view->z.length,
+                                   view->batch.length};
+    for (int i = 0; i < AXES; i++) {
         int64_t finer = vp_type_size(view->type);
-        for (int k = 0; k < 3; k++)
+        for (int k = 0; k < AXES && lengths[i] > 1; k++)
             if (k != i && strides[k] <= strides[i])
                 finer += (lengths[k] - 1) * strides[k];
         if (lengths[i] > 1 && strides[i] < finer)
@@ -83,8 +98,6 @@ static vastpix_status bind_output_array(vp_call *call, const vastpix_array *outp
     }
     if (overlaps_itself(view))
         return vp_usage(error, "the output array's strides make its samples overlap; strides are in bytes");
-    if (!(call->overwritten = vp_arena_alloc(&call->arena, call->graph.input_count, sizeof(bool))))
-        return vp_no_memory(error);
     for (int i = 0; i < call->graph.input_count; i++)
         call->overwritten[i] = may_overlap(&call->inputs[i].view, view);
     return VASTPIX_OK;
@@ -115,7 +128,7 @@ static vastpix_status filter_array(vp_call *call, const vastpix_array *input, co
     VP_TRY(vp_make_graph(call, error));
     VP_TRY(bind_output_array(call, output, error));
     call->listener.samples = call->listener.in_part = vp_sample_count(&input->shape);
-    return vp_dispatch(call, error);
+    return vp_run_batch(call, error);
 }
 
 vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input,

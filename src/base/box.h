@@ -1,11 +1,11 @@
-/* Boxes: parts of an array along every axis but its channels. The planner works on boxes, and a kernel gets
- * one plane of a box, as a rectangle. */
+/* Boxes: parts of an array along every axis but its channels. The planner works on boxes, and most kernels
+ * on one plane of a box, as a rectangle. */
 #ifndef VP_BOX_H
 #define VP_BOX_H
 
 #include "base/view.h"
 
-enum { VP_X, VP_Y, VP_Z, VP_BATCH, VP_AXES };
+enum { VP_X, VP_Y, VP_Z, VP_BATCH, VP_AXES, VP_SPACE_AXES = VP_BATCH };
 
 typedef struct {
     int64_t length[VP_AXES];
@@ -25,9 +25,11 @@ static inline vp_box vp_flat_box(vp_rect rect) {
                     .extent = vp_flat_extent(rect.width, rect.height)};
 }
 
-/* A shape has one plane and one batch item. */
 static inline vp_box vp_whole_box(const vastpix_shape *shape) {
-    return vp_flat_box(vp_whole(shape));
+    return (vp_box){.extent.length = {[VP_X] = shape->width,
+                                      [VP_Y] = shape->height,
+                                      [VP_Z] = vp_max(shape->depth, 1),
+                                      [VP_BATCH] = vp_max(shape->batch, 1)}};
 }
 
 /* What the box covers of each of its planes. */
@@ -69,6 +71,30 @@ static inline void vp_clip_box(vp_box *box, const vp_box *bounds) {
     }
 }
 
+static inline void vp_set_range(vp_box *box, int axis, int64_t start, int64_t length) {
+    box->start[axis] = start;
+    box->extent.length[axis] = length;
+}
+
+/* Leaves of `box` what a value of this shape has. Along an axis that it lacks, its one plane serves for all.
+ */
+static inline void vp_clip_to_shape(vp_box *box, const vastpix_shape *shape) {
+    const vp_box whole = vp_whole_box(shape);
+    if (!shape->depth)
+        vp_set_range(box, VP_Z, 0, 1);
+    if (!shape->batch)
+        vp_set_range(box, VP_BATCH, 0, 1);
+    vp_clip_box(box, &whole);
+}
+
+/* All that a value of this shape has for the batch items of `box`. */
+static inline vp_box vp_whole_items(const vastpix_shape *shape, const vp_box *box) {
+    vp_box whole = vp_whole_box(shape);
+    if (shape->batch)
+        vp_set_range(&whole, VP_BATCH, box->start[VP_BATCH], box->extent.length[VP_BATCH]);
+    return whole;
+}
+
 /* Grows `box` until it holds `more` too. */
 static inline void vp_widen_box(vp_box *box, const vp_box *more) {
     if (vp_box_is_empty(box)) {
@@ -100,6 +126,52 @@ static inline vp_box vp_part(const vp_box *whole, const vp_extent *most, int64_t
     }
     vp_clip_box(&part, whole);
     return part;
+}
+
+static inline vp_box vp_view_box(const vp_view *view) {
+    vp_box box = vp_flat_box(view->rect);
+    vp_set_range(&box, VP_Z, view->z.start, view->z.length);
+    vp_set_range(&box, VP_BATCH, view->batch.start, view->batch.length);
+    return box;
+}
+
+/* Moves the view to the planes of `box`, and leaves its rectangle as it is. */
+static inline void vp_cut_to_planes(vp_view *view, const vp_box *box) {
+    if (view->data)
+        view->data += (box->start[VP_Z] - view->z.start) * view->z.stride +
+                      (box->start[VP_BATCH] - view->batch.start) * view->batch.stride;
+    view->z.start = box->start[VP_Z];
+    view->z.length = box->extent.length[VP_Z];
+    view->batch.start = box->start[VP_BATCH];
+    view->batch.length = box->extent.length[VP_BATCH];
+}
+
+static inline vp_view vp_box_view(const vp_view *view, const vp_box *box) {
+    vp_view part = vp_subview(view, vp_plane_of(box));
+    vp_cut_to_planes(&part, box);
+    return part;
+}
+
+/* Packed pixels in planes that adjoin; a `row_stride` of 0 packs the rows too. */
+static inline vp_view vp_packed_box(void *data, const vastpix_shape *shape, const vp_box *box,
+                                    int64_t row_stride) {
+    vp_view view = vp_packed_view(data, shape, vp_plane_of(box), row_stride);
+    const int64_t plane = view.row_stride * view.rect.height, depth = box->extent.length[VP_Z],
+                  batch = box->extent.length[VP_BATCH];
+    view.z = (vp_span){.start = box->start[VP_Z], .length = depth, .stride = depth > 1 ? plane : 0};
+    view.batch =
+        (vp_span){.start = box->start[VP_BATCH], .length = batch, .stride = batch > 1 ? plane * depth : 0};
+    return view;
+}
+
+/* Exchanges y and z. */
+static inline vp_view vp_turned_view(const vp_view *view) {
+    vp_view turned = *view;
+    turned.rect.y = view->z.start;
+    turned.rect.height = view->z.length;
+    turned.row_stride = view->z.stride;
+    turned.z = (vp_span){.start = view->rect.y, .length = view->rect.height, .stride = view->row_stride};
+    return turned;
 }
 
 #endif

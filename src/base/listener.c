@@ -70,3 +70,7 @@ void vp_explain(const vastpix_options *options, const char *format, ...) {
     vp_escape(line, sizeof line, text);
     options->explain(options->context, line);
 }
+
+vastpix_status vp_heed_cancel(vp_listener *listener, vastpix_error *error) {
+    return listener ? vp_report_progress(listener, 0, error) : VASTPIX_OK;
+}

@@ -16,6 +16,9 @@ typedef struct {
 /* Reports that this much of the current part is done; fails if the caller cancels. */
 vastpix_status vp_report_progress(vp_listener *listener, double of_part, vastpix_error *error);
 
+/* The same, without new progress. `listener` may be NULL. */
+vastpix_status vp_heed_cancel(vp_listener *listener, vastpix_error *error);
+
 /* A warning is heard once for each path, however many pages have cause for it, and whatever its numbers. */
 void vp_warn(vp_listener *listener, const char *path, const char *format, ...) VP_PRINTF(3);
 

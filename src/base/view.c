@@ -38,11 +38,12 @@ vp_rect vp_run_start(const vastpix_shape *shape, int64_t first, int64_t count) {
 }
 
 int64_t vp_shape_bytes(const vastpix_shape *shape) {
-    return vp_mul(vp_mul(shape->width, shape->height), vp_pixel_bytes(shape));
+    return vp_mul(vp_mul(vp_row_bytes(shape), shape->height), vp_shape_planes(shape));
 }
 
 bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b) {
-    return a->width == b->width && a->height == b->height && a->channels == b->channels;
+    return a->width == b->width && a->height == b->height && a->channels == b->channels &&
+           vp_max(a->depth, 1) == vp_max(b->depth, 1) && vp_max(a->batch, 1) == vp_max(b->batch, 1);
 }
 
 vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) {
@@ -51,14 +52,16 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
     if (shape->width < 0 || shape->height < 0 || shape->width > VP_MAX_SIDE || shape->height > VP_MAX_SIDE)
         return vp_usage(error, "the size %" PRId64 "x%" PRId64 " is outside the limit of 0 to 2^40 a side",
                         shape->width, shape->height);
+    if (shape->depth < 0 || shape->batch < 0 || shape->depth > VP_MAX_SIDE || shape->batch > VP_MAX_SIDE)
+        return vp_usage(error,
+                        "a depth of %" PRId64 " or a batch of %" PRId64 " is outside the limit of 0 to 2^40",
+                        shape->depth, shape->batch);
     if (shape->channels < 1 || shape->channels > VP_MAX_CHANNELS)
-        return vp_usage(error, "%d channels is outside the limit of 1 to %d%s", shape->channels,
-                        VP_MAX_CHANNELS,
-                        shape->channels < 1 ? ""
-                                            : "; the last of three axes is the channels, so transpose a "
-                                              "(z, y, x) stack to (y, x, z), or filter it a plane at a time");
-    if (shape->is_signal && shape->height != 1)
-        return vp_usage(error, "a signal must have height 1, not %" PRId64, shape->height);
+        return vp_usage(error, "%d channels is outside the limit of 1 to %d", shape->channels,
+                        VP_MAX_CHANNELS);
+    if (shape->is_signal && (shape->height != 1 || shape->depth))
+        return vp_usage(error, "a signal must have height 1 and no depth, not %" PRId64 " and %" PRId64,
+                        shape->height, shape->depth);
     if (vp_shape_bytes(shape) >= VP_HUGE)
         return vp_usage(error, "%s is over the limit of 2^61 bytes", vp_describe_shape(shape).text);
     return VASTPIX_OK;
@@ -67,13 +70,19 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
 vp_phrase vp_describe_shape(const vastpix_shape *shape) {
     vp_phrase phrase;
     const char *type = vp_type_name(shape->type);
-    int used =
-        shape->is_signal
-            ? snprintf(phrase.text, sizeof phrase.text, "a %" PRId64 "-sample %s signal", shape->width, type)
-            : snprintf(phrase.text, sizeof phrase.text, "a %" PRId64 "x%" PRId64 " %s image", shape->width,
-                       shape->height, type);
+    char *const text = phrase.text;
+    const size_t room = sizeof phrase.text;
+    int used = shape->batch ? snprintf(text, room, "a batch of %" PRId64 ", each ", shape->batch) : 0;
+    if (shape->is_signal)
+        used += snprintf(text + used, room - used, "a %" PRId64 "-sample %s signal", shape->width, type);
+    else if (shape->depth)
+        used += snprintf(text + used, room - used, "a %" PRId64 "x%" PRId64 "x%" PRId64 " %s volume",
+                         shape->width, shape->height, shape->depth, type);
+    else
+        used += snprintf(text + used, room - used, "a %" PRId64 "x%" PRId64 " %s image", shape->width,
+                         shape->height, type);
     if (shape->channels > 1)
-        snprintf(phrase.text + used, sizeof phrase.text - used, " with %d channels", shape->channels);
+        snprintf(text + used, room - used, " with %d channels", shape->channels);
     return phrase;
 }
 
@@ -106,7 +115,9 @@ vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int
                      .pixel_stride = pixel,
                      .channel_stride = vp_type_size(shape->type),
                      .channels = shape->channels,
-                     .type = shape->type};
+                     .type = shape->type,
+                     .z.length = 1,
+                     .batch.length = 1};
 }
 
 vp_view vp_array_view(const vastpix_array *array) {
@@ -118,6 +129,10 @@ vp_view vp_array_view(const vastpix_array *array) {
         view.pixel_stride = array->pixel_stride;
     if (array->shape.channels > 1)
         view.channel_stride = array->channel_stride;
+    if (array->shape.depth > 1)
+        view.z = (vp_span){.length = array->shape.depth, .stride = array->plane_stride};
+    if (array->shape.batch > 1)
+        view.batch = (vp_span){.length = array->shape.batch, .stride = array->batch_stride};
     view.on_gpu = array->on_gpu;
     return view;
 }
@@ -135,7 +150,8 @@ static bool has_packed_pixels(const vp_view *view) {
 }
 
 bool vp_is_packed(const vp_view *view) {
-    uintptr_t offsets = (uintptr_t)view->data | (uintptr_t)view->row_stride;
+    uintptr_t offsets =
+        (uintptr_t)view->data | (uintptr_t)(view->row_stride | view->z.stride | view->batch.stride);
     return has_packed_pixels(view) && offsets % vp_type_size(view->type) == 0;
 }
 
@@ -144,13 +160,28 @@ bool vp_is_contiguous(const vp_view *view) {
            (view->rect.height == 1 || view->row_stride == view->rect.width * view->pixel_stride);
 }
 
+bool vp_planes_to_rows(vp_view *view) {
+    vp_view joined = *view;
+    for (const vp_span *span = &view->z; span; span = span == &view->z ? &view->batch : NULL) {
+        if (span->length > 1 && joined.rect.height == 1)
+            joined.row_stride = span->stride;
+        if (span->length > 1 && span->stride != joined.rect.height * joined.row_stride)
+            return false;
+        joined.rect.height *= vp_max(span->length, 1);
+    }
+    joined.z = joined.batch = (vp_span){.length = 1};
+    *view = joined;
+    return true;
+}
+
 void vp_view_bounds(const vp_view *view, uintptr_t *low, uintptr_t *high) {
-    const int64_t spans[3] = {(view->rect.height - 1) * view->row_stride,
-                              (view->rect.width - 1) * view->pixel_stride,
-                              (view->channels - 1) * view->channel_stride};
+    const int64_t spans[] = {
+        (view->rect.height - 1) * view->row_stride, (view->rect.width - 1) * view->pixel_stride,
+        (view->channels - 1) * view->channel_stride, (view->z.length - 1) * view->z.stride,
+        (view->batch.length - 1) * view->batch.stride};
     *low = (uintptr_t)view->data;
     *high = *low + vp_type_size(view->type);
-    for (int i = 0; i < 3; i++)
+    for (size_t i = 0; i < VP_COUNT(spans); i++)
         *(spans[i] < 0 ? low : high) += spans[i];
 }
 
@@ -200,7 +231,7 @@ static void copy_rows(const vp_view *to, const vp_view *from, int64_t bytes) {
         copy_short_rows(*to, *from, 1, 1);
 }
 
-void vp_copy_view(const vp_view *to, const vp_view *from) {
+static void copy_plane(const vp_view *to, const vp_view *from) {
     int64_t row_bytes = to->rect.width * to->pixel_stride;
     if (vp_is_contiguous(to) && vp_is_contiguous(from)) {
         memcpy(to->data, from->data, row_bytes * to->rect.height);
@@ -213,5 +244,16 @@ void vp_copy_view(const vp_view *to, const vp_view *from) {
         case 4: copy_samples(to, from, 4); break;
         default: copy_samples(to, from, 8); break;
         }
+    }
+}
+
+void vp_copy_view(const vp_view *to, const vp_view *from) {
+    if (vp_view_planes(to) <= 1) {
+        copy_plane(to, from);
+        return;
+    }
+    for (int64_t i = 0; i < vp_view_planes(to); i++) {
+        const vp_view to_plane = vp_nth_plane(to, i), from_plane = vp_nth_plane(from, i);
+        copy_plane(&to_plane, &from_plane);
     }
 }

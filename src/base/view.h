@@ -9,15 +9,24 @@
 #define VP_MAX_SIDE ((int64_t)1 << 40)
 enum { VP_MAX_CHANNELS = 1024 };
 
-typedef vastpix_rect vp_rect;
-
 typedef struct {
-    uint8_t *data; /* the first sample of `rect` */
+    int64_t x, y, width, height;
+} vp_rect;
+
+/* What a view holds along z or along a batch. With a stride of 0, one plane stands for any. */
+typedef struct {
+    int64_t start, length, stride;
+} vp_span;
+
+/* What takes a rectangle works on a view's first plane, unless it says otherwise. */
+typedef struct {
+    uint8_t *data; /* the first sample of `rect`, in the first plane */
     vp_rect rect;  /* in the coordinates of the whole array */
     int64_t row_stride, pixel_stride, channel_stride;
     int channels;
     vastpix_type type;
     bool on_gpu;
+    vp_span z, batch;
 } vp_view;
 
 static inline int64_t vp_right(vp_rect rect) {
@@ -82,13 +91,35 @@ vp_rect vp_piece(vp_rect area, int64_t width, int64_t height, int64_t index);
 /* The largest rectangle with which a run of pixels starts; they are numbered row after row. */
 vp_rect vp_run_start(const vastpix_shape *shape, int64_t first, int64_t count);
 
+/* Of a volume, of a batch, or of both. */
+static inline int64_t vp_shape_planes(const vastpix_shape *shape) {
+    return vp_mul(vp_max(shape->depth, 1), vp_max(shape->batch, 1));
+}
+
+static inline int64_t vp_view_planes(const vp_view *view) {
+    return view->z.length * view->batch.length;
+}
+
+/* One of a view's planes, counted along z first. */
+static inline vp_view vp_nth_plane(const vp_view *view, int64_t index) {
+    const int64_t in_batch = index < view->z.length ? 0 : index / view->z.length,
+                  z = index - in_batch * view->z.length;
+    vp_view plane = *view;
+    if (view->data)
+        plane.data += z * view->z.stride + in_batch * view->batch.stride;
+    plane.z.start += z;
+    plane.batch.start += in_batch;
+    plane.z.length = plane.batch.length = 1;
+    return plane;
+}
+
 /* Saturates at VP_HUGE. */
 int64_t vp_shape_bytes(const vastpix_shape *shape);
 bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b);
 vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error);
 
 typedef struct {
-    char text[96];
+    char text[144];
 } vp_phrase;
 
 /* "a 640x480 u8 image with 3 channels" */
@@ -99,7 +130,7 @@ vp_phrase vp_describe_bytes(int64_t bytes);
 /* The error for a budget below `least`, which a file's rows or chunks call for, or else a tile of the job. */
 vastpix_status vp_budget_too_small(int64_t budget, bool for_a_file, int64_t least, vastpix_error *error);
 
-/* Packed pixels; a `row_stride` of 0 packs the rows too. */
+/* One plane of packed pixels; a `row_stride` of 0 packs the rows too. */
 vp_view vp_packed_view(void *data, const vastpix_shape *shape, vp_rect rect, int64_t row_stride);
 vp_view vp_array_view(const vastpix_array *array);
 static inline vp_view vp_subview(const vp_view *view, vp_rect rect) {
@@ -125,10 +156,13 @@ bool vp_is_packed(const vp_view *view);
 /* True if the rows also follow each other without a gap. */
 bool vp_is_contiguous(const vp_view *view);
 
-/* The lowest address of the view, and the one after its highest. */
+/* If each plane starts one row after the one before it ends, makes them one plane. False if they do not. */
+bool vp_planes_to_rows(vp_view *view);
+
+/* The lowest address of all the view's planes, and the one after its highest. */
 void vp_view_bounds(const vp_view *view, uintptr_t *low, uintptr_t *high);
 
-/* Copies between host views of one size and type, with any strides. */
+/* Copies all planes between host views of one size and type, with any strides. */
 void vp_copy_view(const vp_view *to, const vp_view *from);
 
 #endif

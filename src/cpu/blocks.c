@@ -1,6 +1,7 @@
 #include "cpu/blocks.h"
 
 #include "op/border.h"
+#include "op/window.h"
 
 #include <string.h>
 
@@ -72,6 +73,20 @@ void vp_pad(const vp_op *op, const vp_view *input, const vp_view *padded) {
     }
 }
 
+void vp_pad_planes(const vp_op *op, const vp_view *input, const vp_view *padded) {
+    for (int64_t dz = -op->halo_z; dz <= op->halo_z; dz++) {
+        const int64_t distance = vp_border_plane(op, input->z.start, dz);
+        vp_view from = *input, to = *padded;
+        to.data += (dz + op->halo_z) * padded->z.stride;
+        if (distance == VP_NO_PLANE) {
+            vp_fill_view(&to, op->params.value);
+        } else {
+            from.data += distance * input->z.stride;
+            vp_pad(op, &from, &to);
+        }
+    }
+}
+
 vp_rect vp_blank_frame(const vp_task *task) {
     if (task->op->params.border != VP_BLANK)
         return task->out->rect;
@@ -88,8 +103,14 @@ vp_rect vp_blank_frame(const vp_task *task) {
 typedef struct {
     int64_t least_height; /* of a piece, if it is as tall */
     int64_t in_pixels, out_pixels;
+    int64_t a_plane_bytes, b_plane_bytes; /* each has a plane for each of the halo's */
     int64_t b_offset, out_offset, spare_offset;
 } layout;
+
+/* A block's `a_planes` and `b_planes`, from the first plane of the halo. */
+typedef struct {
+    int64_t a[VP_MAX_VOLUME_WINDOW], b[VP_MAX_VOLUME_WINDOW];
+} plane_table;
 
 static int64_t buffer_bytes(int64_t pixels, int64_t pixel_bytes, int channels) {
     return vp_round_up((pixels + vp_ceil_div(VP_MAX_VECTOR, channels)) * pixel_bytes, VP_MAX_VECTOR);
@@ -103,14 +124,16 @@ static layout lay_out(const vp_op *op) {
             vector = vp_ceil_div(VP_MAX_VECTOR, op->input.channels);
     int64_t width = vp_min(vp_max(vp_min(op->halo_x, most), vector), op->input.width) + 2 * op->halo_x;
     int64_t height = vp_clamp(vp_min(2 * op->halo_y, most), 1, op->input.height);
-    int64_t usual = VP_BLOCK_BUFFER / vp_max(vp_max(in, out), other);
+    const int64_t planes = 2 * op->halo_z + 1;
+    int64_t usual = VP_BLOCK_BUFFER / vp_max(vp_max(in, out), other) / vp_min(planes, 4);
     layout at = {.least_height = height,
                  .in_pixels = vp_max(usual, width * (height + 2 * op->halo_y)),
                  .out_pixels = vp_max(usual, width * height)};
     int channels = op->output.channels;
-    at.b_offset = buffer_bytes(at.in_pixels, in, channels);
-    at.out_offset =
-        at.b_offset + (op->has_other ? buffer_bytes(at.in_pixels, vp_max(in, other), channels) : 0);
+    at.a_plane_bytes = buffer_bytes(at.in_pixels, in, channels);
+    at.b_plane_bytes = op->has_other ? buffer_bytes(at.in_pixels, vp_max(in, other), channels) : 0;
+    at.b_offset = planes * at.a_plane_bytes;
+    at.out_offset = at.b_offset + planes * at.b_plane_bytes;
     at.spare_offset = at.out_offset + buffer_bytes(at.out_pixels, out, channels);
     return at;
 }
@@ -119,8 +142,8 @@ int64_t vp_block_scratch_bytes(const vp_op *op) {
     return lay_out(op).spare_offset;
 }
 
-static vp_block make_block(const vp_task *task, const layout *at, const vp_view *a, const vp_view *b,
-                           const vp_view *out, vp_rect rect) {
+static vp_block make_block(const vp_task *task, const layout *at, const plane_table *planes, const vp_view *a,
+                           const vp_view *b, const vp_view *out, vp_rect rect) {
     bool is_signal = task->op->input.is_signal; /* above and below a signal lies itself */
     return (vp_block){.task = task,
                       .a = vp_at(a, rect.x, rect.y),
@@ -129,6 +152,8 @@ static vp_block make_block(const vp_task *task, const layout *at, const vp_view 
                       .a_stride = is_signal ? 0 : a->row_stride,
                       .b_stride = is_signal ? 0 : b->row_stride,
                       .out_stride = out->row_stride,
+                      .a_planes = planes->a + task->op->halo_z,
+                      .b_planes = planes->b + task->op->halo_z,
                       .count = rect.width * out->channels,
                       .rows = rect.height,
                       .x = rect.x,
@@ -144,13 +169,20 @@ static void apply_padded(const vp_task *task, const layout *at, vp_block_kernel 
     vp_view a = vp_packed_view(task->scratch, &op->input, grown, 0), b = {0};
     vp_view out = vp_packed_view(task->scratch + at->out_offset, &op->output, piece,
                                  grown.width * vp_pixel_bytes(&op->output));
-    vp_pad(op, &task->in[0], &a);
+    a.z.stride = at->a_plane_bytes;
+    vp_pad_planes(op, &task->in[0], &a);
     if (op->has_other) {
         vastpix_shape other = {.channels = task->in[1].channels, .type = task->in[1].type};
         b = vp_packed_view(task->scratch + at->b_offset, &other, grown, 0);
-        vp_pad(op, &task->in[1], &b);
+        b.z.stride = at->b_plane_bytes;
+        vp_pad_planes(op, &task->in[1], &b);
     }
-    vp_block block = make_block(task, at, &a, &b, &out, piece);
+    plane_table planes;
+    for (int64_t k = 0; k <= 2 * op->halo_z; k++) {
+        planes.a[k] = k * at->a_plane_bytes;
+        planes.b[k] = k * at->b_plane_bytes;
+    }
+    vp_block block = make_block(task, at, &planes, &a, &b, &out, piece);
     block.is_flat = grown.width * out.channels < VP_MAX_VECTOR;
     if (block.is_flat) {
         block.count += (piece.height - 1) * grown.width * out.channels;
@@ -166,12 +198,28 @@ static bool rows_adjoin(const vp_view *view, vp_rect rect) {
     return view->row_stride == rect.width * view->pixel_stride;
 }
 
+/* False if a plane of the halo is a constant, and so is nowhere in memory. */
+static bool find_planes(const vp_task *task, plane_table *planes) {
+    const vp_op *op = task->op;
+    for (int64_t dz = -op->halo_z; dz <= op->halo_z; dz++) {
+        const int64_t distance = vp_border_plane(op, task->out->z.start, dz);
+        if (distance == VP_NO_PLANE)
+            return false;
+        planes->a[dz + op->halo_z] = distance * task->in[0].z.stride;
+        planes->b[dz + op->halo_z] = distance * task->in[1].z.stride;
+    }
+    return true;
+}
+
 void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel) {
     const vp_op *op = task->op;
     vp_rect rect = vp_blank_frame(task), direct = vp_intersect(rect, vp_interior(op)), rest[4];
     layout at = lay_out(op);
+    plane_table planes;
+    if (!find_planes(task, &planes))
+        direct = (vp_rect){0};
     if (!vp_is_empty(direct)) {
-        vp_block block = make_block(task, &at, &task->in[0], &task->in[1], task->out, direct);
+        vp_block block = make_block(task, &at, &planes, &task->in[0], &task->in[1], task->out, direct);
         bool is_pointwise = !op->halo_x && !op->halo_y && !op->uses_position;
         if (is_pointwise && rows_adjoin(&task->in[0], rect) &&
             (!op->has_other || rows_adjoin(&task->in[1], rect)) && rows_adjoin(task->out, rect)) {

@@ -13,6 +13,9 @@ void vp_apply_blocks(const vp_task *task, vp_block_kernel kernel);
 /* Fills `padded` from `input` by the border rule. Its rectangle is some outputs grown by the step's halo. */
 void vp_pad(const vp_op *op, const vp_view *input, const vp_view *padded);
 
+/* The same for each plane of the halo, from the first. They lie `padded->z.stride` apart. */
+void vp_pad_planes(const vp_op *op, const vp_view *input, const vp_view *padded);
+
 /* The outputs that border=blank leaves to be computed; the others are set to 0. */
 vp_rect vp_blank_frame(const vp_task *task);
 

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cpu/blocks.h"
+#include "op/task.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,20 +127,37 @@ static bool runs_reference(const instruction_set *set, const vp_op *op) {
     return set->uses_references && op->step->work == VP_WINDOW;
 }
 
+static bool run_kernel(const instruction_set *set, const vp_task *task) {
+    const vp_cpu_kernel *kernel = task->op->step->cpu[set->records];
+    if (runs_reference(set, task->op))
+        return task->op->step->reference(task);
+    if (!kernel->block)
+        return kernel->run(task);
+    vp_apply_blocks(task, kernel->block);
+    return true;
+}
+
 /* Its tiles stay in the cache between steps, so it never fuses them. */
 static vastpix_status run(vp_backend *self, int worker, const vp_task *task, int count,
                           vastpix_error *error) {
     (void)worker, (void)count;
     const instruction_set *set = ((cpu_backend *)self)->set;
-    const vp_cpu_kernel *kernel = task->op->step->cpu[set->records];
-    bool done = true;
-    if (runs_reference(set, task->op))
-        done = task->op->step->reference(task);
-    else if (kernel->block)
-        vp_apply_blocks(task, kernel->block);
-    else
-        done = kernel->run(task);
-    return done ? VASTPIX_OK : vp_no_memory(error);
+    const vp_view *leading = vp_leading_view(task);
+    if (vp_view_planes(leading) == 1)
+        return run_kernel(set, task) ? VASTPIX_OK : vp_no_memory(error);
+    const vp_box whole = vp_view_box(leading);
+    vp_extent most = whole.extent;
+    most.length[VP_BATCH] = 1;
+    if (task->op->step->work != VP_SEAM || !vp_joins_planes(task->op))
+        most.length[VP_Z] = 1;
+    for (int64_t i = 0, parts = vp_part_count(&whole.extent, &most); i < parts; i++) {
+        const vp_box planes = vp_part(&whole, &most, i);
+        vp_task_part part;
+        vp_cut_task(task, &planes, &part);
+        if (!run_kernel(set, &part.task))
+            return vp_no_memory(error);
+    }
+    return VASTPIX_OK;
 }
 
 static vastpix_status upload(vp_backend *self, int worker, void *to, const void *from, int64_t bytes,
@@ -156,9 +174,12 @@ static vastpix_status copy(vp_backend *self, int worker, const vp_view *to, cons
     return VASTPIX_OK;
 }
 
-static vastpix_status clear(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error) {
+static vastpix_status clear(vp_backend *self, int worker, const vp_view *view, vastpix_error *error) {
     (void)self, (void)worker, (void)error;
-    memset(memory, 0, bytes);
+    for (int64_t i = 0; i < vp_view_planes(view); i++) {
+        const vp_view plane = vp_nth_plane(view, i);
+        vp_fill_view(&plane, 0);
+    }
     return VASTPIX_OK;
 }
 

@@ -15,6 +15,9 @@ typedef struct {
     const uint8_t *a, *b;
     uint8_t *out;
     int64_t a_stride, b_stride, out_stride;
+    /* What to add to `a` and to `b` for each plane of the halo, by its distance along z. Both are 0 without a
+     * halo. */
+    const int64_t *a_planes, *b_planes;
     int64_t count, rows;
     int64_t x, y;   /* of the first output, in the whole array */
     bool is_flat;   /* narrow rows, laid end to end as one; the strides are still theirs */
@@ -23,7 +26,8 @@ typedef struct {
 
 typedef void (*vp_block_kernel)(const vp_block *block);
 
-/* Set `block` or `run`. Anything else may be left out. */
+/* Set `block` or `run`. Anything else may be left out. A task has one plane, unless it is of a seam step that
+ * joins planes. */
 struct vp_cpu_kernel {
     vp_block_kernel block;            /* sees neither borders nor short rows; cpu/blocks.h deals with those */
     bool (*run)(const vp_task *task); /* false if memory ran out */

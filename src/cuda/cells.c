@@ -67,7 +67,8 @@ static operand make_operand(const vp_cell_kernel *kernel, vp_plane *plane, const
 
 static bool is_aligned(const operand *of, int64_t origin_x) {
     const vp_plane *plane = of->plane;
-    uint64_t offsets = plane->address + (origin_x * of->span - plane->x0) * of->size;
+    uint64_t offsets = (plane->address + (origin_x * of->span - plane->x0) * of->size) | plane->z_stride |
+                       plane->batch_stride;
     if (plane->y1 - plane->y0 > 1)
         offsets |= plane->row_stride;
     return !of->span || offsets % of->vector_bytes == 0;
@@ -88,7 +89,9 @@ static void refold(const vp_cell_kernel *kernel, const operand operands[3], int 
                                     .row_stride = stride * of->span * of->size,
                                     .x_stride = of->size,
                                     .x1 = width * of->span,
-                                    .y1 = kernel->rows};
+                                    .y1 = kernel->rows,
+                                    .z_stride = of->plane->z_stride,
+                                    .batch_stride = of->plane->batch_stride};
 }
 
 /* Prefers an origin that aligns the loads and the stores, and then one that aligns the loads. */

@@ -161,9 +161,7 @@ static void leave(vp_backend *self) {
 
 static vastpix_status run(vp_backend *self, int worker, const vp_task *tasks, int count,
                           vastpix_error *error) {
-    const vp_launcher *launcher = &worker_of(self, worker)->launcher;
-    return count > 1 ? vp_launch_chain(launcher, tasks, count, error)
-                     : vp_launch_task(launcher, tasks, error);
+    return vp_launch_tasks(&worker_of(self, worker)->launcher, tasks, count, error);
 }
 
 /* From memory that is not pinned, the driver takes a copy before it returns. */
@@ -178,8 +176,8 @@ static vastpix_status copy(vp_backend *self, int worker, const vp_view *to, cons
     return vp_worker_copy(worker_of(self, worker), to, from, error);
 }
 
-static vastpix_status clear(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error) {
-    return VP_CU(error, cuMemsetD8Async, vp_cu_address_of(memory), 0, bytes, worker_of(self, worker)->stream);
+static vastpix_status clear(vp_backend *self, int worker, const vp_view *view, vastpix_error *error) {
+    return vp_worker_clear(worker_of(self, worker), view, error);
 }
 
 static vastpix_status wait_for(vp_backend *self, int worker, vastpix_error *error) {

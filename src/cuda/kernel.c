@@ -1,5 +1,8 @@
 #include "cuda/kernel.h"
 
+#include "cuda/chain.h"
+#include "op/task.h"
+
 #include <stdio.h>
 
 bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task) {
@@ -13,10 +16,40 @@ bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task) {
     return true;
 }
 
-vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+static vastpix_status launch_plane(const vp_launcher *launcher, const vp_task *tasks, int count,
+                                   vastpix_error *error) {
+    if (count > 1)
+        return vp_launch_chain(launcher, tasks, count, error);
     vp_cell_kernel kernel;
-    return vp_describe_cells(&kernel, task) ? vp_launch_cells(launcher, &kernel, task, error)
-                                            : task->op->step->gpu->launch(launcher, task, error);
+    return vp_describe_cells(&kernel, tasks) ? vp_launch_cells(launcher, &kernel, tasks, error)
+                                             : tasks->op->step->gpu->launch(launcher, tasks, error);
+}
+
+vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks, int count,
+                               vastpix_error *error) {
+    const vp_op *op = tasks[count - 1].op;
+    const vp_view *leading = vp_leading_view(&tasks[count - 1]);
+    if (vp_view_planes(leading) == 1)
+        return launch_plane(launcher, tasks, count, error);
+    const vp_box whole = vp_view_box(leading);
+    vp_extent most = vp_launch_planes(
+        launcher, &whole, leading->channels,
+        vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds ? op->step->gpu->nanoseconds(op) : 0));
+    /* The planner has limited such a tile. */
+    if (op->step->work == VP_SEAM && vp_joins_planes(op))
+        most.length[VP_Z] = whole.extent.length[VP_Z];
+    for (int64_t i = 0; i < vp_part_count(&whole.extent, &most); i++) {
+        const vp_box box = vp_part(&whole, &most, i);
+        const vp_plane_launcher planes = vp_launcher_for(launcher, &box.extent);
+        vp_task_part parts[VP_MAX_CHAIN];
+        vp_task cut[VP_MAX_CHAIN];
+        for (int k = 0; k < count; k++) {
+            vp_cut_task(&tasks[k], &box, &parts[k]);
+            cut[k] = parts[k].task;
+        }
+        VP_TRY(launch_plane(&planes.launcher, cut, count, error));
+    }
+    return VASTPIX_OK;
 }
 
 vp_phrase vp_describe_gpu_kernel(const vp_op *op) {

@@ -4,7 +4,8 @@
 
 #include "cuda/cells.h"
 
-/* Set `cells`, `launch` or both. Anything else may be left out. */
+/* Set `cells`, `launch` or both. Anything else may be left out. Both see the first plane of a task, and their
+ * launches are repeated for the others. */
 struct vp_gpu_kernel {
     /* Describes the task as one launch of cells, which can be fused with others; false if it is not that. The
      * kernel comes cleared. The task may lack its arrays, and then only asks what the cell would be. */
@@ -25,7 +26,9 @@ struct vp_gpu_kernel {
 /* False if the step is not done by one launch of cells. */
 bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task);
 
-vastpix_status vp_launch_task(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
+/* One task, or a chain. */
+vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks, int count,
+                               vastpix_error *error);
 vp_phrase vp_describe_gpu_kernel(const vp_op *op);
 
 #endif

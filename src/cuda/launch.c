@@ -22,7 +22,17 @@ vp_plane vp_pixel_plane(const vp_view *view) {
                       .x0 = view->rect.x,
                       .y0 = view->rect.y,
                       .x1 = vp_right(view->rect),
-                      .y1 = vp_bottom(view->rect)};
+                      .y1 = vp_bottom(view->rect),
+                      .z_stride = view->z.stride,
+                      .batch_stride = view->batch.stride};
+}
+
+vp_volume_args vp_describe_volume(const vp_task *task, int64_t front, int64_t depth) {
+    return (vp_volume_args){.z = task->out->z.start,
+                            .depth = vp_max(task->op->input.depth, 1),
+                            .planes = (int)task->out->z.length,
+                            .window_z = (int)front,
+                            .window_depth = (int)depth};
 }
 
 void vp_describe_borders(const vp_op *op, vp_kernel_args *args) {
@@ -49,17 +59,52 @@ vp_window vp_launch_piece(const vp_launcher *launcher, vp_rect rect, int channel
     return (vp_window){.width = width, .height = pixels / width};
 }
 
-static int64_t offset_bits(const vp_view *view) {
-    return (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride;
+vp_extent vp_launch_planes(const vp_launcher *launcher, const vp_box *box, int channels, double nanoseconds) {
+    vp_extent most = box->extent;
+    double planes = launcher->drives_display ? max_display_nanoseconds / nanoseconds / channels /
+                                                   (double)most.length[VP_X] / (double)most.length[VP_Y]
+                                             : INFINITY;
+    for (int axis = VP_Z; axis < VP_AXES; axis++) {
+        most.length[axis] = vp_clamp((int64_t)fmin(planes, VP_MAX_LAUNCH_PLANES), 1, most.length[axis]);
+        planes /= (double)most.length[axis];
+    }
+    return most;
 }
 
-vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
-                              vastpix_error *error) {
+static vastpix_status launch_for_each_plane(const vp_launcher *self, const vp_launch *launch,
+                                            vastpix_error *error) {
+    const vp_plane_launcher *planes = (const vp_plane_launcher *)self;
+    vp_launch all = *launch;
+    all.along_z = launch->along_z ? launch->along_z : planes->along_z;
+    all.along_batch = launch->along_batch ? launch->along_batch : planes->along_batch;
+    if (all.along_z * all.along_batch > 1)
+        vp_define(&all.spec, "MANY_PLANES", true);
+    return planes->inner->launch(planes->inner, &all, error);
+}
+
+vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *planes) {
+    return (vp_plane_launcher){
+        .launcher = {.launch = launch_for_each_plane,
+                     .multiprocessors = (int)vp_ceil_div(launcher->multiprocessors, vp_plane_count(planes)),
+                     .drives_display = launcher->drives_display},
+        .inner = launcher,
+        .along_z = planes->length[VP_Z],
+        .along_batch = planes->length[VP_BATCH]};
+}
+
+static int64_t offset_bits(const vp_view *view) {
+    return (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride |
+           view->z.stride | view->batch.stride;
+}
+
+static vastpix_status copy_planes(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
+                                  bool zeros, vastpix_error *error) {
     int64_t size = vp_type_size(to->type), offsets = offset_bits(to) | offset_bits(from);
     vp_launch launch;
     vp_begin_launch(&launch, "copy.cu", 256);
     vp_define(&launch.spec, "PART_BYTES", offsets % size ? 1 : size);
     vp_define(&launch.spec, "PARTS", offsets % size ? size : 1);
+    vp_define(&launch.spec, "ZEROS", zeros);
     launch.args.channels = to->channels;
     vp_view source = *from;
     source.rect = to->rect;
@@ -72,6 +117,24 @@ vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, co
         launch.args.count = (unsigned)(piece.width * piece.height * to->channels);
         launch.blocks = vp_ceil_div(launch.args.count, launch.threads);
         VP_TRY(launcher->launch(launcher, &launch, error));
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
+                              vastpix_error *error) {
+    const vp_box whole = vp_view_box(to);
+    const vp_extent most = vp_launch_planes(launcher, &whole, to->channels, 0.01);
+    vp_view source = from ? *from : *to;
+    source.z.start = to->z.start;
+    source.batch.start = to->batch.start;
+    for (int64_t i = 0; i < vp_part_count(&whole.extent, &most); i++) {
+        const vp_box box = vp_part(&whole, &most, i);
+        const vp_plane_launcher planes = vp_launcher_for(launcher, &box.extent);
+        vp_view out = *to, a = source;
+        vp_cut_to_planes(&out, &box);
+        vp_cut_to_planes(&a, &box);
+        VP_TRY(copy_planes(&planes.launcher, &out, &a, !from, error));
     }
     return VASTPIX_OK;
 }

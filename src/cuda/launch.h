@@ -14,6 +14,8 @@ typedef struct {
     vp_kernel_args args;
     int threads;
     int64_t blocks;
+    /* The grid's further axes. A step leaves them 0, and gets those blocks for each plane of its task. */
+    int64_t along_z, along_batch;
     const vp_kernel_args *const *stages; /* of a chain */
     int stage_count;
 } vp_launch;
@@ -24,7 +26,19 @@ typedef struct vp_launcher {
     bool drives_display;
 } vp_launcher;
 
-/* Both views are on the GPU. */
+/* Repeats each launch for several planes, as further axes of its grid. To those who use it, the GPU is as
+ * much smaller. */
+typedef struct {
+    vp_launcher launcher;
+    const vp_launcher *inner;
+    int64_t along_z, along_batch;
+} vp_plane_launcher;
+
+/* The most planes of `box` that one launch may take, if a sample takes that long. */
+vp_extent vp_launch_planes(const vp_launcher *launcher, const vp_box *box, int channels, double nanoseconds);
+vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *planes);
+
+/* Both views are on the GPU. Without `from`, it writes zeros. */
 vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
                               vastpix_error *error);
 
@@ -43,6 +57,9 @@ void vp_begin_launch(vp_launch *launch, const char *file, int threads);
 
 /* x counts pixels. */
 vp_plane vp_pixel_plane(const vp_view *view);
+
+/* For vp_kernel_args.volume. `front` and `depth` are the window's. */
+vp_volume_args vp_describe_volume(const vp_task *task, int64_t front, int64_t depth);
 
 /* The array's size and its border rule. */
 void vp_describe_borders(const vp_op *op, vp_kernel_args *args);

@@ -13,7 +13,7 @@ int vp_cell_rows(const vp_op *op, const vp_stencil *stencil) {
     const vp_rect window = stencil->window;
     const int64_t size = vp_type_size(op->input.type), pixel = vp_pixel_bytes(&op->input),
                   samples = vp_vector_samples(op);
-    if ((op->input.channels > VP_MAX_INTERLEAVED && !is_pointwise(op, stencil)) ||
+    if (op->halo_z || (op->input.channels > VP_MAX_INTERLEAVED && !is_pointwise(op, stencil)) ||
         vp_max(window.width, window.height) > MAX_CELL_LINE)
         return 0;
     int64_t words = vp_ceil_div(-window.x * pixel, 4) + samples * size / 4 +
@@ -61,6 +61,7 @@ static int64_t divide_windows(const vp_op *op, vp_rect piece, bool repeats_code,
     vp_define(&launch->spec, "OUTPUTS", outputs);
     vp_define(&launch->spec, "STACKED", is_stacked);
     vp_define(&launch->spec, "B_TYPE", op->other_type);
+    vp_define(&launch->spec, "VOLUME", op->halo_z > 0);
     vp_define(&launch->spec, "IS_COLUMN", op->params.size.width == 1);
     return VP_WINDOW_THREADS;
 }
@@ -110,6 +111,7 @@ vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *tas
         args->b = vp_pixel_plane(&task->in[1]);
         args->out = vp_pixel_plane(&out);
         args->constants = (uintptr_t)task->constants;
+        args->volume = vp_describe_volume(task, -op->halo_z, 2 * op->halo_z + 1);
         args->window_x = (int)window.x;
         args->window_y = (int)window.y;
         args->window_width = (int)window.width;

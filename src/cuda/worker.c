@@ -14,8 +14,9 @@ static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch 
     for (int i = 0; launch->stage_count && i <= launch->stage_count; i++)
         all[i] = i ? *launch->stages[i - 1] : launch->args;
     void *arguments[] = {launch->stage_count ? all : (void *)&launch->args};
-    return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks, 1, 1, launch->threads, 1, 1, 0,
-                 worker->stream, arguments, NULL);
+    return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks,
+                 (unsigned)vp_max(launch->along_z, 1), (unsigned)vp_max(launch->along_batch, 1),
+                 launch->threads, 1, 1, 0, worker->stream, arguments, NULL);
 }
 
 vastpix_status vp_prepare_worker(vp_worker *worker, vp_gpu *gpu, const vp_cu_stream *stream,
@@ -58,7 +59,9 @@ typedef struct {
 
 static vastpix_status queue_piece(vp_worker *worker, const staged_piece *piece, const vp_view *device,
                                   bool upload, vastpix_error *error) {
-    vp_view part = vp_subview(device, piece->pinned.rect);
+    const vp_box box = vp_view_box(&piece->pinned);
+    vp_view part = vp_box_view(device, &box);
+    vp_planes_to_rows(&part);
     vp_cu_address address = vp_cu_address_of(part.data);
     size_t row_bytes = piece->pinned.row_stride, rows = part.rect.height;
     if (vp_is_contiguous(&part)) {
@@ -83,23 +86,39 @@ static vastpix_status deliver(vp_worker *worker, const staged_piece *piece, vast
     return VASTPIX_OK;
 }
 
+/* The most that goes through a slot at once. */
+static vp_extent piece_extent(const vp_view *device, int64_t pixels) {
+    const vp_rect rect = device->rect;
+    const int64_t width = vp_min(rect.width, pixels);
+    vp_view rows = *device;
+    const bool has_one_pitch = vp_planes_to_rows(&rows);
+    /* The driver's two-dimensional copy takes only forward pitches below 2 GiB. */
+    if (rows.row_stride < width * device->pixel_stride || rows.row_stride > INT32_MAX)
+        return vp_flat_extent(width, 1);
+    vp_extent most = vp_flat_extent(width, pixels / width);
+    const int64_t planes = has_one_pitch ? pixels / rect.width / rect.height : 0;
+    most.length[VP_Z] = vp_max(planes, 1);
+    most.length[VP_BATCH] = vp_max(planes / device->z.length, 1);
+    return most;
+}
+
 static vastpix_status transfer(vp_worker *worker, const vp_view *device, vp_view host, bool upload,
                                vastpix_error *error) {
     VP_TRY(prepare_slots(worker, error));
-    vp_rect rect = host.rect = device->rect;
-    vastpix_shape shape = {.channels = device->channels, .type = device->type};
-    int64_t pixels = worker->slot_bytes / vp_pixel_bytes(&shape), width = vp_min(rect.width, pixels);
-    /* The driver's two-dimensional copy takes only forward pitches below 2 GiB. */
-    bool has_pitch = device->row_stride >= width * device->pixel_stride && device->row_stride <= INT32_MAX;
-    int64_t height = has_pitch ? pixels / width : 1;
+    const vp_box whole = vp_view_box(device);
+    host.rect = device->rect;
+    host.z.start = device->z.start;
+    host.batch.start = device->batch.start;
+    const vastpix_shape shape = {.channels = device->channels, .type = device->type};
+    const vp_extent most = piece_extent(device, worker->slot_bytes / vp_pixel_bytes(&shape));
     staged_piece piece = {0}, earlier;
-    for (int64_t i = 0; i < vp_piece_count(rect, width, height); i++) {
+    for (int64_t i = 0, count = vp_part_count(&whole.extent, &most); i < count; i++) {
+        const vp_box box = vp_part(&whole, &most, i);
         earlier = piece;
         piece.slot = worker->next_slot;
         worker->next_slot ^= 1;
-        piece.host = vp_subview(&host, vp_piece(rect, width, height, i));
-        piece.pinned =
-            vp_packed_view(worker->pinned + piece.slot * worker->slot_bytes, &shape, piece.host.rect, 0);
+        piece.host = vp_box_view(&host, &box);
+        piece.pinned = vp_packed_box(worker->pinned + piece.slot * worker->slot_bytes, &shape, &box, 0);
         if (upload) {
             VP_TRY(VP_CU(error, cuEventSynchronize, worker->slot_done[piece.slot]));
             vp_copy_view(&piece.pinned, &piece.host);
@@ -111,15 +130,28 @@ static vastpix_status transfer(vp_worker *worker, const vp_view *device, vp_view
     return upload ? VASTPIX_OK : deliver(worker, &piece, error);
 }
 
+/* The bytes of a view that has no gaps, even between its planes; else 0. */
+static int64_t unbroken_bytes(vp_view view) {
+    return vp_planes_to_rows(&view) && vp_is_contiguous(&view)
+               ? view.rect.width * view.rect.height * view.pixel_stride
+               : 0;
+}
+
+vastpix_status vp_worker_clear(vp_worker *worker, const vp_view *view, vastpix_error *error) {
+    const int64_t bytes = unbroken_bytes(*view);
+    return bytes ? VP_CU(error, cuMemsetD8Async, vp_cu_address_of(view->data), 0, bytes, worker->stream)
+                 : vp_launch_copy(&worker->launcher, view, NULL, error);
+}
+
 vastpix_status vp_worker_copy(vp_worker *worker, const vp_view *to, const vp_view *from,
                               vastpix_error *error) {
     if (!to->on_gpu || !from->on_gpu)
         return to->on_gpu ? transfer(worker, to, *from, true, error)
                           : transfer(worker, from, *to, false, error);
-    if (!vp_is_contiguous(to) || !vp_is_contiguous(from))
+    if (!unbroken_bytes(*to) || !unbroken_bytes(*from))
         return vp_launch_copy(&worker->launcher, to, from, error);
     return VP_CU(error, cuMemcpyDtoDAsync, vp_cu_address_of(to->data), vp_cu_address_of(from->data),
-                 to->rect.width * to->rect.height * to->pixel_stride, worker->stream);
+                 unbroken_bytes(*to), worker->stream);
 }
 
 void vp_destroy_worker(vp_worker *worker) {

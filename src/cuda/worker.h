@@ -27,6 +27,8 @@ vastpix_status vp_worker_copy(vp_worker *worker, const vp_view *to, const vp_vie
                               vastpix_error *error);
 
 /* The worker's work must be done. */
+vastpix_status vp_worker_clear(vp_worker *worker, const vp_view *view, vastpix_error *error);
+
 void vp_destroy_worker(vp_worker *worker);
 
 #endif

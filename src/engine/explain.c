@@ -27,19 +27,33 @@ static void explain_kernel(const vp_job *job, const vp_op *const *ops, int count
         size_t named = strlen(steps), described = strlen(kernels);
         snprintf(steps + named, sizeof steps - named, "%s%s", i ? " + " : "", ops[i]->step->info.name);
         snprintf(kernels + described, sizeof kernels - described, "%s%s", i ? " + " : "",
-                 job->backend->describe(job->backend, ops[i]).text);
+                 job->backend->describe(job->backend, vp_kernel_op(ops[i])).text);
     }
     vp_explain(options_of(job), "  kernel: %s, %s to %s, %s%s", steps, vp_type_name(ops[0]->input.type),
-               vp_type_name(ops[count - 1]->output.type), kernels, count > 1 ? ", fused" : "");
+               vp_type_name(ops[count - 1]->output.type), kernels,
+               count > 1        ? ", fused"
+               : ops[0]->turned ? ", along z"
+                                : "");
+}
+
+/* As "64x16", with a volume's depth, and a batch's items if there are several. */
+static vp_phrase describe_extent(const vp_extent *extent, const vastpix_shape *shape) {
+    const int64_t *length = extent->length;
+    vp_phrase phrase;
+    int used = snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "x%" PRId64, length[VP_X], length[VP_Y]);
+    if (shape->depth)
+        used += snprintf(phrase.text + used, sizeof phrase.text - used, "x%" PRId64, length[VP_Z]);
+    if (length[VP_BATCH] > 1)
+        snprintf(phrase.text + used, sizeof phrase.text - used, " of %" PRId64 " items", length[VP_BATCH]);
+    return phrase;
 }
 
 static void explain_sweep(const vp_job *job, const vp_pass *pass, int number) {
-    vp_explain(options_of(job),
-               "pass %d: %s %s; tiles of %" PRId64 "x%" PRId64 " in slabs of %" PRId64 "x%" PRId64
-               ", %d at a time",
-               number, vp_value_name(&job->graph->values[pass->phase.value]), purpose(job, pass),
-               pass->tile.length[VP_X], pass->tile.length[VP_Y], pass->slab.length[VP_X],
-               pass->slab.length[VP_Y], pass->workers);
+    const vastpix_shape *shape = pass->items[pass->target].shape;
+    vp_explain(options_of(job), "pass %d: %s %s; tiles of %s in slabs of %s, %d at a time", number,
+               vp_value_name(&job->graph->values[pass->phase.value]), purpose(job, pass),
+               describe_extent(&pass->tile, shape).text, describe_extent(&pass->slab, shape).text,
+               pass->workers);
     const int group = job->plan->stores[pass->phase.value].channel_group;
     if (group && pass->phase.kind == VASTPIX_PHASE_SCAN)
         vp_explain(options_of(job), "  channels: %d at a time", group);
@@ -69,7 +83,7 @@ void vp_explain_plan(const vp_job *job) {
         if (pass->phase.kind == VASTPIX_PHASE_FINISH)
             explain_kernel(job, &job->graph->values[pass->phase.value].op, 1);
         else if (pass->item_count &&
-                 (pass->phase.kind != VASTPIX_PHASE_SUMMARISE || vp_face_samples(pass->faces)))
+                 (pass->phase.kind != VASTPIX_PHASE_SUMMARISE || vp_face_samples(&pass->faces)))
             explain_sweep(job, pass, ++number);
     }
 }
@@ -82,7 +96,7 @@ vastpix_status vp_explain_vector(const vp_job *job, int value, vastpix_error *er
     const vp_rect shown =
         vp_intersect(vp_whole(&op->output), (vp_rect){0, 0, MOST_SHOWN_COLUMNS, MOST_SHOWN_ROWS});
     const vp_view rows = vp_packed_view(numbers, &op->output, shown, 0),
-                  kept = vp_subview(&job->ports[value].view, shown);
+                  first = vp_nth_plane(&job->ports[value].view, 0), kept = vp_subview(&first, shown);
     VP_TRY(job->backend->copy(job->backend, 0, &rows, &kept, error));
     op->step->explain(op, &rows, options_of(job));
     return VASTPIX_OK;

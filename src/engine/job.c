@@ -25,7 +25,7 @@ vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, v
         const vp_op *op = graph->values[i].op;
         if (plan->constant_offsets[i] >= 0)
             VP_TRY(backend->upload(backend, 0, job->memory + plan->constant_offsets[i], op->constants,
-                                   backend->model.constant_bytes(op), error));
+                                   backend->model.constant_bytes(vp_kernel_op(op)), error));
     }
     return VASTPIX_OK;
 }
@@ -50,16 +50,15 @@ static void close_dead_spills(vp_job *job, int value) {
 static vastpix_status open_store(vp_job *job, int value, vp_port *port, vastpix_error *error) {
     const vp_store_plan *store = &job->plan->stores[value];
     const vastpix_shape *shape = vp_shape_of(job->graph, value);
-    const vp_rect rect = vp_plane_of(&store->box);
     if (store->is_output) {
         *port = job->data.output;
     } else if (!vp_is_file(store->place)) {
-        *port = (vp_port){
-            .view = vp_scratch_view(job->memory + store->offset, shape, rect, vp_is_on_gpu(store->place))};
+        *port = (vp_port){.view = vp_scratch_view(job->memory + store->offset, shape, &store->box,
+                                                  vp_is_on_gpu(store->place))};
     } else {
         close_dead_spills(job, value);
-        *port = (vp_port){
-            .spill = {.rect = rect, .group = store->channel_group ? store->channel_group : shape->channels}};
+        *port = (vp_port){.spill = {.box = store->box,
+                                    .group = store->channel_group ? store->channel_group : shape->channels}};
         VP_TRY(vp_temporary_file(&port->spill.descriptor, error));
         port->spill.is_open = true;
     }

@@ -19,15 +19,18 @@ vp_location vp_location_of(const vp_port *port) {
     return (vp_location){.place = vp_is_packed(&port->view) ? VP_HOST_PACKED : VP_HOST_STRIDED};
 }
 
-/* `view` is packed, and has the channels of one group. */
+/* `view` is one packed plane, and has the channels of one group. */
 static vastpix_status move_group(const vp_spill *spill, int group, const vp_view *view, bool writing,
                                  vastpix_error *error) {
-    const vp_rect rect = view->rect, whole = spill->rect;
+    const vp_rect rect = view->rect, whole = vp_plane_of(&spill->box);
+    const int64_t *start = spill->box.start, *length = spill->box.extent.length;
+    const int64_t plane = (group * length[VP_BATCH] + view->batch.start - start[VP_BATCH]) * length[VP_Z] +
+                          view->z.start - start[VP_Z];
     const int64_t rows = rect.width == whole.width && vp_is_contiguous(view) ? rect.height : 1;
     const int64_t bytes = rows * rect.width * view->pixel_stride;
     for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
         const int64_t offset =
-            ((group * whole.height + y - whole.y) * whole.width + rect.x - whole.x) * view->pixel_stride;
+            ((plane * whole.height + y - whole.y) * whole.width + rect.x - whole.x) * view->pixel_stride;
         uint8_t *pixels = vp_at(view, rect.x, y);
         if (!(writing ? vp_write_at(spill->descriptor, pixels, bytes, offset)
                       : vp_read_at(spill->descriptor, pixels, bytes, offset)))
@@ -44,7 +47,8 @@ static vastpix_status move_all_groups(const vp_spill *spill, const vp_view *view
     const int64_t pixels = REGROUPED_BYTES / vp_pixel_bytes(&shape), width = vp_min(view->rect.width, pixels);
     for (int64_t i = 0, count = vp_piece_count(view->rect, width, pixels / width); i < count; i++) {
         const vp_view piece = vp_subview(view, vp_piece(view->rect, width, pixels / width, i));
-        const vp_view group = vp_packed_view(buffer, &shape, piece.rect, 0);
+        const vp_box box = vp_view_box(&piece);
+        const vp_view group = vp_packed_box(buffer, &shape, &box, 0);
         for (int first = 0; first < view->channels; first += spill->group) {
             const int channels = (int)vp_min(spill->group, view->channels - first);
             const vp_view in_piece = vp_channel_view(&piece, first, channels),
@@ -63,31 +67,48 @@ static vastpix_status move_all_groups(const vp_spill *spill, const vp_view *view
 
 static vastpix_status move_box(const vp_port *port, const vp_slab *slab, const vp_box *box, bool writing,
                                vastpix_error *error) {
-    if (!port->spill.is_open)
-        return writing ? vp_write_box(port->sink, box, &slab->view, error)
-                       : vp_read_box(port->source, box, &slab->view, error);
-    const vp_view view = vp_subview(&slab->view, vp_plane_of(box));
-    return view.channels == port->spill.group
-               ? move_group(&port->spill, slab->first_channel / port->spill.group, &view, writing, error)
-               : move_all_groups(&port->spill, &view, writing, error);
+    vp_view view = vp_box_view(&slab->view, box);
+    view.batch.start += port->first_item;
+    for (int64_t i = 0; i < vp_view_planes(&view); i++) {
+        const vp_view plane = vp_nth_plane(&view, i);
+        if (!port->spill.is_open)
+            VP_TRY(writing ? vp_write_plane(port->sink, &plane, error)
+                           : vp_read_plane(port->source, &plane, error));
+        else if (view.channels == port->spill.group)
+            VP_TRY(move_group(&port->spill, slab->first_channel / port->spill.group, &plane, writing, error));
+        else
+            VP_TRY(move_all_groups(&port->spill, &plane, writing, error));
+    }
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_read_slab(const vp_port *port, const vp_slab *slab, const vp_slab *previous,
                             vastpix_error *error) {
     /* The halo that two slabs share is copied, because a sequential file cannot give it twice. */
-    vp_rect shared = previous ? vp_intersect(slab->view.rect, previous->view.rect) : (vp_rect){0}, rest[4];
-    if (previous && !vp_is_empty(shared)) {
-        vp_view to = vp_subview(&slab->view, shared), from = vp_subview(&previous->view, shared);
-        vp_copy_view(&to, &from);
-    }
-    for (int i = 0, count = vp_frame(slab->view.rect, shared, rest); i < count; i++) {
-        vp_box box = slab->box;
-        vp_set_plane(&box, rest[i]);
-        VP_TRY(move_box(port, slab, &box, false, error));
+    const vp_box whole = vp_view_box(&slab->view),
+                 before = previous ? vp_view_box(&previous->view) : (vp_box){0};
+    vp_box shared = whole;
+    vp_clip_box(&shared, &before);
+    if (!previous || vp_box_is_empty(&shared))
+        return move_box(port, slab, &whole, false, error);
+    const vp_view to = vp_box_view(&slab->view, &shared), from = vp_box_view(&previous->view, &shared);
+    vp_copy_view(&to, &from);
+    for (int64_t i = 0; i < vp_view_planes(&slab->view); i++) {
+        const vp_view plane = vp_nth_plane(&slab->view, i);
+        vp_box box = vp_view_box(&plane), known = box;
+        vp_rect rest[4];
+        vp_clip_box(&known, &shared);
+        const int count =
+            vp_frame(plane.rect, vp_box_is_empty(&known) ? (vp_rect){0} : vp_plane_of(&known), rest);
+        for (int k = 0; k < count; k++) {
+            vp_set_plane(&box, rest[k]);
+            VP_TRY(move_box(port, slab, &box, false, error));
+        }
     }
     return VASTPIX_OK;
 }
 
 vastpix_status vp_write_slab(const vp_port *port, const vp_slab *slab, vastpix_error *error) {
-    return move_box(port, slab, &slab->box, true, error);
+    const vp_box box = vp_view_box(&slab->view);
+    return move_box(port, slab, &box, true, error);
 }

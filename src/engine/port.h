@@ -6,27 +6,27 @@
 #include "io/source.h"
 #include "plan/plan.h"
 
-/* A value in a temporary file: `rect` of it, packed, for one group of channels after the other. */
+/* A value in a temporary file: `box` of it, packed, for one group of channels after the other. */
 typedef struct {
     bool is_open;
     int descriptor;
-    vp_rect rect;
+    vp_box box;
     int group; /* the channels of each. The last is filled up with zeros */
 } vp_spill;
 
-/* Exactly one of these is set. */
+/* Exactly one of the first four is set. */
 typedef struct {
     vp_view view;
     vp_source *source;
     vp_sink *sink;
     vp_spill spill;
+    int64_t first_item; /* of a source's or a sink's batch, if the job has only some of it */
 } vp_port;
 
 vp_location vp_location_of(const vp_port *port);
 
 /* A box of a file in host memory. */
 typedef struct {
-    vp_box box;
     vp_view view;      /* its pixels are packed */
     int first_channel; /* of a spill's, if the slab holds just one group of them */
 } vp_slab;

@@ -15,7 +15,8 @@ typedef struct {
 /* A tile's summary goes to the solver, or its answer comes from there. */
 static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, vastpix_error *error) {
     vp_seams *seams = &s->job->seams;
-    const int64_t first = vp_first_word(seams, task->in[0].rect.x, task->in[0].rect.y);
+    const vp_box tile = vp_view_box(&task->in[0]);
+    const int64_t first = vp_first_word(seams, &tile);
     for (int64_t done = 0; done < seams->tile_words; done += WORDS_AT_ONCE) {
         int32_t words[WORDS_AT_ONCE];
         const int64_t count = vp_min(WORDS_AT_ONCE, seams->tile_words - done),
@@ -38,7 +39,7 @@ static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, v
 static vastpix_status visit_tile(void *context, int worker, vp_task *task, vastpix_error *error) {
     seam_sweep *s = context;
     vp_job *job = s->job;
-    task->faces = s->pass->faces;
+    task->faces = &s->pass->faces;
     task->summarises = s->pass->phase.kind == VASTPIX_PHASE_SUMMARISE;
     /* In a split job the caller takes the summaries to the solver, and brings the answers. */
     task->summary = job->share ? job->data.summary : (int32_t *)vp_partial(job, s->pass, worker);
@@ -57,17 +58,16 @@ static vastpix_status sweep(vp_job *job, const vp_pass *pass, const vp_port *des
     return status;
 }
 
-static vp_cuts cuts_along(const vp_pass *pass, int axis) {
-    return (vp_cuts){.length = pass->area.extent.length[axis],
-                     .slab = pass->slab.length[axis],
-                     .tile = pass->tile.length[axis]};
-}
-
 vastpix_status vp_summarise(vp_job *job, const vp_pass *pass, vastpix_error *error) {
+    vp_cuts cuts[VP_AXES];
+    for (int axis = 0; axis < VP_AXES; axis++)
+        cuts[axis] = (vp_cuts){.length = pass->area.extent.length[axis],
+                               .slab = pass->slab.length[axis],
+                               .tile = pass->tile.length[axis]};
     if (!job->share)
-        VP_TRY(vp_open_seams(&job->seams, job->graph->values[pass->phase.value].op, cuts_along(pass, VP_X),
-                             cuts_along(pass, VP_Y), pass->faces, job->plan->seam_bytes, error));
-    return vp_face_samples(pass->faces) ? sweep(job, pass, NULL, error) : VASTPIX_OK;
+        VP_TRY(vp_open_seams(&job->seams, job->graph->values[pass->phase.value].op, cuts, &pass->faces,
+                             job->plan->seam_bytes, error));
+    return vp_face_samples(&pass->faces) ? sweep(job, pass, NULL, error) : VASTPIX_OK;
 }
 
 vastpix_status vp_apply_answers(vp_job *job, const vp_pass *pass, vastpix_error *error) {

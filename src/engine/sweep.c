@@ -3,6 +3,8 @@
 #include "base/pool.h"
 #include "base/system.h"
 #include "engine/passes.h"
+#include "op/border.h"
+#include "op/task.h"
 
 #include <math.h>
 
@@ -47,9 +49,8 @@ static vp_view destination_view(const sweep *s, int64_t slab, const vp_box *box)
     const vp_pass *pass = s->pass;
     if (!vp_is_file(pass->destination))
         return s->how->destination->view;
-    return vp_packed_view(s->buffers + pass->destination_slab_offset +
-                              slab % 2 * pass->destination_slab_bytes,
-                          pass->items[pass->target].shape, vp_plane_of(box), 0);
+    return vp_packed_box(s->buffers + pass->destination_slab_offset + slab % 2 * pass->destination_slab_bytes,
+                         pass->items[pass->target].shape, box, 0);
 }
 
 static vastpix_status read_slab(const sweep *s, int64_t number, vastpix_error *error) {
@@ -64,9 +65,8 @@ static vastpix_status read_slab(const sweep *s, int64_t number, vastpix_error *e
         const bool has_all_channels = item->shape->channels == vp_shape_of(job->graph, item->value)->channels;
         vp_slab *slab = &leaf_slabs(s, number)[i];
         *slab =
-            (vp_slab){.box = boxes[i],
-                      .view = vp_packed_view(s->buffers + item->slab_offset + number % 2 * item->slab_bytes,
-                                             item->shape, vp_plane_of(&boxes[i]), 0),
+            (vp_slab){.view = vp_packed_box(s->buffers + item->slab_offset + number % 2 * item->slab_bytes,
+                                            item->shape, &boxes[i], 0),
                       .first_channel = has_all_channels ? 0 : s->how->channels.first};
         VP_TRY(vp_read_slab(&job->ports[item->value], slab, number ? &leaf_slabs(s, number - 1)[i] : NULL,
                             error));
@@ -75,8 +75,8 @@ static vastpix_status read_slab(const sweep *s, int64_t number, vastpix_error *e
 }
 
 static vastpix_status write_slab(const sweep *s, int64_t number, vastpix_error *error) {
-    vp_slab slab = {.box = slab_box(s, number)};
-    slab.view = destination_view(s, number, &slab.box);
+    const vp_box box = slab_box(s, number);
+    const vp_slab slab = {.view = destination_view(s, number, &box)};
     return vp_write_slab(s->how->destination, &slab, error);
 }
 
@@ -101,23 +101,67 @@ static uint8_t *worker_memory(const sweep *s, int worker) {
     return s->job->memory + s->pass->workers_offset + worker * s->pass->worker_bytes;
 }
 
+/* Sets the planes that border=blank calls for to 0, and leaves the others in `box`. */
+static vastpix_status blank_planes(const sweep *s, int worker, const vp_op *op, const vp_view *results,
+                                   vp_box *box, vastpix_error *error) {
+    const int64_t start = box->start[VP_Z], end = vp_box_end(box, VP_Z);
+    const int64_t first = vp_clamp(vp_blank_planes(op), start, end),
+                  last = vp_clamp(op->input.depth - vp_blank_planes(op), first, end);
+    for (int i = 0; i < 2 * (1 + op->more_output_count); i++) {
+        vp_view blank = results[i / 2];
+        vp_set_range(box, VP_Z, i % 2 ? last : start, i % 2 ? end - last : first - start);
+        vp_cut_to_planes(&blank, box);
+        if (blank.z.length)
+            VP_TRY(s->job->backend->clear(s->job->backend, worker, &blank, error));
+    }
+    vp_set_range(box, VP_Z, first, last - first);
+    return VASTPIX_OK;
+}
+
+static void make_task(const sweep *s, int worker, int index, const vp_view *views, const vp_box *box,
+                      vp_task_part *made) {
+    const vp_item *item = &s->pass->items[index];
+    const vp_op *op = item->op;
+    const int operands = (int)vp_max(item->operands.count, 2);
+    for (int k = 0; k < operands; k++)
+        made->in[k] = k < item->operands.count ? views[item->operands.values[k]] : (vp_view){0};
+    for (int k = 0; k <= op->more_output_count; k++)
+        made->out[k] = views[index + k];
+    made->task = (vp_task){.op = vp_kernel_op(op),
+                           .in = made->in,
+                           .out = made->out,
+                           .constants = vp_constants_of(s->job, item->value),
+                           .scratch = worker_memory(s, worker) + s->pass->scratch_offset};
+    if (!op->input.depth && !op->input.batch)
+        return;
+    vp_box planes = *box;
+    if (op->turned) {
+        made->in[0] = vp_turned_view(made->in);
+        made->out[0] = vp_turned_view(made->out);
+        planes = vp_view_box(made->out);
+    }
+    for (int k = 0; k < item->operands.count; k++)
+        vp_cut_to_planes(&made->in[k], &planes);
+    for (int k = 0; k <= op->more_output_count; k++)
+        vp_cut_to_planes(&made->out[k], &planes);
+}
+
 /* Fills the views of an item's results from those of its operands, or of the operands of its chain. */
-static vastpix_status compute(const sweep *s, int worker, int index, const vp_view *views,
+static vastpix_status compute(const sweep *s, int worker, int index, const vp_view *views, vp_box box,
                               vastpix_error *error) {
     const vp_job *job = s->job;
+    const vp_op *op = s->pass->items[index].op;
+    if (!op->turned && vp_blank_planes(op))
+        VP_TRY(blank_planes(s, worker, op, &views[index], &box, error));
+    if (vp_box_is_empty(&box))
+        return VASTPIX_OK;
     int chain[VP_MAX_CHAIN];
     const int count = vp_chain_of(s->pass, index, chain);
-    vp_view operands[VP_MAX_CHAIN][VP_MAX_OPERANDS];
+    vp_task_part parts[VP_MAX_CHAIN];
     vp_task tasks[VP_MAX_CHAIN];
     for (int i = 0; i < count; i++) {
-        const vp_item *item = &s->pass->items[chain[i]];
-        for (int k = 0; k < vp_max(item->operands.count, 2); k++)
-            operands[i][k] = k < item->operands.count ? views[item->operands.values[k]] : (vp_view){0};
-        tasks[i] = (vp_task){.op = item->op,
-                             .in = operands[i],
-                             .out = &views[chain[i]],
-                             .constants = vp_constants_of(job, item->value),
-                             .scratch = worker_memory(s, worker) + s->pass->scratch_offset};
+        make_task(s, worker, chain[i], views, &box, &parts[i]);
+        tasks[i] = parts[i].task;
     }
     if (count == 1 && tasks[0].op->step->copy)
         return make_copies(s, worker, tasks, error);
@@ -128,11 +172,12 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
     return vp_stop_clock(job, worker, s->pass->items[index].value, start, error);
 }
 
-static vastpix_status fetch_leaf(const sweep *s, int worker, int index, vp_view *view, vastpix_error *error) {
+static vastpix_status fetch_leaf(const sweep *s, int worker, int index, const vp_box *box, vp_view *view,
+                                 vastpix_error *error) {
     const vp_item *item = &s->pass->items[index];
-    const vp_view leaf = vp_subview(vp_is_file(item->place) ? &leaf_slabs(s, s->slab)[index].view
-                                                            : &s->job->ports[item->value].view,
-                                    view->rect);
+    const vp_view leaf = vp_box_view(vp_is_file(item->place) ? &leaf_slabs(s, s->slab)[index].view
+                                                             : &s->job->ports[item->value].view,
+                                     box);
     if (item->slot != VP_NO_SLOT)
         return copy(s, worker, view, &leaf, error);
     *view = leaf;
@@ -149,22 +194,22 @@ static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, v
         const vp_item *item = &pass->items[i];
         views[i] = item->slot == VP_NO_SLOT
                        ? (vp_view){.rect = vp_plane_of(&boxes[i])}
-                       : vp_scratch_view(worker_memory(s, worker) + item->offset, item->shape,
-                                         vp_plane_of(&boxes[i]), job->backend->model.is_gpu);
+                       : vp_scratch_view(worker_memory(s, worker) + item->offset, item->shape, &boxes[i],
+                                         job->backend->model.is_gpu);
     }
     const vp_item *target = &pass->items[pass->target];
     const bool is_in_place = target->slot == VP_NO_SLOT && target->place == VP_NOWHERE;
     vp_view destination = {0};
     if (s->how->destination) {
         destination = destination_view(s, s->slab, &s->slab_box);
-        destination = vp_subview(&destination, vp_plane_of(tile));
+        destination = vp_box_view(&destination, tile);
         views[pass->target] = is_in_place ? destination : views[pass->target];
     }
     for (int i = 0; i < pass->item_count; i++) {
         if (pass->items[i].place != VP_NOWHERE)
-            VP_TRY(fetch_leaf(s, worker, i, &views[i], error));
+            VP_TRY(fetch_leaf(s, worker, i, &boxes[i], &views[i], error));
         else if (pass->items[i].op && !pass->items[i].is_fused)
-            VP_TRY(compute(s, worker, i, views, error));
+            VP_TRY(compute(s, worker, i, views, boxes[i], error));
     }
     return s->how->destination && !is_in_place ? copy(s, worker, &destination, &views[pass->target], error)
                                                : VASTPIX_OK;

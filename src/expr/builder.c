@@ -105,14 +105,15 @@ static int64_t side_bound(int64_t side) {
                                 : VP_MAX_SIDE;
 }
 
-int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy) {
+int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy, int dz) {
     const vp_formula_types *types = builder->types;
-    vp_term term = {.operation = operation, .operands = {dx, dy}};
+    vp_term term = {.operation = operation, .operands = {dx, dy, dz}};
     if (operation == VP_DO_B && types->other_kind == VP_OTHER_NUMBER)
         term = (vp_term){.operation = VP_DO_NUMBER};
     if (operation != VP_DO_A && operation != VP_DO_B) {
-        term.high = side_bound(operation == VP_DO_X || operation == VP_DO_WIDTH ? types->input.width
-                                                                                : types->input.height);
+        term.high = side_bound(operation == VP_DO_X || operation == VP_DO_WIDTH    ? types->input.width
+                               : operation == VP_DO_Y || operation == VP_DO_HEIGHT ? types->input.height
+                                                                                   : types->input.depth);
     } else {
         term.lane_type = operation == VP_DO_A ? types->input.type : types->other;
         if (vp_is_float(term.lane_type))
@@ -243,7 +244,8 @@ bool vp_finish_building(vp_builder *builder, int result, vp_formula *formula) {
         *term = terms[i];
         for (int k = 0; k < vp_operand_count(term->operation); k++)
             term->operands[k] = places[term->operands[k]];
-        formula->uses_position |= term->operation >= VP_DO_X && term->operation <= VP_DO_HEIGHT;
+        formula->uses_position |= term->operation >= VP_DO_X && term->operation <= VP_DO_DEPTH;
+        formula->uses_z |= term->operation == VP_DO_Z || term->operation == VP_DO_DEPTH;
     }
     give_out_slots(formula, places, places + builder->capacity);
     return true;

@@ -11,7 +11,7 @@ enum { VP_MAX_FORMULA_BYTES = 16384, VP_MAX_FORMULA_DEPTH = 64, VP_MAX_FORMULA_R
 /* OP(name, operands). */
 /* clang-format off */
 #define VP_OPERATIONS(OP) \
-    OP(CONSTANT, 0) OP(NUMBER, 0) OP(A, 0) OP(B, 0) OP(X, 0) OP(Y, 0) OP(WIDTH, 0) OP(HEIGHT, 0) \
+    OP(CONSTANT, 0) OP(NUMBER, 0) OP(A, 0) OP(B, 0) OP(X, 0) OP(Y, 0) OP(Z, 0) OP(WIDTH, 0) OP(HEIGHT, 0) OP(DEPTH, 0) \
     OP(CONVERT, 1) OP(NEGATE, 1) OP(ABS, 1) OP(SQRT, 1) OP(FLOOR, 1) OP(ROUND, 1) \
     OP(ADD, 2) OP(SUBTRACT, 2) OP(MULTIPLY, 2) OP(DIVIDE, 2) OP(FLOOR_DIVIDE, 2) OP(MODULO, 2) \
     OP(SHIFT_LEFT, 2) OP(SHIFT_RIGHT, 2) OP(AND, 2) OP(OR, 2) OP(XOR, 2) OP(MIN, 2) OP(MAX, 2) \
@@ -40,7 +40,7 @@ typedef union {
 typedef struct {
     vp_operation operation;
     vastpix_type lane_type;
-    int32_t operands[3]; /* for A and B: dx and dy */
+    int32_t operands[3]; /* for A and B: dx, dy and dz */
     int32_t slot;        /* terms that are never needed together share one; a uniform one keeps its own */
     vp_number value;     /* of a constant */
     int64_t low, high;   /* of an integer */
@@ -49,7 +49,7 @@ typedef struct {
 /* True for a term without operands that is the same at every position. */
 static inline bool vp_is_uniform(const vp_term *term) {
     return term->operation == VP_DO_CONSTANT || term->operation == VP_DO_NUMBER ||
-           term->operation == VP_DO_WIDTH || term->operation == VP_DO_HEIGHT;
+           (term->operation >= VP_DO_WIDTH && term->operation <= VP_DO_DEPTH);
 }
 
 /* True for a difference that only the next term reads, to take its absolute value. The two share a slot, and
@@ -64,7 +64,8 @@ typedef struct {
     int count, slot_count;
     int varying_slot_count; /* those of the uniform terms come after these */
     vp_rect window;         /* the offsets in the text, and (0, 0) */
-    bool uses_position;
+    int halo_z;
+    bool uses_position, uses_z; /* the second is about `z` and `depth` */
     vastpix_type output;
 } vp_formula;
 

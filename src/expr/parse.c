@@ -29,6 +29,7 @@ typedef struct {
     bool knows_input;
     const definition *definitions;
     vp_rect window;
+    int halo_z;
     int depth;
     bool in_offset;
     vastpix_error *error;
@@ -103,8 +104,10 @@ static const struct built_in {
                  {"b", VP_DO_B, 0},
                  {"x", VP_DO_X, 0},
                  {"y", VP_DO_Y, 0},
+                 {"z", VP_DO_Z, 0},
                  {"width", VP_DO_WIDTH, 0},
                  {"height", VP_DO_HEIGHT, 0},
+                 {"depth", VP_DO_DEPTH, 0},
                  {"abs", VP_DO_ABS, 1},
                  {"min", VP_DO_MIN, ANY_COUNT},
                  {"max", VP_DO_MAX, ANY_COUNT},
@@ -187,18 +190,23 @@ static int parse_sample(parser *p, vp_operation operation, const char *start) {
     const vp_formula_types *types = p->builder.types;
     if (operation == VP_DO_B && types->other_kind == VP_NO_OTHER)
         return fail(p, start, "b is the second operand, but there is none; add other=");
-    int dx = 0, dy = 0;
+    int dx = 0, dy = 0, dz = 0;
     if (take(p, '[')) {
         dx = parse_offset(p);
         if (take(p, ','))
             dy = parse_offset(p);
         else if (p->knows_input && !types->input.is_signal)
             fail(p, p->at, "expected ',' and a second offset, because an image's are [dx,dy]");
+        const char *third = p->at;
+        if (take(p, ',') && (dz = parse_offset(p)) && p->knows_input && !types->input.depth)
+            fail(p, third,
+                 "a third offset goes along z, but the input is no volume; name its axes, as in --axes zyx");
         expect(p, ']', "']'");
     }
+    p->halo_z = (int)vp_max(p->halo_z, abs(dz));
     dy = types->input.is_signal ? 0 : dy; /* above and below a signal lies itself */
     p->window = vp_hull(p->window, (vp_rect){dx, dy, 1, 1});
-    return vp_add_source(&p->builder, operation, dx, dy);
+    return vp_add_source(&p->builder, operation, dx, dy, dz);
 }
 
 static int parse_call(parser *p, const struct built_in *function) {
@@ -239,12 +247,10 @@ static int parse_name(parser *p) {
         return parse_sample(p, built_in->operation, name.start);
     if (*p->at == '[')
         return fail(p, p->at, "only a and b take offsets; to move a result, make it a step of its own");
-    if (built_in)
-        return vp_add_source(&p->builder, built_in->operation, 0, 0);
     for (const definition *known = p->definitions; known; known = known->earlier)
         if (known->name.length == name.length && !memcmp(known->name.start, name.start, name.length))
             return known->term;
-    return unknown_name(p, name);
+    return built_in ? vp_add_source(&p->builder, built_in->operation, 0, 0, 0) : unknown_name(p, name);
 }
 
 static int add_on_bits(parser *p, const char *place, vp_operation operation, int a, int b) {
@@ -338,7 +344,8 @@ static bool parse_definition(parser *p) {
         p->at = start;
         return false;
     }
-    if (find_built_in(name))
+    /* These two are common names for values, and mean nothing on an image. */
+    if (find_built_in(name) && !is_word(name, "z") && !is_word(name, "depth"))
         return fail(p, start, "'%.*s' is built in; choose another name, or compare with ==", (int)name.length,
                     start);
     advance(p, 1);
@@ -374,6 +381,6 @@ vastpix_status vp_compile_formula(const char *text, const vp_formula_types *type
                        : "expected an operator, or the end");
     if (p.status && !p.builder.failed)
         return p.status;
-    *formula = (vp_formula){.window = p.window};
+    *formula = (vp_formula){.window = p.window, .halo_z = p.halo_z};
     return vp_finish_building(&p.builder, result, formula) ? VASTPIX_OK : vp_no_memory(error);
 }

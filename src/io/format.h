@@ -15,7 +15,8 @@ enum {
     VP_HOLDS_TABLE = 32,
     VP_HOLDS_EXIF = 64,
     VP_HOLDS_COLUMNS = 128,
-    VP_IMPLIES_ALPHA = 256 /* the last of two or four channels is straight alpha, and no other is */
+    VP_HOLDS_ANY_RANK = 256, /* one array, with its axes in any order, but without their names */
+    VP_IMPLIES_ALPHA = 512   /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {

@@ -23,6 +23,19 @@ static bool parse_description(const char *text, int64_t sides[3], int *count, vp
     return encoding->bits % 8 == 0 && (!*end || encoding->big_endian || !strcmp(end, "le"));
 }
 
+/* The sides are x, y and a third axis. That is c, and varies fastest, unless --axes says otherwise. */
+static void name_sides(vp_source *source, const int64_t sides[3], int count) {
+    const char *given = source->request.axes;
+    const bool is_given =
+        given && count > 1 && strlen(given) == (size_t)count && strchr(given, 'x') && strchr(given, 'y');
+    source->array.rank = 0;
+    for (const char *name = is_given ? given : !count ? "x" : sides[2] > 1 ? "yxc" : "yx"; *name; name++)
+        vp_add_axis(&source->array, (vp_axis){.name = *name,
+                                              .length = sides[*name == 'x'   ? 0
+                                                              : *name == 'y' ? 1
+                                                                             : 2]});
+}
+
 static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
     int64_t sides[3] = {0, 1, 1};
     int count;
@@ -36,19 +49,16 @@ static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
             "640x480:u16 (u16be if big-endian), not '%.60s'",
             source->request.raw);
     int size = layout.encoding.bits / 8;
-    source->shape = (vastpix_shape){.width = count ? sides[0] : vp_ceil_div(source->file_bytes, size),
-                                    .height = sides[1],
-                                    .channels = (int32_t)vp_min(sides[2], INT32_MAX),
-                                    .type = type,
-                                    .is_signal = !count};
-    VP_TRY(vp_check_shape(&source->shape, error));
-    int64_t bytes = vp_stored_bytes(&source->shape, layout.encoding);
+    sides[0] = count ? sides[0] : vp_ceil_div(source->file_bytes, size);
+    name_sides(source, sides, count);
+    source->shape.type = type;
+    int64_t bytes = vp_mul(vp_samples_from(&source->array, 0), size);
     if (bytes != source->file_bytes)
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "--raw %.60s needs %" PRId64 " bytes, but the file has %" PRId64
                        "; check the size, channels and type, and that the file is complete",
                        source->request.raw, bytes, source->file_bytes);
-    return vp_open_raw(source, &layout, error);
+    return vp_open_raw_array(source, &layout, error);
 }
 
 static vastpix_status create_raw(vp_sink *sink, vastpix_error *error) {
@@ -59,4 +69,5 @@ const vp_format vp_format_raw = {.name = "raw",
                                  .extensions = ".raw .bin ",
                                  .open = open_raw,
                                  .create = create_raw,
+                                 .holds = VP_HOLDS_ANY_RANK,
                                  .compressions = 1 << VP_UNCOMPRESSED};

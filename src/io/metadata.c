@@ -4,21 +4,35 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { BLOBS = 4 + VP_GEO_TAGS };
+
+static vp_blob *blob_at(const vp_metadata *metadata, int index) {
+    const vp_blob *const others[] = {&metadata->icc_profile, &metadata->band_notes, &metadata->exif,
+                                     &metadata->captions};
+    return (vp_blob *)(index < VP_GEO_TAGS ? &metadata->geo_tags[index] : others[index - VP_GEO_TAGS]);
+}
+
+bool vp_copy_metadata(vp_metadata *to, const vp_metadata *from) {
+    bool copied = true;
+    *to = *from;
+    for (int i = 0; i < BLOBS; i++) {
+        const vp_blob *blob = blob_at(from, i);
+        *blob_at(to, i) = (vp_blob){0};
+        copied = copied && (!blob->bytes || vp_set_blob(blob_at(to, i), blob->data, blob->bytes));
+    }
+    return copied;
+}
+
 void vp_clear_metadata(vp_metadata *metadata) {
-    free(metadata->icc_profile.data);
-    free(metadata->band_notes.data);
-    free(metadata->exif.data);
-    free(metadata->captions.data);
-    for (int i = 0; i < VP_GEO_TAGS; i++)
-        free(metadata->geo_tags[i].data);
+    for (int i = 0; i < BLOBS; i++)
+        free(blob_at(metadata, i)->data);
     *metadata = (vp_metadata){0};
 }
 
 int64_t vp_metadata_bytes(const vp_metadata *metadata) {
-    int64_t bytes = metadata->icc_profile.bytes + metadata->band_notes.bytes + metadata->exif.bytes +
-                    metadata->captions.bytes;
-    for (int i = 0; i < VP_GEO_TAGS; i++)
-        bytes += metadata->geo_tags[i].bytes;
+    int64_t bytes = 0;
+    for (int i = 0; i < BLOBS; i++)
+        bytes += blob_at(metadata, i)->bytes;
     return bytes;
 }
 

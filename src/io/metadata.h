@@ -2,8 +2,7 @@
 #ifndef VP_METADATA_H
 #define VP_METADATA_H
 
-#include "base/blob.h"
-#include "base/view.h"
+#include "io/series.h"
 
 enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_MAX_METADATA_BYTES = 64 << 20 };
 
@@ -36,11 +35,16 @@ typedef struct {
     uint32_t speakers; /* a bit for each channel's; 0 if unknown */
     bool is_ambisonic;
 
-    bool has_axes;                 /* described for ImageJ or OME, which no output repeats */
+    /* Of pages that are written as part of a series; else NULL. Its axes are in the order of the file. */
+    const vp_series *series;
+    int64_t page_in_series;
+
     const vastpix_column *columns; /* of a result that is a table with names; ends with a NULL name */
     const vp_table *table;         /* the text that the samples were a part of */
 } vp_metadata;
 
+/* Clear the copy even if this fails, which it does if memory runs out. */
+bool vp_copy_metadata(vp_metadata *to, const vp_metadata *from);
 void vp_clear_metadata(vp_metadata *metadata);
 int64_t vp_metadata_bytes(const vp_metadata *metadata);
 /* Fails past the limit. */

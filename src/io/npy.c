@@ -42,27 +42,22 @@ static vastpix_status parse_type(const char *text, vp_raw_layout *layout, vastpi
         (int)vp_min((int64_t)strcspn(text, ",\n"), 40), text);
 }
 
-static vastpix_status parse_shape(const char *text, vastpix_shape *shape, vastpix_error *error) {
-    int64_t sides[3] = {1, 1, 1};
-    int axes = 0;
+static vastpix_status parse_shape(const char *text, vp_axes *axes, vastpix_error *error) {
+    int rank = 0;
     if (*text++ != '(')
         return vp_corrupt(error, "%s", "its header has no shape");
-    for (char *end; *(text += strspn(text, " ")) != ')'; text = end + strspn(end, "L ,"), axes++) {
+    for (char *end; *(text += strspn(text, " ")) != ')'; text = end + strspn(end, "L ,"), rank++) {
         int64_t side = strtoll(text, &end, 10);
         if (end == text || side < 0)
             return vp_corrupt(error, "%s", "the shape in its header is not a list of sizes");
-        if (axes < 3)
-            sides[axes] = side;
+        if (rank < VASTPIX_MAX_RANK)
+            axes->at[rank] = (vp_axis){.length = vp_min(side, VP_HUGE)};
     }
-    if (axes < 1 || axes > 3)
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "the array has %d axes; save (length), (height, width) or (height, width, channels)",
-                       axes);
-    shape->is_signal = axes == 1;
-    shape->width = sides[axes > 1];
-    shape->height = axes > 1 ? sides[0] : 1;
-    shape->channels = (int32_t)vp_min(sides[2], INT32_MAX);
-    return vp_check_shape(shape, error) ? error->status = VASTPIX_ERROR_FILE : VASTPIX_OK;
+    if (rank < 1 || rank > VASTPIX_MAX_RANK)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "the array has %d axes; save it with 1 to %d", rank,
+                       VASTPIX_MAX_RANK);
+    axes->rank = rank;
+    return VASTPIX_OK;
 }
 
 static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
@@ -89,8 +84,8 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
     if (layout.order == VP_TOP_DOWN && strncmp(order, "False", 5) != 0)
         return vp_corrupt(error, "%s", "its header has no fortran_order");
     VP_TRY(parse_type(value_of(dictionary, "descr"), &layout, &source->shape.type, error));
-    VP_TRY(parse_shape(value_of(dictionary, "shape"), &source->shape, error));
-    VP_TRY(vp_open_raw(source, &layout, error));
+    VP_TRY(parse_shape(value_of(dictionary, "shape"), &source->array, error));
+    VP_TRY(vp_open_raw_array(source, &layout, error));
     return vp_check_nothing_follows(source, layout.offset + vp_stored_bytes(&source->shape, layout.encoding),
                                     error);
 }
@@ -120,13 +115,10 @@ static void describe_table(vp_string *header, const vastpix_column *columns, int
     vp_append(header, "], 'fortran_order': False, 'shape': (%" PRId64 ",", rows);
 }
 
-static void describe_array(vp_string *header, const vastpix_shape *shape) {
-    vp_append(header, "'%s', 'fortran_order': False, 'shape': (", descriptions[shape->type]);
-    if (!shape->is_signal)
-        vp_append(header, "%" PRId64 ", ", shape->height);
-    vp_append(header, "%" PRId64 "%s", shape->width, shape->is_signal && shape->channels == 1 ? "," : "");
-    if (shape->channels > 1)
-        vp_append(header, ", %d", shape->channels);
+static void describe_array(vp_string *header, vastpix_type type, vp_axes axes) {
+    vp_append(header, "'%s', 'fortran_order': False, 'shape': (", descriptions[type]);
+    for (int i = 0; i < axes.rank; i++)
+        vp_append(header, "%s%" PRId64 "%s", i ? ", " : "", axes.at[i].length, axes.rank == 1 ? "," : "");
 }
 
 static vastpix_status start_samples(vp_sink *sink, char *header, int64_t bytes, vastpix_error *error) {
@@ -144,7 +136,8 @@ static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
     if (sink->metadata.columns)
         describe_table(&header, sink->metadata.columns, sink->shape.height);
     else
-        describe_array(&header, &sink->shape);
+        describe_array(&header, sink->shape.type,
+                       sink->metadata.series ? sink->metadata.series->axes : vp_axes_of_shape(&sink->shape));
     vp_append(&header, "), }");
     const int64_t used = (int64_t)header.length + 1;
     vp_append(&header, "%*s\n", (int)(vp_round_up(used, HEADER_ALIGNMENT) - used), "");
@@ -159,5 +152,5 @@ const vp_format vp_format_npy = {.name = "NPY",
                                  .recognises = recognises,
                                  .open = open_npy,
                                  .create = create_npy,
-                                 .holds = VP_HOLDS_COLUMNS,
+                                 .holds = VP_HOLDS_COLUMNS | VP_HOLDS_ANY_RANK,
                                  .compressions = 1 << VP_UNCOMPRESSED};

@@ -23,11 +23,17 @@ static inline int64_t vp_counted_bytes(const vp_codec_share *share) {
     return share->held_bytes > VP_MIB ? share->held_bytes : 0;
 }
 
-/* Sees each view that passes; its rows are packed. */
+/* Sees each view that passes of one plane of the first item; its rows are packed. */
 typedef struct {
     void (*see)(void *context, const vp_view *view);
     void *context;
+    int64_t z;
 } vp_observer;
+
+static inline void vp_show(const vp_observer *observer, const vp_view *plane) {
+    if (observer->see && plane->z.start == observer->z && !plane->batch.start)
+        observer->see(observer->context, plane);
+}
 
 /* True if the rectangle is one run of pixels, and starts at `position`. */
 static inline bool vp_is_next_run(const vastpix_shape *shape, vp_rect rect, int64_t position) {

@@ -104,6 +104,25 @@ vastpix_status vp_open_raw(vp_source *source, const vp_raw_layout *layout, vastp
     return VASTPIX_OK;
 }
 
+vastpix_status vp_open_raw_array(vp_source *source, vp_raw_layout *layout, vastpix_error *error) {
+    const vp_axes *axes = &source->array;
+    const int64_t channels = axes->rank == 3 ? axes->at[2].length : 1;
+    source->is_flat |= axes->rank > 3 || channels < 1 || channels > VP_MAX_CHANNELS;
+    source->is_reversed = layout->order == VP_COLUMN_MAJOR;
+    if (source->is_flat) {
+        layout->order = VP_TOP_DOWN;
+        source->shape = vp_flat_shape(axes, source->shape.type);
+        return vp_open_raw(source, layout, error);
+    }
+    source->shape = (vastpix_shape){.width = axes->at[axes->rank > 1].length,
+                                    .height = axes->rank > 1 ? axes->at[0].length : 1,
+                                    .channels = (int32_t)channels,
+                                    .type = source->shape.type,
+                                    .is_signal = axes->rank == 1};
+    return vp_check_shape(&source->shape, error) ? error->status = VASTPIX_ERROR_FILE
+                                                 : vp_open_raw(source, layout, error);
+}
+
 static vastpix_status write_run(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                                 vastpix_error *error) {
     const vp_raw_layout *layout = sink->state;

@@ -23,6 +23,9 @@ static inline int64_t vp_stored_bytes(const vastpix_shape *shape, vp_encoding en
 /* Makes `source`, whose shape is set, read such samples. Fails if the file is too short for them. */
 vastpix_status vp_open_raw(vp_source *source, const vp_raw_layout *layout, vastpix_error *error);
 
+/* The same for a source whose `array` and type are set. Up to three axes are height, width and channels. */
+vastpix_status vp_open_raw_array(vp_source *source, vp_raw_layout *layout, vastpix_error *error);
+
 /* Writes a header of `layout->offset` bytes, and makes `sink` write its own type after it. */
 vastpix_status vp_create_raw(vp_sink *sink, const char *header, const vp_raw_layout *layout,
                              vastpix_error *error);

@@ -9,7 +9,8 @@
 vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error) {
     *sink = malloc(sizeof **sink);
     if (*sink)
-        **sink = (vp_sink){.target = *target, .path = strdup(vp_target_name(target))};
+        **sink = (vp_sink){
+            .create = target->format->create, .target = *target, .path = strdup(vp_target_name(target))};
     vastpix_status status = *sink && (*sink)->path
                                 ? vp_atomic_open(&(*sink)->output, target->path, target->format->seeks, error)
                                 : vp_no_memory(error);
@@ -21,14 +22,34 @@ vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_err
     return status;
 }
 
+vastpix_status vp_wrap_sink(vp_sink **sink, size_t state_bytes, vastpix_error *error) {
+    vp_sink *file = *sink;
+    if (!(*sink = malloc(sizeof **sink))) {
+        vp_close_sink(file);
+        return vp_no_memory(error);
+    }
+    **sink = (vp_sink){.release = free,
+                       .state = calloc(1, state_bytes),
+                       .file = file,
+                       .target = file->target,
+                       .path = strdup(file->path)};
+    if ((*sink)->state && (*sink)->path)
+        return VASTPIX_OK;
+    vp_close_sink(*sink);
+    *sink = NULL;
+    return vp_no_memory(error);
+}
+
 static int64_t missing_pixels(const vp_sink *sink) {
-    return sink->shape.width * sink->shape.height - sink->written;
+    return sink->shape.width * sink->shape.height * vp_shape_planes(&sink->shape) - sink->written;
 }
 
 static vastpix_status conclude(vp_sink *sink, vastpix_status status, vastpix_error *error) {
     if (status) {
         sink->closed_to_writes = true;
-        vp_prefix_error(error, sink->path);
+        /* A stack's file has put the path before its own errors. */
+        if (strncmp(error->message, sink->path, strlen(sink->path)) != 0 || !sink->file)
+            vp_prefix_error(error, sink->path);
     }
     return status;
 }
@@ -53,7 +74,7 @@ vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp
     sink->share = (vp_codec_share){.allowance = allowance, .threads = threads};
     sink->written = 0;
     sink->pages_started++;
-    VP_TRY(conclude(sink, sink->target.format->create(sink, error), error));
+    VP_TRY(conclude(sink, sink->create(sink, error), error));
     if (sink->write_row)
         sink->share.held_bytes += vp_row_bytes(shape);
     return VASTPIX_OK;
@@ -71,7 +92,7 @@ static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpi
     const vastpix_shape *shape = &sink->shape;
     vp_rect rect = view->rect;
     VP_TRY(check_open(sink, error));
-    if (!sink->random_access && !vp_is_next_run(shape, rect, sink->written))
+    if (!sink->random_access && !sink->file && !vp_is_next_run(shape, rect, sink->written))
         return vp_usage(error, "the pixels given are not the next ones in the file");
     if (sink->write_view)
         return sink->write_view(sink, view, error);
@@ -86,17 +107,11 @@ static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpi
     return VASTPIX_OK;
 }
 
-static vastpix_status write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+vastpix_status vp_write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error) {
     VP_TRY(conclude(sink, write_to_format(sink, view, error), error));
     sink->written += view->rect.width * view->rect.height;
-    if (sink->observer.see)
-        sink->observer.see(sink->observer.context, view);
+    vp_show(&sink->observer, view);
     return VASTPIX_OK;
-}
-
-vastpix_status vp_write_box(vp_sink *sink, const vp_box *box, const vp_view *from, vastpix_error *error) {
-    const vp_view plane = vp_subview(from, vp_plane_of(box));
-    return write_plane(sink, &plane, error);
 }
 
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error) {
@@ -107,9 +122,13 @@ vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixe
                                  missing_pixels(sink)),
                         error);
     while (count) {
+        const int64_t area = sink->shape.width * sink->shape.height, plane = sink->written / area,
+                      depth = vp_max(sink->shape.depth, 1), first = sink->written % area;
         vp_view view = vp_packed_view((uint8_t *)pixels, &sink->shape,
-                                      vp_run_start(&sink->shape, sink->written, count), 0);
-        VP_TRY(write_plane(sink, &view, error));
+                                      vp_run_start(&sink->shape, first, vp_min(count, area - first)), 0);
+        view.z.start = plane % depth;
+        view.batch.start = plane / depth;
+        VP_TRY(vp_write_plane(sink, &view, error));
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }
@@ -117,6 +136,11 @@ vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixe
 }
 
 vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error) {
+    if (sink->file) {
+        VP_TRY(conclude(sink, finish_page(sink, error), error));
+        sink->closed_to_writes = true;
+        sink = sink->file;
+    }
     vastpix_status status = finish_page(sink, error);
     if (!status && sink->pages_started != sink->target.page_count)
         status = vp_usage(error, "%" PRId64 " pages were never written",
@@ -127,12 +151,16 @@ vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error) {
     return conclude(sink, status, error);
 }
 
+static vp_atomic_file *output_of(vp_sink *sink) {
+    return &(sink->file ? sink->file : sink)->output;
+}
+
 vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error *error) {
     for (int i = 0; i < count; i++) {
-        if (!conclude(sinks[i], vp_atomic_publish(&sinks[i]->output, i + 1 < count, error), error))
+        if (!conclude(sinks[i], vp_atomic_publish(output_of(sinks[i]), i + 1 < count, error), error))
             continue;
         while (i--)
-            vp_atomic_retract(&sinks[i]->output);
+            vp_atomic_retract(output_of(sinks[i]));
         return error->status;
     }
     return VASTPIX_OK;
@@ -143,7 +171,10 @@ void vp_close_sink(vp_sink *sink) {
         return;
     if (sink->release)
         sink->release(sink->state);
-    vp_atomic_close(&sink->output);
+    if (sink->file)
+        vp_close_sink(sink->file);
+    else
+        vp_atomic_close(&sink->output);
     free(sink->row);
     free(sink->path);
     free(sink);

@@ -15,7 +15,9 @@ typedef struct {
     const vp_format *format;
     char extension[16]; /* in lower case, with its dot */
     vp_compression compression;
-    int64_t page_count, bytes; /* of all the pages that were announced */
+    bool is_ome;                  /* by its name */
+    int64_t page_count, bytes;    /* of all the pages that were announced */
+    const vp_series_list *series; /* that were announced, as they will be stored; or NULL */
 } vp_target;
 
 /* `format` and `compress` are as in vastpix_options. */
@@ -24,6 +26,10 @@ vastpix_status vp_choose_target(const char *path, const char *format, const char
 /* Fails if the format cannot hold this page, or one more. */
 vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, bool has_alpha,
                                 vastpix_error *error);
+
+/* The same for all pages of a series. Changes it to how the file will hold it, and adds it to `list`. */
+vastpix_status vp_announce_series(vp_target *target, vp_series *series, bool has_alpha, vp_series_list *list,
+                                  vastpix_error *error);
 
 /* The same for a table with named columns. */
 vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, vastpix_error *error);
@@ -47,6 +53,11 @@ struct vastpix_writer {
     void (*release)(void *state);                                       /* also called if `create` fails */
     void *state;
 
+    /* Set before `create`: the page is a signal of all samples of `metadata.series`, as they are stored. */
+    bool is_flat;
+    vp_sink *file; /* of a stack, the sink that it writes its pages to; see stack/stack.h */
+    vastpix_status (*create)(vp_sink *sink, vastpix_error *error);
+
     vp_target target;
     char *path;
     vp_atomic_file output;
@@ -57,13 +68,16 @@ struct vastpix_writer {
 };
 
 vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error);
+/* Replaces the sink by one that has it as its `file`, and a zeroed state of so many bytes. Closes it if that
+ * fails. */
+vastpix_status vp_wrap_sink(vp_sink **sink, size_t state_bytes, vastpix_error *error);
 /* Starts each page that was announced, the first one too. The memory of `metadata` must last until the page's
  * last pixel, and a table until the sink is complete. */
 vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp_metadata *metadata,
                              int threads, int64_t allowance, vastpix_error *error);
-/* Writes a box from its place in `from`, whose pixels are packed. */
-vastpix_status vp_write_box(vp_sink *sink, const vp_box *box, const vp_view *from, vastpix_error *error);
-/* The next `count` pixels. */
+/* Writes a view of one plane, whose pixels are packed. */
+vastpix_status vp_write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error);
+/* The next `count` pixels, plane after plane. */
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
 /* Fails unless every page was written. No file changes yet, but one that is written through. */
 vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error);

@@ -95,7 +95,7 @@ static vastpix_status start_page(vp_source *source, vastpix_error *error) {
         VP_TRY(fseek(source->file, 0, SEEK_SET) ? vp_read_failed(error)
                                                 : source->format->open(source, error));
     }
-    if (vp_check_shape(&source->shape, error))
+    if (!source->is_flat && vp_check_shape(&source->shape, error))
         return error->status = VASTPIX_ERROR_FILE;
     if (source->read_row)
         source->share.held_bytes += vp_row_bytes(&source->shape);
@@ -142,6 +142,8 @@ static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix
     if (!status)
         return status;
     source->failed = true;
+    if (source->is_stack)
+        return status;
     status = true_cause(source, status, error);
     if (source->page_count > 1) {
         char page[32];
@@ -153,6 +155,8 @@ static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix
 }
 
 vastpix_status vp_check_unchanged(vp_source *source, vastpix_error *error) {
+    if (source->check_others)
+        return source->check_others(source, error);
     return has_changed(source) ? conclude(source, vp_input_changed(error), error) : VASTPIX_OK;
 }
 
@@ -185,7 +189,9 @@ static vastpix_status read_part_of_row(vp_source *source, const vp_view *view, v
 static vastpix_status read_from_format(vp_source *source, const vp_view *view, vastpix_error *error) {
     const vastpix_shape *shape = &source->shape;
     vp_rect rect = view->rect;
-    if (!source->random_access && !vp_is_next_run(shape, rect, source->position))
+    const int64_t start = rect.y * shape->width + rect.x;
+    if (!source->random_access &&
+        !vp_is_next_run(shape, rect, source->skips ? vp_max(start, source->position) : source->position))
         return vp_usage(error, "the pixels asked for are not the next ones in the file");
     if (source->read_view)
         return source->read_view(source, view, error);
@@ -201,21 +207,16 @@ static vastpix_status read_from_format(vp_source *source, const vp_view *view, v
     return VASTPIX_OK;
 }
 
-static vastpix_status read_plane(vp_source *source, const vp_view *view, vastpix_error *error) {
+vastpix_status vp_read_plane(vp_source *source, const vp_view *view, vastpix_error *error) {
     VP_TRY(check_usable(source, error));
-    source->used = true;
-    VP_TRY(conclude(source, read_from_format(source, view, error), error));
+    source->used = !source->is_stack;
+    VP_TRY(conclude(source, (source->is_stack ? source->read_view : read_from_format)(source, view, error),
+                    error));
     source->position = (vp_bottom(view->rect) - 1) * source->shape.width + vp_right(view->rect);
     if (source->metadata.no_data_is_nan)
         vp_no_data_to_nan(view, source->metadata.no_data);
-    if (source->observer.see)
-        source->observer.see(source->observer.context, view);
+    vp_show(&source->observer, view);
     return VASTPIX_OK;
-}
-
-vastpix_status vp_read_box(vp_source *source, const vp_box *box, const vp_view *into, vastpix_error *error) {
-    const vp_view plane = vp_subview(into, vp_plane_of(box));
-    return read_plane(source, &plane, error);
 }
 
 static int64_t pixels_left(const vp_source *source) {
@@ -234,7 +235,7 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
     while (count) {
         vp_view view =
             vp_packed_view(pixels, &source->shape, vp_run_start(&source->shape, source->position, count), 0);
-        VP_TRY(read_plane(source, &view, error));
+        VP_TRY(vp_read_plane(source, &view, error));
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }
@@ -244,7 +245,7 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {
     _Alignas(8) uint8_t pixels[64 * VP_MAX_CHANNELS];
     int64_t run = (int64_t)sizeof pixels / vp_pixel_bytes(&source->shape);
-    while (!source->random_access && pixels_left(source)) {
+    while (!source->random_access && !source->is_stack && pixels_left(source)) {
         VP_TRY(vp_read_pixels(source, vp_min(run, pixels_left(source)), pixels, error));
         VP_TRY(vp_report_progress(source->request.listener, 0, error));
     }

@@ -10,8 +10,8 @@
 typedef struct vastpix_reader vp_source;
 
 typedef struct {
-    const char *column, *decimal, *raw; /* as in vastpix_options */
-    bool is_further_input;              /* then those apply only where the file needs them */
+    const char *column, *decimal, *raw, *axes; /* as in vastpix_options */
+    bool is_further_input;                     /* then those apply only where the file needs them */
     int threads;
     int64_t allowance;
     vp_listener *listener;
@@ -31,10 +31,29 @@ struct vastpix_reader {
     vastpix_status (*read_row)(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error);
     /* For a format with pages, which sets `page_count`: takes the place of `open` for `page`. */
     vastpix_status (*open_page)(vp_source *source, vastpix_error *error);
+    /* For a format that can describe series. The first adds those that are declared, each with its `page`
+     * unset and with axes that end in those of the stored pages. The second gives the page of a vp_page_run's
+     * directory, or -1. */
+    vastpix_status (*list_series)(vp_source *source, vp_series_list *list, vastpix_error *error);
+    int64_t (*page_at)(const vp_source *source, int64_t directory);
+    /* May be NULL. Fails if another file that is read with this one has changed. */
+    vastpix_status (*check_others)(vp_source *source, vastpix_error *error);
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
     const char *unread; /* samples of the file that are in no page, such as "its mask"; or NULL */
     const char *extras; /* likewise, but of samples that no result misses, such as "its overviews" */
+
+    const char *page_notes; /* what pages hold that a series cannot keep, such as "the captions of its pages";
+                               or NULL */
+    bool skips;             /* a read may also start at a later row */
+    bool is_planar;         /* the page stores each sample of a pixel as a plane */
+    bool pages_differ;      /* in shape or type */
+
+    /* Of a format that holds one array of any rank; else their rank is 0. If `is_flat`, which the format sets
+     * when no shape fits, the source is a signal of all the samples as they are stored. */
+    vp_axes array;
+    bool is_flat, is_reversed; /* the latter: the first axis varies fastest */
+    bool is_stack;             /* it has planes; see stack/stack.h */
 
     vp_read_request request;
     const vp_format *format;
@@ -54,8 +73,8 @@ vastpix_status vp_open_source(const char *path, const vp_read_request *request, 
                               vastpix_error *error);
 /* Goes to the start of a page, even of one that has been read. */
 vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error);
-/* Reads a box into its place in `into`, whose pixels are packed. */
-vastpix_status vp_read_box(vp_source *source, const vp_box *box, const vp_view *into, vastpix_error *error);
+/* Fills a view of one plane, whose pixels are packed. */
+vastpix_status vp_read_plane(vp_source *source, const vp_view *view, vastpix_error *error);
 /* The next `count` pixels. */
 vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error);
 /* Reads what is left of a sequential page, so that damage is found even where no pixel was needed. */

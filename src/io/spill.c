@@ -1,5 +1,6 @@
 #include "io/spill.h"
 
+#include "base/sizes.h"
 #include "base/system.h"
 
 #include <errno.h>
@@ -36,9 +37,13 @@ vastpix_status vp_temporary_file(int *descriptor, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
+/* A small one is not aligned further: glibc could not use its block again for the next page's, so the heap
+ * would grow. */
 vastpix_status vp_open_stash(vp_stash *stash, int64_t bytes, int64_t allowance, vastpix_error *error) {
     if (bytes <= allowance)
-        return (stash->memory = vp_alloc(bytes)) ? VASTPIX_OK : vp_no_memory(error);
+        return (stash->memory = bytes < 8 * VP_MIB ? malloc(bytes + 1) : vp_alloc(bytes))
+                   ? VASTPIX_OK
+                   : vp_no_memory(error);
     VP_TRY(vp_temporary_file(&stash->descriptor, error));
     stash->spilled = true;
     return ftruncate(stash->descriptor, bytes) ? vp_spill_failed(error) : VASTPIX_OK;

@@ -1,8 +1,10 @@
 /* An output's format and compression, and whether its pages fit them. */
 #include "base/text.h"
+#include "io/convention.h"
 #include "io/format.h"
 
 #include <string.h>
+#include <strings.h>
 
 static vastpix_status find_format(const char *given, vp_target *target, vastpix_error *error) {
     const char *dot = strrchr(target->path, '.');
@@ -15,6 +17,11 @@ static vastpix_status find_format(const char *given, vp_target *target, vastpix_
                    : "");
     for (char *letter = target->extension; *letter; letter++)
         *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    const char *name = given ? given : target->path, *last = strrchr(name, '.');
+    target->is_ome = last && last - name >= 3 && !strncasecmp(last - 3, "ome", 3) &&
+                     (last - name == 3 ? given != NULL : last[-4] == '.');
+    if (given && target->is_ome)
+        snprintf(target->extension, sizeof target->extension, "%.12s", last);
     return vp_format_of_extension(target->extension, given != NULL, &target->format, error);
 }
 
@@ -97,6 +104,49 @@ vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, b
     return VASTPIX_OK;
 }
 
+static vastpix_status announce_pages(vp_target *target, vp_series *series, bool has_alpha,
+                                     vastpix_error *error) {
+    series->axes = vp_in_page_order(&series->axes);
+    vp_choose_convention(series, target->is_ome);
+    const vastpix_shape page = vp_page_shape(&series->axes, series->type);
+    const int64_t more = vp_page_count(&series->axes) - 1;
+    VP_TRY(vp_announce_page(target, &page, has_alpha, error));
+    target->page_count += more;
+    target->bytes = vp_add(target->bytes, vp_mul(more, vp_shape_bytes(&page)));
+    return VASTPIX_OK;
+}
+
+static vastpix_status announce_plane(vp_target *target, vp_series *series, bool has_alpha,
+                                     vastpix_error *error) {
+    const vp_axes batch = vp_batch_axes(&series->axes, true);
+    vastpix_shape shape = vp_shape_of_axes(&series->axes, &batch, series->type);
+    if (shape.batch > 1)
+        return vp_usage(error,
+                        "%.400s: the result has the axes %s %s, but %s holds one plane; write to .tif or "
+                        ".npy, or choose one of several pages with --page N",
+                        vp_target_name(target), vp_names_of(&series->axes).text,
+                        vp_describe_lengths(&series->axes).text, target->format->name);
+    shape.batch = 0;
+    series->axes = vp_axes_of_shape(&shape);
+    return vp_announce_page(target, &shape, has_alpha, error);
+}
+
+vastpix_status vp_announce_series(vp_target *target, vp_series *series, bool has_alpha, vp_series_list *list,
+                                  vastpix_error *error) {
+    const unsigned holds = target->format->holds;
+    if (list->count && !(holds & VP_HOLDS_PAGES))
+        return vp_usage(error,
+                        "%.400s: the input has several series, or several pages that differ, but %s holds "
+                        "one; write to .tif, or choose one with --series N or --page N",
+                        vp_target_name(target), target->format->name);
+    const vastpix_shape flat = vp_flat_shape(&series->axes, series->type);
+    VP_TRY(holds & VP_HOLDS_ANY_RANK ? vp_announce_page(target, &flat, false, error)
+           : holds & VP_HOLDS_PAGES  ? announce_pages(target, series, has_alpha, error)
+                                     : announce_plane(target, series, has_alpha, error));
+    target->series = list;
+    return vp_add_series(list, series) ? VASTPIX_OK : vp_no_memory(error);
+}
+
 vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, vastpix_error *error) {
     if (!(target->format->holds & VP_HOLDS_COLUMNS))
         return vp_usage(error,
@@ -104,10 +154,10 @@ vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, 
                         "or add --format csv",
                         vp_target_name(target), target->format->name);
     if (target->page_count)
-        return vp_usage(
-            error,
-            "%.400s: the input has several pages, but the table describes one; choose it with --page N",
-            vp_target_name(target));
+        return vp_usage(error,
+                        "%.400s: the input has several series, or several pages that differ, but the table "
+                        "describes one; choose it with --series N or --page N",
+                        vp_target_name(target));
     target->page_count = 1;
     target->bytes = vp_shape_bytes(shape);
     return VASTPIX_OK;

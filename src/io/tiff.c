@@ -1,4 +1,4 @@
-/* TIFF and BigTIFF. The work is in the folder tiff/, which is built only if libtiff and libdeflate are there.
+/* TIFF and BigTIFF. The work is in the folder tiff/, which is built only if its libraries are there.
  */
 #include "io/format.h"
 
@@ -30,7 +30,7 @@ const vp_format vp_format_tiff = {
     .refuses = refuses,
     .open = vp_open_tiff_source,
     .create = vp_create_tiff_page,
-    .packages = "libtiff-dev (4.5 or later) and libdeflate-dev",
+    .packages = "libtiff-dev (4.5 or later), libdeflate-dev and libexpat1-dev",
     .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_HOLDS_TIFF_TAGS | VP_HOLDS_PAGES,
     .compressions = 1 << VP_UNCOMPRESSED | 1 << VP_DEFLATE | 1 << VP_ZSTD | 1 << VP_LZW,
     .seeks = true};

@@ -17,7 +17,20 @@ static inline vp_rect vp_interior(const vp_op *op) {
     return vp_grow(vp_whole(&op->input), -op->halo_x, -op->halo_y);
 }
 
-/* The outputs that border=blank does not set to 0. */
+/* The plane that stands for the one `dz` beyond `z`, as a distance from `z`; VP_NO_PLANE for constant or
+ * missing samples. */
+#define VP_NO_PLANE INT64_MIN
+static inline int64_t vp_border_plane(const vp_op *op, int64_t z, int64_t dz) {
+    const int64_t plane = dz ? vp_border_index(op->params.border, z + dz, op->input.depth) : z;
+    return plane < 0 ? VP_NO_PLANE : plane - z;
+}
+
+/* How many planes at each end border=blank sets to 0. The engine does that, so kernels never get them. */
+static inline int64_t vp_blank_planes(const vp_op *op) {
+    return op->params.border == VP_BLANK ? op->halo_z + op->extra_blank_z : 0;
+}
+
+/* Within a plane, the outputs that border=blank does not set to 0. */
 static inline vp_rect vp_unblanked(const vp_op *op) {
     return op->params.border == VP_BLANK ? vp_grow(vp_interior(op), -op->extra_blank_x, -op->extra_blank_y)
                                          : vp_whole(&op->input);

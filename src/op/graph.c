@@ -62,23 +62,49 @@ int vp_add_step(vp_graph *graph, vp_op *op, vp_operands operands) {
     return graph->status ? 0 : vp_lower(graph, op, operands);
 }
 
+static void turn(vastpix_shape *shape) {
+    const int64_t height = shape->height;
+    shape->height = shape->depth;
+    shape->depth = height;
+}
+
+int vp_add_turned(vp_graph *graph, const vp_op *op, int source) {
+    vp_op *turned = allocate(graph, 1, sizeof *turned), node = *op;
+    if (!turned)
+        return 0;
+    node.turned = memcpy(turned, op, sizeof *op);
+    turn(&turned->input);
+    turn(&turned->output);
+    turned->params.size.height = op->params.size.depth;
+    turned->params.size.depth = 1;
+    turned->halo_y = op->halo_z;
+    turned->extra_blank_y = op->extra_blank_z;
+    turned->halo_z = turned->extra_blank_z = 0;
+    return vp_add_node(graph, &node, VP_OPERANDS(source));
+}
+
 int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], int source) {
     const int first = vp_add_node(graph, &halves[0], VP_OPERANDS(source));
     const int second = vp_add_node(graph, &halves[1], VP_OPERANDS(first));
+    return vp_offer_whole(graph, whole, second);
+}
+
+int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last) {
     vp_op *joined = allocate(graph, 1, sizeof *joined);
     if (joined) {
         *joined = *whole;
-        graph->values[second].joined = joined;
+        graph->values[last].joined[graph->values[last].joined[0] != NULL] = joined;
     }
-    return second;
+    return last;
 }
 
 void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole)) {
     for (vp_value *value = graph->values; value < graph->values + graph->count; value++) {
-        if (!value->joined || !has_kernel(value->joined))
-            continue;
-        value->op = value->joined;
-        value->joined = NULL;
-        value->operands = graph->values[value->operands.values[0]].operands;
+        while (value->joined[0] && has_kernel(value->joined[0])) {
+            value->op = value->joined[0];
+            value->joined[0] = value->joined[1];
+            value->joined[1] = NULL;
+            value->operands = graph->values[value->operands.values[0]].operands;
+        }
     }
 }

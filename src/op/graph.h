@@ -10,8 +10,10 @@ typedef struct {
     vastpix_shape shape;
     const vp_op *op; /* NULL for an input */
     vp_operands operands;
-    int result;          /* which of its node's results it is. Those have consecutive numbers */
-    const vp_op *joined; /* an op that equals this node and the one that gives its operand; or NULL */
+    int result; /* which of its node's results it is. Those have consecutive numbers */
+    /* An op that equals this node and the one that gives its operand, and one that takes in the node before
+     * those too. Or NULL. */
+    const vp_op *joined[2];
 } vp_value;
 
 struct vp_graph {
@@ -44,9 +46,14 @@ int vp_lower(vp_graph *graph, const vp_op *op, vp_operands operands);
 /* Binds an op from vp_new_op, and lowers it. */
 int vp_add_step(vp_graph *graph, vp_op *op, vp_operands operands);
 
+/* Adds an op whose window is one row high, so that the kernels for images can run it across the planes. */
+int vp_add_turned(vp_graph *graph, const vp_op *op, int source);
+
 /* Adds two nodes in a row that together equal `whole`, such as the rows and the columns of a separable step.
  */
 int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], int source);
+/* Says that `whole` equals the value `last`, or its halves, and the node before. Returns `last`. */
+int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last);
 /* Makes one node of such halves wherever a backend has one kernel for the whole. */
 void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole));
 

@@ -36,6 +36,9 @@ static bool parse_window(const char *text, vp_window *window) {
     *window = (vp_window){.width = parse_count(text, &end), .height = 0};
     if ((*end == 'x' || *end == 'X') && !(window->height = parse_count(end + 1, &end)))
         return false;
+    window->depth = window->height > 0;
+    if ((*end == 'x' || *end == 'X') && !(window->depth = parse_count(end + 1, &end)))
+        return false;
     return window->width > 0 && !*end;
 }
 
@@ -56,6 +59,13 @@ bool vp_take_number(const char **text, const char *separators, double *value) {
 vastpix_status vp_refuse_param(const vp_param *param, const char *text, const char *wanted,
                                vastpix_error *error) {
     return vp_usage(error, "%s=%.100s is not valid; give %s", param->info.name, text, wanted);
+}
+
+void vp_count_sides(const char *text, vp_params *params) {
+    int sides = 1;
+    for (; *text; text++)
+        sides += *text == 'x' || *text == 'X';
+    params->sides = (int)vp_max(params->sides, sides);
 }
 
 vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
@@ -93,7 +103,10 @@ vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params
         wanted = *end ? "a whole number of samples" : NULL;
         break;
     }
-    case VP_PARAM_WINDOW: wanted = parse_window(text, field) ? NULL : "N or WxH, whole numbers from 1"; break;
+    case VP_PARAM_WINDOW:
+        vp_count_sides(text, params);
+        wanted = parse_window(text, field) ? NULL : "N, WxH or WxHxD, whole numbers from 1";
+        break;
     case VP_PARAM_OWN:
     case VP_PARAM_TEXT: return param->parse(param, text, params, error);
     case VP_PARAM_OPERAND: break;

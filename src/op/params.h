@@ -6,10 +6,11 @@
 
 /* A choice is stored as its position in the parameter's list of values. */
 enum { VP_NEAREST, VP_REFLECT, VP_MIRROR, VP_CONSTANT, VP_BLANK, VP_SHRINK };
+enum { VP_OVER_EACH, VP_OVER_ALL };
 enum { VP_TYPE_UNSET = -1 };
 
 typedef struct {
-    int64_t width, height; /* height 0: a single number was given */
+    int64_t width, height, depth; /* as given, the last two are 0 after a single number */
 } vp_window;
 
 enum { VP_OWN_BYTES = 64 };
@@ -17,9 +18,10 @@ enum { VP_OWN_BYTES = 64 };
 /* The parameters that mean the same in every step, and room for a struct of the step's own. A parameter that
  * was not given and has no default is zero. */
 typedef struct {
-    int type, border;
+    int type, border, over;
     double value; /* of the samples beyond a constant border */
     vp_window size;
+    int sides;           /* the most that a window, a sigma or a kernel was written with */
     double source_codes; /* how many codes the step before can give; 0 if it gives none */
     _Alignas(8) unsigned char own[VP_OWN_BYTES];
 } vp_params;
@@ -71,7 +73,10 @@ struct vp_param {
 /* clang-format on */
 
 #define VP_SIZE_PARAM \
-    VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH", "3", "the window: NxN on an image, N on a signal")
+    VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", "3", \
+                    "the window: N along each axis of a signal, an image or a volume")
+#define VP_OVER_PARAM \
+    VP_COMMON_PARAM(over, VP_PARAM_CHOICE, "each|all", "each", "each item of a batch alone, or all together")
 #define VP_TYPE_NAMES "u8|u16|i16|i32|f32|f64"
 #define VP_BORDER_NAMES "nearest|reflect|mirror|constant|blank"
 #define VP_OUTPUT_TYPE_PARAM VP_COMMON_PARAM(type, VP_PARAM_CHOICE, VP_TYPE_NAMES, NULL, "the output's type")
@@ -83,6 +88,9 @@ struct vp_param {
 static inline void *vp_param_field(const vp_param *param, vp_params *params) {
     return (char *)params + param->offset;
 }
+
+/* Notes how many sides a text such as "3x3x3" has. */
+void vp_count_sides(const char *text, vp_params *params);
 
 void vp_default_params(const vp_param *list, vp_params *params);
 vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,

@@ -11,16 +11,20 @@ void vp_bind_state(vp_op *op, vp_state_layout layout, int64_t words) {
     op->output = (vastpix_shape){.width = words,
                                  .height = vp_mul(vp_mul(zones.width, zones.height), layout.zone_rows),
                                  .channels = 1,
-                                 .type = VASTPIX_I64};
+                                 .type = VASTPIX_I64,
+                                 .batch = vp_reduced_batch(op)};
 }
 
 int vp_add_reduction(vp_graph *graph, const vp_op *op, vp_operands operands) {
     return vp_add_node(graph, op, vp_is_empty(vp_whole(&op->input)) ? (vp_operands){0} : operands);
 }
 
-vp_view vp_state_view(const vp_op *op, void *memory, vp_rect zones) {
-    const vp_rect rows = {0, 0, op->output.width, zones.width * zones.height * op->state.zone_rows};
-    return vp_packed_view(memory, &op->output, rows, 0);
+vp_view vp_state_view(const vp_op *op, void *memory, const vp_box *zones) {
+    vp_box rows = *zones;
+    vp_set_plane(&rows,
+                 (vp_rect){0, 0, op->output.width,
+                           zones->extent.length[VP_X] * zones->extent.length[VP_Y] * op->state.zone_rows});
+    return vp_packed_box(memory, &op->output, &rows, 0);
 }
 
 void vp_merge_words(const vp_op *op, int64_t first, uint64_t *to, const uint64_t *from, int64_t count) {

@@ -1,7 +1,8 @@
 /* The protocol of reductions: scan, merge, finish.
  *
  * The result of a reduction is its state: rows of 64-bit words, which start as zeros. The operand is divided
- * into zones, usually just one, and each zone has its own rows. The step's kernel scans a tile into the
+ * into zones, usually just one, and each zone has its own rows. A zone goes through all planes of a volume.
+ * Each item of a batch has a state of its own, unless over=all. The step's kernel scans a tile into the
  * state, or into a partial one. Two states are merged word by word, by adding or by keeping the greatest, so
  * no result depends on the tiles or on their order. If the state is not yet what is wanted, the next node
  * finishes it: that one gives a vector or a table, and has the state as its first operand. */
@@ -9,6 +10,11 @@
 #define VP_REDUCE_H
 
 #include "op/graph.h"
+
+/* The batch of the state, and of what finishes it. */
+static inline int64_t vp_reduced_batch(const vp_op *op) {
+    return op->params.over == VP_OVER_ALL ? 0 : op->input.batch;
+}
 
 /* For `bind`: sets the op's state, and its output to match. A zone without a width is the whole operand. */
 void vp_bind_state(vp_op *op, vp_state_layout layout, int64_t words);
@@ -29,8 +35,15 @@ static inline int64_t vp_zone_words(const vp_op *op) {
     return op->state.zone_rows * op->output.width;
 }
 
-/* A packed state for just these zones. */
-vp_view vp_state_view(const vp_op *op, void *memory, vp_rect zones);
+/* The zones and the batch items of the state that a box of the operand touches. */
+static inline vp_box vp_state_box(const vp_op *op, const vp_box *box) {
+    vp_box zones = vp_whole_items(&op->output, box);
+    vp_set_plane(&zones, vp_zones_of(op, vp_plane_of(box)));
+    return zones;
+}
+
+/* A packed state for just these. */
+vp_view vp_state_view(const vp_op *op, void *memory, const vp_box *zones);
 
 /* Merges `count` words of packed rows. `first` is the place of the first of them, counted from any row's
  * start. */

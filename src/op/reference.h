@@ -7,24 +7,44 @@
 typedef struct {
     int64_t x, y;
     int channel;
+    int64_t plane; /* counted from the first of a task */
 } vp_point;
 
 #define VP_FOR_EACH_POINT(point, area, channel_count) \
-    for (vp_point point = {.x = (area).x, .y = (area).y, .channel = 0}; (point).y < vp_bottom(area); \
-         (point).y++) \
+    for (vp_point point = {.x = (area).x, .y = (area).y}; (point).y < vp_bottom(area); (point).y++) \
         for ((point).x = (area).x; (point).x < vp_right(area); (point).x++) \
             for ((point).channel = 0; (point).channel < (channel_count); (point).channel++)
 
+/* The same, in every plane of a view. */
+#define VP_FOR_EACH_SAMPLE(point, view, channel_count) \
+    for (vp_point point = {0}; (point).plane < (view)->z.length; (point).plane++) \
+        for ((point).y = (view)->rect.y; (point).y < vp_bottom((view)->rect); (point).y++) \
+            for ((point).x = (view)->rect.x; (point).x < vp_right((view)->rect); (point).x++) \
+                for ((point).channel = 0; (point).channel < (channel_count); (point).channel++)
+
+static inline vp_point vp_in_channel(vp_point at, int channel) {
+    at.channel = channel;
+    return at;
+}
+
+static inline uint8_t *vp_sample_at(const vp_view *view, vp_point at) {
+    return vp_at(view, at.x, at.y) + at.channel * view->channel_stride + at.plane * view->z.stride;
+}
+
 static inline double vp_get(const vp_view *view, vp_point at) {
-    return vp_load(view->type, vp_at(view, at.x, at.y) + at.channel * view->channel_stride);
+    return vp_load(view->type, vp_sample_at(view, at));
 }
 
 static inline void vp_put(const vp_view *view, vp_point at, double value) {
-    vp_store(view->type, vp_at(view, at.x, at.y) + at.channel * view->channel_stride, value);
+    vp_store(view->type, vp_sample_at(view, at), value);
 }
 
 /* The input at an offset from `at`, by the step's border rule. */
-double vp_neighbour(const vp_task *task, vp_point at, int64_t dx, int64_t dy);
+double vp_neighbour_in_volume(const vp_task *task, vp_point at, int64_t dx, int64_t dy, int64_t dz);
+
+static inline double vp_neighbour(const vp_task *task, vp_point at, int64_t dx, int64_t dy) {
+    return vp_neighbour_in_volume(task, at, dx, dy, 0);
+}
 
 /* Stores formula(task, point) at every point of the output, or 0 where border=blank says so. */
 bool vp_apply(const vp_task *task, double (*formula)(const vp_task *task, vp_point at));

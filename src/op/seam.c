@@ -1,5 +1,23 @@
 #include "op/seam.h"
 
+vp_faces vp_faces_of(const vp_op *op, const vp_extent *tile) {
+    const vp_box whole = vp_whole_box(&op->input);
+    vp_faces faces = {.tile = {1, 1, 1}};
+    for (int axis = 0; axis < vp_connected_axes(op); axis++)
+        faces.tile[axis] = tile->length[axis];
+    const int64_t samples = vp_mul(vp_mul(faces.tile[VP_X], faces.tile[VP_Y]), faces.tile[VP_Z]);
+    for (int axis = 0; axis < vp_connected_axes(op); axis++)
+        faces.samples[axis] =
+            tile->length[axis] < whole.extent.length[axis] ? samples / tile->length[axis] : 0;
+    return faces;
+}
+
+void vp_fit_seam_tile(const vp_op *op, vp_extent *tile) {
+    const vp_faces faces = vp_faces_of(op, tile);
+    for (int axis = vp_connected_axes(op); axis < VP_AXES && vp_face_samples(&faces); axis++)
+        tile->length[axis] = 1;
+}
+
 static int64_t tile_at(vp_cuts along, int64_t position) {
     return position / along.slab * vp_ceil_div(along.slab, along.tile) + position % along.slab / along.tile;
 }
@@ -16,16 +34,14 @@ int64_t vp_tile_length(vp_cuts along, int64_t index) {
                   along.length - index / in_slab * along.slab - offset);
 }
 
-vastpix_status vp_open_seams(vp_seams *seams, const vp_op *op, vp_cuts x, vp_cuts y, vp_faces faces,
-                             int64_t allowance, vastpix_error *error) {
-    *seams = (vp_seams){.op = op,
-                        .x = x,
-                        .y = y,
-                        .faces = faces,
-                        .columns = tile_count(x),
-                        .rows = tile_count(y),
-                        .tile_words = op->step->solver->summary_words(op, faces)};
-    const int64_t words = vp_mul(vp_mul(seams->columns, seams->rows), seams->tile_words);
+vastpix_status vp_open_seams(vp_seams *seams, const vp_op *op, const vp_cuts cuts[VP_AXES],
+                             const vp_faces *faces, int64_t allowance, vastpix_error *error) {
+    *seams = (vp_seams){.op = op, .faces = *faces, .tile_words = op->step->solver->summary_words(op, faces)};
+    for (int axis = 0; axis < VP_AXES; axis++) {
+        seams->cuts[axis] = cuts[axis];
+        seams->grid.length[axis] = tile_count(cuts[axis]);
+    }
+    const int64_t words = vp_mul(vp_pixel_count(&seams->grid), seams->tile_words);
     return words ? vp_open_pages(&seams->entries, words, allowance, error) : VASTPIX_OK;
 }
 
@@ -35,8 +51,11 @@ void vp_close_seams(vp_seams *seams) {
     seams->tile_words = 0;
 }
 
-int64_t vp_first_word(const vp_seams *seams, int64_t x, int64_t y) {
-    return (tile_at(seams->y, y) * seams->columns + tile_at(seams->x, x)) * seams->tile_words;
+int64_t vp_first_word(const vp_seams *seams, const vp_box *tile) {
+    int64_t number = 0;
+    for (int axis = VP_AXES - 1; axis >= 0; axis--)
+        number = number * seams->grid.length[axis] + tile_at(seams->cuts[axis], tile->start[axis]);
+    return number * seams->tile_words;
 }
 
 vastpix_status vp_accept_summary(vp_seams *seams, int64_t first, const int32_t *summary, int64_t count,

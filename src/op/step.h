@@ -8,7 +8,7 @@
 #include "op/params.h"
 
 /* Sixteen arrays, and room for vectors beside them. */
-enum { VP_MAX_OPERANDS = 20 };
+enum { VP_MAX_OPERANDS = 20, VP_MAX_RESULTS = 4 };
 
 /* For a header in a family's gpu/ folder, which both the C compiler and NVRTC compile, so that the two
  * devices have one definition. cuda/kernels/prelude.cuh gives these names to the GPU. The second is for code
@@ -42,7 +42,7 @@ typedef struct {
 } vp_state_layout;
 
 /* A step bound to the shapes of its operands. */
-typedef struct {
+typedef struct vp_op {
     const vp_step *step;
     vp_params params;
     vastpix_shape input, output;
@@ -55,14 +55,20 @@ typedef struct {
     bool uses_position;              /* an output depends on where it lies, even far from any edge */
     double other_number;
     /* An output depends on inputs at most this far away, on either side, borders included. */
-    int64_t halo_x, halo_y;
+    int64_t halo_x, halo_y, halo_z;
     /* How much wider than the halo border=blank's frame is, if this is the last part of a longer step. */
-    int64_t extra_blank_x, extra_blank_y;
+    int64_t extra_blank_x, extra_blank_y, extra_blank_z;
     /* Weights or positions, as the step's header describes them. They live in the arena given to `bind`. */
     const void *constants;
     int64_t constant_bytes;
     vp_state_layout state;
+    /* If set, the kernels run this op instead, on views in which y and z have changed places. */
+    const struct vp_op *turned;
 } vp_op;
+
+static inline const vp_op *vp_kernel_op(const vp_op *op) {
+    return op->turned ? op->turned : op;
+}
 
 /* Defines `accessor`, which gives an op's own parameters as the struct `owner`. `bind` may complete them. */
 #define VP_OWN_PARAMS(owner, accessor) \
@@ -71,14 +77,17 @@ typedef struct {
     } \
     _Static_assert(sizeof(owner) <= VP_OWN_BYTES, "a step's own parameters fit vp_params")
 
-/* The samples on the sides of a tile that can touch another tile: a row at the top and one at the bottom,
- * then a column at the left and one at the right. A smaller tile leaves the ends of these unused. */
+/* The samples on the sides of a tile that can touch another tile: two faces across x, two across y, then two
+ * across z. A face is laid out for the largest tile, along its lower axis first. A smaller tile leaves some
+ * places unused. */
 typedef struct {
-    int64_t across, down; /* the lengths of a row and of a column; 0 if no tile lies that way */
+    int64_t tile[VP_SPACE_AXES];
+    int64_t samples[VP_SPACE_AXES]; /* of one face across each axis; 0 if no tile lies that way */
 } vp_faces;
 
 /* One kernel call, which computes all of each result. The operands cover what it needs of them, and do not
- * overlap a result. Pixels are packed, unless a reduction gets only some of the channels. */
+ * overlap a result. Pixels are packed, unless a reduction gets only some of the channels. All views have the
+ * same planes; those that an operand has within the halo along z lie beyond them, by its stride. */
 typedef struct {
     const vp_op *op;
     const vp_view *in, *out; /* `in` has at least two entries; one that is no operand has no data */
@@ -88,7 +97,7 @@ typedef struct {
     vp_rect zones; /* of a reduction: those that `out` has rows for */
 
     /* Of a seam step. With `summarises` the kernel writes `summary` and no result; otherwise it reads it. */
-    vp_faces faces;
+    const vp_faces *faces;
     int32_t *summary;
     bool summarises;
 } vp_task;
@@ -131,7 +140,10 @@ struct vp_step {
     /* ---- What its result means ---- */
     vp_value_kind gives;
     bool keeps_meaning;   /* it smooths, so that a no-data value or a colour profile still applies */
+    bool keeps_masks;     /* samples that are 0 or 1 stay so */
     bool merges_channels; /* so that alpha has no place in its result */
+    bool spans_planes;    /* it takes a volume as one, and so does its reference. Any other step goes plane by
+                             plane */
     /* If the result is the input times a number, that number; else NaN. */
     double (*factor)(const vp_op *op);
     /* How many codes it can give, counting from 0; 0 if its samples are no codes. */
@@ -190,10 +202,26 @@ static inline vastpix_type vp_output_type(const vp_op *op, vastpix_type usual) {
 }
 
 static inline void vp_operand_box(const vp_op *op, int operand, vp_box *box) {
-    if (op->step->needs)
+    if (op->step->needs) {
         op->step->needs(op, operand, box);
-    else
-        vp_set_plane(box, vp_grow(vp_plane_of(box), op->halo_x, op->halo_y));
+        return;
+    }
+    vp_set_plane(box, vp_grow(vp_plane_of(box), op->halo_x, op->halo_y));
+    vp_set_range(box, VP_Z, box->start[VP_Z] - op->halo_z, box->extent.length[VP_Z] + 2 * op->halo_z);
+}
+
+static inline int64_t vp_halo_along(const vp_op *op, int axis) {
+    return axis == VP_X ? op->halo_x : axis == VP_Y ? op->halo_y : axis == VP_Z ? op->halo_z : 0;
+}
+
+/* True if a window looks beyond its own plane, or a seam step's result depends on other planes. */
+static inline bool vp_joins_planes(const vp_op *op) {
+    return op->step->work == VP_SEAM ? op->step->spans_planes && op->input.depth > 1 : op->halo_z > 0;
+}
+
+/* The batch items that a reduction takes together. */
+static inline int64_t vp_pooled_items(const vp_op *op) {
+    return op->params.over == VP_OVER_ALL ? vp_max(op->input.batch, 1) : 1;
 }
 
 #endif

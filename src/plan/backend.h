@@ -26,7 +26,8 @@ struct vp_backend {
      * with the former when it returns. */
     vastpix_status (*copy)(vp_backend *self, int worker, const vp_view *to, const vp_view *from,
                            vastpix_error *error);
-    vastpix_status (*clear)(vp_backend *self, int worker, void *memory, int64_t bytes, vastpix_error *error);
+    /* The view is packed. */
+    vastpix_status (*clear)(vp_backend *self, int worker, const vp_view *view, vastpix_error *error);
     vastpix_status (*wait)(vp_backend *self, int worker, vastpix_error *error);
     /* Names the kernel that `run` uses for `op`. */
     vp_phrase (*describe)(const vp_backend *self, const vp_op *op);

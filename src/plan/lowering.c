@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+/* An operand without the input's z axis or batch applies to each plane or item. */
+static bool suits(const vastpix_shape *input, vastpix_shape other) {
+    other.depth = other.depth ? other.depth : input->depth;
+    other.batch = other.batch ? other.batch : input->batch;
+    return vp_same_extent(input, &other);
+}
+
 vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
                              vp_arena *arena, vp_op *op, vastpix_error *error) {
     *op = vp_new_op(stage->step, input);
@@ -13,7 +20,7 @@ vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, 
         op->operand_count = 2;
         op->has_other = true;
         op->other_type = other->type;
-        if (!vp_same_extent(input, other))
+        if (!suits(input, *other))
             status = vp_usage(error,
                               "the operands differ in shape: %s and %s; make their sizes and channels equal",
                               vp_describe_shape(input).text, vp_describe_shape(other).text);

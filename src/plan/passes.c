@@ -60,7 +60,7 @@ static int mark_values(builder *b, int target) {
 static bool can_be_fused(const builder *b, int index) {
     const vp_value *value = &b->values[index];
     if (!b->standings[index].is_computed || !vp_is_tiled(value) || value->op->step->copy ||
-        result_count(value) > 1 || !value->operands.count)
+        result_count(value) > 1 || !value->operands.count || value->op->halo_z || value->op->extra_blank_z)
         return false;
     for (int k = 1 + value->op->has_other; k < value->operands.count; k++)
         if (b->values[value->operands.values[k]].kind == VP_ARRAY)

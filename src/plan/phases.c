@@ -30,14 +30,17 @@ void vp_find_needed_boxes(const vp_graph *graph, const vp_box *part, vp_box *box
         if (i != graph->result && vp_box_is_empty(&boxes[i]))
             continue;
         const bool is_window = value->kind == VP_ARRAY && vp_work_of(value) == VP_WINDOW;
-        const vp_box whole = vp_whole_box(&value->shape);
+        /* A value that pools a batch is not tied to the items that want it. */
+        const vp_box wanted = boxes[i];
         if (is_window || (i == graph->result && value->kind == VP_ARRAY))
-            vp_clip_box(&boxes[i], &whole);
+            vp_clip_to_shape(&boxes[i], &value->shape);
         else
-            boxes[i] = whole;
+            boxes[i] = vp_whole_items(&value->shape, &wanted);
+        const bool has_items = value->shape.batch || i == graph->result;
         for (int k = 0; k < value->operands.count; k++) {
             const vp_value *operand = &graph->values[value->operands.values[k]];
-            vp_box needed = vp_whole_box(&operand->shape);
+            vp_box needed =
+                has_items ? vp_whole_items(&operand->shape, &wanted) : vp_whole_box(&operand->shape);
             if (operand->kind == VP_ARRAY && (is_window || i == graph->result)) {
                 needed = is_window ? boxes[i] : *part;
                 vp_operand_box(value->op, k, &needed);

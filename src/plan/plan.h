@@ -30,7 +30,8 @@ static inline bool vp_is_on_gpu(vp_place place) {
 enum { VP_MAX_CHAIN = 4 };
 typedef enum { VP_FUSE_IF_QUICKER, VP_NEVER_FUSE, VP_ALWAYS_FUSE } vp_fusion;
 
-/* What the planner knows of a backend. It asks only about ops that have kernels. */
+/* What the planner knows of a backend. It asks only about ops that have kernels, as vp_kernel_op gives them.
+ */
 typedef struct {
     bool is_gpu;
     double (*nanoseconds)(const vp_op *op);    /* rough time for one sample on one worker */
@@ -74,7 +75,7 @@ typedef struct {
     int64_t most_held_bytes;
     bool budget_is_fixed; /* otherwise the budgets grow to the least that works */
     int threads;
-    int64_t max_tile_width, max_tile_height; /* 0 for no limit */
+    int64_t max_tile[VP_AXES]; /* 0 for no limit */
     vp_fusion fusion;
 } vp_plan_request;
 
@@ -90,6 +91,8 @@ typedef struct {
     int channel_group;
 } vp_store_plan;
 
+/* A launch takes no more planes along an axis. */
+enum { VP_MAX_LAUNCH_PLANES = 65535 };
 enum { VP_NO_SLOT = -1, VP_SCRATCH_ALIGNMENT = 256, VP_MAX_GPU_WORKERS = 16 };
 
 /* A value's part in a pass. Items are in the order of computing, and a node's results follow each other. */
@@ -156,9 +159,9 @@ int vp_chain_of(const vp_pass *pass, int last, int chain[VP_MAX_CHAIN]);
 /* Fills `boxes` with what each item must cover for `box` of the target. */
 void vp_item_boxes(const vp_pass *pass, const vp_box *box, vp_box *boxes);
 
-/* A view of `rect` in a slot or a store. Rows are placed so that every 16th pixel of the whole array is on a
+/* A view of `box` in a slot or a store. Rows are placed so that every 16th pixel of the whole array is on a
  * 16-byte boundary, whichever tile holds it. */
-vp_view vp_scratch_view(uint8_t *memory, const vastpix_shape *shape, vp_rect rect, bool on_gpu);
+vp_view vp_scratch_view(uint8_t *memory, const vastpix_shape *shape, const vp_box *box, bool on_gpu);
 int64_t vp_scratch_bytes(const vastpix_shape *shape, const vp_extent *extent);
 
 #endif

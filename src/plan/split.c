@@ -4,6 +4,7 @@
 #include "op/seam.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Halos may add up to this share of a part's side. Beyond it, fetching them is cheaper than computing them.
  */
@@ -11,8 +12,8 @@ enum { PARTS_TO_A_HALO = 4 };
 
 typedef struct {
     bool is_kept;
-    size_t phase;           /* that gives it, if it is kept */
-    int64_t halo_x, halo_y; /* of the steps since the last kept values */
+    size_t phase;                /* that gives it, if it is kept */
+    int64_t halo[VP_SPACE_AXES]; /* of the steps since the last kept values */
     /* In the current phase: */
     bool is_used, is_computed;
     int number; /* in its graph */
@@ -38,12 +39,13 @@ static void choose_kept_values(cutter *c, const vp_box *needed) {
         own->is_kept = !vp_is_tiled(value) || i == c->graph->result;
         for (int k = 0; k < value->operands.count; k++) {
             standing *operand = &c->standings[value->operands.values[k]];
-            operand->is_kept |=
-                !vp_is_tiled(value) ||
-                is_too_much(operand->halo_x, value->op->halo_x, part[VP_X], value->shape.width) ||
-                is_too_much(operand->halo_y, value->op->halo_y, part[VP_Y], value->shape.height);
-            own->halo_x = vp_max(own->halo_x, value->op->halo_x + (operand->is_kept ? 0 : operand->halo_x));
-            own->halo_y = vp_max(own->halo_y, value->op->halo_y + (operand->is_kept ? 0 : operand->halo_y));
+            operand->is_kept |= !vp_is_tiled(value);
+            for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+                operand->is_kept |= is_too_much(operand->halo[axis], vp_halo_along(value->op, axis),
+                                                part[axis], vp_whole_box(&value->shape).extent.length[axis]);
+            for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+                own->halo[axis] = vp_max(own->halo[axis], vp_halo_along(value->op, axis) +
+                                                              (operand->is_kept ? 0 : operand->halo[axis]));
         }
     }
 }
@@ -69,9 +71,14 @@ static int copy_node(const cutter *c, vp_graph *graph, const vp_value *value) {
         vp_add_node(graph, value->op, (vp_operands){.values = operands, .count = value->operands.count});
     if (graph->status)
         return 0;
-    /* Two halves can only be joined if both are in this phase. */
-    if (value->joined && c->standings[value->operands.values[0]].is_computed)
-        graph->values[first].joined = value->joined;
+    /* Nodes can only be joined if all are in this phase. */
+    const vp_value *earliest = value;
+    for (size_t i = 0; i < VP_COUNT(value->joined) && value->joined[i] &&
+                       c->standings[earliest->operands.values[0]].is_computed;
+         i++) {
+        graph->values[first].joined[i] = value->joined[i];
+        earliest = &c->graph->values[earliest->operands.values[0]];
+    }
     return first + value->result;
 }
 
@@ -103,33 +110,32 @@ static vastpix_status make_graph(cutter *c, int target, vp_split_phase *phase, v
     return graph->status;
 }
 
-static vastpix_phase describe(const cutter *c, vp_phase phase) {
+static void describe(const cutter *c, vp_phase phase, vp_split_phase *added) {
     const vp_value *value = &c->graph->values[phase.value];
-    const vastpix_shape *shape = &value->shape;
+    vp_extent extent = vp_whole_box(&value->shape).extent, largest = c->split->largest_part;
+    vastpix_phase *info = &added->info;
+    *info = (vastpix_phase){.kind = phase.kind, .values = value->shape.channels, .type = value->shape.type};
     if (phase.kind == VASTPIX_PHASE_SCAN) {
-        const vp_rect zones = vp_all_zones(value->op);
-        return (vastpix_phase){.kind = phase.kind,
-                               .width = zones.width,
-                               .height = zones.height,
-                               .depth = vp_zone_words(value->op),
-                               .type = VASTPIX_I64};
+        extent.length[VP_X] = vp_all_zones(value->op).width;
+        extent.length[VP_Y] = vp_all_zones(value->op).height;
+        info->values = vp_zone_words(value->op);
+    }
+    if (phase.kind >= VASTPIX_PHASE_SUMMARISE) {
+        vp_fit_seam_tile(value->op, &largest);
+        added->faces = vp_faces_of(value->op, &largest);
     }
     if (phase.kind == VASTPIX_PHASE_SUMMARISE || phase.kind == VASTPIX_PHASE_SOLVE) {
-        const int64_t words =
-            value->op->step->solver->summary_words(value->op, vp_faces_of(&c->split->largest_part, shape));
-        return (vastpix_phase){
-            .kind = phase.kind, .width = 1, .height = 1, .depth = words, .type = VASTPIX_I32};
+        extent = vp_flat_extent(1, 1);
+        info->values = value->op->step->solver->summary_words(value->op, &added->faces);
+        info->type = VASTPIX_I32;
     }
-    return (vastpix_phase){.kind = phase.kind,
-                           .width = shape->width,
-                           .height = shape->height,
-                           .depth = shape->channels,
-                           .type = shape->type};
+    memcpy(info->length, extent.length, sizeof info->length);
+    memcpy(info->largest_part, largest.length, sizeof info->largest_part);
 }
 
 static vastpix_status add_phase(cutter *c, vp_phase phase, vastpix_error *error) {
     vp_split_phase *added = &c->split->phases[c->split->count];
-    added->info = describe(c, phase);
+    describe(c, phase, added);
     if (phase.kind != VASTPIX_PHASE_INPUT)
         VP_TRY(make_graph(c, phase.value, added, error));
     c->standings[phase.value].phase = c->split->count++;
@@ -160,31 +166,34 @@ vastpix_status vp_split_graph(vastpix_split *split, const vp_graph *graph, vastp
     return VASTPIX_OK;
 }
 
-vp_share vp_share_of(const vastpix_split *split, const vp_split_phase *phase, vp_rect part) {
-    return (vp_share){.kind = phase->info.kind,
-                      .part = vp_flat_box(part),
-                      .faces = vp_faces_of(&split->largest_part, vp_result_shape(&phase->graph))};
+vp_share vp_share_of(const vp_split_phase *phase, const vp_box *part) {
+    return (vp_share){.kind = phase->info.kind, .part = *part, .faces = phase->faces};
 }
 
-static vp_rect all_of(const vastpix_phase *phase) {
-    return (vp_rect){0, 0, phase->width, phase->height};
+/* All that a phase's array has for the batch items of `part`. An array with one item serves for any. */
+static vp_box items_of(const vastpix_phase *phase, const vp_box *part) {
+    vp_box box = {0};
+    memcpy(box.extent.length, phase->length, sizeof phase->length);
+    if (phase->length[VP_BATCH] > 1)
+        vp_set_range(&box, VP_BATCH, part->start[VP_BATCH], part->extent.length[VP_BATCH]);
+    return box;
 }
 
-bool vp_phase_rects(const vastpix_split *split, const vp_split_phase *phase, vp_rect part, vp_rect *rects) {
+bool vp_phase_boxes(const vastpix_split *split, const vp_split_phase *phase, const vp_box *part,
+                    vp_box *boxes) {
     const vp_graph *graph = &phase->graph;
     const vastpix_phase *info = &phase->info;
-    vp_box *boxes = calloc(graph->count, sizeof *boxes);
-    if (!boxes)
+    vp_box *needed = calloc(graph->count, sizeof *needed);
+    if (!needed)
         return false;
-    const vp_box box = vp_flat_box(part);
-    vp_find_needed_boxes(graph, &box, boxes);
+    vp_find_needed_boxes(graph, part, needed);
     for (size_t i = 0; i < info->operand_count; i++) {
         const bool is_array = i < (size_t)graph->input_count && graph->values[i].kind == VP_ARRAY;
-        rects[i] = is_array ? vp_plane_of(&boxes[i]) : all_of(&split->phases[info->operands[i]].info);
+        boxes[i] = is_array ? needed[i] : items_of(&split->phases[info->operands[i]].info, part);
     }
-    free(boxes);
-    rects[info->operand_count] = info->kind == VASTPIX_PHASE_SCAN ? vp_zones_of(vp_result(graph)->op, part)
-                                 : info->kind == VASTPIX_PHASE_SUMMARISE ? all_of(info)
-                                                                         : part;
+    free(needed);
+    boxes[info->operand_count] = info->kind == VASTPIX_PHASE_SCAN ? vp_state_box(vp_result(graph)->op, part)
+                                 : info->kind == VASTPIX_PHASE_SUMMARISE ? items_of(info, part)
+                                                                         : *part;
     return true;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     vastpix_phase info;
     vp_graph graph; /* its inputs are the phase's first operands. An APPLY has its answers as one more */
+    vp_faces faces; /* of a seam step */
 } vp_split_phase;
 
 struct vastpix_split {
@@ -21,9 +22,10 @@ struct vastpix_split {
 vastpix_status vp_split_graph(vastpix_split *split, const vp_graph *graph, vastpix_error *error);
 
 /* What a machine has to do for `part` of a phase. */
-vp_share vp_share_of(const vastpix_split *split, const vp_split_phase *phase, vp_rect part);
+vp_share vp_share_of(const vp_split_phase *phase, const vp_box *part);
 
-/* As vastpix_split_rects. False if memory ran out. */
-bool vp_phase_rects(const vastpix_split *split, const vp_split_phase *phase, vp_rect part, vp_rect *rects);
+/* As vastpix_split_boxes. False if memory ran out. */
+bool vp_phase_boxes(const vastpix_split *split, const vp_split_phase *phase, const vp_box *part,
+                    vp_box *boxes);
 
 #endif

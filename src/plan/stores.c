@@ -15,19 +15,19 @@ static const int64_t most_host_state_bytes = 4 * VP_MIB, most_gpu_state_bytes = 
 /* Rather than spill a value, passes compute it again: for this many steps in a row that each read their
  * operand twice, or for this many groups of channels. */
 enum { MOST_REPEATS = 2, MOST_REPEATED_GROUPS = 4 };
-enum { PLANE_AXES = 2 };
 
 typedef struct {
     /* How it is used. */
     int sweeps;        /* of the nodes that sweep over it in passes of their own */
     bool feeds_tiles;  /* a node reads it that is computed tile by tile */
+    bool is_repeated;  /* a node applies it to several planes or batch items */
     int channel_group; /* of a reduction that reads it for many groups of channels; else 0 */
-    int64_t next_halo[PLANE_AXES];
+    int64_t next_halo[VP_SPACE_AXES];
 
     /* What computing it takes, back to the last stores. */
     bool reads_sequential_file;
     int repeats;
-    int64_t halo[PLANE_AXES];
+    int64_t halo[VP_SPACE_AXES];
     double work, waste; /* nanoseconds a pixel: for the pixel itself, and for the halos of the steps so far */
 } usage;
 
@@ -60,7 +60,7 @@ static int channel_group(const chooser *c, int value) {
     const int64_t room = request->backend->is_gpu
                              ? vp_min(c->budget / 4, most_gpu_state_bytes)
                              : vp_min(c->budget / 4 / request->threads, most_host_state_bytes);
-    const int64_t group = vp_max(room / vp_row_bytes(state), 1);
+    const int64_t group = vp_max(room / vp_mul(vp_row_bytes(state), vp_shape_planes(state)), 1);
     return group < state->height ? (int)group : 0;
 }
 
@@ -75,8 +75,10 @@ static void note_uses(chooser *c, int index) {
         operand->feeds_tiles |= vp_is_tiled(value);
         if (k == 0 && group && value->shape.height > (int64_t)MOST_REPEATED_GROUPS * group)
             operand->channel_group = group;
-        operand->next_halo[VP_X] = vp_max(operand->next_halo[VP_X], value->op->halo_x);
-        operand->next_halo[VP_Y] = vp_max(operand->next_halo[VP_Y], value->op->halo_y);
+        for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+            operand->next_halo[axis] = vp_max(operand->next_halo[axis], vp_halo_along(value->op, axis));
+        operand->is_repeated |=
+            vp_shape_planes(&value->op->input) > vp_shape_planes(&c->values[value->operands.values[k]].shape);
     }
 }
 
@@ -149,6 +151,9 @@ static void keep(chooser *c, int value, keeping how) {
 static double usual_tile_length(const chooser *c, int value, int axis) {
     const int64_t tile_bytes = c->p->request->backend->is_gpu ? VP_STAGED_TILE_BYTES : VP_CPU_TILE_BYTES;
     const double pixels = (double)tile_bytes / 2 / (double)vp_pixel_bytes(&c->values[value].shape);
+    /* In three dimensions a tile is let grow beyond the cache. */
+    if (c->usages[value].halo[VP_Z])
+        return cbrt(4 * pixels);
     return pixels / fmin(sqrt(pixels), (double)c->p->needed[value].extent.length[axis == VP_X ? VP_Y : VP_X]);
 }
 
@@ -157,7 +162,7 @@ static double usual_tile_length(const chooser *c, int value, int axis) {
 static double further_waste(const chooser *c, int value) {
     const usage *use = &c->usages[value];
     double waste = 0;
-    for (int axis = 0; axis < PLANE_AXES; axis++) {
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         if (!use->halo[axis] || !use->next_halo[axis])
             continue;
         const double tile = usual_tile_length(c, value, axis),
@@ -170,7 +175,10 @@ static double further_waste(const chooser *c, int value) {
 static keeping keeping_for_halos(chooser *c, int value) {
     const vp_plan_request *request = c->p->request;
     usage *use = &c->usages[value];
-    if (!(use->halo[VP_X] && use->next_halo[VP_X]) && !(use->halo[VP_Y] && use->next_halo[VP_Y]))
+    bool adds_up = false;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+        adds_up |= use->halo[axis] && use->next_halo[axis];
+    if (!adds_up)
         return NOT_AT_ALL;
     use->waste += further_waste(c, value);
     const double for_a_byte = use->waste / (double)vp_pixel_bytes(&c->values[value].shape);
@@ -183,7 +191,7 @@ static keeping keeping_for_halos(chooser *c, int value) {
 
 static keeping keeping_for_passes(chooser *c, int value, vp_place place) {
     usage *use = &c->usages[value];
-    if (use->sweeps + use->feeds_tiles < 2)
+    if (use->sweeps + use->feeds_tiles + use->is_repeated < 2)
         return NOT_AT_ALL;
     const bool is_at_hand = vp_is_usable_in_place(c->p, place);
     use->repeats += place == VP_NOWHERE;
@@ -204,11 +212,11 @@ static void add_up_operands(chooser *c, int index) {
         use->repeats = (int)vp_max(use->repeats, operand->repeats);
         use->work = fmax(use->work, operand->work);
         use->waste = fmax(use->waste, operand->waste);
-        for (int axis = 0; axis < PLANE_AXES; axis++)
+        for (int axis = 0; axis < VP_SPACE_AXES; axis++)
             use->halo[axis] = vp_max(use->halo[axis], operand->halo[axis]);
     }
-    use->halo[VP_X] += value->op->halo_x;
-    use->halo[VP_Y] += value->op->halo_y;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+        use->halo[axis] += vp_halo_along(value->op, axis);
     if (index != c->p->graph->result)
         use->work += vp_sample_nanoseconds(c->p->request->backend, value->op, value->shape.type) *
                      value->shape.channels;
@@ -275,7 +283,7 @@ static void place_constants(chooser *c) {
     for (int i = 0; i < c->p->graph->count; i++) {
         const vp_op *op = c->values[i].op;
         const int64_t bytes =
-            op && op->constant_bytes && !c->values[i].result ? backend->constant_bytes(op) : 0;
+            op && op->constant_bytes && !c->values[i].result ? backend->constant_bytes(vp_kernel_op(op)) : 0;
         c->p->plan->constant_offsets[i] = bytes ? c->start : -1;
         c->start += vp_round_up(bytes, VP_SCRATCH_ALIGNMENT);
     }

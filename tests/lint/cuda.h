@@ -20,5 +20,9 @@ constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = tr
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
 constexpr int STRIP = 128, PACK = 1, DIGITS = 1, PLACES = 4;
 constexpr bool HORIZONTAL = true;
+constexpr int ZEROS = 0, ROW_THREADS = 32, HALVES = 2, TURNS = 4, CELL_PLANES = 2, FRONT = 1, BACK = 1,
+              MOST_ROWS = 128;
+constexpr int WINDOW_WIDTH = 9, WINDOW_HEIGHT = 9, WINDOW_DEPTH = 9, THREAD_SAMPLES = 8, HELD_BITS = 8;
+constexpr bool VOLUME = true, NEAR = true;
 #define SLOTS 32
 #define GENERATED __builtin_trap();

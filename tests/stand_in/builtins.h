@@ -28,8 +28,8 @@ struct alignas(16) uint4 {
 /* Not in .bss, all of which counts as shared memory. */
 __attribute__((section(".data"))) static const stand_in_machine *machine;
 #define threadIdx (uint2{machine->thread, 0})
-#define blockIdx (uint2{machine->block, 0})
-#define gridDim (uint2{machine->blocks, 1})
+#define blockIdx (uint4{machine->block[0], machine->block[1], machine->block[2], 0})
+#define gridDim (uint4{machine->blocks[0], machine->blocks[1], machine->blocks[2], 0})
 
 template <class To, class From> To bits_as(From value) {
     To result{};

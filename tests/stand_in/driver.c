@@ -301,8 +301,10 @@ unsigned cuLaunchKernel(vp_cu_function function, unsigned blocks, unsigned block
                         vp_cu_stream stream, void **arguments, void **extra) {
     const stand_in_kernel *kernel = (const stand_in_kernel *)function;
     if (blocks < 1 || blocks > INT32_MAX || threads != kernel->threads || threads > STAND_IN_MAX_THREADS ||
-        blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || shared_bytes || extra)
+        blocks_y - 1 >= UINT16_MAX || blocks_z - 1 >= UINT16_MAX || threads_y != 1 || threads_z != 1 ||
+        shared_bytes || extra)
         return INVALID_VALUE;
-    work item = {.kind = LAUNCH, .from = arguments[0], .kernel = kernel, .blocks = blocks};
+    work item = {
+        .kind = LAUNCH, .from = arguments[0], .kernel = kernel, .blocks = {blocks, blocks_y, blocks_z}};
     return IN_CONTEXT((enqueue(stream, item, kernel->argument_bytes), 0));
 }

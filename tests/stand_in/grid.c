@@ -129,14 +129,19 @@ static bool pass_barrier(void) {
     return waits && !fault;
 }
 
-unsigned run_grid(const stand_in_kernel *kernel, unsigned blocks, const void *arguments, uint64_t seed) {
+unsigned run_grid(const stand_in_kernel *kernel, const unsigned grid[3], const void *arguments,
+                  uint64_t seed) {
+    const uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
     const unsigned warps = (kernel->threads + STAND_IN_WARP - 1) / STAND_IN_WARP;
     const uint64_t first_block = next_random(&seed), block_step = next_random(&seed) % 2 ? 1 : blocks - 1;
     running = kernel;
     running_arguments = arguments;
-    machine = (stand_in_machine){0, 0, blocks, barrier, exchange, check};
+    machine = (stand_in_machine){0, {0}, {grid[0], grid[1], grid[2]}, barrier, exchange, check};
     for (uint64_t i = 0; i < blocks && !fault; i++) {
-        machine.block = (first_block + i * block_step) % blocks;
+        const uint64_t block = (first_block % blocks + i * block_step) % blocks;
+        machine.block[0] = block % grid[0];
+        machine.block[1] = block / grid[0] % grid[1];
+        machine.block[2] = block / grid[0] / grid[1];
         memset(kernel->shared, STAND_IN_POISON, kernel->shared_end - kernel->shared);
         for (unsigned thread = 0; thread < kernel->threads; thread++)
             fibres[thread].state = NEW;

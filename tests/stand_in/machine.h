@@ -12,7 +12,7 @@ typedef struct {
 #define STAND_IN_MAGIC "standin"
 
 typedef struct {
-    unsigned thread, block, blocks;
+    unsigned thread, block[3], blocks[3];
     /* Waits for the block. True if any thread's `flag` is. */
     int (*barrier)(int flag);
     /* Waits for those lanes of the warp. Returns each lane's value, and 0 for the others. */

@@ -37,7 +37,8 @@ int allocation_count(void);
 /* ---- grid.c ---- */
 
 /* Returns a CUDA result. Blocks, and a block's threads, run in an order that `seed` decides. */
-unsigned run_grid(const stand_in_kernel *kernel, unsigned blocks, const void *arguments, uint64_t seed);
+unsigned run_grid(const stand_in_kernel *kernel, const unsigned grid[3], const void *arguments,
+                  uint64_t seed);
 
 /* ---- streams.c: work is done as late as CUDA allows, or earlier by a seeded chance ---- */
 
@@ -48,7 +49,7 @@ typedef struct work {
     size_t width, height, to_pitch, from_pitch;
     unsigned char value;
     const stand_in_kernel *kernel;
-    unsigned blocks;
+    unsigned blocks[3];
     struct CUevent_st {
         vp_cu_stream stream;
         uint64_t place; /* how much of that stream's work comes before it */

@@ -4,9 +4,10 @@
 
 /* The part of an array that is in memory: x0 <= x < x1, y0 <= y < y1. Strides are in bytes. */
 typedef struct {
-    unsigned long long address; /* of (x0, y0) */
+    unsigned long long address; /* of (x0, y0) in the first plane */
     long long row_stride, x_stride, channel_stride;
     long long x0, y0, x1, y1;
+    long long z_stride, batch_stride; /* a grid's second and third axes go along these */
 } vp_plane;
 
 /* How cell.cuh divides the output; all counts are in cells. */
@@ -21,11 +22,21 @@ typedef struct {
     unsigned rim_spacing; /* the rim's blocks are those numbered k << rim_spacing */
 } vp_cell_grid;
 
+/* For a kernel that looks beyond its plane, or at its position along z. */
+typedef struct {
+    long long z, depth; /* the first plane of the launch, and the number of the volume's */
+    int planes;         /* of the launch */
+    int window_z, window_depth;
+} vp_volume_args;
+
 enum { VP_OWN_NUMBERS = 49 };
 
 typedef struct {
     vp_plane a, b, out;
-    vp_cell_grid grid;
+    union {
+        vp_cell_grid grid;
+        vp_volume_args volume;
+    };
     long long width, height; /* of the whole array, in pixels */
     int channels;
     int border, row_border;                              /* left and right; above and below */
@@ -37,8 +48,8 @@ typedef struct {
      * integer unit to the idle multiplier. */
     unsigned one;
     double border_value, b_border_value;
-    double numbers[6];            /* the step's own */
-    unsigned long long constants; /* the address of the op's, or of a vector */
+    double numbers[4];            /* the step's own */
+    unsigned long long constants; /* the address of the op's */
     union {                       /* a few constants, or a struct of the step's own */
         int i32[2 * VP_OWN_NUMBERS];
         float f32[2 * VP_OWN_NUMBERS];

@@ -71,7 +71,7 @@ template <class T> DEVICE void load_unaligned_row(u32 *words, u64 body) {
 }
 
 template <class T> DEVICE u64 inner_address(const vp_plane &plane, i64 x, i64 y) {
-    return plane.address + (y - T::ABOVE - plane.y0) * plane.row_stride + (x - plane.x0) * T::SIZE;
+    return origin_of(plane) + (y - T::ABOVE - plane.y0) * plane.row_stride + (x - plane.x0) * T::SIZE;
 }
 
 template <class T> DEVICE void load_inner(T &tile, const vp_plane &plane, i64 x, i64 y) {
@@ -179,7 +179,7 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
     }
     const int end = T::END - T::SAMPLES + wanted;
     const int ragged =
-        (plane.address | plane.row_stride | (plane.x1 - plane.x0) * T::SIZE) % 4 ? IN_WORD - 1 : 0;
+        (origin_of(plane) | plane.row_stride | (plane.x1 - plane.x0) * T::SIZE) % 4 ? IN_WORD - 1 : 0;
     const int skip_from = by_words ? larger(within_cell(plane.x0 + ragged, left, end), T::FIRST) : end;
     const int skipped = larger(within_cell(plane.x1 - ragged, left, end) - skip_from, 0);
     constexpr int AT_ONCE = PLANAR && T::ROWS <= 2 ? 4 : 1;

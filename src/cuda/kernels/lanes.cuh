@@ -1,7 +1,6 @@
 /* What selection networks sort. Samples of up to 16 bits go two to a register. f32 is sorted as it is where
  * the GPU has a minimum that passes NaN on; otherwise floats become keys, and a window's largest key shows a
- * NaN. */
-#include "cell.cuh"
+ * NaN. It comes after a skeleton, which names the type. */
 
 #if __CUDA_ARCH__ >= 800
 constexpr bool SORTS_FLOATS = same<A, f32>;
@@ -51,13 +50,4 @@ template <class T> DEVICE A from_lane(T lane, T largest) {
         return is_nan_key<A>(largest) ? quiet_nan<A>() : from_key<A>(lane);
     else
         return (A)lane;
-}
-
-/* Bytes need no unpacking: the high byte of a 16-bit lane decides its order, whatever the low one is. So a
- * lane of u8 holds samples x and x + 2, and one of 16 bits x and x + 1. */
-DEVICE Lane lane_at(const TileA &a, int row, int x) {
-    if constexpr (PAIRED)
-        return (Lane)a.word(row, same<A, u8> ? x - 1 : x);
-    else
-        return to_lane(a.at(row, x));
 }

@@ -8,6 +8,10 @@
 #else
 #define MIN_BLOCKS 0
 #endif
+/* The grid has more axes than one. */
+#ifndef MANY_PLANES
+#define MANY_PLANES 0
+#endif
 #define UNROLLED _Pragma("unroll")
 #define DEVICE __device__ __forceinline__
 #if __CUDA_ARCH__ >= 700
@@ -222,14 +226,20 @@ template <class T> DEVICE const T &own_args(const vp_kernel_args &args) {
     return *reinterpret_cast<const T *>(&args.own);
 }
 
+/* The address of (x0, y0) in the block's plane. */
+DEVICE u64 origin_of(const vp_plane &plane) {
+    return MANY_PLANES ? plane.address + blockIdx.y * plane.z_stride + blockIdx.z * plane.batch_stride
+                       : plane.address;
+}
+
 DEVICE u64 address_of(const vp_plane &plane, i64 x, i64 y, int channel) {
-    return plane.address + (y - plane.y0) * plane.row_stride + (x - plane.x0) * plane.x_stride +
+    return origin_of(plane) + (y - plane.y0) * plane.row_stride + (x - plane.x0) * plane.x_stride +
            channel * plane.channel_stride;
 }
 
 /* Of a vector or a state. */
 DEVICE u64 *row_of(const vp_plane &rows, int index) {
-    return reinterpret_cast<u64 *>(rows.address + index * rows.row_stride);
+    return reinterpret_cast<u64 *>(origin_of(rows) + index * rows.row_stride);
 }
 
 static __device__ __noinline__ i64 fold_index(int border, i64 index, i64 length) {
@@ -249,6 +259,23 @@ DEVICE i64 border_index(int border, i64 index, i64 length) {
     if (length == 1 || (border != REFLECT && border != MIRROR))
         return index < 0 ? 0 : length - 1;
     return fold_index(border, index, length);
+}
+
+/* Of all that the launch has. */
+DEVICE u32 own_plane() {
+    return MANY_PLANES ? blockIdx.z * gridDim.y + blockIdx.y : 0;
+}
+
+DEVICE i64 own_z(const vp_kernel_args &args) {
+    return args.volume.z + blockIdx.y;
+}
+
+/* The planes from the block's own to the one that stands for `z`; NO_PLANE for constant or missing samples.
+ */
+constexpr i64 NO_PLANE = 1LL << 62;
+DEVICE i64 planes_to(const vp_kernel_args &args, i64 z) {
+    const i64 plane = border_index(args.border, z, args.volume.depth);
+    return plane < 0 ? NO_PLANE : plane - own_z(args);
 }
 
 /* Where a cell of cell.cuh starts. */

@@ -16,7 +16,7 @@ DEVICE int own_channel(const vp_kernel_args &args) {
 /* Only a vector that lies wholly inside its row is loaded as one. */
 template <class Scanner> DEVICE void add_vector(const vp_plane &a, u32 index, u32 per_row, Scanner &scanner) {
     u32 row = a.y1 - a.y0 > 1 ? index / per_row : 0;
-    u64 start = a.address + row * a.row_stride, end = start + (a.x1 - a.x0) * a.x_stride;
+    u64 start = origin_of(a) + row * a.row_stride, end = start + (a.x1 - a.x0) * a.x_stride;
     u64 address = (start & ~15ULL) + 16ULL * (index - row * per_row);
     if (address >= start && address + 16 <= end) {
         union {

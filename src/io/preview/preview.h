@@ -15,7 +15,7 @@ struct vp_preview {
 };
 
 /* Both give NULL if memory ran out. */
-/* The result, shrunk and with its contrast stretched. */
+/* The result, or the middle plane of a volume, shrunk and with its contrast stretched. */
 vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *metadata);
 /* A signal before and after, one above the other. */
 vp_preview *vp_new_plot(const vastpix_shape *input, const vastpix_shape *result, bool same_scale);

@@ -76,7 +76,8 @@ vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *met
     thumbnail *self = calloc(1, sizeof *self + count * (sizeof(double) + 1));
     if (!self)
         return NULL;
-    self->preview = (vp_preview){shape, .result = {see, self}, .draw = draw};
+    self->preview =
+        (vp_preview){shape, .result = {.see = see, .context = self, .z = result->depth / 2}, .draw = draw};
     self->side = side;
     self->step = vp_ceil_div(side, SAMPLES_A_SIDE);
     self->has_no_data = metadata->has_no_data;

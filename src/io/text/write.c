@@ -144,6 +144,19 @@ static void put_header(const text_writer *writer, const vastpix_column *columns)
     }
 }
 
+static vastpix_status put_names(const text_writer *writer, const char *const *names, int count,
+                                vastpix_error *error) {
+    for (int c = 0; c < count; c++) {
+        char *name = strdup(names[c]);
+        if (!name)
+            return vp_no_memory(error);
+        put_cell(writer, name, c == 0);
+        putc_unlocked(c + 1 < count ? writer->separator : '\n', writer->file);
+        free(name);
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status finish_text(vp_sink *sink, vastpix_error *error) {
     text_writer *writer = sink->state;
     return writer->table ? copy_other_lines(writer, error) : VASTPIX_OK;
@@ -193,8 +206,11 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
         writer->channels[table ? table->chosen[c] : c] = (int16_t)(c + 1);
     if (sink->metadata.columns)
         put_header(writer, sink->metadata.columns);
+    const vp_series *series = sink->metadata.series;
     if (!table)
-        return VASTPIX_OK;
+        return series && series->channel_names
+                   ? put_names(writer, series->channel_names, sink->shape.channels, error)
+                   : VASTPIX_OK;
     writer->records = (vp_records){
         .descriptor = table->records.descriptor, .start = table->records.start, .end = table->records.end};
     if (table->had_byte_order_mark)

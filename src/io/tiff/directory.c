@@ -1,4 +1,5 @@
 #include "base/system.h"
+#include "io/tiff/conventions.h"
 #include "io/tiff/exif.h"
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
@@ -286,7 +287,7 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     if (!vp_read_tiff_tags(tiff, &source->metadata))
         return vp_no_memory(error);
     VP_TRY(vp_check_metadata_bytes((int64_t)strlen(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION)), error));
-    source->metadata.tiff_exif = vp_has_tiff_exif(tiff) ? &reader->handle : NULL;
+    source->metadata.tiff_exif = vp_has_tiff_exif(tiff, true) ? &reader->handle : NULL;
     convert_no_data(source, page);
     settle_24_bits(source, page);
     source->metadata.no_data_is_nan = source->metadata.has_no_data && page->encoding.kind == 'f';
@@ -299,6 +300,7 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     source->share.wanted_bytes = vp_plan_unpacking(&unlimited, source->share.threads, VP_HUGE);
     source->share.held_bytes = vp_held_tiff_bytes(page);
     source->chunk = vp_tile_extent(&page->grid);
+    source->is_planar = page->grid.planes > 1 && page->colours <= VP_MIN_IS_WHITE;
     source->random_access = page->method == VP_IN_PLACE;
     source->read_view = vp_read_tiff_view;
     return VASTPIX_OK;
@@ -318,6 +320,9 @@ vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error) {
         return vp_no_memory(error);
     source->release = release;
     source->open_page = open_page;
+    source->list_series = vp_list_tiff_series;
+    source->page_at = vp_tiff_page_at;
+    source->skips = true;
     reader->source = source;
     reader->handle = (vp_tiff){.descriptor = fileno(source->file), .length = source->file_bytes};
     /* "c": strips as they are in the file; "D": their offsets only when they are asked for. */

@@ -30,10 +30,14 @@ static uint64_t directory_at(TIFF *tiff, uint32_t tag) {
     return offset;
 }
 
-bool vp_has_tiff_exif(TIFF *tiff) {
+const char *vp_tiff_caption(TIFF *tiff) {
+    return kept_text(tiff, TIFFTAG_IMAGEDESCRIPTION);
+}
+
+bool vp_has_tiff_exif(TIFF *tiff, bool counts_software) {
     bool found = directory_at(tiff, TIFFTAG_EXIFIFD) || directory_at(tiff, TIFFTAG_GPSIFD);
     for (size_t i = 0; i < VP_COUNT(text_tags); i++)
-        found |= *kept_text(tiff, text_tags[i]) != '\0';
+        found |= *kept_text(tiff, text_tags[i]) && (counts_software || text_tags[i] != TIFFTAG_SOFTWARE);
     for (size_t i = 0; i < VP_COUNT(caption_tags); i++)
         found |= TIFFGetField(tiff, caption_tags[i], &(uint32_t){0}, &(void *){NULL});
     return found;

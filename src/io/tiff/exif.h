@@ -5,7 +5,10 @@
 
 #include "io/tiff/handle.h"
 
-bool vp_has_tiff_exif(TIFF *tiff);
+/* The description, or "" if that is one of the samples' layout. */
+const char *vp_tiff_caption(TIFF *tiff);
+/* `counts_software`: the name of the program that wrote it is enough. */
+bool vp_has_tiff_exif(TIFF *tiff, bool counts_software);
 
 /* Between the current directories of the two. */
 vastpix_status vp_copy_tiff_exif(const vp_tiff *from, vp_tiff *to, vastpix_error *error);

@@ -1,5 +1,6 @@
 /* Which directories of a TIFF are pages, and how many each stands for. */
-#include "base/system.h"
+#include "io/tiff/conventions.h"
+#include "io/tiff/exif.h"
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
 
@@ -9,45 +10,6 @@
 static bool is_plain(TIFF *tiff) {
     return vp_short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE &&
            !TIFFIsTiled(tiff);
-}
-
-/* tifffile puts its own description after the user's, and libtiff gives only the first. Leaves `text` as it
- * is if there is no second one. */
-static void read_second_description(const vp_tiff *file, TIFF *tiff, char *text, int64_t size) {
-    enum { MOST_ENTRIES_BEFORE = 12 };
-    const vp_directory_layout layout = vp_layout_of_directories(tiff);
-    const int field = layout.field_bytes;
-    const bool big_endian = TIFFIsBigEndian(tiff);
-    uint8_t entry[20];
-    int64_t offset = (int64_t)TIFFCurrentDirOffset(tiff) + layout.lead_bytes;
-    for (int i = 0, seen = 0;
-         i < MOST_ENTRIES_BEFORE && vp_read_at(file->descriptor, entry, layout.entry_bytes, offset);
-         i++, offset += layout.entry_bytes) {
-        if (vp_get_bytes(entry, 2, big_endian) != TIFFTAG_IMAGEDESCRIPTION || !seen++)
-            continue;
-        const int64_t bytes = vp_clamp((int64_t)vp_get_bytes(entry + 4, field, big_endian), 0, size - 1);
-        vp_read_at(file->descriptor, text, bytes,
-                   (int64_t)vp_get_bytes(entry + 4 + field, field, big_endian));
-        return;
-    }
-}
-
-/* If it is asked to, tifffile writes only the first directory of each series. */
-static int64_t planes_by_tifffile(const vp_tiff *file, TIFF *tiff) {
-    char second[4096] = "";
-    const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION);
-    if (is_plain(tiff) && *description && *description != '{')
-        read_second_description(file, tiff, second, sizeof second);
-    description = *second ? second : description;
-    const char *shape = strstr(description, "\"shape\": [");
-    if (!is_plain(tiff) || !shape || !strstr(description, "\"truncated\": true"))
-        return 1;
-    int64_t samples = 1, in_page = vp_mul(vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 1),
-                                          vp_long_tag(tiff, TIFFTAG_IMAGELENGTH, 1) *
-                                              vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1));
-    for (char *next = strchr(shape, '['); *next == '[' || *next == ',';)
-        samples = vp_mul(samples, vp_clamp(strtoll(next + 1, &next, 10), 1, VP_HUGE));
-    return vp_clamp(samples / vp_max(in_page, 1), 1, INT32_MAX);
 }
 
 /* MetaMorph writes one directory for a stack, and so does ImageJ past 4 GiB. */
@@ -65,9 +27,27 @@ static vastpix_status count_planes_of_only_directory(vp_tiff_reader *reader, vas
     return VASTPIX_OK;
 }
 
+/* Notes whether the page is like the first, and what it has that a series of pages would not keep. */
+static void compare_with_first(vp_tiff_reader *reader, TIFF *tiff) {
+    const int photometric = vp_short_tag(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    const int64_t traits[VP_PAGE_TRAITS] = {vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0),
+                                            vp_long_tag(tiff, TIFFTAG_IMAGELENGTH, 0),
+                                            vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1),
+                                            vp_max(vp_short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1), 8),
+                                            vp_short_tag(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+                                            photometric == PHOTOMETRIC_PALETTE ||
+                                                photometric == PHOTOMETRIC_SEPARATED};
+    if (!reader->directory_count)
+        memcpy(reader->first_traits, traits, sizeof traits);
+    reader->source->pages_differ |= memcmp(reader->first_traits, traits, sizeof traits) != 0;
+    if (reader->directory_count ? vp_has_tiff_exif(tiff, false) : *vp_tiff_caption(tiff))
+        reader->source->page_notes = "the captions or EXIF of its pages";
+}
+
 /* Pyramids do not always mark their levels, so a directory narrower than `least_width` is no page either. */
-static vastpix_status take_directory(vp_tiff_reader *reader, TIFF *tiff, int64_t least_width,
+static vastpix_status take_directory(vp_tiff_reader *reader, const vp_tiff *file, int64_t least_width,
                                      vastpix_error *error) {
+    TIFF *tiff = file->tiff;
     vp_source *source = reader->source;
     const int64_t kind = vp_long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
     if (kind & FILETYPE_MASK) {
@@ -78,9 +58,12 @@ static vastpix_status take_directory(vp_tiff_reader *reader, TIFF *tiff, int64_t
         if (!vp_grow_blob(&reader->directories,
                           (reader->directory_count + 1) * (int64_t)sizeof(vp_tiff_directory)))
             return vp_no_memory(error);
+        compare_with_first(reader, tiff);
         ((vp_tiff_directory *)reader->directories.data)[reader->directory_count++] =
-            (vp_tiff_directory){.offset = TIFFCurrentDirOffset(tiff), .first_page = source->page_count};
-        source->page_count += planes_by_tifffile(&reader->handle, tiff);
+            (vp_tiff_directory){.offset = TIFFCurrentDirOffset(tiff),
+                                .first_page = source->page_count,
+                                .place = reader->chain_length};
+        source->page_count += is_plain(tiff) ? vp_tifffile_planes(file) : 1;
         if (vp_has_photoshop_layers(tiff))
             source->extras = "its Photoshop layers";
     }
@@ -102,7 +85,7 @@ static vastpix_status take_subdirectories(vp_tiff_reader *reader, vastpix_error 
             reader->source->unread = "the subdirectories that libtiff cannot follow";
             break;
         }
-        status = take_directory(reader, below.tiff, width, error);
+        status = take_directory(reader, &below, width, error);
     }
     vp_close_tiff(&below);
     return status;
@@ -117,9 +100,10 @@ vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error) 
     const int64_t slide_width = vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
     for (int64_t least_width = 0;; least_width = !is_slide ? 0 : TIFFIsTiled(tiff) ? slide_width : VP_HUGE) {
         const int64_t pages_before = reader->source->page_count;
-        VP_TRY(take_directory(reader, tiff, least_width, error));
+        VP_TRY(take_directory(reader, &reader->handle, least_width, error));
         if (reader->source->page_count > pages_before)
             VP_TRY(take_subdirectories(reader, error));
+        reader->chain_length++;
         if (TIFFLastDirectory(tiff))
             break;
         VP_TRY(vp_tiff_directory_was_read(&reader->handle, TIFFReadDirectory(tiff), error));
@@ -132,8 +116,23 @@ vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error) 
 
 vp_tiff_directory vp_directory_of_page(const vp_tiff_reader *reader, int64_t page) {
     const vp_tiff_directory *directories = reader->directories.data;
-    int64_t index = vp_min(page, reader->directory_count - 1);
-    while (directories[index].first_page > page)
-        index--;
-    return directories[index];
+    int64_t low = 0;
+    for (int64_t high = reader->directory_count; high - low > 1;) {
+        const int64_t middle = (low + high) / 2;
+        *(directories[middle].first_page <= page ? &low : &high) = middle;
+    }
+    return directories[low];
+}
+
+int64_t vp_tiff_page_at(const vp_source *source, int64_t place) {
+    const vp_tiff_reader *reader = source->state;
+    const vp_tiff_directory *directories = reader->directories.data;
+    int64_t before = -1, found = reader->directory_count;
+    while (found - before > 1) {
+        const int64_t middle = (before + found) / 2;
+        *(directories[middle].place < place ? &before : &found) = middle;
+    }
+    return found < reader->directory_count && directories[found].place == place
+               ? directories[found].first_page
+               : -1;
 }

@@ -106,8 +106,8 @@ static int64_t band_end(const vp_tiff_page *page) {
 static vastpix_status read_stored(vp_tiff_reader *reader, const vp_view *view, vastpix_error *error) {
     const vp_tiff_page *page = &reader->page;
     for (vp_rect rect = view->rect; rect.y < vp_bottom(view->rect); rect.y += rect.height) {
-        if (rect.y >= band_end(page))
-            VP_TRY(vp_unpack_band(reader, error));
+        while (rect.y >= band_end(page))
+            VP_TRY(vp_unpack_band(reader, rect.y, error));
         rect.height = vp_min(vp_bottom(view->rect), band_end(page)) - rect.y;
         gathering job = {reader, vp_subview(view, rect), vp_chunks_over(&page->grid, rect)};
         int64_t workers = vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_WORKER,

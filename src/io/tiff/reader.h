@@ -57,13 +57,17 @@ typedef struct {
 typedef struct {
     uint64_t offset;
     int64_t first_page;
+    int64_t place; /* along the main chain, of itself or of the one that it lies below */
 } vp_tiff_directory;
+
+enum { VP_PAGE_TRAITS = 6 };
 
 typedef struct {
     vp_source *source;
     vp_tiff handle;
     vp_blob directories; /* a vp_tiff_directory for each that has pages */
-    int64_t directory_count;
+    int64_t directory_count, chain_length;
+    int64_t first_traits[VP_PAGE_TRAITS];
     const uint64_t *offsets, *byte_counts; /* of the page's chunks */
     vp_tiff_page page;
 } vp_tiff_reader;
@@ -73,6 +77,8 @@ vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error);
 /* Lists the directories, and sets the source's page count and what it leaves unread. */
 vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error);
 vp_tiff_directory vp_directory_of_page(const vp_tiff_reader *reader, int64_t page);
+
+int64_t vp_tiff_page_at(const vp_source *source, int64_t place);
 
 static inline bool vp_is_fax(int compression) {
     return compression >= COMPRESSION_CCITTRLE && compression <= COMPRESSION_CCITTFAX4;
@@ -94,8 +100,8 @@ int64_t vp_held_tiff_bytes(const vp_tiff_page *page);
 /* Sets the page's method for its size, and its units, workers and band for that allowance. Returns the memory
  * that they take. */
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance);
-/* Unpacks the next band. */
-vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error);
+/* Unpacks a later band: one that holds the row, or the next on the way there. */
+vastpix_status vp_unpack_band(vp_tiff_reader *reader, int64_t y, vastpix_error *error);
 /* Where a unit is in the band. */
 int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit);
 void vp_stop_unpacking(vp_tiff_reader *reader);

@@ -1,27 +1,23 @@
 #include "io/tiff/tags.h"
 
 #include "base/number.h"
+#include "base/system.h"
+#include "io/encoding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    uint32_t number;
-    TIFFDataType type;
-    const char *name;
-} private_tag;
-
-static const private_tag geo_tags[VP_GEO_TAGS] = {
+static const vp_private_tag geo_tags[VP_GEO_TAGS] = {
     {33550, TIFF_DOUBLE, "ModelPixelScale"},     {33922, TIFF_DOUBLE, "ModelTiepoint"},
     {34264, TIFF_DOUBLE, "ModelTransformation"}, {34735, TIFF_SHORT, "GeoKeyDirectory"},
     {34736, TIFF_DOUBLE, "GeoDoubleParams"},     {34737, TIFF_ASCII, "GeoAsciiParams"},
     {50844, TIFF_DOUBLE, "RPCCoefficient"}};
-static const private_tag band_notes_tag = {42112, TIFF_ASCII, "GDALMetadata"},
-                         no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"},
-                         metamorph_tag = {33629, TIFF_RATIONAL, "UIC2"},
-                         layers_tag = {37724, TIFF_UNDEFINED, "ImageSourceData"};
+static const vp_private_tag band_notes_tag = {42112, TIFF_ASCII, "GDALMetadata"},
+                            no_data_tag = {42113, TIFF_ASCII, "GDALNoDataValue"},
+                            metamorph_tag = {33629, TIFF_RATIONAL, "UIC2"},
+                            layers_tag = {37724, TIFF_UNDEFINED, "ImageSourceData"};
 /* Those of EXIF that libtiff does not know; Windows writes most of them. */
-static const private_tag exif_tags[] = {
+static const vp_private_tag exif_tags[] = {
     {11, TIFF_ASCII, "ProcessingSoftware"}, {18246, TIFF_SHORT, "Rating"},
     {18249, TIFF_SHORT, "RatingPercent"},   {40091, TIFF_BYTE, "XPTitle"},
     {40092, TIFF_BYTE, "XPComment"},        {40093, TIFF_BYTE, "XPAuthor"},
@@ -29,7 +25,7 @@ static const private_tag exif_tags[] = {
 
 /* How libtiff passes such a tag depends on whether something in this process, such as GDAL, has declared it.
  */
-static int64_t find_tag(TIFF *tiff, const private_tag *tag, void **data) {
+int64_t vp_find_tag(TIFF *tiff, const vp_private_tag *tag, void **data) {
     const TIFFField *field = TIFFFindField(tiff, tag->number, TIFF_ANY);
     uint16_t short_count = 0;
     uint32_t count = 0;
@@ -44,18 +40,40 @@ static int64_t find_tag(TIFF *tiff, const private_tag *tag, void **data) {
     return (int64_t)count + short_count;
 }
 
-static bool get_tag(TIFF *tiff, const private_tag *tag, vp_blob *blob) {
+bool vp_find_entry(const vp_tiff *file, uint32_t tag, int skipped, vp_tiff_entry *found) {
+    const vp_directory_layout layout = vp_layout_of_directories(file->tiff);
+    const int field = layout.field_bytes;
+    const bool big_endian = TIFFIsBigEndian(file->tiff);
+    const int64_t start = (int64_t)TIFFCurrentDirOffset(file->tiff);
+    uint8_t entry[20];
+    const int count = vp_read_at(file->descriptor, entry, layout.lead_bytes, start)
+                          ? (uint16_t)vp_get_bytes(entry, layout.lead_bytes, big_endian)
+                          : 0;
+    for (int64_t i = 0; i < count && vp_read_at(file->descriptor, entry, layout.entry_bytes,
+                                                start + layout.lead_bytes + i * layout.entry_bytes);
+         i++) {
+        const uint64_t number = vp_get_bytes(entry, 2, big_endian);
+        *found = (vp_tiff_entry){.count = (int64_t)(vp_get_bytes(entry + 4, field, big_endian) % VP_HUGE),
+                                 .offset =
+                                     (int64_t)(vp_get_bytes(entry + 4 + field, field, big_endian) % VP_HUGE)};
+        if (number > tag || (number == tag && !skipped--))
+            return number == tag;
+    }
+    return false;
+}
+
+static bool get_tag(TIFF *tiff, const vp_private_tag *tag, vp_blob *blob) {
     void *data;
-    const int64_t count = find_tag(tiff, tag, &data);
+    const int64_t count = vp_find_tag(tiff, tag, &data);
     return !data || vp_set_blob(blob, data, count * TIFFDataWidth(tag->type));
 }
 
 int64_t vp_metamorph_planes(TIFF *tiff) {
     void *data;
-    return find_tag(tiff, &metamorph_tag, &data);
+    return vp_find_tag(tiff, &metamorph_tag, &data);
 }
 
-static bool set_tag(TIFF *tiff, const private_tag *tag, const vp_blob *blob) {
+bool vp_set_tag(TIFF *tiff, const vp_private_tag *tag, const vp_blob *blob) {
     if (!blob->bytes)
         return true;
     bool text = tag->type == TIFF_ASCII;
@@ -71,14 +89,14 @@ static bool set_tag(TIFF *tiff, const private_tag *tag, const vp_blob *blob) {
 
 bool vp_has_photoshop_layers(TIFF *tiff) {
     void *data;
-    return find_tag(tiff, &layers_tag, &data);
+    return vp_find_tag(tiff, &layers_tag, &data);
 }
 
 bool vp_copy_private_exif_tags(TIFF *from, TIFF *to) {
     bool copied = true;
     for (size_t i = 0; i < VP_COUNT(exif_tags); i++) {
         vp_blob value = {0};
-        copied = copied && get_tag(from, &exif_tags[i], &value) && set_tag(to, &exif_tags[i], &value);
+        copied = copied && get_tag(from, &exif_tags[i], &value) && vp_set_tag(to, &exif_tags[i], &value);
         free(value.data);
     }
     return copied;
@@ -106,12 +124,6 @@ bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
                                                    : VP_NO_UNIT);
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     metadata->orientation = orientation == VP_UPRIGHT ? 0 : orientation;
-
-    const char *description = vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION);
-    metadata->has_axes = strstr(description, "<OME") ||
-                         (!strncmp(description, "ImageJ=", 7) &&
-                          (strstr(description, "\nunit=") || strstr(description, "\nchannels=") ||
-                           strstr(description, "\nframes=")));
 
     uint32_t bytes;
     void *profile;
@@ -144,11 +156,11 @@ bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata) {
         set = set && TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)metadata->icc_profile.bytes,
                                   metadata->icc_profile.data);
     for (int i = 0; i < VP_GEO_TAGS; i++)
-        set = set && set_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
+        set = set && vp_set_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
     char number[VP_NUMBER_LENGTH];
     vp_blob no_data = {
         .data = number,
         .bytes = metadata->has_no_data ? vp_format_number(number, metadata->no_data, VASTPIX_F64) + 1 : 0};
-    return set && set_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
-           set_tag(tiff, &no_data_tag, &no_data);
+    return set && vp_set_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
+           vp_set_tag(tiff, &no_data_tag, &no_data);
 }

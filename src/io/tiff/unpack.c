@@ -336,12 +336,14 @@ static vastpix_status start_unpacking(vp_tiff_reader *reader, vastpix_error *err
                          vp_max(reader->source->share.allowance, vp_chunk_bytes(&page->units)), error);
 }
 
-vastpix_status vp_unpack_band(vp_tiff_reader *reader, vastpix_error *error) {
+vastpix_status vp_unpack_band(vp_tiff_reader *reader, int64_t y, vastpix_error *error) {
     vp_tiff_page *page = &reader->page;
     if (page->unpackers)
         page->band_row += page->band_rows;
     else
         VP_TRY(start_unpacking(reader, error));
+    if (!goes_in_pieces(page))
+        page->band_row = y / page->units.chunk_height;
     int64_t rows = vp_min(page->band_rows, vp_chunks_down(&page->units) - page->band_row);
     VP_TRY(vp_for_each(page->workers, rows * vp_chunks_across(&page->units) * page->units.planes, unpack_unit,
                        reader, error));

@@ -3,7 +3,9 @@
 #include "io/tiff/writer.h"
 
 #include "base/pool.h"
+#include "base/system.h"
 #include "io/spill.h"
+#include "io/tiff/conventions.h"
 #include "io/tiff/exif.h"
 #include "io/tiff/pack.h"
 #include "io/tiff/tags.h"
@@ -30,8 +32,11 @@ typedef struct {
     vp_sink *sink;
     vp_tiff handle;
     vp_compression compression;
+    vastpix_shape page;
+    int64_t flat_offset; /* of the first sample of a series that is written flat */
     vp_grid grid;
-    int predictor; /* 0 until it is chosen */
+    int predictor; /* 0 until it is chosen. Pages of one type share it, because tifffile takes the first
+                      page's for all */
 
     int worker_count;
     worker_state *workers;
@@ -63,11 +68,12 @@ static void release(void *state) {
     free(writer);
 }
 
-static vp_grid choose_grid(const vastpix_shape *shape) {
+static vp_grid choose_grid(const vastpix_shape *shape, bool may_be_tiled) {
     int64_t pixel = vp_pixel_bytes(shape), side = TILE_SIDE;
     while (side > MIN_TILE_SIDE && side * side * pixel > max_tile_bytes)
         side /= 2;
-    if (shape->width * shape->height >= min_tiled_pixels && shape->width > side && shape->height >= side)
+    if (may_be_tiled && shape->width * shape->height >= min_tiled_pixels && shape->width > side &&
+        shape->height >= side)
         return (vp_grid){.width = shape->width,
                          .height = shape->height,
                          .chunk_width = side,
@@ -188,8 +194,7 @@ static vastpix_status choose_predictor(tiff_writer *writer, vastpix_error *error
     }
     bool blank = bytes[0] < vp_min(across, 4) * vp_chunk_bytes(&writer->grid) / 200;
     writer->predictor = choices[blank || bytes[1] < bytes[0]];
-    return vp_tiff_was_written(
-        &writer->handle, TIFFSetField(writer->handle.tiff, TIFFTAG_PREDICTOR, writer->predictor), error);
+    return VASTPIX_OK;
 }
 
 static vastpix_status write_chunk(tiff_writer *writer, int64_t index, const uint8_t *data, int64_t bytes,
@@ -218,6 +223,9 @@ static vastpix_status write_plain_chunks(tiff_writer *writer, int64_t count, vas
 static vastpix_status write_packed_chunks(tiff_writer *writer, int64_t count, vastpix_error *error) {
     if (!writer->predictor)
         VP_TRY(choose_predictor(writer, error));
+    if (!writer->band_row)
+        VP_TRY(vp_tiff_was_written(
+            &writer->handle, TIFFSetField(writer->handle.tiff, TIFFTAG_PREDICTOR, writer->predictor), error));
     for (writer->batch_start = 0; writer->batch_start < count; writer->batch_start += writer->batch_size) {
         int64_t size = vp_min(writer->batch_size, count - writer->batch_start);
         VP_TRY(vp_for_each(writer->worker_count, size, pack, writer, error));
@@ -264,7 +272,7 @@ static vastpix_status finish_page(vp_sink *sink, vastpix_error *error) {
 static bool describe_page(const tiff_writer *writer) {
     TIFF *tiff = writer->handle.tiff;
     const vp_grid *grid = &writer->grid;
-    const vastpix_shape *shape = &writer->sink->shape;
+    const vastpix_shape *shape = &writer->page;
     const vp_metadata *metadata = &writer->sink->metadata;
     int format = vp_is_float(shape->type)       ? SAMPLEFORMAT_IEEEFP
                  : vp_type_min(shape->type) < 0 ? SAMPLEFORMAT_INT
@@ -308,24 +316,86 @@ static bool needs_big_tiff(const tiff_writer *writer) {
            UINT32_MAX;
 }
 
-vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
-    if (!sink->state && !(sink->state = calloc(1, sizeof(tiff_writer))))
-        return vp_no_memory(error);
-    tiff_writer *writer = sink->state;
-    sink->release = release;
-    sink->write_view = write_view;
-    sink->finish_page = finish_page;
-    writer->sink = sink;
-    writer->compression =
-        sink->target.compression == VP_USUAL_COMPRESSION ? VP_UNCOMPRESSED : sink->target.compression;
-    writer->grid = choose_grid(&sink->shape);
-    writer->band_row = writer->predictor = 0;
+static vastpix_status start_directory(tiff_writer *writer, int64_t page_in_series, vastpix_error *error) {
+    const vp_sink *sink = writer->sink;
+    VP_TRY(vp_tiff_was_written(&writer->handle, describe_page(writer), error));
+    if (sink->metadata.tiff_exif && !page_in_series)
+        VP_TRY(vp_copy_tiff_exif(sink->metadata.tiff_exif, &writer->handle, error));
+    return vp_describe_tiff_series(sink, page_in_series, &writer->handle, error);
+}
+
+static vastpix_status write_flat(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    const tiff_writer *writer = sink->state;
+    return vp_write_at(writer->handle.descriptor, view->data, view->rect.width * view->pixel_stride,
+                       writer->flat_offset + view->rect.x * view->pixel_stride)
+               ? VASTPIX_OK
+               : vp_write_failed(error);
+}
+
+/* libtiff puts a strip at the file's end. It is told that the end is where the page belongs, and what it
+ * writes is dropped. */
+static vastpix_status place_strips(tiff_writer *writer, int64_t offset, vastpix_error *error) {
+    vp_tiff *handle = &writer->handle;
+    const int64_t end = handle->length;
+    vastpix_status status = VASTPIX_OK;
+    handle->length = offset;
+    handle->discards = true;
+    for (int64_t i = 0; i < vp_chunks_down(&writer->grid) && !status; i++)
+        status =
+            write_chunk(writer, i, (const uint8_t *)"",
+                        vp_stored_rows(&writer->grid, (vp_chunk){.row = i}) * writer->grid.row_bytes, error);
+    handle->discards = false;
+    handle->length = end;
+    return status;
+}
+
+/* All directories are written first, behind the room for the samples, which may then come in any order. */
+static vastpix_status start_flat(tiff_writer *writer, vastpix_error *error) {
+    enum { ALIGNMENT = 4096 };
+    vp_sink *sink = writer->sink;
+    const int64_t pages = vp_page_count(&sink->metadata.series->axes);
+    writer->flat_offset = vp_round_up(writer->handle.length, ALIGNMENT);
+    writer->handle.length = writer->flat_offset + vp_shape_bytes(&sink->shape);
+    for (int64_t page = 0; page < pages; page++) {
+        VP_TRY(start_directory(writer, page, error));
+        VP_TRY(place_strips(writer, writer->flat_offset + page * vp_shape_bytes(&writer->page), error));
+        VP_TRY(vp_tiff_was_written(&writer->handle, TIFFWriteDirectory(writer->handle.tiff), error));
+    }
+    sink->pages_started += pages - 1;
+    return VASTPIX_OK;
+}
+
+static void state_needs(tiff_writer *writer) {
+    vp_sink *sink = writer->sink;
+    sink->random_access = sink->is_flat;
+    sink->write_view = sink->is_flat ? write_flat : write_view;
+    sink->finish_page = sink->is_flat ? NULL : finish_page;
+    sink->chunk = vp_tile_extent(&writer->grid);
+    if (sink->is_flat)
+        return;
     sink->share.wanted_bytes = plan_packing(writer, VP_HUGE);
     /* A strip has at least a row; packing it takes its differences and the result too. */
     if (!writer->grid.tiled)
         sink->share.held_bytes =
             vp_mul(vp_chunk_bytes(&writer->grid), writer->compression == VP_UNCOMPRESSED ? 1 : 4);
-    sink->chunk = vp_tile_extent(&writer->grid);
+}
+
+vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
+    if (!sink->state && !(sink->state = calloc(1, sizeof(tiff_writer))))
+        return vp_no_memory(error);
+    tiff_writer *writer = sink->state;
+    const vp_series *series = sink->metadata.series;
+    sink->release = release;
+    writer->sink = sink;
+    writer->compression =
+        sink->target.compression == VP_USUAL_COMPRESSION ? VP_UNCOMPRESSED : sink->target.compression;
+    const vastpix_type type_before = writer->page.type;
+    writer->page = series ? vp_page_shape(&series->axes, series->type) : sink->shape;
+    /* ImageJ reads no tiles. */
+    writer->grid = choose_grid(&writer->page, !sink->is_flat && !(series && series->convention == VP_IMAGEJ));
+    writer->band_row = 0;
+    writer->predictor = writer->page.type == type_before ? writer->predictor : 0;
+    state_needs(writer);
     if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "this libtiff lacks that compression; use --compress deflate");
@@ -335,7 +405,6 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
         VP_TRY(vp_tiff_was_written(
             &writer->handle, vp_open_tiff(&writer->handle, needs_big_tiff(writer) ? "w8" : "w"), error));
     }
-    VP_TRY(vp_tiff_was_written(&writer->handle, describe_page(writer), error));
-    return sink->metadata.tiff_exif ? vp_copy_tiff_exif(sink->metadata.tiff_exif, &writer->handle, error)
-                                    : VASTPIX_OK;
+    return sink->is_flat ? start_flat(writer, error)
+                         : start_directory(writer, sink->metadata.page_in_series, error);
 }

@@ -10,8 +10,9 @@
 static const double least_space_weight = 0x1p-60;
 
 static vastpix_status bind_bilateral(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    VP_TRY(vp_bind_odd_window(op, vp_bilateral_of(op)->sigma,
-                              2 * fmax(1, rint(1.5 * vp_bilateral_of(op)->sigma)) + 1, error));
+    const double sigma = vp_bilateral_of(op)->sigma,
+                 side = 2 * fmax(1, rint(1.5 * vp_bilateral_of(op)->sigma)) + 1;
+    VP_TRY(vp_bind_odd_window(op, (double[]){sigma, sigma, sigma}, (double[]){side, side, side}, error));
     vp_rect window = vp_window_rect(op);
     if (!op->input.is_signal && window.width != window.height)
         return vp_usage(error, "its window is a disc, so the size must be square; try size=%" PRId64,

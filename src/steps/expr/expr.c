@@ -31,6 +31,7 @@ static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error
     op->output.type = formula->output;
     op->constants = formula->terms;
     op->constant_bytes = formula->count * (int64_t)sizeof(vp_term);
+    op->halo_z = formula->halo_z;
     op->halo_x = vp_max(-formula->window.x, vp_right(formula->window) - 1);
     op->halo_y = vp_max(-formula->window.y, vp_bottom(formula->window) - 1);
     return VASTPIX_OK;
@@ -39,12 +40,15 @@ static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error
 static double source_at(const vp_task *task, const vp_term *term, vp_point at) {
     const vp_op *op = task->op;
     switch (term->operation) {
-    case VP_DO_A: return vp_neighbour(task, at, term->operands[0], term->operands[1]);
+    case VP_DO_A:
+        return vp_neighbour_in_volume(task, at, term->operands[0], term->operands[1], term->operands[2]);
     case VP_DO_B:
-        return vp_neighbour(&(vp_task){.op = op, .in = &task->in[1]}, at, term->operands[0],
-                            term->operands[1]);
+        return vp_neighbour_in_volume(&(vp_task){.op = op, .in = &task->in[1]}, at, term->operands[0],
+                                      term->operands[1], term->operands[2]);
     case VP_DO_X: return (double)at.x;
     case VP_DO_Y: return (double)at.y;
+    case VP_DO_Z: return (double)(task->out->z.start + at.plane);
+    case VP_DO_DEPTH: return (double)vp_max(op->input.depth, 1);
     case VP_DO_WIDTH: return (double)op->input.width;
     case VP_DO_HEIGHT: return (double)op->input.height;
     default: return op->other_number;
@@ -86,22 +90,21 @@ const vp_step vp_step_expr = {
     .info = {.name = "expr",
              .help = "Your own formula of the samples around each position.",
              .example = "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"},
-    .params =
-        (const vp_param[]){
-            {.info = VP_REQUIRED(
-                 "code", "FORMULA",
-                 "a formula in C's operators, of a[dx,dy], b[dx,dy], x, y, width and height, with "
-                 "abs, min, max, clamp, sqrt, floor, round and isnan"),
-             .kind = VP_PARAM_TEXT,
-             .offset = VP_OWN_OFFSET(vp_expr_params, code),
-             .parse = parse_code},
-            {.info = VP_OPTIONAL("other", "NAME|NUMBER|FILE", NULL,
-                                 "b: an earlier name, a number, or a further input"),
-             .kind = VP_PARAM_OPERAND},
-            VP_OUTPUT_TYPE_PARAM,
-            VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-            VP_END_OF_PARAMS},
+    .params = (const vp_param[]){{.info = VP_REQUIRED("code", "FORMULA",
+                                                      "a formula in C's operators, of a[dx,dy,dz], "
+                                                      "b[dx,dy,dz], x, y, z, width, height and depth, with "
+                                                      "abs, min, max, clamp, sqrt, floor, round and isnan"),
+                                  .kind = VP_PARAM_TEXT,
+                                  .offset = VP_OWN_OFFSET(vp_expr_params, code),
+                                  .parse = parse_code},
+                                 {.info = VP_OPTIONAL("other", "NAME|NUMBER|FILE", NULL,
+                                                      "b: an earlier name, a number, or a further input"),
+                                  .kind = VP_PARAM_OPERAND},
+                                 VP_OUTPUT_TYPE_PARAM,
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+                                 VP_END_OF_PARAMS},
     .advice_on_stray_text = "quote a formula that has spaces, as in 'code=a + 1'",
+    .spans_planes = true,
     .bind = bind_expr,
     .reference = expr_reference,
     VP_KERNELS(expr),

@@ -32,7 +32,7 @@ static bool formula_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
     const vp_stencil stencil = stencil_of(op);
     const bool in_pairs = vp_formula_fits_pairs(op);
-    if (is_interpreted(op) ||
+    if (is_interpreted(op) || vp_formula_of(op)->uses_z ||
         !vp_begin_window_cells(kernel, task, &stencil, in_pairs ? "formula_pairs.cu" : "formula.cu", 0))
         return false;
     describe_formula(op, in_pairs, &kernel->launch);

@@ -24,7 +24,8 @@ static void write_value(const vp_term *terms, const vp_term *term, vp_string *te
         vp_append(text, "%s((i64)0x%" PRIX64 "ULL)",
                   vp_is_float(term->lane_type) ? "__longlong_as_double" : "", (uint64_t)term->value.whole);
     } else if (!count) {
-        vp_append(text, "source<Do::%s, %s>(at, %d, %d)", name, value_type(term), operands[0], operands[1]);
+        vp_append(text, "source<Do::%s, %s>(at, %d, %d, %d)", name, value_type(term), operands[0],
+                  operands[1], operands[2]);
     } else if (term->operation == VP_DO_CONVERT) {
         vp_append(text, "converted<%s>(t%d)", value_type(term), operands[0]);
     } else if (term->operation == VP_DO_SELECT) {

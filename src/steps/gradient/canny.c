@@ -20,7 +20,7 @@ static double with_direction(vastpix_type type, double magnitude, int direction)
 
 /* A gradient that is not finite is no edge. */
 static double gradient_at(const vp_task *task, vp_point at) {
-    double x = vp_gradient_at(task, at, 1, 0), y = vp_gradient_at(task, at, 0, 1);
+    double x = vp_gradient_at(task, at, VP_X), y = vp_gradient_at(task, at, VP_Y);
     double magnitude = vp_gradient_of(task->op)->norm == VP_L1 ? fabs(x) + fabs(y) : x * x + y * y;
     double rise = fabs(y) * VP_TANGENT_ONE;
     int direction = rise < fabs(x) * VP_TANGENT                          ? VP_ACROSS

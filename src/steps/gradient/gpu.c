@@ -1,4 +1,4 @@
-#include "cuda/kernel.h"
+#include "cuda/bricks.h"
 #include "steps/gradient/gradient.h"
 
 static bool roberts_cells(vp_cell_kernel *kernel, const vp_task *task) {
@@ -19,6 +19,8 @@ static void begin_3x3(vp_cell_kernel *kernel, const vp_op *op, const char *file,
 
 static bool gradient_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
+    if (op->halo_z)
+        return false;
     begin_3x3(kernel, op, "gradient.cu", 10, 18);
     if (op->input.type == VASTPIX_U8 && op->output.type <= VASTPIX_I16) {
         kernel->max_registers = vp_gradient_of(op)->norm == VP_L2 ? 80 : 72;
@@ -30,10 +32,28 @@ static bool gradient_cells(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 static bool laplacian_cells(vp_cell_kernel *kernel, const vp_task *task) {
+    if (task->op->halo_z)
+        return false;
     begin_3x3(kernel, task->op, "laplacian.cu", 8, 8);
     if (task->op->output.type == VASTPIX_I16)
         vp_stretch_unaligned_cells(kernel, task, 8, 128);
     return true;
+}
+
+static vastpix_status launch_in_volume(const vp_launcher *launcher, const vp_task *task,
+                                       vastpix_error *error) {
+    const vp_op *op = task->op;
+    const vastpix_type sums = vp_volume_gradient_type(op);
+    vp_brick brick = {.cell_rows = 4, .cell_planes = 4, .halves = 1, .lane_bytes = (int)vp_type_size(sums)};
+    vp_fit_brick(op, &brick);
+    vp_launch launch;
+    vp_begin_launch(&launch, "volume_gradient.cu", VP_BRICK_THREADS);
+    vp_define(&launch.spec, "SUM_TYPE", sums);
+    vp_define(&launch.spec, "NORM", op->step == &vp_step_laplacian ? -1 : vp_gradient_of(op)->norm);
+    vp_define(&launch.spec, "OUTER", vp_outer_tap(op));
+    vp_define(&launch.spec, "MIDDLE", vp_middle_tap(op));
+    vp_define(&launch.spec, "MAX_REGISTERS", sums == VASTPIX_F64 ? 0 : 128);
+    return vp_launch_bricks(launcher, task, &brick, &launch, error);
 }
 
 static bool canny_gradient_cells(vp_cell_kernel *kernel, const vp_task *task) {
@@ -49,7 +69,9 @@ static bool canny_ridges_cells(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 const vp_gpu_kernel vp_gpu_roberts = {.cells = roberts_cells};
-const vp_gpu_kernel vp_gpu_gradient = {.cells = gradient_cells};
-const vp_gpu_kernel vp_gpu_laplacian = {.cells = laplacian_cells};
+const vp_gpu_kernel vp_gpu_gradient = {
+    .cells = gradient_cells, .launch = launch_in_volume, .file = "volume_gradient.cu"};
+const vp_gpu_kernel vp_gpu_laplacian = {
+    .cells = laplacian_cells, .launch = launch_in_volume, .file = "volume_gradient.cu"};
 const vp_gpu_kernel vp_gpu_canny_gradient = {.cells = canny_gradient_cells};
 const vp_gpu_kernel vp_gpu_canny_ridges = {.cells = canny_ridges_cells};

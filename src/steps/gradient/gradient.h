@@ -5,7 +5,7 @@
 #include "op/reference.h"
 #include "steps/regions/regions.h"
 
-enum { VP_L2, VP_L1, VP_SUM, VP_ALONG_X = VP_SUM, VP_ALONG_Y };
+enum { VP_L2, VP_L1, VP_SUM, VP_ALONG_X = VP_SUM, VP_ALONG_Y, VP_ALONG_Z };
 
 typedef struct {
     int norm;
@@ -29,8 +29,16 @@ static inline int vp_middle_tap(const vp_op *op) {
     return op->step == &vp_step_scharr ? 10 : op->step == &vp_step_prewitt ? 1 : 2;
 }
 
-/* The gradient along (dx, dy), which is (1, 0) or (0, 1). */
-double vp_gradient_at(const vp_task *task, vp_point at, int dx, int dy);
+/* What a gradient or the Laplacian of a volume is computed in. A length in i32 is right up to 16 bits. */
+static inline vastpix_type vp_volume_gradient_type(const vp_op *op) {
+    const vastpix_type from = op->input.type, to = op->output.type;
+    const bool is_length = op->step != &vp_step_laplacian && vp_gradient_of(op)->norm == VP_L2;
+    if (from < VASTPIX_I32 && (is_length ? to < VASTPIX_I32 : to <= VASTPIX_I32))
+        return VASTPIX_I32;
+    return from == VASTPIX_F32 && to == VASTPIX_F32 ? VASTPIX_F32 : VASTPIX_F64;
+}
+
+double vp_gradient_at(const vp_task *task, vp_point at, int axis);
 
 /* canny is three steps. canny_gradient gives each sample's magnitude, squared for l2, with its direction in
  * the two lowest bits: beneath those of an integer for u8, and in the place of those of an f64 otherwise.

@@ -42,7 +42,8 @@ static vastpix_status count_piece(const vp_launcher *launcher, const vp_task *ta
     args->out = (vp_plane){.address = (uintptr_t)task->out->data,
                            .row_stride = task->out->row_stride,
                            .x0 = task->zones.x,
-                           .y0 = task->zones.y};
+                           .y0 = task->zones.y,
+                           .batch_stride = task->out->batch.stride};
     args->channels = (int)channels;
     args->b = vp_pixel_plane(&task->in[1]);
     const vp_histogram_args grid = {.choice = *choice,

@@ -57,6 +57,10 @@ static vastpix_status bind_histogram(vp_op *op, vp_arena *arena, vastpix_error *
     vp_window cell = vp_histogram_of(op)->cell;
     if (op->input.is_signal && cell.height > 1)
         return vp_usage(error, "a signal's cells have height 1; write cell=%" PRId64, cell.width);
+    if (cell.depth > 1)
+        return vp_usage(error,
+                        "a cell goes through all planes, so it has no depth; write cell=%" PRId64 "x%" PRId64,
+                        cell.width, cell.height);
     cell.width = cell.width ? cell.width : VP_MAX_SIDE;
     cell.height = cell.height ? cell.height : cell.width;
     const int bins = vp_histogram_of(op)->choice.bins;
@@ -71,7 +75,7 @@ static vastpix_status bind_histogram(vp_op *op, vp_arena *arena, vastpix_error *
 static int lower_histogram(vp_graph *graph, const vp_op *op, vp_operands operands) {
     if (!vp_needs_range(&vp_histogram_of(op)->choice))
         return vp_add_reduction(graph, op, operands);
-    const int source = operands.values[0], range = vp_add_range(graph, source, false);
+    const int source = operands.values[0], range = vp_add_range(graph, source, op->params.over, false);
     return vp_add_reduction(graph, op, VP_OPERANDS(source, range));
 }
 
@@ -85,7 +89,7 @@ static bool histogram_reference(const vp_task *task) {
     VP_FOR_EACH_POINT(at, task->out->rect, 1) {
         vp_put(task->out, at, 0);
     }
-    VP_FOR_EACH_POINT(at, task->in[0].rect, task->in[0].channels) {
+    VP_FOR_EACH_SAMPLE(at, &task->in[0], task->in[0].channels) {
         int64_t cell = at.y / op->state.zone.height * cells_across + at.x / op->state.zone.width;
         vp_point count = {.x = vp_histogram_bin(&binning, choice->bins, vp_get(&task->in[0], at)),
                           .y = cell * task->in[0].channels + at.channel,
@@ -116,7 +120,9 @@ const vp_step vp_step_histogram = {
              .kind = VP_PARAM_OWN,
              .offset = VP_OWN_OFFSET(vp_histogram_params, choice.limits),
              .parse = parse_range},
+            VP_OVER_PARAM,
             VP_END_OF_PARAMS},
+    .spans_planes = true,
     .gives = VP_TABLE,
     .bind = bind_histogram,
     .lower = lower_histogram,

@@ -11,6 +11,7 @@ static const by_size cpu_network_line = {767, 700, 511, 320}, cpu_network_area =
 /* On the GPU these end not where they lose, but where a kernel takes nearly 2 s to compile. */
 static const by_size gpu_network_row = {101, 101, 101, 55}, gpu_network_column = {63, 63, 79, 47};
 static const by_size gpu_network_area = {100, 100, 100, 49};
+static const by_size gpu_network_volume = {125, 125, 125, 45};
 /* With nan=omit, runs need bit planes for repairs, so they end where those do. */
 static const by_size gpu_runs_line = {447, 703, 831, 0};
 /* In words that a search goes through for each output. */
@@ -21,6 +22,8 @@ enum {
     MAX_NETWORK_LINE = 767,
     MAX_NETWORK_AREA = 441,
     MAX_GPU_NETWORK = 169,
+    MAX_CPU_NETWORK_VOLUME = 343,
+    MAX_BRICK_NETWORK_SIDE = 9,
     MAX_PLANE_WORDS = 48,
     MIN_RUNS_LINE = 32,
     MAX_RUNS_LINE = 1023
@@ -85,7 +88,45 @@ static double network_size(const vp_op *op, bool on_gpu) {
            (on_gpu || vp_is_line(op) ? 1 : pow((double)size.width / (double)size.height, 0.3));
 }
 
+static bool can_run_in_volume(vp_median_method method, const vp_op *op, bool on_gpu) {
+    const vp_window size = op->params.size;
+    switch (method) {
+    case VP_TILED_NETWORK:
+        return on_gpu
+                   ? vp_window_samples(op) <=
+                             gpu_network_volume[__builtin_ctzll(vp_type_size(op->input.type))] &&
+                         !vp_may_have_gaps(op) &&
+                         vp_max(size.width, vp_max(size.height, size.depth)) <= MAX_BRICK_NETWORK_SIDE
+                   : vp_window_samples(op) <= MAX_CPU_NETWORK_VOLUME && size.height <= MAX_BRICK_NETWORK_SIDE;
+    case VP_SLIDING_RANKS: return !on_gpu;
+    case VP_BIT_PLANES:
+        return on_gpu && size.width <= VP_SLICE_THREADS / 2 && vp_slice_words(op) <= VP_MAX_SLICE_WORDS;
+    case VP_BISECTION: return on_gpu;
+    default: return false;
+    }
+}
+
+/* The first that can run is the quickest. */
+static vp_median_method choose_in_volume(const vp_op *op, bool on_gpu) {
+    vp_median_method method = vp_median_of(op)->method;
+    for (int next = 0; !can_run_in_volume(method, op, on_gpu); next++)
+        method = next;
+    return method;
+}
+
+static double volume_nanoseconds(const vp_op *op, bool on_gpu) {
+    const double samples = (double)vp_window_samples(op), bytes = (double)vp_type_size(op->input.type);
+    switch (choose_in_volume(op, on_gpu)) {
+    case VP_TILED_NETWORK: return (on_gpu ? 0.00015 : 0.08) * samples * bytes;
+    case VP_SLIDING_RANKS: return 100 + 4 * samples / (double)op->params.size.width;
+    case VP_BIT_PLANES: return (0.02 + 0.0002 * samples) * bytes;
+    default: return 0.002 * samples * bytes;
+    }
+}
+
 vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
+    if (op->halo_z)
+        return choose_in_volume(op, on_gpu);
     if (can_run(vp_median_of(op)->method, op, on_gpu))
         return vp_median_of(op)->method;
     if (has_direct_network(op, on_gpu))
@@ -108,6 +149,8 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
 }
 
 double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
+    if (op->halo_z)
+        return volume_nanoseconds(op, on_gpu);
     vp_window size = vp_widest_first(op->params.size);
     double area = (double)vp_window_area(op), bytes = (double)vp_type_size(op->input.type);
     double region = (double)((size.width + 63) * (size.height + 63)) / 4096;

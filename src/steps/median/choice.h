@@ -20,8 +20,18 @@ typedef struct {
 
 vp_plane_layout vp_lay_out_planes(vp_window size, bool pairs);
 
+/* In a volume, the GPU's bit planes hold a window as slices across x, each of so many words; see
+ * median_slices.cu. */
+enum { VP_SLICE_THREADS = 128, VP_MAX_SLICE_WORDS = 26 };
+
+static inline int64_t vp_slice_words(const vp_op *op) {
+    return vp_ceil_div(op->params.size.height * op->params.size.depth, 32);
+}
+
 static inline vp_window vp_widest_first(vp_window size) {
-    return (vp_window){.width = vp_max(size.width, size.height), .height = vp_min(size.width, size.height)};
+    return (vp_window){.width = vp_max(size.width, size.height),
+                       .height = vp_min(size.width, size.height),
+                       .depth = size.depth};
 }
 
 #endif

@@ -11,7 +11,8 @@ static bool write_network(const int *numbers, vp_string *text) {
                                   .tile_height = numbers[3],
                                   .rank = numbers[4],
                                   .both_middles = numbers[5],
-                                  .with_largest = numbers[6]};
+                                  .with_largest = numbers[6],
+                                  .window_depth = numbers[7]};
     return vp_write_network(&spec, text);
 }
 
@@ -19,7 +20,7 @@ vp_program_text vp_network_text(const vp_network_spec *spec) {
     return (vp_program_text){.write = write_network,
                              .numbers = {spec->window_width, spec->window_height, spec->tile_width,
                                          spec->tile_height, spec->rank, spec->both_middles,
-                                         spec->with_largest}};
+                                         spec->with_largest, spec->window_depth}};
 }
 
 /* A longer tile shares more work between its windows, but holds more registers. */
@@ -86,7 +87,7 @@ static void choose_3x3(vp_cell_kernel *kernel, const vp_task *task) {
 static bool describe_network(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
     vp_median_method method = vp_choose_median(op, true);
-    if (method != VP_DIRECT_NETWORK && method != VP_TILED_NETWORK)
+    if (op->halo_z || (method != VP_DIRECT_NETWORK && method != VP_TILED_NETWORK))
         return false;
     vp_set_halo(kernel, vp_window_rect(op));
     vp_choose_channel_layout(kernel, op);
@@ -103,6 +104,8 @@ static bool median_cells(vp_cell_kernel *kernel, const vp_task *task) {
 
 static vastpix_status launch_median(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
     const vp_op *op = task->op;
+    if (op->halo_z)
+        return vp_launch_volume_median(launcher, task, error);
     vp_rect rect = task->out->rect, frame[4];
     vp_median_method method = vp_choose_median(op, true);
     vp_cell_kernel kernel = {0};

@@ -69,7 +69,9 @@ static vp_plane swap_axes(vp_plane plane) {
                       .x0 = plane.y0,
                       .y0 = plane.x0,
                       .x1 = plane.y1,
-                      .y1 = plane.x1};
+                      .y1 = plane.x1,
+                      .z_stride = plane.z_stride,
+                      .batch_stride = plane.batch_stride};
 }
 
 vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task *task,
@@ -85,7 +87,7 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
         op.halo_y = task->op->halo_x;
     }
     vp_launch launch;
-    vp_window size = op.params.size, extent = {op.input.width, op.input.height};
+    vp_window size = op.params.size, extent = {.width = op.input.width, .height = op.input.height};
     vp_window tile = method == VP_BIT_PLANES     ? bit_planes(&launch, &op, size, extent, only_nan)
                      : method == VP_SORTED_RUNS  ? sorted_runs(&launch, &op, size, extent)
                      : method == VP_SORTED_SWEEP ? sorted_sweep(&launch, size)

@@ -2,17 +2,21 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "op/graph.h"
 #include "op/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 const char *const vp_median_method_names[VP_METHOD_COUNT] = {
-    "auto",       "direct-network", "tiled-network", "histograms",    "sliding-ranks",
-    "bit-planes", "sorted-runs",    "sorted-sweep",  "wavelet-matrix"};
+    "auto",       "direct-network", "tiled-network", "histograms",     "sliding-ranks",
+    "bit-planes", "sorted-runs",    "sorted-sweep",  "wavelet-matrix", "bisection"};
 
 static vastpix_status bind_window(vp_op *op, vastpix_error *error) {
     VP_TRY(vp_bind_window(op, error));
+    if (vp_window_samples(op) > VP_MAX_SIGNAL_WINDOW)
+        return vp_usage(error, "the window is over the limit of %d samples in all; choose a smaller size",
+                        VP_MAX_SIGNAL_WINDOW);
     return vp_parse_choice("VASTPIX_MEDIAN", vp_environment("VASTPIX_MEDIAN"), vp_median_method_names,
                            VP_METHOD_COUNT, &vp_median_of(op)->method, error);
 }
@@ -44,17 +48,20 @@ static double median_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     uint64_t *keys = (uint64_t *)task->scratch;
     size_t count = 0;
-    for (int64_t dy = -op->halo_y; dy < op->params.size.height - op->halo_y; dy++) {
-        for (int64_t dx = -op->halo_x; dx < op->params.size.width - op->halo_x; dx++) {
-            vp_rect place = {at.x + dx, at.y + dy, 1, 1};
-            if (op->params.border == VP_SHRINK && vp_is_empty(vp_intersect(place, vp_whole(&op->input))))
-                continue;
-            double value = vp_neighbour(task, at, dx, dy);
-            if (!isnan(value))
-                keys[count++] = vp_order_key(value);
-            else if (vp_median_of(op)->nan == VP_NAN_PROPAGATE)
-                return NAN;
-        }
+    const vp_rect window = vp_window_rect(op);
+    for (int64_t i = 0; i < vp_window_samples(op); i++) {
+        const int64_t dx = window.x + i % window.width, dy = window.y + i / window.width % window.height,
+                      dz = vp_window_front(op) + i / vp_window_area(op);
+        const vp_rect place = {at.x + dx, at.y + dy, 1, 1};
+        if (op->params.border == VP_SHRINK &&
+            (vp_is_empty(vp_intersect(place, vp_whole(&op->input))) ||
+             vp_border_plane(op, task->out->z.start + at.plane, dz) == VP_NO_PLANE))
+            continue;
+        double value = vp_neighbour_in_volume(task, at, dx, dy, dz);
+        if (!isnan(value))
+            keys[count++] = vp_order_key(value);
+        else if (vp_median_of(op)->nan == VP_NAN_PROPAGATE)
+            return NAN;
     }
     if (!count)
         return NAN;
@@ -67,11 +74,16 @@ static double median_at(const vp_task *task, vp_point at) {
 
 static bool median_reference(const vp_task *task) {
     vp_task with_window = *task;
-    uint64_t *keys = malloc(task->op->params.size.width * task->op->params.size.height * sizeof *keys);
+    uint64_t *keys = malloc(vp_window_samples(task->op) * sizeof *keys);
     with_window.scratch = (uint8_t *)keys;
     bool done = keys && vp_apply(&with_window, median_at);
     free(keys);
     return done;
+}
+
+static int lower_median(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    return op->halo_z && !op->halo_y ? vp_add_turned(graph, op, operands.values[0])
+                                     : vp_add_node(graph, op, operands);
 }
 
 #define NAN_PARAM \
@@ -89,8 +101,11 @@ const vp_step vp_step_median = {
                      "for an even count: the mean of the middle two (MATLAB), or the upper one (SciPy)"),
             NAN_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .keeps_masks = true,
     .other_names = (const char *const[]){"denoise", NULL},
+    .spans_planes = true,
     .bind = bind_median,
+    .lower = lower_median,
     .reference = median_reference,
     VP_KERNELS(median),
 };
@@ -105,8 +120,11 @@ const vp_step vp_step_percentile = {
                                  VP_SIZE_PARAM, NAN_PARAM,
                                  VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .keeps_masks = true,
     .other_names = (const char *const[]){"rank", NULL},
+    .spans_planes = true,
     .bind = bind_percentile,
+    .lower = lower_median,
     .reference = median_reference,
     VP_KERNELS(median),
 };

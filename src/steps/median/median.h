@@ -15,6 +15,7 @@ typedef enum {
     VP_SORTED_RUNS,
     VP_SORTED_SWEEP,
     VP_WAVELET_MATRIX,
+    VP_BISECTION,
     VP_METHOD_COUNT
 } vp_median_method;
 
@@ -39,7 +40,7 @@ static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
 
 /* True if a full window has two middle samples to average. */
 static inline bool vp_median_averages(const vp_op *op) {
-    return vp_median_of(op)->even == VP_EVEN_MEAN && vp_window_area(op) % 2 == 0;
+    return vp_median_of(op)->even == VP_EVEN_MEAN && vp_window_samples(op) % 2 == 0;
 }
 
 static inline bool vp_omits_nan(const vp_op *op) {

@@ -103,16 +103,24 @@ static void halve(vp_rect whole, bool across, int64_t part, vp_rect halves[2]) {
     }
 }
 
+static list sorted_inputs(builder *build, int x, int y, int count) {
+    if (count > 1) {
+        const list first = sorted_inputs(build, x, y, count / 2);
+        return merge(build, first, sorted_inputs(build, x + count / 2, y, count - count / 2));
+    }
+    list one = new_list(build, 1);
+    if (one.count)
+        one.gates[0] = gate(build, VP_GATE_INPUT, x, y);
+    return one;
+}
+
 /* Cuts the short side first, down to single lines: those are what neighbouring tiles have in common. */
 static list sorted(builder *build, vp_rect samples) {
+    const int depth = vp_network_depth(build->spec);
     if (vp_is_empty(samples))
         return (list){0};
-    if (samples.width * samples.height == 1) {
-        list one = new_list(build, 1);
-        if (one.count)
-            one.gates[0] = gate(build, VP_GATE_INPUT, (int)samples.x, (int)samples.y);
-        return one;
-    }
+    if (samples.width * samples.height == 1)
+        return sorted_inputs(build, (int)samples.x * depth, (int)samples.y, depth);
     bool across = samples.height == 1 || (samples.width > 1 && samples.width <= samples.height);
     vp_rect halves[2];
     halve(samples, across, first_part(across ? samples.width : samples.height), halves);
@@ -145,8 +153,9 @@ static void solve(builder *build, vp_rect tile, core shared) {
     shared.samples = samples;
 
     /* A candidate's final rank is its rank now, plus at most the number of samples still unseen. */
-    int total = spec->window_width * spec->window_height;
-    int unseen = total - (int)(samples.width * samples.height), upper = spec->rank - shared.dropped_below;
+    int total = vp_row_inputs(spec) * spec->window_height;
+    int unseen = total - (int)(samples.width * samples.height) * vp_network_depth(spec),
+        upper = spec->rank - shared.dropped_below;
     int drop = (int)vp_max(upper - spec->both_middles - unseen, 0);
     if (shared.candidates.count)
         shared.candidates =

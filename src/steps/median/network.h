@@ -7,20 +7,32 @@
 
 typedef struct {
     int window_width, window_height, tile_width, tile_height;
+    int window_depth;  /* the samples at each place of the window; 0 for one */
     int rank;          /* of the wanted sample, from 0 */
     bool both_middles; /* the one below it is wanted too */
     bool with_largest; /* each window's maximum is wanted too: it shows whether there is a NaN */
 } vp_network_spec;
 
+static inline int vp_network_depth(const vp_network_spec *spec) {
+    return spec->window_depth ? spec->window_depth : 1;
+}
+
+/* The inputs in one row of a window. */
+static inline int vp_row_inputs(const vp_network_spec *spec) {
+    return spec->window_width * vp_network_depth(spec);
+}
+
 static inline bool vp_same_network(const vp_network_spec *a, const vp_network_spec *b) {
     return a->window_width == b->window_width && a->window_height == b->window_height &&
            a->tile_width == b->tile_width && a->tile_height == b->tile_height && a->rank == b->rank &&
-           a->both_middles == b->both_middles && a->with_largest == b->with_largest;
+           a->window_depth == b->window_depth && a->both_middles == b->both_middles &&
+           a->with_largest == b->with_largest;
 }
 
 typedef enum { VP_GATE_INPUT, VP_GATE_MIN, VP_GATE_MAX } vp_gate_kind;
 
-/* Operands are earlier gates. An input's `a` and `b` are its x and y, from the first window's corner. */
+/* Operands are earlier gates. An input's `a` and `b` are its x and y, from the first window's corner. With a
+ * depth, x counts the samples of each place in turn. */
 typedef struct {
     vp_gate_kind kind;
     int a, b;

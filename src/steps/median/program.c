@@ -16,7 +16,7 @@ typedef struct cached_program {
 static _Atomic(cached_program *) programs;
 
 static int input_count(const vp_network_spec *spec) {
-    return spec->window_width * (spec->window_height + spec->tile_height - 1);
+    return vp_row_inputs(spec) * (spec->window_height + spec->tile_height - 1);
 }
 
 int64_t vp_program_slots(const vp_network_spec *spec) {
@@ -89,7 +89,7 @@ static void translate(const vp_network_spec *spec, const int *order, allocator *
             slots->last_use[outputs[i].largest] = count;
     for (int i = 0; i < slots->network->gate_count; i++)
         if (gates[i].kind == VP_GATE_INPUT)
-            slots->slot_of[i] = gates[i].b * spec->window_width + gates[i].a;
+            slots->slot_of[i] = gates[i].b * vp_row_inputs(spec) + gates[i].a;
     uint32_t unwanted = (uint32_t)input_count(spec) * VP_SLOT_BYTES;
     slots->slot_count = input_count(spec) + 1;
     for (int turn = 0; turn < count; turn++) {
@@ -124,7 +124,7 @@ static cached_program *compile(const vp_network_spec *spec, const vp_network *ne
         vp_exchange *exchanges = (vp_exchange *)(entry + 1);
         int *order = numbers + 4 * gates, count = schedule(network, order, numbers + 3 * gates);
         entry->spec = *spec;
-        entry->program = (vp_program){.window_width = spec->window_width,
+        entry->program = (vp_program){.window_width = vp_row_inputs(spec),
                                       .window_height = spec->window_height,
                                       .tile = spec->tile_height,
                                       .rank = spec->rank,

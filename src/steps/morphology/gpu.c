@@ -1,3 +1,4 @@
+#include "cuda/bricks.h"
 #include "cuda/windows.h"
 #include "steps/morphology/morphology.h"
 
@@ -19,7 +20,18 @@ static bool is_rect(const vp_op *op) {
     return vp_morphology_of(op)->shape == VP_RECT;
 }
 
+/* Beyond that radius, the code of a cell grows too long, or lines are quicker. */
+static bool fits_bricks(const vp_op *op, vp_brick *brick) {
+    const int64_t most_radius = is_rect(op) ? 2 : 5;
+    *brick = vp_brick_of_lanes(op, is_rect(op) ? 4 : 2, op->halo_z > 3 ? 2 : 4);
+    return op->halo_z && vp_max(vp_max(op->halo_x, op->halo_y), op->halo_z) <= most_radius &&
+           vp_fit_brick(op, brick);
+}
+
 static const char *kernel_file(const vp_op *op) {
+    vp_brick brick;
+    if (fits_bricks(op, &brick))
+        return "extreme_brick.cu";
     return fits_cells(op) ? "extreme.cu" : is_rect(op) ? "extreme_line.cu" : "extreme_chords.cu";
 }
 
@@ -50,24 +62,42 @@ static int64_t divide_chords(const vp_launcher *launcher, const vp_op *op, vp_re
     launch->args.count =
         (unsigned)(vp_ceil_div(piece.width, launch->args.run) * piece.height * op->input.channels);
     vp_define(&launch->spec, "ITEMS", items);
+    vp_define(&launch->spec, "VOLUME", op->halo_z > 0);
     return 1;
 }
 
 static vastpix_status launch_extreme(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
     const vp_op *op = task->op;
     vp_launch launch;
-    vp_begin_launch(&launch, kernel_file(op), VP_WINDOW_THREADS);
+    vp_brick brick;
+    const bool has_bricks = fits_bricks(op, &brick);
+    vp_begin_launch(&launch, kernel_file(op), has_bricks ? VP_BRICK_THREADS : VP_WINDOW_THREADS);
     define_order(op, &launch.spec);
+    if (has_bricks) {
+        vp_define(&launch.spec, "MAX_REGISTERS", op->halo_z <= 3 && op->input.type != VASTPIX_F64 ? 128 : 0);
+        return vp_launch_bricks(launcher, task, &brick, &launch, error);
+    }
     return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
                              is_rect(op) ? divide_lines : divide_chords, error);
 }
 
 static double nanoseconds(const vp_op *op) {
-    return fits_cells(op) ? 0.001 : is_rect(op) ? 0.004 : 0.001 * (double)op->halo_x;
+    return fits_cells(op) ? 0.001 : is_rect(op) ? 0.004 : 0.001 * (double)(op->halo_x * (1 + op->halo_z));
+}
+
+static int64_t constant_bytes(const vp_op *op) {
+    vp_brick brick;
+    return fits_bricks(op, &brick) ? 0 : op->constant_bytes;
+}
+
+static bool joins(const vp_op *whole) {
+    vp_brick brick;
+    return fits_cells(whole) || fits_bricks(whole, &brick);
 }
 
 const vp_gpu_kernel vp_gpu_extreme = {.cells = extreme_cells,
                                       .launch = launch_extreme,
                                       .method = kernel_file,
                                       .nanoseconds = nanoseconds,
-                                      .joins = fits_cells};
+                                      .constant_bytes = constant_bytes,
+                                      .joins = joins};

@@ -12,16 +12,40 @@ int64_t vp_half_chord(const vp_op *op, int64_t dy) {
     return (int64_t)sqrt((double)(radius * radius - dy * dy));
 }
 
+static bool holds(const vp_op *op, int64_t dx, int64_t dy, int64_t dz) {
+    const int shape = vp_morphology_of(op)->shape;
+    return shape == VP_RECT || (shape == VP_CROSS ? !dx + !dy + !dz >= 2
+                                                  : dx * dx + dy * dy + dz * dz <= op->halo_x * op->halo_x);
+}
+
+static vastpix_status list_chords(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    const int32_t radius = (int32_t)op->halo_x;
+    vp_chord *chords = vp_arena_alloc(arena, vp_window_area(op) + 1, sizeof *chords), *next = chords;
+    if (!chords)
+        return vp_no_memory(error);
+    for (int32_t half = radius; half >= 0; half--)
+        for (int32_t dz = -radius; dz <= radius; dz++)
+            for (int32_t dy = -radius; dy <= radius; dy++)
+                if (holds(op, half, dy, dz) && (half == radius || !holds(op, half + 1, dy, dz)))
+                    *next++ = (vp_chord){.dy = dy, .dz = dz, .half = half};
+    *next++ = (vp_chord){.half = -1};
+    op->constants = chords;
+    op->constant_bytes = (next - chords) * (int64_t)sizeof *chords;
+    return VASTPIX_OK;
+}
+
 static vastpix_status bind_morphology(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    (void)arena;
     VP_TRY(vp_bind_window(op, error));
     vp_window size = op->params.size;
     if (vp_morphology_of(op)->shape != VP_RECT &&
-        (size.width % 2 == 0 || (size.height != size.width && !op->input.is_signal)))
+        (size.width % 2 == 0 || (size.height != size.width && !op->input.is_signal) ||
+         (size.depth != size.width && size.depth > 1)))
         return vp_usage(error, "a disk or a cross needs an odd, square size; try size=%" PRId64,
                         vp_max(size.width, size.height) | 1);
     if (vp_is_line(op))
         vp_morphology_of(op)->shape = VP_RECT;
+    if (vp_morphology_of(op)->shape != VP_RECT && op->halo_z)
+        VP_TRY(list_chords(op, arena, error));
     op->is_mirrored = op->step == &vp_step_dilate;
     return VASTPIX_OK;
 }
@@ -31,11 +55,12 @@ static double extreme_at(const vp_task *task, vp_point at) {
     bool greatest = op->step == &vp_step_dilate;
     uint64_t best = greatest ? 0 : UINT64_MAX;
     vp_rect window = vp_window_rect(op);
-    VP_FOR_EACH_POINT(offset, window, 1) {
-        if (vp_morphology_of(op)->shape != VP_RECT &&
-            imaxabs(offset.x) > vp_half_chord(op, imaxabs(offset.y)))
+    for (int64_t i = 0; i < vp_window_samples(op); i++) {
+        const int64_t dx = window.x + i % window.width, dy = window.y + i / window.width % window.height,
+                      dz = vp_window_front(op) + i / vp_window_area(op);
+        if (!holds(op, dx, dy, dz))
             continue;
-        double value = vp_neighbour(task, at, offset.x, offset.y);
+        double value = vp_neighbour_in_volume(task, at, dx, dy, dz);
         if (isnan(value))
             return NAN;
         if ((vp_order_key(value) > best) == greatest)
@@ -58,12 +83,21 @@ static void split_opening(const vp_op *whole, vp_op parts[2]) {
     /* The window and its mirror image together reach one less than a side, even or odd. */
     parts[1].extra_blank_x = whole->params.size.width - 1 - whole->halo_x;
     parts[1].extra_blank_y = whole->params.size.height - 1 - whole->halo_y;
+    parts[1].extra_blank_z = whole->params.size.depth - 1 - whole->halo_z;
     if (whole->params.border == VP_BLANK)
         parts[0].params.border = VP_NEAREST;
 }
 
-/* A rectangle is a line along the rows, and then one down the columns. */
+/* A box is a line along z, then one along the rows, and then one down the columns. */
 static int lower_extreme(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    if (op->halo_z && vp_morphology_of(op)->shape == VP_RECT) {
+        vp_op along_z, in_plane;
+        vp_split_off_depth(op, &along_z, &in_plane);
+        const int line = vp_add_turned(graph, &along_z, operands.values[0]);
+        return vp_window_area(op) > 1
+                   ? vp_offer_whole(graph, op, lower_extreme(graph, &in_plane, VP_OPERANDS(line)))
+                   : line;
+    }
     if (vp_is_line(op) || vp_morphology_of(op)->shape != VP_RECT)
         return vp_add_node(graph, op, operands);
     vp_op lines[2] = {*op, *op};
@@ -95,6 +129,8 @@ const vp_step vp_step_erode = {
     .params = morphology_params,
     .other_names = (const char *const[]){"minimum", NULL},
     .keeps_meaning = true,
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_morphology,
     .lower = lower_extreme,
     .reference = extreme_reference,
@@ -106,6 +142,8 @@ const vp_step vp_step_dilate = {
     .params = morphology_params,
     .other_names = (const char *const[]){"maximum", NULL},
     .keeps_meaning = true,
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_morphology,
     .lower = lower_extreme,
     .reference = extreme_reference,
@@ -118,6 +156,8 @@ const vp_step vp_step_open = {
              .example = "open size=51x1"},
     .params = morphology_params,
     .keeps_meaning = true,
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_morphology,
     .lower = lower_opening,
     .reference = opening_reference,
@@ -129,6 +169,8 @@ const vp_step vp_step_close = {
              .example = "close size=15 shape=disk"},
     .params = morphology_params,
     .keeps_meaning = true,
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_morphology,
     .lower = lower_opening,
     .reference = opening_reference,

@@ -20,8 +20,14 @@ VP_DECLARE_KERNELS(extreme);
 #define VP_MORPHOLOGY_PARAMS \
     VP_SIZE_PARAM, \
     VP_PARAM(vp_morphology_params, shape, VP_PARAM_CHOICE, "rect|disk|cross", "rect", \
-             "disk and cross need an odd, square size")
+             "disk and cross need an odd, square size; in a volume a disk is a ball")
 /* clang-format on */
+
+/* A ball, or a cross in three dimensions, is rows that extend `half` to each side. These are the op's
+ * constants, from the longest to the shortest, and the last has a `half` of -1. */
+typedef struct {
+    int32_t dy, dz, half;
+} vp_chord;
 
 /* How far a disc or a cross extends to each side, `dy` rows below its centre; 0 beyond its last row. */
 int64_t vp_half_chord(const vp_op *op, int64_t dy);

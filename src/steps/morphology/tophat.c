@@ -27,6 +27,7 @@ static vp_op difference_of(const vp_op *tophat) {
         difference.params.border = VP_BLANK;
         difference.extra_blank_x = tophat->params.size.width - 1;
         difference.extra_blank_y = tophat->params.size.height - 1;
+        difference.extra_blank_z = tophat->params.size.depth - 1;
     }
     return difference;
 }
@@ -43,8 +44,9 @@ static int lower_tophat(vp_graph *graph, const vp_op *op, vp_operands operands) 
 static bool tophat_reference(const vp_task *task) {
     const vp_op background = background_of(task->op), difference = difference_of(task->op);
     const bool inverts = vp_morphology_of(task->op)->invert;
+    const vp_box whole = vp_view_box(task->out);
     const vp_view smooth =
-        vp_packed_view(malloc(vp_shape_bytes(&background.output)), &background.output, task->out->rect, 0);
+        vp_packed_box(malloc(vp_shape_bytes(&background.output)), &background.output, &whole, 0);
     const vp_view in[2] = {inverts ? smooth : task->in[0], inverts ? task->in[0] : smooth};
     const bool done =
         smooth.data &&
@@ -67,6 +69,8 @@ const vp_step vp_step_tophat = {
                            VP_END_OF_PARAMS},
     .other_names =
         (const char *const[]){"white_tophat", "black_tophat", "blackhat", "imtophat", "imbothat", NULL},
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_tophat,
     .lower = lower_tophat,
     .reference = tophat_reference,

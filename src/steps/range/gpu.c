@@ -10,7 +10,7 @@ static vastpix_status launch_range(const vp_launcher *launcher, const vp_task *t
 
 static bool normalize_cells(vp_cell_kernel *kernel, const vp_task *task) {
     vp_begin_pointwise(kernel, task->op, "normalize.cu", 25, 25);
-    kernel->launch.args.constants = (uintptr_t)task->in[1].data;
+    kernel->launch.args.b = vp_pixel_plane(&task->in[1]);
     return true;
 }
 

@@ -16,8 +16,9 @@ static const vp_step range_step = {.info = {.name = "range"},
                                    .work = VP_REDUCE,
                                    VP_KERNELS(range)};
 
-int vp_add_range(vp_graph *graph, int source, bool for_each_channel) {
+int vp_add_range(vp_graph *graph, int source, int over, bool for_each_channel) {
     vp_op op = vp_new_op(&range_step, vp_shape_of(graph, source));
+    op.params.over = over;
     vp_bind_state(&op, (vp_state_layout){.zone_rows = for_each_channel ? op.input.channels : 1}, 2);
     return vp_add_reduction(graph, &op, VP_OPERANDS(source));
 }
@@ -26,7 +27,7 @@ vp_range vp_reference_range(const vp_task *task) {
     if (task->in[1].data)
         return vp_range_in_row(&task->in[1], 0);
     vp_range range = {.low = INFINITY, .high = -INFINITY};
-    VP_FOR_EACH_POINT(at, task->in[0].rect, task->in[0].channels) {
+    VP_FOR_EACH_SAMPLE(at, &task->in[0], task->in[0].channels) {
         double value = vp_get(&task->in[0], at);
         if (isfinite(value))
             range = (vp_range){.low = fmin(range.low, value), .high = fmax(range.high, value)};
@@ -41,13 +42,13 @@ static vastpix_status bind_normalize(vp_op *op, vp_arena *arena, vastpix_error *
 }
 
 static int lower_normalize(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    const int source = operands.values[0], range = vp_add_range(graph, source, false);
+    const int source = operands.values[0], range = vp_add_range(graph, source, op->params.over, false);
     return vp_add_node(graph, op, VP_OPERANDS(source, range));
 }
 
 static bool normalize_reference(const vp_task *task) {
     vp_stretch stretch = vp_make_stretch(vp_reference_range(task), vp_normal_range(task->out->type));
-    VP_FOR_EACH_POINT(at, task->out->rect, task->out->channels) {
+    VP_FOR_EACH_SAMPLE(at, task->out, task->out->channels) {
         vp_put(task->out, at, vp_measure(&stretch.ruler, vp_get(&task->in[0], at)) + stretch.least);
     }
     return true;
@@ -59,7 +60,8 @@ const vp_step vp_step_normalize = {
              .example = "normalize type=u16"},
     .params =
         (const vp_param[]){VP_COMMON_PARAM(type, VP_PARAM_CHOICE, VP_TYPE_NAMES, "u8", "the output's type"),
-                           VP_END_OF_PARAMS},
+                           VP_OVER_PARAM, VP_END_OF_PARAMS},
+    .spans_planes = true,
     .bind = bind_normalize,
     .lower = lower_normalize,
     .reference = normalize_reference,

@@ -1,7 +1,8 @@
 /* The launches that find the regions of a tile; gpu/regions.cu says what each does. */
 #include "cuda/kernel.h"
-#include "steps/regions/gpu/region_args.h"
 #include "steps/regions/regions.h"
+
+#include "steps/regions/gpu/region_args.h"
 
 enum { THREADS = 256, WORD = 32, RUNS_IN_A_WORD = WORD / 2 };
 enum { IN_PATCHES, ACROSS_PATCHES, WEIGH, WRITE_LINKS, READ_LINKS, JUDGE };
@@ -9,7 +10,7 @@ enum { IN_PATCHES, ACROSS_PATCHES, WEIGH, WRITE_LINKS, READ_LINKS, JUDGE };
 /* Three bitmaps and room to align; then a parent and a weight for each run, and for one node more. */
 static int64_t forest_bytes(const vp_op *op, const vp_extent *tile) {
     (void)op;
-    const int64_t width = tile->length[VP_X], height = tile->length[VP_Y];
+    const int64_t width = tile->length[VP_X], height = vp_mul(tile->length[VP_Y], vp_plane_count(tile));
     return vp_add(vp_mul(vp_mul(vp_ceil_div(width, WORD), height), 16 + 8 * RUNS_IN_A_WORD), 8);
 }
 
@@ -18,6 +19,9 @@ static vastpix_status launch_part(const vp_launcher *launcher, const vp_launch *
     vp_launch launch = *common;
     vp_define(&launch.spec, "PART", part);
     launch.blocks = vp_ceil_div(threads, THREADS);
+    launch.args.count = (unsigned)threads;
+    /* The faces are those of all planes together. */
+    launch.along_z = part == WRITE_LINKS || part == READ_LINKS;
     return threads ? launcher->launch(launcher, &launch, error) : VASTPIX_OK;
 }
 
@@ -55,14 +59,15 @@ static vastpix_status label_channel(const vp_launcher *launcher, const vp_task *
     launch.args.a = vp_pixel_plane(&in[0]);
     uintptr_t scratch = (uintptr_t)all->scratch;
     const vp_region_args regions = {.marks = scratch,
-                                    .nodes = scratch + 16 * words,
+                                    .nodes = scratch + 16 * words * vp_view_planes(in),
                                     .links = (uintptr_t)all->summary + 4 * faces * channel,
                                     .words_across = across,
-                                    .words = words,
+                                    .plane_words = words,
+                                    .words = words * vp_view_planes(in),
                                     .patch_shift = shift,
                                     .patches_across = patches_across,
-                                    .faces_across = all->faces.across,
-                                    .faces_down = all->faces.down,
+                                    .depth = vp_joins_planes(&op) ? in->z.length : 0,
+                                    .faces = vp_lay_out_faces(all->faces),
                                     .enough = vp_min(vp_regions_of(&op)->min, INT32_MAX)};
     VP_SET_OWN_ARGS(&launch, regions);
     VP_TRY(launch_part(launcher, &launch, IN_PATCHES, patches * THREADS, error));

@@ -4,20 +4,29 @@
 
 #include <stdlib.h>
 
+static bool *mark_of(const vp_view *view, bool *seen, vp_point at) {
+    return &seen[((at.plane * view->rect.height + at.y - view->rect.y) * view->rect.width + at.x -
+                  view->rect.x) *
+                     view->channels +
+                 at.channel];
+}
+
 /* Lists the region of `start` in `found`, and returns its size. */
 static int64_t flood(const vp_task *task, vp_point start, bool *seen, vp_point *found) {
-    vp_rect rect = task->out->rect;
     int64_t count = 0;
     found[count++] = start;
-    seen[(start.y - rect.y) * rect.width + start.x - rect.x] = true;
+    *mark_of(task->out, seen, start) = true;
     for (int64_t next = 0; next < count; next++) {
-        vp_rect around = vp_intersect(rect, (vp_rect){found[next].x - 1, found[next].y - 1, 3, 3});
-        VP_FOR_EACH_POINT(near, around, 1) {
-            vp_point at = {.x = near.x, .y = near.y, .channel = start.channel};
-            bool *was_seen = &seen[(at.y - rect.y) * rect.width + at.x - rect.x];
-            if (!*was_seen && vp_get(&task->in[0], at) != 0) {
-                *was_seen = true;
-                found[count++] = at;
+        vp_rect around = vp_intersect(task->out->rect, (vp_rect){found[next].x - 1, found[next].y - 1, 3, 3});
+        for (int64_t plane = vp_max(found[next].plane - 1, 0);
+             plane < vp_min(found[next].plane + 2, task->out->z.length); plane++) {
+            VP_FOR_EACH_POINT(near, around, 1) {
+                vp_point at = {.x = near.x, .y = near.y, .channel = start.channel, .plane = plane};
+                bool *was_seen = mark_of(task->out, seen, at);
+                if (!*was_seen && vp_get(&task->in[0], at) != 0) {
+                    *was_seen = true;
+                    found[count++] = at;
+                }
             }
         }
     }
@@ -38,17 +47,15 @@ static void judge(const vp_task *task, const vp_point *region, int64_t count) {
 
 /* The task covers the whole array. */
 static bool regions_reference(const vp_task *task) {
-    vp_rect rect = task->out->rect;
-    int64_t area = rect.width * rect.height;
-    bool *seen = calloc(area, task->out->channels);
-    vp_point *found = malloc(area * sizeof *found);
+    const int64_t pixels = task->out->rect.width * task->out->rect.height * task->out->z.length;
+    bool *seen = calloc(pixels, task->out->channels);
+    vp_point *found = malloc(pixels * sizeof *found);
     bool done = seen && found;
-    VP_FOR_EACH_POINT(at, rect, done ? task->out->channels : 0) {
-        bool *in_channel = seen + at.channel * area;
+    VP_FOR_EACH_SAMPLE(at, task->out, done ? task->out->channels : 0) {
         if (vp_get(&task->in[0], at) == 0)
             vp_put(task->out, at, 0);
-        else if (!in_channel[(at.y - rect.y) * rect.width + at.x - rect.x])
-            judge(task, found, flood(task, at, in_channel, found));
+        else if (!*mark_of(task->out, seen, at))
+            judge(task, found, flood(task, at, seen, found));
     }
     free(seen);
     free(found);
@@ -70,6 +77,8 @@ const vp_step vp_step_despeckle = {
                                              "the fewest samples of a region that stays; corners connect"),
                            VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .keeps_masks = true,
+    .spans_planes = true,
     .bind = bind_despeckle,
     .work = VP_SEAM,
     .solver = &vp_region_forest,

@@ -32,13 +32,15 @@ static vastpix_status bind_stats(vp_op *op, vp_arena *arena, vastpix_error *erro
     op->output = (vastpix_shape){.width = sizeof(vp_stats) / sizeof(double),
                                  .height = op->input.channels,
                                  .channels = 1,
-                                 .type = VASTPIX_F64};
+                                 .type = VASTPIX_F64,
+                                 .batch = vp_reduced_batch(op)};
     return VASTPIX_OK;
 }
 
 static int lower_stats(vp_graph *graph, const vp_op *op, vp_operands operands) {
     const vp_moment_layout layout = vp_moments_for(op->input.type);
     vp_op moments = vp_new_op(&moments_step, &op->input), table = *op;
+    moments.params.over = op->params.over;
     vp_bind_state(&moments,
                   (vp_state_layout){.zone_rows = op->input.channels, .added_words = layout.range_word},
                   layout.words);
@@ -54,7 +56,7 @@ static bool stats_reference(const vp_task *task) {
     vp_word *state = calloc((size_t)samples->channels * layout.words, sizeof *state);
     if (!state)
         return false;
-    VP_FOR_EACH_POINT(at, samples->rect, samples->channels) {
+    VP_FOR_EACH_SAMPLE(at, samples, samples->channels) {
         vp_row row = state + (int64_t)at.channel * layout.words;
         const double sample = vp_get(samples, at);
         if (isnan(sample))
@@ -75,7 +77,8 @@ const vp_step vp_step_stats = {
              .help = "A table with a row for each channel: count, missing, min, max, mean, std and sum. It "
                      "must come last.",
              .example = "stats"},
-    .params = (const vp_param[]){VP_END_OF_PARAMS},
+    .params = (const vp_param[]){VP_OVER_PARAM, VP_END_OF_PARAMS},
+    .spans_planes = true,
     .other_names = (const char *const[]){"statistics", "describe", "minmax", "std", "sum", NULL},
     .columns = (const vastpix_column[]){{.name = "count", .type = VASTPIX_I64},
                                         {.name = "missing", .type = VASTPIX_I64},

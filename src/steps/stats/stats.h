@@ -30,7 +30,7 @@ static inline void vp_extend_range(vp_row row, vp_moment_layout layout, double l
 }
 
 static inline vp_word vp_channel_samples(const vp_op *op) {
-    return (vp_word)(op->input.width * op->input.height);
+    return (vp_word)(op->input.width * op->input.height * vp_max(op->input.depth, 1) * vp_pooled_items(op));
 }
 
 bool vp_finish_stats(const vp_task *task);

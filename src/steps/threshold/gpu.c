@@ -15,7 +15,7 @@ static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
               : channels <= VP_MAX_INTERLEAVED ? channels
                                                : kernel->samples);
     kernel->launch.args.numbers[0] = params->sample_level;
-    kernel->launch.args.constants = (uintptr_t)task->in[1].data;
+    kernel->launch.args.b = vp_pixel_plane(&task->in[1]);
     return true;
 }
 

@@ -25,19 +25,18 @@ static double mask_value(const vp_threshold_params *params, double sample, doubl
 
 static bool otsu_reference(const vp_task *task, const vp_threshold_params *params,
                            double (*measure)(const vp_task *task, vp_point at)) {
-    vp_rect rect = task->out->rect;
-    double *samples = calloc(rect.width * rect.height, sizeof *samples);
+    const vp_box whole = vp_view_box(task->out);
+    double *samples = calloc(vp_pixel_count(&whole.extent), sizeof *samples), *next;
     bool done = samples != NULL;
     for (int channel = 0; done && channel < task->out->channels; channel++) {
-        VP_FOR_EACH_POINT(at, rect, 1) {
-            samples[at.y * rect.width + at.x] =
-                measure(task, (vp_point){.x = at.x, .y = at.y, .channel = channel});
+        next = samples;
+        VP_FOR_EACH_SAMPLE(at, task->out, 1) {
+            *next++ = measure(task, vp_in_channel(at, channel));
         }
-        done = vp_otsu_classify(samples, rect.width * rect.height, !vp_is_float(task->in[0].type));
-        VP_FOR_EACH_POINT(at, rect, 1) {
-            double class = samples[at.y * rect.width + at.x];
-            vp_put(task->out, (vp_point){.x = at.x, .y = at.y, .channel = channel},
-                   mask_value(params, class, 0));
+        done = vp_otsu_classify(samples, next - samples, !vp_is_float(task->in[0].type));
+        next = samples;
+        VP_FOR_EACH_SAMPLE(at, task->out, 1) {
+            vp_put(task->out, vp_in_channel(at, channel), mask_value(params, *next++, 0));
         }
     }
     free(samples);
@@ -48,7 +47,7 @@ bool vp_threshold_reference(const vp_task *task, const vp_threshold_params *para
                             double (*measure)(const vp_task *task, vp_point at)) {
     if (params->level.is_otsu && !task->in[1].data)
         return otsu_reference(task, params, measure);
-    VP_FOR_EACH_POINT(at, task->out->rect, task->out->channels) {
+    VP_FOR_EACH_SAMPLE(at, task->out, task->out->channels) {
         double level =
             params->level.is_otsu ? vp_get(&task->in[1], (vp_point){.y = at.channel}) : params->level.value;
         vp_put(task->out, at, mask_value(params, measure(task, at), level));
@@ -87,7 +86,8 @@ const vp_step vp_step_threshold = {
     .params = (const vp_param[]){VP_LEVEL_PARAM(vp_threshold_params),
                                  VP_PARAM(vp_threshold_params, invert, VP_PARAM_CHOICE, "false|true", "false",
                                           "255 at or below the level instead; NaN gives 0 either way"),
-                                 VP_END_OF_PARAMS},
+                                 VP_OVER_PARAM, VP_END_OF_PARAMS},
+    .spans_planes = true,
     .other_names = (const char *const[]){"otsu", "binarize", NULL},
     .bind = bind_threshold,
     .lower = lower_threshold,

@@ -11,10 +11,13 @@ static double prediction(const vp_op *op, const vp_view *parents, vp_point at, i
     const int64_t xs[2] = {at.x - (at.x & span), vp_far_parent(at.x, span, op->input.width)};
     const int64_t ys[2] = {at.y - (at.y & span), vp_far_parent(at.y, span, op->input.height)};
     bool single = parents->type == VASTPIX_F32;
-    double sum = vp_get(parents, (vp_point){.x = xs[0], .y = ys[0], .channel = at.channel});
+    double sum =
+        vp_get(parents, (vp_point){.x = xs[0], .y = ys[0], .channel = at.channel, .plane = at.plane});
     for (int i = 1; i < 4; i++)
-        sum = vp_rounded(
-            single, sum + vp_get(parents, (vp_point){.x = xs[i % 2], .y = ys[i / 2], .channel = at.channel}));
+        sum = vp_rounded(single, sum + vp_get(parents, (vp_point){.x = xs[i % 2],
+                                                                  .y = ys[i / 2],
+                                                                  .channel = at.channel,
+                                                                  .plane = at.plane}));
     return vp_is_float(parents->type) ? vp_rounded(single, sum / 4) : floor(sum / 4);
 }
 
@@ -164,7 +167,9 @@ static int lower_edges(vp_graph *graph, const vp_op *op, vp_operands operands) {
     const int detail = add_levels(graph, &vp_step_wavelet_detail, params->levels, source);
     vp_op threshold = vp_new_op(&vp_step_threshold, vp_shape_of(graph, detail));
     const int64_t spacing = (int64_t)1 << params->levels,
-                  kept = vp_ceil_div(op->input.width, spacing) * vp_ceil_div(op->input.height, spacing);
+                  kept = vp_ceil_div(op->input.width, spacing) * vp_ceil_div(op->input.height, spacing) *
+                         vp_max(op->input.depth, 1) * vp_pooled_items(op);
+    threshold.params.over = op->params.over;
     *vp_threshold_of(&threshold) =
         (vp_threshold_params){.level = params->level,
                               .whole_numbers = has_integers,
@@ -202,7 +207,9 @@ const vp_step vp_step_wavelet_edges = {
     .info = {.name = "wavelet_edges",
              .help = "A u8 mask: 255 where a detail coefficient of fsdwt is larger than the level.",
              .example = "wavelet_edges levels=2 level=otsu"},
-    .params = (const vp_param[]){LEVELS_PARAM, VP_LEVEL_PARAM(vp_wavelet_params), VP_END_OF_PARAMS},
+    .params =
+        (const vp_param[]){LEVELS_PARAM, VP_LEVEL_PARAM(vp_wavelet_params), VP_OVER_PARAM, VP_END_OF_PARAMS},
+    .spans_planes = true,
     .bind = bind_edges,
     .lower = lower_edges,
     .reference = edges_reference,

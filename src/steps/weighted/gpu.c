@@ -1,9 +1,10 @@
 #include "cuda/windows.h"
 #include "steps/weighted/weighted.h"
 
-/* The first three are skeletons, and the last is weighted_line.cu. */
-typedef enum { CELLS, WINDOW, LINE, STRIPS } method;
-enum { STRIP = 128 };
+/* The first three are skeletons, and the others are weighted_line.cu and gaussian_march.cu. */
+typedef enum { CELLS, WINDOW, LINE, STRIPS, MARCH } method;
+
+enum { STRIP = 128, MOST_MARCHED_ROWS = 256 };
 
 static bool convolves(const vp_op *op) {
     return op->step == &vp_step_convolve;
@@ -42,20 +43,34 @@ static bool has_few_weights(const vp_op *op) {
                          : op->constant_bytes <= VP_OWN_NUMBERS * (int64_t)sizeof(double);
 }
 
+/* A shorter window is quicker in cells, and the sums of a longer one do not fit the registers. */
+static bool marches(const vp_op *op) {
+    const vp_window size = op->params.size;
+    return op->step == &vp_step_gaussian && vp_sums_of(op)->type == VASTPIX_F32 && !op->halo_z &&
+           size.height >= 9 && size.height <= 25 && size.width <= 25 && op->params.border != VP_BLANK &&
+           op->input.channels <= VP_MAX_INTERLEAVED && op->input.width * op->input.channels >= 96 &&
+           op->input.height >= size.height;
+}
+
 static method choose_method(const vp_op *op) {
+    if (marches(op))
+        return MARCH;
     const vp_stencil stencil = stencil_of(op);
     if (has_few_weights(op) && vp_cell_rows(op, &stencil))
         return CELLS;
     if (vp_has_running_sum(op))
         return LINE;
     const int64_t length = op->params.size.height == 1 ? op->input.width : op->input.height;
-    return vp_is_line(op) && length >= STRIP / 8 ? STRIPS : WINDOW;
+    return vp_is_line(op) && !op->halo_z && length >= STRIP / 8 ? STRIPS : WINDOW;
 }
 
 static const char *file_for(const vp_op *op, method how) {
     if (how == CELLS)
         return convolves(op) ? "convolve.cu" : "separable.cu";
-    return how == LINE ? "box_line.cu" : how == STRIPS ? "weighted_line.cu" : "weighted_window.cu";
+    return how == MARCH    ? "gaussian_march.cu"
+           : how == LINE   ? "box_line.cu"
+           : how == STRIPS ? "weighted_line.cu"
+                           : "weighted_window.cu";
 }
 
 static const char *kernel_file(const vp_op *op) {
@@ -85,7 +100,7 @@ static void describe_sums(const vp_op *op, vp_launch *launch) {
 static bool weighted_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
     const vp_stencil stencil = stencil_of(op);
-    if (!has_few_weights(op) ||
+    if (marches(op) || !has_few_weights(op) ||
         !vp_begin_window_cells(kernel, task, &stencil, file_for(op, CELLS), has_paired_sums(op) ? 128 : 0))
         return false;
     vp_launch *launch = &kernel->launch;
@@ -130,25 +145,50 @@ static int64_t divide_strips(const vp_launcher *launcher, const vp_op *op, vp_re
     return VP_WARP;
 }
 
+/* Each block sums its halo again, so blocks are as tall as leaves the GPU enough of them. */
+static int64_t divide_marches(const vp_launcher *launcher, const vp_op *op, vp_rect piece,
+                              vp_launch *launch) {
+    enum { BLOCKS_WANTED = 8, LEAST_ROWS = 16, THREAD_SAMPLES = 4 };
+    const vp_window size = op->params.size;
+    const int64_t strips = vp_ceil_div(piece.width * op->input.channels, (int64_t)THREAD_SAMPLES * VP_WARP);
+    const int64_t rows =
+        vp_clamp(strips * piece.height / ((int64_t)launcher->multiprocessors * BLOCKS_WANTED), LEAST_ROWS,
+                 MOST_MARCHED_ROWS);
+    launch->args.run = (int)vp_ceil_div(piece.height, vp_ceil_div(piece.height, rows));
+    launch->args.count = (unsigned)(strips * vp_ceil_div(piece.height, launch->args.run));
+    memcpy(&launch->args.own, op->constants, op->constant_bytes);
+    vp_define(&launch->spec, "WINDOW_WIDTH", size.width);
+    vp_define(&launch->spec, "WINDOW_HEIGHT", size.height);
+    vp_define(&launch->spec, "STEP", op->input.channels);
+    vp_define(&launch->spec, "THREAD_SAMPLES", THREAD_SAMPLES);
+    vp_define(&launch->spec, "MAX_REGISTERS", size.height <= 13 && op->input.channels == 1 ? 128 : 255);
+    vp_define(&launch->spec, "MOST_ROWS", MOST_MARCHED_ROWS);
+    return 1;
+}
+
 static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task *task,
                                       vastpix_error *error) {
     const vp_op *op = task->op;
     const method how = choose_method(op);
     vp_launch launch;
-    vp_begin_launch(&launch, file_for(op, how), VP_WINDOW_THREADS);
+    vp_begin_launch(&launch, file_for(op, how), how == MARCH ? VP_WARP : VP_WINDOW_THREADS);
     describe_sums(op, &launch);
     vp_define(&launch.spec, "SKIPS_ZEROS", convolves(op) && vp_is_float(op->input.type));
+    launch.args.own.i32[0] = (int)vp_window_front(op);
+    launch.args.own.i32[1] = (int)op->params.size.depth;
     return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
-                             how == LINE     ? divide_lines
+                             how == MARCH    ? divide_marches
+                             : how == LINE   ? divide_lines
                              : how == STRIPS ? divide_strips
                                              : vp_divide_windows,
                              error);
 }
 
 static double nanoseconds(const vp_op *op) {
-    const double taps = (double)vp_window_area(op);
+    const double taps = (double)vp_window_samples(op);
     switch (choose_method(op)) {
-    case CELLS: return 0.001;
+    case CELLS:
+    case MARCH: return 0.001;
     case LINE: return 0.004;
     case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
     default: return 0.0002 * taps;
@@ -156,12 +196,12 @@ static double nanoseconds(const vp_op *op) {
 }
 
 static int64_t constant_bytes(const vp_op *op) {
-    return choose_method(op) == CELLS ? 0 : op->constant_bytes;
+    return choose_method(op) == CELLS || marches(op) ? 0 : op->constant_bytes;
 }
 
 /* No kernel rounds between the rows and the columns. */
 static bool joins(const vp_op *whole) {
-    return !vp_sums_of(whole)->row_shift && choose_method(whole) == CELLS;
+    return !vp_sums_of(whole)->row_shift && (choose_method(whole) == CELLS || marches(whole));
 }
 
 const vp_gpu_kernel vp_gpu_weighted = {.cells = weighted_cells,

@@ -20,8 +20,10 @@ static double largest_magnitude(vastpix_type type) {
 static vastpix_type real_sum_type(const vp_op *op) {
     bool fits = vp_common_type(op->input.type, VASTPIX_F32) == VASTPIX_F32 &&
                 vp_common_type(op->output.type, VASTPIX_F32) == VASTPIX_F32;
-    return fits && vp_max(op->params.size.width, op->params.size.height) <= MAX_SINGLE_SIDE ? VASTPIX_F32
-                                                                                            : VASTPIX_F64;
+    return fits && vp_max(vp_max(op->params.size.width, op->params.size.height), op->params.size.depth) <=
+                       MAX_SINGLE_SIDE
+               ? VASTPIX_F32
+               : VASTPIX_F64;
 }
 
 /* `weights` is packed in place into the sums' type, and becomes the constants. */
@@ -42,6 +44,23 @@ static double shifted(double sum, int places) {
     return places ? floor(ldexp(sum, -places) + 0.5) : sum;
 }
 
+/* A Gaussian's weights for the rows and the columns. */
+static int64_t weights_in_plane(const vp_op *op) {
+    const vp_window size = op->params.size;
+    return (size.width > 1 ? size.width : 0) + (size.height > 1 ? size.height : 0);
+}
+
+static double sum_along_z(const vp_task *task, vp_point at, int64_t dx, int64_t dy) {
+    const vp_op *op = task->op;
+    if (op->params.size.depth == 1)
+        return vp_neighbour(task, at, dx, dy);
+    double sum = -0.0;
+    for (int64_t z = 0; z < op->params.size.depth; z++)
+        sum = add_product(op, sum, vp_weight(op, weights_in_plane(op) + z),
+                          vp_neighbour_in_volume(task, at, dx, dy, vp_window_front(op) + z));
+    return sum;
+}
+
 static double smoothed_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     vp_rect window = vp_window_rect(op);
@@ -51,7 +70,7 @@ static double smoothed_at(const vp_task *task, vp_point at) {
         double row = -0.0;
         for (int64_t x = 0; x < window.width; x++)
             row = add_product(op, row, window.width > 1 ? vp_weight(op, x) : 1,
-                              vp_neighbour(task, at, window.x + x, window.y + y));
+                              sum_along_z(task, at, window.x + x, window.y + y));
         sum = add_product(op, sum, window.height > 1 ? vp_weight(op, column_weights + y) : 1,
                           shifted(row, vp_sums_of(op)->row_shift));
     }
@@ -81,7 +100,7 @@ static void split_smoothing(const vp_op *whole, vp_op parts[2]) {
     columns->params.value = shifted(columns->params.value, vp_sums_of(whole)->row_shift);
     gain = ldexp(gain, -vp_sums_of(whole)->row_shift);
     vastpix_type between = vp_sums_of(whole)->type;
-    if (vp_sums_of(whole)->is_exact && whole->input.type != VASTPIX_I32) {
+    if (vp_sums_of(whole)->is_exact && whole->input.type < VASTPIX_I32) {
         between =
             whole->input.type == VASTPIX_U8 && gain * UINT8_MAX <= UINT16_MAX ? VASTPIX_U16 : VASTPIX_I32;
         vp_sums_of(rows)->type = VASTPIX_I32;
@@ -97,7 +116,36 @@ static void split_smoothing(const vp_op *whole, vp_op parts[2]) {
     }
 }
 
+/* The line along z comes first, because then no other node computes its halo. Returns its value. */
+static int add_sums_along_z(vp_graph *graph, const vp_op *whole, int source, vp_op *in_plane) {
+    vp_op along_z;
+    vp_split_off_depth(whole, &along_z, in_plane);
+    const double constant = vp_quantize(whole->input.type, whole->params.value);
+    in_plane->params.value = -0.0;
+    for (int64_t z = 0; z < whole->params.size.depth; z++)
+        in_plane->params.value = add_product(whole, in_plane->params.value,
+                                             vp_weight(whole, weights_in_plane(whole) + z), constant);
+    vp_summing *sums = vp_sums_of(&along_z);
+    sums->type = sums->is_exact && whole->input.type < VASTPIX_I32 ? VASTPIX_I32 : sums->type;
+    sums->divisor = 0;
+    along_z.output.type = in_plane->input.type =
+        sums->is_exact && whole->input.type == VASTPIX_U8 ? VASTPIX_U16 : sums->type;
+    if (whole->constants) {
+        in_plane->constant_bytes = weights_in_plane(whole) * vp_type_size(sums->type);
+        along_z.constants = (const uint8_t *)whole->constants + in_plane->constant_bytes;
+        along_z.constant_bytes -= in_plane->constant_bytes;
+    }
+    return vp_add_turned(graph, &along_z, source);
+}
+
 static int lower_smoothing(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    if (op->halo_z && vp_window_area(op) == 1)
+        return vp_add_turned(graph, op, operands.values[0]);
+    if (op->halo_z) {
+        vp_op in_plane;
+        const int sums = add_sums_along_z(graph, op, operands.values[0], &in_plane);
+        return lower_smoothing(graph, &in_plane, VP_OPERANDS(sums));
+    }
     if (vp_is_line(op))
         return vp_add_node(graph, op, operands);
     vp_op lines[2];
@@ -149,15 +197,15 @@ static int fine_tap_places(double centre, int most) {
 /* Fills in the weights for the op's sums, and the shifts of whole ones. Returns the most by which a result
  * can be off for that before its last rounding. */
 static double set_gaussian_weights(vp_op *op, double *weights) {
-    const int64_t sides[2] = {op->params.size.width, op->params.size.height};
+    const int64_t sides[] = {op->params.size.width, op->params.size.height, op->params.size.depth};
     vp_summing *sums = vp_sums_of(op);
     int64_t count = 0;
     double error = 0;
-    for (int axis = 0; axis < 2; axis++) {
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         if (sides[axis] == 1)
             continue;
         double *line = weights + count;
-        gaussian_weights(vp_weighted_of(op)->sigma, sides[axis], sums->type, line);
+        gaussian_weights(vp_weighted_of(op)->sigma[axis], sides[axis], sums->type, line);
         count += sides[axis];
         if (sums->has_fine_taps && sums->shift) {
             sums->row_shift = sums->shift - KEPT_ROW_PLACES;
@@ -177,15 +225,44 @@ static double set_gaussian_weights(vp_op *op, double *weights) {
     return error;
 }
 
+static vastpix_status parse_sigma(const vp_param *param, const char *text, vp_params *params,
+                                  vastpix_error *error) {
+    double *sigma = vp_param_field(param, params);
+    sigma[VP_Y] = sigma[VP_Z] = NAN;
+    vp_count_sides(text, params);
+    const char *rest = text;
+    for (int axis = 0; axis < VP_SPACE_AXES && vp_take_number(&rest, "xX", &sigma[axis]) && sigma[axis] >= 0;
+         axis++) {
+        sigma[VP_Z] = axis == VP_Y ? 0 : sigma[VP_Z];
+        if (!*rest++)
+            return VASTPIX_OK;
+    }
+    return vp_refuse_param(param, text, "a finite number from 0, or one for each axis, as in 2x2x0.5", error);
+}
+
+static vastpix_status bind_sigma(vp_op *op, vastpix_error *error) {
+    double *sigma = vp_weighted_of(op)->sigma, usual[VP_SPACE_AXES];
+    if (isnan(sigma[VP_Y])) {
+        sigma[VP_Y] = op->input.is_signal ? 0 : sigma[VP_X];
+        sigma[VP_Z] = op->input.depth ? sigma[VP_X] : 0;
+    }
+    if (op->input.is_signal && sigma[VP_Y] != 0)
+        return vp_usage(error, "a signal has one axis; write sigma=%g", sigma[VP_X]);
+    if (!op->input.depth && sigma[VP_Z] != 0)
+        return vp_refuse_depth("the third sigma", error);
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+        usual[axis] = 2 * floor(rint(6 * sigma[axis] + 1) / 2) + 1;
+    return vp_bind_odd_window(op, sigma, usual, error);
+}
+
 static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    VP_TRY(vp_bind_odd_window(op, vp_weighted_of(op)->sigma,
-                              2 * floor(rint(6 * vp_weighted_of(op)->sigma + 1) / 2) + 1, error));
+    VP_TRY(bind_sigma(op, error));
     op->output.type = vp_output_type(op, op->input.type);
     const vp_window size = op->params.size;
-    double *weights = vp_arena_alloc(arena, size.width + size.height, sizeof *weights);
+    double *weights = vp_arena_alloc(arena, size.width + size.height + size.depth, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
-    if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8) {
+    if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8 && size.depth == 1) {
         *vp_sums_of(op) = (vp_summing){.type = VASTPIX_I32,
                                        .is_exact = true,
                                        .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
@@ -200,14 +277,20 @@ static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *e
 
 const vp_step vp_step_gaussian = {
     .info = {.name = "gaussian", .help = "Gaussian blur.", .example = "gaussian sigma=2"},
-    .params = (const vp_param[]){VP_REQUIRED_PARAM(vp_weighted_params, sigma, VP_PARAM_POSITIVE, "NUMBER",
-                                                   "the standard deviation, in samples"),
-                                 VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH", NULL,
-                                                 "the window, odd; by default about 6 sigma + 1"),
-                                 VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-                                 VP_END_OF_PARAMS},
+    .params =
+        (const vp_param[]){{.info = VP_REQUIRED("sigma", "NUMBER|XxY|XxYxZ",
+                                                "the standard deviation, in samples; 0 leaves an axis alone"),
+                            .kind = VP_PARAM_OWN,
+                            .offset = VP_OWN_OFFSET(vp_weighted_params, sigma),
+                            .parse = parse_sigma},
+                           VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", NULL,
+                                           "the window, odd; by default about 6 sigma + 1"),
+                           VP_OUTPUT_TYPE_PARAM,
+                           VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+                           VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .other_names = (const char *const[]){"blur", "smooth", NULL},
+    .spans_planes = true,
     .bind = bind_gaussian,
     .lower = lower_smoothing,
     .reference = smoothing_reference,
@@ -218,8 +301,9 @@ static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error)
     (void)arena;
     VP_TRY(vp_bind_window(op, error));
     op->output.type = vp_output_type(op, op->input.type);
-    vp_sums_of(op)->divisor = (double)vp_window_area(op);
-    vp_sums_of(op)->is_exact = !vp_is_float(op->input.type);
+    vp_sums_of(op)->divisor = (double)vp_window_samples(op);
+    vp_sums_of(op)->is_exact =
+        !vp_is_float(op->input.type) && largest_magnitude(op->input.type) * vp_sums_of(op)->divisor <= 0x1p53;
     vp_sums_of(op)->type = !vp_sums_of(op)->is_exact ? real_sum_type(op)
                            : largest_magnitude(op->input.type) * vp_sums_of(op)->divisor <= INT32_MAX
                                ? VASTPIX_I32
@@ -233,26 +317,33 @@ const vp_step vp_step_box = {
                                  VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .other_names = (const char *const[]){"mean", "uniform", NULL},
+    .spans_planes = true,
     .bind = bind_box,
     .lower = lower_smoothing,
     .reference = smoothing_reference,
     VP_KERNELS(weighted),
 };
 
-/* Rows of numbers, such as "1,2/3,4". `values` may be NULL. Returns NULL, or else what was wanted. */
+/* Planes of rows of numbers, such as "1,2/3,4|5,6/7,8". `values` may be NULL. Returns NULL, or else what was
+ * wanted. */
 static const char *parse_matrix(const char *text, vp_window *size, double *values) {
-    *size = (vp_window){.width = 0, .height = 0};
-    for (int64_t count = 1;; count++, text++) {
+    *size = (vp_window){0};
+    for (int64_t count = 1, rows = 0;; count++, text++) {
         double value;
-        if (!vp_take_number(&text, ",/", &value))
-            return "finite numbers, with ',' between them and '/' between rows";
+        if (!vp_take_number(&text, ",/|", &value))
+            return "finite numbers, with ',' between them, '/' between rows and '|' between planes";
         if (values)
             values[count - 1] = value;
         if (*text == ',')
             continue;
-        size->width = size->height++ ? size->width : count;
-        if (count != size->width * size->height)
+        size->width = rows++ ? size->width : count;
+        if (count != size->width * rows)
             return "rows of one length ('/' ends a row; scale= takes a common factor)";
+        if (*text == '/')
+            continue;
+        size->height = size->depth++ ? size->height : rows;
+        if (rows != size->height * size->depth)
+            return "planes with as many rows each ('|' ends a plane)";
         if (!*text)
             return NULL;
     }
@@ -262,6 +353,7 @@ static vastpix_status parse_kernel(const vp_param *param, const char *text, vp_p
                                    vastpix_error *error) {
     *(const char **)vp_param_field(param, params) = text;
     const char *wanted = parse_matrix(text, &params->size, NULL);
+    params->sides = 1 + (params->size.depth > 1 ? 2 : params->size.height > 1);
     return wanted ? vp_refuse_param(param, text, wanted, error) : VASTPIX_OK;
 }
 
@@ -285,7 +377,7 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
     op->is_mirrored = true;
     op->output.type = vp_output_type(op, op->input.type);
     vp_weighted_of(op)->offset += 0; /* adding +0 makes every zero positive, however the sum came by it */
-    int64_t count = vp_window_area(op);
+    int64_t count = vp_window_samples(op);
     double *weights = vp_arena_alloc(arena, count, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
@@ -305,8 +397,8 @@ static vastpix_status bind_convolve(vp_op *op, vp_arena *arena, vastpix_error *e
 
 int vp_short_sum_places(const vp_op *op) {
     enum { MOST_PLACES = 7, MOST_SUM = INT16_MAX - (1 << MOST_PLACES) };
-    if (op->step != &vp_step_convolve || !vp_sums_of(op)->is_exact || op->input.type != VASTPIX_U8 ||
-        (op->output.type != VASTPIX_U8 && op->output.type != VASTPIX_I16))
+    if (op->step != &vp_step_convolve || op->halo_z || !vp_sums_of(op)->is_exact ||
+        op->input.type != VASTPIX_U8 || (op->output.type != VASTPIX_U8 && op->output.type != VASTPIX_I16))
         return -1;
     int places = op->output.type == VASTPIX_U8 ? MOST_PLACES : 0;
     while (places >= 0 && vp_weighted_of(op)->scale * (1 << places) != 1)
@@ -321,10 +413,11 @@ static double convolved_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     vp_rect window = vp_window_rect(op);
     double sum = 0;
-    for (int64_t i = 0; i < vp_window_area(op); i++)
+    for (int64_t i = 0; i < vp_window_samples(op); i++)
         if (vp_weight(op, i) != 0)
-            sum += vp_weight(op, i) *
-                   vp_neighbour(task, at, window.x + i % window.width, window.y + i / window.width);
+            sum += vp_weight(op, i) * vp_neighbour_in_volume(task, at, window.x + i % window.width,
+                                                             window.y + i / window.width % window.height,
+                                                             vp_window_front(op) + i / vp_window_area(op));
     return sum * vp_weighted_of(op)->scale + vp_weighted_of(op)->offset;
 }
 
@@ -338,7 +431,9 @@ const vp_step vp_step_convolve = {
              .example = "convolve kernel=0,-1,0/-1,5,-1/0,-1,0"},
     .params =
         (const vp_param[]){
-            {.info = VP_REQUIRED("kernel", "ROWS", "the weights, with ',' between them and '/' between rows"),
+            {.info =
+                 VP_REQUIRED("kernel", "ROWS",
+                             "the weights, with ',' between them, '/' between rows and '|' between planes"),
              .kind = VP_PARAM_TEXT,
              .offset = VP_OWN_OFFSET(vp_weighted_params, kernel),
              .parse = parse_kernel},
@@ -348,6 +443,7 @@ const vp_step vp_step_convolve = {
             VP_OUTPUT_TYPE_PARAM,
             VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
             VP_END_OF_PARAMS},
+    .spans_planes = true,
     .bind = bind_convolve,
     .reference = convolve_reference,
     VP_KERNELS(weighted),

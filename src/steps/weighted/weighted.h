@@ -1,8 +1,8 @@
 /* gaussian, box and convolve: sums over a window, as the op's `sums` describes them.
  *
- * The constants are weights of the sums' type. convolve has one for each sample of the window, row by row,
- * and skips those that are 0. gaussian has those of a row if the window is wider than 1, then those of a
- * column if it is taller. box has none. */
+ * The constants are weights of the sums' type. convolve has one for each sample of the window, row by row and
+ * plane by plane, and skips those that are 0. gaussian has those of a row if the window is wider than 1, then
+ * those of a column if it is taller, then those along z if it is deeper. box has none. */
 #ifndef VP_WEIGHTED_H
 #define VP_WEIGHTED_H
 
@@ -20,9 +20,13 @@ typedef struct {
 } vp_summing;
 
 typedef struct {
-    double sigma;
-    const char *kernel;
-    double scale, offset;
+    union {
+        double sigma[VP_SPACE_AXES]; /* as given, the last two are NaN after a single number */
+        struct {
+            const char *kernel;
+            double scale, offset;
+        };
+    };
     vp_summing sums;
 } vp_weighted_params;
 VP_OWN_PARAMS(vp_weighted_params, vp_weighted_of);

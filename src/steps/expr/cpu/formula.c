@@ -193,6 +193,10 @@ static void fill_with_position(const run *r, const vp_term *term) {
     const vastpix_shape *input = &row->task->op->input;
     void *to = slot_of(r, term);
     const int64_t count = r->count, y = row->y + r->y;
+    if (term->operation == VP_DO_Z) {
+        FILL_ANY((lane_type)term->lane_type, row->task->out->z.start)
+        return;
+    }
     const bool is_x = term->operation == VP_DO_X;
     if (!row->is_flat && (!is_x || input->channels == 1)) {
         const int64_t start = is_x ? row->x + r->first : y;
@@ -214,6 +218,7 @@ static void fill_once(const vp_op *op, const vp_term *term, void *to, int64_t co
     const int64_t whole = is_constant                       ? term->value.whole
                           : term->operation == VP_DO_WIDTH  ? op->input.width
                           : term->operation == VP_DO_HEIGHT ? op->input.height
+                          : term->operation == VP_DO_DEPTH  ? vp_max(op->input.depth, 1)
                           : vp_is_float(term->lane_type)    ? 0
                                                             : (int64_t)real;
     switch ((lane_type)term->lane_type) {
@@ -227,7 +232,9 @@ INLINE void load_samples(const run *r, const vp_term *term, lane_type type) {
     const vp_block *row = r->row;
     const int64_t stride = term->operation == VP_DO_A ? row->a_stride : row->b_stride, count = r->count;
     const uint8_t *samples =
-        (term->operation == VP_DO_A ? row->a : row->b) + term->operands[1] * stride +
+        (term->operation == VP_DO_A ? row->a + row->a_planes[term->operands[2]]
+                                    : row->b + row->b_planes[term->operands[2]]) +
+        term->operands[1] * stride +
         (r->first + (int64_t)term->operands[0] * row->task->op->input.channels) * size_of(type);
     uint8_t *to = slot_of(r, term);
     const int64_t ahead = row_ahead(row, stride);
@@ -267,7 +274,7 @@ static void run_term(const run *r, const vp_term *term) {
     if (term->operation == VP_DO_A || term->operation == VP_DO_B) {
         WITH_CONSTANT_TYPE(term->operation == VP_DO_A ? op->input.type : op->other_type,
                            load_samples(r, term, TYPE))
-    } else if (term->operation == VP_DO_X || term->operation == VP_DO_Y) {
+    } else if (term->operation >= VP_DO_X && term->operation <= VP_DO_Z) {
         fill_with_position(r, term);
     } else if (term->operation == VP_DO_CONVERT) {
         const vp_term *from = &r->terms[term->operands[0]];

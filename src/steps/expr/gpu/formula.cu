@@ -9,11 +9,11 @@ struct Place {
     int row, sample;
     i64 x, y;
 
-    DEVICE A a(int dx, int dy) const {
+    DEVICE A a(int dx, int dy, int /* dz */) const {
         return tile_a.at(row + dy, sample + dx * STEP);
     }
 
-    DEVICE B b(int dx, int dy) const {
+    DEVICE B b(int dx, int dy, int /* dz */) const {
         return tile_b.at(row + dy, sample + dx * STEP);
     }
 };

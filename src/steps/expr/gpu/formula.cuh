@@ -3,7 +3,7 @@
 
 /* clang-format off */
 enum class Do {
-    CONSTANT, NUMBER, A, B, X, Y, WIDTH, HEIGHT,
+    CONSTANT, NUMBER, A, B, X, Y, Z, WIDTH, HEIGHT, DEPTH,
     CONVERT, NEGATE, ABS, SQRT, FLOOR, ROUND,
     ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO,
     SHIFT_LEFT, SHIFT_RIGHT, AND, OR, XOR, MIN, MAX,
@@ -11,17 +11,19 @@ enum class Do {
 };
 /* clang-format on */
 
-/* A place has args, x, y, a(dx, dy) and b(dx, dy). */
-template <Do what, class T, class Place> DEVICE T source(const Place &at, int dx, int dy) {
+/* A place has args, x, y, a(dx, dy, dz) and b(dx, dy, dz). */
+template <Do what, class T, class Place> DEVICE T source(const Place &at, int dx, int dy, int dz) {
     if constexpr (what == Do::A)
-        return (T)at.a(dx, dy);
+        return (T)at.a(dx, dy, dz);
     else if constexpr (what == Do::B)
-        return (T)at.b(dx, dy);
+        return (T)at.b(dx, dy, dz);
     else if constexpr (what == Do::NUMBER)
         return (T)at.args.numbers[0];
     else
         return (T)(what == Do::X       ? at.x
                    : what == Do::Y     ? at.y
+                   : what == Do::Z     ? own_z(at.args)
+                   : what == Do::DEPTH ? at.args.volume.depth
                    : what == Do::WIDTH ? at.args.width
                                        : at.args.height);
 }

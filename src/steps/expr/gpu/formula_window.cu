@@ -11,16 +11,16 @@ template <bool rim> struct Place {
     int output;
     i64 x, y;
 
-    DEVICE A a(int dx, int dy) const {
-        return rim ? sample_anywhere(args, args.a, (A)args.border_value, x + dx, y + dy,
+    DEVICE A a(int dx, int dy, int dz) const {
+        return rim ? sample_anywhere(args, args.a, (A)args.border_value, x + dx, y + dy, dz,
                                      windows.channel[output])
-                   : windows.at(output, dx, dy);
+                   : windows.at(output, dx, dy, dz);
     }
 
-    DEVICE B b(int dx, int dy) const {
+    DEVICE B b(int dx, int dy, int dz) const {
         const auto constant = (B)args.b_border_value;
-        return rim ? sample_anywhere(args, args.b, constant, x + dx, y + dy, windows.channel[output])
-                   : windows.read(args.b, constant, output, dx, dy);
+        return rim ? sample_anywhere(args, args.b, constant, x + dx, y + dy, dz, windows.channel[output])
+                   : windows.read(args.b, constant, output, dx, dy, dz);
     }
 };
 
@@ -66,6 +66,7 @@ template <class Place> DEVICE i64 value_of(const Place &at, const Term &term, co
     case Do::NUMBER: return in_lane(term.lane_type, at.args.numbers[0]);
     case Do::WIDTH: return at.args.width;
     case Do::HEIGHT: return at.args.height;
+    case Do::DEPTH: return at.args.volume.depth;
     default: return slots[term.slot];
     }
 }
@@ -78,10 +79,10 @@ template <class Place> DEVICE Out formula(const Place &at) {
         auto operand = [&](int k) { return value_of(at, terms[operands[k]], slots); };
         const Do operation = term->operation;
         if (operation == Do::A || operation == Do::B) {
-            slots[term->slot] = operation == Do::A ? held(at.a(operands[0], operands[1]))
-                                                   : held(at.b(operands[0], operands[1]));
-        } else if (operation == Do::X || operation == Do::Y) {
-            slots[term->slot] = operation == Do::X ? at.x : at.y;
+            slots[term->slot] = operation == Do::A ? held(at.a(operands[0], operands[1], operands[2]))
+                                                   : held(at.b(operands[0], operands[1], operands[2]));
+        } else if (operation >= Do::X && operation <= Do::Z) {
+            slots[term->slot] = operation == Do::X ? at.x : operation == Do::Y ? at.y : own_z(at.args);
         } else if (operation == Do::CONVERT) {
             slots[term->slot] = is_real_lane(terms[operands[0]].lane_type)
                                     ? in_lane(term->lane_type, __longlong_as_double(operand(0)))

@@ -1,19 +1,7 @@
 /* roberts, sobel, scharr, prewitt, laplacian, and the two stencils of canny. */
 #include "steps/gradient/gradient.h"
 
-#include "cpu/kernels/vector.h"
-
-/* sqrt(g^2 + k^2), scaled as the reference scales it. */
-INLINE vec scaled_length(lane_type kind, vec g, vec k) {
-    const double limit = kind == F32 ? 0x1p50 : 0x1p450, step = kind == F32 ? 0x1p100 : 0x1p600;
-    vec size = add(kind, absolute(kind, g), absolute(kind, k));
-    vec large = greater(kind, size, splat(kind, limit)), small = greater(kind, splat(kind, 1 / limit), size);
-    vec up = splat(kind, step), down = splat(kind, 1 / step), one = splat(kind, 1);
-    vec scale = pick(large, down, pick(small, up, one)), back = pick(large, up, pick(small, down, one));
-    g = multiply(kind, g, scale);
-    k = multiply(kind, k, scale);
-    return multiply(kind, square_root(kind, add(kind, multiply(kind, g, g), multiply(kind, k, k))), back);
-}
+#include "steps/gradient/cpu/length.h"
 
 /* Squares of bytes add up exactly in f32, and its root rounds to the same integer as the true one. */
 INLINE vu32 byte_length(vu32 pairs) {
@@ -30,24 +18,12 @@ INLINE vec length_u8(vec g, vec k) {
     return (vec)result;
 }
 
-/* For gradients of up to 16-bit samples. The root in f32 is off by at most 1, which its remainder shows. */
-INLINE vec rounded_length(vec g, vec k) {
-    const vf32 run = __builtin_convertvector((vi32)g, vf32), rise = __builtin_convertvector((vi32)k, vf32);
-    const vu32 root = (vu32)round_f32_to_i32(square_root(F32, (vec)(run * run + rise * rise)));
-    const vi32 rest = (vi32)((vu32)g * (vu32)g + (vu32)k * (vu32)k - root * root);
-    return (vec)((vi32)root - (rest > (vi32)root) +
-                 (rest + (vi32)maximum(I32, (vec)root, splat(I32, 1)) <= 0));
-}
-
 /* In 16-bit lanes the length stops at 255. */
 INLINE vec length(lane_type kind, lane_type from, vec g, vec k) {
-    if (kind == I32)
-        return rounded_length(g, k);
     if (kind == I16)
         return (vec)(byte_length(((vu32)g & 0xFFFF) | (vu32)k << 16) |
                      byte_length((vu32)g >> 16 | ((vu32)k & 0xFFFF0000)) << 16);
-    return is_real(from) ? scaled_length(kind, g, k)
-                         : square_root(kind, add(kind, multiply(kind, g, g), multiply(kind, k, k)));
+    return wide_length(kind, from, false, g, k, (vec){0});
 }
 
 INLINE void roberts_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, int norm) {
@@ -216,7 +192,9 @@ static void run_gradient(const vp_block *block) {
     const int norm = vp_gradient_of(op)->norm;
     const bool is_byte_sobel = op->step == &vp_step_sobel && norm == VP_L1 && op->input.type == VASTPIX_U8 &&
                                op->output.type == VASTPIX_U8;
-    if (is_byte_sobel && op->input.channels == 1)
+    if (op->halo_z)
+        KERNEL(volume_gradient)(block);
+    else if (is_byte_sobel && op->input.channels == 1)
         sobel_l1_bytes(block, 1);
     else if (is_byte_sobel)
         sobel_l1_bytes(block, op->input.channels);
@@ -229,7 +207,10 @@ static void run_gradient(const vp_block *block) {
 }
 
 static void run_laplacian(const vp_block *block) {
-    gradient_in_any_type(block, LAPLACIAN);
+    if (block->task->op->halo_z)
+        KERNEL(volume_gradient)(block);
+    else
+        gradient_in_any_type(block, LAPLACIAN);
 }
 
 INLINE lane_type bits_kind(lane_type kind) {
@@ -319,8 +300,13 @@ static void run_canny_ridges(const vp_block *block) {
                        if (TYPE == I16 || TYPE == I32 || TYPE == F64) ridges_block(block, TYPE))
 }
 
+static double volume_nanoseconds(const vp_op *op) {
+    return op->halo_z ? 0.3 * (double)vp_type_size(vp_volume_gradient_type(op)) : 0;
+}
+
 CPU_KERNEL(roberts) = {.block = run_roberts, .nanoseconds_per_byte = 0.2};
-CPU_KERNEL(gradient) = {.block = run_gradient, .nanoseconds_per_byte = 0.25};
+CPU_KERNEL(gradient) = {
+    .block = run_gradient, .nanoseconds_per_byte = 0.25, .nanoseconds = volume_nanoseconds};
 CPU_KERNEL(laplacian) = {.block = run_laplacian, .nanoseconds_per_byte = 0.12};
 CPU_KERNEL(canny_gradient) = {.block = run_canny_gradient, .nanoseconds_per_byte = 0.2};
 CPU_KERNEL(canny_ridges) = {.block = run_canny_ridges, .nanoseconds_per_byte = 0.4};

@@ -1,34 +1,10 @@
 /* What the gradients share. NORM is one of the following. */
 #include "pairs.cuh"
 
-enum { L2, L1, SUM, ALONG_X = SUM, ALONG_Y };
+#include "length.cuh"
 
 constexpr bool IS_WHOLE = !is_real<A> && (NORM != L2 || (sizeof(A) <= 2 && !is_real<Out>));
 using Gradient = Choose<IS_WHOLE, Wide<A>, Choose<same<A, f32> && same<Out, f32>, f32, f64>>;
-
-/* sqrt(g^2 + k^2), scaled as the reference scales it. */
-template <class T> DEVICE T length(T g, T k) {
-    constexpr auto limit = (T)(same<T, f32> ? 0x1p50 : 0x1p450), step = (T)(same<T, f32> ? 0x1p100 : 0x1p600);
-    T size = absolute(g) + absolute(k);
-    bool large = is_real<A> && size > limit, small = is_real<A> && size < 1 / limit;
-    T scale = large ? 1 / step : small ? step : 1, back = large ? step : small ? 1 / step : 1;
-    g *= scale;
-    k *= scale;
-    if constexpr (same<T, f32>)
-        return __fsqrt_rn(g * g + k * k) * back;
-    else
-        return __dsqrt_rn(g * g + k * k) * back;
-}
-
-/* Within a few units of its last place. */
-DEVICE f32 rough_root(f32 square) {
-#if __CUDA_ARCH__ >= 500
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(square));
-    return square;
-#else
-    return __fsqrt_rn(square);
-#endif
-}
 
 /* The low half is the rounded length of the two low bytes of `pair`. No root of an integer below 2^16 is
  * within 1/2048 of a half, so the rough one rounds as the true one does. */
@@ -40,14 +16,6 @@ DEVICE u32 byte_length(u32 pair) {
 /* Two of those in 16-bit lanes, as far as a byte holds them. */
 DEVICE u32 two_byte_lengths(u32 first, u32 second) {
     return __vminu2(__byte_perm(byte_length(first), byte_length(second), 0x5410), 0x00FF00FF);
-}
-
-/* For gradients of up to 16-bit samples. The rough root is off by at most 1, which its remainder shows. */
-DEVICE i32 rounded_length(i32 g, i32 k) {
-    const f32 run = widened<f32>(g), rise = widened<f32>(k);
-    const i32 root = __float_as_int(rough_root(__fmaf_rn(run, run, rise * rise)) + 0x1p23F) - 0x4B000000;
-    const auto rest = (i32)((u32)g * g + (u32)k * k - (u32)root * root);
-    return root + (rest > root) - (rest + larger(root, 1) <= 0);
 }
 
 /* Of the two gradients, by NORM. */

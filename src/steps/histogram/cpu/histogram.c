@@ -120,7 +120,8 @@ static bool run_histogram(const vp_task *task) {
             int64_t index = (y - task->zones.y) * task->zones.width + x - task->zones.x;
             c.row_stride = task->out->row_stride;
             c.counts = task->out->data + index * samples->channels * c.row_stride;
-            c.is_shared = part.rect.width < zone.width || part.rect.height < zone.height;
+            c.is_shared = part.rect.width < zone.width || part.rect.height < zone.height ||
+                          op->input.depth > 1 || vp_pooled_items(op) > 1;
             count_zone(&c, &part);
         }
     }

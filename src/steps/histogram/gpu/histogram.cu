@@ -46,8 +46,8 @@ KERNEL {
     if (left >= right || top >= bottom)
         return;
     const u64 state =
-        args.out.address + ((row - args.out.y0) * grid.columns_in_state + column - args.out.x0) *
-                               args.channels * args.out.row_stride;
+        origin_of(args.out) + ((row - args.out.y0) * grid.columns_in_state + column - args.out.x0) *
+                                  args.channels * args.out.row_stride;
     auto count_at = [&](u32 state_row, u32 bin) {
         return reinterpret_cast<u64 *>(state + state_row * args.out.row_stride) + bin;
     };

@@ -118,6 +118,8 @@ static method omitting_method(const vp_op *op) {
 }
 
 static int64_t most_scratch_bytes(const vp_op *op) {
+    if (op->halo_z)
+        return KERNEL(volume_median_bytes)(op);
     method chosen = choose_method(op);
     if (!needs_repairs(op, chosen))
         return scratch_bytes(op, chosen);
@@ -251,6 +253,8 @@ static void run_square(const median_run *median) {
 
 static bool run_median(const vp_task *task) {
     const vp_op *op = task->op;
+    if (op->halo_z)
+        return KERNEL(volume_median)(task);
     median_run median = {.task = task, .chosen = choose_method(op)}, ranks = {.task = task, .chosen = RANKS};
     if (median.chosen == PROGRAM_ON_ROWS || median.chosen == PROGRAM_ON_COLUMNS) {
         vp_network_spec spec = network_spec(op);

@@ -45,4 +45,24 @@ void KERNEL(histograms)(const vp_rank_run *run);
 bool KERNEL(mend_nans)(const vp_rank_run *run, int64_t most);
 bool KERNEL(has_nan)(const vp_view *view);
 
+/* One plane of a median in three dimensions, and its scratch. */
+bool KERNEL(volume_median)(const vp_task *task);
+int64_t KERNEL(volume_median_bytes)(const vp_op *op);
+/* Its methods. The first takes the network below; the second any window, on a piece of at most that many
+ * outputs. */
+void KERNEL(volume_network)(const vp_block *block);
+enum { VP_VOLUME_PIECE_WIDTH = 128, VP_VOLUME_PIECE_HEIGHT = 32 };
+void KERNEL(rank_volume)(const vp_task *task, const vp_view *input, const vp_view *out);
+int64_t KERNEL(rank_volume_bytes)(const vp_op *op);
+
+/* A window's planes lie side by side in its network. */
+static inline vp_network_spec vp_volume_network(const vp_op *op) {
+    const vp_window size = op->params.size;
+    vp_network_spec spec = vp_column_network((int)(size.width * size.depth), (int)size.height,
+                                             (int)vp_wanted_rank(op, vp_window_samples(op)),
+                                             vp_median_averages(op), vp_is_float(op->input.type));
+    spec.tile_height = size.height >= 5 ? 8 : VP_SQUARE_TILE_ROWS;
+    return spec;
+}
+
 #endif

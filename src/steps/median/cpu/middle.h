@@ -1,9 +1,23 @@
-/* From the keys that a network has picked to a median. */
+/* Running a network, and from the keys that it has picked to a median. */
 #ifndef VP_MIDDLE_H
 #define VP_MIDDLE_H
 
 #include "cpu/kernels/keys.h"
 #include "steps/median/cpu/methods.h"
+
+INLINE void interpret(const vp_program *program, lane_type kind, uint8_t *slots) {
+    for (const vp_exchange *next = program->exchanges, *end = next + program->exchange_count; next < end;
+         next++) {
+        const uint8_t *first = slots + next->a, *second = slots + next->b;
+        uint8_t *low = slots + next->low, *high = slots + next->high;
+        UNROLLED
+        for (int64_t at = 0; at < VP_SLOT_BYTES; at += VECTOR_BYTES) {
+            vec a = load(first + at), b = load(second + at);
+            store(low + at, minimum(kind, a, b));
+            store(high + at, maximum(kind, a, b));
+        }
+    }
+}
 
 /* Of two middle samples, without overflow. */
 INLINE vec mean(lane_type type, vec a, vec b) {

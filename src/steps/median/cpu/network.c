@@ -1,20 +1,6 @@
 /* Medians by tiled selection networks, which are interpreted. */
 #include "steps/median/cpu/middle.h"
 
-INLINE void interpret(const vp_program *program, lane_type kind, uint8_t *slots) {
-    for (const vp_exchange *next = program->exchanges, *end = next + program->exchange_count; next < end;
-         next++) {
-        const uint8_t *first = slots + next->a, *second = slots + next->b;
-        uint8_t *low = slots + next->low, *high = slots + next->high;
-        UNROLLED
-        for (int64_t at = 0; at < VP_SLOT_BYTES; at += VECTOR_BYTES) {
-            vec a = load(first + at), b = load(second + at);
-            store(low + at, minimum(kind, a, b));
-            store(high + at, maximum(kind, a, b));
-        }
-    }
-}
-
 INLINE void run_tile(const vp_program_run *run, lane_type type, int64_t corner) {
     const vp_program program = *run->program;
     const int64_t stride = run->stride;

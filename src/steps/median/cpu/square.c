@@ -1,31 +1,10 @@
 /* The 5x5 and 7x7 medians, straight from the rows, by networks that the build generates. */
-#include "steps/median/cpu/middle.h"
-
-/* Thousands of calls that each still had to choose their type would take long to compile. */
-#define FUNCTIONS_FOR(type) \
-    INLINE vec lower_##type(vec a, vec b) { \
-        return minimum(key_kind(type), a, b); \
-    } \
-    INLINE vec higher_##type(vec a, vec b) { \
-        return maximum(key_kind(type), a, b); \
-    } \
-    INLINE vec input_##type(const uint8_t *at) { \
-        return to_key(type, load(at)); \
-    }
-FUNCTIONS_FOR(U8)
-FUNCTIONS_FOR(U16)
-FUNCTIONS_FOR(I16)
-FUNCTIONS_FOR(I32)
-FUNCTIONS_FOR(F32)
-FUNCTIONS_FOR(F64)
+#include "steps/median/cpu/generated.h"
 
 /* One vector's width of a tile, from the corner of its first window. `step` is a pixel's bytes. */
 typedef void (*square_tile)(const uint8_t *corner, int64_t stride, int64_t step, uint8_t *out,
                             int64_t out_stride);
 
-typedef vec Lane;
-#define lower EXPAND_AND_JOIN(lower, TYPE)
-#define higher EXPAND_AND_JOIN(higher, TYPE)
 #define INPUT(x, y) EXPAND_AND_JOIN(input, TYPE)(corner + (y)*stride + (x)*step)
 #define OUTPUT(x, y, low, high, largest) \
     store(out + (y)*out_stride, median_from_keys(TYPE, false, low, high, largest))

@@ -1,5 +1,5 @@
 /* Run by the build: writes the selection networks that the CPU's kernels compile. Its arguments are the files
- * for those of signals, and for those of squares. */
+ * for those of signals, of squares and of the cube. */
 #include "base/sample.h"
 #include "steps/median/program.h"
 
@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 enum { FIRST_WINDOW = 6, LAST_WINDOW = 63 };
+
+static const char *const types[] = {"U8", "U16", "I16", "I32", "F32", "F64"};
 
 static bool write_signal_networks(vp_string *text) {
     bool written = true;
@@ -24,7 +26,6 @@ static bool write_signal_networks(vp_string *text) {
 }
 
 static bool write_square_networks(vp_string *text) {
-    static const char *const types[] = {"U8", "U16", "I16", "I32", "F32", "F64"};
     bool written = true;
     for (int side = 5; side <= 7; side += 2) {
         for (int type = 0; type < VP_TYPE_COUNT; type++) {
@@ -51,6 +52,27 @@ static bool write_square_networks(vp_string *text) {
     return written;
 }
 
+static bool write_cube_networks(vp_string *text) {
+    bool written = true;
+    for (int type = 0; type < VP_TYPE_COUNT; type++) {
+        const vp_network_spec spec = {.window_width = 9,
+                                      .window_height = 3,
+                                      .tile_width = 1,
+                                      .tile_height = VP_SQUARE_TILE_ROWS,
+                                      .rank = 13,
+                                      .with_largest = vp_is_float(type)};
+        vp_append(text,
+                  "#define TYPE %s\nstatic void cube_%d(const tile_places *places, int64_t at) {\nvec "
+                  "results[%d];\n",
+                  types[type], type, spec.tile_height);
+        written = written && vp_write_network(&spec, text);
+        vp_append(text, "STORE_RESULTS;\n}\n#undef TYPE\n");
+    }
+    vp_append(text,
+              "static const cube_tile cube_tiles[] = {cube_0, cube_1, cube_2, cube_3, cube_4, cube_5};\n");
+    return written;
+}
+
 static bool write_file(const char *path, bool (*write)(vp_string *text)) {
     vp_string text = {0};
     FILE *file = write(&text) && !text.failed ? fopen(path, "w") : NULL;
@@ -60,6 +82,6 @@ static bool write_file(const char *path, bool (*write)(vp_string *text)) {
 }
 
 int main(int count, char **arguments) {
-    return count != 3 || !write_file(arguments[1], write_signal_networks) ||
-           !write_file(arguments[2], write_square_networks);
+    return count != 4 || !write_file(arguments[1], write_signal_networks) ||
+           !write_file(arguments[2], write_square_networks) || !write_file(arguments[3], write_cube_networks);
 }

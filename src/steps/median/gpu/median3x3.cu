@@ -1,6 +1,6 @@
 /* With each row of three sorted, the median of nine is the middle of the greatest low, the middle middle and
  * the least high. Each sorted row serves three windows. */
-#include "lanes.cuh"
+#include "cell_lanes.cuh"
 
 #if __CUDA_ARCH__ >= 900
 constexpr bool HAS_THREE_WAY = same<Lane, u32> || same<Lane, i32>;

@@ -1,7 +1,7 @@
 /* A generated selection network, run once for each channel of the cell. "program.inc" is what
  * vp_write_network makes.
  * AVERAGES: the result is the mean of the two middles. Paired lanes hold the two halves of the cell. */
-#include "lanes.cuh"
+#include "cell_lanes.cuh"
 #include "middle.cuh"
 
 constexpr int HALF = CELL_SAMPLES / 2;

@@ -7,8 +7,10 @@
 #include "middle.cuh"
 
 using A = SampleType<A_TYPE>;
-using K = Choose<same<A, f64>, u64, u32>; /* unsigned, and in the order of the samples */
-constexpr int KEY_BITS = 8 * bytes_of<A>, WARPS = THREADS / 32;
+
+#include "keys.cuh"
+
+constexpr int WARPS = THREADS / 32;
 
 /* The own arguments: the wanted rank in a full window, and nan=omit. */
 DEVICE int full_rank(const vp_kernel_args &args) {
@@ -17,13 +19,6 @@ DEVICE int full_rank(const vp_kernel_args &args) {
 
 DEVICE bool omits_nan(const vp_kernel_args &args) {
     return args.own.i32[1];
-}
-
-constexpr K LAST_KEY = ~(K)0 >> (8 * bytes_of<K> - KEY_BITS);
-constexpr K KEY_BIAS = same<A, u8> || same<A, u16> ? 0 : LAST_KEY / 2 + 1;
-
-DEVICE A sample_of(K key) {
-    return from_key<A>((Key<A>)(key - KEY_BIAS));
 }
 
 DEVICE int top_bit(K bits) {
@@ -95,17 +90,6 @@ DEVICE Tile this_tile(const vp_kernel_args &args) {
     const i64 y = out.y0 + (i64)(transposed ? index % down : index / across) * TILE_HEIGHT;
     return {x, y, (int)smaller<i64>(out.x1 - x, TILE_WIDTH), (int)smaller<i64>(out.y1 - y, TILE_HEIGHT),
             (int)(blockIdx.x % args.channels)};
-}
-
-/* A NaN, and a sample beyond a shrinking border, do not count. */
-struct Sample {
-    K key;
-    bool counts, is_nan;
-};
-
-DEVICE Sample classify(A value) {
-    const Key<A> key = to_key(value);
-    return {(K)key + KEY_BIAS, !is_nan_key<A>(key), is_nan_key<A>(key)};
 }
 
 static __device__ __noinline__ Sample sample_beyond(const vp_kernel_args &args, i64 x, i64 y, int channel) {

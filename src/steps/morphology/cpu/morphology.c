@@ -147,6 +147,41 @@ INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out
     }
 }
 
+/* The same for a ball. The result starts as many pixels before the first output as the chords so far are
+ * long. */
+INLINE void ball(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
+    const vp_op *op = row->task->op;
+    const int64_t size = size_of(by.type), step = op->input.channels;
+    uint8_t *result = row->spare;
+    best_of_rows(by, a + row->a_planes[0], 0, 1, result, count + 2 * op->halo_x * step);
+    for (const vp_chord *first = op->constants, *end = first;; first = end) {
+        while (end->half == first->half)
+            end++;
+        const int64_t half = first->half, length = count + 2 * half * step;
+        const uint8_t *const start = a + (op->halo_x - half) * step * size;
+        FOR_EACH_GROUP(i, by.type, length) {
+            vec best[MAX_GROUP];
+            FOR_EACH_MEMBER(m, by.type)
+                best[m] = load(result + (i + m * lanes_of(by.type)) * size);
+            for (const vp_chord *chord = first; chord < end; chord++) {
+                const uint8_t *samples =
+                    start + row->a_planes[chord->dz] + chord->dy * row->a_stride + i * size;
+                FOR_EACH_MEMBER(m, by.type)
+                    best[m] = better(by, best[m], load_key(by, samples + (int64_t)m * VECTOR_BYTES));
+            }
+            FOR_EACH_MEMBER(m, by.type)
+                store(result + (i + m * lanes_of(by.type)) * size, best[m]);
+        }
+        const spread last = spread_but_once(by, result, length, 2 * (half - vp_max(end->half, 0)) + 1, step);
+        if (end->half < 0) {
+            spread_out(by, last, result, out, count, PREFETCH_BYTES);
+            return;
+        }
+        for (uint8_t *at = result; at < result + (count + 2 * step * end->half) * size; at += VECTOR_BYTES)
+            store(at, spread_at(by, &last, at));
+    }
+}
+
 INLINE void extreme_rows(order by, const vp_block *block) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
@@ -162,6 +197,8 @@ INLINE void extreme_rows(order by, const vp_block *block) {
             const uint8_t *a = row.a + (x + window.x * step) * size;
             if (vp_morphology_of(op)->shape == VP_RECT)
                 rectangle(by, &row, a + window.y * row.a_stride, row.out + x * size, count);
+            else if (op->halo_z)
+                ball(by, &row, a, row.out + x * size, count);
             else
                 chords(by, &row, a, row.out + x * size, count);
         }
@@ -197,12 +234,13 @@ static int64_t spare_bytes(const vp_op *op) {
 
 static double window_nanoseconds(const vp_op *op) {
     const bool is_rect = vp_morphology_of(op)->shape == VP_RECT;
-    return (is_rect ? 0.01 * log2((double)vp_window_area(op)) : 0.04 * (double)op->halo_x) *
+    return (is_rect ? 0.01 * log2((double)vp_window_area(op))
+                    : 0.04 * (double)(op->halo_x * (1 + op->halo_z))) *
            (double)vp_type_size(op->input.type);
 }
 
 static bool joins(const vp_op *whole) {
-    return whole->params.size.height <= MAX_DIRECT_COLUMN;
+    return !whole->halo_z && whole->params.size.height <= MAX_DIRECT_COLUMN;
 }
 
 CPU_KERNEL(extreme) = {.block = run_extreme,

@@ -2,7 +2,7 @@
  * shares them between the outputs that need them. */
 #include "extreme.cuh"
 
-#include "lanes.cuh"
+#include "cell_lanes.cuh"
 
 constexpr bool RANKS = is_real<A> && !SORTS_FLOATS;
 

@@ -25,6 +25,7 @@ template <class T> DEVICE T unranked(Key<T> key) {
 template <class T> constexpr Key<T> WORST = same<T, f64> ? (Key<T>)(-0x7FFFFFFFFFFFFFFFLL - 1) : least<i32>;
 
 /* True if a window of this radius holds the offset. */
-DEVICE bool holds(int radius, int dx, int dy) {
-    return SHAPE == RECT || (SHAPE == CROSS ? dx == 0 || dy == 0 : dx * dx + dy * dy <= radius * radius);
+DEVICE bool holds(int radius, int dx, int dy, int dz = 0) {
+    return SHAPE == RECT ||
+           (SHAPE == CROSS ? !dx + !dy + !dz >= 2 : dx * dx + dy * dy + dz * dz <= radius * radius);
 }

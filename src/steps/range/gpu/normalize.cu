@@ -1,10 +1,10 @@
-/* `constants` is the address of the input's range. */
+/* `b` is the input's range. */
 #include "cell.cuh"
 
 #include "ruler.h"
 
 COMPUTE {
-    const u64 keys[2] = {load<u64>(args.constants), load<u64>(args.constants + 8)};
+    const u64 keys[2] = {load<u64>(origin_of(args.b)), load<u64>(origin_of(args.b) + 8)};
     const vp_range normal = {is_real<Out> ? 0.0 : least<Out>, is_real<Out> ? 1.0 : greatest<Out>};
     const vp_stretch stretch = vp_make_stretch(vp_range_of(keys), normal);
     FOR_EACH_OUTPUT(row, sample, 1) {

@@ -4,9 +4,12 @@
 
 #include "steps/regions/cpu/marks.h"
 
-/* The bitmaps have an empty word on every side. */
+/* The bitmaps have an empty word on every side, and for a volume an empty plane at both ends. */
 typedef struct {
-    int64_t width, height, pitch;
+    int extent[VP_SPACE_AXES];
+    int64_t pitch, plane_pitch, margin_planes, words;
+    vp_face_layout faces;
+    int64_t face_samples;
     uint64_t *region;         /* every sample that is in one */
     uint64_t *open;           /* those that no flood has reached */
     uint64_t *pending;        /* reached, but their neighbours not yet */
@@ -15,8 +18,8 @@ typedef struct {
     int64_t stacked, touched_count;
 } bitmaps;
 
-INLINE int64_t word_at(const bitmaps *map, int64_t x, int64_t y) {
-    return (y + 1) * map->pitch + 1 + x / WORD;
+INLINE int64_t word_at(const bitmaps *map, int64_t x, int64_t y, int64_t z) {
+    return (z + map->margin_planes) * map->plane_pitch + (y + 1) * map->pitch + 1 + x / WORD;
 }
 
 INLINE uint64_t bit_at(int64_t x) {
@@ -41,6 +44,18 @@ INLINE void reach(bitmaps *map, int64_t word, uint64_t bits) {
         (within) &= (within) >> distance; \
     }
 
+/* What touches `bits` in the three rows around a word. */
+INLINE void reach_around(bitmaps *map, int64_t word, uint64_t bits, bool is_own_plane) {
+    reach(map, word - map->pitch, bits | bits << 1 | bits >> 1);
+    if (!is_own_plane)
+        reach(map, word, bits | bits << 1 | bits >> 1);
+    reach(map, word + map->pitch, bits | bits << 1 | bits >> 1);
+    for (int64_t y = -1; bits & 1 && y <= 1; y++)
+        reach(map, word + y * map->pitch - 1, bit_at(WORD - 1));
+    for (int64_t y = -1; bits >> (WORD - 1) && y <= 1; y++)
+        reach(map, word + y * map->pitch + 1, 1);
+}
+
 /* Floods from all that is pending. If it `follows`, it notes what it finds, and returns how many samples. */
 INLINE int64_t flood(bitmaps *whole, bool follows) {
     bitmaps map = *whole;
@@ -57,12 +72,11 @@ INLINE int64_t flood(bitmaps *whole, bool follows) {
             map.touched_count += !map.found[word];
             map.found[word] |= bits;
         }
-        reach(&map, word - map.pitch, bits | bits << 1 | bits >> 1);
-        reach(&map, word + map.pitch, bits | bits << 1 | bits >> 1);
-        for (int64_t y = -1; bits & 1 && y <= 1; y++)
-            reach(&map, word + y * map.pitch - 1, bit_at(WORD - 1));
-        for (int64_t y = -1; bits >> (WORD - 1) && y <= 1; y++)
-            reach(&map, word + y * map.pitch + 1, 1);
+        reach_around(&map, word, bits, true);
+        if (map.margin_planes) {
+            reach_around(&map, word - map.plane_pitch, bits, false);
+            reach_around(&map, word + map.plane_pitch, bits, false);
+        }
     }
     *whole = map;
     return count;
@@ -97,7 +111,7 @@ INLINE vu64 touching(const uint64_t *reached, int64_t pitch) {
 /* Floods from all that is in `found`, and clears that. Two sweeps down and up, a vector of words at a time
  * and without a branch, leave little for the stack. */
 static void flood_from_found(bitmaps *map) {
-    const int64_t pitch = map->pitch, first = pitch + 1, count = map->height * pitch - 2,
+    const int64_t pitch = map->pitch, first = pitch + 1, count = map->extent[VP_Y] * pitch - 2,
                   lanes = lanes_of(I64);
     uint64_t *const reached = map->found;
     for (int sweep = 0; sweep < 4; sweep++) {
@@ -119,57 +133,64 @@ static void flood_from_found(bitmaps *map) {
     memset(reached + first, 0, count * sizeof *reached);
 }
 
-/* False for a place of the faces that lies beyond the tile. */
-static bool locate(const bitmaps *map, vp_faces faces, int64_t place, int64_t *x, int64_t *y) {
-    bool in_row = place < 2 * faces.across;
-    int64_t length = in_row ? faces.across : faces.down, along = in_row ? place : place - 2 * faces.across;
-    bool is_second = along >= length;
-    along -= is_second ? length : 0;
-    *x = in_row ? along : is_second ? map->width - 1 : 0;
-    *y = !in_row ? along : is_second ? map->height - 1 : 0;
-    return *x < map->width && *y < map->height;
+/* The bit of a place of the faces, and its word; 0 if it lies beyond the tile. */
+INLINE uint64_t locate(const bitmaps *map, int64_t place, int64_t *word) {
+    int at[VP_SPACE_AXES];
+    const bool exists = vp_locate_place(&map->faces, map->extent, (int)place, at);
+    *word = exists ? word_at(map, at[VP_X], at[VP_Y], at[VP_Z]) : 0;
+    return exists ? bit_at(at[VP_X]) : 0;
 }
 
 /* Links every sample of the faces that the last flood found to `place`. */
-static void link_found(bitmaps *map, vp_faces faces, int32_t *links, int32_t place) {
+static void link_found(bitmaps *map, int32_t *links, int32_t place) {
+    const vp_face_layout *faces = &map->faces;
     for (int64_t i = 0; i < map->touched_count; i++) {
-        int64_t word = map->touched[i], y = (uint32_t)word / (uint32_t)map->pitch - 1;
-        int64_t left = (word - word_at(map, 0, y)) * WORD;
-        uint64_t bits = map->found[word];
+        const uint32_t word = map->touched[i],
+                       plane = map->margin_planes ? word / (uint32_t)map->plane_pitch : 0;
+        const int z = (int)(plane - map->margin_planes),
+                  y = (int)((word - plane * (uint32_t)map->plane_pitch) / (uint32_t)map->pitch) - 1;
+        const int left = (int)(word - word_at(map, 0, y, z)) * WORD;
+        const uint64_t bits = map->found[word];
         map->found[word] = 0;
-        for (int side = 0; side < 2; side++) {
-            for (uint64_t rest = faces.across && y == side * (map->height - 1) ? bits : 0; rest;
-                 rest &= rest - 1)
-                links[side * faces.across + left + __builtin_ctzll(rest)] = place;
-            int64_t x = side * (map->width - 1);
-            if (faces.down && x / WORD * WORD == left && bits & bit_at(x))
-                links[2 * faces.across + side * faces.down + y] = place;
+        for (int last = 0; last < 2; last++) {
+            const int x = last * (map->extent[VP_X] - 1);
+            if (faces->samples[VP_X] && x / WORD * WORD == left && bits & bit_at(x))
+                links[vp_face_place(faces, VP_X, last, y, z)] = place;
+            for (int axis = VP_Y; axis <= VP_Z; axis++) {
+                const bool is_in_face =
+                    faces->samples[axis] && (axis == VP_Y ? y : z) == last * (map->extent[axis] - 1);
+                for (uint64_t rest = is_in_face ? bits : 0; rest; rest &= rest - 1)
+                    links[vp_face_place(faces, axis, last, left + __builtin_ctzll(rest),
+                                        axis == VP_Y ? z : y)] = place;
+            }
         }
     }
 }
 
 /* Hysteresis has flooded from its strong samples, so whatever is still open weighs nothing. */
-static void summarise(bitmaps *map, vp_faces faces, int32_t *links, bool is_hysteresis) {
-    int64_t x, y;
-    for (int64_t place = 0; place < vp_face_samples(faces); place++)
-        links[place] = locate(map, faces, place, &x, &y) && map->region[word_at(map, x, y)] & bit_at(x)
-                           ? ~1
-                           : VP_NO_REGION;
-    for (int64_t place = 0; place < vp_face_samples(faces); place++) {
-        if (!locate(map, faces, place, &x, &y) || !(map->open[word_at(map, x, y)] & bit_at(x)))
+static void summarise(bitmaps *map, int32_t *links, bool is_hysteresis) {
+    for (int64_t place = 0, word; place < map->face_samples; place++) {
+        const uint64_t bit = locate(map, place, &word);
+        links[place] = map->region[word] & bit ? ~1 : VP_NO_REGION;
+    }
+    for (int64_t place = 0, word; place < map->face_samples; place++) {
+        const uint64_t bit = links[place] == ~1 ? locate(map, place, &word) : 0;
+        if (!bit || !(map->open[word] & bit))
             continue;
-        int64_t samples = follow(map, word_at(map, x, y), bit_at(x));
-        link_found(map, faces, links, (int32_t)place);
+        int64_t samples = follow(map, word, bit);
+        link_found(map, links, (int32_t)place);
         links[place] = (int32_t) ~(is_hysteresis ? 0 : samples);
     }
 }
 
 /* Leaves in `region` only what is kept. */
-static void judge(bitmaps *map, vp_faces faces, const int32_t *links, const vp_op *op) {
-    for (int64_t place = 0, x, y; place < vp_face_samples(faces); place++)
-        if (links[place] && locate(map, faces, place, &x, &y))
-            flood_from(map, word_at(map, x, y), bit_at(x));
-    for (int64_t word = map->pitch; word < (map->height + 1) * map->pitch; word++) {
+static void judge(bitmaps *map, const int32_t *links, const vp_op *op) {
+    for (int64_t place = 0, word; place < map->face_samples; place++) {
+        const uint64_t bit = links[place] ? locate(map, place, &word) : 0;
+        if (bit)
+            flood_from(map, word, bit);
+    }
+    for (int64_t word = 0; word < map->words; word++) {
         if (op->step == &vp_step_hysteresis) {
             map->region[word] &= ~map->open[word];
             continue;
@@ -189,35 +210,51 @@ static void judge(bitmaps *map, vp_faces faces, const int32_t *links, const vp_o
 
 static void label_channel(const vp_task *task, bitmaps *map, int64_t channel) {
     const bool is_hysteresis = task->op->step == &vp_step_hysteresis;
-    const int64_t words = map->pitch * (map->height + 2), offset = channel * task->in[0].channel_stride;
+    const int64_t words = map->words, offset = channel * task->in[0].channel_stride,
+                  width = map->extent[VP_X];
+    const vp_view *a = &task->in[0], *out = task->out;
     memset(map->region, 0, 4 * words * sizeof(uint64_t));
-    for (int64_t y = 0; y < map->height; y++)
-        WITH_CONSTANT_TYPE(task->in[0].type,
-                           mark_row(TYPE, task->in[0].data + y * task->in[0].row_stride + offset,
-                                    task->in[0].pixel_stride, map->width, &map->region[word_at(map, 0, y)],
-                                    is_hysteresis ? &map->found[word_at(map, 0, y)] : NULL))
+    for (int64_t z = 0; z < map->extent[VP_Z]; z++)
+        for (int64_t y = 0; y < map->extent[VP_Y]; y++)
+            WITH_CONSTANT_TYPE(a->type, mark_row(TYPE, a->data + z * a->z.stride + y * a->row_stride + offset,
+                                                 a->pixel_stride, width, &map->region[word_at(map, 0, y, z)],
+                                                 is_hysteresis ? &map->found[word_at(map, 0, y, z)] : NULL))
     memcpy(map->open, map->region, words * sizeof(uint64_t));
     if (is_hysteresis)
         flood_from_found(map);
-    int32_t *links = task->summary + channel * vp_face_samples(task->faces);
+    int32_t *links = task->summary + channel * map->face_samples;
     if (task->summarises) {
-        summarise(map, task->faces, links, is_hysteresis);
+        summarise(map, links, is_hysteresis);
         return;
     }
-    judge(map, task->faces, links, task->op);
-    for (int64_t y = 0; y < map->height; y++)
-        WITH_CONSTANT_TYPE(task->in[0].type,
-                           write_marked(TYPE, task->in[0].data + y * task->in[0].row_stride + offset,
-                                        task->out->data + y * task->out->row_stride + offset,
-                                        task->in[0].pixel_stride, map->width,
-                                        &map->region[word_at(map, 0, y)], is_hysteresis))
+    judge(map, links, task->op);
+    for (int64_t z = 0; z < map->extent[VP_Z]; z++)
+        for (int64_t y = 0; y < map->extent[VP_Y]; y++)
+            WITH_CONSTANT_TYPE(a->type,
+                               write_marked(TYPE, a->data + z * a->z.stride + y * a->row_stride + offset,
+                                            out->data + z * out->z.stride + y * out->row_stride + offset,
+                                            a->pixel_stride, width, &map->region[word_at(map, 0, y, z)],
+                                            is_hysteresis))
+}
+
+/* Sets the sizes of the bitmaps for a tile. */
+static bitmaps size_bitmaps(const vp_op *op, const vp_extent *tile) {
+    const int64_t *length = tile->length, depth = vp_joins_planes(op) ? length[VP_Z] : 1;
+    bitmaps map = {.extent = {(int)length[VP_X], (int)length[VP_Y], (int)depth},
+                   .pitch = vp_ceil_div(length[VP_X], WORD) + 2,
+                   .margin_planes = vp_joins_planes(op)};
+    map.plane_pitch = vp_mul(map.pitch, length[VP_Y] + 2);
+    map.words = vp_mul(map.plane_pitch, depth + 2 * map.margin_planes);
+    return map;
 }
 
 static bool run_regions(const vp_task *task) {
     const vp_view *a = &task->in[0];
-    bitmaps map = {
-        .width = a->rect.width, .height = a->rect.height, .pitch = vp_ceil_div(a->rect.width, WORD) + 2};
-    const int64_t words = map.pitch * (map.height + 2);
+    const vp_box tile = vp_view_box(a);
+    bitmaps map = size_bitmaps(task->op, &tile.extent);
+    const int64_t words = map.words;
+    map.faces = vp_lay_out_faces(task->faces);
+    map.face_samples = vp_face_samples(task->faces);
     map.region = (uint64_t *)task->scratch;
     map.open = map.region + words;
     map.pending = map.open + words;
@@ -231,8 +268,7 @@ static bool run_regions(const vp_task *task) {
 
 /* Four bitmaps, and two lists of words. */
 static int64_t bitmap_bytes(const vp_op *op, const vp_extent *tile) {
-    (void)op;
-    const int64_t words = vp_mul(vp_ceil_div(tile->length[VP_X], WORD) + 2, tile->length[VP_Y] + 2);
+    const int64_t words = size_bitmaps(op, tile).words;
     return vp_add(vp_mul(words, 4 * sizeof(uint64_t) + 2 * sizeof(int32_t)), VP_MAX_VECTOR);
 }
 

@@ -4,6 +4,9 @@
  * whose runs have numbers. `nodes` has a parent and a weight for each open run; node 0 stands for all that is
  * kept. A_TYPE. HYSTERESIS: only the strong samples weigh. PART is one of the following. */
 #include "prelude.cuh"
+
+#include "faces.h"
+
 #include "region_args.h"
 
 enum {
@@ -234,19 +237,21 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
                          run_at(others, other_bit) * THREADS + own + dy * wide + dx);
         });
     __syncthreads();
-    const bool has_rows = height > 1 || regions.faces_across;
+    const bool has_rows = height > 1 || regions.faces.samples[1];
     const u32 last_bit = left + x + 1 == regions.words_across ? 1U << (u32)(args.a.x1 - args.a.x0 - 1) % 32
                          : x + 1 == wide                      ? TOP_BIT
                                                               : 0;
-    const u32 edge =
-        has_rows && (y == 0 || y + 1 == tall || top + y + 1 == height) ? ALL_LANES : last_bit | (x == 0);
+    const u32 edge = regions.depth || (has_rows && (y == 0 || y + 1 == tall || top + y + 1 == height))
+                         ? ALL_LANES
+                         : last_bit | (x == 0);
     for_each_run(marks.region, [&](u32 run, u32 bits) {
         atomicAdd(&weights[forest.find(run * THREADS + own)],
                   __popc(bits & marks.weighty) + (bits & edge ? ON_EDGE : 0));
     });
     __syncthreads();
     auto word_of = [&](u32 thread) {
-        return (top + (thread >> shift)) * regions.words_across + left + (thread & (wide - 1));
+        return own_plane() * regions.plane_words + (top + (thread >> shift)) * regions.words_across + left +
+               (thread & (wide - 1));
     };
     for_each_run(marks.region, [&](u32 run, u32 bits) {
         const u32 root = forest.find(run * THREADS + own), weight = weights[root] % ON_EDGE;
@@ -259,7 +264,7 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
             *reinterpret_cast<uint2 *>(tile.forest().parent(node)) = {parent, node == parent ? weight : 0};
         }
     });
-    if (blockIdx.x == 0 && own == 0)
+    if (blockIdx.x == 0 && own == 0 && own_plane() == 0)
         *reinterpret_cast<uint2 *>(tile.forest().parent(KEPT)) = {KEPT, regions.enough};
     if (exists) {
         tile.kept(word_of(own)) = kept;
@@ -268,9 +273,25 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
     }
 }
 
-DEVICE void unite_patches(const Tile &tile, u32 word) {
+/* With the three rows around the word in the plane before. */
+DEVICE void unite_planes(const Tile &tile, u32 word, u32 x, u32 y) {
     const vp_region_args &regions = tile.regions;
-    const u32 across = regions.words_across, y = word / across, x = word - y * across;
+    const u32 across = regions.words_across, own = tile.region(word);
+    for (int dy = y ? -1 : 0; own && dy <= 1 && (y + dy) * across < regions.plane_words; dy++) {
+        const u32 behind = word - regions.plane_words + dy * across;
+        for_each_contact(
+            own, [&](int dx, int above) { return above && x + dx < across ? tile.region(behind + dx) : 0; },
+            [&](u32 bit, int dx, int, u32, u32 other_bit) {
+                const u32 node = tile.node_at(word, bit), other = tile.node_at(behind + dx, other_bit);
+                if (node != other)
+                    tile.forest().unite(node, other);
+            });
+    }
+}
+
+DEVICE void unite_patches(const Tile &tile, u32 word, u32 in_plane) {
+    const vp_region_args &regions = tile.regions;
+    const u32 across = regions.words_across, y = in_plane / across, x = in_plane - y * across;
     const u32 wide = 1U << regions.patch_shift, tall = THREADS >> regions.patch_shift;
     auto marks_at = [&](int dx, int dy) {
         const bool is_elsewhere = (x & (wide - 1)) + dx >= wide || (y & (tall - 1)) + dy >= tall;
@@ -282,6 +303,8 @@ DEVICE void unite_patches(const Tile &tile, u32 word) {
         if (own != other)
             tile.forest().unite(own, other);
     });
+    if (MANY_PLANES && regions.depth && blockIdx.y)
+        unite_planes(tile, word, x, y);
 }
 
 /* Calls visit(its node, its bits). */
@@ -319,14 +342,13 @@ DEVICE i32 link_to(const Tile &tile, u32 root, u32 place) {
 
 DEVICE void exchange_link(const vp_kernel_args &args, const Tile &tile, u32 place) {
     const vp_region_args &regions = tile.regions;
-    const u32 width = (u32)(args.a.x1 - args.a.x0), height = (u32)(args.a.y1 - args.a.y0);
-    const bool in_row = place < 2 * regions.faces_across;
-    const u32 length = in_row ? regions.faces_across : regions.faces_down,
-              index = in_row ? place : place - 2 * regions.faces_across;
-    const u32 x = in_row ? index % length : index / length * (width - 1),
-              y = in_row ? index / length * (height - 1) : index % length;
-    const u32 word = y * regions.words_across + x / 32, bit = 1U << x % 32;
-    const bool in_region = x < width && y < height && tile.region(word) & bit;
+    const int extent[3] = {(int)(args.a.x1 - args.a.x0), (int)(args.a.y1 - args.a.y0),
+                           (int)larger(regions.depth, 1U)};
+    int at[3];
+    const bool exists = vp_locate_place(&regions.faces, extent, (int)place, at);
+    const u32 word = at[2] * regions.plane_words + at[1] * regions.words_across + at[0] / 32,
+              bit = 1U << at[0] % 32;
+    const bool in_region = exists && tile.region(word) & bit;
     const u32 root = in_region ? tile.forest().find(tile.node_at(word, bit)) : KEPT;
     i32 &link = reinterpret_cast<i32 *>(regions.links)[place];
     if constexpr (PART == WRITE_LINKS)
@@ -341,14 +363,15 @@ KERNEL {
     if constexpr (PART == IN_PATCHES) {
         label_patch(args, tile);
     } else if constexpr (PART == WRITE_LINKS || PART == READ_LINKS) {
-        if (item < 2 * (tile.regions.faces_across + tile.regions.faces_down))
+        if (item < args.count)
             exchange_link(args, tile, item);
-    } else if (item < tile.regions.words) {
+    } else if (item < tile.regions.plane_words) {
+        const u32 word = own_plane() * tile.regions.plane_words + item;
         if constexpr (PART == ACROSS_PATCHES)
-            unite_patches(tile, item);
+            unite_patches(tile, word, item);
         else if constexpr (PART == WEIGH)
-            weigh(tile, item);
+            weigh(tile, word);
         else
-            judge(tile, item);
+            judge(tile, word);
     }
 }

@@ -1,4 +1,4 @@
-/* INVERT. LEVELS: 0 if numbers[0] is the level. Otherwise `constants` holds one for each channel, and those
+/* INVERT. LEVELS: 0 if numbers[0] is the level. Otherwise `b` holds one for each channel, and those
  * of a cell repeat after LEVELS samples. */
 #include "cell.cuh"
 
@@ -12,7 +12,7 @@ DEVICE u32 four_bytes(u32 bytes, int level) {
 
 COMPUTE {
     if constexpr (same<A, u8> && LEVELS <= 1) {
-        const int level = (int)(LEVELS ? load<f64>(args.constants) : args.numbers[0]);
+        const int level = (int)(LEVELS ? load<f64>(origin_of(args.b)) : args.numbers[0]);
         FOR_EACH_OUTPUT(row, sample, 4) {
             out.set_word(row, sample, four_bytes(a.word(row, sample), level));
         }
@@ -23,7 +23,7 @@ COMPUTE {
     int channel = LEVELS ? (int)((u64)(cell.x + (i64)CELL_SAMPLES * channels) % channels) : 0;
     UNROLLED
     for (int i = 0; i < LEVELS; i++, channel = channel + 1 == channels ? 0 : channel + 1)
-        levels[i] = (Wide<A>)load<f64>(args.constants + 8LL * channel);
+        levels[i] = (Wide<A>)load<f64>(origin_of(args.b) + 8LL * channel);
     FOR_EACH_OUTPUT(row, sample, 1) {
         Wide<A> value = a.at(row, sample), level = levels[sample % (LEVELS ? LEVELS : 1)];
         out.set(row, sample, (INVERT ? value <= level : value > level) ? 255 : 0);

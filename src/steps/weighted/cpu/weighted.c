@@ -71,20 +71,26 @@ INLINE void sum_windows(const vp_block *block, lane_type kind, lane_type from, c
     const int64_t pixel = op->input.channels * size_of(from), stride = block->a_stride;
     const bool skips_zeros = op->step == &vp_step_convolve;
     const uint8_t *table = op->constants;
+    const int64_t *planes = block->a_planes + vp_window_front(op);
     const int64_t ahead = row_ahead(block, size.height * stride);
     FOR_EACH_GROUP(i, kind, count) {
         vec totals[MAX_GROUP];
         prefetch_group(kind, from, corner, i, ahead);
         FOR_EACH_MEMBER(m, kind)
             totals[m] = splat(kind, -0.0);
-        for (int64_t y = 0, k = 0; y < size.height; y++) {
-            const uint8_t *samples = corner + y * stride + i * size_of(from);
-            for (int64_t x = 0; x < size.width; x++, k++, samples += pixel) {
-                if (!table) {
-                    FOR_EACH_MEMBER(m, kind)
-                        totals[m] = add(kind, totals[m], load_as(kind, from, samples, m * lanes_of(kind)));
-                } else if (!skips_zeros || !is_zero_at(kind, table, k)) {
-                    vec weight = splat_from(kind, table, k);
+        /* A box is a line. */
+        for (int64_t k = 0; !table && k < size.width * size.height; k++) {
+            const uint8_t *samples = corner + i * size_of(from) + k * (size.height > 1 ? stride : pixel);
+            FOR_EACH_MEMBER(m, kind)
+                totals[m] = add(kind, totals[m], load_as(kind, from, samples, m * lanes_of(kind)));
+        }
+        for (int64_t z = 0, k = 0; table && z < size.depth; z++) {
+            for (int64_t y = 0; y < size.height; y++) {
+                const uint8_t *samples = corner + planes[z] + y * stride + i * size_of(from);
+                for (int64_t x = 0; x < size.width; x++, k++, samples += pixel) {
+                    if (skips_zeros && is_zero_at(kind, table, k))
+                        continue;
+                    const vec weight = splat_from(kind, table, k);
                     FOR_EACH_MEMBER(m, kind)
                         totals[m] =
                             add(kind, totals[m],
@@ -312,7 +318,7 @@ static void run_weighted(const vp_block *block) {
         average_few_rows(block);
     else if (vp_has_running_sum(op) && (op->params.size.width > MAX_DIRECT_SUM || op->params.size.height > 2))
         run_sums(block);
-    else
+    else if (op->step != &vp_step_gaussian || !KERNEL(gaussian_of_reals)(block))
         sum_directly(block);
 }
 
@@ -321,7 +327,7 @@ static int64_t spare_bytes(const vp_op *op) {
 }
 
 static double nanoseconds(const vp_op *op) {
-    const double taps = vp_has_running_sum(op) ? 0 : (double)vp_window_area(op);
+    const double taps = vp_has_running_sum(op) ? 0 : (double)vp_window_samples(op);
     const double finishing = op->step == &vp_step_box ? 0.3 : 0.1;
     return finishing * (double)vp_type_size(op->output.type) +
            0.01 * taps * (double)vp_type_size(vp_sums_of(op)->type);

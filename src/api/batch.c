@@ -1,0 +1,181 @@
+#include "api/batch.h"
+
+#include "api/dispatch.h"
+#include "plan/phases.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* What a round may keep on a GPU, unless a budget is given. */
+static const int64_t gpu_round_bytes = 4 * VP_GIB;
+
+/* The call as it was given. The last port is the output. */
+typedef struct {
+    vp_call *call;
+    int input_count;
+    vp_port *ports;
+    vastpix_shape *shapes;
+    int64_t channels; /* that are taken one at a time; else 1 */
+    bool is_folded;   /* they are items of the batch instead */
+    int64_t items, items_at_once;
+} rounds;
+
+static bool has_same_layout(const vp_view *a, const vp_view *b) {
+    return a->data == b->data && a->type == b->type && a->channels == b->channels &&
+           a->row_stride == b->row_stride && a->pixel_stride == b->pixel_stride &&
+           a->channel_stride == b->channel_stride && a->z.stride == b->z.stride &&
+           a->batch.stride == b->batch.stride;
+}
+
+/* False if a step pools the batch, or one round could overwrite what another needs. */
+static bool are_items_independent(const vp_call *call) {
+    const vp_graph *graph = &call->graph;
+    for (int i = 0; i < graph->count; i++) {
+        const vp_op *op = graph->values[i].op;
+        if (op ? op->step->work == VP_REDUCE && op->params.over == VP_OVER_ALL
+               : call->overwritten[i] && !has_same_layout(&call->inputs[i].view, &call->output.view))
+            return false;
+    }
+    return true;
+}
+
+/* True if the input's channels lie apart, and no step looks at more than one. */
+static bool takes_channels_as_planes(const vp_call *call) {
+    const vp_graph *graph = &call->graph;
+    const vp_view *input = &call->inputs[0].view;
+    if (!input->data || input->channels == 1 || input->pixel_stride != vp_type_size(input->type) ||
+        vp_result(graph)->kind != VP_ARRAY)
+        return false;
+    for (int i = 0; i < graph->count; i++) {
+        const vp_value *value = &graph->values[i];
+        const int64_t channels = value->kind == VP_ARRAY ? value->shape.channels : value->shape.height;
+        if (channels != input->channels || (!value->op && call->inputs[i].source))
+            return false;
+    }
+    return true;
+}
+
+static bool can_fold(const rounds *r) {
+    for (int i = 0; i <= r->input_count && r->items > 1; i++)
+        if (r->ports[i].view.batch.stride != r->channels * r->ports[i].view.channel_stride)
+            return false;
+    return true;
+}
+
+/* As many as keep their states, and two arrays each, within half the budget. One window needs neither. */
+static int64_t count_items_at_once(const rounds *r) {
+    const vp_call *call = r->call;
+    const vp_graph *graph = &call->graph;
+    const bool on_gpu = call->inputs[0].view.on_gpu;
+    bool keeps_any = graph->count > graph->input_count + 1;
+    int64_t arrays = 0, states = 0;
+    for (const vp_value *value = graph->values; value < graph->values + graph->count; value++) {
+        keeps_any |= !vp_is_tiled(value);
+        if (value->kind == VP_ARRAY)
+            arrays = vp_max(arrays, vp_shape_bytes(&value->shape));
+        else
+            states =
+                vp_add(states, vp_mul(vp_shape_bytes(&value->shape), on_gpu ? 1 : call->options.threads));
+    }
+    const int64_t budget = on_gpu && !call->options.memory
+                               ? gpu_round_bytes
+                               : vp_host_budget(&call->options) / call->budget_shares;
+    const int64_t item_bytes =
+        vp_ceil_div(vp_add(vp_mul(arrays, 2), states), r->items * (r->is_folded ? 1 : r->channels));
+    return keeps_any ? vp_clamp(budget / 2 / vp_max(item_bytes, 1), 1, r->items) : r->items;
+}
+
+static vastpix_status run_round(const rounds *r, int channel, int64_t first, int64_t count,
+                                vastpix_error *error) {
+    vp_call *call = r->call;
+    for (int i = 0; i <= r->input_count; i++) {
+        vp_port *port = i < r->input_count ? &call->inputs[i] : &call->output;
+        vp_view *view = &port->view;
+        vastpix_shape shape = r->shapes[i];
+        *port = r->ports[i];
+        if (r->channels > 1) {
+            *view = vp_channel_view(view, channel, shape.channels = 1);
+            view->channel_stride = vp_type_size(view->type);
+        }
+        if (r->is_folded)
+            view->batch.stride = r->ports[i].view.channel_stride;
+        if (r->is_folded || shape.batch) {
+            view->data = view->data ? view->data + first * view->batch.stride : NULL;
+            view->batch.length = shape.batch = count;
+            port->first_item = view->data ? 0 : first;
+        } else if (port->source) {
+            VP_TRY(vp_select_page(port->source, port->source->page, error));
+        }
+        if (i < r->input_count)
+            call->input_shapes[i] = shape;
+    }
+    VP_TRY(vp_make_graph(call, error));
+    return vp_dispatch(call, error);
+}
+
+static vastpix_status run_rounds(const rounds *r, vastpix_error *error) {
+    vp_call *call = r->call;
+    vp_listener *listener = &call->listener;
+    const int64_t turns = r->is_folded ? 1 : r->channels,
+                  count = turns * vp_ceil_div(r->items, r->items_at_once);
+    const double samples = listener->in_part, done_before = listener->done_before;
+    if (r->channels > 1)
+        vp_explain(&call->options, "channels: as planes");
+    if (count > 1)
+        vp_explain(&call->options, "batch: %" PRId64 " rounds of %" PRId64 " items; this is the first", count,
+                   r->items_at_once);
+    void (*const explain)(void *, const char *) = call->options.explain;
+    const int64_t jobs = call->jobs_to_come;
+    vastpix_status status = VASTPIX_OK;
+    listener->in_part = samples / (double)count;
+    call->jobs_to_come = vp_mul(jobs, count);
+    for (int64_t i = 0; i < count && !status; i++) {
+        const int64_t first = i / turns * r->items_at_once;
+        listener->done_before = done_before + (double)i * listener->in_part;
+        status = run_round(r, (int)(i % turns), first, vp_min(r->items_at_once, r->items - first), error);
+        call->options.explain = NULL;
+    }
+    call->options.explain = explain;
+    call->jobs_to_come = jobs;
+    listener->in_part = samples;
+    listener->done_before = done_before;
+    return status;
+}
+
+static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_error *error) {
+    const int inputs = call->graph.input_count;
+    rounds r = {.call = call,
+                .input_count = inputs,
+                .ports = calloc(inputs + 1, sizeof *r.ports),
+                .shapes = calloc(inputs + 1, sizeof *r.shapes),
+                .channels = by_channel ? call->input_shapes[0].channels : 1,
+                .items = vp_max(call->input_shapes[0].batch, 1)};
+    vastpix_status status = r.ports && r.shapes ? VASTPIX_OK : vp_no_memory(error);
+    for (int i = 0; i <= inputs && !status; i++) {
+        r.ports[i] = *vp_port_at(call, i);
+        r.shapes[i] = i < inputs ? call->input_shapes[i] : *vp_result_shape(&call->graph);
+    }
+    if (!status) {
+        if (!call->inputs[0].view.on_gpu)
+            vp_settle_threads(&call->options);
+        r.is_folded = by_channel && can_fold(&r);
+        r.items *= r.is_folded ? r.channels : 1;
+        r.items_at_once = count_items_at_once(&r);
+        status = run_rounds(&r, error);
+    }
+    free(r.ports);
+    free(r.shapes);
+    return status;
+}
+
+vastpix_status vp_run_batch(vp_call *call, vastpix_error *error) {
+    const bool by_channel = takes_channels_as_planes(call);
+    const bool has_rounds = (by_channel || vp_result_shape(&call->graph)->batch > 1) &&
+                            !vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&
+                            are_items_independent(call);
+    VP_TRY(has_rounds ? run_in_rounds(call, by_channel, error) : vp_dispatch(call, error));
+    for (int i = 0; i < call->graph.input_count; i++)
+        if (call->inputs[i].source)
+            VP_TRY(vp_drain_source(call->inputs[i].source, error));
+    return VASTPIX_OK;
+}

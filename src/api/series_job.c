@@ -1,0 +1,216 @@
+#include "api/series_job.h"
+
+#include "api/naming.h"
+#include "io/format.h"
+
+#include <string.h>
+
+vastpix_status vp_name_series(vp_series *series, const char *names, vastpix_error *error) {
+    vp_axes *axes = &series->axes;
+    if (axes->at[0].name == 'y' && strlen(names) == axes->rank + 1U &&
+        !strcmp(names + 1, vp_names_of(axes).text)) {
+        memmove(axes->at + 1, axes->at, axes->rank++ * sizeof *axes->at);
+        axes->at[0] = (vp_axis){.length = 1};
+    }
+    if (series->is_planar && axes->at[axes->rank - 1].name == 'c' && strlen(names) == (size_t)axes->rank &&
+        !strcmp(names + axes->rank - 2, "yx")) {
+        *axes = vp_with_planes_last(vp_with_planes_last(*axes));
+        series->has_planes_as_axis = true;
+    }
+    const int channels = vp_find_axis(axes, 'c');
+    VP_TRY(vp_rename_axes(axes, names, error));
+    if (vp_find_axis(axes, 'c') != channels)
+        vp_forget_channels(series);
+    return VASTPIX_OK;
+}
+
+static vastpix_status name_main_series(const vp_call *call, const vp_target *target, vp_series *series,
+                                       vastpix_error *error) {
+    const char *names = call->options.axes;
+    const bool records_axes = !(target->format->holds & VP_HOLDS_ANY_RANK);
+    if (names
+            ? vp_name_series(series, names, error)
+            : !series->axes.at[0].name && vp_guess_axes(call->pipeline, records_axes, &series->axes, error)) {
+        vp_prefix_error(error, call->inputs[0].source->path);
+        return error->status;
+    }
+    return VASTPIX_OK;
+}
+
+static bool pools_items(const vastpix_pipeline *pipeline) {
+    for (int i = 0; i < pipeline->stage_count; i++)
+        if (pipeline->stages[i].params.over == VP_OVER_ALL)
+            return true;
+    return false;
+}
+
+/* True if the file's pages, as it gives them, are all that its series say. */
+static bool is_bare_pages(const vp_source *file, const vp_series_list *list) {
+    const vp_series *series = vp_series_at(list, 0);
+    const vp_axes *axes = &series->axes;
+
+    vp_axes page = vp_axes_of_shape(&file->shape);
+    if (file->array.rank == 3 && file->shape.channels == 1)
+        vp_add_axis(&page, (vp_axis){.name = 'c', .length = 1});
+    const bool is_unnamed = !axes->at[0].name,
+               is_as_stored =
+                   !strcmp(vp_names_of(axes).text + (axes->at[0].name == 'n'), vp_names_of(&page).text);
+    return !series->convention && !file->is_flat &&
+           (is_unnamed || is_as_stored || (file->pages_differ && !file->request.axes));
+}
+
+static vastpix_status list_inputs(vp_call *call, const vp_target *target, vp_series_list **lists,
+                                  bool *by_pages, vastpix_error *error) {
+    const vp_source *main = call->inputs[0].source;
+    const bool keeps_pages = target->format->holds & VP_HOLDS_PAGES && !pools_items(call->pipeline) &&
+                             !vp_columns_of(call->pipeline);
+    *by_pages = !target->is_ome && call->options.series <= 1 &&
+                (main->page_count == 1 || call->options.page ||
+                 (keeps_pages && !call->options.series && !call->options.axes));
+    for (int i = 0; i < vp_input_count(call); i++) {
+        vp_source *file = call->inputs[i].source;
+        if (!file) {
+            *by_pages &= !call->input_shapes[i].depth && !call->input_shapes[i].batch;
+            continue;
+        }
+        VP_TRY(vp_list_series(file, call->options.page && (!i || file->page_count > 1), &lists[i], error));
+        for (int64_t k = 0; !i && k < lists[0]->count; k++)
+            if (!call->options.series || k + 1 == call->options.series)
+                VP_TRY(name_main_series(call, target, vp_series_at(lists[0], k), error));
+        *by_pages &= is_bare_pages(file, lists[i]) &&
+                     (file->array.rank < 3 || main->page_count == 1 || call->options.page);
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, vastpix_error *error) {
+    vp_series_list *lists[VP_MAX_INPUTS] = {NULL};
+    bool by_pages;
+    vastpix_status status = list_inputs(call, target, lists, &by_pages, error);
+    for (int i = 0; i < vp_input_count(call); i++) {
+        if (status || by_pages || !lists[i])
+            vp_free_series_list(lists[i]);
+        else
+            status = vp_stack_source(call->inputs[i].source, lists[i], &call->inputs[i].source, error);
+    }
+    return status;
+}
+
+/* The last axes of the input, as in NumPy, or one plane of it. False if the operand is neither. */
+static bool name_as_part(const vp_axes *main, vp_axes *axes) {
+    vp_axes part = {0}, plane = {0};
+    for (int i = 0; i < main->rank; i++) {
+        if (i >= main->rank - axes->rank)
+            vp_add_axis(&part, main->at[i]);
+        if (strchr(axes->rank == 2 ? "yx" : "yxc", main->at[i].name))
+            vp_add_axis(&plane, main->at[i]);
+    }
+    const vp_axes *match = vp_same_lengths(&part, axes) && vp_find_axis(&part, 'x') >= 0 ? &part
+                           : vp_same_lengths(&plane, axes)                               ? &plane
+                                                                                         : NULL;
+    if (match)
+        *axes = *match;
+    return match;
+}
+
+/* An operand that does not declare its axes has those of the input. */
+static vastpix_status name_operand(const vp_call *call, const vp_series *main, vp_series *operand,
+                                   vastpix_error *error) {
+    vp_axes *axes = &operand->axes;
+    const bool is_same = vp_same_lengths(axes, &main->axes),
+               has_same_pages = axes->at[0].name == 'n' && vp_same_extent(&operand->page, &main->page) &&
+                                vp_samples_from(axes, 0) == vp_samples_from(&main->axes, 0);
+    if (has_same_pages || (is_same && (!operand->convention || !main->convention || call->options.axes)))
+        *axes = main->axes;
+    if (axes->at[0].name || name_as_part(&main->axes, axes))
+        return VASTPIX_OK;
+    return axes->rank == main->axes.rank ? vp_rename_axes(axes, vp_names_of(&main->axes).text, error)
+                                         : vp_guess_axes(NULL, true, axes, error);
+}
+
+static vastpix_status enter_operand(const vp_call *call, vp_source *stack, int64_t index,
+                                    const vp_axes *batch, vastpix_error *error) {
+    const vp_source *main = call->inputs[0].source;
+    const vp_series *main_series = vp_selected_series(main);
+    const int64_t count = vp_series_in(stack)->count, main_count = vp_series_in(main)->count;
+    if (count > 1 && count != main_count)
+        return vp_usage(
+            error, "%.300s has %" PRId64 " series, but %.300s has %" PRId64 "; give other= as many, or one",
+            stack->path, count, main->path, main_count);
+    vp_series *series;
+    VP_TRY(vp_select_series(stack, count > 1 ? index : 0, &series, error));
+    if (name_operand(call, main_series, series, error)) {
+        vp_prefix_error(error, stack->path);
+        return error->status;
+    }
+    const vp_axes own = vp_batch_axes(&series->axes, call->options.planes), *axes = &main_series->axes;
+    for (int i = 0; i < own.rank; i++)
+        if (vp_axis_length(batch, own.at[i].name) != own.at[i].length)
+            return vp_usage(error,
+                            "%.300s has the axes %s %s, but %.300s has %s %s; give other= as many pages "
+                            "along each, or one",
+                            stack->path, vp_names_of(&series->axes).text,
+                            vp_describe_lengths(&series->axes).text, main->path, vp_names_of(axes).text,
+                            vp_describe_lengths(axes).text);
+    return vp_arrange_planes(stack, batch, error);
+}
+
+vastpix_status vp_enter_series(vp_call *call, int64_t index, vp_axes *batch, vastpix_error *error) {
+    vp_source *main = call->inputs[0].source;
+    vp_series *series;
+    VP_TRY(vp_select_series(main, index, &series, error));
+    *batch = vp_batch_axes(&series->axes, call->options.planes);
+    VP_TRY(vp_arrange_planes(main, batch, error));
+    call->input_shapes[0] = main->shape;
+    for (int i = 1; i < vp_input_count(call); i++) {
+        vp_source *stack = call->inputs[i].source;
+        if (!stack)
+            continue;
+        VP_TRY(enter_operand(call, stack, index, batch, error));
+        call->input_shapes[i] = stack->shape;
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status set_channels(vp_series *series, int channels, vastpix_error *error) {
+    vp_axes *axes = &series->axes;
+    const int place = vp_find_axis(axes, 'c'), outer = vp_find_axis(axes, VP_OUTER_CHANNELS);
+    if (channels == vp_series_channels(series))
+        return VASTPIX_OK;
+    vp_forget_channels(series);
+    if (channels == 1) {
+        vp_remove_axis(axes, 'c');
+        if (outer >= 0 && outer < place && series->convention)
+            axes->at[outer].name = 'c';
+    } else if (place >= 0) {
+        axes->at[place].length = channels;
+    } else if (axes->rank < VASTPIX_MAX_RANK) {
+        vp_add_axis(axes, (vp_axis){.name = 'c', .length = channels});
+    } else {
+        return vp_usage(error, "with its channels the result would have over %d axes", VASTPIX_MAX_RANK);
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_result_series(const vp_call *call, const vp_axes *batch, vp_series *result,
+                                vastpix_error *error) {
+    const vastpix_shape *shape = vp_result_shape(&call->graph);
+    if (vp_result(&call->graph)->kind != VP_ARRAY) {
+        *result = (vp_series){.axes = shape->batch ? *batch : (vp_axes){0}, .type = shape->type};
+        if (result->axes.rank + 2 > VASTPIX_MAX_RANK)
+            return vp_usage(error, "the counts would have over %d axes; write them to .csv",
+                            VASTPIX_MAX_RANK);
+        vp_add_axis(&result->axes, (vp_axis){.name = 'y', .length = shape->height});
+        vp_add_axis(&result->axes, (vp_axis){.name = 'x', .length = shape->width});
+        return VASTPIX_OK;
+    }
+    *result = *vp_selected_series(call->inputs[0].source);
+    result->type = shape->type;
+    for (vp_axis *axis = result->axes.at;
+         axis < result->axes.at + result->axes.rank && !vp_is_empty(vp_whole(&call->input_shapes[0])); axis++)
+        axis->length = axis->name == 'x'                   ? shape->width
+                       : axis->name == 'y'                 ? shape->height
+                       : axis->name == 'z' && shape->depth ? shape->depth
+                                                           : axis->length;
+    return set_channels(result, shape->channels, error);
+}

@@ -1,0 +1,94 @@
+/* The public writer. It is a stack that owns its series and its metadata. */
+#include "api/call.h"
+#include "io/description.h"
+#include "io/format.h"
+#include "io/stack/stack.h"
+
+static vastpix_status take_description(const vastpix_options *options, const vastpix_shape *shape,
+                                       vp_series_list *list, vp_series *series, vp_metadata *metadata,
+                                       vastpix_error *error) {
+    *series = (vp_series){.axes = vp_axes_of_shape(shape), .type = shape->type};
+    if (options->description)
+        VP_TRY(vp_parse_description(options->description, &list->arena, series, metadata, error));
+    if (options->rate)
+        metadata->sample_rate = (int)options->rate;
+    const vp_axes batch = vp_batch_axes(&series->axes, false);
+    const vastpix_shape described = vp_shape_of_axes(&series->axes, &batch, shape->type);
+    const bool is_same = described.width == shape->width && described.height == shape->height &&
+                         described.channels == shape->channels && described.depth == shape->depth &&
+                         described.batch == shape->batch;
+    return is_same ? VASTPIX_OK
+                   : vp_usage(error, "the description has the axes %s %s, but the shape is %s",
+                              vp_names_of(&series->axes).text, vp_describe_lengths(&series->axes).text,
+                              vp_describe_shape(shape).text);
+}
+
+static vastpix_status open_writer(const char *path, const vastpix_shape *shape, const vastpix_options *given,
+                                  vp_series_list *list, vp_metadata *metadata, vp_sink **writer,
+                                  vastpix_error *error) {
+    vastpix_options options;
+    vp_target target;
+    vp_series series;
+    VP_TRY(vp_read_options(given, &options, error));
+    vp_settle_threads(&options);
+    VP_TRY(vp_check_shape(shape, error));
+    VP_TRY(vp_choose_target(path, options.format, options.compress, &target, error));
+    VP_TRY(take_description(&options, shape, list, &series, metadata, error));
+    const vp_axes batch = vp_batch_axes(&series.axes, false);
+    VP_TRY(vp_announce_series(&target, &series, metadata->has_alpha, list, error));
+    VP_TRY(vp_check_rate(&target, metadata->sample_rate, error));
+    VP_TRY(vp_open_sink(&target, writer, error));
+    VP_TRY(vp_stack_sink(writer, NULL, error));
+    vp_set_batch(*writer, &batch);
+    VP_TRY(
+        vp_start_page(*writer, shape, metadata, (int)options.threads, vp_host_budget(&options) / 2, error));
+    vp_warn_of_losses(&(vp_listener){.options = &options}, &target, &series, metadata, NULL);
+    return vp_check_held(&(*writer)->share, &options, (*writer)->path, error);
+}
+
+vastpix_status vastpix_writer_open(const char *path, const vastpix_shape *shape,
+                                   const vastpix_options *options, vastpix_writer **writer,
+                                   vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (!path || !shape || !writer)
+        return vp_missing_argument(error);
+    *writer = NULL;
+    vp_series_list *list = vp_new_series_list();
+    vp_metadata metadata = {0};
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, list ? open_writer(path, shape, options, list, &metadata, writer, error)
+                                          : vp_no_memory(error));
+    if (status) {
+        vp_close_sink(*writer);
+        *writer = NULL;
+        vp_clear_metadata(&metadata);
+        vp_free_series_list(list);
+    }
+    return status;
+}
+
+vastpix_status vastpix_writer_write(vastpix_writer *writer, const void *pixels, int64_t count,
+                                    vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, writer && pixels ? vp_write_pixels(writer, count, pixels, error)
+                                                      : vp_missing_argument(error));
+    return status;
+}
+
+vastpix_status vastpix_writer_commit(vastpix_writer *writer, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, writer ? vp_complete_sink(writer, error) : vp_missing_argument(error));
+    return status ? status : vp_publish_sinks(&writer, 1, error);
+}
+
+void vastpix_writer_close(vastpix_writer *writer) {
+    if (!writer)
+        return;
+    vp_series_list *list = (vp_series_list *)writer->target.series;
+    vp_metadata metadata = writer->metadata;
+    vp_close_sink(writer);
+    vp_clear_metadata(&metadata);
+    vp_free_series_list(list);
+}

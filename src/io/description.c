@@ -1,0 +1,231 @@
+#include "io/description.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const conventions[VP_CONVENTIONS] = {"none", "ImageJ", "MetaMorph", "OME", "tifffile"};
+static const char *const resolution_units[] = {"none", "inch", "cm"}, *const alphas[] = {"none", "straight",
+                                                                                         "premultiplied"};
+static const char *const geo_keys[VP_GEO_TAGS] = {
+    "pixel_scale", "tiepoints", "transformation", "keys", "doubles", "texts", "rpc"};
+static const char digits[] = "0123456789abcdef";
+
+/* After a failure the object is NULL. Takes over the value. */
+static void put(json_t **object, const char *key, json_t *value) {
+    if (json_object_set_new(*object, key, value)) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+static void put_bytes(json_t **object, const char *key, const uint8_t *data, int64_t bytes) {
+    if (!data || !bytes)
+        return;
+    char *text = malloc(2 * bytes);
+    for (int64_t i = 0; text && i < 2 * bytes; i++)
+        text[i] = digits[data[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    put(object, key, text ? json_stringn(text, 2 * bytes) : NULL);
+    free(text);
+}
+
+static void append(json_t **array, json_t *value) {
+    if (json_array_append_new(*array, value)) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+static void put_unless_empty(json_t **object, const char *key, json_t *value) {
+    if (!value || json_object_size(value) || json_array_size(value))
+        put(object, key, value);
+    else
+        json_decref(value);
+}
+
+json_t *vp_series_as_json(const vp_series *series) {
+    const vp_axes *axes = &series->axes;
+    json_t *shape = json_array(), *spacing = json_object(), *units = json_object(), *names = json_array();
+    for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
+        append(&shape, json_integer(axis->length));
+        if (axis->spacing > 0)
+            put(&spacing, (char[]){axis->name, 0}, json_real(axis->spacing));
+        if (*axis->unit)
+            put(&units, (char[]){axis->name, 0}, json_string(axis->unit));
+    }
+    for (int64_t i = 0; series->channel_names && i < vp_series_channels(series); i++)
+        append(&names, json_string(series->channel_names[i]));
+    json_t *json =
+        json_pack("{so ss?}", "shape", shape, "axes", axes->at[0].name ? vp_names_of(axes).text : NULL);
+    put_unless_empty(&json, "spacing", spacing);
+    put_unless_empty(&json, "units", units);
+    put_unless_empty(&json, "channel_names", names);
+    if (series->name)
+        put(&json, "name", json_string(series->name));
+    return json;
+}
+
+json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
+    json_t *json = vp_series_as_json(series), *geo = json_object();
+    put(&json, "type", json_string(vp_type_name(series->type)));
+    if (series->convention)
+        put(&json, "convention", json_string(conventions[series->convention]));
+    if (series->left_out)
+        put(&json, "left_out", json_string(series->left_out));
+    if (metadata->has_alpha)
+        put(&json, "alpha", json_string(alphas[1 + metadata->premultiplied]));
+    if (metadata->resolution[0] > 0) {
+        put(&json, "resolution", json_pack("[ff]", metadata->resolution[0], metadata->resolution[1]));
+        put(&json, "resolution_unit", json_string(resolution_units[metadata->unit]));
+    }
+    /* As text, because JSON has no NaN. */
+    char number[VP_NUMBER_LENGTH];
+    if (metadata->has_no_data)
+        put(&json, "nodata", json_stringn(number, vp_format_number(number, metadata->no_data, VASTPIX_F64)));
+    const struct {
+        const char *key;
+        int64_t value;
+    } counts[] = {{"composite", series->is_composite},      {"not_rgb", metadata->not_colour},
+                  {"orientation", metadata->orientation},   {"rate", metadata->sample_rate},
+                  {"bits", metadata->has_24_bits ? 24 : 0}, {"speakers", metadata->speakers},
+                  {"ambisonic", metadata->is_ambisonic}};
+    for (size_t i = 0; i < VP_COUNT(counts); i++)
+        if (counts[i].value)
+            put(&json, counts[i].key, json_integer(counts[i].value));
+    put_bytes(&json, "display_tables", (uint8_t *)series->display_tables,
+              vp_series_channels(series) * (int64_t)sizeof(vp_display_table));
+    put_bytes(&json, "icc_profile", metadata->icc_profile.data, metadata->icc_profile.bytes);
+    put_bytes(&json, "band_notes", metadata->band_notes.data, metadata->band_notes.bytes);
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        put_bytes(&geo, geo_keys[i], metadata->geo_tags[i].data, metadata->geo_tags[i].bytes);
+    put_unless_empty(&json, "geotiff", geo);
+    return json;
+}
+
+static vastpix_status refuse(const char *what, vastpix_error *error) {
+    return vp_usage(error, "the description is not valid (%s); correct that, or leave it out", what);
+}
+
+vastpix_status vp_series_from_json(const json_t *json, vp_arena *arena, vp_series *series,
+                                   vastpix_error *error) {
+    for (vp_axis *axis = series->axes.at; axis < series->axes.at + series->axes.rank; axis++) {
+        const char key[] = {axis->name, 0};
+        vp_set_spacing(axis, json_number_value(json_object_get(json_object_get(json, "spacing"), key)),
+                       json_string_value(json_object_get(json_object_get(json, "units"), key)));
+    }
+    const char *name = json_string_value(json_object_get(json, "name"));
+    if (name && !(series->name = vp_keep_text(arena, name)))
+        return vp_no_memory(error);
+    const char *left_out = json_string_value(json_object_get(json, "left_out"));
+    if (left_out && !(series->left_out = vp_keep_text(arena, left_out)))
+        return vp_no_memory(error);
+    const json_t *names = json_object_get(json, "channel_names");
+    const size_t count = json_array_size(names);
+    if (count != (size_t)vp_series_channels(series))
+        return VASTPIX_OK;
+    if (!(series->channel_names = vp_arena_alloc(arena, count, sizeof(char *))))
+        return vp_no_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        name = json_string_value(json_array_get(names, i));
+        if (!(series->channel_names[i] = vp_keep_text(arena, name ? name : "")))
+            return vp_no_memory(error);
+    }
+    return VASTPIX_OK;
+}
+
+static vastpix_status take_bytes(const json_t *json, const char *key, vp_blob *blob, vastpix_error *error) {
+    const json_t *value = json_object_get(json, key);
+    const char *text = json_string_value(value);
+    if (!value)
+        return VASTPIX_OK;
+    if (!text || strlen(text) % 2 || text[strspn(text, digits)])
+        return refuse(key, error);
+    if (!vp_set_blob(blob, text, (int64_t)strlen(text) / 2))
+        return vp_no_memory(error);
+    for (uint8_t *byte = blob->data; *text; text += 2)
+        *byte++ = (uint8_t)((strchr(digits, text[0]) - digits) * 16 + strchr(digits, text[1]) - digits);
+    return VASTPIX_OK;
+}
+
+static vastpix_status take_display_tables(const json_t *json, vp_arena *arena, vp_series *series,
+                                          vastpix_error *error) {
+    vp_blob tables = {0};
+    VP_TRY(take_bytes(json, "display_tables", &tables, error));
+    const bool fits =
+        tables.data && tables.bytes == vp_series_channels(series) * (int64_t)sizeof(vp_display_table);
+    if (fits && (series->display_tables = vp_arena_alloc(arena, tables.bytes, 1)))
+        memcpy(series->display_tables, tables.data, tables.bytes);
+    free(tables.data);
+    return fits && !series->display_tables ? vp_no_memory(error) : VASTPIX_OK;
+}
+
+static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata *metadata,
+                                    vastpix_error *error) {
+    const char *convention = NULL, *alpha = NULL, *unit = NULL, *no_data = NULL;
+    double across = 0, down = 0;
+    json_int_t composite = 0, not_rgb = 0, orientation = 0, rate = 0, bits = 0, speakers = 0, ambisonic = 0;
+    json_error_t fault;
+    if (json_unpack_ex(json, &fault, 0, "{s?s s?s s?s s?s s?[FF] s?I s?I s?I s?I s?I s?I s?I}", "convention",
+                       &convention, "alpha", &alpha, "resolution_unit", &unit, "nodata", &no_data,
+                       "resolution", &across, &down, "composite", &composite, "not_rgb", &not_rgb,
+                       "orientation", &orientation, "rate", &rate, "bits", &bits, "speakers", &speakers,
+                       "ambisonic", &ambisonic))
+        return refuse(fault.text, error);
+    int chosen[3] = {0};
+    VP_TRY(vp_parse_choice("convention", convention, conventions, VP_CONVENTIONS, &chosen[0], error));
+    VP_TRY(vp_parse_choice("alpha", alpha, alphas, VP_COUNT(alphas), &chosen[1], error));
+    VP_TRY(vp_parse_choice("resolution_unit", unit, resolution_units, VP_COUNT(resolution_units), &chosen[2],
+                           error));
+    if (rate < 0 || rate > INT32_MAX || orientation < 0 || orientation > 8)
+        return refuse("rate or orientation", error);
+    if (no_data && !vp_parse_number(no_data, &metadata->no_data))
+        return refuse("nodata", error);
+    series->convention = chosen[0];
+    series->is_composite = composite;
+    metadata->has_alpha = chosen[1] && vp_series_channels(series) > 1;
+    metadata->premultiplied = chosen[1] == 2;
+    vp_set_resolution(metadata, across, down, chosen[2]);
+    metadata->has_no_data = no_data;
+    metadata->no_data_is_nan = no_data && vp_is_float(series->type);
+    metadata->not_colour = not_rgb;
+    metadata->orientation = (int)orientation;
+    metadata->sample_rate = (int)rate;
+    metadata->has_24_bits = bits == 24 && series->type == VASTPIX_I32;
+    metadata->speakers =
+        __builtin_popcount((uint32_t)speakers) == vp_series_channels(series) ? (uint32_t)speakers : 0;
+    metadata->is_ambisonic = ambisonic;
+    VP_TRY(take_bytes(json, "icc_profile", &metadata->icc_profile, error));
+    VP_TRY(take_bytes(json, "band_notes", &metadata->band_notes, error));
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        VP_TRY(take_bytes(json_object_get(json, "geotiff"), geo_keys[i], &metadata->geo_tags[i], error));
+    return vp_check_metadata_bytes(vp_metadata_bytes(metadata), error);
+}
+
+static vastpix_status take_axes(const json_t *json, vp_series *series, vastpix_error *error) {
+    const json_t *shape = json_object_get(json, "shape");
+    const char *names = json_string_value(json_object_get(json, "axes"));
+    if (!names && !shape)
+        return VASTPIX_OK;
+    if (!names || !json_array_size(shape) || json_array_size(shape) > VASTPIX_MAX_RANK)
+        return refuse("axes and shape go together", error);
+    series->axes = (vp_axes){0};
+    for (size_t i = 0; i < json_array_size(shape); i++)
+        vp_add_axis(&series->axes,
+                    (vp_axis){.length = vp_clamp(json_integer_value(json_array_get(shape, i)), 0, VP_HUGE)});
+    return vp_rename_axes(&series->axes, names, error);
+}
+
+vastpix_status vp_parse_description(const char *text, vp_arena *arena, vp_series *series,
+                                    vp_metadata *metadata, vastpix_error *error) {
+    json_error_t fault;
+    json_t *json = json_loads(text, 0, &fault);
+    if (!json)
+        return refuse(fault.text, error);
+    const bool failed = take_axes(json, series, error) || vp_series_from_json(json, arena, series, error) ||
+                        take_display_tables(json, arena, series, error) ||
+                        take_metadata(json, series, metadata, error);
+    json_decref(json);
+    return failed ? error->status : VASTPIX_OK;
+}

@@ -1,0 +1,20 @@
+/* A series and its metadata as JSON. docs/axes.md lists the keys. */
+#ifndef VP_DESCRIPTION_H
+#define VP_DESCRIPTION_H
+
+#include "io/metadata.h"
+
+#include <jansson.h>
+
+/* These two give NULL if memory ran out. The first has the keys about the axes and the channels alone. */
+json_t *vp_series_as_json(const vp_series *series);
+json_t *vp_description(const vp_series *series, const vp_metadata *metadata);
+
+/* Reads those keys, but for the axes and the shape, which `series` has already. */
+vastpix_status vp_series_from_json(const json_t *json, vp_arena *arena, vp_series *series,
+                                   vastpix_error *error);
+/* The caller clears `metadata`, even after a failure. */
+vastpix_status vp_parse_description(const char *text, vp_arena *arena, vp_series *series,
+                                    vp_metadata *metadata, vastpix_error *error);
+
+#endif
