@@ -1,0 +1,150 @@
+"""Volumes and batches on the GPU beside CuPy, or on one core beside DIPlib and SciPy.
+
+Usage: python bench/volumes.py cpu|gpu [WORD...]. Results are checked against the CPU's, or the portable kernels'.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from unittest import mock
+
+import numpy
+from library import vastpix
+from table import Run, against, print_header, print_row, wall_seconds
+
+ON_GPU = sys.argv[1:2] == ["gpu"]
+if ON_GPU:
+    import cupy as xp
+    from cupyx.scipy import ndimage
+    from gpu import copy_bandwidth, gpu_seconds
+else:
+    from scipy import ndimage
+
+    xp = numpy
+
+CUBE = (512,) * 3 if ON_GPU else (256,) * 3
+BALL = numpy.square(numpy.indices((7, 7, 7)) - 3).sum(0) <= 9
+
+
+@dataclass(frozen=True)
+class Row:
+    """`peer` is timed on the first `planes` only, if it would take long."""
+
+    pipeline: str
+    peer_name: str = ""
+    peer: Callable[[Any], object] | None = None
+    of_peer: float | None = None
+    planes: int | None = None
+    dtype: str = "uint16"
+    axes: str = "zyx"
+    shape: tuple[int, ...] = CUBE
+
+    @property
+    def data(self) -> str:
+        return f"{self.axes} {'x'.join(map(str, self.shape))} {self.dtype[0]}{self.dtype.lstrip('uintfloa')}"
+
+
+def in_ndimage(name: str, *parameters: Any, **keywords: Any) -> tuple[str, Callable[[Any], object]]:
+    function = getattr(ndimage, name)
+    return "CuPy" if ON_GPU else "SciPy", lambda a: function(a, *parameters, mode="nearest", **keywords)
+
+
+def in_diplib(name: str, size: int) -> tuple[str, Callable[[Any], object]]:
+    def run(a: Any) -> object:
+        import diplib
+
+        diplib.SetNumberOfThreads(1)
+        if name == "Gauss":
+            return diplib.Gauss(a, size)
+        return getattr(diplib, name)(a, (diplib.SE if name == "Dilation" else diplib.Kernel)(size, "rectangular"))
+
+    return "DIPlib", run
+
+
+def gaussian_in_cucim(a: Any) -> object:
+    from cucim.skimage.filters import gaussian
+
+    return gaussian(a, sigma=2, truncate=3)
+
+
+def gpu_rows() -> list[Row]:
+    gaussian = in_ndimage("gaussian_filter", 2, truncate=3)
+    image = "one image", lambda a: vastpix.gaussian(a.reshape(8192, 8192), sigma=2)
+    return [
+        Row("gaussian sigma=2", *gaussian, 8),
+        Row("gaussian sigma=2", "cuCIM", gaussian_in_cucim, 4, dtype="float32"),
+        Row("median size=3", *in_ndimage("median_filter", 3), 30),
+        Row("median size=5", *in_ndimage("median_filter", 5), 50, 128),
+        Row("median size=9", *in_ndimage("median_filter", 9), 100, 16),
+        Row("dilate size=5", *in_ndimage("grey_dilation", 5), 8),
+        Row("dilate size=7 shape=disk", *in_ndimage("grey_dilation", footprint=xp.asarray(BALL)), 15),
+        Row("sobel", dtype="float32"),
+        Row("median", *in_ndimage("median_filter", (1, 3, 3)), 10, None, "uint8", "nyx", (4096, 128, 128)),
+        *(Row("gaussian sigma=2", *image, 0.85, axes=axes, shape=(256, 512, 512)) for axes in ("cyx", "nyx")),
+        *(Row(text) for text in ("box size=5", "laplacian", "threshold", "threshold level=24000 despeckle min=20")),
+        *(Row("median size=3", dtype=dtype) for dtype in ("uint8", "float32")),
+    ]
+
+
+def cpu_rows() -> list[Row]:
+    return [
+        Row("gaussian sigma=2", *in_diplib("Gauss", 2), 8),
+        Row("dilate size=5", *in_diplib("Dilation", 5), 20),
+        Row("median size=3", *in_diplib("MedianFilter", 3), 100, 32),
+        Row("median size=5", *in_ndimage("median_filter", 5), 50, 8),
+        Row("median size=9", *in_ndimage("median_filter", 9), None, 2),
+        Row("dilate size=7 shape=disk", *in_ndimage("grey_dilation", footprint=BALL), None, 16),
+        Row("sobel", dtype="float32"),
+        *(Row(text) for text in ("box size=5", "laplacian", "threshold level=24000 despeckle min=20")),
+    ]
+
+
+@cache
+def field(shape: tuple[int, ...]) -> Any:
+    """Smooth noise around 20000, with a deviation of 4000."""
+    smooth = vastpix.gaussian(xp.random.default_rng(1).standard_normal(shape, "float32"), sigma=4, axes="zyx")
+    return xp.clip(20000 + 4000 * smooth / smooth.std(), 0, 65535)
+
+
+def check(row: Row, a: Any, output: Any) -> None:
+    with mock.patch.dict(os.environ, {} if ON_GPU else {"VASTPIX_ISA": "portable"}):
+        expected = vastpix.Pipeline(row.pipeline)(a.get() if ON_GPU else a, axes=row.axes, device="cpu")
+    if not xp.array_equal(output, xp.asarray(expected)):
+        sys.exit(f"{row.pipeline} on {row.data}: the results differ")
+
+
+def measure(row: Row, seconds_of: Callable[[Run], float], copy: float) -> None:
+    a = (field(row.shape) / (256 if row.dtype == "uint8" else 1)).astype(row.dtype)
+    pipeline, options = vastpix.Pipeline(row.pipeline), {} if ON_GPU else {"device": "cpu", "threads": 1}
+    output = pipeline(a, axes=row.axes, **options)
+    seconds, versus = seconds_of(lambda: pipeline(a, axes=row.axes, out=output, **options)), ""
+    check(row, a, output)
+    if peer := row.peer:
+        part = a[: row.planes]
+        try:
+            rate = part.size / seconds_of(lambda: peer(part))
+            versus = f"{against(a.size / seconds / rate, row.of_peer, '{:.3g}x')} {row.peer_name} at {rate / 1e9:.3g}"
+        except ImportError as missing:
+            versus = f"{missing.name} is not installed"
+    of_copy = (a.nbytes + output.nbytes) / seconds / copy
+    print_row(f"`{row.pipeline}`", row.data, f"{a.size / seconds / 1e9:.3g}", f"{of_copy:.0%}", versus)
+
+
+def memcpy_bandwidth() -> float:
+    source, target = numpy.ones((2, 2**27), "uint8")
+    return 2**28 / wall_seconds(lambda: numpy.copyto(target, source))
+
+
+def main() -> None:
+    copy = copy_bandwidth() if ON_GPU else memcpy_bandwidth()
+    print_header("pipeline", "data", "G samples/s", "of copy", "against (target)")
+    for row in gpu_rows() if ON_GPU else cpu_rows():
+        if not sys.argv[2:] or any(word in f"{row.pipeline} {row.data}" for word in sys.argv[2:]):
+            measure(row, gpu_seconds if ON_GPU else wall_seconds, copy)
+
+
+if __name__ == "__main__":
+    main()
