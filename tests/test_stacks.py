@@ -370,6 +370,13 @@ def test_fewer_axes_than_are_declared_keep_the_spacing_of_a_plane(vastpix, a):
     vastpix("run a.tif a.tif --axes zyx", 2)
 
 
+@pytest.mark.parametrize("text", ["t,v,\n0,1,\n1,2,\n", "t,v\n[s],[V]\n0,1\n1,2\n", "# t v\n0 1\n1 2\n"])
+def test_any_header_names_the_chosen_column(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    loaded = vp.load(tmp_path / "a.csv", column=2)
+    assert (loaded.c, list(loaded)) == ("v", [1, 2])
+
+
 def test_a_header_names_the_channels(tmp_path):
     (tmp_path / "a.csv").write_text('left,"a, b"\n1.5,2\n3,4.5\n')
     loaded = vp.load(tmp_path / "a.csv", column="all")

@@ -2,6 +2,7 @@
 #include "base/letters.h"
 #include "io/text/table.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 /* Any line above the samples can name the columns; NumPy puts the names in a comment. False after the last.
@@ -31,14 +32,37 @@ static bool names_fit(const vp_table *table) {
            (names <= table->width || (table->separator != VP_SPACES && !table->records.is_comment));
 }
 
-/* Lists the columns of numbers, as "2 (volts), 3 (amps)". */
-static vastpix_status refuse_choice(vp_table *table, const char *cause, vastpix_error *error) {
+/* Goes to the first line that names the columns. False if there is none. */
+static bool find_names(vp_table *table) {
     const vp_records *records = &table->records;
     bool named = false;
     for (vp_rewind_records(&table->records, table->separator); !named && next_names(table);)
         named = names_fit(table) &&
                 (records->is_comment ? !table->header_line && records->next_line == table->first_line
                                      : records->used >= table->used);
+    return named;
+}
+
+vastpix_status vp_name_channels(vp_table *table, vp_arena *arena, vp_series *series, vastpix_error *error) {
+    if (table->is_one_row || !find_names(table))
+        return VASTPIX_OK;
+    const char **names = vp_arena_alloc(arena, table->channels, sizeof *names);
+    bool are_valid = true;
+    for (int c = 0; c < table->channels; c++) {
+        if (!names || !(names[c] = vp_keep_text(arena, name_at(&table->records, table->chosen[c]))))
+            return vp_no_memory(error);
+        json_t *text = json_string(names[c]);
+        are_valid &= text != NULL;
+        json_decref(text);
+    }
+    series->channel_names = are_valid ? names : NULL;
+    return VASTPIX_OK;
+}
+
+/* Lists the columns of numbers, as "2 (volts), 3 (amps)". */
+static vastpix_status refuse_choice(vp_table *table, const char *cause, vastpix_error *error) {
+    const vp_records *records = &table->records;
+    const bool named = find_names(table);
     char list[400] = "";
     for (int64_t i = 0, used = 0; i < table->column_count && used + 1 < (int64_t)sizeof list; i++) {
         const char *name = named ? name_at(records, i) : "";

@@ -5,7 +5,7 @@
 #include "io/text/table.h"
 
 #include <iconv.h>
-#include <jansson.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -127,39 +127,12 @@ static vastpix_status check_for_one_row(vp_table *table, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-/* Names that are not UTF-8 are left out. */
-static vastpix_status take_names(const vp_table *table, vp_records *header, vp_arena *arena,
-                                 vp_series *series, vastpix_error *error) {
-    vp_rewind_records(header, table->separator);
-    do
-        VP_TRY(vp_next_record(header, error));
-    while (header->count && header->line < table->header_line);
-    const char **names = vp_arena_alloc(arena, table->channels, sizeof *names);
-    bool are_valid = true;
-    for (int c = 0; c < table->channels; c++) {
-        if (!names ||
-            !(names[c] = vp_keep_text(
-                  arena, table->chosen[c] < header->count ? vp_cell(header, table->chosen[c]) : "")))
-            return vp_no_memory(error);
-        json_t *text = json_string(names[c]);
-        are_valid &= text != NULL;
-        json_decref(text);
-    }
-    series->channel_names = are_valid ? names : NULL;
-    return VASTPIX_OK;
-}
-
-/* A header names the channels. */
 static vastpix_status list_named_signal(vp_source *source, vp_series_list *list, vastpix_error *error) {
-    const vp_table *table = source->state;
-    if (!table->header_line || table->header_width != table->width)
-        return VASTPIX_OK;
+    vp_table *table = source->state;
     vp_series series = {.axes = vp_axes_of_shape(&source->shape), .type = VASTPIX_F64};
-    vp_records header = {
-        .descriptor = table->records.descriptor, .start = table->records.start, .end = table->records.end};
-    const vastpix_status status = take_names(table, &header, &list->arena, &series, error);
-    vp_free_records(&header);
-    return status || vp_add_series(list, &series) ? status : vp_no_memory(error);
+    VP_TRY(vp_name_channels(table, &list->arena, &series, error));
+    vp_rewind_records(&table->records, table->separator);
+    return vp_add_series(list, &series) ? VASTPIX_OK : vp_no_memory(error);
 }
 
 static vastpix_status open_text(vp_source *source, vastpix_error *error) {
