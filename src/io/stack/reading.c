@@ -31,7 +31,6 @@ typedef struct {
 static void close_stashes(stack_reader *reader) {
     vp_close_stash(&reader->transposed);
     vp_close_stash(&reader->plane);
-    reader->transposed = reader->plane = (vp_stash){0};
 }
 
 static void release(void *state) {
@@ -158,30 +157,32 @@ const vp_series *vp_selected_series(const vp_source *stack) {
 }
 
 /* A description counts the channels that a page stores. A palette, for one, makes more of them. */
-static vastpix_status take_page_channels(vp_series *series, const vp_source *page, vastpix_error *error) {
+static void take_page_channels(vp_series *series, int channels) {
     vp_axes *axes = &series->axes;
-    const int channels = page->shape.channels;
-    const bool has_pages = series->convention && !series->has_planes_as_axis && vp_outer_rank(axes) >= 0;
-    const vastpix_shape declared = has_pages ? vp_page_shape(axes, series->type) : page->shape;
+    if (axes->at[axes->rank - 1].name == 'c')
+        axes->rank--;
+    if (channels > 1 && axes->rank < VASTPIX_MAX_RANK) {
+        if (vp_find_axis(axes, 'c') >= 0)
+            axes->at[vp_find_axis(axes, 'c')].name = VP_OUTER_CHANNELS;
+        vp_add_axis(axes, (vp_axis){.name = 'c', .length = channels});
+    }
+    vp_forget_channels(series);
+}
+
+static vastpix_status take_first_page(vp_series *series, const vp_source *page, vastpix_error *error) {
+    const bool has_pages =
+        series->convention && !series->has_planes_as_axis && vp_outer_rank(&series->axes) >= 0;
+    const vastpix_shape declared = has_pages ? vp_page_shape(&series->axes, series->type) : page->shape;
     const bool differs = declared.width != page->shape.width || declared.height != page->shape.height;
     /* tifffile stores an array as it lies in memory, whatever its axes are called; and the user may call them
      * anything. */
-    if (!(differs && (series->convention == VP_TIFFFILE || page->request.axes))) {
-        if (differs)
-            return vp_fail(error, VASTPIX_ERROR_FILE,
-                           "%.400s: its pages have another size than the description of their series gives; "
-                           "choose one with --page N",
-                           page->path);
-        if (declared.channels != channels && axes->at[axes->rank - 1].name == 'c')
-            axes->rank--;
-        if (declared.channels != channels && channels > 1 && axes->rank < VASTPIX_MAX_RANK) {
-            if (vp_find_axis(axes, 'c') >= 0)
-                axes->at[vp_find_axis(axes, 'c')].name = VP_OUTER_CHANNELS;
-            vp_add_axis(axes, (vp_axis){.name = 'c', .length = channels});
-        }
-        if (declared.channels != channels)
-            vp_forget_channels(series);
-    }
+    if (differs && series->convention != VP_TIFFFILE && !page->request.axes)
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "%.400s: its pages have another size than the description of their series gives; "
+                       "choose one with --page N",
+                       page->path);
+    if (!differs && declared.channels != page->shape.channels)
+        take_page_channels(series, page->shape.channels);
     series->page = page->shape;
     series->type = page->shape.type;
     series->is_tiled = page->chunk.length[VP_Y];
@@ -200,7 +201,7 @@ vastpix_status vp_select_series(vp_source *stack, int64_t index, vp_series **ser
     stack->share.allowance = reader->finder.allowance = stack->request.allowance;
     VP_TRY(vp_find_page(&reader->finder, *series, 0, 0, error));
     const vp_source *page = reader->finder.current;
-    VP_TRY(take_page_channels(*series, page, error));
+    VP_TRY(take_first_page(*series, page, error));
     const int64_t samples = vp_samples_from(&(*series)->axes, 0),
                   in_page = vp_shape_bytes(&page->shape) / vp_type_size(page->shape.type);
     reader->stored_pages = in_page ? samples / in_page : 0;

@@ -107,7 +107,7 @@ vastpix_status vp_finish_series(vp_sink *stack, vastpix_error *error) {
     stack_writer *writer = stack->state;
     VP_TRY(writer->is_stashed ? empty_stash(stack, error) : VASTPIX_OK);
     vp_close_stash(&writer->stash);
-    writer->stash = (vp_stash){0};
+
     writer->is_stashed = false;
     return VASTPIX_OK;
 }
