@@ -407,3 +407,25 @@ def test_a_lazy_set_notices_a_change_to_any_of_its_files(tmp_path, a):
     write_pages(tmp_path / "set/z3.ome.tif", a[1, 0, 0], None)
     with pytest.raises(vp.Error, match="changed"):
         lazy.compute()
+
+
+def test_a_description_that_is_not_used_is_not_replaced(vastpix, a):
+    path = vastpix.folder / "a.tif"
+    for write, options in (
+        (lambda: write_pages(path, a[0, 0, 0], ome_xml("<TiffData/>")), ""),
+        (lambda: write_pages(path, a[0, :, 0], ome_xml("<TiffData/>", 'SizeZ="7"')), "--axes zyx"),
+        (lambda: tifffile.imwrite(path, a[0, 0, 0], imagej=True, metadata={"Info": "laser at 5%"}), ""),
+    ):
+        write()
+        before = path.read_bytes()
+        assert "would destroy" in vastpix(f"run a.tif a.tif median {options}", 2).stderr
+        assert path.read_bytes() == before
+
+
+def test_a_set_that_starts_in_a_subfolder_gets_a_result(vastpix, a):
+    (vastpix.folder / "set/sub").mkdir(parents=True)
+    planes = '<TiffData PlaneCount="4"><UUID FileName="sub/first.tif"/></TiffData><TiffData FirstZ="4" IFD="0"/>'
+    write_pages(vastpix.folder / "set/sub/first.tif", a[0, :4, 0], None)
+    write_pages(vastpix.folder / "set/last.tif", a[0, 4, 0], ome_xml(planes))
+    vastpix("run set out")
+    assert_array_equal(tifffile.imread(vastpix.folder / "out/last.tif"), a[0, :, 0])

@@ -192,7 +192,9 @@ static const char *first_of_set(const file_job *job) {
     if (!job->call->is_in_folder || !main_source(job)->is_stack)
         return NULL;
     const vp_series *series = vp_series_at(vp_series_in(main_source(job)), job->first_part);
-    return series->run_count ? series->runs->file : NULL;
+    const char *name = series->run_count ? series->runs->file : NULL;
+    /* A folder job passes over subfolders and hidden files. */
+    return name && *name != '.' && !strchr(name, '/') ? name : NULL;
 }
 
 static vastpix_status filter_parts(file_job *job, vastpix_error *error) {

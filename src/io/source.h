@@ -41,7 +41,7 @@ struct vastpix_reader {
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
     const char *unread; /* samples of the file that are in no page, such as "its mask"; or NULL */
-    const char *extras; /* likewise, but of samples that no result misses, such as "its overviews" */
+    const char *extras; /* likewise, but of what no result misses, such as "its overviews" */
 
     const char *page_notes; /* what pages hold that a series cannot keep, such as "the captions of its pages";
                                or NULL */

@@ -80,11 +80,14 @@ static vastpix_status flatten_series(vp_source *file, vp_series_list *list, vast
 static vastpix_status list_declared(vp_source *file, bool is_overruled, vp_series_list *list,
                                     vastpix_error *error) {
     const vastpix_status status = file->list_series ? file->list_series(file, list, error) : VASTPIX_OK;
-    if (status == VASTPIX_ERROR_FILE && is_overruled)
+    if (status == VASTPIX_ERROR_FILE && is_overruled) {
         list->count = 0;
-    else if (status)
+        file->extras = "its description";
+        return VASTPIX_OK;
+    }
+    if (status)
         vp_prefix_error(error, file->path);
-    return status == VASTPIX_ERROR_FILE && is_overruled ? VASTPIX_OK : status;
+    return status;
 }
 
 vastpix_status vp_list_series(vp_source *file, bool one_page, vp_series_list **list, vastpix_error *error) {

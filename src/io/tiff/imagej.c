@@ -152,7 +152,7 @@ static void read_blocks(const vp_declaration *declaration, vp_series *series) {
 
 vastpix_status vp_read_imagej(vp_declaration *declaration, vastpix_error *error) {
     const char *description = declaration->description;
-    const vp_source *source = declaration->reader->source;
+    vp_source *source = declaration->reader->source;
     TIFF *tiff = declaration->file.tiff;
     const int64_t channels = count_of(description, "channels"), frames = count_of(description, "frames"),
                   pages = source->page_count;
@@ -179,9 +179,11 @@ vastpix_status vp_read_imagej(vp_declaration *declaration, vastpix_error *error)
     if (strstr(description, "origin=") || strstr(description, "\ncf="))
         series.left_out = "ImageJ's origin or calibration of values";
     read_blocks(declaration, &series);
-    return !vp_says_more_than_pages(&series) || vp_add_series(declaration->list, &series)
-               ? VASTPIX_OK
-               : vp_no_memory(error);
+    if (vp_says_more_than_pages(&series))
+        return vp_add_series(declaration->list, &series) ? VASTPIX_OK : vp_no_memory(error);
+    if (series.left_out)
+        source->extras = series.left_out;
+    return VASTPIX_OK;
 }
 
 static const vp_axis *axis_of(const vp_series *series, int name) {

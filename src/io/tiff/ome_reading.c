@@ -431,6 +431,7 @@ vastpix_status vp_read_ome(vp_declaration *declaration, vastpix_error *error) {
     /* Programs that save one plane of a stack may copy its description. A single page leaves no doubt. */
     if (failure.status == VASTPIX_ERROR_FILE && source->page_count == 1 && !*reader.elsewhere) {
         list->count = 0;
+        source->extras = "its OME description";
         vp_warn(source->request.listener, source->path,
                 "its OME description does not fit its one page, and is ignored");
         return VASTPIX_OK;
