@@ -69,7 +69,8 @@ add_codec(JPEG "libjpeg-dev and libexif-dev" JPEG::JPEG exif)
 add_codec(TIFF "libtiff-dev 4.5 or later, libdeflate-dev and libexpat1-dev" TIFF::TIFF deflate expat ZLIB::ZLIB)
 add_codec(WAV libsndfile1-dev sndfile)
 
-file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*.cu* src/cuda/kernels/*.h src/steps/*/gpu/*)
+file(GLOB kernel_files CONFIGURE_DEPENDS src/cuda/kernels/*.cu* src/cuda/kernels/*.h src/expr/functions.h
+     src/steps/*/gpu/*)
 add_custom_command(
   OUTPUT kernel_files.c
   COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=kernel_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
@@ -108,6 +109,9 @@ file(GLOB cpu_kernels CONFIGURE_DEPENDS src/steps/*/cpu/*.c)
 set_source_files_properties(src/steps/median/cpu/compiled_networks.c src/steps/median/cpu/square.c
   src/steps/median/cpu/volume_network.c
                             PROPERTIES COMPILE_OPTIONS -O1)
+# No trap is ever enabled. Knowing that, the compiler may compute both sides of a choice, and so use vectors.
+set_source_files_properties(src/steps/expr/cpu/functions.c src/steps/geometry/cpu/fold.c src/steps/missing/cpu/mend.c
+                            PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 macro(add_instruction_set name bytes)
   add_objects(kernels_${name} ${cpu_kernels})
   target_compile_options(kernels_${name} PRIVATE -DVP_ISA=${name} -DVECTOR_BYTES=${bytes} ${ARGN})

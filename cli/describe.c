@@ -15,6 +15,8 @@ static void print_step(size_t index, bool in_detail) {
         if (in_detail)
             printf("        %s\n", param->help);
     }
+    if (step->further_keys)
+        printf("    KEY=VALUE: %s\n", step->further_keys);
     printf("    example: vastpix run in.png out.npy %s\n\n", step->example);
 }
 
@@ -29,7 +31,7 @@ int ops_command(int count, char **arguments) {
         print_step(index, count);
     while (!count && vastpix_step(++index));
     puts("Every step also takes name=NAME, to name its result, and source=NAME, to read an earlier one or "
-         "'input'.");
+         "an input.");
     return EXIT_DONE;
 }
 

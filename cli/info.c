@@ -14,8 +14,9 @@ static json_int_t length_of(const json_t *about, char name) {
 
 static json_t *facts_of(const vastpix_reader *reader, json_t *about) {
     static const char *const shown[] = {
-        "axes",        "shape", "spacing", "units",      "channel_names",   "name", "convention",
-        "other_files", "alpha", "nodata",  "resolution", "resolution_unit", "rate"};
+        "axes",         "shape",       "spacing",         "units",  "channel_names", "name",
+        "convention",   "other_files", "alpha",           "nodata", "mask",          "coordinate_system",
+        "geotransform", "resolution",  "resolution_unit", "rate"};
     const vastpix_shape page = vastpix_reader_shape(reader);
     const char *axes = json_string_value(json_object_get(about, "axes")),
                *kind = !axes               ? "array"
@@ -63,7 +64,9 @@ static void print_value(json_t *value) {
         printf("%.15g", json_number_value(value));
     } else {
         vastpix_escape(shown, sizeof shown,
-                       json_is_string(value) ? json_string_value(value) : "unknown; name them with --axes");
+                       json_is_string(value) ? json_string_value(value)
+                       : json_is_true(value) ? "yes"
+                                             : "unknown; name them with --axes");
         fputs(shown, stdout);
     }
 }

@@ -75,15 +75,23 @@ typedef struct {
     int64_t depth;  /* the planes of a volume; 0 if there is no z axis */
     int64_t batch;  /* how many of all this there are, each of which is filtered alone; 0 if there is no such
                        axis */
+
+    /* Which samples are missing, and so never contribute to a result. Among floats, NaN is then missing too.
+     */
+    double no_data; /* with `has_no_data`: those that have this value */
+    int32_t
+        mask_channels; /* those that the array's mask marks. It has 1 or `channels`; 0 if there is no mask */
+    bool has_no_data;
 } vastpix_shape;
 
 /* A description of memory that the caller owns. Strides are in bytes, and may be negative. */
-typedef struct {
+typedef struct vastpix_array {
     void *data; /* channel 0 of the top-left pixel of the first plane */
     vastpix_shape shape;
     int64_t row_stride, pixel_stride, channel_stride;
     bool on_gpu; /* `data` is CUDA device memory in the device's primary context (cudaMalloc's is) */
     int64_t plane_stride, batch_stride;
+    const struct vastpix_array *mask; /* u8 of the same size, not 0 where a sample is missing; or NULL */
 } vastpix_array;
 
 /* Describe packed host memory. Change the strides or `on_gpu` afterwards for anything else. */
@@ -95,7 +103,7 @@ VASTPIX_API vastpix_array vastpix_signal(const void *data, vastpix_type type, in
 
 /* ---- Options ---- */
 
-/* What `other=NAME` in a pipeline refers to. Set one of `array` and `path`. */
+/* What `other=NAME`, or any other operand in a pipeline, refers to. Set one of `array` and `path`. */
 typedef struct {
     const char *name;
     const vastpix_array *array;
@@ -136,18 +144,26 @@ typedef struct {
     const char *preview;  /* the path for a small picture of the result */
     int64_t rate;         /* a WAV output's samples a second; default: the input's */
 
-    int64_t tile_depth;      /* an upper bound on the planes of a tile, along z and along a batch each */
-    const char *axes;        /* of a file, slowest first, such as "zyx"; default: what it declares */
-    bool planes;             /* a file's z axis is a batch axis */
-    int64_t series;          /* of a file that holds several arrays, from 1; default: each */
-    const char *description; /* for a writer: JSON, as vastpix_reader_describe gives it */
+    int64_t tile_depth; /* an upper bound on the planes of a tile, along z and along a batch each */
+    const char *axes;   /* of a file, slowest first, such as "zyx"; default: what it declares */
+    bool planes;        /* a file's z axis is a batch axis */
+    int64_t series;     /* of a file that holds several arrays, from 1; default: each */
+    /* Of a writer's array, or of a main input that is an array: JSON, as vastpix_reader_describe gives it.
+     * Steps take the names of batch axes and of channels from it. */
+    const char *description;
+
+    const char *nodata;   /* of files: a number, or "none"; default: what each declares */
+    const char *palette;  /* "keep" or "expand"; default: data keeps its stored values, and pictures expand */
+    const char *metadata; /* "none", or "all", which also copies EXIF */
+    const vastpix_array *mask; /* for a writer: as in vastpix_array, on the host */
+    bool reads_mask; /* a reader gives the file's mask, 1 where a sample is missing, for its samples */
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
     { \
         sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
-            0, 0, 0, 0 \
+            0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 #else
 #define VASTPIX_OPTIONS_INIT \
@@ -180,6 +196,9 @@ VASTPIX_API const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline
 /* True if every step from the input to the result makes a mask of a mask, as medians and morphology do. */
 VASTPIX_API bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline);
 
+/* True if a step may move samples: to another place or channel, or out of an axis. */
+VASTPIX_API bool vastpix_pipeline_moves_samples(const vastpix_pipeline *pipeline);
+
 /* Names the axes of an array that has `rank` of them, slowest first: x, y and z are space, c is channels, and
  * any other letter is a batch axis. `given` is checked and copied. If that is NULL, the names follow from the
  * lengths and the pipeline, which may be NULL too; where those leave doubt, the error lists the likely
@@ -189,13 +208,21 @@ VASTPIX_API vastpix_status vastpix_name_axes(const vastpix_pipeline *pipeline, c
                                              size_t rank, const char *given, char names[VASTPIX_MAX_RANK + 1],
                                              vastpix_error *error);
 
-/* The shape and type that the pipeline makes of `input`. */
+/* The shape and type that the pipeline makes of `input`, and how the result shows its missing samples. */
 VASTPIX_API vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline,
                                                   const vastpix_shape *input, const vastpix_options *options,
                                                   vastpix_shape *output, vastpix_error *error);
 
+/* What options.description becomes in the result: its axes, and the metadata that is still true. Release the
+ * JSON with free. */
+VASTPIX_API vastpix_status vastpix_pipeline_describe(const vastpix_pipeline *pipeline,
+                                                     const vastpix_shape *input,
+                                                     const vastpix_options *options, char **json,
+                                                     vastpix_error *error);
+
 /* Filter `input` into `output`, which must have the result's shape and type, and may overlap any input.
- * On failure the output's content is unspecified.
+ * If the output has a mask, that is filled in too; a result that needs one and lacks it gets a warning. On
+ * failure the output's content is unspecified.
  *
  * If every array is on the GPU, the work is queued on options->stream and the call may return before it is
  * done, like a kernel launch. Otherwise, or with options->wait, the result is complete on return. */
@@ -252,7 +279,7 @@ typedef struct {
 } vastpix_box;
 
 typedef enum {
-    VASTPIX_PHASE_INPUT,  /* the caller's: the main input first, then the further ones */
+    VASTPIX_PHASE_INPUT,  /* the caller's: the main input first, then the further ones, then their masks */
     VASTPIX_PHASE_FILTER, /* run it on any boxes of its own array */
     /* A reduction. */
     VASTPIX_PHASE_SCAN, /* run it on each part of its first operand, and vastpix_split_merge what they give */
@@ -275,9 +302,11 @@ typedef struct {
 
 /* `inputs` has the shape of the main input, and of each that vastpix_pipeline_input names; none is empty. No
  * part of a grid is larger than `largest_part`, which is at most 2^30 pixels with its rows
- * rounded up to a multiple of 64. The pipeline must outlive the split, which threads may share. */
+ * rounded up to a multiple of 64. `description` is as in vastpix_options. With `gives_mask`, the result is
+ * the mask of the pipeline's result. The pipeline must outlive the split, which threads may share. */
 VASTPIX_API vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                                              const int64_t largest_part[VASTPIX_AXES], vastpix_split **split,
+                                              const int64_t largest_part[VASTPIX_AXES],
+                                              const char *description, bool gives_mask, vastpix_split **split,
                                               vastpix_error *error);
 VASTPIX_API void vastpix_split_close(vastpix_split *split);
 
@@ -354,6 +383,8 @@ VASTPIX_API void vastpix_writer_close(vastpix_writer *writer);
 
 typedef struct {
     const char *name, *help, *example;
+    const char
+        *further_keys; /* what a KEY=VALUE means that is none of its parameters; NULL if it is an error */
 } vastpix_step_info;
 
 typedef struct {

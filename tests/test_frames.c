@@ -166,7 +166,8 @@ static void misused_phases_are_refused(void **unused) {
     vastpix_pipeline *pipeline;
     vastpix_split *split;
     assert_ok(vastpix_pipeline_parse("threshold despeckle min=3", &pipeline, &error), error);
-    assert_ok(vastpix_split_open(pipeline, &shape, (int64_t[]){8, 8, 1, 1}, &split, &error), error);
+    assert_ok(vastpix_split_open(pipeline, &shape, (int64_t[]){8, 8, 1, 1}, NULL, false, &split, &error),
+              error);
     for (size_t i = 0; i < VP_COUNT(kinds); i++)
         assert_int_equal(vastpix_split_phase(split, i)->kind, kinds[i]);
     assert_null(vastpix_split_phase(split, VP_COUNT(kinds)));

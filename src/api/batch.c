@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What a round may keep on a GPU, unless a budget is given. */
 static const int64_t gpu_round_bytes = 4 * VP_GIB;
@@ -44,7 +45,7 @@ static bool takes_channels_as_planes(const vp_call *call) {
     const vp_graph *graph = &call->graph;
     const vp_view *input = &call->inputs[0].view;
     if (!input->data || input->channels == 1 || input->pixel_stride != vp_type_size(input->type) ||
-        vp_result(graph)->kind != VP_ARRAY)
+        vp_result(graph)->kind != VP_ARRAY || call->meaning.mixes_channels)
         return false;
     for (int i = 0; i < graph->count; i++) {
         const vp_value *value = &graph->values[i];
@@ -106,7 +107,7 @@ static vastpix_status run_round(const rounds *r, int channel, int64_t first, int
         } else if (port->source) {
             VP_TRY(vp_select_page(port->source, port->source->page, error));
         }
-        if (i < r->input_count)
+        if (i < vp_input_count(call))
             call->input_shapes[i] = shape;
     }
     VP_TRY(vp_make_graph(call, error));
@@ -142,6 +143,14 @@ static vastpix_status run_rounds(const rounds *r, vastpix_error *error) {
     return status;
 }
 
+/* The rounds have changed the ports and the shapes. */
+static vastpix_status restore_call(const rounds *r, vastpix_error *error) {
+    vp_call *call = r->call;
+    memcpy(call->inputs, r->ports, r->input_count * sizeof *r->ports);
+    memcpy(call->input_shapes, r->shapes, vp_input_count(call) * sizeof *r->shapes);
+    return vp_make_graph(call, error);
+}
+
 static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_error *error) {
     const int inputs = call->graph.input_count;
     rounds r = {.call = call,
@@ -153,7 +162,9 @@ static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_erro
     vastpix_status status = r.ports && r.shapes ? VASTPIX_OK : vp_no_memory(error);
     for (int i = 0; i <= inputs && !status; i++) {
         r.ports[i] = *vp_port_at(call, i);
-        r.shapes[i] = i < inputs ? call->input_shapes[i] : *vp_result_shape(&call->graph);
+        r.shapes[i] = i < vp_input_count(call)
+                          ? call->input_shapes[i]
+                          : *vp_shape_of(&call->graph, i < inputs ? i : call->graph.result);
     }
     if (!status) {
         if (!call->inputs[0].view.on_gpu)
@@ -163,6 +174,8 @@ static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_erro
         r.items_at_once = count_items_at_once(&r);
         status = run_rounds(&r, error);
     }
+    if (!status && (call->notes.gives_mask || call->inputs[0].source))
+        status = restore_call(&r, error);
     free(r.ports);
     free(r.shapes);
     return status;
@@ -172,10 +185,11 @@ vastpix_status vp_run_batch(vp_call *call, vastpix_error *error) {
     const bool by_channel = takes_channels_as_planes(call);
     const bool has_rounds = (by_channel || vp_result_shape(&call->graph)->batch > 1) &&
                             !vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&
-                            are_items_independent(call);
+                            !call->meaning.mixes_items && are_items_independent(call);
+    const bool reads_part = vp_moves_pixels(call);
     VP_TRY(has_rounds ? run_in_rounds(call, by_channel, error) : vp_dispatch(call, error));
     for (int i = 0; i < call->graph.input_count; i++)
-        if (call->inputs[i].source)
+        if (call->inputs[i].source && !(reads_part && call->inputs[i].source->skips))
             VP_TRY(vp_drain_source(call->inputs[i].source, error));
     return VASTPIX_OK;
 }

@@ -1,5 +1,8 @@
 #include "api/call.h"
 
+#include "io/stack/stack.h"
+#include "io/text/table.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +13,9 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     /* Not zeroed as a whole, because the arena is large. */
     call->pipeline = pipeline;
     call->listener = (vp_listener){.options = &call->options};
-    call->inputs = NULL;
+    call->inputs = call->masks = NULL;
+    call->notes = (vp_job_notes){0};
+    call->described = NULL;
     memset(call->overwritten, 0, sizeof call->overwritten);
     call->is_in_folder = false;
     call->share = NULL;
@@ -24,10 +29,13 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
 
 vastpix_status vp_end_call(vp_call *call, vastpix_status status) {
     vp_close_sink(call->output.sink);
-    for (int i = 0; call->inputs && i < vp_input_count(call); i++)
+    for (int i = 0; call->inputs && i < vp_input_count(call); i++) {
+        vp_close_source(call->masks[i].source);
         vp_close_source(call->inputs[i].source);
-    if (call->inputs != call->few_inputs)
+    }
+    if (call->inputs != call->few_ports)
         free(call->inputs);
+    vp_free_described(call->described);
     vp_arena_clear(&call->arena);
     if (call->float_mode_changed)
         fesetenv(&call->callers_float_mode);
@@ -46,17 +54,29 @@ vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error) 
         if (lengths[i] > 1 && (strides[i] <= -VP_HUGE || vp_mul(llabs(strides[i]), lengths[i]) >= VP_HUGE))
             return vp_usage(error, "the stride %" PRId64 " reaches beyond any memory; strides are in bytes",
                             strides[i]);
-    return VASTPIX_OK;
+    if (!array->mask)
+        return VASTPIX_OK;
+    vastpix_shape masked = *shape;
+    masked.mask_channels = array->mask->shape.channels;
+    const vastpix_shape wanted = vp_mask_shape(&masked);
+    VP_TRY(vp_check_shape(&masked, error));
+    if (array->mask->mask || array->mask->shape.type != VASTPIX_U8 ||
+        !vp_same_extent(&array->mask->shape, &wanted))
+        return vp_usage(error, "its mask must be %s, without a mask of its own",
+                        vp_describe_shape(&wanted).text);
+    return vp_check_array(array->mask, error);
 }
 
 static vastpix_status bind_file(vp_call *call, int index, const char *path, vastpix_error *error) {
     vp_settle_threads(&call->options);
-    vp_read_request request = vp_request_for(&call->listener);
+    vp_read_request request;
+    VP_TRY(vp_request_for(&call->listener, &request, error));
+    request.keeps_no_data = true;
     request.is_further_input = index > 0;
     vp_source **source = &call->inputs[index].source;
     if (vp_open_source(path, &request, source, error)) {
         if (index)
-            vp_prefix_error(error, "other= names no earlier step, so it is read as a file");
+            vp_prefix_error(error, "an operand names no earlier step, so it is read as a file");
         return error->status;
     }
     if (call->options.page && (!index || (*source)->page_count > 1))
@@ -76,6 +96,13 @@ static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *
     }
     call->inputs[index].view = vp_array_view(input->array);
     call->input_shapes[index] = input->array->shape;
+    if (input->array->shape.mask_channels && !input->array->mask)
+        return vp_usage(error, "the shape of '%.200s' has mask_channels, but its array has no mask",
+                        input->name);
+    if (input->array->mask) {
+        call->masks[index].view = vp_array_view(input->array->mask);
+        call->input_shapes[index].mask_channels = input->array->mask->shape.channels;
+    }
     return VASTPIX_OK;
 }
 
@@ -84,19 +111,20 @@ static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error
     for (size_t i = 0; i < call->options.input_count; i++)
         if (call->options.inputs[i].name && !strcmp(call->options.inputs[i].name, name))
             return bind_input(call, index, &call->options.inputs[i], error);
-    return vp_usage(error, "other=%.200s is no earlier name, number or bound input; add it to options.inputs",
+    return vp_usage(error, "%.200s is no earlier name, number or bound input; add it to options.inputs",
                     name);
 }
 
 vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error) {
     int count = vp_input_count(call);
+    const size_t ports = 3 * (size_t)count;
     call->inputs =
-        count <= (int)VP_COUNT(call->few_inputs) ? call->few_inputs : malloc(count * sizeof *call->inputs);
+        ports <= VP_COUNT(call->few_ports) ? call->few_ports : malloc(ports * sizeof *call->inputs);
     if (!call->inputs)
         return vp_no_memory(error);
-    for (int i = 0; i < count; i++) {
-        call->inputs[i] = (vp_port){0};
-    }
+    call->masks = call->inputs + ports - count;
+    for (int i = 0; i < count; i++)
+        call->inputs[i] = call->masks[i] = (vp_port){0};
     if (main_input)
         VP_TRY(bind_input(call, 0, main_input, error));
     for (int i = 1; i < count; i++)
@@ -104,16 +132,77 @@ vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, va
     return VASTPIX_OK;
 }
 
-vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
-    vp_alpha chosen, alphas[VP_MAX_INPUTS];
-    bool any_alpha = false;
-    VP_TRY(vp_parse_alpha(&call->options, &chosen, error));
+static vastpix_status enter_mask(const vp_source *source, vp_source **mask, vastpix_error *error) {
+    if (source->is_stack || !*mask) {
+        vp_close_source(*mask);
+        VP_TRY(vp_open_mask_of(vp_file_of(source), mask, error));
+    }
+    if (!*mask)
+        return VASTPIX_OK;
+    VP_TRY(source->is_stack ? vp_stack_mask(source, mask, error)
+                            : vp_select_page(*mask, source->page, error));
+    vastpix_shape applied = (*mask)->shape;
+    applied.channels = applied.channels == 1 ? source->shape.channels : applied.channels;
+    return vp_same_extent(&applied, &source->shape)
+               ? VASTPIX_OK
+               : vp_fail(error, VASTPIX_ERROR_FILE,
+                         "%.300s: the mask is %s, but the raster is %s; remove it, or add --nodata none",
+                         (*mask)->path, vp_describe_shape(&(*mask)->shape).text,
+                         vp_describe_shape(&source->shape).text);
+}
+
+vastpix_status vp_bind_masks(vp_call *call, vastpix_error *error) {
+    vp_port *next = call->inputs + vp_input_count(call);
     for (int i = 0; i < vp_input_count(call); i++) {
         const vp_source *source = call->inputs[i].source;
-        alphas[i] = source && source->metadata.has_alpha ? chosen : VP_ALPHA_FILTER;
-        any_alpha |= alphas[i] != VP_ALPHA_FILTER;
+        vastpix_shape *shape = &call->input_shapes[i];
+        if (source) {
+            VP_TRY(enter_mask(source, &call->masks[i].source, error));
+            shape->has_no_data = source->metadata.has_no_data;
+            shape->no_data = source->metadata.no_data;
+            shape->mask_channels = call->masks[i].source ? call->masks[i].source->shape.channels : 0;
+        }
+        if (shape->mask_channels)
+            *next++ = call->masks[i];
     }
+    return VASTPIX_OK;
+}
+
+/* A table that is read without its axes still has names above its columns. */
+static bool note_file(vp_source *source, vp_arena *arena, vp_input_notes *notes) {
+    vp_series columns = {0};
+    if (source->is_stack)
+        return vp_note_input(vp_selected_series(source), &source->metadata, source->shape.channels, arena,
+                             notes);
+    return (!source->name_channels || source->name_channels(source, arena, &columns.channel_names)) &&
+           vp_note_input(&columns, &source->metadata, source->shape.channels, arena, notes);
+}
+
+vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
+    vp_job_notes notes = call->notes;
+    vp_input_notes *inputs = NULL;
+    VP_TRY(vp_parse_alpha(&call->options, &notes.alpha, error));
     vp_arena_clear(&call->arena);
-    return vp_build_graph(call->pipeline, call->input_shapes, any_alpha ? alphas : NULL, &call->arena,
-                          &call->graph, &call->meaning, error);
+    for (int i = 0; i < vp_input_count(call); i++) {
+        vp_source *source = call->inputs[i].source;
+        const vp_described *described = i ? NULL : call->described;
+        if (!source && !described)
+            continue;
+        notes.inputs = inputs =
+            inputs ? inputs : vp_arena_alloc(&call->arena, vp_input_count(call), sizeof *inputs);
+        if (!inputs || !(source ? note_file(source, &call->arena, &inputs[i])
+                                : vp_note_input(&described->series, &described->metadata,
+                                                call->input_shapes[0].channels, &call->arena, inputs)))
+            return vp_no_memory(error);
+    }
+    notes.batch = call->described ? &call->described->batch : notes.batch;
+    return vp_build_graph(call->pipeline, call->input_shapes, &notes, &call->arena, &call->graph,
+                          &call->meaning, error);
+}
+
+vastpix_status vp_rewind_inputs(vp_call *call, vastpix_error *error) {
+    for (int i = 0; i < call->graph.input_count; i++)
+        if (call->inputs[i].source)
+            VP_TRY(vp_select_page(call->inputs[i].source, call->inputs[i].source->page, error));
+    return VASTPIX_OK;
 }

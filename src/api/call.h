@@ -3,19 +3,24 @@
 #ifndef VP_CALL_H
 #define VP_CALL_H
 
+#include "api/described.h"
 #include "api/options.h"
 #include "engine/port.h"
 
-enum { VP_MAX_INPUTS = 1 + VP_MAX_STAGES };
+enum { VP_MAX_INPUTS = 1 + VP_MAX_FURTHER_INPUTS };
 
 typedef struct {
     vp_arena arena; /* for the graph and the job */
     const vastpix_pipeline *pipeline;
     vastpix_options options; /* with the defaults filled in */
     vp_listener listener;
-    vp_port *inputs, output;
-    vp_port few_inputs[4]; /* spare most calls an allocation */
+    vp_port *inputs,
+        output;           /* the former are the graph's: the pipeline's, and then the masks that there are */
+    vp_port *masks;       /* for each of the pipeline's inputs */
+    vp_port few_ports[6]; /* spare most calls an allocation */
     vastpix_shape input_shapes[VP_MAX_INPUTS];
+    vp_job_notes notes;      /* but for those of the inputs */
+    vp_described *described; /* the main input, if it is an array with a description; else NULL */
 
     int64_t jobs_to_come; /* like this one, itself included: they share the cost of starting a GPU */
 
@@ -25,8 +30,8 @@ typedef struct {
     int32_t *summary;      /* then as in vp_job_data */
 
     fenv_t callers_float_mode;
-    int budget_shares;               /* calls that run at once, and share the budget */
-    bool overwritten[VP_MAX_INPUTS]; /* as in vp_location */
+    int budget_shares;                   /* calls that run at once, and share the budget */
+    bool overwritten[2 * VP_MAX_INPUTS]; /* as in vp_location */
     bool is_in_folder;
     bool float_mode_changed;
 } vp_call;
@@ -38,27 +43,50 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
                              vastpix_error *error);
 /* Without a main input, its shape has to be set afterwards. */
 vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error);
+/* Once the inputs have their shapes: declares what is missing in those that are files, and lists all masks.
+ */
+vastpix_status vp_bind_masks(vp_call *call, vastpix_error *error);
 /* For `input_shapes`. */
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error);
+/* For a second run over the same files. */
+vastpix_status vp_rewind_inputs(vp_call *call, vastpix_error *error);
 vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 
 /* A call that has begun, from a file to a file. */
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error);
 
-/* What the result keeps of the main input's metadata, in a file of this format. Warns of what it loses.
- * `series` is the result as it was announced, or NULL. */
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
-                              bool replaces_input);
+/* What the result keeps of its input's metadata, in a file of this format. Warns of what it loses. `series`
+ * is the result as it was announced, or NULL. Clear `kept` even if this fails. */
+vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
+                                 bool replaces_input, vp_metadata *kept, vastpix_error *error);
 
-/* The part of that which depends on the format alone. `series` and `of_alpha`, a loss to add, may be NULL. */
-void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vp_series *series,
-                       const vp_metadata *kept, const char *of_alpha);
+/* The part of that which depends on the steps alone. */
+vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_error *error);
+
+/* The file that the result's samples come from; NULL if that is an array. */
+static inline const vp_source *vp_origin_of_result(const vp_call *call) {
+    return call->inputs[call->meaning.placing->input].source;
+}
+
+/* True unless the result has its input's pixels. */
+static inline bool vp_moves_pixels(const vp_call *call) {
+    const vp_placing *placing = call->meaning.placing;
+    const vastpix_shape *input = &call->input_shapes[placing->input], *result = &call->meaning.shape;
+    return placing->mixes_items || input->width != result->width || input->height != result->height ||
+           input->depth != result->depth || placing->space[VP_X].start != 0 ||
+           placing->space[VP_Y].start != 0 || placing->space[VP_X].step != 1;
+}
+
+/* The part that depends on the format alone. `series` and `of_alpha`, a loss to add, may be NULL. */
+void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
+                       const vp_series *series, const vp_metadata *kept, const char *of_alpha);
 
 /* Whether a text output has the rest of the main input's table. */
 static inline bool vp_keeps_table(const vp_call *call) {
-    const vastpix_shape *result = vp_result_shape(&call->graph);
-    return vp_result(&call->graph)->kind == VP_ARRAY && result->channels == call->input_shapes[0].channels;
+    return vp_result(&call->graph)->kind == VP_ARRAY &&
+           vp_result_shape(&call->graph)->channels == call->input_shapes[0].channels &&
+           !call->meaning.placing->input && !call->meaning.placing->channels && !vp_moves_pixels(call);
 }
 
 /* The graph's inputs, then the output. */

@@ -21,7 +21,7 @@ int64_t vp_held_bytes(const vp_call *call) {
 
 /* The files' codecs get equal parts of half the budget. Returns what they want in all. */
 static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
-    vp_codec_share *shares[VP_MAX_INPUTS + 1];
+    vp_codec_share *shares[2 * VP_MAX_INPUTS + 1];
     int64_t count = 0, wanted = 0;
     for (int i = 0; i <= call->graph.input_count; i++)
         if (codec_at(call, i) && codec_at(call, i)->wanted_bytes)

@@ -4,6 +4,7 @@
 #include "api/replacing.h"
 #include "api/series_job.h"
 #include "io/format.h"
+#include "io/mask.h"
 #include "io/preview/preview.h"
 
 #include <inttypes.h>
@@ -17,6 +18,10 @@ typedef struct {
     int64_t first_part, part_count;
     vp_axes batch;             /* of the series that was entered last */
     vp_series_list *announced; /* the results, if they are series */
+    /* Of even and of odd parts, since a page is finished only when the next one starts. */
+    vp_metadata kept[2];
+    vp_mask masks[2];
+    bool has_lost_mask;
     vp_sink *preview_sink;
     vp_preview *preview;
 } file_job;
@@ -48,7 +53,13 @@ static vastpix_status enter_part(file_job *job, int64_t index, vastpix_error *er
     VP_TRY(main_source(job)->is_stack
                ? vp_enter_series(job->call, job->first_part + index, &job->batch, error)
                : enter_page(job, job->first_part + index, error));
+    job->call->notes.batch = main_source(job)->is_stack ? &job->batch : NULL;
+    VP_TRY(vp_bind_masks(job->call, error));
     return vp_make_graph(job->call, error);
+}
+
+static const vp_axes *batch_of_result(const file_job *job) {
+    return &job->call->meaning.placing->batch;
 }
 
 /* True if the result is written as rows, with a column for each batch axis. */
@@ -61,8 +72,11 @@ static bool is_table_of_batch(const file_job *job) {
 static vastpix_status announce_part(file_job *job, vastpix_error *error) {
     const vp_call *call = job->call;
     const vastpix_shape *result = vp_result_shape(&call->graph),
-                        rows = is_table_of_batch(job) ? vp_table_of_batch(result, &job->batch) : *result;
-    const bool has_alpha = main_source(job)->metadata.has_alpha && !call->meaning.drops_alpha;
+                        rows = is_table_of_batch(job) ? vp_table_of_batch(result, batch_of_result(job))
+                                                      : *result;
+    const bool has_alpha = vp_origin_of_result(call) && vp_origin_of_result(call)->metadata.has_alpha &&
+                           !call->meaning.drops_alpha;
+    job->target.has_masks |= call->meaning.shape.mask_channels;
     if (vp_columns_of(call->pipeline))
         return vp_announce_table(&job->target, &rows, error);
     if (!main_source(job)->is_stack || is_table_of_batch(job))
@@ -70,7 +84,8 @@ static vastpix_status announce_part(file_job *job, vastpix_error *error) {
     if (!job->announced && !(job->announced = vp_new_series_list()))
         return vp_no_memory(error);
     vp_series series;
-    VP_TRY(vp_result_series(call, &job->batch, &series, error));
+    VP_TRY(
+        vp_result_series(call, vp_selected_series(main_source(job)), &job->announced->arena, &series, error));
     return vp_announce_series(&job->target, &series, has_alpha, job->announced, error);
 }
 
@@ -79,7 +94,7 @@ static vastpix_status open_output(file_job *job, vastpix_error *error) {
     VP_TRY(vp_open_sink(&job->target, sink, error));
     if (job->announced)
         return vp_stack_sink(sink, &job->call->listener, error);
-    return is_table_of_batch(job) ? vp_batch_table_sink(sink, &job->batch, error) : VASTPIX_OK;
+    return is_table_of_batch(job) ? vp_batch_table_sink(sink, batch_of_result(job), error) : VASTPIX_OK;
 }
 
 static vastpix_status check_replacing(const file_job *job, vastpix_error *error) {
@@ -116,9 +131,9 @@ static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, 
         return vp_usage(error, "the result is %s, so it has no preview; leave out --preview",
                         vp_columns_of(call->pipeline) ? "a table" : "empty");
     VP_TRY(vp_check_preview_path(call, &job->target, error));
-    job->preview = result->is_signal
-                       ? vp_new_plot(&main_source(job)->shape, result, call->meaning.keeps_values)
-                       : vp_new_thumbnail(result, metadata);
+    job->preview = result->is_signal ? vp_new_plot(&main_source(job)->shape, result,
+                                                   call->meaning.keeps_values && call->meaning.keeps_type)
+                                     : vp_new_thumbnail(result, metadata);
     if (!job->preview)
         return vp_no_memory(error);
     vp_target target;
@@ -141,33 +156,73 @@ static vastpix_status write_preview(const file_job *job, vastpix_error *error) {
     return status ? status : vp_complete_sink(job->preview_sink, error);
 }
 
+/* Runs the job for the result's mask alone. Only a TIFF can hold that, and only beside a page that stands
+ * alone. */
+static vastpix_status make_mask(file_job *job, int64_t index, vp_metadata *kept, vastpix_error *error) {
+    vp_call *call = job->call;
+    vp_mask *mask = &job->masks[index % 2];
+    vp_sink *output = call->output.sink;
+    const vp_series_list *all = job->announced;
+    const bool is_kept = job->target.format->holds & VP_HOLDS_TIFF_TAGS && !job->target.omits_metadata &&
+                         (!all || (all->count == 1 && vp_page_count(&vp_series_at(all, index)->axes) == 1));
+    call->notes.gives_mask = true;
+    VP_TRY(vp_make_graph(call, error));
+    VP_TRY(vp_open_mask(mask, vp_result_shape(&call->graph), is_kept, error));
+    call->listener.in_part /= 2;
+    call->output.sink = &mask->sink;
+    const vastpix_status status = vp_run_batch(call, error);
+    call->output.sink = output;
+    call->notes.gives_mask = false;
+    call->listener.done_before += call->listener.in_part;
+    VP_TRY(status);
+    kept->mask = is_kept && mask->has_holes ? mask : NULL;
+    if (!is_kept && mask->has_holes && job->replaced)
+        return vp_usage(
+            error,
+            "%.400s: to replace it would destroy the mask of its missing samples; write to another name",
+            job->replaced->path);
+    if (!is_kept && mask->has_holes && !job->has_lost_mask)
+        vp_warn(&call->listener, vp_target_name(&job->target),
+                "the missing samples are written as 0, because %s cannot hold a mask; %s",
+                job->target.omits_metadata                       ? "a file without metadata"
+                : job->target.format->holds & VP_HOLDS_TIFF_TAGS ? "a stack"
+                                                                 : job->target.format->name,
+                job->target.format->holds & VP_HOLDS_TIFF_TAGS ? "give it a float type to get NaN"
+                                                               : "write to .tif to lose nothing");
+    job->has_lost_mask |= !is_kept && mask->has_holes;
+    VP_TRY(vp_rewind_inputs(call, error));
+    return vp_make_graph(call, error);
+}
+
 static vastpix_status filter_part(file_job *job, int64_t index, vastpix_error *error) {
     vp_call *call = job->call;
     vp_source *source = main_source(job);
     if (job->part_count > 1)
         VP_TRY(enter_part(job, index, error));
-    vp_metadata metadata =
-        vp_carry_metadata(call, &job->target, job->announced ? vp_series_at(job->announced, index) : NULL,
-                          job->replaced && job->replaced == source);
-    /* A copy leaves no-data and NaN as they are. */
-    if (!call->pipeline->stage_count && job->target.format->holds & VP_HOLDS_TIFF_TAGS)
-        source->metadata.no_data_is_nan = metadata.no_data_is_nan = false;
+    vp_metadata *metadata = &job->kept[index % 2];
+    vp_clear_metadata(metadata);
+    VP_TRY(vp_carry_metadata(call, &job->target, job->announced ? vp_series_at(job->announced, index) : NULL,
+                             job->replaced && job->replaced == vp_origin_of_result(call), metadata, error));
     if (index == 0 && call->options.preview)
-        VP_TRY(start_preview(job, &metadata, error));
+        VP_TRY(start_preview(job, metadata, error));
     if (!call->output.sink)
         VP_TRY(open_output(job, error));
-    if (job->announced)
-        vp_set_batch(call->output.sink, &job->batch);
-    bool is_shown = index == 0 && job->preview;
-    source->observer = is_shown ? job->preview->input : (vp_observer){0};
-    call->output.sink->observer = is_shown ? job->preview->result : (vp_observer){0};
-    VP_TRY(vp_start_page(call->output.sink, vp_result_shape(&call->graph), &metadata,
-                         (int)call->options.threads, 0, error));
     call->listener.done_before += call->listener.in_part;
     call->listener.in_part = vp_sample_count(&source->shape);
-    for (int i = 0; i < vp_input_count(call); i++)
+    for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source && call->inputs[i].source->is_stack)
             VP_TRY(vp_prepare_planes(call->inputs[i].source, error));
+    source->observer = (vp_observer){0};
+    if (call->meaning.shape.mask_channels)
+        VP_TRY(make_mask(job, index, metadata, error));
+
+    if (job->announced)
+        vp_set_batch(call->output.sink, batch_of_result(job));
+    const bool is_shown = index == 0 && job->preview;
+    source->observer = is_shown ? job->preview->input : (vp_observer){0};
+    call->output.sink->observer = is_shown ? job->preview->result : (vp_observer){0};
+    VP_TRY(vp_start_page(call->output.sink, vp_result_shape(&call->graph), metadata,
+                         (int)call->options.threads, 0, error));
     VP_TRY(vp_run_batch(call, error));
     call->options.explain = NULL; /* the other parts would repeat it */
     return job->announced ? vp_finish_series(call->output.sink, error) : VASTPIX_OK;
@@ -179,7 +234,7 @@ static vastpix_status commit(const file_job *job, vastpix_error *error) {
     VP_TRY(vp_complete_sink(call->output.sink, error));
     if (job->preview)
         VP_TRY(write_preview(job, error));
-    for (int i = 0; i < vp_input_count(call); i++)
+    for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source)
             VP_TRY(vp_check_unchanged(call->inputs[i].source, error));
     VP_TRY(check_replacing(job, error));
@@ -241,6 +296,9 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
     if (vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error))
         return refuse_target(call, &input, output_path, error);
     VP_TRY(vp_bind_inputs(call, &input, error));
+    job.target.omits_metadata = main_source(&job)->request.metadata == VP_NO_METADATA;
+    call->notes.shares_mask = true;
+    call->notes.shows_nan = !(job.target.format->holds & VP_HOLDS_TIFF_TAGS) || job.target.omits_metadata;
     VP_TRY(vp_stack_inputs(call, &job.target, error));
     const vp_source *source = main_source(&job);
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
@@ -252,6 +310,10 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
     vastpix_status status = filter_parts(&job, error);
     vp_close_sink(call->output.sink);
     call->output.sink = NULL;
+    for (int i = 0; i < 2; i++) {
+        vp_clear_metadata(&job.kept[i]);
+        vp_close_mask(&job.masks[i]);
+    }
     vp_free_series_list(job.announced);
     vp_close_sink(job.preview_sink);
     free(job.preview);

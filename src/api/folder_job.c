@@ -140,6 +140,8 @@ static vastpix_status check_options(const vastpix_options *options, const char *
             return vp_usage(error, "standard input cannot be read again for each file; save it to a file");
     vp_alpha alpha;
     vp_target target;
+    vp_read_request request;
+    VP_TRY(vp_request_for(&(vp_listener){.options = options}, &request, error));
     VP_TRY(vp_parse_alpha(options, &alpha, error));
     return options->format
                ? vp_choose_target(output_folder, options->format, options->compress, &target, error)

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "io/path.h"
+#include "io/side_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -41,6 +42,21 @@ vastpix_status vp_make_folder(const char *path, vastpix_error *error) {
 
 static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* The names that start with its stem lie around it. */
+static bool is_side_file(struct dirent *const *entries, int count, int index) {
+    const char *name = entries[index]->d_name;
+    const size_t stem = vp_side_file_stem(name);
+    for (int step = -1; stem && step <= 1; step += 2)
+        for (int i = index + step; i >= 0 && i < count && !strncmp(entries[i]->d_name, name, stem); i += step)
+            if (vp_is_side_file_of(name, entries[i]->d_name))
+                return true;
+    return false;
 }
 
 static vastpix_status add_file(const char *input_folder, const char *output_folder, const char *name,
@@ -129,17 +145,18 @@ static vastpix_status check_outputs(const vp_listing *listing, const vastpix_opt
 vastpix_status vp_list_folder(const char *input_folder, const char *output_folder, vp_listener *listener,
                               vp_listing *listing, vastpix_error *error) {
     struct dirent **entries;
-    int count = scandir(input_folder, &entries, is_visible, alphasort);
+    int count = scandir(input_folder, &entries, is_visible, by_name);
     if (count < 0)
         return vp_fail(error, VASTPIX_ERROR_FILE, "%.400s: cannot list the folder: %s; check the path",
                        input_folder, strerror(errno));
     listing->files = calloc(count + 1, sizeof *listing->files);
     vastpix_status status = listing->files ? VASTPIX_OK : vp_no_memory(error);
     for (int i = 0; i < count; i++) {
-        if (!status)
+        if (!status && !is_side_file(entries, count, i))
             status = add_file(input_folder, output_folder, entries[i]->d_name, listener, listing, error);
-        free(entries[i]);
     }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
     free(entries);
     VP_TRY(status);
     if (!listing->count)

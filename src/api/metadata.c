@@ -1,46 +1,18 @@
 /* Which of a file's metadata is still true of the result. */
 #include "api/call.h"
-#include "base/number.h"
+
+#include "io/bands.h"
 #include "io/convention.h"
 #include "io/format.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Bytes 16 to 19 of a profile name the colours that it describes. */
 static bool profile_fits(const vp_blob *profile, int colours) {
     const char *space = colours == 1 ? "GRAY" : colours == 3 ? "RGB " : NULL;
     return space && profile->bytes >= 20 && !memcmp((const char *)profile->data + 16, space, 4);
-}
-
-static void warn_of_integer_no_data(vp_call *call, const vp_source *source) {
-    char value[VP_NUMBER_LENGTH];
-    vp_format_number(value, source->metadata.no_data, VASTPIX_F64);
-    vp_warn(&call->listener, source->path,
-            "its no-data value, %s, is filtered as a value like any other, because integers have no NaN; to "
-            "have it left out, first convert the file with gdal_translate -ot Float32",
-            value);
-}
-
-static void carry_no_data(vp_call *call, const vp_target *target, vp_metadata *kept) {
-    bool has_nans = false;
-    for (int i = 0; i < vp_input_count(call); i++) {
-        const vp_source *source = call->inputs[i].source;
-        if (!source || !source->metadata.has_no_data)
-            continue;
-        has_nans |= source->metadata.no_data_is_nan;
-        if (!source->metadata.no_data_is_nan && call->pipeline->stage_count)
-            warn_of_integer_no_data(call, source);
-    }
-    if (call->meaning.keeps_values || !(kept->has_no_data || has_nans))
-        return;
-    kept->has_no_data = vp_is_float(vp_result_shape(&call->graph)->type);
-    kept->no_data = NAN;
-    kept->no_data_is_nan = false;
-    if (!kept->has_no_data)
-        vp_warn(&call->listener, vp_target_name(target),
-                "the no-data tag is dropped, because the steps change what the values mean, and integers "
-                "have no NaN");
 }
 
 /* What the format would misstate about the last channel, or NULL. Only a TIFF can say that it is not alpha.
@@ -52,15 +24,17 @@ static const char *alpha_loss(const vp_call *call, const vp_target *target, cons
         return kept->has_alpha ? "alpha as a third band (it becomes blue)" : NULL;
     if (kept->has_alpha)
         return kept->premultiplied ? "premultiplied alpha (it will be taken as straight)" : NULL;
-    bool is_known = call->inputs[0].source->format->holds & VP_HOLDS_TIFF_TAGS;
+    const bool is_known =
+        call->meaning.placing->channels || call->inputs[0].source->format->holds & VP_HOLDS_TIFF_TAGS;
     return is_known ? "a last band that is not alpha (it becomes alpha)" : NULL;
 }
 
-void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vp_series *series,
-                       const vp_metadata *kept, const char *of_alpha) {
+void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
+                       const vp_series *series, const vp_metadata *kept, const char *of_alpha) {
     unsigned holds = target->format->holds;
     bool lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
 
+    const bool has_table = vp_holds_colour_table(target->format, shape, kept);
     const struct {
         bool lost;
         const char *name;
@@ -68,12 +42,18 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vp_
         {kept->resolution[0] > 0 && !(holds & VP_HOLDS_RESOLUTION), "the resolution"},
         {kept->icc_profile.bytes && !(holds & VP_HOLDS_ICC), "the ICC profile"},
         {vp_has_place(kept) && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
-        {kept->has_no_data && lacks_tags,
-         kept->no_data_is_nan ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
+        {(kept->colour_table.bytes || kept->is_min_white) && !has_table && lacks_tags,
+         "the colour table (--palette expand applies it)"},
+        {kept->has_no_data && lacks_tags && !has_table,
+         vp_is_float(shape->type) ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
         {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
          "the bands' names, scales and units"},
+        {series && series->calibration && series->convention != VP_IMAGEJ && !kept->band_notes.bytes,
+         "ImageJ's calibration of values"},
         {series && vp_has_spacing(series) && lacks_tags, "the spacing"},
         {series && series->channel_names && lacks_tags && !(holds & VP_HOLDS_TABLE), "the channels' names"},
+        {(kept->exif.bytes && !(holds & VP_HOLDS_EXIF)) || (kept->tiff_exif && lacks_tags),
+         "the input's EXIF"},
         {kept->orientation && lacks_tags, "the orientation tag"},
         {of_alpha != NULL, of_alpha}};
     char list[320] = "";
@@ -101,40 +81,123 @@ static void warn_of_loud_floats(vp_call *call, const vp_target *target) {
                 "cast to i16");
 }
 
-vp_metadata vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
-                              bool replaces_input) {
-    const vp_source *source = call->inputs[0].source;
-    const vastpix_shape *result = vp_result_shape(&call->graph);
-    vp_metadata kept = source->metadata;
-    /* EXIF and captions can say where a picture was taken, so they do not spread to other files. */
-    if (!replaces_input) {
-        kept.exif = kept.captions = (vp_blob){0};
-        kept.tiff_exif = NULL;
+/* NULL for an array without a description. */
+static const vp_metadata *metadata_of(const vp_call *call, int input) {
+    const vp_source *source = call->inputs[input].source;
+    return source ? &source->metadata : !input && call->described ? &call->described->metadata : NULL;
+}
+
+/* Each band's notes go with it, from whichever input it comes. */
+static bool follow_bands(const vp_call *call, vp_metadata *kept) {
+    const vp_meaning *meaning = &call->meaning;
+    const vp_placing *placing = meaning->placing;
+    const int count = meaning->shape.channels - meaning->appends_alpha;
+    const bool are_merged =
+        !placing->channels && count < call->input_shapes[placing->input].channels - kept->has_alpha;
+    json_t *notes = vp_parse_band_notes(&kept->band_notes);
+    vp_string items = {0};
+    vp_append_band_notes(&items, notes, -1, -1, meaning->keeps_values);
+    for (int band = 0, parsed = placing->input; band < count && !are_merged; band++) {
+        const int channel = vp_channel_in_input(placing, band), input = channel / VP_MAX_CHANNELS;
+        if (channel == VP_FOREIGN_CHANNEL)
+            continue;
+        if (input != parsed) {
+            json_decref(notes);
+            notes = metadata_of(call, parsed = input)
+                        ? vp_parse_band_notes(&metadata_of(call, input)->band_notes)
+                        : NULL;
+        }
+        vp_append_band_notes(&items, notes, channel % VP_MAX_CHANNELS, band, meaning->keeps_values);
     }
-    if (vp_result(&call->graph)->kind == VP_TABLE) /* it is no picture of anything */
-        return (vp_metadata){.tiff_exif = kept.tiff_exif, .columns = vp_columns_of(call->pipeline)};
-    if (call->options.rate)
-        kept.sample_rate = (int)call->options.rate;
+    json_decref(notes);
+    return vp_set_band_notes(&kept->band_notes, &items, false);
+}
+
+static bool follow_pixels(const vp_call *call, vp_metadata *kept) {
+    const vp_placing *placing = call->meaning.placing;
+    const double start[] = {placing->space[VP_X].start, placing->space[VP_Y].start},
+                 step[] = {placing->space[VP_X].step, placing->space[VP_Y].step};
+    if (!vp_moves_pixels(call))
+        return true;
+    /* A slide's description gives its size and its microns a pixel. */
+    if (kept->description.bytes && !strncmp(kept->description.data, "Aperio ", 7))
+        kept->description.bytes = 0;
+    const double rate = rint(kept->sample_rate / step[VP_X]);
+    kept->sample_rate = placing->space[VP_X].name && rate <= INT32_MAX ? (int)rate : 0;
+    for (int axis = 0; axis < 2; axis++)
+        kept->resolution[axis] = vp_keeps_plane_axes(placing) ? kept->resolution[axis] / step[axis] : 0;
+    for (int i = 0; i < VP_GEO_TAGS && !vp_keeps_plane_axes(placing); i++)
+        kept->geo_tags[i].bytes = 0;
+    return !vp_keeps_plane_axes(placing) || vp_move_place(kept, start, step);
+}
+
+static void drop(vp_blob *blob) {
+    free(blob->data);
+    *blob = (vp_blob){0};
+}
+
+vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_error *error) {
+    const vp_meaning *meaning = &call->meaning;
+    const vp_metadata *before = metadata_of(call, meaning->placing->input);
+    if (vp_result(&call->graph)->kind == VP_TABLE) { /* it is no picture of anything */
+        *kept = (vp_metadata){.tiff_exif = before ? before->tiff_exif : NULL,
+                              .columns = vp_columns_of(call->pipeline)};
+        return VASTPIX_OK;
+    }
+    if (!vp_copy_metadata(kept, before ? before : &(vp_metadata){0}) || !follow_bands(call, kept) ||
+        !follow_pixels(call, kept))
+        return vp_no_memory(error);
+    const bool has_same_values = meaning->keeps_values && meaning->keeps_type;
+    const bool has_same_channels =
+        !meaning->placing->channels &&
+        meaning->shape.channels == call->input_shapes[meaning->placing->input].channels;
     /* Other steps can give values that need the lowest byte. */
-    kept.has_24_bits &= call->meaning.keeps_values;
-    if (result->channels != source->shape.channels) {
-        kept.speakers = 0;
-        kept.is_ambisonic = false;
+    kept->has_24_bits &= has_same_values;
+    kept->speakers *= has_same_channels;
+    kept->is_ambisonic &= has_same_channels;
+    kept->has_alpha &= !meaning->drops_alpha;
+    const int colours = meaning->shape.channels - kept->has_alpha;
+    /* Three channels that are picked are meant as a picture. */
+    if (meaning->placing->channels)
+        kept->not_colour = colours != 3;
+    if (!meaning->keeps_brightness || meaning->placing->channels ||
+        !profile_fits(&kept->icc_profile, colours))
+        drop(&kept->icc_profile);
+    if (!has_same_values || (colours > 1 && !has_same_channels))
+        drop(&kept->colour_table);
+    kept->is_min_white &= meaning->keeps_values;
+    kept->has_no_data = meaning->shape.has_no_data || (kept->has_no_data && !call->pipeline->stage_count);
+    kept->no_data = meaning->shape.has_no_data ? meaning->shape.no_data : kept->no_data;
+    kept->no_data_is_nan = false;
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
+                                 bool replaces_input, vp_metadata *kept, vastpix_error *error) {
+    VP_TRY(vp_follow_steps(call, kept, error));
+    /* EXIF and captions can say where a picture was taken, so they do not spread to other files unasked. */
+    const vp_source *origin = vp_origin_of_result(call);
+    if (!replaces_input && !(origin && origin->request.metadata == VP_ALL_METADATA)) {
+        drop(&kept->exif);
+        drop(&kept->captions);
+        kept->tiff_exif = NULL;
     }
-    kept.has_alpha &= !call->meaning.drops_alpha;
-    if (!call->meaning.keeps_brightness ||
-        !profile_fits(&kept.icc_profile, result->channels - kept.has_alpha))
-        kept.icc_profile = (vp_blob){0};
-    if (!call->meaning.keeps_values)
-        kept.band_notes = (vp_blob){0};
-    if (kept.table && !vp_keeps_table(call)) {
-        kept.table = NULL;
+    if (origin && origin->format != target->format)
+        drop(&kept->captions);
+    if (vp_result(&call->graph)->kind == VP_TABLE)
+        return VASTPIX_OK;
+    kept->has_no_data &= !target->omits_metadata;
+    if (call->options.rate)
+        kept->sample_rate = (int)call->options.rate;
+    if (kept->table && !vp_keeps_table(call)) {
+        kept->table = NULL;
         if (target->format->holds & VP_HOLDS_TABLE)
-            vp_warn(&call->listener, vp_target_name(target),
-                    "the header and other columns are left out, because the steps merge the chosen ones");
+            vp_warn(
+                &call->listener, vp_target_name(target),
+                "the header and other columns are left out, because the steps merge or move the chosen ones");
     }
-    carry_no_data(call, target, &kept);
-    vp_warn_of_losses(&call->listener, target, series, &kept, alpha_loss(call, target, &kept));
+    vp_warn_of_losses(&call->listener, target, &call->meaning.shape, series, kept,
+                      alpha_loss(call, target, kept));
     warn_of_loud_floats(call, target);
-    return kept;
+    return VASTPIX_OK;
 }

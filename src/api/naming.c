@@ -38,7 +38,7 @@ static vastpix_status find_pointwise(const vastpix_pipeline *pipeline, bool *poi
                                      vastpix_error *error) {
     struct {
         vp_arena arena;
-        vastpix_shape shapes[1 + VP_MAX_STAGES];
+        vastpix_shape shapes[1 + VP_MAX_FURTHER_INPUTS];
     } *trial = malloc(sizeof *trial);
     if (!trial)
         return vp_no_memory(error);
@@ -49,8 +49,11 @@ static vastpix_status find_pointwise(const vastpix_pipeline *pipeline, bool *poi
             trial->shapes[i] =
                 (vastpix_shape){.width = 8, .height = 8, .channels = 3, .type = type, .depth = 8};
         vp_graph graph;
+        vp_meaning meaning;
         vastpix_error ignored;
-        *pointwise = !vp_build_graph(pipeline, trial->shapes, NULL, &trial->arena, &graph, NULL, &ignored);
+        *pointwise =
+            !vp_build_graph(pipeline, trial->shapes, NULL, &trial->arena, &graph, &meaning, &ignored) &&
+            !meaning.placing->channels;
         for (int i = 0; *pointwise && i < graph.count; i++)
             *pointwise = !graph.values[i].op || is_pointwise(graph.values[i].op);
         vp_arena_clear(&trial->arena);

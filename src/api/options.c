@@ -1,5 +1,6 @@
 #include "api/options.h"
 
+#include "base/number.h"
 #include "base/pool.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -82,15 +83,27 @@ void vp_settle_threads(vastpix_options *options) {
         options->threads = vp_usable_cores();
 }
 
-vp_read_request vp_request_for(vp_listener *listener) {
+vastpix_status vp_request_for(vp_listener *listener, vp_read_request *request, vastpix_error *error) {
+    static const char *const palettes[] = {"keep", "expand"}, *const amounts[] = {"none", "all"};
     const vastpix_options *options = listener->options;
-    return (vp_read_request){.column = options->column,
-                             .decimal = options->decimal,
-                             .raw = options->raw,
-                             .axes = options->axes,
-                             .threads = (int)options->threads,
-                             .allowance = vp_host_budget(options) / 2,
-                             .listener = listener};
+    int palette = -1, amount = -1;
+    VP_TRY(vp_parse_choice("--palette", options->palette, palettes, VP_COUNT(palettes), &palette, error));
+    VP_TRY(vp_parse_choice("--metadata", options->metadata, amounts, VP_COUNT(amounts), &amount, error));
+    *request = (vp_read_request){.column = options->column,
+                                 .decimal = options->decimal,
+                                 .raw = options->raw,
+                                 .axes = options->axes,
+                                 .palette = 1 + palette,
+                                 .metadata = 1 + amount,
+                                 .missing = !options->nodata                  ? VP_DECLARED_NO_DATA
+                                            : strcmp(options->nodata, "none") ? VP_GIVEN_NO_DATA
+                                                                              : VP_NOTHING_MISSING,
+                                 .threads = (int)options->threads,
+                                 .allowance = vp_host_budget(options) / 2,
+                                 .listener = listener};
+    if (request->missing == VP_GIVEN_NO_DATA && !vp_parse_number(options->nodata, &request->no_data))
+        return vp_usage(error, "--nodata takes a number, nan or none, not '%.100s'", options->nodata);
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_parse_alpha(const vastpix_options *options, vp_alpha *alpha, vastpix_error *error) {

@@ -33,7 +33,7 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
 void vp_settle_threads(vastpix_options *options);
 /* These two need the threads settled. */
 int64_t vp_host_budget(const vastpix_options *options);
-vp_read_request vp_request_for(vp_listener *listener);
+vastpix_status vp_request_for(vp_listener *listener, vp_read_request *request, vastpix_error *error);
 /* The limit on the rows and chunks of files that cannot be streamed. */
 int64_t vp_most_held_bytes(const vastpix_options *options);
 /* Fails if a reader's or a writer's codec holds more. */

@@ -27,6 +27,16 @@ static size_t text_bytes(const char *text) {
     return text ? strlen(text) + 1 : 0;
 }
 
+/* Closes the reader, even if it fails. */
+static vastpix_status turn_to_mask(vp_source **reader, vastpix_error *error) {
+    vp_source *samples = *reader;
+    vastpix_status status = vp_open_mask_of(samples, reader, error);
+    if (!status && !*reader)
+        status = vp_usage(error, "%.400s: it has no mask", samples->path);
+    vp_close_source(samples);
+    return status;
+}
+
 static vastpix_status open_reader(const char *path, const vastpix_options *given, vp_source **reader,
                                   vastpix_error *error) {
     vastpix_options options;
@@ -46,8 +56,10 @@ static vastpix_status open_reader(const char *path, const vastpix_options *given
     context->stack = NULL;
     context->description = NULL;
     context->listener = (vp_listener){.options = &context->options};
-    vp_read_request request = vp_request_for(&context->listener);
-    if (vp_open_source(path, &request, reader, error)) {
+    vp_read_request request;
+    if (vp_request_for(&context->listener, &request, error) ||
+        vp_open_source(path, &request, reader, error) ||
+        (options.reads_mask && turn_to_mask(reader, error))) {
         free(context);
         return error->status;
     }
@@ -148,6 +160,7 @@ static vastpix_status describe(vastpix_reader *reader, const vastpix_options *gi
         vp_guess_axes(NULL, true, &series.axes, &doubt);
     json_t *json = vp_description(&series, &context->stack->metadata);
     if (!json_object_set_new(json, "series", json_integer(all->count)) &&
+        !(vp_has_masks(reader) && json_object_set_new(json, "mask", json_true())) &&
         !(vp_spans_files(&series) && json_object_set_new(json, "other_files", files_of(&series))))
         context->description = json_dumps(json, 0);
     json_decref(json);

@@ -4,7 +4,6 @@
 #include "io/stack/stack.h"
 #include "io/text/table.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -52,12 +51,6 @@ vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *targ
                           : VASTPIX_OK;
 }
 
-/* GDAL would go on showing those of the earlier samples. */
-static bool has_overviews_beside(const vp_source *source) {
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s.ovr", source->path) < PATH_MAX && !access(path, F_OK);
-}
-
 /* This and the next give NULL if nothing. */
 static const char *what_series_lose(const vp_call *call, const vp_source *stack, const vp_target *target) {
     const vp_series_list *list = vp_series_in(stack);
@@ -80,9 +73,16 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
     const bool is_main = replaced == call->inputs[0].source;
     if (replaced->unread || replaced->extras)
         return replaced->unread ? replaced->unread : replaced->extras;
-    if (has_overviews_beside(replaced))
-        return "its overviews";
-    if (call->options.page && vp_pages_in_file(replaced) > 1)
+    const vp_source *file = vp_file_of(replaced);
+    const bool keeps_tags = is_main && holds & VP_HOLDS_TIFF_TAGS && !target->omits_metadata;
+    if (vp_has_masks(file) &&
+        (!is_main || file->request.missing == VP_NOTHING_MISSING || target->omits_metadata))
+        return "its mask of valid pixels";
+    if (file->side_files.says_more || (file->side_files.says_anything && !keeps_tags))
+        return "what its .aux.xml says";
+    if (file->side_files.has_world_file && !keeps_tags && vp_moves_pixels(call))
+        return "the truth of its world file";
+    if (call->options.page && file->page_count > 1)
         return "its other pages";
     if (metadata->table && metadata->table->width > metadata->table->channels &&
         !(is_main && holds & VP_HOLDS_TABLE && vp_keeps_table(call)))

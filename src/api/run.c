@@ -1,8 +1,11 @@
 /* The public functions that make pipelines, and run them on arrays. */
 #include "api/batch.h"
+#include "api/series_job.h"
+#include "io/description.h"
 #include "steps/list.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 vastpix_status vastpix_pipeline_parse(const char *text, vastpix_pipeline **pipeline, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
@@ -50,6 +53,18 @@ bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline) {
         if (stage->source.kind != VP_FROM_STAGE)
             return stage->source.index == 0;
     }
+}
+
+bool vastpix_pipeline_moves_samples(const vastpix_pipeline *pipeline) {
+    for (int i = 0; pipeline && i < pipeline->stage_count; i++) {
+        const vp_stage *stage = &pipeline->stages[i];
+        const bool may_name_channels =
+            stage->step->reads_any_channels && stage->text && strchr(stage->text, '.');
+        if (stage->step->moves_samples || may_name_channels ||
+            (stage->source.kind == VP_FROM_INPUT && stage->source.index))
+            return true;
+    }
+    return false;
 }
 
 /* Requires each axis to step over all of the finer ones, which every slice or transpose of an array does. */
@@ -103,13 +118,20 @@ static vastpix_status bind_output_array(vp_call *call, const vastpix_array *outp
     return VASTPIX_OK;
 }
 
-static vastpix_status find_shape(vp_call *call, const vastpix_shape *input, vastpix_shape *output,
-                                 vastpix_error *error) {
+static vastpix_status plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
+                                     vastpix_error *error) {
     VP_TRY(vp_check_shape(input, error));
     VP_TRY(vp_bind_inputs(call, NULL, error));
     call->input_shapes[0] = *input;
-    VP_TRY(vp_make_graph(call, error));
-    *output = *vp_result_shape(&call->graph);
+    VP_TRY(vp_read_described(description, input, &call->described, error));
+    VP_TRY(vp_bind_masks(call, error));
+    return vp_make_graph(call, error);
+}
+
+static vastpix_status find_shape(vp_call *call, const vastpix_shape *input, vastpix_shape *output,
+                                 vastpix_error *error) {
+    VP_TRY(plan_for_shape(call, input, call->options.description, error));
+    *output = call->meaning.shape;
     return VASTPIX_OK;
 }
 
@@ -122,12 +144,105 @@ vastpix_status vastpix_pipeline_shape(const vastpix_pipeline *pipeline, const va
     return vp_end_call(&call, find_shape(&call, input, output, error));
 }
 
+/* For each axis of the result, the input's that it comes from, and where its samples start and how far they
+ * are apart. */
+static json_t *origins_of(const vp_placing *placing) {
+    json_t *origins = json_object();
+    int failures = 0;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        const vp_placed_axis *along = &placing->space[axis];
+        if (along->name)
+            failures += json_object_set_new(origins, (char[]){(char)('x' + axis), 0},
+                                            json_pack("[s#ff]", &along->name, 1, along->start, along->step));
+    }
+    for (int i = 0; i < placing->batch.rank; i++) {
+        const char name[] = {placing->batch.at[i].name, 0};
+        failures += json_object_set_new(origins, name,
+                                        json_pack("[sff]", name, (double)placing->batch_starts[i], 1.0));
+    }
+    if (failures)
+        json_decref(origins);
+    return failures ? NULL : origins;
+}
+
+static json_t *channel_origins_of(const vp_meaning *meaning) {
+    const vp_placing *placing = meaning->placing;
+    const int count = meaning->shape.channels - (meaning->appends_alpha && placing->channels);
+    json_t *list = json_array();
+    for (int i = 0; list && i < meaning->shape.channels; i++) {
+        const int channel = i < count ? vp_channel_in_input(placing, i) : VP_FOREIGN_CHANNEL;
+        if (json_array_append_new(list, channel >= 0 && channel < VP_MAX_CHANNELS ? json_integer(channel)
+                                                                                  : json_null())) {
+            json_decref(list);
+            list = NULL;
+        }
+    }
+    return list;
+}
+
+static vastpix_status describe_result(vp_call *call, const vastpix_shape *input, char **text,
+                                      vastpix_error *error) {
+    VP_TRY(plan_for_shape(call, input, call->options.description ? call->options.description : "{}", error));
+    const vp_meaning *meaning = &call->meaning;
+    vp_series series;
+    vp_metadata metadata = {0};
+    if (!vp_result_series(call, &call->described->series, &call->arena, &series, error) &&
+        !vp_follow_steps(call, &metadata, error)) {
+        json_t *json = vp_description(&series, &metadata);
+        if (!json_object_set_new(json, "origins", origins_of(meaning->placing)) &&
+            !json_object_set_new(json, "channel_origins", channel_origins_of(meaning)) &&
+            !json_object_set_new(json, "input", json_integer(meaning->placing->input)) &&
+            !json_object_set_new(json, "keeps_values", json_boolean(meaning->keeps_values)))
+            *text = json_dumps(json, 0);
+        json_decref(json);
+        if (!*text)
+            (void)vp_no_memory(error);
+    }
+    vp_clear_metadata(&metadata);
+    return *text ? VASTPIX_OK : error->status;
+}
+
+vastpix_status vastpix_pipeline_describe(const vastpix_pipeline *pipeline, const vastpix_shape *input,
+                                         const vastpix_options *options, char **json, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vp_call call;
+    VP_TRY(input && json ? vp_begin_call(&call, pipeline, options, error) : vp_missing_argument(error));
+    *json = NULL;
+    return vp_end_call(&call, describe_result(&call, input, json, error));
+}
+
+/* The mask comes first, because the samples may overwrite their input. */
+static vastpix_status fill_mask(vp_call *call, const vastpix_array *output, vastpix_error *error) {
+    VP_TRY(bind_output_array(call, output, error));
+    call->notes.gives_mask = true;
+    call->notes.shares_mask = output->mask->shape.channels == 1;
+    VP_TRY(vp_make_graph(call, error));
+    VP_TRY(bind_output_array(call, output->mask, error));
+    for (int i = 0; i < call->graph.input_count; i++)
+        if (call->overwritten[i])
+            return vp_usage(error, "the output's mask overlaps an input; give it memory of its own");
+    call->listener.in_part /= 2;
+    VP_TRY(vp_run_batch(call, error));
+    call->listener.done_before = call->listener.in_part;
+    call->notes.gives_mask = false;
+    VP_TRY(vp_rewind_inputs(call, error));
+    return vp_make_graph(call, error);
+}
+
 static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
                                    vastpix_error *error) {
     VP_TRY(vp_bind_inputs(call, &(vastpix_input){.name = "input", .array = input}, error));
+    VP_TRY(vp_read_described(call->options.description, &input->shape, &call->described, error));
+    VP_TRY(vp_bind_masks(call, error));
     VP_TRY(vp_make_graph(call, error));
-    VP_TRY(bind_output_array(call, output, error));
     call->listener.samples = call->listener.in_part = vp_sample_count(&input->shape);
+    if (output->mask)
+        VP_TRY(fill_mask(call, output, error));
+    else if (call->meaning.shape.mask_channels)
+        vp_warn(&call->listener, "the result",
+                "its missing samples are 0, because it has no value to spare for them and no mask; give it a "
+                "float type to get NaN");
+    VP_TRY(bind_output_array(call, output, error));
     return vp_run_batch(call, error);
 }
 

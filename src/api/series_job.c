@@ -37,9 +37,16 @@ static vastpix_status name_main_series(const vp_call *call, const vp_target *tar
     return VASTPIX_OK;
 }
 
+static bool may_name_batch_axis(const vp_stage *stage) {
+    bool names_one = stage->step->moves_samples && !stage->step->carry && !stage->step->reads_any_channels;
+    for (int i = 0; stage->step->moves_samples && i < stage->extra_count; i++)
+        names_one |= !strchr("xy", *stage->extras[i].name);
+    return names_one;
+}
+
 static bool pools_items(const vastpix_pipeline *pipeline) {
     for (int i = 0; i < pipeline->stage_count; i++)
-        if (pipeline->stages[i].params.over == VP_OVER_ALL)
+        if (pipeline->stages[i].params.over == VP_OVER_ALL || may_name_batch_axis(&pipeline->stages[i]))
             return true;
     return false;
 }
@@ -177,7 +184,6 @@ static vastpix_status set_channels(vp_series *series, int channels, vastpix_erro
     const int place = vp_find_axis(axes, 'c'), outer = vp_find_axis(axes, VP_OUTER_CHANNELS);
     if (channels == vp_series_channels(series))
         return VASTPIX_OK;
-    vp_forget_channels(series);
     if (channels == 1) {
         vp_remove_axis(axes, 'c');
         if (outer >= 0 && outer < place && series->convention)
@@ -192,11 +198,65 @@ static vastpix_status set_channels(vp_series *series, int channels, vastpix_erro
     return VASTPIX_OK;
 }
 
-vastpix_status vp_result_series(const vp_call *call, const vp_axes *batch, vp_series *result,
-                                vastpix_error *error) {
+/* The axes that are left, in their order, with the lengths and spacing that the steps gave them. */
+static vp_axes follow_axes(const vp_axes *before, const vp_placing *placing, vastpix_shape shape) {
+    vp_axes axes = {0};
+    for (int i = 0; i < before->rank; i++) {
+        vp_axis axis = before->at[i];
+        const int in_batch = vp_find_axis(&placing->batch, axis.name);
+        int along = 0;
+        while (along < VP_SPACE_AXES && placing->space[along].name != axis.name)
+            along++;
+        if (in_batch >= 0) {
+            axis.length = placing->batch.at[in_batch].length;
+        } else if (along < VP_SPACE_AXES) {
+            axis.name = (char)('x' + along);
+            axis.length = vp_samples_from(before, 0) ? *vp_length_along(&shape, along) : axis.length;
+            axis.spacing *= placing->space[along].step;
+        } else if (axis.name != 'c') {
+            continue;
+        }
+        vp_add_axis(&axes, axis);
+    }
+    if (vp_find_axis(&axes, 'x') < 0 && axes.rank < VASTPIX_MAX_RANK)
+        vp_add_axis(&axes, (vp_axis){.name = 'x', .length = shape.width});
+    return axes;
+}
+
+/* Names and display tables go with their channels. The names of GDAL's bands are in its notes instead. */
+static bool follow_channels(const vp_call *call, vp_arena *arena, vp_series *series) {
+    const vp_placing *placing = call->meaning.placing;
+    const vp_series before = *series;
+    const int count = call->meaning.shape.channels, named = count - call->meaning.appends_alpha;
+    if (!placing->channels && count == vp_series_channels(series))
+        return true;
+    vp_forget_channels(series);
+    if (!placing->channels)
+        return true;
+    const char **names = vp_arena_alloc(arena, count, sizeof *names);
+    vp_display_table *tables = vp_arena_alloc(arena, count, sizeof *tables);
+    bool has_names = false, has_tables = before.display_tables && named == count;
+    for (int i = 0; names && tables && i < count; i++) {
+        if (!(names[i] = vp_keep_text(arena, i < named ? vp_channel_name(placing, i) : "")))
+            return false;
+        has_names |= *names[i] && (before.channel_names || before.convention);
+        has_tables = has_tables && placing->channels[i] >= 0 &&
+                     placing->channels[i] / VP_MAX_CHANNELS == placing->input;
+        if (has_tables)
+            memcpy(tables[i], before.display_tables[placing->channels[i] % VP_MAX_CHANNELS], sizeof *tables);
+    }
+    series->channel_names = has_names ? names : NULL;
+    series->display_tables = has_tables ? tables : NULL;
+    series->is_composite = before.is_composite && count > 1;
+    return names && tables;
+}
+
+vastpix_status vp_result_series(const vp_call *call, const vp_series *main, vp_arena *arena,
+                                vp_series *result, vastpix_error *error) {
     const vastpix_shape *shape = vp_result_shape(&call->graph);
+    const vp_placing *placing = call->meaning.placing;
     if (vp_result(&call->graph)->kind != VP_ARRAY) {
-        *result = (vp_series){.axes = shape->batch ? *batch : (vp_axes){0}, .type = shape->type};
+        *result = (vp_series){.axes = shape->batch ? placing->batch : (vp_axes){0}, .type = shape->type};
         if (result->axes.rank + 2 > VASTPIX_MAX_RANK)
             return vp_usage(error, "the counts would have over %d axes; write them to .csv",
                             VASTPIX_MAX_RANK);
@@ -204,13 +264,13 @@ vastpix_status vp_result_series(const vp_call *call, const vp_axes *batch, vp_se
         vp_add_axis(&result->axes, (vp_axis){.name = 'x', .length = shape->width});
         return VASTPIX_OK;
     }
-    *result = *vp_selected_series(call->inputs[0].source);
+    const vp_source *origin = vp_origin_of_result(call);
+    *result = !placing->input              ? *main
+              : origin && origin->is_stack ? *vp_selected_series(origin)
+                                           : (vp_series){.axes = main->axes};
     result->type = shape->type;
-    for (vp_axis *axis = result->axes.at;
-         axis < result->axes.at + result->axes.rank && !vp_is_empty(vp_whole(&call->input_shapes[0])); axis++)
-        axis->length = axis->name == 'x'                   ? shape->width
-                       : axis->name == 'y'                 ? shape->height
-                       : axis->name == 'z' && shape->depth ? shape->depth
-                                                           : axis->length;
-    return set_channels(result, shape->channels, error);
+    result->axes = follow_axes(&result->axes, placing, *shape);
+    result->calibration = call->meaning.keeps_values ? result->calibration : NULL;
+    return follow_channels(call, arena, result) ? set_channels(result, shape->channels, error)
+                                                : vp_no_memory(error);
 }

@@ -11,9 +11,9 @@ vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, vastpix_e
 /* Selects a series of each input, and sets their shapes. `batch` gets the axes that number the items. */
 vastpix_status vp_enter_series(vp_call *call, int64_t index, vp_axes *batch, vastpix_error *error);
 
-/* For the graph that was then made. */
-vastpix_status vp_result_series(const vp_call *call, const vp_axes *batch, vp_series *result,
-                                vastpix_error *error);
+/* For the graph that was then made, from the series of the main input. What is new lies in `arena`. */
+vastpix_status vp_result_series(const vp_call *call, const vp_series *main, vp_arena *arena,
+                                vp_series *result, vastpix_error *error);
 
 /* Gives a series the names of --axes. A single page may be a stack of one, and the planes of a page an axis
  * before y. */

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inputs, vastpix_error *error) {
+static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inputs,
+                                  const vp_described *described, bool gives_mask, vastpix_error *error) {
     for (int i = 0; i <= split->pipeline->further_input_count; i++) {
         VP_TRY(vp_check_shape(&inputs[i], error));
         if (vp_is_empty(vp_whole(&inputs[i])))
@@ -23,13 +24,32 @@ static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inp
     if (!is_valid || vp_pixel_count(&rounded) > vp_cpu_model.most_seam_pixels)
         return vp_usage(error, "a part's size is outside the limit of 1 to 2^30 pixels; cut the array finer");
     vp_graph graph;
-    VP_TRY(vp_build_graph(split->pipeline, inputs, NULL, &split->arena, &graph, NULL, error));
+    vp_input_notes *notes =
+        vp_arena_alloc(&split->arena, 1 + split->pipeline->further_input_count, sizeof *notes);
+    if (!notes || (described && !vp_note_input(&described->series, &described->metadata, inputs->channels,
+                                               &split->arena, notes)))
+        return vp_no_memory(error);
+    VP_TRY(vp_build_graph(split->pipeline, inputs,
+                          &(vp_job_notes){.inputs = notes,
+                                          .batch = described ? &described->batch : NULL,
+                                          .gives_mask = gives_mask},
+                          &split->arena, &graph, NULL, error));
     return vp_split_graph(split, &graph, error);
 }
 
+/* Names are looked up while the graph is made, so the description need not last. */
+static vastpix_status open_described(vastpix_split *split, const vastpix_shape *inputs,
+                                     const char *description, bool gives_mask, vastpix_error *error) {
+    vp_described *described;
+    vastpix_status status = vp_read_described(description, inputs, &described, error);
+    status = status ? status : make_phases(split, inputs, described, gives_mask, error);
+    vp_free_described(described);
+    return status;
+}
+
 vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                                  const int64_t largest_part[VASTPIX_AXES], vastpix_split **split,
-                                  vastpix_error *error) {
+                                  const int64_t largest_part[VASTPIX_AXES], const char *description,
+                                  bool gives_mask, vastpix_split **split, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     if (!pipeline || !inputs || !largest_part || !split)
         return vp_missing_argument(error);
@@ -39,7 +59,7 @@ vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpi
     memcpy((*split)->largest_part.length, largest_part, sizeof(vp_extent));
     vp_arena_init(&(*split)->arena);
     vastpix_status status;
-    VP_IN_DEFAULT_FLOAT_MODE(status, make_phases(*split, inputs, error));
+    VP_IN_DEFAULT_FLOAT_MODE(status, open_described(*split, inputs, description, gives_mask, error));
     if (status) {
         vastpix_split_close(*split);
         *split = NULL;

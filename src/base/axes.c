@@ -1,8 +1,12 @@
 #include "base/axes.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 int vp_find_axis(const vp_axes *axes, int name) {
     for (int i = 0; i < axes->rank; i++)
@@ -163,4 +167,41 @@ int64_t vp_page_count(const vp_axes *axes) {
     vp_axes outer = *axes;
     outer.rank = vp_outer_rank(axes);
     return vp_samples_from(&outer, 0);
+}
+
+/* Returns how many match, and sets `channel` to the last. */
+static int match_names(const char *word, const char *const *names, int channels,
+                       int (*compare)(const char *, const char *), int *channel) {
+    int count = 0;
+    for (int i = 0; names && i < channels; i++)
+        if (!compare(names[i], word))
+            *channel = i, count++;
+    return count;
+}
+
+vastpix_status vp_find_channel(const char *text, size_t length, const char *const *names, int channels,
+                               int *channel, vastpix_error *error) {
+    char word[256];
+    snprintf(word, sizeof word, "%.*s", (int)length, text);
+    if (!word[strspn(word, "0123456789")]) {
+        const long number = strtol(word, NULL, 10);
+        *channel = (int)number - 1;
+        return number >= 1 && number <= channels ? VASTPIX_OK
+                                                 : vp_usage(error,
+                                                            "there is no channel '%.40s'; choose from 1 to "
+                                                            "%d (alpha is none without --alpha filter)",
+                                                            word, channels);
+    }
+    int count = match_names(word, names, channels, strcmp, channel);
+    count = count ? count : match_names(word, names, channels, strcasecmp, channel);
+    if (count)
+        return count == 1
+                   ? VASTPIX_OK
+                   : vp_usage(error, "%d channels are called '%.100s'; give a number from 1", count, word);
+    vp_speller speller = {.word = word};
+    for (int i = 0; names && i < channels; i++)
+        if (*names[i])
+            vp_speller_offer(&speller, names[i]);
+    return vp_usage(error, "no channel is called '%.100s'; %s", word,
+                    *speller.all ? vp_speller_hint(&speller) : "they have no names, so give a number from 1");
 }

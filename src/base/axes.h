@@ -62,4 +62,9 @@ vp_axes vp_with_planes_last(vp_axes axes);
 vastpix_shape vp_page_shape(const vp_axes *axes, vastpix_type type);
 int64_t vp_page_count(const vp_axes *axes);
 
+/* Finds the channel that `length` bytes of text name: by its number from 1, or by its name, in any case if
+ * that is not in doubt. `names` may be NULL. */
+vastpix_status vp_find_channel(const char *text, size_t length, const char *const *names, int channels,
+                               int *channel, vastpix_error *error);
+
 #endif

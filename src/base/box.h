@@ -32,6 +32,13 @@ static inline vp_box vp_whole_box(const vastpix_shape *shape) {
                                       [VP_BATCH] = vp_max(shape->batch, 1)}};
 }
 
+static inline int64_t *vp_length_along(vastpix_shape *shape, int axis) {
+    return axis == VP_X   ? &shape->width
+           : axis == VP_Y ? &shape->height
+           : axis == VP_Z ? &shape->depth
+                          : &shape->batch;
+}
+
 /* What the box covers of each of its planes. */
 static inline vp_rect vp_plane_of(const vp_box *box) {
     return (vp_rect){box->start[VP_X], box->start[VP_Y], box->extent.length[VP_X], box->extent.length[VP_Y]};

@@ -1,5 +1,6 @@
 #include "base/sample.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -103,4 +104,49 @@ uint64_t vp_order_key(double value) {
 
 double vp_from_order_key(uint64_t key) {
     return (any_sample){.bits = key & sign_bit ? key ^ sign_bit : ~key}.f64;
+}
+
+static bool reads_as(vastpix_type type, double sample, double no_data) {
+    if (type == VASTPIX_F64)
+        return fabs(sample - no_data) < FLT_EPSILON * fabs(sample + no_data) * 2;
+    return fabsf((float)sample - (float)no_data) < FLT_EPSILON * fabsf((float)sample + (float)no_data) * 2;
+}
+
+/* The last sample on the way from `inside` to `outside` that reads as no-data. */
+static double end_of_interval(vastpix_type type, double no_data, double outside) {
+    uint64_t in = vp_order_key(no_data), out = vp_order_key(outside);
+    for (uint64_t middle; (middle = in < out ? in + (out - in) / 2 : in - (in - out) / 2) != in;)
+        *(reads_as(type, vp_from_order_key(middle), no_data) ? &in : &out) = middle;
+    return vp_quantize(type, vp_from_order_key(in));
+}
+
+bool vp_holds_no_data(vastpix_type type, double no_data) {
+    /* The ends of f32's range are favourite markers, and are often printed with too few digits. */
+    if (type == VASTPIX_F32)
+        return !isfinite(no_data) ||
+               (fabs(no_data) < FLT_MAX * (1 + 1e-5) && (no_data == 0 || (float)no_data != 0));
+    return type == VASTPIX_F64 || vp_quantize(type, no_data) == no_data;
+}
+
+vp_interval vp_no_data_interval(vastpix_type type, double no_data) {
+    if (isnan(no_data) || !vp_holds_no_data(type, no_data))
+        return (vp_interval){.low = INFINITY, .high = -INFINITY};
+    if (!vp_is_float(type) || no_data == 0 || isinf(no_data))
+        return (vp_interval){.low = no_data, .high = no_data};
+    no_data = vp_no_data_sample(type, no_data);
+    const double near = end_of_interval(type, no_data, copysign(0, no_data)),
+                 far = end_of_interval(type, no_data, copysign(INFINITY, no_data));
+    return (vp_interval){.low = fmin(near, far), .high = fmax(near, far)};
+}
+
+double vp_no_data_sample(vastpix_type type, double no_data) {
+    return type == VASTPIX_F32 && isfinite(no_data) ? (float)fmax(fmin(no_data, FLT_MAX), -FLT_MAX) : no_data;
+}
+
+double vp_beside_no_data(vastpix_type type, double no_data) {
+    if (!vp_is_float(type))
+        return no_data > 0 ? no_data - 1 : no_data + 1;
+    const vp_interval interval = vp_no_data_interval(type, no_data);
+    const double end = no_data > 0 ? interval.low : interval.high, towards = no_data == 0;
+    return type == VASTPIX_F32 ? nextafterf((float)end, (float)towards) : nextafter(end, towards);
 }

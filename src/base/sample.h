@@ -38,6 +38,27 @@ double vp_quantize(vastpix_type type, double value);
 /* The greatest value of the type that is not above `value`, which must not be below the type's least. */
 double vp_round_down(vastpix_type type, double value);
 
+/* The samples that a no-data value stands for: those from `low` to `high`, and NaN. As in GDAL, floats that
+ * are within a few units of f32's last place count as equal. With `low` above `high` there is only NaN. */
+typedef struct {
+    double low, high;
+} vp_interval;
+
+vp_interval vp_no_data_interval(vastpix_type type, double no_data);
+
+static inline bool vp_is_within(vp_interval interval, double sample) {
+    return !(sample < interval.low || sample > interval.high);
+}
+
+/* Whether the type has a sample that reads as this no-data value. */
+bool vp_holds_no_data(vastpix_type type, double no_data);
+
+/* That sample. */
+double vp_no_data_sample(vastpix_type type, double no_data);
+
+/* Where a valid result goes that would read as no-data: the nearest sample towards zero, or up from 0. */
+double vp_beside_no_data(vastpix_type type, double no_data);
+
 /* Neither needs alignment. vp_store quantizes, and writes any NaN as the canonical one. */
 double vp_load(vastpix_type type, const void *sample);
 void vp_store(vastpix_type type, void *sample, double value);

@@ -62,6 +62,9 @@ vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error) 
     if (shape->is_signal && (shape->height != 1 || shape->depth))
         return vp_usage(error, "a signal must have height 1 and no depth, not %" PRId64 " and %" PRId64,
                         shape->height, shape->depth);
+    if (shape->mask_channels && shape->mask_channels != 1 && shape->mask_channels != shape->channels)
+        return vp_usage(error, "a mask has 1 channel or all %d, not %d", shape->channels,
+                        shape->mask_channels);
     if (vp_shape_bytes(shape) >= VP_HUGE)
         return vp_usage(error, "%s is over the limit of 2^61 bytes", vp_describe_shape(shape).text);
     return VASTPIX_OK;
@@ -144,7 +147,7 @@ vp_view vp_channel_view(const vp_view *view, int first, int count) {
     return part;
 }
 
-static bool has_packed_pixels(const vp_view *view) {
+bool vp_has_packed_pixels(const vp_view *view) {
     int64_t size = vp_type_size(view->type);
     return view->channel_stride == size && view->pixel_stride == size * view->channels;
 }
@@ -152,11 +155,11 @@ static bool has_packed_pixels(const vp_view *view) {
 bool vp_is_packed(const vp_view *view) {
     uintptr_t offsets =
         (uintptr_t)view->data | (uintptr_t)(view->row_stride | view->z.stride | view->batch.stride);
-    return has_packed_pixels(view) && offsets % vp_type_size(view->type) == 0;
+    return vp_has_packed_pixels(view) && offsets % vp_type_size(view->type) == 0;
 }
 
 bool vp_is_contiguous(const vp_view *view) {
-    return has_packed_pixels(view) &&
+    return vp_has_packed_pixels(view) &&
            (view->rect.height == 1 || view->row_stride == view->rect.width * view->pixel_stride);
 }
 
@@ -235,7 +238,7 @@ static void copy_plane(const vp_view *to, const vp_view *from) {
     int64_t row_bytes = to->rect.width * to->pixel_stride;
     if (vp_is_contiguous(to) && vp_is_contiguous(from)) {
         memcpy(to->data, from->data, row_bytes * to->rect.height);
-    } else if (has_packed_pixels(to) && has_packed_pixels(from)) {
+    } else if (vp_has_packed_pixels(to) && vp_has_packed_pixels(from)) {
         copy_rows(to, from, row_bytes);
     } else {
         switch (vp_type_size(to->type)) {

@@ -115,6 +115,20 @@ static inline vp_view vp_nth_plane(const vp_view *view, int64_t index) {
 
 /* Saturates at VP_HUGE. */
 int64_t vp_shape_bytes(const vastpix_shape *shape);
+/* The same shape, but with no sample missing. */
+static inline vastpix_shape vp_bare_shape(vastpix_shape shape) {
+    shape.no_data = shape.mask_channels = shape.has_no_data = 0;
+    return shape;
+}
+
+/* Of the mask that the shape declares. */
+static inline vastpix_shape vp_mask_shape(const vastpix_shape *shape) {
+    vastpix_shape mask = vp_bare_shape(*shape);
+    mask.channels = (int32_t)vp_min(shape->mask_channels, shape->channels);
+    mask.type = VASTPIX_U8;
+    return mask;
+}
+
 bool vp_same_extent(const vastpix_shape *a, const vastpix_shape *b);
 vastpix_status vp_check_shape(const vastpix_shape *shape, vastpix_error *error);
 
@@ -150,6 +164,8 @@ static inline vp_view vp_as_one_channel(vp_view view) {
     view.channels = 1;
     return view;
 }
+
+bool vp_has_packed_pixels(const vp_view *view);
 
 /* True if each row is one run of aligned samples, which is what kernels take. */
 bool vp_is_packed(const vp_view *view);

@@ -28,10 +28,6 @@ typedef struct workspace {
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(workspace *) idle;
 
-static double nanoseconds(const vp_op *op) {
-    return vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds ? op->step->gpu->nanoseconds(op) : 0);
-}
-
 static int64_t no_scratch(const vp_op *op) {
     (void)op;
     return 0;
@@ -61,7 +57,7 @@ static int64_t seam_scratch_bytes(const vp_op *op, const vp_extent *tile) {
 }
 
 const vp_backend_model vp_cuda_model = {.is_gpu = true,
-                                        .nanoseconds = nanoseconds,
+                                        .nanoseconds = vp_gpu_cost,
                                         .scratch_bytes = no_scratch,
                                         .constant_bytes = constant_bytes,
                                         .joins = joins,

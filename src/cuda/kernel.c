@@ -32,9 +32,7 @@ vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks
     if (vp_view_planes(leading) == 1)
         return launch_plane(launcher, tasks, count, error);
     const vp_box whole = vp_view_box(leading);
-    vp_extent most = vp_launch_planes(
-        launcher, &whole, leading->channels,
-        vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds ? op->step->gpu->nanoseconds(op) : 0));
+    vp_extent most = vp_launch_planes(launcher, &whole, leading->channels, vp_gpu_cost(op));
     /* The planner has limited such a tile. */
     if (op->step->work == VP_SEAM && vp_joins_planes(op))
         most.length[VP_Z] = whole.extent.length[VP_Z];

@@ -23,6 +23,11 @@ struct vp_gpu_kernel {
     bool (*joins)(const vp_op *whole);
 };
 
+/* The time for one sample of the op on an H100. */
+static inline double vp_gpu_cost(const vp_op *op) {
+    return vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds ? op->step->gpu->nanoseconds(op) : 0);
+}
+
 /* False if the step is not done by one launch of cells. */
 bool vp_describe_cells(vp_cell_kernel *kernel, const vp_task *task);
 

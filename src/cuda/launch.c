@@ -92,19 +92,28 @@ vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *
         .along_batch = planes->length[VP_BATCH]};
 }
 
+enum { VECTOR_BYTES = 16, LEAST_ROW_BYTES = 64 };
+
+static int64_t row_offset_bits(const vp_view *view) {
+    return (intptr_t)view->data | view->row_stride | view->z.stride | view->batch.stride;
+}
+
 static int64_t offset_bits(const vp_view *view) {
-    return (intptr_t)view->data | view->row_stride | view->pixel_stride | view->channel_stride |
-           view->z.stride | view->batch.stride;
+    return row_offset_bits(view) | view->pixel_stride | view->channel_stride;
 }
 
 static vastpix_status copy_planes(const vp_launcher *launcher, const vp_view *to, const vp_view *from,
                                   bool zeros, vastpix_error *error) {
     int64_t size = vp_type_size(to->type), offsets = offset_bits(to) | offset_bits(from);
+    const bool by_rows = !zeros && vp_has_packed_pixels(to) && vp_has_packed_pixels(from) &&
+                         to->rect.width * to->pixel_stride >= LEAST_ROW_BYTES;
     vp_launch launch;
-    vp_begin_launch(&launch, "copy.cu", 256);
-    vp_define(&launch.spec, "PART_BYTES", offsets % size ? 1 : size);
-    vp_define(&launch.spec, "PARTS", offsets % size ? size : 1);
-    vp_define(&launch.spec, "ZEROS", zeros);
+    vp_begin_launch(&launch, by_rows ? "copy_rows.cu" : "copy.cu", 256);
+    if (!by_rows) {
+        vp_define(&launch.spec, "PART_BYTES", offsets % size ? 1 : size);
+        vp_define(&launch.spec, "PARTS", offsets % size ? size : 1);
+        vp_define(&launch.spec, "ZEROS", zeros);
+    }
     launch.args.channels = to->channels;
     vp_view source = *from;
     source.rect = to->rect;
@@ -114,7 +123,11 @@ static vastpix_status copy_planes(const vp_launcher *launcher, const vp_view *to
         vp_view a = vp_subview(&source, piece), out = vp_subview(to, piece);
         launch.args.a = vp_pixel_plane(&a);
         launch.args.out = vp_pixel_plane(&out);
-        launch.args.count = (unsigned)(piece.width * piece.height * to->channels);
+        launch.args.width = piece.width * to->pixel_stride;
+        launch.args.run = (int)(by_rows ? vp_ceil_div(launch.args.width, VECTOR_BYTES) +
+                                              (row_offset_bits(&out) % VECTOR_BYTES != 0)
+                                        : piece.width * to->channels);
+        launch.args.count = (unsigned)(launch.args.run * piece.height);
         launch.blocks = vp_ceil_div(launch.args.count, launch.threads);
         VP_TRY(launcher->launch(launcher, &launch, error));
     }

@@ -98,8 +98,7 @@ vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *tas
                                  const vp_launch *begun, vp_divider *divide, vastpix_error *error) {
     const vp_op *op = task->op;
     const vp_rect rect = task->out->rect;
-    const vp_window most = vp_launch_piece(launcher, rect, 2 * op->input.channels,
-                                           vp_gpu_nanoseconds(op, op->step->gpu->nanoseconds(op)));
+    const vp_window most = vp_launch_piece(launcher, rect, 2 * op->input.channels, vp_gpu_cost(op));
     for (int64_t i = 0; i < vp_piece_count(rect, most.width, most.height); i++) {
         const vp_view out = vp_subview(task->out, vp_piece(rect, most.width, most.height, i));
         vp_launch launch = *begun;

@@ -89,11 +89,9 @@ static vastpix_status copy(const sweep *s, int worker, const vp_view *to, const 
 }
 
 static vastpix_status make_copies(const sweep *s, int worker, const vp_task *task, vastpix_error *error) {
-    for (int k = 0; k < task->op->operand_count; k++) {
-        vp_view to, from;
-        task->op->step->copy(task, k, &to, &from);
+    vp_view to, from;
+    for (int i = 0; task->op->step->copy(task, i, &to, &from); i++)
         VP_TRY(copy(s, worker, &to, &from, error));
-    }
     return VASTPIX_OK;
 }
 
@@ -151,7 +149,7 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
                               vastpix_error *error) {
     const vp_job *job = s->job;
     const vp_op *op = s->pass->items[index].op;
-    if (!op->turned && vp_blank_planes(op))
+    if (!op->turned && !op->step->amends && vp_blank_planes(op))
         VP_TRY(blank_planes(s, worker, op, &views[index], &box, error));
     if (vp_box_is_empty(&box))
         return VASTPIX_OK;
@@ -165,6 +163,10 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
     }
     if (count == 1 && tasks[0].op->step->copy)
         return make_copies(s, worker, tasks, error);
+    if (op->step->amends && !s->pass->items[s->pass->items[index].operands.values[0]].is_amended) {
+        const vp_view first = vp_subview(tasks->in, tasks->out->rect);
+        VP_TRY(copy(s, worker, tasks->out, &first, error));
+    }
     const double start = vp_start_clock(job);
     VP_TRY(s->how->visit && index == s->pass->target
                ? s->how->visit(s->how->context, worker, tasks, error)
@@ -204,6 +206,8 @@ static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, v
         destination = destination_view(s, s->slab, &s->slab_box);
         destination = vp_box_view(&destination, tile);
         views[pass->target] = is_in_place ? destination : views[pass->target];
+        if (is_in_place && target->operands.count && pass->items[target->operands.values[0]].is_amended)
+            views[target->operands.values[0]] = destination;
     }
     for (int i = 0; i < pass->item_count; i++) {
         if (pass->items[i].place != VP_NOWHERE)

@@ -105,24 +105,34 @@ static int64_t side_bound(int64_t side) {
                                 : VP_MAX_SIDE;
 }
 
-int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy, int dz) {
-    const vp_formula_types *types = builder->types;
-    vp_term term = {.operation = operation, .operands = {dx, dy, dz}};
-    if (operation == VP_DO_B && types->other_kind == VP_OTHER_NUMBER)
-        term = (vp_term){.operation = VP_DO_NUMBER};
-    if (operation != VP_DO_A && operation != VP_DO_B) {
-        term.high = side_bound(operation == VP_DO_X || operation == VP_DO_WIDTH    ? types->input.width
-                               : operation == VP_DO_Y || operation == VP_DO_HEIGHT ? types->input.height
-                                                                                   : types->input.depth);
-    } else {
-        term.lane_type = operation == VP_DO_A ? types->input.type : types->other;
-        if (vp_is_float(term.lane_type))
-            return in_lane(builder, add(builder, term), real_lane(builder));
-        term.low = (int64_t)vp_type_min(term.lane_type);
-        term.high = (int64_t)vp_type_max(term.lane_type);
-    }
+int vp_add_position(vp_builder *builder, vp_operation operation) {
+    const vastpix_shape *input = &builder->types->input;
+    const int64_t most = side_bound(operation == VP_DO_X || operation == VP_DO_WIDTH    ? input->width
+                                    : operation == VP_DO_Y || operation == VP_DO_HEIGHT ? input->height
+                                                                                        : input->depth);
+    return add(builder, (vp_term){operation, lane_for(0, most), .high = most});
+}
+
+/* Adds a term that can be any value of a type. */
+static int add_any(vp_builder *builder, vp_term term, vastpix_type type) {
+    term.lane_type = type;
+    if (vp_is_float(type))
+        return in_lane(builder, add(builder, term), real_lane(builder));
+    term.low = type == VASTPIX_I64 ? INT64_MIN : (int64_t)vp_type_min(type);
+    term.high = type == VASTPIX_I64 ? INT64_MAX : (int64_t)vp_type_max(type);
     term.lane_type = lane_for(term.low, term.high);
     return add(builder, term);
+}
+
+int vp_add_formula_sample(vp_builder *builder, vp_read read, int dx, int dy, int dz) {
+    return add_any(builder,
+                   (vp_term){read.array || read.channel ? VP_DO_B : VP_DO_A, .operands = {dx, dy, dz},
+                             .value.read = read},
+                   read.type);
+}
+
+int vp_add_number(vp_builder *builder, int number, vastpix_type type) {
+    return add_any(builder, (vp_term){VP_DO_NUMBER, .operands = {number}}, type);
 }
 
 int vp_add_truth(vp_builder *builder, int term) {
@@ -156,7 +166,7 @@ int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, 
     const int count = vp_operand_count(operation), selects = operation == VP_DO_SELECT;
     vp_term term = {operation, .operands = {selects ? vp_add_truth(builder, a) : a, count > 1 ? b : 0,
                                             count > 2 ? c : 0}};
-    bool is_real = operation == VP_DO_DIVIDE || operation == VP_DO_SQRT;
+    bool is_real = operation == VP_DO_DIVIDE || operation == VP_DO_SQRT || vp_is_function(operation);
     for (int i = selects; i < count; i++)
         is_real |= vp_is_real_term(builder, term.operands[i]);
     int exponent = is_real || count != 2 ? -1 : exponent_of(&builder->terms[b]);
@@ -249,4 +259,26 @@ bool vp_finish_building(vp_builder *builder, int result, vp_formula *formula) {
     }
     give_out_slots(formula, places, places + builder->capacity);
     return true;
+}
+
+bool vp_formula_of_holes(const vp_formula *formula, const vp_formula_types *types, uint32_t masks,
+                         vp_arena *arena, vp_formula *holes) {
+    vp_formula_types of_masks = *types;
+    of_masks.whole_output = VASTPIX_U8;
+    vp_builder builder;
+    if (!vp_start_building(&builder, &of_masks, arena))
+        return false;
+    int result = vp_add_integer(&builder, 0);
+    for (const vp_term *term = formula->terms; term < formula->terms + formula->count; term++) {
+        vp_read read = term->value.read;
+        read.type = VASTPIX_U8;
+        if ((term->operation == VP_DO_A || term->operation == VP_DO_B) && masks >> read.array & 1)
+            result = vp_add_operation(&builder, VP_DO_OR, result,
+                                      vp_add_formula_sample(&builder, read, term->operands[0],
+                                                            term->operands[1], term->operands[2]),
+                                      0);
+    }
+    *holes = (vp_formula){
+        .window = formula->window, .halo_z = formula->halo_z, .names_channels = formula->names_channels};
+    return vp_finish_building(&builder, result, holes);
 }

@@ -20,8 +20,12 @@ bool vp_start_building(vp_builder *builder, const vp_formula_types *types, vp_ar
 
 int vp_add_integer(vp_builder *builder, int64_t value);
 int vp_add_real(vp_builder *builder, double value);
-/* For an operation without operands. The offsets are those of A and B. */
-int vp_add_source(vp_builder *builder, vp_operation operation, int dx, int dy, int dz);
+/* For X to DEPTH. */
+int vp_add_position(vp_builder *builder, vp_operation operation);
+int vp_add_formula_sample(vp_builder *builder, vp_read read, int dx, int dy, int dz);
+/* `number` is counted among the operands that are numbers. */
+int vp_add_number(vp_builder *builder, int number, vastpix_type type);
+
 /* Operands that the operation does not have are ignored. Those of shifts and bit operations must be integers.
  */
 int vp_add_operation(vp_builder *builder, vp_operation operation, int a, int b, int c);

@@ -1,6 +1,8 @@
 #include "expr/formula.h"
 
-#include <math.h>
+#include "base/both.h"
+
+#include "expr/functions.h"
 
 int vp_operand_count(vp_operation operation) {
 #define OPERAND_COUNT(name, operands) operands,
@@ -43,7 +45,7 @@ static double modulo(double a, double b) {
     return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-/* Rounded to f32, each of these is what f32 arithmetic gives. */
+/* Rounded to f32, each of these but the functions is what f32 arithmetic gives. */
 static double on_reals(vp_operation operation, double a, double b) {
     switch (operation) {
     case VP_DO_NEGATE: return -a;
@@ -51,6 +53,12 @@ static double on_reals(vp_operation operation, double a, double b) {
     case VP_DO_SQRT: return sqrt(a);
     case VP_DO_FLOOR: return floor(a);
     case VP_DO_ROUND: return rint(a);
+    case VP_DO_EXP: return vp_formula_exp(a);
+    case VP_DO_LOG: return vp_formula_log(a);
+    case VP_DO_SIN:
+    case VP_DO_COS: return vp_formula_sine(a, operation == VP_DO_COS);
+    case VP_DO_POW: return vp_formula_pow(a, b);
+    case VP_DO_ATAN2: return vp_formula_atan2(a, b);
     case VP_DO_ADD: return a + b;
     case VP_DO_SUBTRACT: return a - b;
     case VP_DO_MULTIPLY: return a * b;

@@ -1,5 +1,6 @@
 /* From text to terms, by precedence climbing. After the first error the text seems to have ended, so every
  * function returns soon without a check of its own. */
+#include "base/axes.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "expr/builder.h"
@@ -26,7 +27,8 @@ typedef struct definition {
 typedef struct {
     const char *text, *at; /* the latter is never at a space */
     vp_builder builder;
-    bool knows_input;
+    uint32_t named_operands;
+    const char *named_channel, *all_channels; /* the first place of each; or NULL */
     const definition *definitions;
     vp_rect window;
     int halo_z;
@@ -95,7 +97,7 @@ static bool is_word(word name, const char *text) {
 }
 
 enum { ANY_COUNT = -1 };
-/* clamp and isnan are made of MAX and UNEQUAL. */
+/* clamp and isnan are made of MAX and UNEQUAL. A definition or an operand may hide z and those after it. */
 static const struct built_in {
     const char *name;
     vp_operation operation;
@@ -104,10 +106,10 @@ static const struct built_in {
                  {"b", VP_DO_B, 0},
                  {"x", VP_DO_X, 0},
                  {"y", VP_DO_Y, 0},
-                 {"z", VP_DO_Z, 0},
+
                  {"width", VP_DO_WIDTH, 0},
                  {"height", VP_DO_HEIGHT, 0},
-                 {"depth", VP_DO_DEPTH, 0},
+
                  {"abs", VP_DO_ABS, 1},
                  {"min", VP_DO_MIN, ANY_COUNT},
                  {"max", VP_DO_MAX, ANY_COUNT},
@@ -115,13 +117,32 @@ static const struct built_in {
                  {"sqrt", VP_DO_SQRT, 1},
                  {"floor", VP_DO_FLOOR, 1},
                  {"round", VP_DO_ROUND, 1},
-                 {"isnan", VP_DO_UNEQUAL, 1}};
+                 {"isnan", VP_DO_UNEQUAL, 1},
+                 {"z", VP_DO_Z, 0},
+                 {"depth", VP_DO_DEPTH, 0},
+                 {"exp", VP_DO_EXP, 1},
+                 {"log", VP_DO_LOG, 1},
+                 {"pow", VP_DO_POW, 2},
+                 {"sin", VP_DO_SIN, 1},
+                 {"cos", VP_DO_COS, 1},
+                 {"atan2", VP_DO_ATAN2, 2}};
 
 static const struct built_in *find_built_in(word name) {
     for (size_t i = 0; i < VP_COUNT(built_ins); i++)
         if (is_word(name, built_ins[i].name))
             return &built_ins[i];
     return NULL;
+}
+
+static bool can_be_hidden(word name) {
+    return !find_built_in(name) || find_built_in(name) >= find_built_in((word){"z", 1});
+}
+
+bool vp_can_name_operand(const char *name) {
+    size_t length = 0;
+    while (is_letter(name[length]) || (length && vp_is_digit(name[length])))
+        length++;
+    return length && !name[length] && (!strcmp(name, "b") || can_be_hidden((word){name, length}));
 }
 
 static int add(parser *p, vp_operation operation, int a, int b) {
@@ -186,19 +207,43 @@ static int parse_offset(parser *p) {
     return (int)term->value.whole;
 }
 
-static int parse_sample(parser *p, vp_operation operation, const char *start) {
+/* From 1; 0 if none is named. */
+static int parse_channel(parser *p, const vp_formula_operand *operand, const char *start) {
+    if (*p->at != '.') {
+        p->all_channels = p->all_channels || operand->channels < 2 ? p->all_channels : start;
+        return 0;
+    }
+    p->at++;
+    const word name = take_word(p);
+    int channel = 0;
+    vastpix_error why;
+    if (!name.length || !operand->channels)
+        return fail(p, name.start,
+                    operand->channels ? "expected a channel's number or name, as in a.4"
+                                      : "a number has no channels");
+    if (!p->builder.types->is_trial &&
+        vp_find_channel(name.start, name.length, operand->channel_names, operand->channels, &channel, &why))
+        return fail(p, name.start, "%.600s", why.message);
+    p->named_channel = p->named_channel ? p->named_channel : start;
+    return channel + 1;
+}
+
+static int parse_sample(parser *p, int index, const char *start) {
     const vp_formula_types *types = p->builder.types;
-    if (operation == VP_DO_B && types->other_kind == VP_NO_OTHER)
-        return fail(p, start, "b is the second operand, but there is none; add other=");
+    const vp_formula_operand *operand = &types->operands[index];
+    vp_read read = {.channel = (int16_t)parse_channel(p, operand, start), .type = operand->type};
+    for (int i = 0; i < index; i++)
+        read.array = (int16_t)(read.array + (!types->operands[i].channels == !operand->channels));
+    p->named_operands |= 1U << index;
     int dx = 0, dy = 0, dz = 0;
     if (take(p, '[')) {
         dx = parse_offset(p);
         if (take(p, ','))
             dy = parse_offset(p);
-        else if (p->knows_input && !types->input.is_signal)
+        else if (!types->is_trial && !types->input.is_signal)
             fail(p, p->at, "expected ',' and a second offset, because an image's are [dx,dy]");
         const char *third = p->at;
-        if (take(p, ',') && (dz = parse_offset(p)) && p->knows_input && !types->input.depth)
+        if (take(p, ',') && (dz = parse_offset(p)) && !types->is_trial && !types->input.depth)
             fail(p, third,
                  "a third offset goes along z, but the input is no volume; name its axes, as in --axes zyx");
         expect(p, ']', "']'");
@@ -206,7 +251,8 @@ static int parse_sample(parser *p, vp_operation operation, const char *start) {
     p->halo_z = (int)vp_max(p->halo_z, abs(dz));
     dy = types->input.is_signal ? 0 : dy; /* above and below a signal lies itself */
     p->window = vp_hull(p->window, (vp_rect){dx, dy, 1, 1});
-    return vp_add_source(&p->builder, operation, dx, dy, dz);
+    return operand->channels ? vp_add_formula_sample(&p->builder, read, dx, dy, dz)
+                             : vp_add_number(&p->builder, read.array, read.type);
 }
 
 static int parse_call(parser *p, const struct built_in *function) {
@@ -218,7 +264,9 @@ static int parse_call(parser *p, const struct built_in *function) {
                    nested(p, parse_choice));
     if (count < (function->arguments == ANY_COUNT ? 2 : function->arguments))
         return fail(p, p->at, "expected ',' because %s takes %s values", function->name,
-                    function->arguments == ANY_COUNT ? "two or more" : "three");
+                    function->arguments == ANY_COUNT ? "two or more"
+                    : function->arguments == 2       ? "two"
+                                                     : "three");
     if (!take(p, ')'))
         return fail(p, p->at, "expected ')' to close %s(", function->name);
     return function->arguments == 1 ? add(p, function->operation, term, term) : term;
@@ -230,27 +278,38 @@ static int unknown_name(parser *p, word name) {
     vp_speller speller = {.word = text};
     for (size_t i = 0; i < VP_COUNT(built_ins); i++)
         vp_speller_offer(&speller, built_ins[i].name);
+    for (int i = 1; i < p->builder.types->operand_count; i++)
+        if (strcmp(p->builder.types->operands[i].name, "b") != 0)
+            vp_speller_offer(&speller, p->builder.types->operands[i].name);
     char all[sizeof speller.hint];
-    const char *last = built_ins[VP_COUNT(built_ins) - 1].name;
-    snprintf(all, sizeof all, "use %.*s or %s", (int)(strrchr(speller.all, ',') - speller.all), speller.all,
-             last);
-    return fail(p, name.start, "'%s' is unknown; %s, or define it first, as in '%s = ...;'", text,
-                speller.best && name.length > 2 ? vp_speller_hint(&speller) : all, text);
+    const char *last = strrchr(speller.all, ',');
+    snprintf(all, sizeof all, "use %.*s or%s", (int)(last - speller.all), speller.all, last + 1);
+    return fail(p, name.start,
+                "'%s' is unknown; %s, or define it first, as in '%s = ...;', or give it as %s=FILE", text,
+                speller.best && name.length > 2 ? vp_speller_hint(&speller) : all, text, text);
 }
 
 static int parse_name(parser *p) {
-    word name = take_word(p);
+    const word name = take_word(p);
     const struct built_in *built_in = find_built_in(name);
-    if (built_in && built_in->arguments)
+    const definition *known = p->definitions;
+    while (known &&
+           (known->name.length != name.length || memcmp(known->name.start, name.start, name.length) != 0))
+        known = known->earlier;
+    for (int i = 0; !known && i < p->builder.types->operand_count; i++)
+        if (is_word(name, p->builder.types->operands[i].name))
+            return parse_sample(p, i, name.start);
+    if (!known && built_in && built_in->arguments)
         return parse_call(p, built_in);
-    if (built_in && built_in->operation <= VP_DO_B)
-        return parse_sample(p, built_in->operation, name.start);
-    if (*p->at == '[')
-        return fail(p, p->at, "only a and b take offsets; to move a result, make it a step of its own");
-    for (const definition *known = p->definitions; known; known = known->earlier)
-        if (known->name.length == name.length && !memcmp(known->name.start, name.start, name.length))
-            return known->term;
-    return built_in ? vp_add_source(&p->builder, built_in->operation, 0, 0, 0) : unknown_name(p, name);
+    if (built_in && built_in->operation == VP_DO_B)
+        return fail(p, name.start, "b is the second operand, but there is none; add other=");
+    if (*p->at == '[' && (known || built_in))
+        return fail(
+            p, p->at,
+            "only operands, such as a and b, take offsets; to move a result, make it a step of its own");
+    return known      ? known->term
+           : built_in ? vp_add_position(&p->builder, built_in->operation)
+                      : unknown_name(p, name);
 }
 
 static int add_on_bits(parser *p, const char *place, vp_operation operation, int a, int b) {
@@ -313,7 +372,7 @@ static int parse_binary(parser *p, int least_precedence) {
     for (const struct binary *binary; (binary = next_binary(p)) && binary->precedence >= least_precedence;) {
         const char *place = p->at;
         if (!strncmp(place, "**", 2))
-            return fail(p, place, "there is no power operator; multiply, as in a*a");
+            return fail(p, place, "there is no power operator; multiply, as in a*a, or use pow(a, b)");
         advance(p, strlen(binary->symbol));
         int right = parse_binary(p, binary->precedence + 1);
         if (binary->how == ON_TRUTHS) {
@@ -344,8 +403,7 @@ static bool parse_definition(parser *p) {
         p->at = start;
         return false;
     }
-    /* These two are common names for values, and mean nothing on an image. */
-    if (find_built_in(name) && !is_word(name, "z") && !is_word(name, "depth"))
+    if (!can_be_hidden(name))
         return fail(p, start, "'%.*s' is built in; choose another name, or compare with ==", (int)name.length,
                     start);
     advance(p, 1);
@@ -362,12 +420,11 @@ static bool parse_definition(parser *p) {
 
 vastpix_status vp_compile_formula(const char *text, const vp_formula_types *types, vp_arena *arena,
                                   vp_formula *formula, vastpix_error *error) {
-    static const vp_formula_types any = {.input = {1, 1, 1, VASTPIX_U8, false}, .other_kind = VP_OTHER_ARRAY};
+
     if (strnlen(text, VP_MAX_FORMULA_BYTES + 1) > VP_MAX_FORMULA_BYTES)
         return vp_usage(error, "the code is over the limit of 16 KiB; split it into several steps");
-    parser p = {
-        .text = text, .at = text, .knows_input = types != NULL, .window = {0, 0, 1, 1}, .error = error};
-    if (!vp_start_building(&p.builder, types ? types : &any, arena))
+    parser p = {.text = text, .at = text, .window = {0, 0, 1, 1}, .error = error};
+    if (!vp_start_building(&p.builder, types, arena))
         return vp_no_memory(error);
     vp_add_integer(&p.builder, 0); /* term 0, which stands in after an error */
     advance(&p, 0);
@@ -379,8 +436,13 @@ vastpix_status vp_compile_formula(const char *text, const vp_formula_types *type
         fail(&p, p.at,
              is_closed ? "expected the end, because the result has been given"
                        : "expected an operator, or the end");
+    if (p.named_channel && p.all_channels)
+        fail(&p, p.all_channels, "the formula names channels, so it gives one; name one here too, as in a.1");
     if (p.status && !p.builder.failed)
         return p.status;
-    *formula = (vp_formula){.window = p.window, .halo_z = p.halo_z};
+    *formula = (vp_formula){.window = p.window,
+                            .halo_z = p.halo_z,
+                            .names_channels = p.named_channel,
+                            .named_operands = p.named_operands};
     return vp_finish_building(&p.builder, result, formula) ? VASTPIX_OK : vp_no_memory(error);
 }

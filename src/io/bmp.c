@@ -163,7 +163,6 @@ static vastpix_status read_row(vp_source *source, int64_t y, uint8_t *row, vastp
     return vp_expand_palette(&codec->palette, row, width, error);
 }
 
-/* A palette of greys is how BMP stores one channel. */
 static vastpix_status read_palette(vp_source *source, int64_t start, int size, int64_t count,
                                    vastpix_error *error) {
     bmp_codec *codec = source->state;
@@ -174,16 +173,13 @@ static vastpix_status read_palette(vp_source *source, int64_t start, int size, i
         return vp_corrupt(error, "%s", "it has no palette");
     if (!vp_read_at(fileno(source->file), entries, count * size, start))
         return vp_read_failed(error);
-    codec->palette = (vp_palette){.count = (int)count, .channels = 1};
+    codec->palette = (vp_palette){.count = (int)count, .channels = 3};
     for (int i = 0; i < count; i++) {
         for (int c = 0; c < 3; c++) {
             codec->palette.colours[i][c] = entries[i * size + 2 - c];
-            if (codec->palette.colours[i][c] != codec->palette.colours[i][0])
-                codec->palette.channels = 3;
         }
     }
-    source->shape.channels = codec->palette.channels;
-    return VASTPIX_OK;
+    return vp_settle_palette(&codec->palette, source, error);
 }
 
 static vastpix_status read_masks(vp_source *source, const uint8_t *header, vastpix_error *error) {

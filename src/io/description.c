@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "io/bands.h"
+#include "io/place.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +69,42 @@ json_t *vp_series_as_json(const vp_series *series) {
     return json;
 }
 
+static bool is_utf8(const char *text) {
+    json_t *string = json_string(text);
+    json_decref(string);
+    return string;
+}
+
+/* These two repeat what the tags and the notes say, for those who do not read them. */
+static void put_place(json_t **json, const vp_metadata *metadata) {
+    vp_map_grid grid;
+    const double *t = grid.transform;
+    json_t *transform =
+        vp_find_grid(metadata, &grid) ? json_pack("[ffffff]", t[0], t[1], t[2], t[3], t[4], t[5]) : NULL;
+    if (transform)
+        put(json, "geotransform", transform);
+    if (metadata->geo_tags[VP_GEO_KEYS].bytes)
+        put(json, "coordinate_system",
+            vp_epsg_code(metadata) ? json_sprintf("EPSG:%d", vp_epsg_code(metadata))
+                                   : json_string("user-defined"));
+}
+
+static void put_band_names(json_t **json, const vp_series *series, const vp_metadata *metadata) {
+    vp_arena arena;
+    vp_arena_init(&arena);
+    const char **names;
+    json_t *list = vp_band_names(&metadata->band_notes,
+                                 (int)vp_min(vp_series_channels(series), VP_MAX_CHANNELS), &arena, &names)
+                       ? json_array()
+                       : NULL;
+    for (int64_t i = 0;
+         list && names && !series->channel_names && i < vp_min(vp_series_channels(series), VP_MAX_CHANNELS);
+         i++)
+        append(&list, json_string(names[i]));
+    put_unless_empty(json, "channel_names", list);
+    vp_arena_clear(&arena);
+}
+
 json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
     json_t *json = vp_series_as_json(series), *geo = json_object();
     put(&json, "type", json_string(vp_type_name(series->type)));
@@ -74,6 +112,15 @@ json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
         put(&json, "convention", json_string(conventions[series->convention]));
     if (series->left_out)
         put(&json, "left_out", json_string(series->left_out));
+    if (series->calibration)
+        put(&json, "calibration",
+            is_utf8(series->calibration) ? json_string(series->calibration) : json_string(""));
+    put_place(&json, metadata);
+    put_band_names(&json, series, metadata);
+    if (metadata->description.bytes && is_utf8(metadata->description.data))
+        put(&json, "description", json_string(metadata->description.data));
+    if (metadata->date.bytes && is_utf8(metadata->date.data))
+        put(&json, "date", json_string(metadata->date.data));
     if (metadata->has_alpha)
         put(&json, "alpha", json_string(alphas[1 + metadata->premultiplied]));
     if (metadata->resolution[0] > 0) {
@@ -90,12 +137,13 @@ json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
     } counts[] = {{"composite", series->is_composite},      {"not_rgb", metadata->not_colour},
                   {"orientation", metadata->orientation},   {"rate", metadata->sample_rate},
                   {"bits", metadata->has_24_bits ? 24 : 0}, {"speakers", metadata->speakers},
-                  {"ambisonic", metadata->is_ambisonic}};
+                  {"ambisonic", metadata->is_ambisonic},    {"min_is_white", metadata->is_min_white}};
     for (size_t i = 0; i < VP_COUNT(counts); i++)
         if (counts[i].value)
             put(&json, counts[i].key, json_integer(counts[i].value));
     put_bytes(&json, "display_tables", (uint8_t *)series->display_tables,
               vp_series_channels(series) * (int64_t)sizeof(vp_display_table));
+    put_bytes(&json, "colour_table", metadata->colour_table.data, metadata->colour_table.bytes);
     put_bytes(&json, "icc_profile", metadata->icc_profile.data, metadata->icc_profile.bytes);
     put_bytes(&json, "band_notes", metadata->band_notes.data, metadata->band_notes.bytes);
     for (int i = 0; i < VP_GEO_TAGS; i++)
@@ -120,6 +168,9 @@ vastpix_status vp_series_from_json(const json_t *json, vp_arena *arena, vp_serie
         return vp_no_memory(error);
     const char *left_out = json_string_value(json_object_get(json, "left_out"));
     if (left_out && !(series->left_out = vp_keep_text(arena, left_out)))
+        return vp_no_memory(error);
+    const char *calibration = json_string_value(json_object_get(json, "calibration"));
+    if (calibration && !(series->calibration = vp_keep_text(arena, calibration)))
         return vp_no_memory(error);
     const json_t *names = json_object_get(json, "channel_names");
     const size_t count = json_array_size(names);
@@ -196,6 +247,15 @@ static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata
     metadata->speakers =
         __builtin_popcount((uint32_t)speakers) == vp_series_channels(series) ? (uint32_t)speakers : 0;
     metadata->is_ambisonic = ambisonic;
+    VP_TRY(take_bytes(json, "colour_table", &metadata->colour_table, error));
+    metadata->is_min_white = json_integer_value(json_object_get(json, "min_is_white"));
+    series->has_display = series->convention && (metadata->colour_table.bytes || metadata->is_min_white);
+    const char *texts[] = {json_string_value(json_object_get(json, "description")),
+                           json_string_value(json_object_get(json, "date"))};
+    for (size_t i = 0; i < VP_COUNT(texts); i++)
+        if (texts[i] && !vp_set_blob(i ? &metadata->date : &metadata->description, texts[i],
+                                     (int64_t)strlen(texts[i]) + 1))
+            return vp_no_memory(error);
     VP_TRY(take_bytes(json, "icc_profile", &metadata->icc_profile, error));
     VP_TRY(take_bytes(json, "band_notes", &metadata->band_notes, error));
     for (int i = 0; i < VP_GEO_TAGS; i++)

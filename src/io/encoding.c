@@ -139,6 +139,36 @@ vastpix_status vp_decode_samples(vp_encoding encoding, const uint8_t *stored, in
     return VASTPIX_OK;
 }
 
+vastpix_status vp_settle_palette(vp_palette *palette, vp_source *source, vastpix_error *error) {
+    const bool keeps_indices = source->request.palette == VP_KEEP_PALETTE;
+    vp_metadata *metadata = &source->metadata;
+    uint16_t table[3][VP_SHADES] = {{0}};
+    bool is_grey = true, has_alpha = palette->channels == 4;
+    int not_opaque = 0, clear = -1;
+    for (int i = 0; i < palette->count; i++) {
+        const uint8_t *colour = palette->colours[i];
+        for (int c = 0; c < 3; c++)
+            table[c][i] = (uint16_t)(257 * colour[c]);
+        is_grey &= colour[0] == colour[1] && colour[1] == colour[2];
+        not_opaque += has_alpha && colour[3] < UINT8_MAX;
+        clear = has_alpha && !colour[3] ? i : clear;
+    }
+    /* One clear index is how a palette says no-data. */
+    if (keeps_indices && not_opaque == (clear >= 0)) {
+        metadata->has_no_data = not_opaque;
+        metadata->no_data = clear;
+        has_alpha = false;
+    }
+    for (int i = 0; (keeps_indices || is_grey) && i < palette->count; i++) {
+        palette->colours[i][0] = keeps_indices ? (uint8_t)i : palette->colours[i][0];
+        palette->colours[i][1] = palette->colours[i][3];
+    }
+    source->shape.channels = palette->channels = (keeps_indices || is_grey ? 1 : 3) + has_alpha;
+    source->has_expanded_palette = !keeps_indices && !is_grey;
+    return !keeps_indices || vp_set_blob(&metadata->colour_table, table, sizeof table) ? VASTPIX_OK
+                                                                                       : vp_no_memory(error);
+}
+
 vastpix_status vp_expand_palette(const vp_palette *palette, uint8_t *pixels, int64_t count,
                                  vastpix_error *error) {
     for (int64_t i = count - 1; i >= 0; i--) {

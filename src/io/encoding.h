@@ -2,7 +2,7 @@
 #ifndef VP_ENCODING_H
 #define VP_ENCODING_H
 
-#include "base/view.h"
+#include "io/source.h"
 
 /* Samples that do not fill whole bytes are packed from the top bit down. */
 typedef struct {
@@ -33,6 +33,11 @@ typedef struct {
     int count, channels;
     uint8_t colours[256][4];
 } vp_palette;
+
+/* Takes a palette of red, green, blue and perhaps alpha. Changes it to what the source's pixels are to be:
+ * indices if they are asked for, and greys if it has only those. Sets the source's channels, and its metadata
+ * for those. */
+vastpix_status vp_settle_palette(vp_palette *palette, vp_source *source, vastpix_error *error);
 
 /* In place: `count` indices become pixels. Fails for an index that the palette lacks. */
 vastpix_status vp_expand_palette(const vp_palette *palette, uint8_t *pixels, int64_t count,

@@ -16,7 +16,8 @@ enum {
     VP_HOLDS_EXIF = 64,
     VP_HOLDS_COLUMNS = 128,
     VP_HOLDS_ANY_RANK = 256, /* one array, with its axes in any order, but without their names */
-    VP_IMPLIES_ALPHA = 512   /* the last of two or four channels is straight alpha, and no other is */
+    VP_HOLDS_COLOUR_TABLE = 1024,
+    VP_IMPLIES_ALPHA = 512 /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {
@@ -51,6 +52,15 @@ vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const v
 /* `extension` is in lower case, with its dot. `is_option`: it came from --format and not from a path. */
 vastpix_status vp_format_of_extension(const char *extension, bool is_option, const vp_format **format,
                                       vastpix_error *error);
+
+/* Whether there is a colour table, and a page of this shape can have it. */
+static inline bool vp_holds_colour_table(const vp_format *format, const vastpix_shape *page,
+                                         const vp_metadata *metadata) {
+    const bool is_tiff = format->holds & VP_HOLDS_TIFF_TAGS;
+    return format->holds & VP_HOLDS_COLOUR_TABLE && page->type <= (is_tiff ? VASTPIX_U16 : VASTPIX_U8) &&
+           page->channels == 1 + (is_tiff && metadata->has_alpha) &&
+           metadata->colour_table.bytes == 3 * (int64_t)sizeof(uint16_t) << 8 * vp_type_size(page->type);
+}
 
 static inline const char *vp_target_name(const vp_target *target) {
     return vp_is_standard_stream(target->path) ? "standard output" : target->path;

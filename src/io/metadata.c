@@ -1,14 +1,18 @@
 #include "io/metadata.h"
 
-#include <float.h>
-#include <math.h>
-#include <stdlib.h>
+#include "base/number.h"
 
-enum { BLOBS = 4 + VP_GEO_TAGS };
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOBS = 7 + VP_GEO_TAGS };
 
 static vp_blob *blob_at(const vp_metadata *metadata, int index) {
-    const vp_blob *const others[] = {&metadata->icc_profile, &metadata->band_notes, &metadata->exif,
-                                     &metadata->captions};
+    const vp_blob *const others[] = {&metadata->icc_profile, &metadata->band_notes,   &metadata->exif,
+                                     &metadata->captions,    &metadata->colour_table, &metadata->description,
+                                     &metadata->date};
     return (vp_blob *)(index < VP_GEO_TAGS ? &metadata->geo_tags[index] : others[index - VP_GEO_TAGS]);
 }
 
@@ -50,6 +54,34 @@ bool vp_has_place(const vp_metadata *metadata) {
     return false;
 }
 
+bool vp_has_classes(const vp_metadata *metadata) {
+    const int64_t count = metadata->colour_table.bytes / 3 / (int64_t)sizeof(uint16_t);
+    for (int c = 0; c < 3; c++) {
+        const uint16_t *shades = count ? (const uint16_t *)metadata->colour_table.data + c * count : NULL;
+        bool rises = false, falls = false;
+        for (int64_t i = 1; i < count; i++) {
+            rises |= shades[i] > shades[i - 1];
+            falls |= shades[i] < shades[i - 1];
+        }
+        if (rises && falls)
+            return true;
+    }
+    return count && vp_has_place(metadata);
+}
+
+bool vp_parse_gdal_number(const char *text, size_t length, double *value) {
+    char room[400];
+    snprintf(room, sizeof room, "%.*s", (int)vp_min((int64_t)length, sizeof room), text);
+    char *number = room + strspn(room, " \t\r\n"), *comma = strchr(number, ',');
+    number[strcspn(number, " \t\r\n")] = '\0';
+    if (comma)
+        *comma = '.';
+    if (!strchr(number, '#'))
+        return vp_parse_number(number, value);
+    *value = !strstr(number, "#INF") ? NAN : *number == '-' ? -INFINITY : INFINITY;
+    return true;
+}
+
 void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit) {
     if (across > 0 && down > 0 && isfinite(across + down) &&
         (unit != VP_NO_UNIT || across != 1 || down != 1)) {
@@ -79,23 +111,19 @@ uint32_t vp_pixels_per_metre(const vp_metadata *metadata, int axis) {
     }
 
 void vp_no_data_to_nan(const vp_view *view, double no_data) {
-    /* The ends of f32's range are favourite markers, and are often printed with too few digits. */
-    float single = (float)no_data;
-    float end = fabs(fabs(no_data) / FLT_MAX - 1) < 1e-5 ? copysignf(FLT_MAX, single) : single;
-    if (isinf(single) && isfinite(end))
-        single = end;
+    const vp_interval holes = vp_no_data_interval(view->type, no_data);
     if (view->type == VASTPIX_F32) {
-        REPLACE_EACH(view, float, row[i] == single || row[i] == end, NAN)
+        REPLACE_EACH(view, float, row[i] >= (float)holes.low && row[i] <= (float)holes.high, NAN)
     } else {
-        REPLACE_EACH(view, double, row[i] == no_data, NAN)
+        REPLACE_EACH(view, double, row[i] >= holes.low && row[i] <= holes.high, NAN)
     }
 }
 
 void vp_nan_to_no_data(const vp_view *view, double no_data) {
+    const double sample = vp_no_data_sample(view->type, no_data);
     if (view->type == VASTPIX_F32) {
-        float single = (float)(isfinite(no_data) ? fmax(fmin(no_data, FLT_MAX), -FLT_MAX) : no_data);
-        REPLACE_EACH(view, float, isnan(row[i]), single)
+        REPLACE_EACH(view, float, isnan(row[i]), sample)
     } else {
-        REPLACE_EACH(view, double, isnan(row[i]), no_data)
+        REPLACE_EACH(view, double, isnan(row[i]), sample)
     }
 }

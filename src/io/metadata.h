@@ -4,8 +4,19 @@
 
 #include "io/series.h"
 
-enum { VP_GEO_TAGS = 7, VP_UPRIGHT = 1, VP_MAX_METADATA_BYTES = 64 << 20 };
+enum {
+    VP_PIXEL_SCALE,
+    VP_TIEPOINTS,
+    VP_TRANSFORMATION,
+    VP_GEO_KEYS,
+    VP_GEO_DOUBLES,
+    VP_GEO_TEXTS,
+    VP_RPC,
+    VP_GEO_TAGS
+};
+enum { VP_UPRIGHT = 1, VP_MAX_METADATA_BYTES = 64 << 20 };
 
+typedef struct vp_mask vp_mask;
 typedef struct vp_table vp_table;
 typedef struct vp_tiff vp_tiff;
 
@@ -15,16 +26,22 @@ typedef struct {
     double resolution[2];          /* pixels a unit, across and down; 0 if unknown */
     enum { VP_NO_UNIT, VP_INCH, VP_CENTIMETRE } unit;
     vp_blob icc_profile;
+    /* How one channel of stored values is shown. The table has the reds, the greens and the blues in 16 bits,
+     * for each value of u8 or of u16. */
+    vp_blob colour_table;
+    bool is_min_white;
 
     /* Only TIFF holds these. */
     vp_blob geo_tags[VP_GEO_TAGS];
-    vp_blob band_notes; /* GDAL's names, scales and units */
-    int orientation;    /* as in EXIF; 0 if there is none */
+    vp_blob band_notes; /* see bands.h */
+    vp_blob description, date;
+    int orientation; /* as in EXIF; 0 if there is none */
     bool has_no_data;
     bool no_data_is_nan; /* the samples in memory have NaN where the file has `no_data` */
     double no_data;
+    const vp_mask *mask; /* of a page that is written; or NULL */
 
-    /* A result keeps these only where it replaces its input. */
+    /* A result keeps these only where it replaces its input, or with --metadata all. */
     vp_blob exif;       /* of a JPEG or a PNG, as exif.h describes it */
     vp_blob captions;   /* of a JPEG or a PNG, which only the same format can take; see captions.h */
     vp_tiff *tiff_exif; /* of a TIFF: a handle at the page's directory, if that has EXIF or captions */
@@ -50,6 +67,13 @@ int64_t vp_metadata_bytes(const vp_metadata *metadata);
 /* Fails past the limit. */
 vastpix_status vp_check_metadata_bytes(int64_t bytes, vastpix_error *error);
 bool vp_has_place(const vp_metadata *metadata); /* any GeoTIFF tag */
+
+/* Whether the colour table tells classes apart, and is no ramp from one colour to another. */
+bool vp_has_classes(const vp_metadata *metadata);
+
+/* A number as GDAL reads it: with spaces around it, a decimal comma, or as Windows once printed NaN and
+ * infinity. */
+bool vp_parse_gdal_number(const char *text, size_t length, double *value);
 
 /* Ignores values that say nothing: not positive, or square pixels without a unit. */
 void vp_set_resolution(vp_metadata *metadata, double across, double down, int unit);

@@ -62,7 +62,7 @@ bool vp_says_more_than_pages(const vp_series *series) {
     const bool is_image = !strcmp(page, "yx") || !strcmp(page, "yxc"),
                is_signal = !strcmp(names.text, "x") || !strcmp(names.text, "xc");
     return !(is_image || is_signal) || series->convention == VP_OME || vp_has_spacing(series) ||
-           series->channel_names;
+           series->channel_names || series->calibration || series->has_display;
 }
 
 void vp_forget_channels(vp_series *series) {

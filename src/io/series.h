@@ -29,8 +29,10 @@ typedef struct {
     const char *name;
     const char **channel_names;
     vp_display_table *display_tables;
-    const char *left_out; /* what else its description says, such as "the instrument" */
-    bool is_composite;    /* its channels are shown together */
+    const char *left_out;    /* what else its description says, such as "the instrument" */
+    const char *calibration; /* of its values, as lines of ImageJ's description */
+    bool has_display;  /* its pages have a way of display, which only a convention tells from brightness */
+    bool is_composite; /* its channels are shown together */
     bool is_tiled;
 
     /* Where it is read from. Without runs, its pages follow `first_page`. */

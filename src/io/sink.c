@@ -163,6 +163,12 @@ vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error 
             vp_atomic_retract(output_of(sinks[i]));
         return error->status;
     }
+    for (int i = 0; i < count; i++) {
+        if (output_of(sinks[i])->replaces && !output_of(sinks[i])->is_new) {
+            vp_remove_stale_side_files(sinks[i]->path);
+            vp_remove_stale_side_files(output_of(sinks[i])->destination);
+        }
+    }
     return VASTPIX_OK;
 }
 

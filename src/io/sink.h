@@ -15,6 +15,7 @@ typedef struct {
     const vp_format *format;
     char extension[16]; /* in lower case, with its dot */
     vp_compression compression;
+    bool omits_metadata, has_masks;
     bool is_ome;                  /* by its name */
     int64_t page_count, bytes;    /* of all the pages that were announced */
     const vp_series_list *series; /* that were announced, as they will be stored; or NULL */
@@ -81,7 +82,7 @@ vastpix_status vp_write_plane(vp_sink *sink, const vp_view *view, vastpix_error 
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
 /* Fails unless every page was written. No file changes yet, but one that is written through. */
 vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error);
-/* Puts complete files under their names: all of them, or none. */
+/* Puts complete files under their names: all of them, or none. The side files of what they replace go. */
 vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error *error);
 void vp_close_sink(vp_sink *sink);
 

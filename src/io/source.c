@@ -79,6 +79,43 @@ static void release_format(vp_source *source) {
     source->release = NULL;
 }
 
+/* Leaves what says how the samples are laid out, and how fast they are played. */
+static void forget_metadata(vp_metadata *metadata) {
+    const vp_metadata layout = {.has_alpha = metadata->has_alpha,
+                                .premultiplied = metadata->premultiplied,
+                                .not_colour = metadata->not_colour,
+                                .sample_rate = metadata->sample_rate,
+                                .has_24_bits = metadata->has_24_bits,
+                                .table = metadata->table};
+    vp_clear_metadata(metadata);
+    *metadata = layout;
+}
+
+/* Applies the side files and the request to what the format has found. */
+static vastpix_status settle_metadata(vp_source *source, vastpix_error *error) {
+    const vp_read_request *request = &source->request;
+    vp_metadata *metadata = &source->metadata;
+    const bool is_declared = request->missing == VP_DECLARED_NO_DATA;
+    VP_TRY(vp_apply_side_files(&source->side_files, source->shape.channels,
+                               is_declared && !source->has_expanded_palette, metadata, error));
+    if (request->metadata == VP_NO_METADATA || request->reads)
+        forget_metadata(metadata);
+    if (!is_declared) {
+        metadata->has_no_data = request->missing == VP_GIVEN_NO_DATA;
+        metadata->no_data = request->no_data;
+        if (metadata->has_no_data && !request->is_further_input &&
+            !vp_holds_no_data(source->shape.type, request->no_data))
+            return vp_usage(error,
+                            "its samples are %s, so none can be the no-data value %g; correct --nodata",
+                            vp_type_name(source->shape.type), request->no_data);
+    }
+    metadata->no_data_is_nan =
+        metadata->has_no_data && vp_is_float(source->shape.type) && !request->keeps_no_data;
+    return request->reads && source->shape.type != VASTPIX_U8
+               ? vp_unsupported(error, "its mask is %s", vp_type_name(source->shape.type))
+               : VASTPIX_OK;
+}
+
 static vastpix_status start_page(vp_source *source, vastpix_error *error) {
     vp_clear_metadata(&source->metadata);
     free(source->row);
@@ -99,6 +136,7 @@ static vastpix_status start_page(vp_source *source, vastpix_error *error) {
         return error->status = VASTPIX_ERROR_FILE;
     if (source->read_row)
         source->share.held_bytes += vp_row_bytes(&source->shape);
+    VP_TRY(settle_metadata(source, error));
     return vp_check_metadata_bytes(vp_metadata_bytes(&source->metadata), error);
 }
 
@@ -116,6 +154,8 @@ static vastpix_status open_format(vp_source *source, const char *path, vastpix_e
     if (!vp_read_at(fileno(source->file), head, length, 0))
         return vp_read_failed(error);
     VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
+    if (source->request.metadata != VP_NO_METADATA && !source->request.reads && !vp_is_standard_stream(path))
+        VP_TRY(vp_read_side_files(path, &source->side_files, error));
     VP_TRY(start_page(source, error));
     warn_of_unread(source);
     return VASTPIX_OK;
@@ -136,6 +176,41 @@ vastpix_status vp_open_source(const char *path, const vp_read_request *request, 
         *source = NULL;
     }
     return status;
+}
+
+vastpix_status vp_open_mask_of(const vp_source *source, vp_source **mask, vastpix_error *error) {
+    vp_read_request request = {.palette = VP_KEEP_PALETTE,
+                               .threads = source->request.threads,
+                               .allowance = source->request.allowance,
+                               .listener = source->request.listener};
+    *mask = NULL;
+    if (!vp_has_masks(source) || source->request.missing == VP_NOTHING_MISSING ||
+        source->request.metadata == VP_NO_METADATA)
+        return VASTPIX_OK;
+    request.reads = source->has_any_mask ? VP_READS_INNER_MASK : VP_READS_MASK_FILE;
+    if (!source->has_any_mask)
+        return vp_open_source(source->side_files.mask_path, &request, mask, error);
+    /* The file is not opened again by its name, which a pipe lacks. */
+    const int descriptor = fcntl(fileno(source->file), F_DUPFD_CLOEXEC, 0);
+    if (descriptor >= 0 && (*mask = malloc(sizeof **mask)))
+        **mask = (vp_source){.request = request,
+                             .format = source->format,
+                             .path = strdup(source->path),
+                             .file = fdopen(descriptor, "rb"),
+                             .file_bytes = source->file_bytes,
+                             .opened = source->opened,
+                             .page_count = 1};
+    if (descriptor >= 0 && !(*mask && (*mask)->file))
+        close(descriptor);
+    if (descriptor < 0                               ? vp_read_failed(error)
+        : !*mask || !(*mask)->path || !(*mask)->file ? vp_no_memory(error)
+                                                     : start_page(*mask, error)) {
+        vp_prefix_error(error, source->path);
+        vp_close_source(*mask);
+        *mask = NULL;
+        return error->status;
+    }
+    return VASTPIX_OK;
 }
 
 static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix_error *error) {
@@ -189,10 +264,7 @@ static vastpix_status read_part_of_row(vp_source *source, const vp_view *view, v
 static vastpix_status read_from_format(vp_source *source, const vp_view *view, vastpix_error *error) {
     const vastpix_shape *shape = &source->shape;
     vp_rect rect = view->rect;
-    const int64_t start = rect.y * shape->width + rect.x;
-    if (!source->random_access &&
-        !vp_is_next_run(shape, rect, source->skips ? vp_max(start, source->position) : source->position))
-        return vp_usage(error, "the pixels asked for are not the next ones in the file");
+
     if (source->read_view)
         return source->read_view(source, view, error);
     if (!source->read && rect.width < shape->width)
@@ -207,14 +279,57 @@ static vastpix_status read_from_format(vp_source *source, const vp_view *view, v
     return VASTPIX_OK;
 }
 
+static vastpix_status skip_to(vp_source *source, int64_t position, vastpix_error *error) {
+    _Alignas(8) uint8_t pixels[64 * VP_MAX_CHANNELS];
+    const int64_t most = (int64_t)sizeof pixels / vp_pixel_bytes(&source->shape);
+    while (source->position < position) {
+        const vp_view view = vp_packed_view(
+            pixels, &source->shape,
+            vp_run_start(&source->shape, source->position, vp_min(most, position - source->position)), 0);
+        VP_TRY(read_from_format(source, &view, error));
+        source->position += view.rect.width * view.rect.height;
+        VP_TRY(vp_heed_cancel(source->request.listener, error));
+    }
+    return VASTPIX_OK;
+}
+
+/* A format that can only give its next pixels has those between the wanted ones dropped. */
+static vastpix_status read_forwards(vp_source *source, const vp_view *view, vastpix_error *error) {
+    const vastpix_shape *shape = &source->shape;
+    const vp_rect rect = view->rect;
+    if (!source->random_access && rect.y * shape->width + rect.x < source->position)
+        return vp_usage(error, "the pixels asked for are not the next ones in the file");
+    if (source->random_access || source->skips)
+        return read_from_format(source, view, error);
+    const int64_t rows = rect.width == shape->width ? rect.height : 1;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y += rows) {
+        const vp_view run = vp_subview(view, (vp_rect){rect.x, y, rect.width, rows});
+        VP_TRY(skip_to(source, y * shape->width + rect.x, error));
+        VP_TRY(read_from_format(source, &run, error));
+        source->position += rect.width * rows;
+    }
+    return VASTPIX_OK;
+}
+
+/* A file's mask is 0 where a sample is missing. */
+static void turn_to_holes(const vp_view *view) {
+    for (int64_t y = 0; y < view->rect.height; y++) {
+        uint8_t *row = view->data + y * view->row_stride;
+        for (int64_t i = 0, count = view->rect.width * view->channels; i < count; i++)
+            row[i] = !row[i];
+    }
+}
+
 vastpix_status vp_read_plane(vp_source *source, const vp_view *view, vastpix_error *error) {
     VP_TRY(check_usable(source, error));
     source->used = !source->is_stack;
-    VP_TRY(conclude(source, (source->is_stack ? source->read_view : read_from_format)(source, view, error),
-                    error));
+    VP_TRY(
+        conclude(source, (source->is_stack ? source->read_view : read_forwards)(source, view, error), error));
     source->position = (vp_bottom(view->rect) - 1) * source->shape.width + vp_right(view->rect);
     if (source->metadata.no_data_is_nan)
         vp_no_data_to_nan(view, source->metadata.no_data);
+    if (source->request.reads && !source->is_stack)
+        turn_to_holes(view);
     vp_show(&source->observer, view);
     return VASTPIX_OK;
 }
@@ -258,6 +373,7 @@ void vp_close_source(vp_source *source) {
         return;
     release_format(source);
     vp_clear_metadata(&source->metadata);
+    vp_free_side_files(&source->side_files);
     if (source->file)
         fclose(source->file);
     free(source->row);

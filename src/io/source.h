@@ -3,6 +3,7 @@
 #define VP_SOURCE_H
 
 #include "io/port.h"
+#include "io/side_files.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -12,6 +13,14 @@ typedef struct vastpix_reader vp_source;
 typedef struct {
     const char *column, *decimal, *raw, *axes; /* as in vastpix_options */
     bool is_further_input;                     /* then those apply only where the file needs them */
+    enum { VP_PALETTE_BY_KIND, VP_KEEP_PALETTE, VP_EXPAND_PALETTE } palette;
+    enum { VP_USUAL_METADATA, VP_NO_METADATA, VP_ALL_METADATA } metadata;
+    enum { VP_DECLARED_NO_DATA, VP_GIVEN_NO_DATA, VP_NOTHING_MISSING } missing;
+    double no_data;     /* that is given */
+    bool keeps_no_data; /* a float's no-data value is read as it is, and not as NaN */
+    /* It gives 1 where a sample is missing and else 0, from the masks of a TIFF's pages or from a file that
+     * is a mask. */
+    enum { VP_READS_SAMPLES, VP_READS_INNER_MASK, VP_READS_MASK_FILE } reads;
     int threads;
     int64_t allowance;
     vp_listener *listener;
@@ -24,7 +33,7 @@ struct vastpix_reader {
     vp_metadata metadata;
     vp_codec_share share;
     vp_extent chunk;    /* of a file that stores its pixels in tiles; else zeros */
-    bool random_access; /* otherwise each read starts where the last one ended */
+    bool random_access; /* otherwise no read starts before the last one ended */
     vastpix_status (*read_view)(vp_source *source, const vp_view *view, vastpix_error *error);
     vastpix_status (*read)(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                            vastpix_error *error);
@@ -35,19 +44,24 @@ struct vastpix_reader {
      * unset and with axes that end in those of the stored pages. The second gives the page of a vp_page_run's
      * directory, or -1. */
     vastpix_status (*list_series)(vp_source *source, vp_series_list *list, vastpix_error *error);
+    /* NULL for a format whose channels have no names of their own. Call it before reading. False if memory
+     * ran out. */
+    bool (*name_channels)(vp_source *source, vp_arena *arena, const char ***names);
     int64_t (*page_at)(const vp_source *source, int64_t directory);
     /* May be NULL. Fails if another file that is read with this one has changed. */
     vastpix_status (*check_others)(vp_source *source, vastpix_error *error);
     void (*release)(void *state); /* also called if `open` fails */
     void *state;
-    const char *unread; /* samples of the file that are in no page, such as "its mask"; or NULL */
+    const char *unread; /* samples of the file that are in no page, such as "its further frames"; or NULL */
     const char *extras; /* likewise, but of what no result misses, such as "its overviews" */
 
     const char *page_notes; /* what pages hold that a series cannot keep, such as "the captions of its pages";
                                or NULL */
-    bool skips;             /* a read may also start at a later row */
-    bool is_planar;         /* the page stores each sample of a pixel as a plane */
-    bool pages_differ;      /* in shape or type */
+    bool skips;             /* it can pass over pixels without decoding them */
+    bool has_any_mask;      /* within the file, for any page */
+    bool has_expanded_palette;
+    bool is_planar;    /* the page stores each sample of a pixel as a plane */
+    bool pages_differ; /* in shape or type */
 
     /* Of a format that holds one array of any rank; else their rank is 0. If `is_flat`, which the format sets
      * when no shape fits, the source is a signal of all the samples as they are stored. */
@@ -58,6 +72,7 @@ struct vastpix_reader {
     vp_read_request request;
     const vp_format *format;
     char *path;
+    vp_side_files side_files;
     FILE *file; /* seekable */
     int64_t file_bytes;
     struct stat opened;       /* what the path led to */
@@ -71,6 +86,14 @@ struct vastpix_reader {
 /* What `request` points to must outlive the source. */
 vastpix_status vp_open_source(const char *path, const vp_read_request *request, vp_source **source,
                               vastpix_error *error);
+/* Opens the mask of a source that is no stack: one in its file, or else beside it. `*mask` is NULL if there
+ * is none. */
+vastpix_status vp_open_mask_of(const vp_source *source, vp_source **mask, vastpix_error *error);
+
+static inline bool vp_has_masks(const vp_source *source) {
+    return source->has_any_mask || source->side_files.mask_path;
+}
+
 /* Goes to the start of a page, even of one that has been read. */
 vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error);
 /* Fills a view of one plane, whose pixels are packed. */

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* NULL after a failure, this one or an earlier one. */
-static void *allocate(vp_graph *graph, size_t count, size_t size) {
+void *vp_graph_alloc(vp_graph *graph, size_t count, size_t size) {
     void *memory = graph->status ? NULL : vp_arena_alloc(graph->arena, count, size);
     if (!memory && !graph->status)
         graph->status = vp_no_memory(graph->error);
@@ -12,13 +11,13 @@ static void *allocate(vp_graph *graph, size_t count, size_t size) {
 
 vastpix_status vp_start_graph(vp_graph *graph, int expected, vp_arena *arena, vastpix_error *error) {
     *graph = (vp_graph){.arena = arena, .capacity = expected, .error = error};
-    graph->values = allocate(graph, expected, sizeof *graph->values);
+    graph->values = vp_graph_alloc(graph, expected, sizeof *graph->values);
     return graph->status;
 }
 
 static bool make_room(vp_graph *graph, int more) {
     if (graph->count + more > graph->capacity) {
-        vp_value *values = allocate(graph, 2 * (size_t)(graph->count + more), sizeof *values);
+        vp_value *values = vp_graph_alloc(graph, 2 * (size_t)(graph->count + more), sizeof *values);
         if (!values)
             return false;
         graph->values = memcpy(values, graph->values, graph->count * sizeof *values);
@@ -33,7 +32,7 @@ int vp_add_input(vp_graph *graph, vp_value_kind kind, const vastpix_shape *shape
 }
 
 int vp_add_node(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    vp_op *kept = allocate(graph, 1, sizeof *kept + operands.count * sizeof(int));
+    vp_op *kept = vp_graph_alloc(graph, 1, sizeof *kept + operands.count * sizeof(int));
     if (!kept || !make_room(graph, 1 + op->more_output_count))
         return 0;
     *kept = *op;
@@ -69,7 +68,7 @@ static void turn(vastpix_shape *shape) {
 }
 
 int vp_add_turned(vp_graph *graph, const vp_op *op, int source) {
-    vp_op *turned = allocate(graph, 1, sizeof *turned), node = *op;
+    vp_op *turned = vp_graph_alloc(graph, 1, sizeof *turned), node = *op;
     if (!turned)
         return 0;
     node.turned = memcpy(turned, op, sizeof *op);
@@ -90,7 +89,7 @@ int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], in
 }
 
 int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last) {
-    vp_op *joined = allocate(graph, 1, sizeof *joined);
+    vp_op *joined = vp_graph_alloc(graph, 1, sizeof *joined);
     if (joined) {
         *joined = *whole;
         graph->values[last].joined[graph->values[last].joined[0] != NULL] = joined;

@@ -14,6 +14,8 @@ typedef struct {
     /* An op that equals this node and the one that gives its operand, and one that takes in the node before
      * those too. Or NULL. */
     const vp_op *joined[2];
+    /* Later nodes read it from a store, and do not compute it on their way. */
+    bool is_stored;
 } vp_value;
 
 struct vp_graph {
@@ -45,6 +47,16 @@ int vp_add_node(vp_graph *graph, const vp_op *op, vp_operands operands);
 int vp_lower(vp_graph *graph, const vp_op *op, vp_operands operands);
 /* Binds an op from vp_new_op, and lowers it. */
 int vp_add_step(vp_graph *graph, vp_op *op, vp_operands operands);
+
+/* For a value that is much smaller than its operands, or whose boxes lie elsewhere than those of its fellow
+ * operands. Returns it. */
+static inline int vp_stored(vp_graph *graph, int value) {
+    graph->values[value].is_stored = graph->values[value].op != NULL;
+    return value;
+}
+
+/* NULL after a failure, this one or an earlier one. */
+void *vp_graph_alloc(vp_graph *graph, size_t count, size_t size);
 
 /* Adds an op whose window is one row high, so that the kernels for images can run it across the planes. */
 int vp_add_turned(vp_graph *graph, const vp_op *op, int source);

@@ -68,6 +68,15 @@ void vp_count_sides(const char *text, vp_params *params) {
     params->sides = (int)vp_max(params->sides, sides);
 }
 
+bool vp_parse_by_axis(const char *text, double numbers[3], vp_params *params) {
+    numbers[1] = numbers[2] = NAN;
+    vp_count_sides(text, params);
+    for (int axis = 0; axis < 3 && vp_take_number(&text, "xX", &numbers[axis]) && numbers[axis] >= 0; axis++)
+        if (!*text++)
+            return true;
+    return false;
+}
+
 vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params *params,
                               vastpix_error *error) {
     void *field = vp_param_field(param, params);
@@ -109,13 +118,14 @@ vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params
         break;
     case VP_PARAM_OWN:
     case VP_PARAM_TEXT: return param->parse(param, text, params, error);
-    case VP_PARAM_OPERAND: break;
+    case VP_PARAM_OPERAND:
+    case VP_PARAM_EXTRA: break;
     }
     return wanted ? vp_refuse_param(param, text, wanted, error) : VASTPIX_OK;
 }
 
 void vp_default_params(const vp_param *list, vp_params *params) {
-    *params = (vp_params){.type = VP_TYPE_UNSET};
+    *params = (vp_params){.type = VP_TYPE_UNSET, .nan = VP_NAN_UNSET};
     vastpix_error unused;
     for (const vp_param *param = list; param->info.name; param++)
         if (param->info.default_value)

@@ -7,7 +7,8 @@
 /* A choice is stored as its position in the parameter's list of values. */
 enum { VP_NEAREST, VP_REFLECT, VP_MIRROR, VP_CONSTANT, VP_BLANK, VP_SHRINK };
 enum { VP_OVER_EACH, VP_OVER_ALL };
-enum { VP_TYPE_UNSET = -1 };
+enum { VP_NAN_KEEP, VP_NAN_OMIT, VP_NAN_PROPAGATE };
+enum { VP_TYPE_UNSET = -1, VP_NAN_UNSET = -1 };
 
 typedef struct {
     int64_t width, height, depth; /* as given, the last two are 0 after a single number */
@@ -18,7 +19,7 @@ enum { VP_OWN_BYTES = 64 };
 /* The parameters that mean the same in every step, and room for a struct of the step's own. A parameter that
  * was not given and has no default is zero. */
 typedef struct {
-    int type, border, over;
+    int type, border, over, nan;
     double value; /* of the samples beyond a constant border */
     vp_window size;
     int sides;           /* the most that a window, a sigma or a kernel was written with */
@@ -36,6 +37,7 @@ typedef enum {
     VP_PARAM_SAMPLES,  /* int64_t, from 0 */
     VP_PARAM_WINDOW,   /* vp_window */
     VP_PARAM_OPERAND,  /* the pipeline's parser resolves it */
+    VP_PARAM_EXTRA,    /* it becomes one of the op's extras */
     VP_PARAM_OWN,      /* `parse` reads it */
     VP_PARAM_TEXT /* likewise, and may keep the text, which lasts as long as the pipeline. One to a step */
 } vp_param_kind;
@@ -77,6 +79,10 @@ struct vp_param {
                     "the window: N along each axis of a signal, an image or a volume")
 #define VP_OVER_PARAM \
     VP_COMMON_PARAM(over, VP_PARAM_CHOICE, "each|all", "each", "each item of a batch alone, or all together")
+#define VP_NAN_PARAM \
+    VP_COMMON_PARAM( \
+        nan, VP_PARAM_CHOICE, "keep|omit|propagate", NULL, \
+        "missing samples stay, are filled, or spread; by default keep, but propagate for bare NaN")
 #define VP_TYPE_NAMES "u8|u16|i16|i32|f32|f64"
 #define VP_BORDER_NAMES "nearest|reflect|mirror|constant|blank"
 #define VP_OUTPUT_TYPE_PARAM VP_COMMON_PARAM(type, VP_PARAM_CHOICE, VP_TYPE_NAMES, NULL, "the output's type")
@@ -98,6 +104,8 @@ vastpix_status vp_parse_param(const vp_param *param, const char *text, vp_params
 
 /* For a `parse` of a step's own. The first makes its error. The second takes the finite number before the
  * next of `separators`, and moves `text` there; spaces may surround the number. */
+/* Reads one finite number from 0, or one for each axis, as in "2x2x0.5". Those that are left out are NaN. */
+bool vp_parse_by_axis(const char *text, double numbers[3], vp_params *params);
 vastpix_status vp_refuse_param(const vp_param *param, const char *text, const char *wanted,
                                vastpix_error *error);
 bool vp_take_number(const char **text, const char *separators, double *value);

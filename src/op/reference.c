@@ -25,6 +25,13 @@ bool vp_apply(const vp_task *task, double (*formula)(const vp_task *task, vp_poi
     return true;
 }
 
+bool vp_apply_to_all(const vp_task *task, double (*formula)(const vp_task *task, vp_point at)) {
+    VP_FOR_EACH_SAMPLE(at, task->out, task->out->channels) {
+        vp_put(task->out, at, formula(task, at));
+    }
+    return true;
+}
+
 bool vp_chain_references(const vp_task *task, const vp_op *ops, int count) {
     const vp_box box = vp_view_box(task->out);
     vp_view in[2] = {task->in[0]};

@@ -49,6 +49,9 @@ static inline double vp_neighbour(const vp_task *task, vp_point at, int64_t dx, 
 /* Stores formula(task, point) at every point of the output, or 0 where border=blank says so. */
 bool vp_apply(const vp_task *task, double (*formula)(const vp_task *task, vp_point at));
 
+/* The same without borders, for an output of any shape. */
+bool vp_apply_to_all(const vp_task *task, double (*formula)(const vp_task *task, vp_point at));
+
 /* Runs each op's reference on the result of the one before. The task covers the whole array. */
 bool vp_chain_references(const vp_task *task, const vp_op *ops, int count);
 

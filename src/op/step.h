@@ -4,21 +4,18 @@
 #define VP_STEP_H
 
 #include "base/arena.h"
+#include "base/both.h"
 #include "base/box.h"
 #include "op/params.h"
+#include "op/placing.h"
 
 /* Sixteen arrays, and room for vectors beside them. */
 enum { VP_MAX_OPERANDS = 20, VP_MAX_RESULTS = 4 };
 
-/* For a header in a family's gpu/ folder, which both the C compiler and NVRTC compile, so that the two
- * devices have one definition. cuda/kernels/prelude.cuh gives these names to the GPU. The second is for code
- * that seldom runs. */
-#define VP_ON_BOTH static inline
-#define VP_SELDOM_ON_BOTH static inline
-typedef uint64_t vp_word;
-
 typedef struct vp_step vp_step;
 typedef struct vp_graph vp_graph;
+typedef struct vp_holed vp_holed;
+typedef struct vp_holed_op vp_holed_op;
 
 /* The kinds of work. Each has one protocol, which serves both devices and any number of machines. */
 typedef enum {
@@ -41,6 +38,18 @@ typedef struct {
         added_words; /* the first words of a row are merged by adding, the others by keeping the greatest */
 } vp_state_layout;
 
+/* What a step with `further_keys` was given beside its parameters. `other` is the first, as "b", if there is
+ * one. */
+typedef struct {
+    const char *name, *text;
+    /* If it is an operand: an array, or else a number of `shape.type`. */
+    bool is_array, has_changed_values; /* the latter: since it was an input */
+    vastpix_shape shape;
+    const vp_placing *placing;
+    double real;
+    int64_t whole;
+} vp_extra;
+
 /* A step bound to the shapes of its operands. */
 typedef struct vp_op {
     const vp_step *step;
@@ -54,6 +63,12 @@ typedef struct vp_op {
     bool is_mirrored;                /* an even window extends further after its output than before it */
     bool uses_position;              /* an output depends on where it lies, even far from any edge */
     double other_number;
+
+    /* For the op of a stage. `placing` is its input's; a `bind` that moves samples replaces it by its
+     * result's. */
+    const vp_placing *placing;
+    const vp_extra *extras;
+    int extra_count;
     /* An output depends on inputs at most this far away, on either side, borders included. */
     int64_t halo_x, halo_y, halo_z;
     /* How much wider than the halo border=blank's frame is, if this is the last part of a longer step. */
@@ -137,7 +152,14 @@ struct vp_step {
     const char *advice_on_stray_text; /* for a word after its text parameter that is no step */
     const vastpix_column *columns;    /* of its table, if those have names; ends with a NULL name */
 
+    bool takes_extra_operands; /* its further keys name operands, and are not just text */
+    /* Finds what is wrong with the parameters together, whatever the input. */
+    vastpix_status (*check)(const vp_op *op, vastpix_error *error);
+
     /* ---- What its result means ---- */
+    bool moves_samples;      /* it changes the placing */
+    bool reads_any_channels; /* its operands need not have the channels of its input */
+    bool clears;             /* it sets samples to 0, so that 0 can no longer mean no-data */
     vp_value_kind gives;
     bool keeps_meaning;   /* it smooths, so that a no-data value or a colour profile still applies */
     bool keeps_masks;     /* samples that are 0 or 1 stay so */
@@ -157,12 +179,20 @@ struct vp_step {
     /* Adds the nodes that compute the op, and returns the value of its result. By default it is one node. */
     int (*lower)(vp_graph *graph, const vp_op *op, vp_operands operands);
 
+    /* The same where samples are missing; see op/holes.h. By default a result is missing if one lies in its
+     * halo. */
+    vp_holed (*lower_holed)(vp_graph *graph, const vp_holed_op *holed);
+    /* Of a step that moves samples: moves those of an array of one channel, such as alpha, along with them.
+     */
+    int (*carry)(vp_graph *graph, const vp_op *op, int array);
+
     /* ---- As a node ---- */
     vp_work work;
     /* Turns a box of the result into the box that it needs of an array operand; by default it grows by the
-     * halo. The new extent must depend only on the old one, so that it is also the worst case. */
-    void (*needs)(const vp_op *op, int operand, vp_box *box);
-    bool is_stored; /* its operand is much larger than its result, so later steps do not compute it again */
+     * halo. With `anywhere`, only the extents count: the new one is the most that the old one can need. */
+    void (*needs)(const vp_op *op, int operand, bool anywhere, vp_box *box);
+    bool resamples; /* an output stands for more or fewer samples than one of its operand */
+    bool amends;    /* its kernels find the first operand in the result, and change only some samples there */
     /* Of a reduction whose channels do not depend on each other: its state, its vectors, and the results of
      * the node that finishes it have a row for each channel. It can then be done for a few channels at a
      * time. */
@@ -172,19 +202,18 @@ struct vp_step {
     /* ---- What computes it ---- */
     /* The plain scalar definition that every kernel must equal. False if memory ran out. */
     bool (*reference)(const vp_task *task);
-    /* A step that only moves samples has no kernels, but gives a copy to make for each operand. */
-    void (*copy)(const vp_task *task, int operand, vp_view *to, vp_view *from);
+    /* A step that only moves samples has no kernels, but gives the copies to make, by index from 0; false
+     * after the last. The task's views may have any strides. */
+    bool (*copy)(const vp_task *task, int index, vp_view *to, vp_view *from);
     const vp_cpu_kernel *cpu[VP_ISA_COUNT];
     const vp_gpu_kernel *gpu;
 };
 
-/* The steps that a pipeline can name, and those that carry alpha past them. */
+/* The steps that a pipeline can name, and those that go around them. */
 typedef struct {
     const vp_step *const *steps;
     size_t count;
-    int (*without_alpha)(vp_graph *graph, int image);
-    /* Appends the alpha of `image` to `colours`, on the scale of their type. */
-    int (*with_alpha)(vp_graph *graph, int colours, int image);
+    const struct vp_frame_steps *frame; /* see op/holes.h */
 } vp_step_list;
 
 /* The error suggests a spelling. */
@@ -192,8 +221,12 @@ vastpix_status vp_find_step(const vp_step_list *list, const char *name, size_t *
 
 /* An op of one operand that is not bound yet, with no parameter given. */
 static inline vp_op vp_new_op(const vp_step *step, const vastpix_shape *input) {
-    return (vp_op){
-        .step = step, .params.type = VP_TYPE_UNSET, .input = *input, .output = *input, .operand_count = 1};
+    return (vp_op){.step = step,
+                   .params.type = VP_TYPE_UNSET,
+                   .params.nan = VP_NAN_UNSET,
+                   .input = *input,
+                   .output = *input,
+                   .operand_count = 1};
 }
 
 /* The type that `type=` asks for, or else `usual`. */
@@ -201,11 +234,13 @@ static inline vastpix_type vp_output_type(const vp_op *op, vastpix_type usual) {
     return op->params.type == VP_TYPE_UNSET ? usual : (vastpix_type)op->params.type;
 }
 
-static inline void vp_operand_box(const vp_op *op, int operand, vp_box *box) {
+static inline void vp_operand_box(const vp_op *op, int operand, bool anywhere, vp_box *box) {
     if (op->step->needs) {
-        op->step->needs(op, operand, box);
+        op->step->needs(op, operand, anywhere, box);
         return;
     }
+    if (op->step->amends && operand == 0)
+        return;
     vp_set_plane(box, vp_grow(vp_plane_of(box), op->halo_x, op->halo_y));
     vp_set_range(box, VP_Z, box->start[VP_Z] - op->halo_z, box->extent.length[VP_Z] + 2 * op->halo_z);
 }

@@ -53,7 +53,7 @@ static inline void propagate(const vp_pass *pass, const vp_box *box, bool anywhe
             boxes[i + k] = boxes[i];
         for (int k = 0; item->op && k < item->operands.count; k++) {
             vp_box needed = boxes[i];
-            vp_operand_box(item->op, k, &needed);
+            vp_operand_box(item->op, k, anywhere, &needed);
             if (anywhere)
                 move_to_origin(&needed);
             vp_widen_box(&boxes[item->operands.values[k]], &needed);

@@ -2,102 +2,229 @@
 
 #include <math.h>
 
-/* An operand without the input's z axis or batch applies to each plane or item. */
-static bool suits(const vastpix_shape *input, vastpix_shape other) {
-    other.depth = other.depth ? other.depth : input->depth;
-    other.batch = other.batch ? other.batch : input->batch;
-    return vp_same_extent(input, &other);
-}
-
-vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
-                             vp_arena *arena, vp_op *op, vastpix_error *error) {
-    *op = vp_new_op(stage->step, input);
-    op->params = stage->params;
-    vastpix_status status = VASTPIX_OK;
-    if (input->type == VASTPIX_I64 || (other && other->type == VASTPIX_I64)) {
-        status = vp_usage(error, "i64 is only for counts; convert the array to f64 or i32");
-    } else if (other) {
-        op->operand_count = 2;
-        op->has_other = true;
-        op->other_type = other->type;
-        if (!suits(input, *other))
-            status = vp_usage(error,
-                              "the operands differ in shape: %s and %s; make their sizes and channels equal",
-                              vp_describe_shape(input).text, vp_describe_shape(other).text);
-    } else if (stage->other.kind == VP_FROM_NUMBER) {
-        double number = stage->other.number, stored = vp_quantize(input->type, number);
-        bool exact = stored == number || isnan(stored);
-        op->other_is_number = true;
-        op->other_number = exact ? stored : number;
-        op->other_type = exact ? input->type : VASTPIX_F64;
-    }
-    if (!status && stage->step->bind)
-        status = stage->step->bind(op, arena, error);
-    if (status)
-        vp_prefix_error(error, stage->step->info.name);
-    return status;
-}
-
 /* An input or a stage, as later stages see it. */
 typedef struct {
-    int value;
+    vp_holed array;
     vp_meaning meaning;
+    int alpha;        /* that goes with it; or VP_NO_VALUE */
+    int alpha_marker; /* the marker that says no more than that alpha does */
+    bool has_filled_holes;
+    /* Boxes of two outcomes lie around the same place of the inputs only if the same stage moved them last.
+     */
+    int moved_by;
+    uint64_t inputs; /* that it depends on, a bit for each; the last bit is for all further ones */
 } outcome;
+
+typedef struct {
+    vp_graph *graph;
+    const vastpix_pipeline *pipeline;
+    const vp_frame_steps *frame;
+    const vp_job_notes *notes;
+    outcome *outcomes; /* of the inputs, then of the stages */
+} lowering;
+
+static double factor_of(const vp_op *op) {
+    return op->step->factor ? op->step->factor(op) : op->step->keeps_meaning ? 1 : NAN;
+}
 
 static vp_meaning meaning_after(const vp_op *op, vp_meaning before) {
     const vastpix_type from = op->input.type, to = op->output.type;
-    const double factor = op->step->factor ? op->step->factor(op) : NAN;
-    const bool smooths = op->step->keeps_meaning && from == to;
-    const bool keeps_brightness =
-        smooths || fabs(factor * vp_full_scale(from) / vp_full_scale(to) - 1) < 0.01;
-    return (vp_meaning){.drops_alpha =
-                            before.drops_alpha || op->step->merges_channels || op->step->gives == VP_TABLE,
-                        .keeps_values = before.keeps_values && (smooths || (from == to && factor == 1)),
-                        .keeps_brightness = before.keeps_brightness && keeps_brightness};
+    const double factor = factor_of(op);
+    const bool keeps_brightness = fabs(factor * vp_full_scale(from) / vp_full_scale(to) - 1) < 0.01;
+    return (vp_meaning){.drops_alpha = before.drops_alpha || op->step->merges_channels ||
+                                       op->step->gives == VP_TABLE ||
+                                       op->placing->channels != before.placing->channels,
+                        .keeps_values = before.keeps_values && factor == 1,
+                        .keeps_brightness = before.keeps_brightness && keeps_brightness,
+                        .keeps_type = before.keeps_type && from == to,
+                        .placing = op->placing};
 }
 
-/* `outcomes` has those of the inputs, then those of the stages. NULL for a number, or no operand. */
-static const outcome *outcome_of(const vp_graph *graph, const outcome *outcomes, vp_origin origin) {
+/* NULL for a number, or no operand. */
+static const outcome *outcome_of(const lowering *l, vp_origin origin) {
     if (origin.kind == VP_FROM_STAGE)
-        return &outcomes[graph->input_count + origin.index];
-    return origin.kind == VP_FROM_INPUT ? &outcomes[origin.index] : NULL;
+        return &l->outcomes[1 + l->pipeline->further_input_count + origin.index];
+    return origin.kind == VP_FROM_INPUT ? &l->outcomes[origin.index] : NULL;
 }
 
-static vastpix_status add_stage(vp_graph *graph, const vp_stage *stage, const outcome *outcomes, outcome *own,
+/* A tile has one box of each value, so operands that would need boxes far apart are stored first. */
+static void part_operands(const lowering *l, const outcome *const *operands, int count, outcome *own) {
+    bool lie_apart = false;
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < i; k++)
+            lie_apart |=
+                operands[i]->moved_by != operands[k]->moved_by && operands[i]->inputs & operands[k]->inputs;
+        if (operands[i]->moved_by != own->moved_by)
+            own->moved_by = (int)(own - l->outcomes);
+        own->inputs |= operands[i]->inputs;
+    }
+    for (int i = 0; lie_apart && i < count; i++) {
+        const int values[] = {operands[i]->array.samples, operands[i]->array.marker, operands[i]->alpha};
+        for (size_t k = 0; operands[i]->moved_by && k < VP_COUNT(values); k++)
+            if (values[k] != VP_NO_VALUE)
+                vp_stored(l->graph, values[k]);
+    }
+}
+
+static int alpha_after(vp_graph *graph, const vp_op *op, const outcome *source) {
+    if (source->alpha == VP_NO_VALUE || op->step->merges_channels || op->step->gives == VP_TABLE)
+        return VP_NO_VALUE;
+    if (op->placing == source->meaning.placing)
+        return source->alpha;
+    return op->step->carry ? op->step->carry(graph, op, source->alpha) : VP_NO_VALUE;
+}
+
+static vastpix_status add_stage(const lowering *l, const vp_stage *stage, outcome *own,
                                 vastpix_error *error) {
-    const outcome *source = outcome_of(graph, outcomes, stage->source),
-                  *other = outcome_of(graph, outcomes, stage->other);
+    vp_graph *graph = l->graph;
+    const outcome *operands[2 + VP_MAX_EXTRAS], *source = outcome_of(l, stage->source);
+    vp_stage_array shapes[VP_COUNT(operands)];
+    int count = 0;
+    for (int i = -2; i < stage->extra_count; i++) {
+        const outcome *operand =
+            i == -2 ? source : outcome_of(l, i == -1 ? stage->other : stage->extras[i].origin);
+        if (!operand)
+            continue;
+        shapes[count] = (vp_stage_array){vp_shape_of(graph, operand->array.samples), operand->meaning.placing,
+                                         !operand->meaning.keeps_values};
+        operands[count++] = operand;
+    }
     vp_op op;
-    VP_TRY(vp_bind_stage(stage, vp_shape_of(graph, source->value),
-                         other ? vp_shape_of(graph, other->value) : NULL, graph->arena, &op, error));
-    own->value =
-        vp_lower(graph, &op, other ? VP_OPERANDS(source->value, other->value) : VP_OPERANDS(source->value));
+    VP_TRY(vp_bind_stage(stage, shapes, graph->arena, &op, error));
+
+    *own = *source;
+    part_operands(l, operands, count, own);
+    vp_holed arrays[VP_COUNT(operands)];
+    for (int k = 0; k < count; k++) {
+        arrays[k] = operands[k]->array;
+        if (!op.step->reads_any_channels &&
+            vp_shape_of(graph, arrays[k].samples)->channels < op.input.channels)
+            arrays[k] = l->frame->spread(graph, arrays[k], op.input.channels);
+    }
+
+    own->array = l->frame->lower(graph, &op, arrays, count, factor_of(&op) == 1);
+
+    own->has_filled_holes |= op.params.nan == VP_NAN_OMIT;
     own->meaning = meaning_after(&op, source->meaning);
+    own->alpha = alpha_after(graph, &op, source);
+    if (op.placing != source->meaning.placing && op.placing->channels == source->meaning.placing->channels)
+        own->moved_by = (int)(own - l->outcomes);
     return graph->status;
 }
 
-vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                              const vp_alpha *alphas, vp_arena *arena, vp_graph *graph, vp_meaning *meaning,
-                              vastpix_error *error) {
-    const int input_count = 1 + pipeline->further_input_count, stage_count = pipeline->stage_count;
-    outcome *outcomes = vp_arena_alloc(arena, input_count + stage_count, sizeof *outcomes);
-    VP_TRY(outcomes ? vp_start_graph(graph, input_count + 2 * stage_count, arena, error)
-                    : vp_no_memory(error));
-    for (int i = 0; i < input_count; i++)
-        outcomes[i] = (outcome){.value = vp_add_input(graph, VP_ARRAY, &inputs[i]),
-                                .meaning = {.keeps_values = true, .keeps_brightness = true}};
-    for (int i = 0; alphas && i < input_count; i++)
-        if (alphas[i] == VP_ALPHA_DROP || (alphas[i] == VP_ALPHA_KEEP && stage_count))
-            outcomes[i].value = pipeline->steps->without_alpha(graph, i);
-    outcomes[0].meaning.drops_alpha = alphas && alphas[0] == VP_ALPHA_DROP;
-    for (int i = 0; i < stage_count; i++)
-        VP_TRY(add_stage(graph, &pipeline->stages[i], outcomes, &outcomes[input_count + i], error));
+static const vp_placing *place_input(const lowering *l, int index, const vp_input_notes *notes) {
+    const vastpix_shape *shape = vp_shape_of(l->graph, index);
+    vp_placing *placing = vp_graph_alloc(l->graph, 1, sizeof *placing);
 
-    const outcome *last = stage_count ? &outcomes[input_count + stage_count - 1] : outcomes;
-    const bool carries_alpha =
-        alphas && alphas[0] == VP_ALPHA_KEEP && stage_count && !last->meaning.drops_alpha;
-    graph->result = carries_alpha ? pipeline->steps->with_alpha(graph, last->value, 0) : last->value;
-    if (meaning)
-        *meaning = last->meaning;
+    if (l->graph->status)
+        return NULL;
+    for (int axis = 0; axis < (shape->depth ? 3 : shape->is_signal ? 1 : 2); axis++)
+        placing->space[axis] = (vp_placed_axis){.name = (char)('x' + axis), .step = 1};
+    if (shape->batch && l->notes->batch)
+        placing->batch = *l->notes->batch;
+    else if (shape->batch)
+        vp_add_axis(&placing->batch, (vp_axis){.name = 'n', .length = shape->batch});
+    placing->input = index;
+    placing->grid = notes->grid;
+    placing->channel_names = notes->channel_names;
+    placing->holds_labels = notes->holds_labels;
+    return placing;
+}
+
+/* `mask` is the graph's input that holds its mask, if it declares one. */
+static outcome enter(const lowering *l, int index, const vastpix_shape *shape, int mask) {
+    vp_graph *graph = l->graph;
+    const vp_input_notes *notes = l->notes->inputs ? &l->notes->inputs[index] : &(vp_input_notes){0};
+    const bool has_steps = l->pipeline->stage_count;
+    outcome own = {.array = vp_without_holes(index),
+                   .meaning = {.keeps_values = true,
+                               .keeps_brightness = true,
+                               .keeps_type = true,
+                               .placing = place_input(l, index, notes)},
+                   .alpha = VP_NO_VALUE,
+                   .inputs = (uint64_t)1 << vp_min(index, 63)};
+    const bool parts_alpha = notes->has_alpha && (l->notes->alpha == VP_ALPHA_DROP ||
+                                                  (l->notes->alpha == VP_ALPHA_KEEP && has_steps));
+    if (parts_alpha)
+        own.array.samples = l->frame->channels(graph, index, 0, shape->channels - 1);
+    if (shape->has_no_data && (vp_is_float(shape->type) || vp_holds_no_data(shape->type, shape->no_data))) {
+        const bool shows_nan = vp_is_float(shape->type) &&
+                               (l->notes->shows_nan || !vp_holds_no_data(shape->type, shape->no_data));
+        own.array = (vp_holed){.samples = own.array.samples,
+                               .marker = own.array.samples,
+                               .interval = vp_no_data_interval(shape->type, shape->no_data),
+                               .has_no_data = true,
+                               .no_data = shows_nan ? NAN : shape->no_data};
+    }
+    if (shape->mask_channels && parts_alpha && vp_shape_of(graph, mask)->channels > 1)
+        mask = l->frame->channels(graph, mask, 0, shape->channels - 1);
+    if (shape->mask_channels)
+        own.array = l->frame->punch(graph, own.array, mask, (vp_interval){.low = 1, .high = UINT8_MAX});
+    if (parts_alpha && has_steps) {
+        const int alpha = l->frame->channels(graph, index, shape->channels - 1, 1);
+        const bool has_only_alpha = !vp_has_holes(&own.array);
+        own.array = l->frame->punch(graph, own.array, alpha, (vp_interval){.low = 0, .high = 0});
+        own.alpha_marker = has_only_alpha ? own.array.marker : VP_NO_VALUE;
+        own.alpha = l->notes->alpha == VP_ALPHA_KEEP ? alpha : VP_NO_VALUE;
+    }
+    return own;
+}
+
+static void leave(const lowering *l, const outcome *last, vp_meaning *meaning) {
+    vp_graph *graph = l->graph;
+    const vp_holed *array = &last->array;
+    const bool has_holes = vp_has_holes(array), has_alpha = last->alpha != VP_NO_VALUE;
+    /* A copy leaves what lies under a mask as it is. */
+    int samples = has_holes && (l->pipeline->stage_count || array->has_no_data)
+                      ? l->frame->show(graph, *array)
+                      : array->samples;
+    if (has_alpha)
+        samples =
+            l->frame->with_alpha(graph, samples, last->alpha,
+                                 array->marker == last->alpha_marker ? NULL : array, last->has_filled_holes);
+    graph->result = l->notes->gives_mask ? l->frame->mask(graph, *array, l->notes->shares_mask) : samples;
+
+    *meaning = last->meaning;
+    if (l->notes->alpha != VP_ALPHA_FILTER)
+        meaning->drops_alpha = !has_alpha && (l->notes->alpha == VP_ALPHA_DROP || l->pipeline->stage_count);
+    meaning->appends_alpha = has_alpha;
+    meaning->shape = *vp_shape_of(graph, samples);
+    meaning->shape.has_no_data = has_holes && array->has_no_data;
+    meaning->shape.no_data = meaning->shape.has_no_data ? array->no_data : 0;
+    if (has_holes && !array->has_no_data && !has_alpha)
+        meaning->shape.mask_channels = l->notes->shares_mask ? 1 : meaning->shape.channels;
+}
+
+vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
+                              const vp_job_notes *notes, vp_arena *arena, vp_graph *graph,
+                              vp_meaning *meaning, vastpix_error *error) {
+    const int input_count = 1 + pipeline->further_input_count, stage_count = pipeline->stage_count;
+    const lowering l = {.graph = graph,
+                        .pipeline = pipeline,
+                        .frame = pipeline->steps->frame,
+                        .notes = notes ? notes : &(vp_job_notes){0},
+                        .outcomes = vp_arena_alloc(arena, input_count + stage_count, sizeof *l.outcomes)};
+    VP_TRY(l.outcomes ? vp_start_graph(graph, 2 * (input_count + stage_count), arena, error)
+                      : vp_no_memory(error));
+    for (int i = 0; i < input_count; i++) {
+        const vastpix_shape bare = vp_bare_shape(inputs[i]);
+        vp_add_input(graph, VP_ARRAY, &bare);
+    }
+    for (int i = 0; i < input_count; i++) {
+        const vastpix_shape mask = vp_mask_shape(&inputs[i]);
+        if (mask.channels)
+            vp_add_input(graph, VP_ARRAY, &mask);
+    }
+    for (int i = 0, mask = input_count; i<input_count; mask += inputs[i++].mask_channels> 0)
+        l.outcomes[i] = enter(&l, i, &inputs[i], mask);
+    VP_TRY(graph->status);
+    for (int i = 0; i < stage_count; i++)
+        VP_TRY(add_stage(&l, &pipeline->stages[i], &l.outcomes[input_count + i], error));
+    leave(&l, &l.outcomes[stage_count ? input_count + stage_count - 1 : 0],
+          meaning ? meaning : &(vp_meaning){0});
+    for (const outcome *each = l.outcomes; meaning && each < l.outcomes + input_count + stage_count; each++) {
+        meaning->mixes_items |= each->meaning.placing->mixes_items;
+        meaning->mixes_channels |= each->meaning.placing->channels || each->alpha != VP_NO_VALUE;
+    }
     return graph->status;
 }

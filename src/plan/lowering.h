@@ -2,27 +2,57 @@
 #ifndef VP_LOWERING_H
 #define VP_LOWERING_H
 
-#include "op/graph.h"
+#include "op/holes.h"
 #include "plan/pipeline.h"
 
-/* `other` is NULL unless the stage's second operand is an array. */
-vastpix_status vp_bind_stage(const vp_stage *stage, const vastpix_shape *input, const vastpix_shape *other,
-                             vp_arena *arena, vp_op *op, vastpix_error *error);
+/* An operand of a stage that is an array. */
+typedef struct {
+    const vastpix_shape *shape;
+    const vp_placing *placing;
+    bool has_changed_values;
+} vp_stage_array;
 
-/* The steps do not see an input's last channel unless it is VP_ALPHA_FILTER. With VP_ALPHA_KEEP, that of the
- * main input is put back after them, unless the result has no place for it. */
+/* `arrays` are the stage's source, then `other` and each extra, as far as those are arrays. */
+vastpix_status vp_bind_stage(const vp_stage *stage, const vp_stage_array *arrays, vp_arena *arena, vp_op *op,
+                             vastpix_error *error);
+
+/* Unless it is VP_ALPHA_FILTER, the steps do not see an input's last channel, and samples are missing where
+ * that is 0. With VP_ALPHA_KEEP it is put back after them, unless the result has no place for it. */
 typedef enum { VP_ALPHA_KEEP, VP_ALPHA_FILTER, VP_ALPHA_DROP } vp_alpha;
 
-/* What the result has to do with the main input. */
+/* What is known of an input beside its shape. */
+typedef struct {
+    bool has_alpha, holds_labels;
+    const char *const *channel_names; /* these two as in vp_placing */
+    const vp_map_grid *grid;
+} vp_input_notes;
+
+/* What is known of a job beside its pipeline and its shapes. Zeros mean nothing special. */
+typedef struct {
+    const vp_input_notes *inputs; /* for each input; or NULL */
+    const vp_axes *batch;         /* the axes that number the items; or NULL for just n */
+    vp_alpha alpha;
+    bool shows_nan;   /* the output cannot declare a no-data value, so floats get NaN */
+    bool shares_mask; /* its mask has one channel */
+    bool gives_mask;  /* the graph's result is that mask */
+} vp_job_notes;
+
+/* What the result has to do with the input that it comes from. */
 typedef struct {
     bool drops_alpha; /* the input's last channel has no part in it */
     /* It is the input, at most smoothed: on the same scale, or on that of its own type. */
     bool keeps_values, keeps_brightness;
+    bool appends_alpha;               /* after the channels that the steps gave */
+    bool keeps_type;                  /* at every step */
+    bool mixes_items, mixes_channels; /* any stage does, even on a side branch */
+    const vp_placing *placing;
+    vastpix_shape shape; /* with how it shows its missing samples */
 } vp_meaning;
 
-/* `alphas` has an entry for each input, or is NULL if none has alpha. `meaning` may be NULL. */
+/* The graph's inputs are the pipeline's, then a mask for each of those that declares one. `notes` and
+ * `meaning` may be NULL. */
 vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
-                              const vp_alpha *alphas, vp_arena *arena, vp_graph *graph, vp_meaning *meaning,
-                              vastpix_error *error);
+                              const vp_job_notes *notes, vp_arena *arena, vp_graph *graph,
+                              vp_meaning *meaning, vastpix_error *error);
 
 #endif

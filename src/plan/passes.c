@@ -11,6 +11,7 @@ typedef struct {
     /* In the current pass: */
     int last_use, uses, item;
     bool is_computed, is_fused;
+    bool feeds_kernel; /* and not only copies */
 } standing;
 
 typedef struct {
@@ -49,8 +50,10 @@ static int mark_values(builder *b, int target) {
                 b->standings[i].last_use = (int)vp_max(b->standings[i].last_use, last);
             count += b->standings[i].last_use != UNUSED;
         }
-        for (int k = 0; is_computed && k < b->values[last].operands.count; k++)
+        for (int k = 0; is_computed && k < b->values[last].operands.count; k++) {
             use(b, b->values[last].operands.values[k], last);
+            b->standings[b->values[last].operands.values[k]].feeds_kernel |= !b->values[last].op->step->copy;
+        }
     }
     return count;
 }
@@ -60,7 +63,8 @@ static int mark_values(builder *b, int target) {
 static bool can_be_fused(const builder *b, int index) {
     const vp_value *value = &b->values[index];
     if (!b->standings[index].is_computed || !vp_is_tiled(value) || value->op->step->copy ||
-        result_count(value) > 1 || !value->operands.count || value->op->halo_z || value->op->extra_blank_z)
+        value->op->step->amends || result_count(value) > 1 || !value->operands.count || value->op->halo_z ||
+        value->op->extra_blank_z)
         return false;
     for (int k = 1 + value->op->has_other; k < value->operands.count; k++)
         if (b->values[value->operands.values[k]].kind == VP_ARRAY)
@@ -107,12 +111,34 @@ int vp_chain_of(const vp_pass *pass, int last, int chain[VP_MAX_CHAIN]) {
     return count + 1;
 }
 
-static int take_slot(builder *b, vp_pass *pass, int value) {
+/* The node that amends the value in place; or the value itself, if there is none. */
+static int amender_of(const builder *b, int value) {
+    const standing *own = &b->standings[value];
+    const vp_value *user = &b->values[own->last_use];
+    const bool is_amended = own->is_computed && own->uses == 1 && own->last_use != value &&
+                            user->op->step->amends && user->operands.values[0] == value &&
+                            result_count(&b->values[value]) == 1;
+    return is_amended ? own->last_use : value;
+}
+
+/* Kernels need packed pixels, but a copy takes any strides in the backend's own memory. */
+static bool needs_slot(const builder *b, const vp_pass *pass, int value) {
+    const standing *own = &b->standings[value];
+    const bool is_target = value == pass->phase.value;
+    const vp_place place = !own->is_computed ? own->place : is_target ? pass->destination : VP_NOWHERE;
+    const bool is_only_copied =
+        own->is_computed ? b->values[value].op->step->copy != NULL : !own->feeds_kernel;
+    return !vp_is_usable_in_place(b->p, place) &&
+           !(is_only_copied && place == (b->p->request->backend->is_gpu ? VP_GPU_STRIDED : VP_HOST_STRIDED));
+}
+
+/* `until` is the last value that reads what the slot holds. */
+static int take_slot(builder *b, vp_pass *pass, int value, int until) {
     int slot = 0;
     while (slot < pass->slot_count && b->slot_busy_until[slot] >= value)
         slot++;
     pass->slot_count += slot == pass->slot_count;
-    b->slot_busy_until[slot] = b->standings[value].last_use;
+    b->slot_busy_until[slot] = until;
     return slot;
 }
 
@@ -169,9 +195,12 @@ static void add_item(builder *b, vp_pass *pass, int index) {
     }
     if (is_scan)
         item.shape = pass->items[b->standings[first_operand(b, index)].item].shape;
-    const vp_place place = is_target && own->is_computed ? pass->destination : item.place;
-    if (!item.is_fused && !is_scan && !vp_is_usable_in_place(b->p, place))
-        item.slot = take_slot(b, pass, index);
+    const int holder = amender_of(b, index);
+    item.is_amended = holder != index;
+    if (item.operands.count && pass->items[item.operands.values[0]].is_amended)
+        item.slot = pass->items[item.operands.values[0]].slot;
+    else if (!item.is_fused && !is_scan && needs_slot(b, pass, holder))
+        item.slot = take_slot(b, pass, index, b->standings[holder].last_use);
     pass->target = is_target ? pass->item_count : pass->target;
     own->item = pass->item_count;
     pass->items[pass->item_count++] = item;

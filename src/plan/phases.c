@@ -43,7 +43,7 @@ void vp_find_needed_boxes(const vp_graph *graph, const vp_box *part, vp_box *box
                 has_items ? vp_whole_items(&operand->shape, &wanted) : vp_whole_box(&operand->shape);
             if (operand->kind == VP_ARRAY && (is_window || i == graph->result)) {
                 needed = is_window ? boxes[i] : *part;
-                vp_operand_box(value->op, k, &needed);
+                vp_operand_box(value->op, k, false, &needed);
             }
             vp_widen_box(&boxes[value->operands.values[k]], &needed);
         }

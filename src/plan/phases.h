@@ -14,8 +14,7 @@ enum { VP_MOST_PHASES_OF_A_VALUE = 3 };
 
 /* True if a phase that reads the value can compute it on the way, tile by tile. Any other must be kept. */
 static inline bool vp_is_tiled(const vp_value *value) {
-    return value->kind == VP_ARRAY && vp_work_of(value) == VP_WINDOW &&
-           !(value->op && value->op->step->is_stored);
+    return value->kind == VP_ARRAY && vp_work_of(value) == VP_WINDOW && !value->is_stored;
 }
 
 /* Appends the phases that make one value, and returns how many. */

@@ -27,44 +27,61 @@ static vastpix_status set_name(vastpix_pipeline *pipeline, vp_stage *stage, cons
     return stage->name ? VASTPIX_OK : vp_no_memory(error);
 }
 
-static vastpix_status set_source(vastpix_pipeline *pipeline, vp_stage *stage, const char *name,
-                                 vastpix_error *error) {
-    if (find_name(pipeline, name, &stage->source))
-        return VASTPIX_OK;
-    vp_speller speller = {.word = name};
-    vp_speller_offer(&speller, "input");
-    for (int i = 0; i < pipeline->stage_count - 1; i++)
-        if (pipeline->stages[i].name)
-            vp_speller_offer(&speller, pipeline->stages[i].name);
-    return vp_usage(error, "no earlier step has name=%.100s; %s", name, vp_speller_hint(&speller));
-}
-
-static vastpix_status set_other(vastpix_pipeline *pipeline, vp_stage *stage, const char *text,
-                                vastpix_error *error) {
-    vp_origin *other = &stage->other;
-    if (find_name(pipeline, text, other))
-        return VASTPIX_OK;
-    if (vp_parse_number(text, &other->number)) {
-        other->kind = VP_FROM_NUMBER;
-        return VASTPIX_OK;
-    }
+static vastpix_status name_further_input(vastpix_pipeline *pipeline, const char *name, vp_origin *origin,
+                                         vastpix_error *error) {
     int index = 0;
-    while (index < pipeline->further_input_count && strcmp(pipeline->further_inputs[index], text) != 0)
+    while (index < pipeline->further_input_count && strcmp(pipeline->further_inputs[index], name) != 0)
         index++;
+    if (index == VP_MAX_FURTHER_INPUTS)
+        return vp_usage(error, "the further inputs are over the limit of %d; split the job",
+                        VP_MAX_FURTHER_INPUTS);
     if (index == pipeline->further_input_count) {
-        pipeline->further_inputs[index] = strdup(text);
-        if (!pipeline->further_inputs[index])
+        if (!(pipeline->further_inputs[index] = strdup(name)))
             return vp_no_memory(error);
         pipeline->further_input_count++;
     }
-    *other = (vp_origin){.kind = VP_FROM_INPUT, .index = index + 1};
+    *origin = (vp_origin){.kind = VP_FROM_INPUT, .index = index + 1};
     return VASTPIX_OK;
+}
+
+static vastpix_status set_source(vastpix_pipeline *pipeline, vp_stage *stage, const char *name,
+                                 vastpix_error *error) {
+    return find_name(pipeline, name, &stage->source)
+               ? VASTPIX_OK
+               : name_further_input(pipeline, name, &stage->source, error);
+}
+
+static vastpix_status set_operand(vastpix_pipeline *pipeline, const char *text, vp_origin *origin,
+                                  vastpix_error *error) {
+    if (find_name(pipeline, text, origin))
+        return VASTPIX_OK;
+    if (!vp_parse_number(text, &origin->number))
+        return name_further_input(pipeline, text, origin, error);
+    origin->kind = VP_FROM_NUMBER;
+    return VASTPIX_OK;
+}
+
+/* `word` is KEY=VALUE. */
+static vastpix_status add_extra(vastpix_pipeline *pipeline, vp_stage *stage, const char *word,
+                                vastpix_error *error) {
+    if (stage->extra_count == VP_MAX_EXTRAS)
+        return vp_usage(error, "it is over the limit of %d operands; split it into several steps",
+                        1 + VP_MAX_EXTRAS);
+    if (!stage->extras && !(stage->extras = calloc(VP_MAX_EXTRAS, sizeof *stage->extras)))
+        return vp_no_memory(error);
+    vp_given_extra *extra = &stage->extras[stage->extra_count];
+    if (!(extra->text = strdup(word)))
+        return vp_no_memory(error);
+    stage->extra_count++;
+    extra->name = strsep(&extra->text, "=");
+    return stage->step->takes_extra_operands ? set_operand(pipeline, extra->text, &extra->origin, error)
+                                             : VASTPIX_OK;
 }
 
 static vastpix_status set_value(vastpix_pipeline *pipeline, vp_stage *stage, const vp_param *param,
                                 const char *value, vastpix_error *error) {
     if (param->kind == VP_PARAM_OPERAND)
-        return set_other(pipeline, stage, value, error);
+        return set_operand(pipeline, value, &stage->other, error);
     if (param->kind == VP_PARAM_TEXT && !(value = stage->text = strdup(value)))
         return vp_no_memory(error);
     return vp_parse_param(param, value, &stage->params, error);
@@ -83,8 +100,10 @@ static vastpix_status set_param(vastpix_pipeline *pipeline, vp_stage *stage, con
         return set_source(pipeline, stage, value, error);
     const vp_param *param;
     for (param = stage->step->params; param->info.name; param++)
-        if (!strcmp(param->info.name, key))
+        if (!strcmp(param->info.name, key) && param->kind != VP_PARAM_EXTRA)
             return set_value(pipeline, stage, param, value, error);
+    if (stage->step->info.further_keys)
+        return add_extra(pipeline, stage, word, error);
     vp_speller speller = {.word = key};
     for (param = stage->step->params; param->info.name; param++)
         vp_speller_offer(&speller, param->info.name);
@@ -100,6 +119,20 @@ static bool has_key(const char *const *words, size_t count, const char *key, siz
     return false;
 }
 
+static vastpix_status check_stage(const vp_stage *stage, vastpix_error *error) {
+    vp_extra extras[1 + VP_MAX_EXTRAS];
+    vp_op op = {.step = stage->step, .params = stage->params, .extras = extras};
+    if (stage->other.kind != VP_NO_OPERAND)
+        extras[op.extra_count++] = (vp_extra){.name = "b", .is_array = true};
+    for (const vp_given_extra *given = stage->extras; given < stage->extras + stage->extra_count; given++)
+        extras[op.extra_count++] = (vp_extra){
+            .name = given->name, .text = given->text, .is_array = given->origin.kind != VP_FROM_NUMBER};
+    if (op.extra_count > VP_MAX_EXTRAS)
+        return vp_usage(error, "it is over the limit of %d operands; split it into several steps",
+                        1 + VP_MAX_EXTRAS);
+    return stage->step->check ? stage->step->check(&op, error) : VASTPIX_OK;
+}
+
 static vastpix_status set_params(vastpix_pipeline *pipeline, vp_stage *stage, const char *const *words,
                                  size_t count, vastpix_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -112,7 +145,7 @@ static vastpix_status set_params(vastpix_pipeline *pipeline, vp_stage *stage, co
         if (param->info.required && !has_key(words, count, param->info.name, strlen(param->info.name)))
             return vp_usage(error, "%s= is missing; give %s, as in: %s", param->info.name, param->info.help,
                             stage->step->info.example);
-    return VASTPIX_OK;
+    return check_stage(stage, error);
 }
 
 /* Replaces the error about a word that is no step, if it was meant for the stage before it. */
@@ -169,7 +202,7 @@ static vastpix_status add_stages(vastpix_pipeline *pipeline, const char *const *
     if (steps > VP_MAX_STAGES)
         return vp_usage(error, "%zu steps is over the limit of %d; split the job", steps, VP_MAX_STAGES);
     pipeline->stages = calloc(steps + 1, sizeof *pipeline->stages);
-    pipeline->further_inputs = calloc(steps + 1, sizeof *pipeline->further_inputs);
+    pipeline->further_inputs = calloc(count + 1, sizeof *pipeline->further_inputs);
     if (!pipeline->stages || !pipeline->further_inputs)
         return vp_no_memory(error);
     for (size_t first = 0, end; first < count; first = end) {
@@ -233,6 +266,9 @@ void vp_free_pipeline(vastpix_pipeline *pipeline) {
     for (int i = 0; i < pipeline->stage_count; i++) {
         free(pipeline->stages[i].name);
         free(pipeline->stages[i].text);
+        for (int k = 0; k < pipeline->stages[i].extra_count; k++)
+            free(pipeline->stages[i].extras[k].name);
+        free(pipeline->stages[i].extras);
     }
     for (int i = 0; i < pipeline->further_input_count; i++)
         free(pipeline->further_inputs[i]);

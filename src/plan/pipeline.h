@@ -4,7 +4,7 @@
 
 #include "op/step.h"
 
-enum { VP_MAX_STAGES = 256 };
+enum { VP_MAX_STAGES = 256, VP_MAX_FURTHER_INPUTS = 256, VP_MAX_EXTRAS = 15 };
 
 /* Where a stage gets an operand. */
 typedef struct {
@@ -13,11 +13,19 @@ typedef struct {
     double number;
 } vp_origin;
 
+/* A KEY=VALUE that is none of its step's parameters. */
+typedef struct {
+    char *name, *text; /* one allocation */
+    vp_origin origin;
+} vp_given_extra;
+
 typedef struct {
     const vp_step *step;
     vp_params params;
     vp_origin source, other;
     char *name, *text; /* or NULL; the latter is its text parameter */
+    vp_given_extra *extras;
+    int extra_count;
 } vp_stage;
 
 struct vastpix_pipeline {

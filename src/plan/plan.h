@@ -103,9 +103,10 @@ typedef struct {
     const vastpix_shape *shape; /* of its pixels in this pass; for a reduction, those that it scans */
     bool is_whole;              /* a vector, of which every tile needs all */
     bool is_fused;              /* the kernel of its one consumer computes it, so it is never in memory */
-    vp_place place;             /* where a leaf is read from; VP_NOWHERE otherwise */
-    int slot;                   /* items that are not alive together share one; VP_NO_SLOT if used in place */
-    int64_t offset;             /* of its slot in a worker's memory */
+    bool is_amended; /* its consumer changes it in place, so it is computed into that one's memory */
+    vp_place place;  /* where a leaf is read from; VP_NOWHERE otherwise */
+    int slot;        /* items that are not alive together share one; VP_NO_SLOT if used in place */
+    int64_t offset;  /* of its slot in a worker's memory */
     int64_t slab_offset, slab_bytes; /* of its two slab buffers, if it is a leaf in a file */
 } vp_item;
 

@@ -14,7 +14,7 @@ typedef struct {
     int64_t width, height; /* of the pass's area */
     int64_t halo_x, halo_y, halo_z, min_width, min_height, op_scratch;
     double pixel_nanoseconds;
-    bool has_seams, uses_host, uses_files, is_sequential, has_grouped_spill;
+    bool has_seams, resamples, uses_host, uses_files, is_sequential, has_grouped_spill;
 } vp_sizer;
 
 /* ---- layout.c ---- */

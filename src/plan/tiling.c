@@ -21,6 +21,25 @@ static void note_place(vp_sizer *size, vp_place place, int value) {
     size->has_grouped_spill |= vp_is_file(place) && size->stores[value].channel_group;
 }
 
+/* Where steps move samples, an output may stand for many of an item's. What it needs beyond those is the
+ * halo, which is counted in outputs. Returns how many it stands for. */
+static double measure_moved_halo(vp_sizer *size, int axis, int64_t *halo) {
+    const int64_t span = vp_min(MIN_TILE_SIDE, size->pass->area.extent.length[axis]);
+    int64_t longest[2] = {1, 1};
+    for (int k = 0; k < 2; k++) {
+        vp_extent tile = vp_flat_extent(1, 1);
+        tile.length[axis] = k ? span : 1;
+        vp_measure_items(size, tile);
+        for (int i = 0; i < size->pass->item_count; i++)
+            if (!size->pass->items[i].is_whole)
+                longest[k] = vp_max(longest[k], size->boxes[i].extent.length[axis]);
+    }
+    const double growth = fmax((double)(longest[1] - longest[0]) / (double)vp_max(span - 1, 1), 1);
+    const double share = longest[1] == longest[0] ? (double)longest[0] : growth;
+    *halo = (int64_t)ceil(fmax((double)longest[0] - share - 2, 0) / 2 / share);
+    return growth;
+}
+
 static void examine_items(vp_sizer *size) {
     const vp_pass *pass = size->pass;
     vp_measure_items(size, vp_flat_extent(1, 1));
@@ -34,9 +53,16 @@ static void examine_items(vp_sizer *size) {
         size->halo_y = vp_max(size->halo_y, size->boxes[i].extent.length[VP_Y] / 2);
         size->halo_z = vp_max(size->halo_z, size->boxes[i].extent.length[VP_Z] / 2);
         size->pixel_nanoseconds += vp_pixel_nanoseconds(size, item);
+        size->resamples |= item->op && item->op->step->resamples;
         if (item->op && !item->op->step->copy)
             size->op_scratch =
                 vp_max(size->op_scratch, size->request->backend->scratch_bytes(vp_kernel_op(item->op)));
+    }
+    int64_t least_width = MIN_TILE_SIDE, least_height = MIN_TILE_SIDE;
+    if (size->resamples) {
+        least_width = (int64_t)ceil(MIN_TILE_SIDE / measure_moved_halo(size, VP_X, &size->halo_x));
+        least_height = (int64_t)ceil(MIN_TILE_SIDE / measure_moved_halo(size, VP_Y, &size->halo_y));
+        measure_moved_halo(size, VP_Z, &size->halo_z);
     }
     /* A seam ties a row to the next one, as a halo does. */
     if (size->has_seams && size->height > 1)
@@ -44,8 +70,8 @@ static void examine_items(vp_sizer *size) {
     if (size->has_seams && vp_joins_planes(size->target->op))
         size->halo_z = vp_max(size->halo_z, 1);
     /* A tile smaller than its halo would mostly compute the halo. */
-    size->min_width = vp_min(vp_max(MIN_TILE_SIDE, size->halo_x), size->width);
-    size->min_height = vp_min(vp_max(size->halo_y ? MIN_TILE_SIDE : 1, size->halo_y), size->height);
+    size->min_width = vp_min(vp_max(least_width, size->halo_x), size->width);
+    size->min_height = vp_min(vp_max(size->halo_y ? least_height : 1, size->halo_y), size->height);
 }
 
 double vp_wanted_tile_bytes(const vp_sizer *size) {
@@ -182,7 +208,8 @@ static void fit_slabs(vp_sizer *size, int64_t wanted_bytes) {
                                 vp_min(height, size->height));
     vp_add_planes(size, &pass->slab, (double)tiles * (double)vp_pixel_count(&pass->tile));
     /* A sequential file can only be cut within a row if no other row is needed with it. */
-    bool may_narrow = !size->is_sequential || size->halo_y == 0;
+    bool may_narrow = !size->is_sequential ||
+                      (size->halo_y == 0 && (!size->resamples || size->pass->items->shape->height == 1));
     while (vp_lay_out_slabs(size) > wanted_bytes)
         if (!vp_halve(&pass->slab.length[VP_BATCH], 1) && !vp_halve(&pass->slab.length[VP_Z], 1) &&
             !vp_halve(&pass->slab.length[VP_Y], size->min_height) &&

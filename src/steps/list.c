@@ -1,6 +1,6 @@
 #include "steps/list.h"
 
-#include "steps/channels/channels.h"
+#include "steps/missing/missing.h"
 
 /* In the order in which users see them. */
 /* clang-format off */
@@ -9,6 +9,11 @@
     X(cast) \
     X(normalize) \
     X(gray) \
+    X(pick) \
+    X(merge) \
+    X(crop) \
+    X(resize) \
+    X(project) \
     X(subtract) \
     X(threshold) \
     X(median) \
@@ -45,5 +50,4 @@ EACH_STEP(DECLARE)
 #define ADDRESS(name) &vp_step_##name,
 static const vp_step *const steps[] = {EACH_STEP(ADDRESS)};
 
-const vp_step_list vp_steps = {
-    .steps = steps, .count = VP_COUNT(steps), .without_alpha = vp_without_alpha, .with_alpha = vp_with_alpha};
+const vp_step_list vp_steps = {.steps = steps, .count = VP_COUNT(steps), .frame = &vp_frame_steps_for_holes};

@@ -47,7 +47,7 @@ using i64 = long long;
 using f32 = float;
 using f64 = double;
 
-/* As in op/step.h. */
+/* As in base/both.h. */
 #define VP_ON_BOTH DEVICE
 /* Such a function gives a struct through a pointer. Where the structs that two calls return are compared,
  * NVRTC 13.0 takes half of their words for equal. */

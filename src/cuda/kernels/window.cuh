@@ -81,9 +81,11 @@ KERNEL {
                           edge.y + args.window_y >= 0 &&
                           edge.y + args.window_y + args.window_height <= args.height && has_all_planes(args);
     Out results[OUTPUTS];
-    Windows<false> inner = {args, {}, edge.y, {edge.channel[0]}};
-    FOR_EACH_OUTPUT(i)
+    Windows<false> inner = {args, {}, edge.y, {}};
+    FOR_EACH_OUTPUT(i) {
         inner.x[i] = edge.x[i];
+        inner.channel[i] = edge.channel[i];
+    }
     /* A warp that took both ways would take them in turn. */
     if (__all_sync(__activemask(), is_inner))
         filter(args, inner, results);

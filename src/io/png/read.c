@@ -1,4 +1,4 @@
-/* Palettes and transparency are expanded; no gamma is applied. */
+/* Transparency becomes alpha, and palettes are expanded unless they are asked for; no gamma is applied. */
 #include "io/png/png_file.h"
 
 #include <string.h>
@@ -203,7 +203,10 @@ static vastpix_status read_header(png_reader *reader, vastpix_error *error) {
     if (png_get_color_type(png, reader->info) == PNG_COLOR_TYPE_PALETTE) {
         read_palette(reader);
     } else {
-        png_set_expand(png);
+        /* Only the few greys of such a picture are stretched to 8 bits. */
+        const bool keeps_values =
+            source->request.palette == VP_KEEP_PALETTE && !png_get_valid(png, reader->info, PNG_INFO_tRNS);
+        (keeps_values ? png_set_packing : png_set_expand)(png);
         source->shape.channels += png_get_valid(png, reader->info, PNG_INFO_tRNS) != 0;
     }
     png_set_swap(png);
@@ -212,7 +215,7 @@ static vastpix_status read_header(png_reader *reader, vastpix_error *error) {
     source->share.held_bytes = (2 + is_interlaced(reader)) * vp_row_bytes(&source->shape);
     source->share.wanted_bytes = is_interlaced(reader) ? vp_shape_bytes(&source->shape) : 0;
     if (reader->palette.count)
-        source->shape.channels = reader->palette.channels;
+        VP_TRY(vp_settle_palette(&reader->palette, source, error));
     source->metadata.has_alpha = source->shape.channels % 2 == 0;
     source->read_row = read_row;
     int orientation;
@@ -251,6 +254,6 @@ const vp_format vp_format_png = {.name = "PNG",
                                  .open = open_png,
                                  .create = vp_create_png,
                                  .packages = "libpng-dev and libexif-dev",
-                                 .holds =
-                                     VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_HOLDS_EXIF | VP_IMPLIES_ALPHA,
+                                 .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_HOLDS_EXIF |
+                                          VP_HOLDS_COLOUR_TABLE | VP_IMPLIES_ALPHA,
                                  .compressions = 1 << VP_UNCOMPRESSED | 1 << VP_DEFLATE};

@@ -161,10 +161,27 @@ static vastpix_status write_exif(vp_sink *sink, vastpix_error *error) {
     return status;
 }
 
+/* A no-data value is the one clear index. */
+static vastpix_status write_palette(vp_sink *sink, vastpix_error *error) {
+    const vp_metadata *metadata = &sink->metadata;
+    const uint16_t *table = metadata->colour_table.data;
+    uint8_t colours[VP_SHADES][3], alphas[VP_SHADES];
+    for (int i = 0; i < VP_SHADES; i++) {
+        for (int c = 0; c < 3; c++)
+            colours[i][c] = table[c * VP_SHADES + i] >> 8;
+        alphas[i] = metadata->has_no_data && metadata->no_data == i ? 0 : UINT8_MAX;
+    }
+    VP_TRY(write_chunk(sink, "PLTE", *colours, sizeof colours, error));
+    return memchr(alphas, 0, sizeof alphas) ? write_chunk(sink, "tRNS", alphas, sizeof alphas, error)
+                                            : VASTPIX_OK;
+}
+
 static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
     static const uint8_t colour_types[] = {0, 4, 2, 6}; /* grey, with alpha; RGB, with alpha */
     const vastpix_shape *shape = &sink->shape;
-    uint8_t header[13] = {[8] = (uint8_t)(8 * vp_type_size(shape->type)), colour_types[shape->channels - 1]};
+    const bool is_indexed = vp_holds_colour_table(sink->target.format, shape, &sink->metadata);
+    uint8_t header[13] = {[8] = (uint8_t)(8 * vp_type_size(shape->type)),
+                          is_indexed ? 3 : colour_types[shape->channels - 1]};
     put_number(header, shape->width);
     put_number(header + 4, shape->height);
     if (!fwrite(VP_PNG_SIGNATURE, 8, 1, sink->output.file))
@@ -172,6 +189,8 @@ static vastpix_status write_header(vp_sink *sink, vastpix_error *error) {
     VP_TRY(write_chunk(sink, "IHDR", header, sizeof header, error));
     if (sink->metadata.icc_profile.data)
         VP_TRY(write_profile(sink, error));
+    if (is_indexed)
+        VP_TRY(write_palette(sink, error));
     if (sink->metadata.exif.bytes)
         VP_TRY(write_exif(sink, error));
     const vp_blob *captions = &sink->metadata.captions;

@@ -11,8 +11,9 @@ static const double clipped = 0.005;
 typedef struct {
     vp_preview preview;
     int64_t side, step; /* of a square, and of the grid */
-    bool has_no_data;
-    double no_data;
+    vp_interval holes;
+    bool has_table;
+    uint8_t table[3][VP_SHADES];
     uint8_t *counts;
     double sums[];
 } thumbnail;
@@ -24,8 +25,10 @@ static void see(void *context, const vp_view *view) {
         for (int64_t x = vp_round_up(view->rect.x, self->step); x < vp_right(view->rect); x += self->step) {
             int64_t place = (y / self->side * shape->width + x / self->side) * shape->channels;
             for (int c = 0; c < shape->channels; c++) {
-                double value = vp_load(view->type, vp_at(view, x, y) + c * view->channel_stride);
-                if (isfinite(value) && !(self->has_no_data && value == self->no_data)) {
+                double value =
+                    vp_load(view->type, vp_at(view, x, y) + (self->has_table ? 0 : c) * view->channel_stride);
+                if (isfinite(value) && !vp_is_within(self->holes, value)) {
+                    value = self->has_table ? self->table[c][(int)value] : value;
                     self->sums[place + c] +=
                         value / (4 * SAMPLES_A_SIDE * SAMPLES_A_SIDE); /* cannot overflow */
                     self->counts[place + c]++;
@@ -67,10 +70,12 @@ static bool draw(vp_preview *preview, uint8_t *pixels) {
 }
 
 vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *metadata) {
+    const bool has_table =
+        result->type == VASTPIX_U8 && metadata->colour_table.bytes == sizeof(uint16_t[3][VP_SHADES]);
     int64_t side = vp_ceil_div(vp_max(result->width, result->height), MAX_SIDE);
     vastpix_shape shape = {.width = vp_ceil_div(result->width, side),
                            .height = vp_ceil_div(result->height, side),
-                           .channels = result->channels - metadata->has_alpha >= 3 ? 3 : 1,
+                           .channels = has_table || result->channels - metadata->has_alpha >= 3 ? 3 : 1,
                            .type = VASTPIX_U8};
     int64_t count = vp_shape_bytes(&shape);
     thumbnail *self = calloc(1, sizeof *self + count * (sizeof(double) + 1));
@@ -80,8 +85,10 @@ vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *met
         (vp_preview){shape, .result = {.see = see, .context = self, .z = result->depth / 2}, .draw = draw};
     self->side = side;
     self->step = vp_ceil_div(side, SAMPLES_A_SIDE);
-    self->has_no_data = metadata->has_no_data;
-    self->no_data = metadata->no_data;
+    self->holes = vp_no_data_interval(result->type, metadata->has_no_data ? metadata->no_data : NAN);
+    self->has_table = has_table;
+    for (int i = 0; has_table && i < 3 * VP_SHADES; i++)
+        self->table[i / VP_SHADES][i % VP_SHADES] = ((const uint16_t *)metadata->colour_table.data)[i] >> 8;
     self->counts = (uint8_t *)(self->sums + count);
     return &self->preview;
 }

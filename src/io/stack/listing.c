@@ -79,7 +79,10 @@ static vastpix_status flatten_series(vp_source *file, vp_series_list *list, vast
 /* A description that does not fit is no obstacle to a user who has said how the pages are to be read. */
 static vastpix_status list_declared(vp_source *file, bool is_overruled, vp_series_list *list,
                                     vastpix_error *error) {
-    const vastpix_status status = file->list_series ? file->list_series(file, list, error) : VASTPIX_OK;
+    const vastpix_status status =
+        file->list_series && file->request.metadata != VP_NO_METADATA && !file->request.reads
+            ? file->list_series(file, list, error)
+            : VASTPIX_OK;
     if (status == VASTPIX_ERROR_FILE && is_overruled) {
         list->count = 0;
         file->extras = "its description";

@@ -89,21 +89,13 @@ vastpix_status vp_check_page(const vp_page_finder *finder, const vp_series *seri
                    source->path, source->page + 1, has_same_no_data ? "shape or type" : "its no-data value");
 }
 
-static vastpix_status skip_to(vp_source *source, int64_t position, vastpix_error *error) {
-    _Alignas(8) uint8_t pixels[64 * VP_MAX_CHANNELS];
-    const int64_t run = (int64_t)sizeof pixels / vp_pixel_bytes(&source->shape);
-    while (!source->random_access && !source->skips && source->position < position)
-        VP_TRY(vp_read_pixels(source, vp_min(run, position - source->position), pixels, error));
-    return VASTPIX_OK;
-}
-
 vastpix_status vp_read_page(vp_page_finder *finder, const vp_series *series, const vp_metadata *first,
                             int64_t page, const vp_view *view, vastpix_error *error) {
     const int64_t position = view->rect.y * series->page.width + view->rect.x;
     VP_TRY(vp_find_page(finder, series, page, position, error));
     VP_TRY(vp_check_page(finder, series, first, error));
     finder->current->metadata.no_data_is_nan = false;
-    VP_TRY(skip_to(finder->current, position, error));
+
     return vp_read_plane(finder->current, view, error);
 }
 

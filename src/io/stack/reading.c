@@ -216,7 +216,8 @@ vastpix_status vp_select_series(vp_source *stack, int64_t index, vp_series **ser
         return vp_no_memory(error);
     stack->metadata.table = NULL;
     stack->metadata.has_alpha &= !(*series)->has_planes_as_axis;
-    stack->metadata.no_data_is_nan = page->metadata.has_no_data && vp_is_float(page->shape.type);
+    stack->metadata.no_data_is_nan =
+        page->metadata.has_no_data && vp_is_float(page->shape.type) && !page->request.keeps_no_data;
     return VASTPIX_OK;
 }
 
@@ -361,8 +362,23 @@ vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, ui
     return check_files(stack, error);
 }
 
-int64_t vp_pages_in_file(const vp_source *source) {
-    return (source->is_stack ? ((const stack_reader *)source->state)->finder.file : source)->page_count;
+vp_source *vp_file_of(const vp_source *source) {
+    return source->is_stack ? ((const stack_reader *)source->state)->finder.file : (vp_source *)source;
+}
+
+vastpix_status vp_stack_mask(const vp_source *stack, vp_source **mask, vastpix_error *error) {
+    vp_series series = *vp_selected_series(stack), *selected;
+    /* With a convention, the channels of its pages are those of the mask's. */
+    series.convention = VP_TIFFFILE;
+    series.has_planes_as_axis = false;
+    vp_series_list *list = vp_new_series_list();
+    if (!list || !vp_add_series(list, &series)) {
+        vp_free_series_list(list);
+        return vp_no_memory(error);
+    }
+    VP_TRY(vp_stack_source(*mask, list, mask, error));
+    VP_TRY(vp_select_series(*mask, 0, &selected, error));
+    return vp_arrange_planes(*mask, &((const stack_reader *)stack->state)->batch, error);
 }
 
 bool vp_is_other_file_of(const vp_source *stack, const struct stat *file) {

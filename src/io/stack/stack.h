@@ -32,8 +32,12 @@ vastpix_status vp_prepare_planes(vp_source *stack, vastpix_error *error);
 vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, uint8_t *samples,
                               vastpix_error *error);
 
-/* Of the file that was opened; the source need not be a stack. */
-int64_t vp_pages_in_file(const vp_source *source);
+/* The file that was opened; the source need not be a stack. */
+vp_source *vp_file_of(const vp_source *source);
+
+/* Makes a stack of the file's mask, which is arranged as `stack` is by now. */
+vastpix_status vp_stack_mask(const vp_source *stack, vp_source **mask, vastpix_error *error);
+
 /* True if a series has pages in that file, and it is not the one that was opened. */
 bool vp_is_other_file_of(const vp_source *stack, const struct stat *file);
 

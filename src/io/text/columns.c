@@ -43,20 +43,20 @@ static bool find_names(vp_table *table) {
     return named;
 }
 
-vastpix_status vp_name_channels(vp_table *table, vp_arena *arena, vp_series *series, vastpix_error *error) {
+bool vp_name_channels(vp_table *table, vp_arena *arena, const char ***channel_names) {
     if (table->is_one_row || !find_names(table))
-        return VASTPIX_OK;
+        return true;
     const char **names = vp_arena_alloc(arena, table->channels, sizeof *names);
     bool are_valid = true;
     for (int c = 0; c < table->channels; c++) {
         if (!names || !(names[c] = vp_keep_text(arena, name_at(&table->records, table->chosen[c]))))
-            return vp_no_memory(error);
+            return false;
         json_t *text = json_string(names[c]);
         are_valid &= text != NULL;
         json_decref(text);
     }
-    series->channel_names = are_valid ? names : NULL;
-    return VASTPIX_OK;
+    *channel_names = are_valid ? names : NULL;
+    return true;
 }
 
 /* Lists the columns of numbers, as "2 (volts), 3 (amps)". */

@@ -77,8 +77,9 @@ vastpix_status vp_find_heading(vp_table *table, vastpix_error *error);
 vastpix_status vp_take_census(vp_table *table, vastpix_error *error);
 vastpix_status vp_choose_columns(vp_table *table, vastpix_error *error);
 
-/* Gives the series the names of the chosen columns, if they have any in UTF-8. It moves the records. */
-vastpix_status vp_name_channels(vp_table *table, vp_arena *arena, vp_series *series, vastpix_error *error);
+/* The names of the chosen columns, if they have any in UTF-8. It moves the records. False if memory ran out.
+ */
+bool vp_name_channels(vp_table *table, vp_arena *arena, const char ***channel_names);
 
 /* The decimal mark of a column, after the census. */
 vastpix_status vp_find_mark(const vp_table *table, const vp_column *own, int *mark, vastpix_error *error);

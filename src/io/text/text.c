@@ -127,12 +127,18 @@ static vastpix_status check_for_one_row(vp_table *table, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-static vastpix_status list_named_signal(vp_source *source, vp_series_list *list, vastpix_error *error) {
+static bool name_channels(vp_source *source, vp_arena *arena, const char ***names) {
     vp_table *table = source->state;
-    vp_series series = {.axes = vp_axes_of_shape(&source->shape), .type = VASTPIX_F64};
-    VP_TRY(vp_name_channels(table, &list->arena, &series, error));
+    const bool has_memory = vp_name_channels(table, arena, names);
     vp_rewind_records(&table->records, table->separator);
-    return vp_add_series(list, &series) ? VASTPIX_OK : vp_no_memory(error);
+    return has_memory;
+}
+
+static vastpix_status list_named_signal(vp_source *source, vp_series_list *list, vastpix_error *error) {
+    vp_series series = {.axes = vp_axes_of_shape(&source->shape), .type = VASTPIX_F64};
+    return name_channels(source, &list->arena, &series.channel_names) && vp_add_series(list, &series)
+               ? VASTPIX_OK
+               : vp_no_memory(error);
 }
 
 static vastpix_status open_text(vp_source *source, vastpix_error *error) {
@@ -148,6 +154,7 @@ static vastpix_status open_text(vp_source *source, vastpix_error *error) {
     source->release = release;
     source->read = read_text;
     source->list_series = list_named_signal;
+    source->name_channels = name_channels;
     VP_TRY(vp_parse_choice("--decimal", request->decimal, marks, VP_COUNT(marks), &table->mark, error));
     VP_TRY(find_text(source, table, error));
     VP_TRY(vp_find_separator(table, error));

@@ -45,6 +45,10 @@ static bool is_ome(const char *description) {
            (strstr(description, "<OME") || strstr(description, ":OME "));
 }
 
+bool vp_is_imagej_or_ome(const char *description) {
+    return !strncmp(description, "ImageJ=", 7) || is_ome(description);
+}
+
 static vastpix_status read_declaration(vp_declaration *declaration, vastpix_error *error) {
     vp_tiff *file = &declaration->file;
     VP_TRY(vp_tiff_was_read(file, vp_open_tiff(file, "rhmcD"), error));
@@ -77,7 +81,7 @@ static vp_convention convention_of_file(const vp_series_list *list) {
 vastpix_status vp_describe_tiff_series(const vp_sink *sink, int64_t page_in_series, vp_tiff *file,
                                        vastpix_error *error) {
     const vp_series *series = sink->metadata.series;
-    if (!series || page_in_series)
+    if (!series || page_in_series || sink->target.omits_metadata)
         return VASTPIX_OK;
     const vp_convention convention = convention_of_file(sink->target.series);
     vp_string description = {0};

@@ -9,6 +9,8 @@
 /* ---- conventions.c ---- */
 
 vastpix_status vp_list_tiff_series(vp_source *source, vp_series_list *list, vastpix_error *error);
+bool vp_is_imagej_or_ome(const char *description);
+
 /* Sets the tags that describe this page of `metadata.series`, if any do. Call it after the others are set. */
 vastpix_status vp_describe_tiff_series(const vp_sink *sink, int64_t page_in_series, vp_tiff *file,
                                        vastpix_error *error);
@@ -33,6 +35,10 @@ typedef struct {
 /* ---- imagej.c ---- */
 
 vastpix_status vp_read_imagej(vp_declaration *declaration, vastpix_error *error);
+/* Notes a calibration of values that is a straight line as the scale and offset of each band. False if memory
+ * ran out. */
+bool vp_read_imagej_scale(const char *description, int bands, vp_metadata *metadata);
+
 /* Sets its other tags too. False on failure. */
 bool vp_write_imagej(const vp_series *series, TIFF *tiff, vp_string *description);
 

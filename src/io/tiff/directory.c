@@ -56,10 +56,11 @@ static vastpix_status describe_samples(TIFF *tiff, vp_tiff_page *page, vastpix_e
         page->grid.planes = 1;
         return VASTPIX_OK;
     }
-    page->encoding.kind = (char)(format == SAMPLEFORMAT_IEEEFP              ? 'f'
-                                 : format == SAMPLEFORMAT_INT               ? 'i'
-                                 : page->photometric == PHOTOMETRIC_PALETTE ? 'p'
-                                                                            : 'u');
+    page->encoding.kind =
+        (char)(format == SAMPLEFORMAT_IEEEFP                                                  ? 'f'
+               : format == SAMPLEFORMAT_INT                                                   ? 'i'
+               : page->photometric == PHOTOMETRIC_PALETTE || (page->keeps_values && bits < 8) ? 'p'
+                                                                                              : 'u');
     page->encoding.bits = bits;
     if (format > SAMPLEFORMAT_VOID || !vp_encoding_type(page->encoding, &page->stored.type))
         return vp_fail(error, VASTPIX_ERROR_FILE,
@@ -95,14 +96,30 @@ static vastpix_status describe_grid(TIFF *tiff, vp_tiff_page *page, vastpix_erro
 }
 
 /* A palette has 16 bits an entry, but some programs store 8-bit values in it. */
-static vastpix_status describe_palette(TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
+static vastpix_status describe_palette(vp_source *source, TIFF *tiff, vp_tiff_page *page,
+                                       vastpix_error *error) {
     uint16_t **map = page->colour_map;
     if (page->encoding.bits > 16 || !TIFFGetField(tiff, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
         return vp_corrupt(error, "%s", "it has no palette");
     for (int i = 0; i < 1 << page->encoding.bits && page->stored.type == VASTPIX_U8; i++)
         if ((map[0][i] | map[1][i] | map[2][i]) > UINT8_MAX)
             page->colour_shift = 8;
-    return VASTPIX_OK;
+    const int64_t count = (int64_t)1 << page->encoding.bits,
+                  room = (int64_t)vp_type_max(page->stored.type) + 1;
+    if (!page->keeps_values) {
+        const bool is_grey =
+            !memcmp(map[0], map[1], count * sizeof **map) && !memcmp(map[0], map[2], count * sizeof **map);
+        page->colours = VP_PALETTE;
+        page->shown_channels = is_grey ? 1 : 3;
+        source->shape.channels += page->shown_channels - 1;
+        return VASTPIX_OK;
+    }
+    uint16_t *table = source->metadata.colour_table.data = calloc(3 * room, sizeof *table);
+    source->metadata.colour_table.bytes = table ? 3 * room * (int64_t)sizeof *table : 0;
+    const int factor = page->stored.type == VASTPIX_U8 && !page->colour_shift ? 257 : 1;
+    for (int64_t i = 0; table && i < 3 * count; i++)
+        table[i / count * room + i % count] = (uint16_t)(map[i / count][i % count] * factor);
+    return table ? VASTPIX_OK : vp_no_memory(error);
 }
 
 static vastpix_status describe_lab(vp_source *source, TIFF *tiff, vp_tiff_page *page, vastpix_error *error) {
@@ -130,11 +147,9 @@ static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_pa
                                                                   : EXTRASAMPLE_UNSPECIFIED;
     source->metadata.has_alpha = last != EXTRASAMPLE_UNSPECIFIED;
     source->metadata.premultiplied = last == EXTRASAMPLE_ASSOCALPHA;
-    if (page->encoding.kind == 'p') {
-        page->colours = VP_PALETTE;
-        source->shape.channels += 2;
-        return describe_palette(tiff, page, error);
-    }
+    page->shown_channels = 3;
+    if (page->encoding.kind == 'p' && page->photometric == PHOTOMETRIC_PALETTE)
+        return describe_palette(source, tiff, page, error);
     if (page->photometric == PHOTOMETRIC_CIELAB ||
         (page->photometric == PHOTOMETRIC_ICCLAB && page->stored.channels >= 3))
         return describe_lab(source, tiff, page, error);
@@ -145,7 +160,9 @@ static vastpix_status describe_colours(vp_source *source, TIFF *tiff, vp_tiff_pa
     } else if (page->photometric == PHOTOMETRIC_LOGLUV && page->stored.channels == 3) {
         page->colours = VP_XYZ;
     } else if (page->photometric != PHOTOMETRIC_RGB && page->photometric != PHOTOMETRIC_YCBCR) {
-        page->colours = page->photometric == PHOTOMETRIC_MINISWHITE ? VP_MIN_IS_WHITE : VP_AS_STORED;
+        const bool is_min_white = page->photometric == PHOTOMETRIC_MINISWHITE;
+        source->metadata.is_min_white = is_min_white && (page->keeps_values || page->encoding.kind == 'f');
+        page->colours = is_min_white && !source->metadata.is_min_white ? VP_MIN_IS_WHITE : VP_AS_STORED;
         source->metadata.not_colour = page->stored.channels >= 3;
     }
     return VASTPIX_OK;
@@ -242,7 +259,8 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
         vp_warn(source->request.listener, source->path,
                 "%" PRId64 " of its %" PRId64 " tiles or strips were never written; they are read as %s",
                 absent, count, source->metadata.has_no_data ? "no-data" : "0");
-    return source->page + 1 < source->page_count ? VASTPIX_OK : check_end(reader, end, error);
+    return source->page + 1 < source->page_count || source->request.reads ? VASTPIX_OK
+                                                                          : check_end(reader, end, error);
 }
 
 /* For a file without the tag. */
@@ -252,14 +270,40 @@ static uint16_t usual_photometric(TIFF *tiff, int compression) {
     return vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
 
+/* Data keeps its stored values, and a picture is turned into brightness. */
+static bool keeps_stored_values(const vp_tiff_reader *reader) {
+    const vp_source *source = reader->source;
+    if (source->request.palette)
+        return source->request.palette == VP_KEEP_PALETTE;
+    return reader->is_microscopy || vp_has_place(&source->metadata) || source->metadata.has_no_data ||
+           source->side_files.has_world_file || vp_xml_find(source->side_files.auxiliary, "GeoTransform");
+}
+
+/* A page that has no mask where others have one is valid throughout. */
+static vastpix_status read_valid(vp_source *source, const vp_view *view, vastpix_error *error) {
+    (void)source, (void)error;
+    for (int64_t y = 0; y < view->rect.height; y++)
+        memset(view->data + y * view->row_stride, 1, view->rect.width);
+    return VASTPIX_OK;
+}
+
 static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     vp_tiff_reader *reader = source->state;
     vp_tiff_page *page = &reader->page;
     TIFF *tiff = reader->handle.tiff;
     vp_stop_unpacking(reader);
     const vp_tiff_directory directory = vp_directory_of_page(reader, source->page);
-    *page = (vp_tiff_page){.directory = directory.offset};
+    const bool reads_mask = source->request.reads == VP_READS_INNER_MASK;
+    *page = (vp_tiff_page){.directory = reads_mask && directory.mask ? directory.mask : directory.offset};
     VP_TRY(vp_enter_tiff_directory(&reader->handle, page->directory, error));
+    if (reads_mask && !directory.mask) {
+        source->shape = (vastpix_shape){.width = vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0),
+                                        .height = vp_long_tag(tiff, TIFFTAG_IMAGELENGTH, 0),
+                                        .channels = 1};
+        source->random_access = true;
+        source->read_view = read_valid;
+        return VASTPIX_OK;
+    }
     if (reader->handle.ignored_tag)
         return vp_corrupt(error, "its %s tag is malformed", reader->handle.ignored_tag);
     /* ImageJ gives deeper samples a table of 256 colours to show them in, which says nothing of their values.
@@ -281,16 +325,20 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
                           : PREDICTOR_NONE;
     page->method = needs_rgba(tiff, page) ? VP_AS_RGBA : VP_BY_LIBTIFF;
     vp_set_tiff_colour_mode(tiff, page);
+    if (!vp_read_tiff_tags(tiff, &source->metadata))
+        return vp_no_memory(error);
+    page->keeps_values = keeps_stored_values(reader);
     VP_TRY(describe_samples(tiff, page, error));
     VP_TRY(describe_grid(tiff, page, error));
     VP_TRY(describe_colours(source, tiff, page, error));
-    if (!vp_read_tiff_tags(tiff, &source->metadata))
+    if (!vp_read_imagej_scale(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION), source->shape.channels,
+                              &source->metadata))
         return vp_no_memory(error);
     VP_TRY(vp_check_metadata_bytes((int64_t)strlen(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION)), error));
     source->metadata.tiff_exif = vp_has_tiff_exif(tiff, true) ? &reader->handle : NULL;
     convert_no_data(source, page);
     settle_24_bits(source, page);
-    source->metadata.no_data_is_nan = source->metadata.has_no_data && page->encoding.kind == 'f';
+    source->has_expanded_palette = page->colours > VP_MIN_IS_WHITE;
     page->shift = vp_mul(source->page - directory.first_page,
                          vp_mul(page->grid.row_bytes * page->grid.planes, page->grid.height));
     VP_TRY(check_chunks(reader, error));

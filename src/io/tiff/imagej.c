@@ -1,6 +1,8 @@
 /* ImageJ's description is lines of KEY=VALUE. The pages go through the channels first, then z, then time.
  * Labels and display tables are blocks of a tag of its own, and a second tag has their sizes. */
 #include "base/number.h"
+#include "base/system.h"
+#include "io/bands.h"
 #include "io/tiff/conventions.h"
 #include "io/tiff/tags.h"
 
@@ -150,6 +152,46 @@ static void read_blocks(const vp_declaration *declaration, vp_series *series) {
     }
 }
 
+bool vp_read_imagej_scale(const char *description, int bands, vp_metadata *metadata) {
+    if (strncmp(description, "ImageJ=", 7) != 0 || strcmp(value_of(description, "cf").text, "0") != 0)
+        return true;
+    vp_string items = {0};
+    for (int band = 0; band < bands; band++) {
+        vp_append_band_note(&items, "OFFSET", band, "offset", value_of(description, "c0").text);
+        vp_append_band_note(&items, "SCALE", band, "scale", value_of(description, "c1").text);
+    }
+    return vp_set_band_notes(&metadata->band_notes, &items, true);
+}
+
+/* The lines about the function from stored values to true ones. False if memory ran out. */
+static bool read_calibration(const vp_declaration *declaration, vp_series *series) {
+    vp_string lines = {0};
+    for (const char *line = declaration->description; (line = strchr(line, '\n')) && *++line;)
+        if ((line[0] == 'c' && (line[1] == 'f' || vp_is_digit(line[1])) && line[2] == '=') ||
+            !strncmp(line, "vunit=", 6) || !strncmp(line, "zeroclip=", 9))
+            vp_append(&lines, "%.*s\n", (int)strcspn(line, "\r\n"), line);
+    const bool is_kept =
+        !lines.failed &&
+        (!lines.text || (series->calibration = vp_keep_text(&declaration->list->arena, lines.text)));
+    free(lines.text);
+    return is_kept;
+}
+
+/* ImageJ gives deeper samples a colour map of 256 entries, which libtiff drops. */
+static void read_short_colour_map(const vp_declaration *declaration, vp_series *series) {
+    const vp_tiff *file = &declaration->file;
+    uint8_t shades[sizeof(vp_display_table)][2];
+    vp_tiff_entry entry;
+    if (vp_series_channels(series) > 1 || series->display_tables ||
+        vp_short_tag(file->tiff, TIFFTAG_BITSPERSAMPLE, 1) <= 8 ||
+        !vp_find_entry(file, TIFFTAG_COLORMAP, 0, &entry) || entry.count != sizeof(vp_display_table) ||
+        !vp_read_at(file->descriptor, shades, sizeof shades, entry.offset))
+        return;
+    series->display_tables = vp_arena_alloc(&declaration->list->arena, 1, sizeof(vp_display_table));
+    for (size_t i = 0; series->display_tables && i < VP_COUNT(shades); i++)
+        ((uint8_t *)series->display_tables)[i] = shades[i][!TIFFIsBigEndian(file->tiff)];
+}
+
 vastpix_status vp_read_imagej(vp_declaration *declaration, vastpix_error *error) {
     const char *description = declaration->description;
     vp_source *source = declaration->reader->source;
@@ -176,9 +218,14 @@ vastpix_status vp_read_imagej(vp_declaration *declaration, vastpix_error *error)
     }
     vp_add_page_axes(&series.axes, tiff);
     read_spacing(declaration, &series.axes);
-    if (strstr(description, "origin=") || strstr(description, "\ncf="))
-        series.left_out = "ImageJ's origin or calibration of values";
+    if (strstr(description, "origin="))
+        series.left_out = "ImageJ's origin";
     read_blocks(declaration, &series);
+    read_short_colour_map(declaration, &series);
+    if (!read_calibration(declaration, &series))
+        return vp_no_memory(error);
+    series.has_display =
+        series.display_tables || source->metadata.colour_table.bytes || source->metadata.is_min_white;
     if (vp_says_more_than_pages(&series))
         return vp_add_series(declaration->list, &series) ? VASTPIX_OK : vp_no_memory(error);
     if (series.left_out)
@@ -284,6 +331,8 @@ bool vp_write_imagej(const vp_series *series, TIFF *tiff, vp_string *description
                   series->is_composite     ? "composite"
                   : series->display_tables ? "color"
                                            : "grayscale");
+    if (series->calibration)
+        vp_append(description, "%s", series->calibration);
     return write_spacing(series, tiff, description) &&
            (!(series->channel_names || series->display_tables) || write_blocks(series, tiff));
 }

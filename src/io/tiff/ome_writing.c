@@ -2,20 +2,15 @@
 #include "base/number.h"
 #include "io/convention.h"
 #include "io/tiff/conventions.h"
+#include "io/xml.h"
 
 #include <string.h>
 
-/* XML has no way to write most control characters, so they become spaces. */
 static void write_name(vp_string *xml, const char *name) {
     if (!name || !*name)
         return;
     vp_append(xml, " Name=\"");
-    for (; *name; name++) {
-        if (strchr("<>&\"\t\r\n", *name))
-            vp_append(xml, "&#%d;", *name);
-        else
-            vp_append(xml, "%c", (uint8_t)*name < ' ' ? ' ' : *name);
-    }
+    vp_append_xml(xml, name);
     vp_append(xml, "\"");
 }
 

@@ -38,10 +38,25 @@ static void compare_with_first(vp_tiff_reader *reader, TIFF *tiff) {
                                             photometric == PHOTOMETRIC_PALETTE ||
                                                 photometric == PHOTOMETRIC_SEPARATED};
     if (!reader->directory_count)
+        reader->is_microscopy = vp_is_imagej_or_ome(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION));
+    if (!reader->directory_count)
         memcpy(reader->first_traits, traits, sizeof traits);
     reader->source->pages_differ |= memcmp(reader->first_traits, traits, sizeof traits) != 0;
     if (reader->directory_count ? vp_has_tiff_exif(tiff, false) : *vp_tiff_caption(tiff))
         reader->source->page_notes = "the captions or EXIF of its pages";
+}
+
+/* It follows its page. */
+static void take_mask(vp_tiff_reader *reader, TIFF *tiff) {
+    vp_tiff_directory *page =
+        reader->directory_count ? (vp_tiff_directory *)reader->directories.data + reader->directory_count - 1
+                                : NULL;
+    if (!page || page->mask) {
+        reader->source->unread = "a mask that belongs to no page";
+        return;
+    }
+    page->mask = TIFFCurrentDirOffset(tiff);
+    reader->source->has_any_mask = !reader->source->request.reads;
 }
 
 /* Pyramids do not always mark their levels, so a directory narrower than `least_width` is no page either. */
@@ -50,8 +65,8 @@ static vastpix_status take_directory(vp_tiff_reader *reader, const vp_tiff *file
     TIFF *tiff = file->tiff;
     vp_source *source = reader->source;
     const int64_t kind = vp_long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
-    if (kind & FILETYPE_MASK) {
-        source->unread = "its mask of valid pixels";
+    if (kind & FILETYPE_MASK && !(kind & FILETYPE_REDUCEDIMAGE)) {
+        take_mask(reader, tiff);
     } else if (kind & FILETYPE_REDUCEDIMAGE || vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0) < least_width) {
         source->extras = "its overviews";
     } else {

@@ -109,6 +109,8 @@ static vastpix_status read_stored(vp_tiff_reader *reader, const vp_view *view, v
         while (rect.y >= band_end(page))
             VP_TRY(vp_unpack_band(reader, rect.y, error));
         rect.height = vp_min(vp_bottom(view->rect), band_end(page)) - rect.y;
+        if (page->method != VP_IN_PLACE)
+            VP_TRY(vp_unpack_columns(reader, rect, error));
         gathering job = {reader, vp_subview(view, rect), vp_chunks_over(&page->grid, rect)};
         int64_t workers = vp_min(rect.width * rect.height * view->pixel_stride / BYTES_A_WORKER,
                                  reader->source->share.threads);
@@ -149,7 +151,7 @@ static int64_t convert_pixel(const vp_tiff_page *page, const uint8_t *from, uint
     vastpix_type type = page->stored.type;
     int64_t size = vp_type_size(type);
     if (page->colours == VP_PALETTE) {
-        for (int c = 0; c < 3; c++) {
+        for (int c = 0; c < page->shown_channels; c++) {
             int value = page->colour_map[c][vp_get_bytes(from, (int)size, false)] >> page->colour_shift;
             to[c * size + size - 1] = (uint8_t)(value >> 8);
             to[c * size] = (uint8_t)value;
@@ -189,7 +191,7 @@ static vastpix_status read_converted(vp_tiff_reader *reader, const vp_view *view
             for (int64_t x = 0; x < stored.rect.width; x++, from += pixel, to += view->pixel_stride) {
                 int64_t used = convert_pixel(page, from, to);
                 if (used < pixel)
-                    memcpy(to + 3 * size, from + used, pixel - used);
+                    memcpy(to + page->shown_channels * size, from + used, pixel - used);
             }
         }
     }

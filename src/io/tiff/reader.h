@@ -32,6 +32,8 @@ typedef struct {
     bool has_low_bits_first;
     vp_tiff_method method;
     vp_tiff_colours colours;
+    bool keeps_values;  /* a table, min-is-white and a depth under 8 bits are only ways of display */
+    int shown_channels; /* that the palette becomes */
     uint16_t *colour_map[3];
     int colour_shift;
     vp_lab lab;
@@ -43,7 +45,8 @@ typedef struct {
     /* From the first read on. `units` is the grid, with large strips cut into pieces. */
     vp_grid units;
     int workers;
-    int64_t band_row, band_rows; /* in units */
+    int64_t band_row, band_rows;      /* in units */
+    int64_t first_column, end_column; /* the units of those rows that have been unpacked */
     vp_stash band;
     vp_unpacker *unpackers;
     int unpacker_count;
@@ -55,7 +58,7 @@ typedef struct {
 
 /* Its pages have their samples one after the other. */
 typedef struct {
-    uint64_t offset;
+    uint64_t offset, mask; /* the latter is 0 if it has none */
     int64_t first_page;
     int64_t place; /* along the main chain, of itself or of the one that it lies below */
 } vp_tiff_directory;
@@ -68,6 +71,7 @@ typedef struct {
     vp_blob directories; /* a vp_tiff_directory for each that has pages */
     int64_t directory_count, chain_length;
     int64_t first_traits[VP_PAGE_TRAITS];
+    bool is_microscopy;                    /* its first page has a description of ImageJ or OME */
     const uint64_t *offsets, *byte_counts; /* of the page's chunks */
     vp_tiff_page page;
 } vp_tiff_reader;
@@ -100,8 +104,11 @@ int64_t vp_held_tiff_bytes(const vp_tiff_page *page);
 /* Sets the page's method for its size, and its units, workers and band for that allowance. Returns the memory
  * that they take. */
 int64_t vp_plan_unpacking(vp_tiff_page *page, int threads, int64_t allowance);
-/* Unpacks a later band: one that holds the row, or the next on the way there. */
+/* Goes on to a later band: one that holds the row, or the next on the way there. */
 vastpix_status vp_unpack_band(vp_tiff_reader *reader, int64_t y, vastpix_error *error);
+/* Unpacks what the band still lacks of these columns. */
+vastpix_status vp_unpack_columns(vp_tiff_reader *reader, vp_rect rect, vastpix_error *error);
+
 /* Where a unit is in the band. */
 int64_t vp_unit_offset(const vp_tiff_page *page, vp_chunk unit);
 void vp_stop_unpacking(vp_tiff_reader *reader);

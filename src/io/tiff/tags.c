@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/system.h"
 #include "io/encoding.h"
+#include "io/tiff/exif.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,14 +103,8 @@ bool vp_copy_private_exif_tags(TIFF *from, TIFF *to) {
     return copied;
 }
 
-/* GDAL keeps a band's statistics among its notes, and no filter leaves those true. */
-static void drop_statistics(vp_blob *notes) {
-    static const char end_of_item[] = "</Item>";
-    char *text = notes->data, *item, *end;
-    while (text && (item = strstr(text, "<Item name=\"STATISTICS_")) && (end = strstr(item, end_of_item))) {
-        memset(item, ' ', end + strlen(end_of_item) - item);
-        text = end;
-    }
+static bool keep_text(vp_blob *blob, const char *text) {
+    return !*text || vp_set_blob(blob, text, (int64_t)strlen(text) + 1);
 }
 
 bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
@@ -134,12 +129,10 @@ bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
     vp_blob no_data = {0};
     copied = copied && get_tag(tiff, &band_notes_tag, &metadata->band_notes) &&
              get_tag(tiff, &no_data_tag, &no_data);
-    drop_statistics(&metadata->band_notes);
-    if (no_data.data) {
-        char *number = (char *)no_data.data + strspn(no_data.data, " ");
-        number[strcspn(number, " \r\n")] = '\0';
-        metadata->has_no_data = vp_parse_number(number, &metadata->no_data);
-    }
+    copied = copied && keep_text(&metadata->description, vp_tiff_caption(tiff)) &&
+             keep_text(&metadata->date, vp_text_tag(tiff, TIFFTAG_DATETIME));
+    metadata->has_no_data =
+        no_data.data && vp_parse_gdal_number(no_data.data, no_data.bytes, &metadata->no_data);
     free(no_data.data);
     return copied;
 }
@@ -157,6 +150,10 @@ bool vp_write_tiff_tags(TIFF *tiff, const vp_metadata *metadata) {
                                   metadata->icc_profile.data);
     for (int i = 0; i < VP_GEO_TAGS; i++)
         set = set && vp_set_tag(tiff, &geo_tags[i], &metadata->geo_tags[i]);
+    set = set &&
+          (!metadata->description.bytes ||
+           TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, metadata->description.data)) &&
+          (!metadata->date.bytes || TIFFSetField(tiff, TIFFTAG_DATETIME, metadata->date.data));
     char number[VP_NUMBER_LENGTH];
     vp_blob no_data = {
         .data = number,

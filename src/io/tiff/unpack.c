@@ -282,12 +282,18 @@ static vastpix_status convert_chunk(const vp_tiff_reader *reader, vp_unpacker *u
     return VASTPIX_OK;
 }
 
+typedef struct {
+    const vp_tiff_reader *reader;
+    int64_t first, count;
+} column_run;
+
 static vastpix_status unpack_unit(void *context, int worker, int64_t item, vastpix_error *error) {
-    const vp_tiff_reader *reader = context;
+    const column_run *columns = context;
+    const vp_tiff_reader *reader = columns->reader;
     const vp_tiff_page *page = &reader->page;
     const vp_grid *units = &page->units;
-    int64_t place = item / units->planes, across = vp_chunks_across(units);
-    vp_chunk unit = {.column = place % across,
+    int64_t place = item / units->planes, across = columns->count;
+    vp_chunk unit = {.column = columns->first + place % across,
                      .row = page->band_row + place / across,
                      .plane = (int)(item % units->planes)};
     vp_unpacker *unpacker = &page->unpackers[goes_in_pieces(page) ? unit.plane : worker];
@@ -344,11 +350,28 @@ vastpix_status vp_unpack_band(vp_tiff_reader *reader, int64_t y, vastpix_error *
         VP_TRY(start_unpacking(reader, error));
     if (!goes_in_pieces(page))
         page->band_row = y / page->units.chunk_height;
-    int64_t rows = vp_min(page->band_rows, vp_chunks_down(&page->units) - page->band_row);
-    VP_TRY(vp_for_each(page->workers, rows * vp_chunks_across(&page->units) * page->units.planes, unpack_unit,
-                       reader, error));
-    if (page->mapping)
-        madvise(page->mapping, reader->handle.length, MADV_DONTNEED);
+    page->first_column = page->end_column = 0;
+    /* A strip's pieces cannot be skipped. */
+    return goes_in_pieces(page) ? vp_unpack_columns(reader, (vp_rect){0, y, 1, 1}, error) : VASTPIX_OK;
+}
+
+vastpix_status vp_unpack_columns(vp_tiff_reader *reader, vp_rect rect, vastpix_error *error) {
+    vp_tiff_page *page = &reader->page;
+    const vp_rect wanted = vp_chunks_over(&page->units, rect);
+    const int64_t rows = vp_min(page->band_rows, vp_chunks_down(&page->units) - page->band_row);
+    if (!page->end_column)
+        page->first_column = page->end_column = wanted.x;
+    column_run runs[] = {{reader, wanted.x, page->first_column - wanted.x},
+                         {reader, page->end_column, vp_right(wanted) - page->end_column}};
+    for (column_run *run = runs; run < runs + VP_COUNT(runs); run++) {
+        if (run->count <= 0)
+            continue;
+        VP_TRY(vp_for_each(page->workers, rows * run->count * page->units.planes, unpack_unit, run, error));
+        if (page->mapping)
+            madvise(page->mapping, reader->handle.length, MADV_DONTNEED);
+    }
+    page->first_column = vp_min(page->first_column, wanted.x);
+    page->end_column = vp_max(page->end_column, vp_right(wanted));
     return VASTPIX_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/pool.h"
 #include "base/system.h"
+#include "io/format.h"
+#include "io/mask.h"
 #include "io/spill.h"
 #include "io/tiff/conventions.h"
 #include "io/tiff/exif.h"
@@ -263,10 +265,40 @@ static vastpix_status write_view(vp_sink *sink, const vp_view *view, vastpix_err
     return VASTPIX_OK;
 }
 
+/* As GDAL writes it: a directory of its own after the page's. */
+static vastpix_status write_mask(vp_tiff *handle, const vp_mask *mask, vastpix_error *error) {
+    const int64_t row_bytes = vp_mask_row_bytes(mask), height = mask->sink.shape.height,
+                  rows = vp_clamp(strip_bytes / row_bytes, 1, height);
+    const uint32_t fields[][2] = {{TIFFTAG_SUBFILETYPE, FILETYPE_MASK},
+                                  {TIFFTAG_IMAGEWIDTH, (uint32_t)mask->sink.shape.width},
+                                  {TIFFTAG_IMAGELENGTH, (uint32_t)height},
+                                  {TIFFTAG_SAMPLESPERPIXEL, 1},
+                                  {TIFFTAG_BITSPERSAMPLE, 1},
+                                  {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
+                                  {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MASK},
+                                  {TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE},
+                                  {TIFFTAG_ZIPQUALITY, 1},
+                                  {TIFFTAG_ROWSPERSTRIP, (uint32_t)rows}};
+    for (size_t i = 0; i < VP_COUNT(fields); i++)
+        VP_TRY(vp_tiff_was_written(handle, TIFFSetField(handle->tiff, fields[i][0], fields[i][1]), error));
+    uint8_t *strip = malloc(rows * row_bytes);
+    vastpix_status status = strip ? VASTPIX_OK : vp_no_memory(error);
+    for (int64_t y = 0; y < height && !status; y += rows) {
+        const int64_t bytes = vp_min(rows, height - y) * row_bytes;
+        if (!(status = vp_stash_get(&mask->rows, y * row_bytes, strip, bytes, error)))
+            status = vp_tiff_was_written(
+                handle, TIFFWriteEncodedStrip(handle->tiff, (uint32_t)(y / rows), strip, bytes) == bytes,
+                error);
+    }
+    free(strip);
+    return status ? status : vp_tiff_was_written(handle, TIFFWriteDirectory(handle->tiff), error);
+}
+
 static vastpix_status finish_page(vp_sink *sink, vastpix_error *error) {
     tiff_writer *writer = sink->state;
     free_page(writer);
-    return vp_tiff_was_written(&writer->handle, TIFFWriteDirectory(writer->handle.tiff), error);
+    VP_TRY(vp_tiff_was_written(&writer->handle, TIFFWriteDirectory(writer->handle.tiff), error));
+    return sink->metadata.mask ? write_mask(&writer->handle, sink->metadata.mask, error) : VASTPIX_OK;
 }
 
 static bool describe_page(const tiff_writer *writer) {
@@ -280,6 +312,9 @@ static bool describe_page(const tiff_writer *writer) {
     int colours = shape->channels - metadata->has_alpha;
     bool rgb = !metadata->not_colour && (colours == 3 || colours == 4);
     int extra_count = shape->channels - (rgb ? 3 : 1);
+    const bool has_table = vp_holds_colour_table(writer->sink->target.format, shape, metadata);
+    const uint16_t *table = metadata->colour_table.data;
+    const int64_t shades = metadata->colour_table.bytes / 3 / (int64_t)sizeof *table;
     uint16_t extras[VP_MAX_CHANNELS] = {EXTRASAMPLE_UNSPECIFIED};
     if (metadata->has_alpha)
         extras[extra_count - 1] = metadata->premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
@@ -290,13 +325,17 @@ static bool describe_page(const tiff_writer *writer) {
         {TIFFTAG_BITSPERSAMPLE, (uint32_t)(8 * vp_type_size(shape->type))},
         {TIFFTAG_SAMPLEFORMAT, (uint32_t)format},
         {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
-        {TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_PHOTOMETRIC, rgb                      ? PHOTOMETRIC_RGB
+                              : has_table              ? PHOTOMETRIC_PALETTE
+                              : metadata->is_min_white ? PHOTOMETRIC_MINISWHITE
+                                                       : PHOTOMETRIC_MINISBLACK},
         {TIFFTAG_COMPRESSION, (uint32_t)vp_tiff_compression_tag(writer->compression)},
         {grid->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, (uint32_t)grid->chunk_height}};
     bool set = true;
     for (size_t i = 0; i < VP_COUNT(fields); i++)
         set = set && TIFFSetField(tiff, fields[i][0], fields[i][1]);
     return set && (!grid->tiled || TIFFSetField(tiff, TIFFTAG_TILEWIDTH, (uint32_t)grid->chunk_width)) &&
+           (!has_table || TIFFSetField(tiff, TIFFTAG_COLORMAP, table, table + shades, table + 2 * shades)) &&
            (!extra_count || TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, extra_count, extras)) &&
            vp_write_tiff_tags(tiff, metadata);
 }
@@ -309,8 +348,8 @@ static bool needs_big_tiff(const tiff_writer *writer) {
     double padded = grid->tiled ? (double)(vp_chunk_row_bytes(grid) * vp_chunks_down(grid)) /
                                       (double)vp_shape_bytes(&sink->shape)
                                 : 1;
-    double growth = writer->compression == VP_LZW ? 1.51 : 1.01;
-    int64_t tags = 4096 + sink->metadata.icc_profile.bytes + sink->metadata.band_notes.bytes;
+    double growth = (writer->compression == VP_LZW ? 1.51 : 1.01) + (sink->target.has_masks ? 0.13 : 0);
+    int64_t tags = 4096 + vp_metadata_bytes(&sink->metadata);
 
     return (double)sink->target.bytes * padded * growth + (double)(tags * sink->target.page_count + VP_MIB) >
            UINT32_MAX;

@@ -2,6 +2,10 @@
 
 #include "base/elementary.h"
 #include "op/reference.h"
+#include "steps/expr/expr.h"
+#include "steps/missing/missing.h"
+#include "steps/morphology/morphology.h"
+#include "steps/weighted/weighted.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -86,6 +90,38 @@ static bool bilateral_reference(const vp_task *task) {
     return vp_apply(task, bilateral_at);
 }
 
+/* A hole has no value for its neighbours to be like, so it is filled by their distance alone. */
+static vp_holed add_filling(vp_graph *graph, const vp_holed_op *holed) {
+    vp_op gaussian = vp_new_op(&vp_step_gaussian, &holed->op->input);
+    gaussian.params = holed->op->params;
+    gaussian.params.type = holed->op->output.type;
+    const double sigma = vp_bilateral_of(holed->op)->sigma;
+    *vp_weighted_of(&gaussian) =
+        (vp_weighted_params){.sigma = {sigma, gaussian.input.is_signal ? 0 : sigma, 0}};
+    if (!graph->status)
+        graph->status = vp_step_gaussian.bind(&gaussian, graph->arena, graph->error);
+    return graph->status ? holed->in[0]
+                         : vp_step_gaussian.lower_holed(
+                               graph, &(vp_holed_op){.op = &gaussian, .in = holed->in, .count = 1});
+}
+
+/* An infinite neighbour has no weight. */
+static vp_holed bilateral_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const vp_op *op = holed->op;
+    const vp_holed in = holed->in[0];
+    if (op->params.nan == VP_NAN_PROPAGATE)
+        return vp_propagated_by_window(graph, holed, op, VP_DISK);
+    const int samples = vp_add_rebound(graph, op, vp_add_filled_floats(graph, in, INFINITY), op->output.type);
+    if (op->params.nan == VP_NAN_KEEP)
+        return vp_with_samples(in, samples);
+    const vp_holed filling = add_filling(graph, holed);
+    const int holes = vp_add_holes(graph, in);
+    return vp_with_samples(filling, vp_add_formula(graph, &op->output, "hole ? b : a",
+                                                   VP_FORMULA_OPERANDS(vp_array_called("a", samples),
+                                                                       vp_array_called("b", filling.samples),
+                                                                       vp_array_called("hole", holes))));
+}
+
 const vp_step vp_step_bilateral = {
     .info = {.name = "bilateral",
              .help = "A blur that keeps edges: neighbours count less the more they differ.",
@@ -96,10 +132,11 @@ const vp_step vp_step_bilateral = {
                                                    "the standard deviation in value"),
                                  VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N", NULL,
                                                  "the disc's diameter, odd; by default about 3 sigma + 1"),
-                                 VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
-                                 VP_END_OF_PARAMS},
+                                 VP_NAN_PARAM, VP_OUTPUT_TYPE_PARAM,
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .bind = bind_bilateral,
+    .lower_holed = bilateral_holed,
     .reference = bilateral_reference,
     VP_KERNELS(bilateral),
 };

@@ -23,9 +23,10 @@ static void describe_formula(const vp_op *op, bool in_pairs, vp_launch *launch) 
     vp_define(&launch->spec, "SLOTS",
               is_interpreted(op) ? vp_round_up(formula->varying_slot_count, SLOTS_AT_ONCE) : 0);
     if (!is_interpreted(op))
-        launch->spec.generated = vp_formula_text(formula, in_pairs);
-    VP_SET_OWN_ARGS(launch, formula->count);
-    launch->args.numbers[0] = op->other_number;
+        launch->spec.generated = vp_formula_text(op, in_pairs);
+    vp_formula_args args = *vp_expr_of(op)->args;
+    args.term_count = formula->count;
+    VP_SET_OWN_ARGS(launch, args);
 }
 
 static bool formula_cells(vp_cell_kernel *kernel, const vp_task *task) {
@@ -44,6 +45,24 @@ static vastpix_status launch_formula(const vp_launcher *launcher, const vp_task 
     vp_launch launch;
     vp_begin_launch(&launch, "formula_window.cu", VP_WINDOW_THREADS);
     describe_formula(task->op, false, &launch);
+    /* The planes of many arrays take the room that the stages of a chain would. */
+    union {
+        vp_plane planes[VP_MAX_FORMULA_OPERANDS];
+        vp_kernel_args blocks[2];
+    } arrays;
+    const vp_kernel_args *const blocks[] = {&arrays.blocks[0], &arrays.blocks[1]};
+    _Static_assert(sizeof arrays == sizeof arrays.blocks, "the planes fit");
+    if (vp_reads_many(task->op)) {
+        memset(&arrays, 0, sizeof arrays);
+        for (int k = 0; k < task->op->operand_count; k++) {
+            arrays.planes[k] = vp_pixel_plane(&task->in[k]);
+            arrays.planes[k].channel_stride *= task->in[k].channels > 1;
+        }
+        launch.stages = blocks;
+        launch.stage_count = VP_COUNT(blocks);
+        launch.args.numbers[0] = task->op->params.value;
+        vp_define(&launch.spec, "STAGES", launch.stage_count);
+    }
     return vp_launch_windows(
         launcher, task, formula->window, &launch,
         formula->count > MOST_TERMS_TO_REPEAT ? vp_divide_long_windows : vp_divide_windows, error);
@@ -51,7 +70,7 @@ static vastpix_status launch_formula(const vp_launcher *launcher, const vp_task 
 
 static double nanoseconds(const vp_op *op) {
     const vp_stencil stencil = stencil_of(op);
-    if (!is_interpreted(op) && vp_cell_rows(op, &stencil))
+    if (!is_interpreted(op) && !vp_reads_many(op) && vp_cell_rows(op, &stencil))
         return 0.001;
     return (is_interpreted(op) ? 0.004 : 0.0001) * (double)vp_formula_operations(vp_formula_of(op));
 }
@@ -65,3 +84,7 @@ const vp_gpu_kernel vp_gpu_expr = {.cells = formula_cells,
                                    .file = "formula_window.cu",
                                    .nanoseconds = nanoseconds,
                                    .constant_bytes = constant_bytes};
+const vp_gpu_kernel vp_gpu_expr_of_many = {.launch = launch_formula,
+                                           .file = "formula_window.cu",
+                                           .nanoseconds = nanoseconds,
+                                           .constant_bytes = constant_bytes};

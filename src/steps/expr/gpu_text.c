@@ -16,13 +16,16 @@ static const char *value_type(const vp_term *term) {
                : lane_type(term->lane_type);
 }
 
-static void write_value(const vp_term *terms, const vp_term *term, vp_string *text) {
+static void write_value(const vp_term *terms, const vp_term *term, bool reads_many, vp_string *text) {
     const int32_t *operands = term->operands;
     const char *name = operation_names[term->operation];
     int count = vp_operand_count(term->operation);
     if (term->operation == VP_DO_CONSTANT) {
         vp_append(text, "%s((i64)0x%" PRIX64 "ULL)",
                   vp_is_float(term->lane_type) ? "__longlong_as_double" : "", (uint64_t)term->value.whole);
+    } else if (reads_many && (term->operation == VP_DO_A || term->operation == VP_DO_B)) {
+        vp_append(text, "at.template read<%s>(%d, %d, %d, %d, %d)", vp_type_name(term->value.read.type),
+                  term->value.read.array, term->value.read.channel, operands[0], operands[1], operands[2]);
     } else if (!count) {
         vp_append(text, "source<Do::%s, %s>(at, %d, %d, %d)", name, value_type(term), operands[0],
                   operands[1], operands[2]);
@@ -36,15 +39,23 @@ static void write_value(const vp_term *terms, const vp_term *term, vp_string *te
     }
 }
 
-static void write_terms(const void *data, int64_t bytes, vp_string *text) {
+static void write_terms(const void *data, int64_t bytes, bool reads_many, vp_string *text) {
     const vp_term *terms = data;
     int count = (int)(bytes / (int64_t)sizeof *terms);
     for (int i = 0; i < count; i++) {
         vp_append(text, " \\\nconst auto t%d = (%s)", i, value_type(&terms[i]));
-        write_value(terms, &terms[i], text);
+        write_value(terms, &terms[i], reads_many, text);
         vp_append(text, ";");
     }
     vp_append(text, " return stored<Out>(t%d);", count - 1);
+}
+
+static void write_of_two(const void *data, int64_t bytes, vp_string *text) {
+    write_terms(data, bytes, false, text);
+}
+
+static void write_of_many(const void *data, int64_t bytes, vp_string *text) {
+    write_terms(data, bytes, true, text);
 }
 
 static bool works_on_pairs(const vp_op *op, const vp_term *term) {
@@ -77,7 +88,7 @@ static void write_pair(const vp_term *terms, const vp_term *term, vp_string *tex
     if (term->operation == VP_DO_CONSTANT) {
         vp_append(text, "(u32)%d * BOTH", (int)term->low);
     } else if (term->operation == VP_DO_NUMBER) {
-        vp_append(text, "(u32)args.numbers[0] * BOTH");
+        vp_append(text, "(u32)args.own.i32[%d] * BOTH", 2 * (1 + operands[0]));
     } else if (!count) {
         vp_append(text, "two_bytes(%c, row + %d, x + %d * STEP)", term->operation == VP_DO_A ? 'a' : 'b',
                   operands[1], operands[0]);
@@ -104,10 +115,13 @@ static void write_pairs(const void *data, int64_t bytes, vp_string *text) {
     vp_append(text, " return stored_pair(t%d, %d, %d);", last, (int)terms[last].low, (int)terms[last].high);
 }
 
-vp_generated vp_formula_text(const vp_formula *formula, bool in_pairs) {
+vp_generated vp_formula_text(const vp_op *op, bool in_pairs) {
+    const vp_formula *formula = vp_formula_of(op);
     return (vp_generated){.data = formula->terms,
                           .bytes = formula->count * (int64_t)sizeof(vp_term),
-                          .write = in_pairs ? write_pairs : write_terms};
+                          .write = in_pairs            ? write_pairs
+                                   : vp_reads_many(op) ? write_of_many
+                                                       : write_of_two};
 }
 
 int64_t vp_formula_operations(const vp_formula *formula) {
@@ -120,6 +134,7 @@ int64_t vp_formula_operations(const vp_formula *formula) {
             vp_operand_count(operation) == 0 || (operation == VP_DO_CONVERT && !vp_is_float(term->lane_type));
         total += operation == VP_DO_B || operation == VP_DO_A ? 1
                  : is_free                                    ? 0
+                 : vp_is_function(operation)                  ? 150
                  : is_long                                    ? 12
                  : vp_type_size(term->lane_type) == 8         ? 2
                                                               : 1;

@@ -8,7 +8,7 @@
 /* True if gpu/formula_pairs.cu can compute the op's formula. */
 bool vp_formula_fits_pairs(const vp_op *op);
 
-vp_generated vp_formula_text(const vp_formula *formula, bool in_pairs);
+vp_generated vp_formula_text(const vp_op *op, bool in_pairs);
 
 /* About how many instructions an output takes. */
 int64_t vp_formula_operations(const vp_formula *formula);

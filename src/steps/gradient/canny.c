@@ -2,6 +2,8 @@
 #include "steps/gradient/gradient.h"
 
 #include "op/window.h"
+#include "steps/missing/missing.h"
+#include "steps/morphology/morphology.h"
 
 #include <math.h>
 #include <string.h>
@@ -117,6 +119,19 @@ static int lower_canny(vp_graph *graph, const vp_op *op, vp_operands operands) {
     return value;
 }
 
+/* A ridge reads the gradients around it. No edge goes on through one that is missing. */
+static vp_holed canny_holed(vp_graph *graph, const vp_holed_op *holed) {
+    vp_op parts[PARTS], window = *holed->op;
+    split_canny(holed->op, parts);
+    window.params.size = (vp_window){.width = 5, .height = window.input.is_signal ? 1 : 5, .depth = 1};
+    const int gradient = vp_add_node(graph, &parts[0], VP_OPERANDS(holed->in->samples)),
+              samples = vp_add_node(graph, &parts[1], VP_OPERANDS(gradient));
+    const vp_holed ridges = vp_under_mask(
+        samples, vp_add_reach(graph, &window, VP_RECT, false, vp_add_holes(graph, holed->in[0])));
+    return vp_with_samples(ridges,
+                           vp_add_node(graph, &parts[2], VP_OPERANDS(vp_add_filled(graph, ridges, 0))));
+}
+
 static bool canny_reference(const vp_task *task) {
     vp_op parts[PARTS];
     split_canny(task->op, parts);
@@ -136,6 +151,7 @@ const vp_step vp_step_canny = {
                                  VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
     .other_names = (const char *const[]){"edges", NULL},
     .bind = bind_canny,
+    .lower_holed = canny_holed,
     .lower = lower_canny,
     .reference = canny_reference,
 };

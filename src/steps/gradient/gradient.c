@@ -2,6 +2,8 @@
 #include "steps/gradient/gradient.h"
 
 #include "op/window.h"
+#include "steps/missing/missing.h"
+#include "steps/morphology/morphology.h"
 
 #include <math.h>
 
@@ -25,6 +27,16 @@ static vastpix_status bind_gradient(vp_op *op, vp_arena *arena, vastpix_error *e
         op->params.size = (vp_window){.width = 3, .height = 3, .depth = 3};
     op->output.type = vp_output_type(op, has_sign ? signed_type(op) : op->input.type);
     return VASTPIX_OK;
+}
+
+/* Of roberts and laplacian, which read less than their halo. */
+static vp_holed sparse_holed(vp_graph *graph, const vp_holed_op *holed) {
+    vp_op window = *holed->op;
+    const bool is_cross = window.step == &vp_step_laplacian;
+    window.params.size = (vp_window){
+        .width = 2 + is_cross, .height = window.halo_y ? 2 + is_cross : 1, .depth = 1 + 2 * window.halo_z};
+    window.is_mirrored = true;
+    return vp_propagated_by_window(graph, holed, &window, is_cross ? VP_CROSS : VP_RECT);
 }
 
 static bool is_single(const vp_task *task) {
@@ -69,6 +81,7 @@ const vp_step vp_step_roberts = {
                                  VP_OUTPUT_TYPE_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
                                  VP_END_OF_PARAMS},
     .bind = bind_gradient,
+    .lower_holed = sparse_holed,
     .reference = roberts_reference,
     VP_KERNELS(roberts),
 };
@@ -164,6 +177,7 @@ const vp_step vp_step_laplacian = {
                                  VP_END_OF_PARAMS},
     .spans_planes = true,
     .bind = bind_gradient,
+    .lower_holed = sparse_holed,
     .reference = laplacian_reference,
     VP_KERNELS(laplacian),
 };

@@ -1,6 +1,7 @@
 #include "steps/histogram/histogram.h"
 
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 
 #include <inttypes.h>
 
@@ -125,6 +126,7 @@ const vp_step vp_step_histogram = {
     .spans_planes = true,
     .gives = VP_TABLE,
     .bind = bind_histogram,
+    .lower_holed = vp_counted_without_holes,
     .lower = lower_histogram,
     .work = VP_REDUCE,
     .reference = histogram_reference,

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "op/graph.h"
 #include "op/reference.h"
+#include "steps/missing/mend.h"
+#include "steps/morphology/morphology.h"
+#include "steps/pointwise/pointwise.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,12 +36,6 @@ static vastpix_status bind_percentile(vp_op *op, vp_arena *arena, vastpix_error 
     return bind_window(op, error);
 }
 
-/* Ready for vp_store. It never overflows. */
-static double middle_mean(double low, double high) {
-    double sum = low + high;
-    return isinf(sum) ? low / 2 + high / 2 : sum / 2;
-}
-
 static int compare_keys(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
     return (first > second) - (first < second);
@@ -60,7 +57,7 @@ static double median_at(const vp_task *task, vp_point at) {
         double value = vp_neighbour_in_volume(task, at, dx, dy, dz);
         if (!isnan(value))
             keys[count++] = vp_order_key(value);
-        else if (vp_median_of(op)->nan == VP_NAN_PROPAGATE)
+        else if (op->params.nan != VP_NAN_OMIT)
             return NAN;
     }
     if (!count)
@@ -69,7 +66,7 @@ static double median_at(const vp_task *task, vp_point at) {
     double upper = vp_from_order_key(keys[vp_wanted_rank(op, (int64_t)count)]);
     if (count % 2 || vp_median_of(op)->even == VP_EVEN_UPPER)
         return upper;
-    return middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
+    return vp_middle_mean(vp_from_order_key(keys[count / 2 - 1]), upper);
 }
 
 static bool median_reference(const vp_task *task) {
@@ -86,9 +83,26 @@ static int lower_median(vp_graph *graph, const vp_op *op, vp_operands operands) 
                                      : vp_add_node(graph, op, operands);
 }
 
-#define NAN_PARAM \
-    VP_PARAM(vp_median_params, nan, VP_PARAM_CHOICE, "propagate|omit", "propagate", \
-             "a window that holds a NaN gives NaN, or leaves it out")
+/* The kernels can leave NaN out, but are slower for it. So a small window is mended instead. */
+static vp_holed median_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const vp_holed in = holed->in[0];
+    const bool omits = holed->op->params.nan == VP_NAN_OMIT,
+               is_bare = vp_is_float(holed->op->input.type) && !in.has_no_data;
+    if (holed->op->params.nan == VP_NAN_PROPAGATE)
+        return vp_propagated_by_window(graph, holed, holed->op, VP_RECT);
+    if (vp_window_samples(holed->op) <= VP_MOST_MENDED_RANKS && !(is_bare && omits))
+        return vp_mended_rank(graph, holed, vp_median_of(holed->op)->q,
+                              vp_median_of(holed->op)->even == VP_EVEN_MEAN);
+    vp_op omitting = *holed->op;
+    omitting.params.nan = VP_NAN_OMIT;
+    const int floats = vp_add_rebound(graph, &omitting, vp_add_nans(graph, in), omitting.output.type);
+    const int samples = vp_as_type(graph, floats, omitting.output.type);
+    if (!omits)
+        return vp_with_samples(in, samples);
+    return is_bare ? vp_under_nans(samples, samples)
+                   : vp_under_mask(samples,
+                                   vp_add_reach(graph, holed->op, VP_RECT, true, vp_add_holes(graph, in)));
+}
 
 const vp_step vp_step_median = {
     .info = {.name = "median",
@@ -99,12 +113,13 @@ const vp_step vp_step_median = {
             VP_SIZE_PARAM,
             VP_PARAM(vp_median_params, even, VP_PARAM_CHOICE, "mean|upper", "mean",
                      "for an even count: the mean of the middle two (MATLAB), or the upper one (SciPy)"),
-            NAN_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
+            VP_NAN_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .keeps_masks = true,
     .other_names = (const char *const[]){"denoise", NULL},
     .spans_planes = true,
     .bind = bind_median,
+    .lower_holed = median_holed,
     .lower = lower_median,
     .reference = median_reference,
     VP_KERNELS(median),
@@ -117,13 +132,14 @@ const vp_step vp_step_percentile = {
     .params = (const vp_param[]){VP_REQUIRED_PARAM(
                                      vp_median_params, q, VP_PARAM_PERCENT, "NUMBER",
                                      "of n sorted samples, number floor(n * q / 100) from 0, or the last"),
-                                 VP_SIZE_PARAM, NAN_PARAM,
+                                 VP_SIZE_PARAM, VP_NAN_PARAM,
                                  VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .keeps_masks = true,
     .other_names = (const char *const[]){"rank", NULL},
     .spans_planes = true,
     .bind = bind_percentile,
+    .lower_holed = median_holed,
     .lower = lower_median,
     .reference = median_reference,
     VP_KERNELS(median),

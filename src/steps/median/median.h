@@ -22,16 +22,21 @@ typedef enum {
 extern const char *const vp_median_method_names[VP_METHOD_COUNT];
 
 enum { VP_EVEN_MEAN, VP_EVEN_UPPER };
-enum { VP_NAN_PROPAGATE, VP_NAN_OMIT };
 
 typedef struct {
     double q;
-    int even, nan;
+    int even;
     int method; /* the vp_median_method that $VASTPIX_MEDIAN asks for */
 } vp_median_params;
 VP_OWN_PARAMS(vp_median_params, vp_median_of);
 
 VP_DECLARE_KERNELS(median);
+
+/* Ready for vp_store. It never overflows. */
+static inline double vp_middle_mean(double low, double high) {
+    const double sum = low + high;
+    return isinf(sum) ? low / 2 + high / 2 : sum / 2;
+}
 
 /* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. */
 static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
@@ -44,7 +49,7 @@ static inline bool vp_median_averages(const vp_op *op) {
 }
 
 static inline bool vp_omits_nan(const vp_op *op) {
-    return vp_median_of(op)->nan == VP_NAN_OMIT && vp_is_float(op->input.type);
+    return op->params.nan == VP_NAN_OMIT && vp_is_float(op->input.type);
 }
 
 /* True if windows can have fewer samples than their area. */

@@ -1,6 +1,7 @@
 #include "steps/morphology/morphology.h"
 
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -113,6 +114,27 @@ static int lower_opening(vp_graph *graph, const vp_op *op, vp_operands operands)
     return lower_extreme(graph, &parts[1], VP_OPERANDS(first));
 }
 
+/* A hole gets the value that never wins. */
+static vp_holed extreme_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const vp_op *op = holed->op;
+    const vp_holed in = holed->in[0];
+    if (op->params.nan == VP_NAN_PROPAGATE)
+        return vp_propagated_by_window(graph, holed, op, vp_morphology_of(op)->shape);
+    const int samples = lower_extreme(
+        graph, op, VP_OPERANDS(vp_add_filled(graph, in, op->step == &vp_step_dilate ? -INFINITY : INFINITY)));
+    return op->params.nan == VP_NAN_KEEP
+               ? vp_with_samples(in, samples)
+               : vp_under_mask(samples, vp_add_reach(graph, op, vp_morphology_of(op)->shape, true,
+                                                     vp_add_holes(graph, in)));
+}
+
+static vp_holed opening_holed(vp_graph *graph, const vp_holed_op *holed) {
+    vp_op parts[2];
+    split_opening(holed->op, parts);
+    const vp_holed first = extreme_holed(graph, &(vp_holed_op){.op = &parts[0], .in = holed->in, .count = 1});
+    return extreme_holed(graph, &(vp_holed_op){.op = &parts[1], .in = &first, .count = 1});
+}
+
 static bool opening_reference(const vp_task *task) {
     vp_op parts[2];
     split_opening(task->op, parts);
@@ -132,6 +154,7 @@ const vp_step vp_step_erode = {
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_morphology,
+    .lower_holed = extreme_holed,
     .lower = lower_extreme,
     .reference = extreme_reference,
     VP_KERNELS(extreme),
@@ -145,6 +168,7 @@ const vp_step vp_step_dilate = {
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_morphology,
+    .lower_holed = extreme_holed,
     .lower = lower_extreme,
     .reference = extreme_reference,
     VP_KERNELS(extreme),
@@ -159,6 +183,7 @@ const vp_step vp_step_open = {
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_morphology,
+    .lower_holed = opening_holed,
     .lower = lower_opening,
     .reference = opening_reference,
 };
@@ -172,6 +197,7 @@ const vp_step vp_step_close = {
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_morphology,
+    .lower_holed = opening_holed,
     .lower = lower_opening,
     .reference = opening_reference,
 };

@@ -20,7 +20,8 @@ VP_DECLARE_KERNELS(extreme);
 #define VP_MORPHOLOGY_PARAMS \
     VP_SIZE_PARAM, \
     VP_PARAM(vp_morphology_params, shape, VP_PARAM_CHOICE, "rect|disk|cross", "rect", \
-             "disk and cross need an odd, square size; in a volume a disk is a ball")
+             "disk and cross need an odd, square size; in a volume a disk is a ball"), \
+    VP_NAN_PARAM
 /* clang-format on */
 
 /* A ball, or a cross in three dimensions, is rows that extend `half` to each side. These are the op's

@@ -1,5 +1,6 @@
 /* tophat has no kernels: it is an opening or a closing, and a subtraction. */
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 #include "steps/morphology/morphology.h"
 #include "steps/pointwise/pointwise.h"
 
@@ -32,12 +33,25 @@ static vp_op difference_of(const vp_op *tophat) {
     return difference;
 }
 
-static int lower_tophat(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    const vp_op background = background_of(op), difference = difference_of(op);
-    const int input = operands.values[0], smooth = vp_lower(graph, &background, operands);
+static int add_difference(vp_graph *graph, const vp_op *op, int input, int smooth) {
+    const vp_op difference = difference_of(op);
     return vp_add_node(graph, &difference,
                        vp_morphology_of(op)->invert ? VP_OPERANDS(smooth, input)
                                                     : VP_OPERANDS(input, smooth));
+}
+
+static int lower_tophat(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    const vp_op background = background_of(op);
+    return add_difference(graph, op, operands.values[0], vp_lower(graph, &background, operands));
+}
+
+/* A hole stays one even where its background is filled. */
+static vp_holed tophat_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const vp_op background = background_of(holed->op);
+    const vp_holed smooth =
+        background.step->lower_holed(graph, &(vp_holed_op){.op = &background, .in = holed->in, .count = 1});
+    return vp_with_samples(background.params.nan == VP_NAN_PROPAGATE ? smooth : holed->in[0],
+                           add_difference(graph, holed->op, holed->in->samples, smooth.samples));
 }
 
 /* The task covers the whole array. */
@@ -72,6 +86,7 @@ const vp_step vp_step_tophat = {
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_tophat,
+    .lower_holed = tophat_holed,
     .lower = lower_tophat,
     .reference = tophat_reference,
 };

@@ -1,5 +1,6 @@
 #include "steps/pointwise/pointwise.h"
 
+#include "op/holes.h"
 #include "op/reference.h"
 
 #include <math.h>
@@ -16,6 +17,10 @@ static int lower_fill(vp_graph *graph, const vp_op *op, vp_operands operands) {
     return vp_add_node(graph, op, (vp_operands){0});
 }
 
+static vp_holed fill_holed(vp_graph *graph, const vp_holed_op *holed) {
+    return vp_without_holes(vp_add_node(graph, holed->op, (vp_operands){0}));
+}
+
 static double fill_at(const vp_task *task, vp_point at) {
     (void)at;
     return vp_fill_of(task->op)->value;
@@ -30,6 +35,7 @@ const vp_step vp_step_fill = {
     .params = (const vp_param[]){VP_PARAM(vp_fill_params, value, VP_PARAM_NUMBER, "NUMBER", "0", "the value"),
                                  VP_END_OF_PARAMS},
     .bind = bind_fill,
+    .lower_holed = fill_holed,
     .lower = lower_fill,
     .reference = fill_reference,
     VP_KERNELS(fill),

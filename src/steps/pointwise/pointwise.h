@@ -28,4 +28,8 @@ VP_DECLARE_KERNELS(subtract);
 
 int vp_add_cast(vp_graph *graph, int source, vastpix_type type, double scale);
 
+static inline int vp_as_type(vp_graph *graph, int source, vastpix_type type) {
+    return vp_shape_of(graph, source)->type == type ? source : vp_add_cast(graph, source, type, 1);
+}
+
 #endif

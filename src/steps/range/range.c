@@ -2,6 +2,7 @@
 
 #include "base/listener.h"
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 
 static void explain_range(const vp_op *op, const vp_view *rows, const vastpix_options *options) {
     (void)op;
@@ -46,6 +47,12 @@ static int lower_normalize(vp_graph *graph, const vp_op *op, vp_operands operand
     return vp_add_node(graph, op, VP_OPERANDS(source, range));
 }
 
+static vp_holed normalize_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const int range = vp_add_range(graph, vp_add_nans(graph, holed->in[0]), holed->op->params.over, false);
+    return vp_with_samples(holed->in[0],
+                           vp_add_node(graph, holed->op, VP_OPERANDS(holed->in->samples, range)));
+}
+
 static bool normalize_reference(const vp_task *task) {
     vp_stretch stretch = vp_make_stretch(vp_reference_range(task), vp_normal_range(task->out->type));
     VP_FOR_EACH_SAMPLE(at, task->out, task->out->channels) {
@@ -63,6 +70,7 @@ const vp_step vp_step_normalize = {
                            VP_OVER_PARAM, VP_END_OF_PARAMS},
     .spans_planes = true,
     .bind = bind_normalize,
+    .lower_holed = normalize_holed,
     .lower = lower_normalize,
     .reference = normalize_reference,
     VP_KERNELS(normalize),

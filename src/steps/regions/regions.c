@@ -1,6 +1,7 @@
 #include "steps/regions/regions.h"
 
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 
 #include <stdlib.h>
 
@@ -68,6 +69,11 @@ static vastpix_status bind_despeckle(vp_op *op, vp_arena *arena, vastpix_error *
     return VASTPIX_OK;
 }
 
+static vp_holed despeckle_holed(vp_graph *graph, const vp_holed_op *holed) {
+    return vp_with_samples(holed->in[0],
+                           vp_add_node(graph, holed->op, VP_OPERANDS(vp_add_filled(graph, holed->in[0], 0))));
+}
+
 const vp_step vp_step_despeckle = {
     .info = {.name = "despeckle",
              .help = "Set small regions of non-zero samples to 0.",
@@ -77,9 +83,11 @@ const vp_step vp_step_despeckle = {
                                              "the fewest samples of a region that stays; corners connect"),
                            VP_END_OF_PARAMS},
     .keeps_meaning = true,
+    .clears = true,
     .keeps_masks = true,
     .spans_planes = true,
     .bind = bind_despeckle,
+    .lower_holed = despeckle_holed,
     .work = VP_SEAM,
     .solver = &vp_region_forest,
     .reference = regions_reference,

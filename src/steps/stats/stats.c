@@ -1,6 +1,7 @@
 #include "steps/stats/stats.h"
 
 #include "op/reference.h"
+#include "steps/missing/missing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,7 @@ const vp_step vp_step_stats = {
                                         {.name = NULL}},
     .gives = VP_TABLE,
     .bind = bind_stats,
+    .lower_holed = vp_counted_without_holes,
     .lower = lower_stats,
     .reference = stats_reference,
 };

@@ -1,6 +1,7 @@
 #include "steps/threshold/threshold.h"
 
 #include "base/number.h"
+#include "steps/missing/missing.h"
 #include "steps/threshold/otsu.h"
 
 #include <stdlib.h>
@@ -71,6 +72,13 @@ static int lower_threshold(vp_graph *graph, const vp_op *op, vp_operands operand
     return vp_add_node(graph, op, VP_OPERANDS(source, levels));
 }
 
+static vp_holed threshold_holed(vp_graph *graph, const vp_holed_op *holed) {
+    if (!vp_threshold_of(holed->op)->level.is_otsu)
+        return vp_propagated(graph, holed);
+    return vp_with_samples(holed->in[0],
+                           vp_add_rebound(graph, holed->op, vp_add_nans(graph, holed->in[0]), VASTPIX_U8));
+}
+
 static double sample_at(const vp_task *task, vp_point at) {
     return vp_get(&task->in[0], at);
 }
@@ -90,6 +98,7 @@ const vp_step vp_step_threshold = {
     .spans_planes = true,
     .other_names = (const char *const[]){"otsu", "binarize", NULL},
     .bind = bind_threshold,
+    .lower_holed = threshold_holed,
     .lower = lower_threshold,
     .reference = threshold_reference,
     VP_KERNELS(threshold),

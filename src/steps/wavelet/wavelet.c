@@ -1,5 +1,6 @@
 #include "steps/wavelet/wavelet.h"
 
+#include "steps/missing/missing.h"
 #include "steps/pointwise/pointwise.h"
 
 #include <math.h>
@@ -112,27 +113,29 @@ static vastpix_status bind_edges(vp_op *op, vp_arena *arena, vastpix_error *erro
     return VASTPIX_OK;
 }
 
-static void lattice_needs(const vp_op *op, int operand, vp_box *box) {
-    (void)op, (void)operand;
+static void lattice_needs(const vp_op *op, int operand, bool anywhere, vp_box *box) {
+    (void)op, (void)operand, (void)anywhere;
     const vp_rect rect = vp_plane_of(box);
     vp_set_plane(box, (vp_rect){rect.x * VP_LATTICE, rect.y * VP_LATTICE, (rect.width - 1) * VP_LATTICE + 1,
                                 (rect.height - 1) * VP_LATTICE + 1});
 }
 
-static void copy_lattice(const vp_task *task, int operand, vp_view *to, vp_view *from) {
+static bool copy_lattice(const vp_task *task, int index, vp_view *to, vp_view *from) {
     *to = *task->out;
     const vp_view first =
-        vp_subview(&task->in[operand], (vp_rect){to->rect.x * VP_LATTICE, to->rect.y * VP_LATTICE, 1, 1});
+        vp_subview(task->in, (vp_rect){to->rect.x * VP_LATTICE, to->rect.y * VP_LATTICE, 1, 1});
     *from = vp_lattice_view(first, to->rect);
+    return index == 0;
 }
 
 /* Every VP_LATTICE-th sample of each axis. */
 static const vp_step lattice_step = {
-    .info = {.name = "lattice"}, .needs = lattice_needs, .is_stored = true, .copy = copy_lattice};
+    .info = {.name = "lattice"}, .needs = lattice_needs, .copy = copy_lattice};
 
 /* A box needs its halo of the samples, and the anchors at the corners of every square of the lattice that it
  * touches. */
-static void wavelet_needs(const vp_op *op, int operand, vp_box *box) {
+static void wavelet_needs(const vp_op *op, int operand, bool anywhere, vp_box *box) {
+    (void)anywhere;
     const vp_rect rect = vp_plane_of(box);
     const vp_rect anchors = {rect.x / VP_LATTICE, rect.y / VP_LATTICE,
                              vp_ceil_div(rect.width, VP_LATTICE) + 2,
@@ -149,7 +152,7 @@ static int add_levels(vp_graph *graph, const vp_step *step, int levels, int sour
     if (levels <= VP_WAVELET_LEVELS || (lattice.output.width <= 1 && lattice.output.height <= 1))
         return vp_add_node(graph, &op, VP_OPERANDS(source));
     const int anchors = add_levels(graph, step, levels - VP_WAVELET_LEVELS,
-                                   vp_add_node(graph, &lattice, VP_OPERANDS(source)));
+                                   vp_stored(graph, vp_add_node(graph, &lattice, VP_OPERANDS(source))));
     return vp_add_node(graph, &op, VP_OPERANDS(source, anchors));
 }
 
@@ -157,14 +160,15 @@ static int lower_transform(vp_graph *graph, const vp_op *op, vp_operands operand
     return add_levels(graph, op->step, vp_wavelet_of(op)->levels, operands.values[0]);
 }
 
-static int lower_edges(vp_graph *graph, const vp_op *op, vp_operands operands) {
+/* From i32, a kept sample's magnitude is NaN instead of 0. */
+static int add_details(vp_graph *graph, const vp_op *op, int source, bool keeps_nan) {
+    if (keeps_nan && !vp_is_float(op->input.type))
+        source = vp_as_type(graph, source, VASTPIX_I32);
+    return add_levels(graph, &vp_step_wavelet_detail, vp_wavelet_of(op)->levels, source);
+}
+
+static int add_threshold(vp_graph *graph, const vp_op *op, int detail) {
     const vp_wavelet_params *params = vp_wavelet_of(op);
-    const bool has_integers = !vp_is_float(op->input.type);
-    int source = operands.values[0];
-    /* Under a negative level a kept sample's 0 would count as an edge; from i32 it is NaN instead. */
-    if (has_integers && !params->level.is_otsu && params->level.value < 0)
-        source = vp_add_cast(graph, source, VASTPIX_I32, 1);
-    const int detail = add_levels(graph, &vp_step_wavelet_detail, params->levels, source);
     vp_op threshold = vp_new_op(&vp_step_threshold, vp_shape_of(graph, detail));
     const int64_t spacing = (int64_t)1 << params->levels,
                   kept = vp_ceil_div(op->input.width, spacing) * vp_ceil_div(op->input.height, spacing) *
@@ -172,9 +176,23 @@ static int lower_edges(vp_graph *graph, const vp_op *op, vp_operands operands) {
     threshold.params.over = op->params.over;
     *vp_threshold_of(&threshold) =
         (vp_threshold_params){.level = params->level,
-                              .whole_numbers = has_integers,
+                              .whole_numbers = !vp_is_float(op->input.type),
                               .ignored_zeros = vp_is_float(threshold.input.type) ? 0 : kept};
     return vp_add_step(graph, &threshold, VP_OPERANDS(detail));
+}
+
+/* Under a negative level a kept sample's 0 would count as an edge. */
+static int lower_edges(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    const vp_level level = vp_wavelet_of(op)->level;
+    return add_threshold(graph, op,
+                         add_details(graph, op, operands.values[0], !level.is_otsu && level.value < 0));
+}
+
+static vp_holed edges_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const int reached = add_levels(graph, &vp_step_fsdwt, vp_wavelet_of(holed->op)->levels,
+                                   vp_add_probe(graph, holed->in[0]));
+    const vp_holed detail = vp_under_nans(add_details(graph, holed->op, holed->in->samples, true), reached);
+    return vp_with_samples(detail, add_threshold(graph, holed->op, vp_add_nans(graph, detail)));
 }
 
 static const vp_param transform_params[] = {LEVELS_PARAM, VP_END_OF_PARAMS};
@@ -185,6 +203,7 @@ const vp_step vp_step_fsdwt = {
              .example = "fsdwt levels=3"},
     .params = transform_params,
     .bind = bind_wavelet,
+    .lower_holed = vp_probed,
     .lower = lower_transform,
     .needs = wavelet_needs,
     .reference = forward_reference,
@@ -197,6 +216,7 @@ const vp_step vp_step_ifsdwt = {
              .example = "fsdwt levels=3 ifsdwt levels=3"},
     .params = transform_params,
     .bind = bind_wavelet,
+    .lower_holed = vp_probed,
     .lower = lower_transform,
     .needs = wavelet_needs,
     .reference = inverse_reference,
@@ -211,6 +231,7 @@ const vp_step vp_step_wavelet_edges = {
         (const vp_param[]){LEVELS_PARAM, VP_LEVEL_PARAM(vp_wavelet_params), VP_OVER_PARAM, VP_END_OF_PARAMS},
     .spans_planes = true,
     .bind = bind_edges,
+    .lower_holed = edges_holed,
     .lower = lower_edges,
     .reference = edges_reference,
 };

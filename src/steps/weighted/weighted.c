@@ -2,6 +2,7 @@
 
 #include "base/elementary.h"
 #include "op/reference.h"
+#include "steps/missing/mend.h"
 
 #include <float.h>
 #include <math.h>
@@ -228,15 +229,8 @@ static double set_gaussian_weights(vp_op *op, double *weights) {
 static vastpix_status parse_sigma(const vp_param *param, const char *text, vp_params *params,
                                   vastpix_error *error) {
     double *sigma = vp_param_field(param, params);
-    sigma[VP_Y] = sigma[VP_Z] = NAN;
-    vp_count_sides(text, params);
-    const char *rest = text;
-    for (int axis = 0; axis < VP_SPACE_AXES && vp_take_number(&rest, "xX", &sigma[axis]) && sigma[axis] >= 0;
-         axis++) {
-        sigma[VP_Z] = axis == VP_Y ? 0 : sigma[VP_Z];
-        if (!*rest++)
-            return VASTPIX_OK;
-    }
+    if (vp_parse_by_axis(text, sigma, params))
+        return VASTPIX_OK;
     return vp_refuse_param(param, text, "a finite number from 0, or one for each axis, as in 2x2x0.5", error);
 }
 
@@ -246,6 +240,7 @@ static vastpix_status bind_sigma(vp_op *op, vastpix_error *error) {
         sigma[VP_Y] = op->input.is_signal ? 0 : sigma[VP_X];
         sigma[VP_Z] = op->input.depth ? sigma[VP_X] : 0;
     }
+    sigma[VP_Z] = isnan(sigma[VP_Z]) ? 0 : sigma[VP_Z];
     if (op->input.is_signal && sigma[VP_Y] != 0)
         return vp_usage(error, "a signal has one axis; write sigma=%g", sigma[VP_X]);
     if (!op->input.depth && sigma[VP_Z] != 0)
@@ -275,6 +270,11 @@ static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *e
     return VASTPIX_OK;
 }
 
+static vp_holed smoothing_holed(vp_graph *graph, const vp_holed_op *holed) {
+    return vp_mended_mean(graph, holed,
+                          holed->op->step == &vp_step_gaussian ? vp_weighted_of(holed->op)->sigma : NULL);
+}
+
 const vp_step vp_step_gaussian = {
     .info = {.name = "gaussian", .help = "Gaussian blur.", .example = "gaussian sigma=2"},
     .params =
@@ -285,6 +285,7 @@ const vp_step vp_step_gaussian = {
                             .parse = parse_sigma},
                            VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", NULL,
                                            "the window, odd; by default about 6 sigma + 1"),
+                           VP_NAN_PARAM,
                            VP_OUTPUT_TYPE_PARAM,
                            VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
                            VP_END_OF_PARAMS},
@@ -292,6 +293,7 @@ const vp_step vp_step_gaussian = {
     .other_names = (const char *const[]){"blur", "smooth", NULL},
     .spans_planes = true,
     .bind = bind_gaussian,
+    .lower_holed = smoothing_holed,
     .lower = lower_smoothing,
     .reference = smoothing_reference,
     VP_KERNELS(weighted),
@@ -313,12 +315,13 @@ static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error)
 
 const vp_step vp_step_box = {
     .info = {.name = "box", .help = "The mean of each window.", .example = "box size=9"},
-    .params = (const vp_param[]){VP_SIZE_PARAM, VP_OUTPUT_TYPE_PARAM,
+    .params = (const vp_param[]){VP_SIZE_PARAM, VP_NAN_PARAM, VP_OUTPUT_TYPE_PARAM,
                                  VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .other_names = (const char *const[]){"mean", "uniform", NULL},
     .spans_planes = true,
     .bind = bind_box,
+    .lower_holed = smoothing_holed,
     .lower = lower_smoothing,
     .reference = smoothing_reference,
     VP_KERNELS(weighted),
@@ -445,6 +448,7 @@ const vp_step vp_step_convolve = {
             VP_END_OF_PARAMS},
     .spans_planes = true,
     .bind = bind_convolve,
+    .lower_holed = vp_probed,
     .reference = convolve_reference,
     VP_KERNELS(weighted),
 };

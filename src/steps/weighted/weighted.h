@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     union {
-        double sigma[VP_SPACE_AXES]; /* as given, the last two are NaN after a single number */
+        double sigma[VP_SPACE_AXES]; /* NaN where none was given, until it is bound */
         struct {
             const char *kernel;
             double scale, offset;

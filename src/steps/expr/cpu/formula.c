@@ -1,6 +1,9 @@
 /* Runs a formula a term at a time over runs of samples, so that choosing what to do costs little beside doing
  * it. Each slot of the spare bytes holds a run; its lanes beyond the run's end are arbitrary. */
+#include "cpu/blocks.h"
 #include "cpu/kernels/strips.h"
+#include "steps/expr/cpu/functions.h"
+#include "steps/expr/cpu/gather.h"
 #include "steps/expr/expr.h"
 
 #include <math.h>
@@ -10,6 +13,10 @@ typedef struct {
     const vp_term *terms, *end;
     int64_t y, first, count; /* the run's row in the block, its first sample in that row, and its length */
     int64_t slot_bytes;
+    /* Of a formula of many arrays: the pixels of the run, and room for its samples of one array. Else 0 and
+     * NULL. */
+    int64_t pixels;
+    uint8_t *room;
 } run;
 
 INLINE uint8_t *slot_of(const run *r, const vp_term *term) {
@@ -213,14 +220,13 @@ static void fill_with_position(const run *r, const vp_term *term) {
 
 /* For the terms that are the same everywhere. */
 static void fill_once(const vp_op *op, const vp_term *term, void *to, int64_t count) {
-    const bool is_constant = term->operation == VP_DO_CONSTANT;
-    const double real = is_constant ? term->value.real : op->other_number;
-    const int64_t whole = is_constant                       ? term->value.whole
-                          : term->operation == VP_DO_WIDTH  ? op->input.width
+    const vp_number value =
+        term->operation == VP_DO_NUMBER ? vp_expr_of(op)->args->numbers[term->operands[0]] : term->value;
+    const double real = value.real;
+    const int64_t whole = term->operation == VP_DO_WIDTH    ? op->input.width
                           : term->operation == VP_DO_HEIGHT ? op->input.height
                           : term->operation == VP_DO_DEPTH  ? vp_max(op->input.depth, 1)
-                          : vp_is_float(term->lane_type)    ? 0
-                                                            : (int64_t)real;
+                                                            : value.whole;
     switch ((lane_type)term->lane_type) {
         FILL_INTEGERS(whole);
         FILL_REALS(real);
@@ -232,10 +238,11 @@ INLINE void load_samples(const run *r, const vp_term *term, lane_type type) {
     const vp_block *row = r->row;
     const int64_t stride = term->operation == VP_DO_A ? row->a_stride : row->b_stride, count = r->count;
     const uint8_t *samples =
-        (term->operation == VP_DO_A ? row->a + row->a_planes[term->operands[2]]
-                                    : row->b + row->b_planes[term->operands[2]]) +
-        term->operands[1] * stride +
-        (r->first + (int64_t)term->operands[0] * row->task->op->input.channels) * size_of(type);
+        r->room ? gather(row->task, term, size_of(type), row->x, row->y, r->pixels, r->room)
+                : (term->operation == VP_DO_A ? row->a + row->a_planes[term->operands[2]]
+                                              : row->b + row->b_planes[term->operands[2]]) +
+                      term->operands[1] * stride +
+                      (r->first + (int64_t)term->operands[0] * row->task->op->input.channels) * size_of(type);
     uint8_t *to = slot_of(r, term);
     const int64_t ahead = row_ahead(row, stride);
     FOR_EACH_GROUP(i, kind, count) {
@@ -270,15 +277,17 @@ INLINE void store_result(const run *r, const vp_term *term, lane_type type) {
 }
 
 static void run_term(const run *r, const vp_term *term) {
-    const vp_op *op = r->row->task->op;
     if (term->operation == VP_DO_A || term->operation == VP_DO_B) {
-        WITH_CONSTANT_TYPE(term->operation == VP_DO_A ? op->input.type : op->other_type,
-                           load_samples(r, term, TYPE))
+        WITH_CONSTANT_TYPE(term->value.read.type, load_samples(r, term, TYPE))
     } else if (term->operation >= VP_DO_X && term->operation <= VP_DO_Z) {
         fill_with_position(r, term);
     } else if (term->operation == VP_DO_CONVERT) {
         const vp_term *from = &r->terms[term->operands[0]];
         convert(slot_of(r, term), term->lane_type, slot_of(r, from), from->lane_type, r->count);
+    } else if (vp_is_function(term->operation)) {
+        KERNEL(apply_function)
+        (term, slot_of(r, &r->terms[term->operands[0]]), slot_of(r, &r->terms[term->operands[1]]),
+         slot_of(r, term), r->count);
     } else if (term->operation > VP_DO_CONVERT) {
         bool done = false;
         WITH_CONSTANT_LANE(vp_is_comparison(term->operation) ? r->terms[term->operands[0]].lane_type
@@ -289,46 +298,88 @@ static void run_term(const run *r, const vp_term *term) {
     }
 }
 
-/* A formula's slots together stay in the L1 cache, as long as each holds VP_MAX_VECTOR of any lane. */
-static int64_t slot_bytes_of(const vp_formula *formula) {
-    return vp_clamp(24 * VP_KIB / formula->slot_count / 512, 1, 8) * 512;
+/* A formula's slots together stay in the L1 cache, as long as each holds VP_MAX_VECTOR of any lane. For many
+ * arrays, each holds a whole pixel. */
+static int64_t slot_bytes_of(const vp_op *op) {
+    const int64_t usual = vp_clamp(24 * VP_KIB / vp_formula_of(op)->slot_count / 512, 1, 8) * 512;
+    return vp_reads_many(op) ? vp_max(usual, vp_round_up(op->output.channels * (int64_t)sizeof(double), 512))
+                             : usual;
+}
+
+/* Fills the slots that stay the same. Returns the most samples of a run. */
+static int64_t start_runs(const vp_block *block, run *r) {
+    const vp_op *op = block->task->op;
+    const vp_formula *formula = vp_formula_of(op);
+    *r = (run){block, formula->terms, formula->terms + formula->count, .slot_bytes = slot_bytes_of(op)};
+    int64_t widest = vp_reads_many(op) ? vp_max(vp_type_size(op->output.type), 2) : 2;
+    for (const vp_term *term = r->terms; term < r->end; term++)
+        widest = vp_max(widest, vp_type_size(term->lane_type));
+    for (const vp_term *term = r->terms; term < r->end; term++)
+        if (vp_is_uniform(term))
+            fill_once(op, term, slot_of(r, term), r->slot_bytes / widest);
+    return r->slot_bytes / widest;
+}
+
+static void run_terms(const run *r) {
+    for (const vp_term *term = r->terms; term < r->end; term += 1 + vp_is_distance(term, r->end))
+        run_term(r, term);
+    WITH_CONSTANT_TYPE(r->row->task->op->output.type, store_result(r, r->end - 1, TYPE))
 }
 
 static void run_formula(const vp_block *block) {
-    const vp_op *op = block->task->op;
-    const vp_formula *formula = vp_formula_of(op);
-    const vp_term *const end = formula->terms + formula->count;
-    run r = {block, formula->terms, end, .slot_bytes = slot_bytes_of(formula)};
-    int64_t widest = 0;
-    for (const vp_term *term = formula->terms; term < end; term++)
-        widest = vp_max(widest, vp_type_size(term->lane_type));
-    const int64_t length = r.slot_bytes / vp_max(widest, 2);
-    for (const vp_term *term = formula->terms; term < end; term++)
-        if (vp_is_uniform(term))
-            fill_once(op, term, slot_of(&r, term), length);
+    run r;
+    const int64_t length = start_runs(block, &r);
     FOR_EACH_ROW(row, block) {
         r.row = &row;
         for (int64_t next = 0; next < row.count; next += length) {
             r.first = next;
             r.count = widen_last(&r.first, length, row.count);
-            for (const vp_term *term = formula->terms; term < end; term += 1 + vp_is_distance(term, end))
-                run_term(&r, term);
-            WITH_CONSTANT_TYPE(op->output.type, store_result(&r, end - 1, TYPE))
+            run_terms(&r);
         }
         r.y++;
     }
 }
 
+/* Each run is a block of its own. One that is shorter than a vector goes by way of the room. */
+static bool run_of_many(const vp_task *task) {
+    const vp_rect rect = vp_blank_frame(task);
+    const int64_t channels = task->out->channels;
+    vp_block block = {.task = task, .rows = 1, .spare = task->scratch};
+    run r;
+    const int64_t most_pixels = start_runs(&block, &r) / channels;
+    r.room = task->scratch + vp_formula_of(task->op)->slot_count * r.slot_bytes;
+    for (block.y = rect.y; block.y < vp_bottom(rect); block.y++) {
+        for (block.x = rect.x; block.x < vp_right(rect); block.x += r.pixels) {
+            uint8_t *out = vp_at(task->out, block.x, block.y);
+            r.pixels = vp_min(most_pixels, vp_right(rect) - block.x);
+            r.count = vp_max(r.pixels * channels, VP_MAX_VECTOR);
+            block.out = r.count > r.pixels * channels ? r.room : out;
+            run_terms(&r);
+            if (block.out != out)
+                memcpy(out, r.room, r.pixels * task->out->pixel_stride);
+        }
+    }
+    return true;
+}
+
 static int64_t spare_bytes(const vp_op *op) {
-    return vp_formula_of(op)->slot_count * slot_bytes_of(vp_formula_of(op));
+    return (vp_formula_of(op)->slot_count + vp_reads_many(op)) * slot_bytes_of(op);
 }
 
 static double term_nanoseconds(const vp_op *op) {
     const vp_formula *formula = vp_formula_of(op);
-    return 0.015 * formula->count * (double)vp_type_size(formula->terms[formula->count - 1].lane_type);
+    int functions = 0;
+    for (int i = 0; i < formula->count; i++)
+        functions += vp_is_function(formula->terms[i].operation);
+    return 5 * functions +
+           0.015 * formula->count * (double)vp_type_size(formula->terms[formula->count - 1].lane_type);
 }
 
 CPU_KERNEL(expr) = {.block = run_formula,
                     .scratch_bytes = spare_bytes,
                     .nanoseconds_per_byte = 0.1,
                     .nanoseconds = term_nanoseconds};
+CPU_KERNEL(expr_of_many) = {.run = run_of_many,
+                            .scratch_bytes = spare_bytes,
+                            .nanoseconds_per_byte = 0.3,
+                            .nanoseconds = term_nanoseconds};

@@ -1,15 +1,22 @@
-/* The operations of expr/formula.h, in its order. numbers[0] is b, if that is a number. It comes after a
+/* The operations of expr/formula.h, in its order. The own argument is a vp_formula_args. It comes after a
  * skeleton, which names the types. */
+
+#include "functions.h"
 
 /* clang-format off */
 enum class Do {
     CONSTANT, NUMBER, A, B, X, Y, Z, WIDTH, HEIGHT, DEPTH,
-    CONVERT, NEGATE, ABS, SQRT, FLOOR, ROUND,
-    ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO,
+    CONVERT, NEGATE, ABS, SQRT, FLOOR, ROUND, EXP, LOG, SIN, COS,
+    ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO, POW, ATAN2,
     SHIFT_LEFT, SHIFT_RIGHT, AND, OR, XOR, MIN, MAX,
     LESS, AT_MOST, EQUAL, UNEQUAL, SELECT
 };
 /* clang-format on */
+
+template <class T> DEVICE T number_of(const vp_kernel_args &args, int index) {
+    const f64 bits = args.own.f64[1 + index];
+    return is_real<T> ? (T)bits : (T)__double_as_longlong(bits);
+}
 
 /* A place has args, x, y, a(dx, dy, dz) and b(dx, dy, dz). */
 template <Do what, class T, class Place> DEVICE T source(const Place &at, int dx, int dy, int dz) {
@@ -18,7 +25,7 @@ template <Do what, class T, class Place> DEVICE T source(const Place &at, int dx
     else if constexpr (what == Do::B)
         return (T)at.b(dx, dy, dz);
     else if constexpr (what == Do::NUMBER)
-        return (T)at.args.numbers[0];
+        return number_of<T>(at.args, dx);
     else
         return (T)(what == Do::X       ? at.x
                    : what == Do::Y     ? at.y
@@ -35,7 +42,17 @@ template <class To, class From> DEVICE To converted(From value) {
         return (To)value;
 }
 
-/* These two are long, and a formula may have thousands of them. */
+/* These three are long, and a formula may have thousands of them. */
+template <Do what> static __device__ __noinline__ f64 function_of(f64 a, f64 b) {
+    switch (what) {
+    case Do::EXP: return vp_formula_exp(a);
+    case Do::LOG: return vp_formula_log(a);
+    case Do::POW: return vp_formula_pow(a, b);
+    case Do::ATAN2: return vp_formula_atan2(a, b);
+    default: return vp_formula_sine(a, what == Do::COS);
+    }
+}
+
 static __device__ __noinline__ i64 long_quotient(i64 a, i64 b) {
     return a / b;
 }
@@ -76,6 +93,8 @@ template <Do what, class T> DEVICE T on_integers(T a, T b) {
 
 template <Do what, class T> DEVICE T on_reals(T a, T b) {
     constexpr bool SINGLE = same<T, f32>;
+    if constexpr ((what >= Do::EXP && what <= Do::COS) || what == Do::POW || what == Do::ATAN2)
+        return (T)function_of<what>(a, b);
     if constexpr (what == Do::MODULO)
         return real_modulo(a, b);
     /* Keys put -0 below +0. */

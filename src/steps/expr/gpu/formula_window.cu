@@ -1,6 +1,7 @@
 /* A formula that reaches too far for registers, or is too long to be repeated for each sample of a cell. It
  * is either GENERATED, or with SLOTS interpreted from the terms in `constants`, because compiling it would
- * take minutes. The own argument is their number. */
+ * take minutes. With STAGES, their room holds the planes of any number of arrays, and numbers[0] is the value
+ * beyond a constant border. */
 #include "window.cuh"
 
 #include "formula.cuh"
@@ -21,6 +22,16 @@ template <bool rim> struct Place {
         const auto constant = (B)args.b_border_value;
         return rim ? sample_anywhere(args, args.b, constant, x + dx, y + dy, dz, windows.channel[output])
                    : windows.read(args.b, constant, output, dx, dy, dz);
+    }
+
+    /* `channel` is as in vp_read. */
+    template <class T> DEVICE T read(int array, int channel, int dx, int dy, int dz) const {
+        const vp_plane &plane = reinterpret_cast<const vp_plane *>(&args + 1)[array];
+        channel = channel ? channel - 1 : windows.channel[output];
+        if (rim)
+            return sample_anywhere(args, plane, stored<T>(args.numbers[0]), x + dx, y + dy, dz, channel);
+        return load<T>(address_of(plane, x + dx, y + dy, channel) +
+                       (VOLUME && dz ? planes_to(args, own_z(args) + dz) * plane.z_stride : 0));
     }
 };
 
@@ -59,11 +70,25 @@ DEVICE bool is_real_lane(int lane) {
     return lane == F32_LANE || lane == F64_LANE;
 }
 
+template <int type = 0, class Place> DEVICE i64 sample_of(const Place &at, const Term &term) {
+    const int *offsets = term.operands;
+#ifdef STAGES
+    if constexpr (type < F64_LANE)
+        if (term.value >> 32 != type)
+            return sample_of<type + 1>(at, term);
+    return held(at.template read<SampleType<type>>((u16)term.value, (u16)(term.value >> 16), offsets[0],
+                                                   offsets[1], offsets[2]));
+#else
+    return term.operation == Do::A ? held(at.a(offsets[0], offsets[1], offsets[2]))
+                                   : held(at.b(offsets[0], offsets[1], offsets[2]));
+#endif
+}
+
 /* Terms that are the same everywhere take no slot. */
 template <class Place> DEVICE i64 value_of(const Place &at, const Term &term, const i64 *slots) {
     switch (term.operation) {
     case Do::CONSTANT: return term.value;
-    case Do::NUMBER: return in_lane(term.lane_type, at.args.numbers[0]);
+    case Do::NUMBER: return number_of<i64>(at.args, term.operands[0]);
     case Do::WIDTH: return at.args.width;
     case Do::HEIGHT: return at.args.height;
     case Do::DEPTH: return at.args.volume.depth;
@@ -79,8 +104,7 @@ template <class Place> DEVICE Out formula(const Place &at) {
         auto operand = [&](int k) { return value_of(at, terms[operands[k]], slots); };
         const Do operation = term->operation;
         if (operation == Do::A || operation == Do::B) {
-            slots[term->slot] = operation == Do::A ? held(at.a(operands[0], operands[1], operands[2]))
-                                                   : held(at.b(operands[0], operands[1], operands[2]));
+            slots[term->slot] = sample_of(at, *term);
         } else if (operation >= Do::X && operation <= Do::Z) {
             slots[term->slot] = operation == Do::X ? at.x : operation == Do::Y ? at.y : own_z(at.args);
         } else if (operation == Do::CONVERT) {

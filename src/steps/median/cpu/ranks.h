@@ -55,7 +55,7 @@ typedef struct {
 } wanted;
 
 INLINE wanted what_is_wanted(const vp_op *op, int64_t count, int64_t nans) {
-    return (wanted){vp_wanted_rank(op, count), !count || (nans && vp_median_of(op)->nan == VP_NAN_PROPAGATE),
+    return (wanted){vp_wanted_rank(op, count), !count || (nans && op->params.nan != VP_NAN_OMIT),
                     vp_median_of(op)->even == VP_EVEN_MEAN && count % 2 == 0};
 }
 

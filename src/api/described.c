@@ -1,0 +1,51 @@
+#include "api/described.h"
+
+#include "io/bands.h"
+#include "io/description.h"
+
+#include <stdlib.h>
+
+vastpix_status vp_read_described(const char *text, const vastpix_shape *shape, vp_described **described,
+                                 vastpix_error *error) {
+    if (!(*described = text ? malloc(sizeof **described) : NULL))
+        return text ? vp_no_memory(error) : VASTPIX_OK;
+    vp_described *own = *described;
+    vp_arena_init(&own->arena);
+    own->series = (vp_series){.axes = vp_axes_of_shape(shape), .type = shape->type};
+    own->metadata = (vp_metadata){0};
+    VP_TRY(vp_parse_description(text, &own->arena, &own->series, &own->metadata, error));
+    own->batch = vp_batch_axes(&own->series.axes, !shape->depth);
+    const vastpix_shape of_axes = vp_shape_of_axes(&own->series.axes, &own->batch, shape->type);
+    if (vp_same_extent(&of_axes, shape) ||
+        (vp_is_empty(vp_whole(shape)) && of_axes.channels == shape->channels))
+        return VASTPIX_OK;
+    return vp_usage(error, "the description has the axes %s %s, but the shape is %s",
+                    vp_names_of(&own->series.axes).text, vp_describe_lengths(&own->series.axes).text,
+                    vp_describe_shape(shape).text);
+}
+
+void vp_free_described(vp_described *described) {
+    if (!described)
+        return;
+    vp_clear_metadata(&described->metadata);
+    vp_arena_clear(&described->arena);
+    free(described);
+}
+
+bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int channels, vp_arena *arena,
+                   vp_input_notes *notes) {
+    const char **names = series ? series->channel_names : NULL;
+    vp_map_grid found, *grid = NULL;
+    if (vp_find_grid(metadata, &found)) {
+        if (!(grid = vp_arena_alloc(arena, 1, sizeof *grid)))
+            return false;
+        *grid = found;
+    }
+    if (!names && !vp_band_names(&metadata->band_notes, channels, arena, &names))
+        return false;
+    *notes = (vp_input_notes){.has_alpha = metadata->has_alpha && channels > 1,
+                              .holds_labels = vp_has_classes(metadata),
+                              .channel_names = names,
+                              .grid = grid};
+    return true;
+}

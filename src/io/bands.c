@@ -1,0 +1,116 @@
+#include "io/bands.h"
+
+#include "io/series.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void start_item(vp_string *items, const char *name, int band, const char *role, const char *domain) {
+    const char *const attributes[][2] = {{"role", role}, {"domain", domain}};
+    vp_append(items, "  <Item name=\"");
+    vp_append_xml(items, name);
+    if (band >= 0)
+        vp_append(items, "\" sample=\"%d", band);
+    for (size_t i = 0; i < VP_COUNT(attributes); i++) {
+        if (*attributes[i][1])
+            vp_append(items, "\" %s=\"", attributes[i][0]);
+        vp_append_xml(items, attributes[i][1]);
+    }
+    vp_append(items, "\">");
+}
+
+/* GDAL escapes an item's text twice. */
+void vp_append_band_note(vp_string *items, const char *name, int band, const char *role, const char *text) {
+    vp_string once = {0};
+    vp_append_xml(&once, text);
+    start_item(items, name, band, role, "");
+    vp_append_xml(items, once.text ? once.text : "");
+    vp_append(items, "</Item>\n");
+    items->failed |= once.failed;
+    free(once.text);
+}
+
+static int band_of(const json_t *item) {
+    const char *sample = vp_xml_attribute(item, "sample");
+    return *sample ? (int)vp_clamp(strtol(sample, NULL, 10), 0, VP_MAX_CHANNELS) : -1;
+}
+
+static bool is_name(const json_t *item) {
+    return !strcmp(vp_xml_attribute(item, "role"), "description");
+}
+
+static void append_item(vp_string *items, const json_t *item, int band) {
+    start_item(items, vp_xml_attribute(item, "name"), band, vp_xml_attribute(item, "role"),
+               vp_xml_attribute(item, "domain"));
+    vp_append_xml(items, vp_xml_text(item));
+    vp_append(items, "</Item>\n");
+}
+
+void vp_append_band_notes(vp_string *items, const json_t *notes, int band, int new_band, bool keeps_values) {
+    const json_t *item;
+    for (size_t i = 0; (item = vp_xml_child(notes, i)); i++)
+        if (band_of(item) == band && (keeps_values || is_name(item)) &&
+            strncmp(vp_xml_attribute(item, "name"), "STATISTICS_", 11) != 0 &&
+            strcmp(vp_xml_attribute(item, "domain"), "IMAGE_STRUCTURE") != 0)
+            append_item(items, item, new_band);
+}
+
+json_t *vp_parse_band_notes(const vp_blob *notes) {
+    return notes->bytes ? vp_parse_xml(notes->data, (int64_t)strnlen(notes->data, notes->bytes)) : NULL;
+}
+
+static bool has_place_of(const char *items, const json_t *item) {
+    vp_string start = {0};
+    start_item(&start, vp_xml_attribute(item, "name"), band_of(item), vp_xml_attribute(item, "role"),
+               vp_xml_attribute(item, "domain"));
+    const bool found = !start.failed && strstr(items, start.text);
+    free(start.text);
+    return found;
+}
+
+bool vp_set_band_notes(vp_blob *notes, vp_string *items, bool adds) {
+    bool is_set = !items->failed;
+    if (items->length && is_set) {
+        json_t *old = adds ? vp_parse_band_notes(notes) : NULL, *item;
+        vp_string xml = {0};
+        vp_append(&xml, "<GDALMetadata>\n");
+        for (size_t i = 0; (item = vp_xml_child(old, i)); i++)
+            if (!has_place_of(items->text, item))
+                append_item(&xml, item, band_of(item));
+        vp_append(&xml, "%s</GDALMetadata>\n", items->text);
+        is_set = !xml.failed && vp_set_blob(notes, xml.text, (int64_t)xml.length + 1);
+        free(xml.text);
+        json_decref(old);
+    } else if (!adds) {
+        notes->bytes = 0;
+    }
+    free(items->text);
+    return is_set;
+}
+
+/* Undoes the inner escaping, where that is sound. */
+static const char *keep_item_text(const json_t *item, vp_arena *arena) {
+    vp_string xml = {0};
+    vp_append(&xml, "<a>%s</a>", vp_xml_text(item));
+    json_t *inner = xml.failed ? NULL : vp_parse_xml(xml.text, (int64_t)xml.length);
+    const char *text = vp_keep_text(arena, vp_xml_text(inner && !vp_xml_child(inner, 0) ? inner : item));
+    json_decref(inner);
+    free(xml.text);
+    return text;
+}
+
+bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char ***names) {
+    json_t *tree = vp_parse_band_notes(notes), *item;
+    bool is_kept = true;
+    *names = NULL;
+    for (size_t i = 0; is_kept && (item = vp_xml_child(tree, i)); i++) {
+        if (!is_name(item) || band_of(item) < 0 || band_of(item) >= bands)
+            continue;
+        if (!*names && (*names = vp_arena_alloc(arena, bands, sizeof **names)))
+            for (int band = 0; band < bands; band++)
+                (*names)[band] = "";
+        is_kept = *names && ((*names)[band_of(item)] = keep_item_text(item, arena));
+    }
+    json_decref(tree);
+    return is_kept;
+}

@@ -1,0 +1,28 @@
+/* GDAL's notes on a raster and its bands, which are their names, scales, offsets, units and free items. They
+ * are kept as the XML of the TIFF tag. Any function that gives a bool gives false if memory ran out. */
+#ifndef VP_BANDS_H
+#define VP_BANDS_H
+
+#include "base/arena.h"
+#include "base/blob.h"
+#include "io/xml.h"
+
+/* Appends an item to notes that are being written. `band` is from 0, or -1 for the whole raster. `role` is
+ * "description", "scale", "offset" or "unittype"; or "" for a free item. */
+void vp_append_band_note(vp_string *items, const char *name, int band, const char *role, const char *text);
+
+/* Appends the items of `notes` about a band, or about the raster, as those of `new_band`. Without
+ * `keeps_values`, only the name. Statistics are never true of a result, and are left out. */
+void vp_append_band_notes(vp_string *items, const json_t *notes, int band, int new_band, bool keeps_values);
+
+/* The tree that the function before takes; NULL if there are no notes. */
+json_t *vp_parse_band_notes(const vp_blob *notes);
+
+/* Replaces the notes by the items, which it frees. With `adds`, the old ones stay unless a new one has their
+ * place. */
+bool vp_set_band_notes(vp_blob *notes, vp_string *items, bool adds);
+
+/* Sets `names` as in vp_series, or to NULL if no band has one. */
+bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char ***names);
+
+#endif

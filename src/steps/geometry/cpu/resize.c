@@ -1,0 +1,181 @@
+/* An output row is summed over z and y into a line, and then along x. A tile goes in strips of columns, which
+ * share their taps along x. */
+#include "steps/geometry/resize.h"
+
+#include "cpu/kernels/vector.h"
+
+enum { STRIP_SAMPLES = 2048, PADDING = 4 };
+
+/* The scratch, whose reals are of the sums' type. */
+typedef struct {
+    int64_t columns, taps; /* the most outputs of a strip, and the weights that each has room for */
+    const uint8_t **rows;
+    double *row_weights;
+    int32_t *firsts, *counts; /* in pixels of the line */
+    uint8_t *weights, *line, *sums;
+    int64_t bytes;
+} strip;
+
+static void *take(strip *s, uint8_t *scratch, int64_t count) {
+    uint8_t *start = scratch ? scratch + s->bytes : NULL;
+    s->bytes = vp_add(s->bytes, vp_round_up(vp_mul(count, sizeof(double)), VP_MAX_VECTOR));
+    return start;
+}
+
+static strip lay_out(const vp_op *op, uint8_t *scratch) {
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    const int64_t channels = op->input.channels;
+    strip s = {.columns =
+                   vp_clamp((int64_t)(STRIP_SAMPLES / (x->shrink > 1 ? x->shrink : 1)) / channels, 1, x->to),
+               .taps = vp_most_taps(x)};
+    s.rows = take(&s, scratch, vp_most_rows(op));
+    s.row_weights = take(&s, scratch, vp_most_rows(op));
+    s.firsts = take(&s, scratch, s.columns);
+    s.counts = take(&s, scratch, s.columns);
+    s.weights = take(&s, scratch, vp_mul(s.columns, s.taps));
+    s.line =
+        take(&s, scratch, vp_mul((int64_t)((double)s.columns * x->shrink) + 3 * (int64_t)PADDING, channels));
+    s.sums = take(&s, scratch, s.columns * channels);
+    return s;
+}
+
+/* Returns how many rows the output row takes, from column `x` on. */
+static int64_t list_rows(const vp_task *task, const strip *s, int64_t x, int64_t y) {
+    const vp_resized_axis *along_y = vp_resized(task->op, VP_Y), *along_z = vp_resized(task->op, VP_Z);
+    const vp_taps rows = vp_taps_of(along_y, y), planes = vp_taps_of(along_z, task->out->z.start);
+    int64_t count = 0;
+    for (int64_t k = 0; k < planes.count; k++) {
+        for (int64_t j = 0; j < rows.count; j++, count++) {
+            s->rows[count] = vp_at(task->in, x, vp_tap_place(along_y, &rows, j)) +
+                             (vp_tap_place(along_z, &planes, k) - task->in->z.start) * task->in->z.stride;
+            s->row_weights[count] = vp_tap_weight(along_z, &planes, k) * vp_tap_weight(along_y, &rows, j);
+        }
+    }
+    return count;
+}
+
+INLINE void sum_rows(const strip *s, lane_type kind, lane_type type, int64_t rows, int64_t count,
+                     int64_t ahead, uint8_t *to) {
+    const uint8_t *const *from = s->rows;
+    const double *weights = s->row_weights;
+    if (count < VP_MAX_VECTOR) {
+        for (int64_t i = 0; i < count; i++) {
+            vec sum = splat(kind, -0.0);
+            for (int64_t k = 0; k < rows; k++)
+                sum = add(kind, sum,
+                          multiply(kind, splat(kind, weights[k]),
+                                   splat(kind, vp_load((vastpix_type)type, from[k] + i * size_of(type)))));
+            store_low(to + i * size_of(kind), size_of(kind), sum);
+        }
+        return;
+    }
+    FOR_EACH_GROUP(i, kind, count) {
+        vec sums[MAX_GROUP], weight = splat(kind, weights[0]);
+        prefetch_group(kind, type, from[0], i, ahead);
+        FOR_EACH_MEMBER(m, kind)
+            sums[m] = multiply(kind, weight, load_as(kind, type, from[0], i + m * lanes_of(kind)));
+        for (int64_t k = 1; k < rows; k++) {
+            weight = splat(kind, weights[k]);
+            prefetch_group(kind, type, from[k], i, ahead);
+            FOR_EACH_MEMBER(m, kind)
+                sums[m] = add(kind, sums[m],
+                              multiply(kind, weight, load_as(kind, type, from[k], i + m * lanes_of(kind))));
+        }
+        FOR_EACH_MEMBER(m, kind)
+            store(to + (i + m * lanes_of(kind)) * size_of(kind), sums[m]);
+    }
+}
+
+#define DEFINE_SUM_COLUMNS(name, real) \
+    static void name(const strip *s, const vp_resized_axis *x, int64_t columns, int64_t channels) { \
+        typedef real sum_type; \
+        const sum_type *restrict line = (const sum_type *)s->line, *weights = (const sum_type *)s->weights; \
+        sum_type *restrict sums = (sum_type *)s->sums; \
+        if (x->factor == 2 && channels == 1) { \
+            for (int64_t i = 0; i < columns; i++) \
+                sums[i] = (sum_type)0.5 * line[2 * i] + (sum_type)0.5 * line[2 * i + 1]; \
+            return; \
+        } \
+        for (int64_t i = 0; i < columns; i++, weights += s->taps) { \
+            const sum_type *first = line + s->firsts[i] * channels; \
+            for (int64_t c = 0; c < channels; c++) { \
+                sum_type sum = weights[0] * first[c]; \
+                for (int64_t k = 1; k < s->counts[i]; k++) \
+                    sum += weights[k] * first[k * channels + c]; \
+                sums[i * channels + c] = sum; \
+            } \
+        } \
+    }
+DEFINE_SUM_COLUMNS(sum_single_columns, float)
+DEFINE_SUM_COLUMNS(sum_double_columns, double)
+
+INLINE void store_sums(lane_type kind, lane_type type, const uint8_t *sums, int64_t count, uint8_t *out) {
+    for (int64_t i = 0; count < lanes_of(kind) && i < count; i++)
+        vp_store((vastpix_type)type, out + i * size_of(type),
+                 vp_load((vastpix_type)kind, sums + i * size_of(kind)));
+    FOR_EACH_VECTOR(i, kind, count)
+        store_as(kind, type, out, i, load(sums + i * size_of(kind)));
+}
+
+/* Lists the taps of `columns` outputs from `left` on. Returns the columns of the input that they span. */
+static vp_rect list_taps(const vp_op *op, const strip *s, int64_t left, int64_t columns) {
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    const vastpix_type sum_type = vp_resize_of(op)->sum_type;
+    vp_box span = vp_flat_box((vp_rect){left, 0, columns, 1});
+    vp_operand_box(op, 0, false, &span);
+    for (int64_t i = 0; i < columns && x->factor != 1 && !(x->factor == 2 && op->input.channels == 1); i++) {
+        const vp_taps taps = vp_taps_of(x, left + i);
+        s->firsts[i] = (int32_t)(taps.first - span.start[VP_X]);
+        s->counts[i] = (int32_t)taps.count;
+        for (int64_t k = 0; k < taps.count; k++)
+            vp_store(sum_type, s->weights + (i * s->taps + k) * vp_type_size(sum_type),
+                     vp_tap_weight(x, &taps, k));
+    }
+    return vp_plane_of(&span);
+}
+
+INLINE void resize_strip(const vp_task *task, const strip *s, lane_type kind, int64_t left, int64_t columns) {
+    const vp_op *op = task->op;
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    const vp_rect span = list_taps(op, s, left, columns);
+    const int64_t channels = op->input.channels, pixel = channels * size_of(kind);
+    const int64_t first = vp_max(span.x, 0), end = vp_min(vp_right(span), x->from);
+    const int64_t ahead = (int64_t)(vp_resized(op, VP_Y)->shrink + 0.5) * task->in->row_stride;
+    uint8_t *inside = s->line + (first - span.x) * pixel;
+    for (int64_t y = task->out->rect.y; y < vp_bottom(task->out->rect); y++) {
+        const int64_t rows = list_rows(task, s, first, y);
+        WITH_CONSTANT_TYPE(op->input.type,
+                           sum_rows(s, kind, TYPE, rows, (end - first) * channels, ahead, inside))
+        for (int64_t i = span.x; i < first; i++)
+            memcpy(s->line + (i - span.x) * pixel, inside, pixel);
+        for (int64_t i = end; i < vp_right(span); i++)
+            memcpy(s->line + (i - span.x) * pixel, inside + (end - 1 - first) * pixel, pixel);
+        if (x->factor != 1)
+            (kind == F32 ? sum_single_columns : sum_double_columns)(s, x, columns, channels);
+        WITH_CONSTANT_TYPE(op->output.type, store_sums(kind, TYPE, x->factor == 1 ? s->line : s->sums,
+                                                       columns * channels, vp_at(task->out, left, y)))
+    }
+}
+
+static bool run_resize(const vp_task *task) {
+    const strip s = lay_out(task->op, task->scratch);
+    const vp_rect rect = task->out->rect;
+    for (int64_t left = rect.x; left < vp_right(rect); left += s.columns) {
+        if (vp_resize_of(task->op)->sum_type == VASTPIX_F32)
+            resize_strip(task, &s, F32, left, vp_min(s.columns, vp_right(rect) - left));
+        else
+            resize_strip(task, &s, F64, left, vp_min(s.columns, vp_right(rect) - left));
+    }
+    return true;
+}
+
+static int64_t scratch_bytes(const vp_op *op) {
+    return lay_out(op, NULL).bytes;
+}
+
+static double nanoseconds(const vp_op *op) {
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    return 0.15 * (double)vp_most_rows(op) * x->shrink + 0.5 * (double)vp_most_taps(x);
+}
+
+CPU_KERNEL(resize) = {.run = run_resize, .scratch_bytes = scratch_bytes, .nanoseconds = nanoseconds};

@@ -1,0 +1,33 @@
+/* Steps that move samples: pick and merge between channels, crop and resize along axes, and project out of
+ * one. */
+#ifndef VP_GEOMETRY_H
+#define VP_GEOMETRY_H
+
+#include "op/holes.h"
+
+/* ---- channels.c ---- */
+
+int vp_add_channels(vp_graph *graph, int array, int first, int count);
+/* Repeats an array's one channel. */
+int vp_add_spread(vp_graph *graph, int array, int channels);
+/* The channels of two arrays of one type. */
+int vp_add_merge(vp_graph *graph, int first, int second);
+
+/* ---- fold.c ---- */
+
+/* One channel with the greatest sample of each pixel. */
+int vp_add_greatest_channel(vp_graph *graph, int array);
+
+/* The same op for another array of the same extent. */
+static inline vp_op vp_op_for(const vp_graph *graph, const vp_op *op, int array) {
+    vp_op moved = *op;
+    moved.input = *vp_shape_of(graph, array);
+    moved.output.channels = moved.input.channels;
+    moved.output.type = moved.input.type;
+    return moved;
+}
+
+/* A `lower_holed` for steps that only copy samples, of one operand. */
+vp_holed vp_copy_holed(vp_graph *graph, const vp_holed_op *holed);
+
+#endif

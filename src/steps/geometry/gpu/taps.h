@@ -1,0 +1,72 @@
+/* Which samples an output of resize takes along one axis, and their weights, for both devices. */
+#ifndef VP_TAPS_H
+#define VP_TAPS_H
+
+enum { VP_AREA, VP_LINEAR, VP_CUBIC, VP_NEAREST_SAMPLE };
+
+typedef struct {
+    long long from, to;  /* its lengths */
+    long long factor;    /* if each output is the mean of this many whole samples; else 0 */
+    double shrink, grow; /* from / to, and to / from */
+    int method;
+} vp_resized_axis;
+
+typedef struct {
+    long long first, count; /* may reach beyond the ends, which are repeated */
+    double low, high;       /* what an area covers; else `low` is the way from one sample to the next */
+} vp_taps;
+
+VP_ON_BOTH vp_taps vp_taps_of(const vp_resized_axis *axis, long long output) {
+    vp_taps taps = {output * axis->factor, axis->factor, 0, 0};
+    const double centre = (double)output + 0.5;
+    if (axis->factor)
+        return taps;
+    taps.count = 1;
+    if (axis->method == VP_NEAREST_SAMPLE) {
+        taps.first = (long long)(centre * (double)axis->from / (double)axis->to);
+    } else if (axis->method == VP_AREA) {
+        taps.low = (double)output * (double)axis->from / (double)axis->to;
+        taps.high = (double)(output + 1) * (double)axis->from / (double)axis->to;
+        taps.first = (long long)taps.low;
+        taps.count = (long long)taps.high + ((double)(long long)taps.high < taps.high) - taps.first;
+    } else {
+        const double place = centre * axis->shrink - 0.5;
+        taps.first = place < 0 ? -1 : (long long)place;
+        taps.low = place - (double)taps.first;
+        /* A weight of 0 would spread NaN. */
+        if (taps.low != 0) {
+            taps.first -= axis->method == VP_CUBIC;
+            taps.count = axis->method == VP_CUBIC ? 4 : 2;
+        }
+    }
+    return taps;
+}
+
+/* The cubic is Keys's, with -0.75 as in OpenCV. */
+VP_ON_BOTH double vp_tap_weight(const vp_resized_axis *axis, const vp_taps *taps, long long tap) {
+    if (axis->factor)
+        return axis->grow;
+    if (taps->count == 1)
+        return 1;
+    if (axis->method == VP_LINEAR)
+        return tap ? taps->low : 1 - taps->low;
+    if (axis->method == VP_AREA) {
+        const double start = (double)(taps->first + tap);
+        return ((start + 1 < taps->high ? start + 1 : taps->high) - (start > taps->low ? start : taps->low)) *
+               axis->grow;
+    }
+    const double near = tap < 2 ? taps->low : 1 - taps->low;
+    return tap == 1 || tap == 2 ? (1.25 * near - 2.25) * near * near + 1
+                                : -0.75 * near * (1 - near) * (1 - near);
+}
+
+VP_ON_BOTH long long vp_tap_place(const vp_resized_axis *axis, const vp_taps *taps, long long tap) {
+    const long long place = taps->first + tap;
+    return place < 0 ? 0 : place < axis->from ? place : axis->from - 1;
+}
+
+typedef struct {
+    vp_resized_axis axes[3];
+} vp_resizing;
+
+#endif

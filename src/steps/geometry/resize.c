@@ -1,0 +1,239 @@
+#include "steps/geometry/resize.h"
+
+#include "op/reference.h"
+#include "op/window.h"
+#include "steps/expr/expr.h"
+#include "steps/missing/missing.h"
+
+#include <math.h>
+
+/* Longer sums in f32 could be wrong by a half in a 16-bit sample. */
+enum { MOST_SINGLE_TAPS = 48 };
+
+/* Beyond what their outputs cover, the taps of all methods together take at most this many samples. */
+enum { MOST_OVERHANG = 6 };
+
+static vastpix_status parse_scale(const vp_param *param, const char *text, vp_params *params,
+                                  vastpix_error *error) {
+    double *scale = vp_param_field(param, params);
+    if (vp_parse_by_axis(text, scale, params) && scale[VP_X] != 0 && scale[VP_Y] != 0 && scale[VP_Z] != 0)
+        return VASTPIX_OK;
+    return vp_refuse_param(param, text, "a number above 0, or one for each axis, as in 0.5x0.5x1", error);
+}
+
+static vastpix_status parse_method(const vp_param *param, const char *text, vp_params *params,
+                                   vastpix_error *error) {
+    vp_param choice = *param;
+    choice.kind = VP_PARAM_CHOICE;
+    VP_TRY(vp_parse_param(&choice, text, params, error));
+    ++*(int *)vp_param_field(param, params);
+    return VASTPIX_OK;
+}
+
+static vastpix_status check_resize(const vp_op *op, vastpix_error *error) {
+    return (vp_resize_of(op)->scale[VP_X] != 0) != (op->params.size.width != 0)
+               ? VASTPIX_OK
+               : vp_usage(error,
+                          "give either scale= or size=, as in 'resize scale=0.5' or 'resize size=640x480'");
+}
+
+static vp_resized_axis resized_axis(int64_t from, int64_t to, int method) {
+    return (vp_resized_axis){.from = from,
+                             .to = to,
+                             .method = method,
+                             .factor = from == to                            ? 1
+                                       : method == VP_AREA && from % to == 0 ? from / to
+                                                                             : 0,
+                             .shrink = (double)from / (double)to,
+                             .grow = (double)to / (double)from};
+}
+
+/* Sets the output's length along an axis that the input has. */
+static vastpix_status choose_length(vp_op *op, int axis, vastpix_error *error) {
+    const double *scale = vp_resize_of(op)->scale;
+    const vp_window size = op->params.size;
+    const int given = op->params.sides == 1 ? VP_X : axis;
+    int64_t *length = vp_length_along(&op->output, axis);
+    if (given >= op->params.sides || !*length)
+        return VASTPIX_OK;
+    const double wanted = size.width ? (double)(int64_t[]){size.width, size.height, size.depth}[given]
+                                     : rint((double)*length * scale[given]);
+    if (wanted > (double)VP_MAX_SIDE)
+        return vp_usage(error, "the result would be over the limit of 2^40 a side");
+    *length = (int64_t)fmax(wanted, 1);
+    return VASTPIX_OK;
+}
+
+static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    vp_resize_params *params = vp_resize_of(op);
+    const int axes = op->input.depth ? 3 : op->input.is_signal ? 1 : 2;
+    if (op->params.sides > axes)
+        return axes == 2 ? vp_refuse_depth("the third number", error)
+                         : vp_usage(error, "a signal has one axis; give one number");
+    vp_placing *placing = vp_copy_placing(op->placing, arena);
+    vp_resizing *resizing = vp_arena_alloc(arena, 1, sizeof *resizing);
+    if (!placing || !resizing)
+        return vp_no_memory(error);
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        if (axis < axes)
+            VP_TRY(choose_length(op, axis, error));
+        const int64_t from = vp_max(*vp_length_along(&op->input, axis), 1),
+                      to = vp_max(*vp_length_along(&op->output, axis), 1);
+        const int usual = placing->holds_labels || op->params.source_codes != 0 ? VP_NEAREST_SAMPLE
+                          : to < from                                           ? VP_AREA
+                                                                                : VP_LINEAR;
+        resizing->axes[axis] = resized_axis(from, to, params->method ? params->method - 1 : usual);
+        placing->space[axis].step *= resizing->axes[axis].shrink;
+    }
+    params->resizing = resizing;
+    op->placing = placing;
+    op->output.type = vp_output_type(op, op->input.type);
+    params->sum_type = vp_max(vp_most_rows(op), vp_most_taps(vp_resized(op, VP_X))) > MOST_SINGLE_TAPS
+                           ? VASTPIX_F64
+                           : vp_common_type(vp_common_type(op->input.type, op->output.type), VASTPIX_F32);
+    return vp_check_shape(&op->output, error);
+}
+
+static void resize_needs(const vp_op *op, int operand, bool anywhere, vp_box *box) {
+    (void)operand;
+    for (int axis = 0; axis < VP_SPACE_AXES && !vp_box_is_empty(box); axis++) {
+        const vp_resized_axis *along = vp_resized(op, axis);
+        const vp_taps first = vp_taps_of(along, box->start[axis]),
+                      last = vp_taps_of(along, vp_box_end(box, axis) - 1);
+        /* An output that lies on a sample has one tap, so its neighbours may reach beyond it. */
+        const int64_t slack = along->factor || along->method != VP_CUBIC ? 0 : 1;
+        const int64_t start = first.first - slack * (first.count == 1),
+                      end = last.first + last.count + slack * (last.count == 1);
+        vp_set_range(box, axis, start,
+                     anywhere && !along->factor
+                         ? (int64_t)((double)box->extent.length[axis] * along->shrink) + MOST_OVERHANG
+                         : end - start);
+    }
+}
+
+static int add_resized(vp_graph *graph, const vp_op *op, int array, vastpix_type type,
+                       vastpix_type sum_type) {
+    vp_op resize = vp_op_for(graph, op, array);
+    resize.output.type = type;
+    vp_resize_of(&resize)->sum_type = sum_type;
+    return vp_add_node(graph, &resize, VP_OPERANDS(array));
+}
+
+static int carry_resized(vp_graph *graph, const vp_op *op, int array) {
+    const vastpix_type type = vp_shape_of(graph, array)->type;
+    return add_resized(graph, op, array, type, vp_common_type(type, vp_resize_of(op)->sum_type));
+}
+
+/* The share of holes in what each output lies on: its area where the axis shrinks, else the nearest sample.
+ */
+static int add_cover(vp_graph *graph, const vp_op *op, int holes) {
+    vp_op cover = *op;
+    vp_resizing *resizing = vp_graph_alloc(graph, 1, sizeof *resizing);
+    if (!resizing)
+        return 0;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        const vp_resized_axis *along = vp_resized(op, axis);
+        resizing->axes[axis] =
+            resized_axis(along->from, along->to, along->to < along->from ? VP_AREA : VP_NEAREST_SAMPLE);
+    }
+    vp_resize_of(&cover)->resizing = resizing;
+    return add_resized(graph, &cover, holes, VASTPIX_F64, VASTPIX_F64);
+}
+
+/* The sum of the valid samples, over their share of the weights. Far from holes that share is exactly 1. */
+static vp_holed resize_holed(vp_graph *graph, const vp_holed_op *holed) {
+    const vp_op *op = holed->op;
+    const vastpix_type sum_type = vp_resize_of(op)->sum_type;
+    bool is_cubic = false, takes_one = true;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        is_cubic |= vp_resized(op, axis)->method == VP_CUBIC;
+        takes_one &= vp_most_taps(vp_resized(op, axis)) == 1;
+    }
+    if (takes_one && holed->in->marker == holed->in->samples && op->input.type == op->output.type)
+        return vp_copy_holed(graph, holed);
+    if (op->params.nan == VP_NAN_PROPAGATE) {
+        const int samples = vp_add_node(graph, op, VP_OPERANDS(holed->in->samples));
+        return vp_under_nans(
+            samples, add_resized(graph, op, vp_add_probe(graph, holed->in[0]), VASTPIX_F32, VASTPIX_F32));
+    }
+    const int holes = vp_add_holes(graph, holed->in[0]),
+              lost = add_resized(graph, op, holes, VASTPIX_F64, VASTPIX_F64);
+    const int sums = add_resized(graph, op, vp_add_filled(graph, holed->in[0], 0), sum_type, sum_type);
+    const int samples =
+        vp_add_formula(graph, &op->output, "b / (1 - a)",
+                       VP_FORMULA_OPERANDS(vp_array_called("a", lost), vp_array_called("b", sums)));
+    const int cover = op->params.nan == VP_NAN_KEEP ? add_cover(graph, op, holes) : lost;
+    vastpix_shape mask = op->output;
+    mask.type = VASTPIX_U8;
+    /* A cubic's weights have both signs, so a small share of them would magnify the samples' differences. */
+    return vp_under_mask(
+        samples, vp_add_formula(
+                     graph, &mask, "a > most || b > 1 - 1e-10",
+                     VP_FORMULA_OPERANDS(vp_array_called("a", lost), vp_array_called("b", cover),
+                                         vp_number_called("most", VASTPIX_F64, is_cubic ? 0.9 : 1 - 1e-10))));
+}
+
+static double resized_at(const vp_task *task, vp_point at) {
+    const vp_resized_axis *x = vp_resized(task->op, VP_X), *y = x + 1, *z = x + 2;
+    const bool single = vp_resize_of(task->op)->sum_type == VASTPIX_F32;
+    const vp_taps along_x = vp_taps_of(x, at.x), along_y = vp_taps_of(y, at.y),
+                  along_z = vp_taps_of(z, task->out->z.start + at.plane);
+    double sum = -0.0;
+    for (int64_t i = 0; i < along_x.count; i++) {
+        double column = -0.0;
+        for (int64_t k = 0; k < along_z.count; k++) {
+            for (int64_t j = 0; j < along_y.count; j++) {
+                const vp_point from = {.x = vp_tap_place(x, &along_x, i),
+                                       .y = vp_tap_place(y, &along_y, j),
+                                       .channel = at.channel,
+                                       .plane = vp_tap_place(z, &along_z, k) - task->in->z.start};
+                const double weight =
+                    vp_rounded(single, vp_tap_weight(z, &along_z, k) * vp_tap_weight(y, &along_y, j));
+                column = vp_rounded(single, column + vp_rounded(single, weight * vp_get(task->in, from)));
+            }
+        }
+        sum = vp_rounded(
+            single, sum + vp_rounded(single, vp_rounded(single, vp_tap_weight(x, &along_x, i)) * column));
+    }
+    return sum;
+}
+
+static bool resize_reference(const vp_task *task) {
+    return vp_apply_to_all(task, resized_at);
+}
+
+const vp_step vp_step_resize = {
+    .info = {.name = "resize",
+             .help = "Shrink or enlarge, with pixel centres as in OpenCV.",
+             .example = "resize scale=0.5"},
+    .params =
+        (const vp_param[]){
+            VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", NULL, "the result's sides"),
+            {.info = VP_OPTIONAL("scale", "NUMBER|XxY|XxYxZ", NULL,
+                                 "or the factor of each side, which is then rounded"),
+             .kind = VP_PARAM_OWN,
+             .offset = VP_OWN_OFFSET(vp_resize_params, scale),
+             .parse = parse_scale},
+            {.info = VP_OPTIONAL(
+                 "method", "area|linear|cubic|nearest", NULL,
+                 "by default area to shrink, linear to enlarge, and nearest for labels and colour tables"),
+             .kind = VP_PARAM_OWN,
+             .offset = VP_OWN_OFFSET(vp_resize_params, method),
+             .parse = parse_method},
+            VP_NAN_PARAM,
+            VP_OUTPUT_TYPE_PARAM,
+            VP_END_OF_PARAMS},
+    .other_names = (const char *const[]){"zoom", "rescale", "resample", "downsample", "shrink", "scale",
+                                         "bin", "imresize", NULL},
+    .check = check_resize,
+    .moves_samples = true,
+    .keeps_meaning = true,
+    .spans_planes = true,
+    .bind = bind_resize,
+    .lower_holed = resize_holed,
+    .carry = carry_resized,
+    .needs = resize_needs,
+    .resamples = true,
+    .reference = resize_reference,
+    VP_KERNELS(resize),
+};
