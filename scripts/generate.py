@@ -28,6 +28,7 @@ def section(step: Step) -> str:
         for each in step.parameters:
             default = "required" if each.required else f"`{each.default}`" if each.default else ""
             lines.append(f"| `{each.name}` | {cell(each.values)} | {default} | {cell(each.help)} |")
+        lines += [f"| any other key | | | {cell(step.further_keys)} |"] if step.further_keys else []
         lines.append("")
     return "\n".join(lines)
 
@@ -43,7 +44,7 @@ def reference() -> str:
 
 
 def annotation(parameter: Parameter) -> str:
-    by_name = {"type": "DTypeLike", "kernel": "ArrayLike", "other": "Any", "code": "str"}
+    by_name = {"type": "DTypeLike", "kernel": "ArrayLike", "other": "Any", "code": "str", "along": "str"}
     by_values = {
         "false|true": "bool",
         "NUMBER": "SupportsFloat",
@@ -52,6 +53,8 @@ def annotation(parameter: Parameter) -> str:
         "N|WxH|WxHxD": "SupportsIndex | Sequence[int] | str",
         "NUMBER|XxY|XxYxZ": "SupportsFloat | Sequence[float] | str",
         "LO,HI": "tuple[float, float] | str",
+        "LO:HI": "slice | tuple[int | None, int | None] | str",
+        "CHANNELS": "int | str | Sequence[int | str]",
         "0..100": "SupportsFloat",
     }
     if known := by_name.get(parameter.name, by_values.get(parameter.values)):
@@ -72,7 +75,8 @@ def declaration(parameter: Parameter) -> str:
 
 def stub(step: Step) -> str:
     items = ["array: Any", "/", *map(declaration, step.positional), "*", *map(declaration, step.by_keyword)]
-    items += ["axes: str | None = None", "planes: bool = False", "out: Any = None", "device: str | None = None"]
+    items += ["axes: str | None = None", "planes: bool = False", "nodata: float | str | None = None"]
+    items += ["out: Any = None", "device: str | None = None", *(["**further: Any"] if step.further_keys else [])]
     listed = "".join(f"    {item},\n" for item in items)
     return f'def {step.name}(\n{listed}) -> Any:\n    """{step.help}"""\n'
 

@@ -54,6 +54,15 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
     placed_array output = place(expected->shape, work->output_layout, on->arrays_on_gpu, NULL);
     if (work->other)
         other = place(work->other->shape, work->output_layout, on->arrays_on_gpu, work->other);
+    placed_array masks[2] = {0};
+    if (work->input->mask) {
+        masks[0] = place(work->input->mask->shape, work->input_layout, on->arrays_on_gpu, work->input->mask);
+        input.array.mask = &masks[0].array;
+    }
+    if (expected->mask) {
+        masks[1] = place(expected->mask->shape, work->output_layout, on->arrays_on_gpu, NULL);
+        output.array.mask = &masks[1].array;
+    }
     vastpix_options options = options_for(on, *asked);
     options.inputs = &(vastpix_input){"b", &other.array, NULL};
     options.input_count = work->other != NULL;
@@ -64,10 +73,14 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
         fail_msg("%s: %s", context, error.message);
     /* Planes that are all blank are only cleared. */
     const bool may_be_blank = work->input->shape.depth && strstr(work->text, "border=blank");
-    if (!on->isa && *work->text && !may_be_blank && launches == launches_before)
+    if (!on->isa && *work->text && !may_be_blank && !work->may_only_copy && launches == launches_before)
         fail_msg("%s: no GPU kernel ran", context);
     expect_content(&output, expected, context);
     expect_content(&input, work->input, "the input changed");
+    if (expected->mask)
+        expect_content(&masks[1], expected->mask, context);
+    release(&masks[0]);
+    release(&masks[1]);
     release(&input);
     release(&output);
     release(&other);

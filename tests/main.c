@@ -17,6 +17,7 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
     X(races, WITH_GPU) \
     X(invariance, ALWAYS) \
     X(volumes, ALWAYS) \
+    X(rasters, ALWAYS) \
     X(kernels, WITH_GPU) \
     X(faults, ALWAYS) \
     X(threads, ALWAYS) \

@@ -123,6 +123,45 @@ static void run_reference(const vp_op *op, const vastpix_array *a, const vastpix
     }
 }
 
+vastpix_array lowered_oracle(const char *text, const vastpix_array *input, const vastpix_array *other) {
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    vastpix_shape shape;
+    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
+    const vastpix_options options = {.size = sizeof options, .device = "cpu", .isa = "scalar", .threads = 1,
+        .inputs = &(vastpix_input){"b", other, NULL}, .input_count = other != NULL};
+    assert_ok(vastpix_pipeline_shape(pipeline, &input->shape, &options, &shape, &error), error);
+    vastpix_array result = new_array(vp_bare_shape(shape));
+    if (shape.mask_channels) {
+        vastpix_array *mask = malloc(sizeof *mask);
+        assert_non_null(mask);
+        *mask = new_array(vp_mask_shape(&shape));
+        result.mask = mask;
+    }
+    assert_ok(vastpix_run(pipeline, input, &result, &options, &error), error);
+    vastpix_pipeline_free(pipeline);
+    return result;
+}
+
+void free_with_mask(vastpix_array *array) {
+    if (array->mask)
+        free(array->mask->data);
+    free((void *)array->mask);
+    free(array->data);
+}
+
+/* Such a step has no one reference. */
+static bool needs_lowering(const vp_stage *stage) {
+    const bool ranks = !strcmp(stage->step->info.name, "median") || !strcmp(stage->step->info.name, "percentile");
+    return stage->step->moves_samples || stage->params.nan == VP_NAN_KEEP || (stage->params.nan == VP_NAN_OMIT && !ranks);
+}
+
+vastpix_status bind_stage(const vastpix_pipeline *pipeline, int index, const vastpix_array *a, const vastpix_array *b, vp_arena *arena, vp_op *op, vastpix_error *error) {
+    static const vp_placing placing;
+    const vp_stage_array arrays[] = {{&a->shape, &placing, false}, {b ? &b->shape : NULL, &placing, false}};
+    return vp_bind_stage(&pipeline->stages[index], arrays, arena, op, error);
+}
+
 vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix_array *other) {
     vastpix_error error;
     vastpix_pipeline *pipeline;
@@ -130,6 +169,12 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
     const vastpix_array *inputs[2] = {input, other};
     vastpix_array results[VP_MAX_STAGES] = {0};
     int count = pipeline->stage_count;
+    for (int i = 0; i < count; i++) {
+        if (needs_lowering(&pipeline->stages[i])) {
+            vastpix_pipeline_free(pipeline);
+            return lowered_oracle(text, input, other);
+        }
+    }
     vp_arena arena;
     vp_arena_init(&arena);
     for (int i = 0; i < count; i++) {
@@ -137,7 +182,7 @@ vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix
         const vastpix_array *a = operand_array(stage->source, inputs, results),
                             *b = operand_array(stage->other, inputs, results);
         vp_op op;
-        assert_ok(vp_bind_stage(stage, &a->shape, b ? &b->shape : NULL, &arena, &op, &error), error);
+        assert_ok(bind_stage(pipeline, i, a, b, &arena, &op, &error), error);
         results[i] = new_array(op.output);
         run_reference(&op, a, b, &results[i]);
     }

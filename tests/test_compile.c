@@ -59,7 +59,9 @@ static void compile_task(const vp_launcher *launcher, vp_task task) {
     vastpix_error error;
     const vp_step *step = task.op->step;
     if (step->copy) {
-        assert_ok(vp_launch_copy(launcher, task.out, task.in, &error), error);
+        vp_view from = *task.out;
+        from.pixel_stride = task.in->pixel_stride;
+        assert_ok(vp_launch_copy(launcher, task.out, &from, &error), error);
         return;
     }
     task.zones = step->work == VP_REDUCE ? vp_all_zones(task.op) : (vp_rect){0};

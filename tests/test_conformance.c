@@ -10,7 +10,7 @@ static void every_step_type_and_border(void **unused) {
         const vp_step *step = vp_steps.steps[index];
         int borders = choice_count(step, "border"),
             count = borders > 1 ? borders * rounds(6, 1) : rounds(40, 8);
-        for (int i = 0; i < count * VP_TYPE_COUNT; i++) {
+        for (int i = 0; i < count * VP_TYPE_COUNT && !step->moves_samples; i++) {
             uint64_t state = case_seed(number++);
             vastpix_shape shape = random_shape((vastpix_type)(i / count), random_below(&state, 6) == 0,
                                                is_named(step, "gray") ? 4 : VP_MAX_CHANNELS, &state);
@@ -95,7 +95,7 @@ static void every_gpu_kernel(void **unused) {
                                                           .type = VASTPIX_U8},
                                           &state);
         if (is_my_turn())
-            expect_oracle(&(job){.text = pipeline_for_kernels(i), .input = &input});
+            expect_oracle(&(job){.text = pipeline_for_kernels(i), .input = &input, .may_only_copy = !strncmp(pipeline_for_kernels(i), "crop", 4)});
         free(input.data);
     }
 }

@@ -5,6 +5,7 @@ import shlex
 
 import numpy as np
 import pytest
+import vastpix as vp
 from arrays import PADDING, TYPES, assert_same, noise, stored
 
 # From the loosest to the tightest, as in C.
@@ -225,3 +226,44 @@ def test_a_real_result_is_a_float_and_a_whole_one_keeps_the_type(vastpix, dtype)
     assert_same(vastpix.filter(a, "expr code=a//b other=b.npy"), np.full((2, 3), 3, dtype))
     assert_same(vastpix.filter(a, "expr code=a/4>b other=b.npy"), np.zeros((2, 3), dtype))
     assert_same(vastpix.filter(a, "expr code=a/4 type=u8"), np.full((2, 3), 22, "uint8"))
+
+
+def spread_over_range(rng, dtype, count=1500):
+    """Every exponent, and as many values of ordinary size."""
+    bits = rng.integers(0, 256, count * np.dtype(dtype).itemsize, "u1").view(dtype)
+    return np.concatenate([bits[np.isfinite(bits)], rng.normal(0, 30, count), rng.normal(1, 0.01, count)]).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "pow", "atan2"])
+def test_functions_are_within_four_units_of_the_last_place(rng, dtype, name):
+    a = spread_over_range(rng, dtype)
+    if name in ("sin", "cos"):
+        a = np.concatenate([a, (rng.integers(1, 2**40, 500) >> rng.integers(0, 40, 500)) * (np.pi / 2)]).astype(dtype)
+    b = rng.permutation(a)
+    with np.errstate(all="ignore"):
+        if name == "pow":
+            b[::2] = (rng.uniform(-1, 1, a.size) * np.log(np.finfo(dtype).max) / np.log(np.abs(a)))[::2]
+            b[::3] = np.rint(b[::3])
+        specials = np.array([0, -0.0, 1, -1, 2, 0.5, -3, np.inf, -np.inf, np.nan], dtype)
+        a, b = np.append(a, specials.repeat(10)), np.append(b, np.tile(specials, 10))
+        operands = (a, b)[: 1 + (name in ("pow", "atan2"))]
+        exact = getattr(np, {"pow": "power", "atan2": "arctan2"}.get(name, name))(*np.longdouble(operands))
+        rounded = exact.astype(dtype)
+        result = vp.expr(a, f"{name}(a, b)", other=b) if len(operands) > 1 else vp.expr(a, f"{name}(a)")
+        is_finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(result[~is_finite], rounded[~is_finite], strict=True)
+        assert (np.abs(result - exact) / np.spacing(np.abs(rounded)))[is_finite].max() <= 4
+        assert (np.signbit(result) == np.signbit(rounded))[is_finite].all()
+
+
+def test_named_operands_and_the_result_type(vastpix, rng):
+    a = rng.integers(1, 100, (5, 7), "u1")
+    np.save(vastpix.folder / "gain.npy", a[::-1])
+    assert vastpix.filter(a, "expr 'code=a + gain + k' gain=gain.npy k=2").tolist() == (a + a[::-1] + 2).tolist()
+    assert [vp.expr(a, "a * k", k=k).dtype for k in (2, 2.0)] == ["uint8", "float32"]
+    assert vp.expr(a.astype("i4"), "a / 2").dtype == "float64"
+    assert vp.expr(a, "exp = a + 1; exp * 2").tolist() == (2 * a + 2).tolist()
+    assert vastpix.filter(a, "median source=gain.npy").tolist() == vp.median(a[::-1]).tolist()
+    (vastpix.folder / "a.csv").write_text("volts,amps\n1,4\n2,5\n")
+    assert vastpix.read("a.csv", "expr code=a.volts*a.amps --column all").tolist() == [4, 10]

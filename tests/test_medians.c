@@ -103,7 +103,7 @@ static void expect_at_places(const char *text, const vastpix_array *input, const
     vastpix_pipeline *pipeline;
     vp_op op;
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_bind_stage(&pipeline->stages[0], &input->shape, NULL, NULL, &op, &error), error);
+    assert_ok(bind_stage(pipeline, 0, input, NULL, NULL, &op, &error), error);
     const vastpix_shape *shape = &input->shape;
     const vp_view computed = vp_array_view(result);
     for (int64_t i = 0; i < 4 + 400000 / vp_window_area(&op); i++) {

@@ -93,28 +93,45 @@ static bool describe_capsule(PyObject *capsule, const char *roles, bool writes, 
     return true;
 }
 
-static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
-    if (PyBytes_Check(object))
-        return !PyBytes_AsStringAndSize(object, (char **)&held->path, NULL);
-    const char *roles;
-    if (!PyArg_Parse(object, "(Os)", &object, &roles))
-        return false;
+static bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer, vastpix_array *array) {
     if (PyCapsule_CheckExact(object))
-        return describe_capsule(object, roles, writes, &held->array);
-    Py_buffer *buffer = &held->buffer;
+        return describe_capsule(object, roles, writes, array);
+
     if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO))
         return false;
     if (writes && buffer->readonly)
         return refuse(PyExc_ValueError, "out= is read-only; leave it out to get a new array");
     const char letter = buffer->format[strspn(buffer->format, "@=<")];
-    held->array.data = buffer->buf;
-    return set_type(&held->array,
+    array->data = buffer->buf;
+    return set_type(array,
                     "iuf?"[strchr("hilq", letter) ? 0
                            : strchr("BH", letter) ? 1
                            : strchr("fd", letter) ? 2
                                                   : 3],
                     buffer -> itemsize) &&
-           set_axes(&held->array, roles, buffer->ndim, buffer->shape, buffer->strides, 1);
+           set_axes(array, roles, buffer->ndim, buffer->shape, buffer->strides, 1);
+}
+
+static bool set_no_data(PyObject *value, vastpix_shape *shape) {
+    shape->has_no_data = value != Py_None;
+    shape->no_data = shape->has_no_data ? PyFloat_AsDouble(value) : 0;
+    return !shape->has_no_data || !PyErr_Occurred();
+}
+
+static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
+    if (PyBytes_Check(object))
+        return !PyBytes_AsStringAndSize(object, (char **)&held->path, NULL);
+    const char *roles;
+    PyObject *no_data = Py_None, *mask = Py_None;
+    if (!PyArg_ParseTuple(object, "Os|OO", &object, &roles, &no_data, &mask) ||
+        !hold_samples(object, roles, writes, &held->buffer, &held->array) || !set_no_data(no_data, &held->array.shape))
+        return false;
+    if (mask == Py_None)
+        return true;
+    held->array.mask = &held->mask;
+    const bool is_held = hold_samples(mask, roles, writes, &held->mask_buffer, &held->mask);
+    held->array.shape.mask_channels = held->mask.shape.channels;
+    return is_held;
 }
 
 bool hold_arrays(PyObject *tuple, bool writes, held_arrays *held) {
@@ -132,8 +149,7 @@ bool hold_arrays(PyObject *tuple, bool writes, held_arrays *held) {
 
 /* The item after the last is zeroed, or is the one that failed. */
 void release_arrays(held_arrays *held) {
-    for (Py_ssize_t i = 0; held->items && i <= held->count; i++)
-        PyBuffer_Release(&held->items[i].buffer);
+    for (Py_ssize_t i = 0; held->items && i <= held->count; i++) {PyBuffer_Release(&held->items[i].buffer);PyBuffer_Release(&held->items[i].mask_buffer);}
     PyMem_Free(held->items);
     PyMem_Free(held->named);
 }
@@ -151,16 +167,16 @@ void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_op
 int to_shape(PyObject *tuple, void *shape) {
     vastpix_shape *s = shape;
     int is_signal;
-    if (!PyArg_ParseTuple(tuple, "lllliip", &s->batch, &s->depth, &s->height, &s->width, &s->channels,
-                          &s->type, &is_signal))
+    PyObject *no_data;
+    if (!PyArg_ParseTuple(tuple, "lllliipOi", &s->batch, &s->depth, &s->height, &s->width, &s->channels, &s->type, &is_signal, &no_data, &s->mask_channels))
         return false;
     s->is_signal = is_signal;
-    return true;
+    return set_no_data(no_data, s);
 }
 
 PyObject *from_shape(const vastpix_shape *shape) {
-    return Py_BuildValue("lllliiO", shape->batch, shape->depth, shape->height, shape->width, shape->channels,
-                         (int)shape->type, shape->is_signal ? Py_True : Py_False);
+    return Py_BuildValue("lllliiONi", shape->batch, shape->depth, shape->height, shape->width, shape->channels, (int)shape->type, shape->is_signal ? Py_True : Py_False,
+        shape->has_no_data ? PyFloat_FromDouble(shape->no_data) : Py_NewRef(Py_None), shape->mask_channels);
 }
 
 bool hold_bytes(PyObject *object, int64_t count, size_t size, bool writes, Py_buffer *buffer) {

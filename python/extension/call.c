@@ -105,7 +105,7 @@ static bool set_option(call *c, const char *name, PyObject *value) {
         size_t offset;
     } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate), FIELD(series)},
       texts[] = {FIELD(device),   FIELD(column), FIELD(decimal), FIELD(raw),  FIELD(format),
-                 FIELD(compress), FIELD(alpha),  FIELD(preview), FIELD(axes), FIELD(description)};
+                 FIELD(compress), FIELD(alpha),  FIELD(preview), FIELD(axes), FIELD(description), FIELD(nodata), FIELD(palette), FIELD(metadata)}, flags[] = {FIELD(wait), FIELD(planes), FIELD(reads_mask)};
     if ((!strcmp(name, "page") || !strcmp(name, "series")) && PyObject_Not(value) == 1) {
         PyErr_SetString(PyExc_ValueError,
                         *name == 'p' ? "pages are numbered from 1" : "series are numbered from 1");
@@ -117,10 +117,11 @@ static bool set_option(call *c, const char *name, PyObject *value) {
     for (size_t i = 0; i < COUNT(texts); i++)
         if (!strcmp(name, texts[i].name))
             return set_text(name, value, (const char **)((char *)&c->options + texts[i].offset));
-    if (!strcmp(name, "wait") || !strcmp(name, "planes")) {
-        *(*name == 'w' ? &c->options.wait : &c->options.planes) = value == Py_True;
-        return true;
-    }
+    for (size_t i = 0; i < COUNT(flags); i++)
+        if (!strcmp(name, flags[i].name)) {
+            *((bool *)&c->options + flags[i].offset) = value == Py_True;
+            return true;
+        }
     if (!strcmp(name, "explain")) {
         c->explain = value;
         c->options.explain = note_explanation;

@@ -85,13 +85,17 @@ static PyObject *write_pieces(vastpix_writer *writer, const vastpix_shape *shape
 static FUNCTION(write_file) {
     const char *path;
     vastpix_shape shape;
-    PyObject *pieces, *options;
+    PyObject *pieces, *options, *masks, *opened = NULL;
     vastpix_writer *writer = NULL;
+    held_arrays held = {0};
     call c = {0};
-    if (!PyArg_ParseTuple(arguments, "yO&OO!", &path, to_shape, &shape, &pieces, &PyDict_Type, &options) ||
-        !begin_call(&c, options))
+    if (!PyArg_ParseTuple(arguments, "yO&OO!O!", &path, to_shape, &shape, &pieces, &PyTuple_Type, &masks, &PyDict_Type, &options))
         return NULL;
-    PyObject *opened = end_call(&c, vastpix_writer_open(path, &shape, &c.options, &writer, &c.error));
+    if ((!PyTuple_Size(masks) || hold_arrays(masks, false, &held)) && begin_call(&c, options)) {
+        c.options.mask = held.count ? &held.items->array : NULL;
+        opened = end_call(&c, vastpix_writer_open(path, &shape, &c.options, &writer, &c.error));
+    }
+    release_arrays(&held);
     PyObject *result = opened ? write_pieces(writer, &shape, pieces) : NULL;
     Py_XDECREF(opened);
     vastpix_writer_close(writer);

@@ -72,6 +72,11 @@ static FUNCTION(keeps_masks) {
                : NULL;
 }
 
+static FUNCTION(moves_samples) {
+    vastpix_pipeline *pipeline;
+    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline) ? PyBool_FromLong(vastpix_pipeline_moves_samples(pipeline)) : NULL;
+}
+
 static FUNCTION(name_axes) {
     PyObject *capsule, *shape;
     vastpix_pipeline *pipeline = NULL;
@@ -90,20 +95,29 @@ static FUNCTION(name_axes) {
                                                                             : PyUnicode_FromString(names);
 }
 
-static FUNCTION(result_shape) {
+/* The result's shape, and its description if the input has one. */
+static PyObject *foresee(const vastpix_pipeline *pipeline, const vastpix_shape *input, const vastpix_options *options) {
+    vastpix_shape shape;
+    vastpix_error error;
+    char *json = NULL;
+    if (vastpix_pipeline_shape(pipeline, input, options, &shape, &error) ||
+        (options->description && vastpix_pipeline_describe(pipeline, input, options, &json, &error)))
+        return raise_error(&error);
+    PyObject *both = Py_BuildValue("Nz", from_shape(&shape), json);
+    free(json);
+    return both;
+}
+
+static FUNCTION(result_of) {
     vastpix_pipeline *pipeline;
     PyObject *inputs, *result = NULL;
+    vastpix_options options = VASTPIX_OPTIONS_INIT;
     held_arrays held;
-    if (!PyArg_ParseTuple(arguments, "O&O!", to_pipeline, &pipeline, &PyTuple_Type, &inputs))
+    if (!PyArg_ParseTuple(arguments, "O&O!z", to_pipeline, &pipeline, &PyTuple_Type, &inputs, &options.description))
         return NULL;
     if (hold_arrays(inputs, false, &held)) {
-        vastpix_options options = VASTPIX_OPTIONS_INIT;
-        vastpix_shape shape;
-        vastpix_error error;
         name_inputs(pipeline, &held, &options);
-        result = vastpix_pipeline_shape(pipeline, &held.items->array.shape, &options, &shape, &error)
-                     ? raise_error(&error)
-                     : from_shape(&shape);
+        result = foresee(pipeline, &held.items->array.shape, &options);
     }
     release_arrays(&held);
     return result;
@@ -137,4 +151,4 @@ static FUNCTION(run) {
 
 PyMethodDef pipeline_functions[] = {
     METHOD(parse),     METHOD(parse_words),  METHOD(columns), METHOD(keeps_masks),
-    METHOD(name_axes), METHOD(result_shape), METHOD(run),     {0}};
+    METHOD(name_axes), METHOD(result_of), METHOD(moves_samples), METHOD(run),     {0}};

@@ -28,8 +28,7 @@ static void close_split(PyObject *capsule) {
 static FUNCTION(split_open) {
     PyObject *owner, *tuple, *capsule = NULL;
     vastpix_pipeline *pipeline;
-    int64_t largest[VASTPIX_AXES];
-    if (!PyArg_ParseTuple(arguments, "OO!(llll)", &owner, &PyTuple_Type, &tuple, BY_AXIS(&largest)) ||
+    int64_t largest[VASTPIX_AXES]; const char *description; int gives_mask; if (!PyArg_ParseTuple(arguments, "OO!(llll)zp", &owner, &PyTuple_Type, &tuple, BY_AXIS(&largest), &description, &gives_mask) ||
         !to_pipeline(owner, &pipeline))
         return NULL;
     Py_ssize_t count = 1;
@@ -42,7 +41,7 @@ static FUNCTION(split_open) {
     vastpix_split *split = NULL;
     vastpix_error error;
     if (are_shapes)
-        capsule = vastpix_split_open(pipeline, shapes, largest, &split, &error)
+        capsule = vastpix_split_open(pipeline, shapes, largest, description, gives_mask, &split, &error)
                       ? raise_error(&error)
                       : PyCapsule_New(split, capsule_name, close_split);
     PyMem_Free(shapes);

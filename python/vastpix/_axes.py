@@ -8,7 +8,7 @@ from . import _core
 
 
 class Axes(NamedTuple):
-    """Those of the main input."""
+    """Those of the main input, or of the result."""
 
     names: str
     batch: str  # the names along which items are filtered alone
@@ -27,12 +27,13 @@ def axes_named(names: str, planes: bool) -> Axes:
 
 
 def operand_names(main: Axes, main_shape: tuple[int, ...], shape: tuple[int, ...]) -> str:
-    """One without names that has fewer axes has the input's last ones, as in NumPy, or else is one plane of it."""
+    """One without names that has fewer axes has the input's last ones, as in NumPy, or else is one plane or channel."""
     if len(shape) == len(main.names):
         return main.names
     for names in (
         main.names[-len(shape) :],
-        *([name for name in main.names if name in kept] for kept in ("yx", "yxc")),
+        *([name for name in main.names if name in kept] for kept in ("yx", "yxc", "zyx", "x")),
+        main.names.replace("c", ""),
     ):
         if "x" in names and shape == tuple(main_shape[main.names.index(name)] for name in names):
             return "".join(names)

@@ -8,26 +8,41 @@ import numpy
 # The keys of a description that are attributes.
 CARRIED = ["convention", "composite", "alpha", "not_rgb", "resolution", "resolution_unit", "icc_profile", "orientation"]
 CARRIED += ["nodata", "band_notes", "rate", "bits", "speakers", "ambisonic", "display_tables", "left_out"]
+CARRIED += ["colour_table", "min_is_white", "calibration", "description", "date"]
+OF_CHANNELS = {"alpha", "band_notes", "display_tables"}  # which no longer hold once other channels are chosen
+
+
+def attributes_of(about: dict[str, Any], channels: list[Any]) -> dict[str, Any]:
+    """`channels` are the labels of the array's."""
+    attributes = {key: about[key] for key in CARRIED if key in about}
+    if "nodata" in about:
+        attributes["nodata"] = float(about["nodata"])
+    if channels and about.keys() & OF_CHANNELS:
+        attributes["channels"] = channels
+    if "geotiff" in about:
+        place = {key: about[key] for key in ("geotransform", "coordinate_system") if key in about}
+        extent = [len(values) for values in geotiff_coordinates(about).values()]
+        attributes["geotiff"] = about["geotiff"] | place | {"extent": extent}
+    return attributes
+
+
+def geotiff_coordinates(about: dict[str, Any]) -> dict[str, Any]:
+    """These show later whether the array was cut or turned, so that the tags no longer hold."""
+    return {name: numpy.arange(about["shape"][about["axes"].index(name)]) for name in "yx" if "geotiff" in about}
 
 
 def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The coordinates and the attributes."""
     spacing, units = about.get("spacing", {}), about.get("units", {})
     lengths = dict(zip(about["axes"], about["shape"], strict=True))
-    coordinates: dict[str, Any] = {
+    coordinates = geotiff_coordinates(about) | {
         name: (name, numpy.arange(lengths[name]) * step, {"units": units[name]} if name in units else {})
         for name, step in spacing.items()
     }
-    attributes = {key: about[key] for key in CARRIED if key in about}
-    if "channel_names" in about:
-        coordinates["c"] = about["channel_names"] if "c" in lengths else about["channel_names"][0]
-    if "nodata" in about:
-        attributes["nodata"] = float(about["nodata"])
-    if "geotiff" in about:
-        # These coordinates show later whether the array was cut or turned, so that the tags no longer hold.
-        coordinates = {name: numpy.arange(lengths[name]) for name in "yx"} | coordinates
-        attributes["geotiff"] = about["geotiff"] | {"extent": [int(lengths[name]) for name in "yx"]}
-    return coordinates, attributes
+    channels = about.get("channel_names") or list(range(lengths.get("c", 0) if about.keys() & OF_CHANNELS else 0))
+    if channels:
+        coordinates["c"] = channels if "c" in lengths else channels[0]
+    return coordinates, attributes_of(about, channels if "c" in lengths else [])
 
 
 def _spacing(coordinate: Any) -> float | None:
@@ -47,28 +62,39 @@ def _is_in_place(array: Any, dims: dict[str, Any], extent: list[int]) -> bool:
     )
 
 
-def description_of(array: Any, names: str) -> dict[str, Any]:
+def meaning_of(array: Any, names: str) -> tuple[dict[str, Any], list[str]]:
+    """A description without the spacing and no-data, and the attributes that are left out because they no longer hold."""
     dims = dict(zip(names, array.dims, strict=True))
-    about = {key: numpy.asarray(array.attrs[key]).tolist() for key in CARRIED if key in array.attrs}
+    about = {key: numpy.asarray(array.attrs[key]).tolist() for key in CARRIED if key in array.attrs and key != "nodata"}
+    channels, stale = array.coords.get(dims.get("c", "c")), []
+    labels = [] if channels is None else channels.values.ravel().tolist()
+    if labels and all(isinstance(each, str) for each in labels):
+        about["channel_names"] = labels
+    if "channels" in array.attrs and not numpy.array_equal(array.attrs["channels"], labels):
+        about = {key: value for key, value in about.items() if key not in OF_CHANNELS}
+        stale.append("what the file said of its channels is left out, because others were chosen")
+    if tags := dict(array.attrs.get("geotiff", {})):
+        if _is_in_place(array, dims, tags.pop("extent")):
+            about["geotiff"] = tags
+        else:
+            stale.append("the georeferencing is left out, because the array was cut or turned")
+    return about, stale
+
+
+def description_of(array: Any, names: str) -> dict[str, Any]:
+    """For a file."""
+    about, stale = meaning_of(array, names)
     about |= {"spacing": {}, "units": {}} | ({"name": array.name} if isinstance(array.name, str) else {})
-    for name, dim in dims.items():
+    for name, dim in zip(names, array.dims, strict=True):
         if name == "c" or dim not in array.coords or array[dim].size < 2:
             continue
         coordinate, unit = array[dim], str(array[dim].attrs.get("units", ""))
         if coordinate.dtype.kind in "mM":
             coordinate, unit = (coordinate - coordinate.values[0]) / numpy.timedelta64(1, "s"), "s"
         if (step := _spacing(coordinate)) is None:
-            warnings.warn(f"the coordinates of {dim} are left out, because they have no even spacing", stacklevel=3)
+            stale.append(f"the coordinates of {dim} are left out, because they have no even spacing")
         elif step != 1 or unit:
             about["spacing"][name], about["units"][name] = step, unit
-    channels = array.coords.get(dims.get("c", "c"))
-    if channels is not None and all(isinstance(each, str) for each in channels.values.flat):
-        about["channel_names"] = list(channels.values.flat)
-    if "nodata" in about:
-        about["nodata"] = repr(float(about["nodata"]))
-    if tags := dict(array.attrs.get("geotiff", {})):
-        if _is_in_place(array, dims, tags.pop("extent")):
-            about["geotiff"] = tags
-        else:
-            warnings.warn("the georeferencing is left out, because the array was cut or turned", stacklevel=3)
+    for text in stale:
+        warnings.warn(text, stacklevel=3)
     return about

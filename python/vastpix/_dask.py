@@ -14,14 +14,17 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from . import _core, _parts
-from ._axes import Axes, axes_named, join_batch, split_batch
-from ._eager import Parsed, parsed, run_now
+from ._axes import Axes, axes_named
+from ._eager import run_now
+from ._libraries import NUMPY
+from ._operands import Operand
 from ._parts import ROLES, Box, Job, Kind
-from ._shapes import COUNTS, TYPES, result_axes, shape_of, taken_as
+from ._results import Form, Parsed, form_of, parsed
+from ._shapes import TYPES, Shape, shape_of, taken_as
 
 Key: TypeAlias = tuple[Any, ...]
 Cuts: TypeAlias = list[list[int]]  # for the batch, z, y and x; each includes both ends
-MOST_PART_PIXELS, FAN_IN = 2**30, 16
+LEAST_PART_PIXELS, MOST_PART_PIXELS, MOST_PARTS_READ, FAN_IN = 4096, 2**30, 8, 16
 
 
 class Grid(NamedTuple):
@@ -59,8 +62,8 @@ def _chunks_by_role(array: Any, roles: str) -> list[tuple[int, ...]]:
 
 
 class GraphBuilder:
-    def __init__(self, job: Job, token: str) -> None:
-        self.job, self.token = job, token
+    def __init__(self, job: Job, token: str, moves_samples: bool) -> None:
+        self.job, self.token, self.moves_samples = job, token, moves_samples
         self.tasks: dict[Any, Any] = {}
         self.grids: list[Grid] = []
         self.parts: dict[int, Grid] = {}  # that each phase with a pixel for each part stands for
@@ -100,8 +103,21 @@ class GraphBuilder:
     def cuts_like_input(self, index: int) -> Cuts:
         return list(map(_scaled, self.grids[0].cuts, self.job.phases[index].length))
 
+    def cuts_by_reading(self, index: int) -> Cuts:
+        """Parts as large as the input's, but halved until they read no more than a few of those."""
+        whole = self.job.phases[index].length
+        part = list(map(min, whole, self.job.largest_part))
+        most = MOST_PARTS_READ * prod(self.job.largest_part)
+        while prod(part) > LEAST_PART_PIXELS and any(
+            prod(box.length) > most for box in self.job.boxes(index, Box((0,) * len(part), tuple(part)))
+        ):
+            longest = part.index(max(part))
+            part[longest] = (part[longest] + 1) // 2
+        return [_refined([0, length], side) for length, side in zip(whole, part, strict=True)]
+
     def add_filter(self, index: int) -> None:
-        for key, part in self.add_grid(self.cuts_like_input(index)).chunks():
+        is_moved = self.moves_samples and self.job.phases[index].length != self.job.phases[0].length
+        for key, part in self.add_grid((self.cuts_by_reading if is_moved else self.cuts_like_input)(index)).chunks():
             self.add_run(key, index, part)
 
     def add_finish(self, index: int) -> None:
@@ -198,6 +214,10 @@ def _in_parts(array: Any, roles: str) -> Any:
     return array.rechunk(tuple(-1 if role == "c" else chunks[role] for role in roles))
 
 
+def _changed(operand: Operand, change: Callable[[Any], Any]) -> Operand:
+    return operand._replace(samples=change(operand.samples), mask=None if operand.mask is None else change(operand.mask))
+
+
 def _stand_in(array: Any) -> Any:
     return numpy.broadcast_to(numpy.zeros((), taken_as(array.dtype.name)), array.shape)
 
@@ -205,53 +225,64 @@ def _stand_in(array: Any) -> Any:
 def _check_options(options: dict[str, Any]) -> None:
     """Wrong options should fail here and not on a worker, but this machine may lack the workers' GPU."""
     wants_gpu = re.fullmatch(r"cuda(:\d+)?", str(options.get("device")))
-    here = options | {"explain": None} | ({"device": "cpu"} if wants_gpu else {})
-    run_now(parsed(_core.parse("")[0]), numpy.empty(0), axes_named("x", False), [], None, here)
+    here = options | {"explain": None, "description": None} | ({"device": "cpu"} if wants_gpu else {})
+    run_now(parsed(_core.parse("")[0]), [Operand(numpy.empty(0), "x")], axes_named("x", False), None, False, here)
+
+
+def _shape_of(operand: Operand) -> Shape:
+    samples, roles, nodata, mask = operand
+    mask_channels = 0 if mask is None else mask.shape[roles.index("c")] if "c" in roles else 1
+    return shape_of(roles, samples.shape, taken_as(samples.dtype.name), nodata, mask_channels)
+
+
+def _graph_of(job: Job, operands: list[Operand], form: Form, dtype: str, moves_samples: bool) -> Any:
+    arrays = [(each.samples, each.names) for each in operands]
+    arrays += [(each.mask, each.names) for each in operands if each.mask is not None]
+    builder = GraphBuilder(job, tokenize(repr(job), arrays), moves_samples)
+    for array in arrays:
+        builder.add_input(*array)
+    for index in range(len(arrays), len(job.phases)):
+        builder.add_phase(index)
+    name = f"vastpix-{builder.token}"
+    chunks = builder.add_result(name, form.roles, form.sizes, dtype)
+    graph = HighLevelGraph.from_collections(name, builder.tasks, dependencies=[each for each, _ in arrays])
+    return form.split(dask.array, dask.array.Array(graph, name, chunks, meta=numpy.empty((0,) * len(chunks), dtype)))
 
 
 def run_lazily(
     steps: str | tuple[str, ...],
     pipeline: Parsed,
-    given: Any,
+    given: list[Operand],
     axes: Axes,
-    others: list[tuple[Any, str]],
-    out: Any,
+    wants_mask: bool,
     options: dict[str, Any],
-) -> Any:
+) -> tuple[Any, Any, Form]:
     """As run_now. `pipeline` is what `steps` were parsed into."""
-    if out is not None:
-        raise TypeError("a Dask result is lazy, so it takes no out=; use its store() or to_zarr()")
-    main, others = _as_dask(given), [(_as_dask(each), names) for each, names in others]
-    if not isinstance(given, dask.array.Array):
-        main = main.rechunk(
-            next((each.chunks for each, _ in others if each.shape == main.shape and each.npartitions > 1), main.chunks)
-        )
+    operands = [_changed(each, _as_dask) for each in given]
+    main, description = operands[0].samples, options.get("description")
+    if not isinstance(given[0].samples, dask.array.Array):
+        alike = (each.samples for each in operands if each.samples.shape == main.shape)
+        main = main.rechunk(next((each.chunks for each in alike if each.npartitions > 1), main.chunks))
+        operands[0] = operands[0]._replace(samples=main)
     if not main.size:
-        stand_ins = [(_stand_in(each), names) for each, names in others]
-        return dask.array.asarray(
-            run_now(pipeline, numpy.empty(main.shape, main.dtype), axes, stand_ins, None, options)
-        )
+        stand_ins = [_changed(each, _stand_in) for each in operands]
+        stand_ins[0] = stand_ins[0]._replace(samples=numpy.empty(main.shape, main.dtype))
+        samples, mask, form = run_now(pipeline, stand_ins, axes, None, wants_mask, options)
+        return dask.array.asarray(samples), mask, form
     _check_options(options)
-    lengths = axes.batch_lengths(main.shape)
-    joined = [join_batch(dask.array, each, names, axes, lengths) for each, names in ((main, axes.names), *others)]
-    shape = _core.result_shape(pipeline.handle, tuple((_stand_in(each), roles) for each, roles in joined))
-    arrays = [(_in_parts(each, roles), roles) for each, roles in joined]
-    shapes = tuple(shape_of(roles, each.shape, taken_as(each.dtype.name)) for each, roles in arrays)
-    job = Job(steps, shapes, tuple(map(max, _chunks_by_role(*arrays[0]))), options)
-    builder = GraphBuilder(job, tokenize(steps, arrays, repr(options)))
-    for array in arrays:
-        builder.add_input(*array)
-    for index in range(len(arrays), len(job.phases)):
-        builder.add_phase(index)
+    operands = [each.joined(dask.array, axes, axes.batch_lengths(main.shape)) for each in operands]
+    shared = tuple(_changed(each, _stand_in).shared(NUMPY) for each in operands)
+    form = form_of(pipeline, shared, axes, main.shape, description)
+    operands = [_changed(each, partial(_in_parts, roles=each.names)) for each in operands]
+    largest = tuple(map(max, _chunks_by_role(*operands[0][:2])))
 
-    is_table = shape[5] == COUNTS or bool(pipeline.columns)
-    roles, sizes = result_axes(shape, axes.roles, arrays[0][0].shape, is_table)
-    name = f"vastpix-{builder.token}"
-    dtype = "bool" if pipeline.keeps_masks and main.dtype == bool else TYPES[shape[5]]
-    chunks = builder.add_result(name, roles, sizes, dtype)
-    graph = HighLevelGraph.from_collections(name, builder.tasks, dependencies=[each for each, _ in arrays])
-    result = dask.array.Array(graph, name, chunks, meta=numpy.empty((0,) * len(chunks), dtype))
-    result = split_batch(dask.array, result, roles, axes, lengths, is_table)
-    if len(lengths) > 1 and not is_table and result.shape == main.shape:
-        return result.rechunk({axes.names.index(each): main.chunks[axes.names.index(each)] for each in axes.batch})
-    return result
+    def result(gives_mask: bool, dtype: str) -> Any:
+        job = Job(steps, tuple(map(_shape_of, operands)), largest, description, gives_mask, options | {"description": None})
+        array = _graph_of(job, operands, form, dtype, pipeline.moves_samples)
+        if form.lengths and not form.is_table and array.shape == main.shape:
+            return array.rechunk({axes.names.index(each): main.chunks[axes.names.index(each)] for each in axes.batch})
+        return array
+
+    has_mask = (wants_mask or form.needs_mask) and not form.is_table
+    samples = result(False, "bool" if pipeline.keeps_masks and main.dtype == bool else form.dtype)
+    return samples, result(True, "bool") if has_mask else None, form

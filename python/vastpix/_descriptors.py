@@ -10,6 +10,13 @@ import numpy
 from . import _core
 from ._shapes import TYPE_NAMES
 
+PYTHON_VALUES = {
+    "NAME|NUMBER|FILE": "an array or a number",
+    "NAME|FILE": "an array",
+    "LO:HI": "a slice without a step, or (LO, HI)",
+    "CHANNELS": "a number from 1 or a name, or a list of those",
+}
+
 
 class Parameter(NamedTuple):
     name: str
@@ -29,7 +36,11 @@ class Parameter(NamedTuple):
     def python_values(self) -> str:
         if self.takes_sides:
             return f"{self.values.partition('|')[0]}, or a tuple in axis order"
-        return {"NAME|NUMBER|FILE": "an array or a number"}.get(self.values, self.values)
+        return PYTHON_VALUES.get(self.values, self.values)
+
+    @property
+    def takes_array(self) -> bool:
+        return self.values.endswith("|FILE")
 
     @property
     def takes_sides(self) -> bool:
@@ -59,6 +70,12 @@ class Parameter(NamedTuple):
             return repr(float(value))
         if self.takes_sides and isinstance(value, tuple | list | numpy.ndarray):
             return self._sides_text(value, names)
+        if self.values == "LO:HI" and isinstance(value, slice | range) and value.step in (None, 1):
+            value = (value.start, value.stop)
+        if self.values == "LO:HI" and isinstance(value, tuple | list) and len(value) == 2:
+            return ":".join("" if end is None else str(operator.index(end)) for end in value)
+        if self.values == "CHANNELS" and isinstance(value, tuple | list | range | numpy.ndarray):
+            return ",".join(map(str, value))
         if self.name == "range" and numpy.ndim(value) in (1, 2):
             return _matrix_text(numpy.array(value, float, ndmin=3))
         if self.name == "kernel" and numpy.ndim(value) > 0:
@@ -66,8 +83,8 @@ class Parameter(NamedTuple):
         return self._refuse(value)
 
     def _sides_text(self, value: Any, names: str) -> str:
-        is_sigma = self.name == "sigma"
-        sides, neutral = [float(side) if is_sigma else operator.index(side) for side in value], 0 if is_sigma else 1
+        sides = [float(side) if self.values.startswith("NUMBER") else operator.index(side) for side in value]
+        neutral = int(self.name != "sigma")
         of = dict(zip(_axes_of_sides(len(sides), names), sides, strict=False))
         if not of or any(side != neutral for name, side in of.items() if name not in "xyz"):
             raise ValueError(
@@ -128,6 +145,7 @@ class Step(NamedTuple):
     help: str
     example: str
     parameters: list[Parameter]
+    further_keys: str | None  # what any other keyword means
 
     @property
     def positional(self) -> list[Parameter]:
@@ -152,8 +170,15 @@ class Step(NamedTuple):
             ]
         lines += ["axes", "    a letter for each axis, as in 'zyx'; not needed for (n,), (h, w) and (h, w, 1 to 4)"]
         lines += ["planes : bool", "    filter each plane of a volume alone"]
+        lines += ["nodata", "    the value of missing samples, or 'none'; by default what a DataArray declares"]
+        lines += ["**further", f"    {self.further_keys}"] if self.further_keys else []
         lines += ["out", "    takes the result, and may be an input", "device : auto|cpu|cuda|cuda:N"]
         return "\n".join([*lines, "    where host arrays are filtered; default $VASTPIX_DEVICE, else auto"])
 
 
-STEPS = [Step(*each[:3], [Parameter(*parameter) for parameter in each[3]]) for each in _core.steps()]
+def further_parameter(step: Step, name: str) -> Parameter:
+    """A further keyword is an operand if the step has one, and else like its first parameter."""
+    return next((each for each in step.parameters if each.takes_array), step.parameters[0])._replace(name=name)
+
+
+STEPS = [Step(*each[:3], [Parameter(*parameter) for parameter in each[3]], each[4]) for each in _core.steps()]

@@ -1,79 +1,62 @@
 """A pipeline on arrays that are in memory, on the host or on a GPU."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
 from . import _core
-from ._axes import Axes, join_batch, split_batch
+from ._axes import Axes, join_batch
 from ._libraries import NUMPY, NumPy, library_of
-from ._shapes import COUNTS, TYPES, result_axes
-
-
-class Parsed(NamedTuple):
-    """A pipeline as the library has it."""
-
-    handle: object
-    columns: list[tuple[str, int]]
-    keeps_masks: bool
-
-
-def parsed(handle: object) -> Parsed:
-    return Parsed(handle, _core.columns(handle), _core.keeps_masks(handle))
+from ._operands import Operand
+from ._results import Form, Parsed, form_of
 
 
 def run_now(
-    pipeline: Parsed, main: Any, axes: Axes, others: list[tuple[Any, str]], out: Any, options: dict[str, Any]
-) -> Any:
-    """`others` have the names of their axes with them. None of the arrays is Dask's."""
+    pipeline: Parsed, operands: list[Operand], axes: Axes, out: Any, wants_mask: bool, options: dict[str, Any]
+) -> tuple[Any, Any, Form]:
+    """The result, and its mask if that is wanted, or needed and NumPy's. No operand is Dask's."""
+    main = operands[0].samples
     library = library_of(main) or NUMPY
     if hide := library.outside_compiler():
-        return hide(run_now)(pipeline, main, axes, others, out, options)
+        return hide(run_now)(pipeline, operands, axes, out, wants_mask, options)  # type: ignore[no-any-return]
     with library.on_device_of(main):
         is_mask = pipeline.keeps_masks and library.is_mask(main)
-        main = library.take(main)
         lengths = axes.batch_lengths(main.shape) if len(axes.batch) > 1 else ()
-        if lengths:
-            main, _ = join_batch(library.module, main, axes.names, axes, lengths)
-        shared = ((library.share(main), axes.roles), *[_share(library, main, axes, lengths, *each) for each in others])
-        shape = _core.result_shape(pipeline.handle, shared)
-        is_table, dtype = shape[5] == COUNTS or bool(pipeline.columns), TYPES[shape[5]]
-        roles, sizes = result_axes(shape, axes.roles, main.shape, is_table)
-        result = None
-        if out is not None:
-            dtype_of_out = "bool" if is_mask and library.is_mask(out) else dtype
-            whole = (
-                split_batch(numpy, numpy.broadcast_to(0, sizes), roles, axes, lengths, is_table) if lengths else None
-            )
-            _check_output(library, main, out, sizes if whole is None else whole.shape, dtype_of_out)
-            if dtype_of_out == dtype and (library is not NUMPY or out.dtype.isnative):
-                result = _joined_view(library, out, roles, axes, lengths, is_table)
+        shared = tuple([_share(library, main, axes, lengths, each) for each in operands])
+        form = form_of(pipeline, shared, axes, main.shape, options.get("description"))
+        result = None if out is None else _view_of_output(library, main, out, form, is_mask)
         is_in_out = result is not None
         if not is_in_out:
-            result = library.empty(main, sizes, dtype)
+            result = library.empty(main, form.sizes, form.dtype)
+        has_mask = (wants_mask or (form.needs_mask and out is None)) and library is NUMPY and not form.is_table
+        mask = numpy.empty(form.sizes, "u1") if has_mask else None
         library.order_work(main, options)
-        if not is_table or 0 not in sizes:
-            _core.run(pipeline.handle, (*shared, (library.share(result), roles)), options)
+        if not form.is_table or 0 not in form.sizes:
+            _core.run(pipeline.handle, (*shared, (library.share(result), form.roles, None, mask)), options)
+        if mask is not None:
+            mask = form.split(numpy, mask.view(bool))
         if is_in_out:
-            return out
-        if lengths:
-            result = split_batch(library.module, result, roles, axes, lengths, is_table)
+            return out, mask, form
+        if form.lengths:
+            result = form.split(library.module, result)
         if is_mask:
             result = library.convert(result, "bool")
-        if out is None:
-            return result
-        out[...] = result
-        return out
+        if out is not None:
+            out[...] = result
+        return result if out is None else out, mask, form
 
 
-def _joined_view(library: NumPy, out: Any, roles: str, axes: Axes, lengths: tuple[int, ...], is_table: bool) -> Any:
-    """None if the batch axes of `out` cannot be joined without a copy."""
-    if not lengths:
-        return out
-    if is_table:
+def _view_of_output(library: NumPy, main: Any, out: Any, form: Form, is_mask: bool) -> Any:
+    """`out` as the library can fill it; None if that takes a copy."""
+    dtype = "bool" if is_mask and library.is_mask(out) else form.dtype
+    sizes = form.split(numpy, numpy.broadcast_to(0, form.sizes)).shape if form.lengths else form.sizes
+    _check_output(library, main, out, sizes, dtype)
+    if dtype != form.dtype or (library is NUMPY and not out.dtype.isnative) or (form.lengths and form.is_table):
         return None
-    names = "".join(name for name in axes.names if name in axes.batch or name in roles)
-    joined, _ = join_batch(library.module, out, names, axes, lengths)
+    if not form.lengths:
+        return out
+    names = "".join(name for name in form.axes.names if name in form.axes.batch or name in form.roles)
+    joined, _ = join_batch(library.module, out, names, form.axes, form.lengths)
     return joined if library.address(joined) == library.address(out) else None
 
 
@@ -84,15 +67,15 @@ def _check_place(library: NumPy, main: Any, other: Any, role: str) -> None:
         )
 
 
-def _share(
-    library: NumPy, main: Any, axes: Axes, lengths: tuple[int, ...], other: Any, names: str
-) -> tuple[object, str]:
-    if library_of(other) is NUMPY:
+def _share(library: NumPy, main: Any, axes: Axes, lengths: tuple[int, ...], operand: Operand) -> tuple[object, ...]:
+    samples, _, nodata, mask = operand
+    if samples is main and operand.names is axes.names and not lengths and mask is None:
+        return library.share(library.take(main)), axes.roles, nodata
+    if library_of(samples) is NUMPY:
         library = NUMPY
     else:
-        _check_place(library, main, other, "a second operand")
-    joined, roles = join_batch(library.module, library.take(other), names, axes, lengths)
-    return library.share(joined), roles
+        _check_place(library, main, samples, "a second operand")
+    return operand._replace(samples=library.take(samples)).joined(library.module, axes, lengths).shared(library)
 
 
 def _check_output(library: NumPy, main: Any, out: Any, sizes: tuple[int, ...], dtype: str) -> None:

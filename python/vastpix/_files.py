@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from . import _core, _labelled
 from ._coordinates import description_of
-from ._libraries import NUMPY, library_of, plain
+from ._libraries import NUMPY, library_of
+from ._operands import NoData, nodata_option, operand_of, samples_of
 from ._shapes import TYPE_NAMES, shape_of, taken_as
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -23,7 +24,8 @@ DTYPES = {short: name for name, short in TYPE_NAMES.items()}
 
 def open_series(path: StrPath, options: dict[str, Any]) -> tuple[object, Description]:
     column = options.get("column")
-    reader = _core.open_reader(os.fsencode(path), options | {"column": None if column is None else str(column)})
+    texts = {"column": None if column is None else str(column), "nodata": nodata_option(options.get("nodata"))}
+    reader = _core.open_reader(os.fsencode(path), options | texts)
     return reader, select_series(reader, options.get("series"))
 
 
@@ -48,6 +50,8 @@ def read(
     column: str | int | None = None,
     decimal: str | None = None,
     raw: str | None = None,
+    nodata: NoData = None,
+    palette: str | None = None,
     memory: int | None = None,
 ) -> NDArray[Any]:
     """All samples of a file, with its axes in its order: an image is (h, w) or (h, w, c), and pages come before that.
@@ -55,7 +59,7 @@ def read(
     `page` or `series` chooses one, from 1. `memory` is the budget in bytes for decoding, beside the array.
     """
     options = {"page": page, "series": series, "column": column, "decimal": decimal, "raw": raw, "memory": memory}
-    reader, about = open_series(path, options)
+    reader, about = open_series(path, options | {"nodata": nodata, "palette": palette})
     count = 1 if series else about["series"]
     samples = numpy.empty((count, *about["shape"]), DTYPES[about["type"]])
     for index in range(count):
@@ -80,6 +84,14 @@ def _pieces(array: Any, dtype: str) -> Iterator[NDArray[Any]]:
         yield numpy.require(piece if dtype == "int64" else NUMPY.take(piece), dtype, ["C", "A"])
 
 
+def _with_holes_shown(samples: Any, mask: Any, nodata: float | None) -> Any:
+    """What lies under a mask does not go into the file."""
+    shown = nodata if nodata is not None else numpy.nan if samples.dtype.kind == "f" else 0
+    if samples.dtype.kind != "f" and (shown % 1 or numpy.array(int(shown)).astype(samples.dtype) != shown):
+        raise ValueError(f"nodata={nodata} is no {samples.dtype} value; choose one that is")
+    return numpy.where(mask, samples.dtype.type(shown), samples)
+
+
 def _names_in_file(shape: tuple[int, ...], dtype: str, extension: str) -> str:
     if len(shape) == 2 and (dtype == "int64" or extension in ("wav", *TABLES)):
         return "yx" if dtype == "int64" else "xc"
@@ -94,15 +106,17 @@ def write(
     format: str | None = None,
     compress: str | None = None,
     rate: int | None = None,
+    nodata: NoData = None,
     memory: int | None = None,
 ) -> None:
     """Write an array in the format of the path's extension. If that fails, an earlier file of this name is intact.
 
     A DataArray's dimensions, coordinates and the attributes that `load` gave it go into the file; `axes` names those of
     any other array. In a WAV file or a table, an (n, c) array is a signal of c channels. A WAV file needs `rate`, its
-    samples a second. `memory` is the budget in bytes for encoding.
+    samples a second. `nodata` is declared in the file, as is a masked array's mask. `memory` is the
+    budget in bytes for encoding.
     """
-    samples = plain(array)
+    samples = samples_of(array)
     samples = samples if library_of(samples) is None else NUMPY.plain(samples)
     dtype = "int64" if samples.dtype == "int64" else taken_as(samples.dtype.name)
     if axes is None and _labelled.kind_of(array):
@@ -113,14 +127,22 @@ def write(
     about = description_of(array, names) if _labelled.kind_of(array) == "DataArray" else {}
     if _labelled.kind_of(array) == "DataFrame" and extension in TABLES and array.columns.inferred_type == "string":
         about["channel_names"] = list(array.columns)
-    about |= {"axes": names, "shape": shape}
+    _, _, nodata, mask = operand_of(array, samples, names, nodata)
+    about |= {"axes": names, "shape": shape} | ({} if nodata is None else {"nodata": repr(nodata)})
 
     batch = [name for name in names if name not in "xyzc"]
     space = [name for name in "zyxc" if name in names]
-    ordered = samples.transpose([names.index(name) for name in batch + space])
+    order, roles = [names.index(name) for name in batch + space], "n" * bool(batch) + "".join(space)
+    ordered = samples.transpose(order)
     lengths = (prod(ordered.shape[: len(batch)]),) * bool(batch) + ordered.shape[len(batch) :]
     options = {"format": format, "compress": compress, "rate": rate, "memory": memory, "description": json.dumps(about)}
-    whole = shape_of("n" * bool(batch) + "".join(space), lengths, dtype)
+    whole = shape_of(roles, lengths, dtype)
     if not samples.size and whole[2]:
         whole = (*whole[:3], 0, *whole[4:])
-    _core.write_file(os.fsencode(path), whole, _pieces(ordered if "c" in names else ordered[..., None], dtype), options)
+    masks: tuple[object, ...] = ()
+    if mask is not None and samples.size:
+        ordered = _with_holes_shown(ordered, mask := mask.transpose(order), nodata)
+        if nodata is None:
+            masks = ((numpy.asarray(mask).view("u1").reshape(*lengths[:-1], -1), roles),)
+    pieces = _pieces(ordered if "c" in names else ordered[..., None], dtype)
+    _core.write_file(os.fsencode(path), whole, pieces, masks, options)

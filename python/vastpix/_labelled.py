@@ -1,4 +1,4 @@
-"""xarray's and pandas' arrays: their axes go by name, and a result is of their kind. Neither is imported here."""
+"""xarray's and pandas' arrays as operands: their axes go by name. Neither library is imported here."""
 
 import sys
 from typing import Any
@@ -7,6 +7,10 @@ import numpy
 
 LETTERS = dict.fromkeys(("x", "lon", "longitude"), "x") | dict.fromkeys(("y", "lat", "latitude"), "y") | {"z": "z"}
 LETTERS |= dict.fromkeys(("c", "channel", "band"), "c") | {"time": "t"}
+NODATA_KEYS, SCALE_KEYS = ("_FillValue", "nodata"), {"scale_factor", "add_offset"}
+GRID_TOLERANCE = 0.01  # of a pixel
+MASK = "missing"  # a DataArray has no mask of its own, so this coordinate holds it
+
 _kinds: dict[type, str | None] = {numpy.ndarray: None}
 
 
@@ -48,10 +52,43 @@ def names_of(array: Any) -> str | None:
     return "".join(each if each and each not in letters[:i] else next(spare) for i, each in enumerate(letters))
 
 
-def operand_of(main: Any, main_names: str, other: Any) -> tuple[Any, str | None]:
+def nodata_of(array: Any) -> Any:
+    """A DataArray's. Where xarray or `load` has put NaN in its place, it is in the encoding."""
+    for key in NODATA_KEYS:
+        if array.attrs.get(key) is not None:
+            return array.attrs[key]
+    if array.dtype.kind != "f" or array.encoding.get("_FillValue") is None:
+        return None
+    return numpy.nan if array.encoding.keys() & SCALE_KEYS else array.encoding["_FillValue"]
+
+
+def mask_of(array: Any) -> Any:
+    """A DataArray's, with a length of 1 for channels that share it."""
+    if MASK not in array.coords or array.coords[MASK].dtype != bool:
+        return None
+    sizes = {dim: 1 if LETTERS.get(str(dim).lower()) == "c" else length for dim, length in array.sizes.items()}
+    return array.coords[MASK].variable.set_dims(sizes | dict(array.coords[MASK].sizes)).data
+
+
+def _check_same_place(main: dict[str, Any], other: dict[str, Any]) -> None:
+    if "geotransform" not in main or "geotransform" not in other:
+        return
+    grids = numpy.array([each["geotransform"] for each in (main, other)])
+    reach = numpy.abs(grids[0] - grids[1]) * ([1, *main["extent"][::-1]] * 2)
+    systems = {each.get("coordinate_system") for each in (main, other)} - {None}
+    if len(systems) > 1 or reach.max() > GRID_TOLERANCE * numpy.abs(grids[0, [1, 2, 4, 5]]).max():
+        raise ValueError(
+            f"the operands lie on different map grids, {main['geotransform']} in {main.get('coordinate_system')} and "
+            f"{other['geotransform']} in {other.get('coordinate_system')}; warp one, or pass other.to_numpy()"
+        )
+
+
+def operand_of(main: Any, main_names: str, other: Any, moves_channels: bool) -> tuple[Any, str | None]:
     """The samples of a labelled operand, and its names. Its labels must be those of a labelled input."""
     if kind_of(main) == kind_of(other) == "DataArray" and set(other.dims) <= set(main.dims):
-        sys.modules["xarray"].align(main, other, join="exact", copy=False)
+        _check_same_place(main.attrs.get("geotiff", {}), other.attrs.get("geotiff", {}))
+        channels = [dim for dim, name in zip(main.dims, main_names, strict=True) if name == "c" and moves_channels]
+        sys.modules["xarray"].align(main, other, join="exact", copy=False, exclude=channels)
         return other.data, "".join(main_names[main.dims.index(dim)] for dim in other.dims)
     is_pandas = {kind_of(main), kind_of(other)} <= {"Series", "DataFrame"}
     if is_pandas and not all(mine.equals(its) for mine, its in zip(main.axes, other.axes, strict=False)):
@@ -66,33 +103,3 @@ def target_in(out: Any, main: Any) -> Any:
     if kind_of(main) == "DataArray" and set(out.dims) <= set(main.dims):
         return out.transpose(*main.dims, missing_dims="ignore").data
     return out.data
-
-
-def like(array: Any, names: str, result: Any) -> Any:
-    """The result with the labels of its input, as far as they still hold."""
-    if kind_of(array) != "DataArray":
-        pandas = sys.modules["pandas"]
-        index = array.index if len(result) == len(array) else None
-        if result.ndim == 2:
-            made = pandas.DataFrame(result, index, array.columns, copy=False)
-        else:
-            made = pandas.Series(result, index, name=array.name if array.ndim == 1 else None, copy=False)
-        made.attrs = array.attrs
-        return made
-    dims = [dim for dim, name in zip(array.dims, names, strict=True) if name != "c" or result.ndim == array.ndim]
-    return _data_array(array, result, dims, array.attrs)
-
-
-def counts_like(array: Any, names: str, batch: str, counts: Any) -> Any:
-    """A histogram has its input's batch axes, a row for each channel and cell, and the bins."""
-    if kind_of(array) != "DataArray":
-        rows = array.columns if array.ndim == 2 and len(counts) == array.shape[1] else None
-        return sys.modules["pandas"].DataFrame(counts, rows, copy=False)
-    dims = [array.dims[names.index(name)] for name in batch if counts.ndim > 2]
-    return _data_array(array, counts, [*dims, "histogram", "bin"], {})
-
-
-def _data_array(array: Any, samples: Any, dims: list[Any], attrs: dict[Any, Any]) -> Any:
-    unchanged = {dim for dim, length in zip(dims, samples.shape, strict=True) if array.sizes.get(dim) == length}
-    stale = [name for name, coordinate in array.coords.items() if not set(coordinate.dims) <= unchanged]
-    return sys.modules["xarray"].DataArray(samples, array.drop_vars(stale).coords, dims, array.name, attrs)

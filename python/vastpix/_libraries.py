@@ -58,8 +58,6 @@ class NumPy:
 
     def plain(self, array: Any) -> Any:
         if type(array) is not numpy.ndarray:
-            if isinstance(array, numpy.ma.MaskedArray):
-                raise TypeError("a masked array would lose its mask; pass array.filled(numpy.nan), and use nan='omit'")
             array = numpy.from_dlpack(array) if _has_only_dlpack(array) else numpy.asarray(array)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 

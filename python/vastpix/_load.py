@@ -11,6 +11,8 @@ import numpy
 from . import _core
 from ._coordinates import labels_of
 from ._files import DTYPES, PIECE_BYTES, Description, StrPath, open_series, read_run
+from ._labelled import MASK
+from ._operands import NoData
 
 MOST_READ_BYTES = 128 << 20
 
@@ -83,6 +85,21 @@ def _lazy(path: Path, options: dict[str, Any], about: Description, chunks: Any) 
     return dask.array.map_blocks(read, token="load", chunks=joined, dtype=dtype, meta=meta).rechunk(sizes)
 
 
+def _samples(path: StrPath, options: dict[str, Any], reader: object, about: Description, chunks: Any) -> Any:
+    if chunks is None:
+        return read_run(reader, 0, numpy.empty(about["shape"], DTYPES[about["type"]]))
+    return _lazy(Path(path).absolute(), options, about, chunks)
+
+
+def _mask(path: StrPath, options: dict[str, Any], names: str, chunks: Any) -> tuple[tuple[str, ...], Any]:
+    """As a coordinate. `chunks` are those of the samples, which have these axes."""
+    options = options | {"reads_mask": True, "axes": None}
+    reader, about = open_series(path, options)
+    dims = tuple(name if name in names else names[0] for name in about["axes"])
+    cuts = chunks and tuple(chunks[names.index(name)] for name in dims)
+    return dims, _samples(path, options, reader, about, cuts) != 0
+
+
 def load(
     path: StrPath,
     *,
@@ -93,9 +110,13 @@ def load(
     column: str | int | None = None,
     decimal: str | None = None,
     raw: str | None = None,
+    nodata: NoData = None,
+    palette: str | None = None,
     memory: int | None = None,
 ) -> Any:
     """A file as an xarray.DataArray. Its spacing and channel names are coordinates, and other metadata attributes.
+
+    Missing floats are NaN. Integers keep their `nodata` value, and a mask is the coordinate `missing`.
 
     With `chunks`, as Dask takes them or as a dict by axis, it is lazy. `axes` overrides the file's. The other options
     are those of `read`.
@@ -103,16 +124,17 @@ def load(
     import xarray
 
     options = {"axes": axes, "page": page, "series": series, "column": column, "decimal": decimal, "raw": raw}
-    options["memory"] = memory
+    options |= {"nodata": nodata, "palette": palette, "memory": memory}
     reader, about = open_series(path, options)
     if about["series"] > 1 and not series:
         raise ValueError(f"{os.fsdecode(path)!r} holds {about['series']} arrays; choose one with series= or page=")
     about["axes"] = about["axes"] or _core.name_axes(None, tuple(about["shape"]), None)
-    if chunks is None:
-        samples = read_run(reader, 0, numpy.empty(about["shape"], DTYPES[about["type"]]))
-    else:
-        samples = _lazy(Path(path).absolute(), options, about, chunks)
+    samples = _samples(path, options, reader, about, chunks)
     coordinates, attributes = labels_of(about)
+    if about.get("mask"):
+        coordinates[MASK] = _mask(path, options, about["axes"], None if chunks is None else samples.chunks)
     array = xarray.DataArray(samples, coordinates, tuple(about["axes"]), attrs=attributes)
     array.name = about.get("name")
+    if array.dtype.kind == "f" and "nodata" in attributes:  # its missing samples are NaN now
+        array.encoding["_FillValue"] = array.attrs.pop("nodata")
     return array

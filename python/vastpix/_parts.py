@@ -64,7 +64,7 @@ class Phase(NamedTuple):
 @lru_cache(maxsize=16)
 def _open(job: "Job") -> tuple[object, list[Phase]]:
     pipeline, _ = _core.parse(job.steps) if isinstance(job.steps, str) else _core.parse_words(*job.steps)
-    split = _core.split_open(pipeline, job.shapes, job.largest_part)
+    split = _core.split_open(pipeline, job.shapes, job.largest_part, job.description, job.gives_mask)
     return split, [Phase(*each) for each in _core.split_phases(split)]
 
 
@@ -85,6 +85,8 @@ class Job:
     steps: str | tuple[str, ...]
     shapes: tuple[Shape, ...]
     largest_part: ByAxis
+    description: str | None
+    gives_mask: bool
     options: dict[str, Any] = field(compare=False)
 
     @property
@@ -120,6 +122,8 @@ class Job:
 
 def take_chunk(roles: str, lengths: tuple[int, ...], dtype: str, chunk: Any) -> Array:
     """`lengths` are those that it has afterwards."""
+    if numpy.ma.is_masked(chunk):
+        raise TypeError("a chunk is a masked array, unlike what its Dask array says; correct its meta")
     taken: Array = NUMPY.take(chunk)
     if taken.dtype != dtype or taken.shape != tuple(lengths[ROLES.index(role)] for role in roles):
         raise ValueError(f"a chunk is {chunk.dtype} of {chunk.shape}, unlike what its Dask array says; correct that")

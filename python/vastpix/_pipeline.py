@@ -1,6 +1,9 @@
 """Pipelines on arrays and on files."""
 
+import json
 import os
+import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Number
 from pathlib import Path
@@ -8,11 +11,14 @@ from typing import Any
 
 import numpy
 
-from . import _core, _labelled
-from ._axes import Axes, axes_named, join_batch, operand_names
-from ._eager import parsed, run_now
+from . import _core, _labelled, _relabelling
+from ._axes import Axes, axes_named, operand_names
+from ._coordinates import meaning_of
+from ._eager import run_now
 from ._files import StrPath, open_series
-from ._libraries import NUMPY, library_of, plain, shape_of_any
+from ._libraries import NUMPY, library_of, shape_of_any
+from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
+from ._results import Form, parsed
 from ._shapes import TYPES
 
 
@@ -43,6 +49,7 @@ class Pipeline:
         *,
         axes: str | None = None,
         planes: bool = False,
+        nodata: NoData = None,
         out: Any = None,
         device: str | None = None,
         threads: int | None = None,
@@ -54,13 +61,14 @@ class Pipeline:
         A table comes as a dict with an array for each column.
 
         `axes` names the axes, slowest first, as in "zyx": x, y and z are space, c is channels, and items along any
-        other are filtered alone. With `planes`, so are those along z.
+        other are filtered alone. With `planes`, so are those along z. Samples
+        are missing where they have the value `nodata`, or where a masked array or a DataArray says so.
 
         `out` takes the result, and may be an input. `device` is "auto", "cpu", "cuda" or "cuda:N". `memory` is the
         budget in bytes. `explain`, such as print, gets lines about the device, the kernels and the times.
         """
         options = {"device": device, "threads": threads, "memory": memory, "explain": explain}
-        return self._run(array, self._bind(inputs), axes, planes, out, options)
+        return self._run(array, self._bind(inputs), axes, planes, nodata, out, options)
 
     def run_file(
         self,
@@ -83,6 +91,9 @@ class Pipeline:
         compress: str | None = None,
         rate: int | None = None,
         alpha: str | None = None,
+        nodata: NoData = None,
+        palette: str | None = None,
+        metadata: str | None = None,
         preview: StrPath | None = None,
         **inputs: Any,
     ) -> None:
@@ -102,6 +113,9 @@ class Pipeline:
             "compress": compress,
             "rate": rate,
             "alpha": alpha,
+            "nodata": nodata_option(nodata),
+            "palette": palette,
+            "metadata": metadata,
         }
         options |= {"column": None if column is None else str(column), "preview": preview and os.fsencode(preview)}
         others = (
@@ -114,40 +128,63 @@ class Pipeline:
     def _bind(self, inputs: Mapping[str, Any]) -> list[Any]:
         for name in inputs:
             if name not in self.inputs:
-                raise TypeError(f"'{name}' is neither an option nor an other= of {self!r}")
+                raise TypeError(f"'{name}' is neither an option nor a further input of {self!r}")
         for name in self.inputs:
             if name not in inputs:
                 remedy = f"pass its array as the keyword '{name}', or rename it if an option has that name"
-                raise TypeError(f"other={name} names no earlier step; {remedy}")
+                raise TypeError(f"'{name}' names no earlier step; {remedy}")
             if isinstance(inputs[name], Number):
                 raise TypeError(f"{name}= takes an array; write a number into the pipeline, as in other={inputs[name]}")
         return [inputs[name] for name in self.inputs]
 
     def _run(
-        self, given: Any, operands: list[Any], names: str | None, planes: bool, out: Any, options: dict[str, Any]
+        self,
+        given: Any,
+        others: list[Any],
+        names: str | None,
+        planes: bool,
+        nodata: NoData,
+        out: Any,
+        options: dict[str, Any],
     ) -> Any:
-        if self._parsed.columns and out is not None:
+        pipeline = self._parsed
+        if pipeline.columns and out is not None:
             raise TypeError("the result is a table, so it takes no out=")
-        array, is_labelled = plain(given), _labelled.kind_of(given)
-        if is_labelled and names is None:
+        array, kind = samples_of(given), _labelled.kind_of(given)
+        if kind and names is None:
             names = _labelled.names_of(given)
         shape = shape_of_any(array)
-        axes = axes_named(_core.name_axes(self._parsed.handle, shape, names), planes)
-        others = [_named_operand(given, axes, shape, each) for each in operands]
-        if library_of(array) is None or (others and any(library_of(each) is None for each, _ in others)):
+        axes = axes_named(_core.name_axes(pipeline.handle, shape, names), planes)
+        operands = [operand_of(given, array, axes.names, nodata)]
+        wants_mask, is_lazy = is_masked(given if out is None else out), library_of(array) is None
+        for each in others:
+            operands.append(_further_operand(given, axes, shape, each, nodata, pipeline.moves_samples))
+            wants_mask |= is_masked(each) and out is None and not kind
+            is_lazy |= library_of(operands[-1].samples) is None
+        if kind or pipeline.moves_samples:
+            options["description"] = _description_of(given, axes.names, shape)
+        if not is_lazy:
+            target = out if out is None else out.data if is_masked(out) else _labelled.target_in(out, given)
+            samples, mask, form = run_now(pipeline, operands, axes, target, wants_mask, options)
+        elif out is None:
             from ._dask import run_lazily
 
-            result = run_lazily(self._source, self._parsed, array, axes, others, out, options)
+            samples, mask, form = run_lazily(self._source, pipeline, operands, axes, wants_mask, options)
         else:
-            target = out if out is None else _labelled.target_in(out, given)
-            result = run_now(self._parsed, array, axes, others, target, options)
-        if self._parsed.columns:
-            return self._as_table(result, axes)
-        if out is not None or not is_labelled:
-            return result if out is None else out
-        if result.dtype == "int64":
-            return _labelled.counts_like(given, axes.names, axes.batch, result)
-        return _labelled.like(given, axes.names, result)
+            raise TypeError("a Dask result is lazy, so it takes no out=; use its store() or to_zarr()")
+        if pipeline.columns:
+            return self._as_table(samples, form.axes)
+        if out is not None:
+            if mask is not None:
+                out.mask = mask
+            return out
+        if not kind:
+            return samples if mask is None else _masked(given, samples, mask, form)
+        if form.is_table:
+            return _relabelling.counts_like(given, axes.names, form, samples)
+        if mask is not None and kind != "DataArray":
+            warnings.warn("the missing samples are 0, because pandas has no mask; give type='f64' to get NaN", stacklevel=3)
+        return _relabelling.like([given, *others], axes.names, samples, mask, form)
 
     def _as_table(self, rows: Any, axes: Axes) -> dict[str, Any]:
         """`rows` has the batch axes, unless the table pools them; then a row for each channel; then the columns."""
@@ -160,15 +197,35 @@ class Pipeline:
             return table
 
 
-def _named_operand(given: Any, axes: Axes, shape: tuple[int, ...], operand: Any) -> tuple[Any, str]:
-    array, names = _labelled.operand_of(given, axes.names, operand) if _labelled.kind_of(operand) else (operand, None)
-    array = plain(array)
-    return array, names or operand_names(axes, shape, shape_of_any(array))
+def _description_of(given: Any, names: str, shape: tuple[int, ...]) -> str:
+    about, kind = {"axes": names, "shape": shape}, _labelled.kind_of(given)
+    if kind == "DataArray":
+        about |= meaning_of(given, names)[0]
+    elif kind == "DataFrame" and given.columns.inferred_type == "string":
+        about["channel_names"] = tuple(given.columns)
+    return json.dumps(about)
 
 
-def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tuple[Any, str]:
-    """An array as the operand of a file, with the roles of its axes. A plain image does not need the file's."""
-    array = NUMPY.take(plain(operand))
+def _masked(given: Any, samples: Any, mask: Any, form: Form) -> Any:
+    if library_of(samples) is None:
+        return sys.modules["dask.array"].ma.masked_array(samples, mask)
+    has_own_fill = isinstance(given, numpy.ma.MaskedArray) and given.dtype == form.dtype
+    return numpy.ma.MaskedArray(samples, mask, fill_value=given._fill_value if has_own_fill else None)  # type: ignore[attr-defined]
+
+
+def _further_operand(
+    main: Any, axes: Axes, shape: tuple[int, ...], given: Any, nodata: NoData, moves_samples: bool
+) -> Operand:
+    array, names = (
+        _labelled.operand_of(main, axes.names, given, moves_samples) if _labelled.kind_of(given) else (given, None)
+    )
+    array = samples_of(array)
+    return operand_of(given, array, names or operand_names(axes, shape, shape_of_any(array)), nodata)
+
+
+def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tuple[object, ...]:
+    """An array as the operand of a file. A plain image does not need the file's axes."""
+    array = samples_of(operand)
     is_image = array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4)
     if (is_image and not (_labelled.kind_of(operand) or options["axes"])) or Path(source).is_dir():
         axes, shape = (
@@ -182,5 +239,6 @@ def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tupl
         shape = tuple(about["shape"])
         names = about["axes"] or "klmnyx"[-len(shape) :]
         axes = axes_named(names, options["planes"])
-    array, names = _named_operand(None, axes, shape, operand)
-    return join_batch(numpy, NUMPY.take(array), names, axes, axes.batch_lengths(shape))
+    named = _further_operand(None, axes, shape, operand, options["nodata"], False)
+    named = named._replace(samples=NUMPY.take(named.samples), mask=named.mask if named.mask is None else numpy.asarray(named.mask))
+    return named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)

@@ -2,7 +2,8 @@
 
 from typing import TypeAlias
 
-Shape: TypeAlias = tuple[int, int, int, int, int, int, bool]  # batch, depth, height, width, channels, type, is_signal
+# batch, depth, height, width, channels, type, is_signal, no-data value, channels of the mask
+Shape: TypeAlias = tuple[int, int, int, int, int, int, bool, float | None, int]
 
 TYPES = ("uint8", "uint16", "int16", "int32", "float32", "float64", "int64")
 TYPE_NAMES = {name: name[0] + name.lstrip("uintfloa") for name in TYPES}
@@ -27,24 +28,8 @@ def taken_as(dtype: str) -> str:
     return TAKEN_AS[dtype]
 
 
-def shape_of(roles: str, lengths: tuple[int, ...], dtype: str) -> Shape:
+def shape_of(roles: str, lengths: tuple[int, ...], dtype: str, nodata: float | None = None, mask_channels: int = 0) -> Shape:
     """`roles` has one of x, y, z, c and n, the batch, for each axis."""
     of = dict(zip(roles, lengths, strict=True))
-    is_signal = "y" not in of and "z" not in of
-    return of.get("n", 0), of.get("z", 0), of.get("y", 1), of["x"], of.get("c", 1), TYPES.index(dtype), is_signal
-
-
-def result_axes(shape: Shape, roles: str, lengths: tuple[int, ...], is_table: bool) -> tuple[str, tuple[int, ...]]:
-    """The roles and lengths of a result's axes, from those of its input. Channels that are merged lose theirs."""
-    batch, _, height, width, channels, _, _ = shape
-    if is_table:
-        return ("nyx", (lengths[roles.index("n")], height, width)) if batch else ("yx", (height, width))
-    of = dict(zip(roles, lengths, strict=True))
-    if of.get("c", channels) != channels:
-        del of["c"]
-    # The library takes an array without planes for one without columns.
-    if of.get("n") != 0 and of.get("z") != 0:
-        of["x"] = width
-    if "y" in of:
-        of["y"] = height
-    return "".join(of), tuple(of.values())
+    extent = of.get("n", 0), of.get("z", 0), of.get("y", 1), of["x"], of.get("c", 1)
+    return *extent, TYPES.index(dtype), "y" not in of and "z" not in of, nodata, mask_channels

@@ -10,8 +10,9 @@ from typing import Any
 import numpy
 
 from . import _core, _labelled
-from ._descriptors import STEPS, Parameter, Step, names_by_sides
-from ._libraries import plain, shape_of_any
+from ._descriptors import STEPS, Parameter, Step, further_parameter, names_by_sides
+from ._libraries import shape_of_any
+from ._operands import NoData, samples_of
 from ._pipeline import Pipeline
 
 _pipeline_of = lru_cache(maxsize=256)(Pipeline)
@@ -26,7 +27,8 @@ def _signature(step: Step) -> inspect.Signature:
             *(item(each.name, item.KEYWORD_ONLY, default=each.python_default) for each in step.by_keyword),
             item("axes", item.KEYWORD_ONLY, default=None),
             item("planes", item.KEYWORD_ONLY, default=False),
-            *(item(name, item.KEYWORD_ONLY, default=None) for name in ("out", "device")),
+            *(item(name, item.KEYWORD_ONLY, default=None) for name in ("nodata", "out", "device")),
+            *([item("further", item.VAR_KEYWORD)] if step.further_keys else []),
         ]
     )
 
@@ -37,7 +39,7 @@ def _is_array(value: Any) -> bool:
 
 def _names_for(array: Any, given: str | None, parameter: Parameter, sides: tuple[Any, ...]) -> str:
     """A tuple is in axis order, so the axes are needed before there is a pipeline."""
-    shape = shape_of_any(plain(array))
+    shape = shape_of_any(samples_of(array))
     if given is None and _labelled.kind_of(array):
         given = _labelled.names_of(array)
     try:
@@ -58,30 +60,38 @@ def _function_for(step: Step) -> Callable[..., Any]:
         *values: Any,
         axes: str | None = None,
         planes: bool = False,
+        nodata: NoData = None,
         out: Any = None,
         device: str | None = None,
         **given: Any,
     ) -> Any:
-        for name in given.keys() - parameters.keys():
+        for name in () if step.further_keys else given.keys() - parameters.keys():
             near = get_close_matches(name, signature.parameters, 1)
             hint = f"did you mean '{near[0]}'?" if near else f"it takes {', '.join(list(signature.parameters)[1:])}"
             raise TypeError(f"{step.name}() has no parameter '{name}'; {hint}")
         if values or not required <= given.keys():
             given = signature.bind(array, *values, **given).arguments
             del given["array"]
-        words, arrays = [step.name], []
+            given |= given.pop("further", {})
+        words, arrays = [step.name], {}
         for name, value in given.items():
-            if name == "other" and value is not None and _is_array(value):
-                arrays.append(value)
-                words.append("other=other")
-            elif value is not None:
-                if type(value) is not int and (sides := parameters[name].sides_of(value)) is not None:
-                    axes = _names_for(array, axes, parameters[name], sides)
-                words.append(f"{name}={parameters[name].text(value, axes or '')}")
+            if value is None:
+                continue
+            parameter = parameters.get(name) or further_parameter(step, name)
+            if parameter.takes_array and _is_array(value):
+                arrays[f"{name}_"] = value
+                words.append(f"{name}={name}_")
+                continue
+            if type(value) is not int and (sides := parameter.sides_of(value)) is not None:
+                axes = _names_for(array, axes, parameter, sides)
+            words.append(f"{name}={parameter.text(value, axes or '')}")
         pipeline = _pipeline_of(tuple(words))
         if len(pipeline.inputs) > len(arrays):
-            raise TypeError(f"other= takes an array or a number, not {given['other']!r}; vastpix.read loads a file")
-        return pipeline._run(array, arrays, axes, planes, out, {"device": device})
+            text = next(each for each in pipeline.inputs if each not in arrays)
+            name = next(name for name, value in given.items() if isinstance(value, str) and value == text)
+            raise TypeError(f"{name}= takes an array or a number, not {text!r}; vastpix.read loads a file")
+        others = [arrays[name] for name in pipeline.inputs] if arrays else []
+        return pipeline._run(array, others, axes, planes, nodata, out, {"device": device})
 
     function.__name__ = function.__qualname__ = step.name
     function.__module__, function.__doc__ = "vastpix", step.docstring

@@ -11,6 +11,7 @@ def fill(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -25,6 +26,7 @@ def cast(
     offset: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -38,6 +40,7 @@ def normalize(
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -49,10 +52,86 @@ def gray(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
     """Turn RGB into one grey channel; alpha is dropped."""
+
+def pick(
+    array: Any,
+    /,
+    channels: int | str | Sequence[int | str],
+    *,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Some of the channels, in any order."""
+
+def merge(
+    array: Any,
+    /,
+    other: Any,
+    *,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """The channels of two arrays, in the type that holds both."""
+
+def crop(
+    array: Any,
+    /,
+    x: slice | tuple[int | None, int | None] | str | None = None,
+    *,
+    y: slice | tuple[int | None, int | None] | str | None = None,
+    z: slice | tuple[int | None, int | None] | str | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+    **further: Any,
+) -> Any:
+    """A part of the array. Only what that needs is read."""
+
+def resize(
+    array: Any,
+    /,
+    size: SupportsIndex | Sequence[int] | str | None = None,
+    *,
+    scale: SupportsFloat | Sequence[float] | str | None = None,
+    method: Literal["area", "linear", "cubic", "nearest"] | None = None,
+    nan: Literal["keep", "omit", "propagate"] | None = None,
+    type: DTypeLike | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Shrink or enlarge, with pixel centres as in OpenCV."""
+
+def project(
+    array: Any,
+    /,
+    along: str | None = None,
+    *,
+    method: Literal["max", "min", "mean", "sum", "std", "median"] = "max",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
+    type: DTypeLike | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """One value for all samples along an axis, which is then gone."""
 
 def subtract(
     array: Any,
@@ -63,6 +142,7 @@ def subtract(
     type: DTypeLike | None = None,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -77,6 +157,7 @@ def threshold(
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -88,11 +169,12 @@ def median(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     even: Literal["mean", "upper"] = "mean",
-    nan: Literal["propagate", "omit"] = "propagate",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank", "shrink"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -104,11 +186,12 @@ def percentile(
     q: SupportsFloat,
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
-    nan: Literal["propagate", "omit"] = "propagate",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank", "shrink"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -120,11 +203,13 @@ def gaussian(
     sigma: SupportsFloat | Sequence[float] | str,
     size: SupportsIndex | Sequence[int] | str | None = None,
     *,
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -135,11 +220,13 @@ def box(
     /,
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -152,11 +239,13 @@ def bilateral(
     range: SupportsFloat,
     size: SupportsIndex | None = None,
     *,
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -174,6 +263,7 @@ def convolve(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -189,6 +279,7 @@ def roberts(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -204,6 +295,7 @@ def sobel(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -219,6 +311,7 @@ def scharr(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -234,6 +327,7 @@ def prewitt(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -248,6 +342,7 @@ def laplacian(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -264,6 +359,7 @@ def canny(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -276,6 +372,7 @@ def fsdwt(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -288,6 +385,7 @@ def ifsdwt(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -302,6 +400,7 @@ def wavelet_edges(
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -313,10 +412,12 @@ def erode(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     shape: Literal["rect", "disk", "cross"] = "rect",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -328,10 +429,12 @@ def dilate(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     shape: Literal["rect", "disk", "cross"] = "rect",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -343,10 +446,12 @@ def open(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     shape: Literal["rect", "disk", "cross"] = "rect",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -358,10 +463,12 @@ def close(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     shape: Literal["rect", "disk", "cross"] = "rect",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -373,12 +480,14 @@ def tophat(
     size: SupportsIndex | Sequence[int] | str = 3,
     *,
     shape: Literal["rect", "disk", "cross"] = "rect",
+    nan: Literal["keep", "omit", "propagate"] | None = None,
     invert: bool = False,
     type: DTypeLike | None = None,
     border: Literal["nearest", "reflect", "mirror", "constant", "blank"] = "nearest",
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -391,6 +500,7 @@ def despeckle(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -405,6 +515,7 @@ def lbp(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -421,6 +532,7 @@ def lbp_circle(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -436,6 +548,7 @@ def histogram(
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -448,6 +561,7 @@ def stats(
     *,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
@@ -464,7 +578,9 @@ def expr(
     value: SupportsFloat = 0,
     axes: str | None = None,
     planes: bool = False,
+    nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
+    **further: Any,
 ) -> Any:
     """Your own formula of the samples around each position."""

@@ -165,14 +165,14 @@ static json_t *origins_of(const vp_placing *placing) {
     return failures ? NULL : origins;
 }
 
+/* For each channel of the result, its input and its place there; or null. */
 static json_t *channel_origins_of(const vp_meaning *meaning) {
     const vp_placing *placing = meaning->placing;
     const int count = meaning->shape.channels - (meaning->appends_alpha && placing->channels);
     json_t *list = json_array();
     for (int i = 0; list && i < meaning->shape.channels; i++) {
         const int channel = i < count ? vp_channel_in_input(placing, i) : VP_FOREIGN_CHANNEL;
-        if (json_array_append_new(list, channel >= 0 && channel < VP_MAX_CHANNELS ? json_integer(channel)
-                                                                                  : json_null())) {
+        if (json_array_append_new(list, channel == VP_FOREIGN_CHANNEL ? json_null() : json_pack("[ii]", channel / VP_MAX_CHANNELS, channel % VP_MAX_CHANNELS))) {
             json_decref(list);
             list = NULL;
         }

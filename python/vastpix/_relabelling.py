@@ -1,0 +1,118 @@
+"""A result as xarray's or pandas' kind, with the labels of its input as far as they still hold."""
+
+import sys
+from typing import Any
+
+import numpy
+
+from ._coordinates import CARRIED, attributes_of, geotiff_coordinates
+from ._labelled import MASK, NODATA_KEYS, SCALE_KEYS, kind_of, names_of
+from ._results import Form
+
+
+def counts_like(array: Any, names: str, form: Form, counts: Any) -> Any:
+    """A histogram has its input's batch axes, a row for each channel and cell, and the bins."""
+    if kind_of(array) != "DataArray":
+        rows = array.columns if array.ndim == 2 and len(counts) == array.shape[1] else None
+        return sys.modules["pandas"].DataFrame(counts, rows, copy=False)
+    dims = {name: array.dims[names.index(name)] for name in form.axes.batch if counts.ndim > 2}
+    coordinates = _coordinates_after(array, dims, counts.shape[: len(dims)], form.about)
+    return sys.modules["xarray"].DataArray(counts, coordinates, [*dims.values(), "histogram", "bin"], array.name)
+
+
+def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | None:
+    """None unless each channel of the result has one, from whichever operand it comes."""
+    labels = []
+    for origin in about["channel_origins"]:
+        operand = None if origin is None else operands[origin[0]]
+        if kind_of(operand) == "DataArray":
+            dims = [dim for dim, name in zip(operand.dims, names_of(operand) or "", strict=False) if name == "c"]
+            own = operand.coords[dims[0]].values.tolist() if dims and dims[0] in operand.coords else [operand.name]
+        else:
+            own = [] if not kind_of(operand) else list(operand.columns) if operand.ndim == 2 else [operand.name]
+        labels.append(own[origin[1]] if own and origin[1] < len(own) else None)
+    return None if None in labels else labels
+
+
+def _like_pandas(operands: list[Any], samples: Any, about: dict[str, Any]) -> Any:
+    pandas, array = sys.modules["pandas"], operands[0]
+    _, start, step = about["origins"]["x"]
+    index = array.index[int(start) : int(start) + len(samples)] if step == 1 and len(samples) <= len(array) else None
+    labels = _channel_labels(operands, about)
+    if samples.ndim == 2:
+        has_columns = array.ndim == 2 and labels == list(array.columns)
+        made = pandas.DataFrame(samples, index, array.columns if has_columns else labels, copy=False)
+    else:
+        made = pandas.Series(samples, index, name=labels[0] if labels else None, copy=False)
+    made.attrs = array.attrs
+    return made
+
+
+def _resampled(values: Any, start: float, step: float, length: int) -> Any:
+    """The values at the centres of the new samples, on straight lines through the old ones."""
+    values = values if values.dtype.kind in "mM" else values.astype(float)
+    places = start + (numpy.arange(length) + 0.5) * step - 0.5
+    left = numpy.clip(numpy.floor(places), 0, len(values) - 2).astype(int)
+    return values[left] + (places - left) * (values[left + 1] - values[left])
+
+
+def _coordinates_after(array: Any, dims: dict[str, Any], shape: tuple[int, ...], about: dict[str, Any]) -> dict[Any, Any]:
+    """`dims` has the input's dimension for each of the result's axes. A dimension's own coordinate is resampled."""
+    windows, resampled = {}, {}
+    for (name, dim), length in zip(dims.items(), shape, strict=True):
+        _, start, step = about["origins"].get(name, (name, 0, 1))
+        if step == 1 and (length == array.sizes.get(dim) or (name != "c" and start + length <= array.sizes[dim])):
+            windows[dim] = slice(int(start), int(start) + length)
+        elif step != 1 and dim in array.coords and array[dim].dtype.kind in "iufmM" and array.sizes[dim] > 1:
+            resampled[dim] = (dim, _resampled(array[dim].values, start, step, length), array[dim].attrs)
+    stale = [name for name, each in array.coords.items() if name == MASK or not set(each.dims) <= windows.keys()]
+    return dict(array.drop_vars(stale).isel(windows).coords) | resampled
+
+
+def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) -> None:
+    """rioxarray keeps GDAL's six numbers as an attribute of a coordinate."""
+    (_, left, across), (_, top, down) = origins["x"], origins.get("y", ("y", 0, 1))
+    for name, coordinate in coordinates.items():
+        if "GeoTransform" in getattr(coordinate, "attrs", ()) and (left, across, top, down) != (0, 1, 0, 1):
+            old = numpy.array(coordinate.attrs["GeoTransform"].split(), float).reshape(2, 3)
+            new = old @ [[1, 0, 0], [left, across, 0], [top, 0, down]]
+            coordinates[name] = coordinate.assign_attrs(GeoTransform=" ".join(map(repr, new.ravel().tolist())))
+
+
+def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, Any]:
+    stale = {*CARRIED, *NODATA_KEYS, "geotiff", "channels", *(() if form.about["keeps_values"] else SCALE_KEYS)}
+    attributes = {key: value for key, value in array.attrs.items() if key not in stale}
+    attributes |= attributes_of(form.about, labels)
+    attributes.pop("nodata", None)
+    keys = [key for key in NODATA_KEYS if key in array.attrs] or ["nodata"]
+    return attributes | ({} if form.nodata is None else dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item()))
+
+
+def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -> Any:
+    """`names` are those of the first operand's axes."""
+    array, about = operands[0], form.about
+    if kind_of(array) != "DataArray":
+        return _like_pandas(operands, samples, about)
+    old = dict(zip(names, array.dims, strict=True))
+    kept = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
+    dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in kept}
+    coordinates = _coordinates_after(array, dims, samples.shape, about)
+    channel = old.get("c", "c")
+    if about["channel_origins"] != [[0, i] for i in range(array.sizes.get(channel, 1))] and (
+        "c" in dims or channel in array.coords
+    ):
+        coordinates = {name: each for name, each in coordinates.items() if channel not in getattr(each, "dims", ())}
+        coordinates.pop(channel, None)
+        if labels := _channel_labels(operands, about):
+            coordinates[channel] = labels if "c" in dims else labels[0]
+    _move_geotransforms(coordinates, about["origins"])
+    coordinates |= {dims[name]: values for name, values in geotiff_coordinates(about).items()}
+    if mask is not None:
+        coordinates[MASK] = (list(dims.values()), mask)
+    made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()), array.name)
+    made.attrs = _attributes_after(array, form, made[channel].values.tolist() if "c" in dims else [])
+    if form.nodata is not None and "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS):
+        del made.attrs["nodata"]
+        made = made.where(made != form.nodata) if form.nodata == form.nodata else made
+        made.encoding["_FillValue"] = form.nodata
+    return made

@@ -1,0 +1,130 @@
+"""Stored values stay what they are, and what says how to show or place them goes with the result."""
+
+import json
+
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+import vastpix as vp
+from arrays import assert_same, noise
+from maps import PLACE, read_map, write_map
+from PIL import Image
+
+COLOURS = {11: (70, 107, 159, 255), 41: (104, 171, 95, 255), 82: (171, 108, 40, 255)}
+
+
+def test_classes_keep_their_values_and_their_table(vastpix):
+    classes = np.repeat(np.array([[11, 41, 82]] * 6, "u1"), 2, axis=1)
+    write_map(vastpix.folder / "a.tif", classes, colours=COLOURS)
+    assert_same(vastpix.read("a.tif", "expr code=a==41"), (classes == 41).astype("u1"))
+    for text, expected in (("median", classes), ("resize scale=1.5", classes[:1].repeat([2, 1] * 3, 1).repeat(9, 0))):
+        assert vastpix(f"run a.tif b.tif {text}").stderr == ""
+        assert_same(read_map(vastpix.folder / "b.tif").data, expected)
+        with rasterio.open(vastpix.folder / "b.tif") as file:
+            assert COLOURS.items() <= file.colormap(1).items()
+    vp.write(vastpix.folder / "c.tif", vp.resize(vp.load(vastpix.folder / "a.tif"), scale=1.5))
+    assert (vastpix.folder / "c.tif").read_bytes() == (vastpix.folder / "b.tif").read_bytes()
+    vastpix("run a.tif b.png")
+    assert Image.open(vastpix.folder / "b.png").convert("RGBA").getpixel((2, 0)) == COLOURS[41]
+    assert tuple(vastpix.read("a.tif", "--palette expand")[0, 2]) == COLOURS[41][:3]
+    vastpix("run a.tif b.tif sobel")
+    assert tifffile.TiffFile(vastpix.folder / "b.tif").pages[0].colormap is None
+
+
+def test_pictures_expand_unless_their_table_is_grey(vastpix):
+    picture = Image.fromarray(np.array([[0, 1], [2, 1]], "u1"))
+    for name in ("a.png", "a.bmp", "a.tif"):
+        picture.putpalette([9, 9, 9, 200, 200, 200, 30, 30, 30])
+        picture.save(vastpix.folder / name)
+        assert vastpix.read(name).tolist() == [[9, 200], [30, 200]]
+        picture.putpalette([9, 0, 0, 0, 200, 0, 0, 0, 30])
+        picture.save(vastpix.folder / name)
+        assert vastpix.read(name)[0, 1].tolist() == [0, 200, 0]
+        assert vp.read(vastpix.folder / name, palette="keep").tolist() == [[0, 1], [2, 1]]
+
+
+def test_imagej_shows_values_through_a_table_or_inverted(vastpix, rng):
+    a, blue = noise(rng, "uint8"), np.zeros((3, 256), "u2")
+    blue[2] = np.arange(256) * 256
+    tifffile.imwrite(vastpix.folder / "blue.tif", a, imagej=True, colormap=blue)
+    vastpix("run blue.tif b.tif median")
+    with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+        assert_same(file.asarray(), vp.median(a))
+        assert_same(file.pages[0].colormap, blue)
+    for dtype in ("u1", "f4"):
+        value = np.full((4, 4), 12.5).astype(dtype)
+        tifffile.imwrite(vastpix.folder / "a.tif", value, photometric="miniswhite", description="ImageJ=1.53t\n", metadata=None)
+        vastpix("run a.tif b.tif median")
+        with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+            assert_same(file.asarray(), value)
+            assert file.pages[0].photometric == tifffile.PHOTOMETRIC.MINISWHITE
+
+
+def test_a_map_of_few_bits_keeps_its_values(vastpix):
+    write_map(vastpix.folder / "a.tif", np.array([[0, 1, 2, 3]] * 3, "u1"), nbits=2)
+    assert vastpix.read("a.tif")[0].tolist() == [0, 1, 2, 3]
+
+
+def test_calibration_holds_while_values_keep_their_meaning(vastpix):
+    calibration = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "HU"}
+    tifffile.imwrite(vastpix.folder / "ct.tif", np.full((5, 5), 31768, "u2"), imagej=True, metadata=calibration)
+    write_map(vastpix.folder / "a.tif", np.ones((2, 5, 5), "i2"), scales=[0.5, 2.0], names=["red", "nir"])
+    for text, holds in (("gaussian sigma=1", True), ("gaussian sigma=1 type=f32", True), ("sobel", False)):
+        vastpix(f"run ct.tif b.tif {text}")
+        with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+            assert (calibration.items() <= (file.imagej_metadata or {}).items()) == holds
+        vastpix(f"run a.tif b.tif {text} pick channels=nir,1")
+        with rasterio.open(vastpix.folder / "b.tif") as file:
+            assert (file.scales, file.offsets) == (((2, 0.5), (-3, -3)) if holds else ((1, 1), (0, 0)))
+            assert file.descriptions == ("nir", "red")
+
+
+@pytest.mark.parametrize(
+    "moved", [{"transform": PLACE["transform"] * rasterio.Affine.translation(7, 0)}, {"crs": "EPSG:32634"}]
+)
+def test_operands_on_different_grids_are_refused(vastpix, moved):
+    write_map(vastpix.folder / "a.tif", np.ones((5, 5), "i2"))
+    write_map(vastpix.folder / "b.tif", np.ones((5, 5), "i2"), **moved)
+    message = vastpix("run a.tif c.tif subtract other=b.tif", 2).stderr
+    assert "500000.25" in message
+    assert "500210.25" in message or "32634" in message
+    vastpix("run a.tif c.tif subtract other=b.tif --metadata none")
+    vastpix("run a.tif c.tif subtract other=a.tif")
+    with pytest.raises(ValueError, match="different map grids"):
+        vp.subtract(*(vp.load(vastpix.folder / name) for name in ("a.tif", "b.tif")))
+
+
+def test_stale_side_files_go_with_the_raster_that_is_replaced(vastpix):
+    write_map(vastpix.folder / "a.tif", np.ones((64, 64), "u1"))
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+        write_map(vastpix.folder / "b.tif", np.zeros((64, 64), "u1"), mask=np.eye(64, dtype=bool), profile="BASELINE")
+    with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(vastpix.folder / "b.tif", "r+") as file:
+        file.build_overviews([2])
+    before = {each.name for each in vastpix.folder.iterdir()}
+    assert {"b.tif.ovr", "b.tif.msk", "b.tif.aux.xml"} <= before
+    vastpix("run a.tif b.tif pick channels=2", 2)
+    assert {each.name for each in vastpix.folder.iterdir()} == before
+    vastpix("run a.tif b.tif median")
+    assert {each.name for each in vastpix.folder.iterdir()} == {"a.tif", "b.tif"}
+
+
+@pytest.mark.parametrize(("name", "world"), [("a.tif", "a.tfw"), ("a.png", "a.pgw"), ("a.jpg", "a.wld")])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_world_file_places_its_raster(vastpix, name, world, ending):
+    Image.new("L", (9, 9)).save(vastpix.folder / name)
+    (vastpix.folder / world).write_text(ending.join(["2.0", "0.5", "0.25", "-2.0", "1001.0", "4999.0", ""]))
+    vastpix(f"run {name} b.tif median")
+    with rasterio.open(vastpix.folder / name) as given, rasterio.open(vastpix.folder / "b.tif") as result:
+        assert result.transform == given.transform != rasterio.Affine.identity()
+
+
+def test_descriptions_and_dates_go_with_the_result_unless_metadata_is_none(vastpix):
+    said = {"description": "well B7 <5 & co", "datetime": "2020:01:02 03:04:05"}
+    tifffile.imwrite(vastpix.folder / "a.tif", np.ones((5, 5), "u1"), resolution=(9, 9), metadata=None, **said)
+    vastpix("run a.tif b.tif median")
+    about = json.loads(vastpix("info b.tif --json").stdout)
+    assert (about["description"], about["date"]) == tuple(said.values())
+    vastpix("run a.tif b.tif median --metadata none")
+    with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+        assert not {"ImageDescription", "DateTime", "XResolution"} & {tag.name for tag in file.pages[0].tags}
