@@ -27,6 +27,8 @@ else:
 
 CUBE = (512,) * 3 if ON_GPU else (256,) * 3
 BALL = numpy.square(numpy.indices((7, 7, 7)) - 3).sum(0) <= 9
+GEOMETRY = [f"project method={method}" for method in ("mean", "std", "median")]
+GEOMETRY += ["project along=x", "resize scale=0.5", "resize scale=0.5x0.5x1", "resize scale=0.7", "resize scale=1.5x1.5x1"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Row:
     dtype: str = "uint16"
     axes: str = "zyx"
     shape: tuple[int, ...] = CUBE
+    is_copy: bool = False  # it reads only as much as it writes
 
     @property
     def data(self) -> str:
@@ -70,6 +73,13 @@ def gaussian_in_cucim(a: Any) -> object:
     return gaussian(a, sigma=2, truncate=3)
 
 
+def halve_in_opencv(a: Any) -> object:
+    import cv2
+
+    cv2.setNumThreads(1)
+    return cv2.resize(a, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 def gpu_rows() -> list[Row]:
     gaussian = in_ndimage("gaussian_filter", 2, truncate=3)
     image = "one image", lambda a: vastpix.gaussian(a.reshape(8192, 8192), sigma=2)
@@ -86,6 +96,13 @@ def gpu_rows() -> list[Row]:
         *(Row("gaussian sigma=2", *image, 0.85, axes=axes, shape=(256, 512, 512)) for axes in ("cyx", "nyx")),
         *(Row(text) for text in ("box size=5", "laplacian", "threshold", "threshold level=24000 despeckle min=20")),
         *(Row("median size=3", dtype=dtype) for dtype in ("uint8", "float32")),
+        Row("project", "CuPy", lambda a: a.max(0)),
+        *(Row(text) for text in GEOMETRY),
+        Row("crop x=7:500 y=3:509 z=1:", is_copy=True),
+        Row("pick channels=4,1,2", axes="cyx", shape=(4, 8192, 4096), is_copy=True),
+        Row("pick channels=4,1,2", axes="yxc", shape=(8192, 4096, 4)),
+        Row("expr 'code=(a.4 - a.3) / (a.4 + a.3)'", axes="yxc", shape=(8192, 4096, 4)),
+        Row("expr code=exp(-a/9000)", dtype="float32"),
     ]
 
 
@@ -99,20 +116,25 @@ def cpu_rows() -> list[Row]:
         Row("dilate size=7 shape=disk", *in_ndimage("grey_dilation", footprint=BALL), None, 16),
         Row("sobel", dtype="float32"),
         *(Row(text) for text in ("box size=5", "laplacian", "threshold level=24000 despeckle min=20")),
+        Row("resize scale=0.5", "OpenCV", halve_in_opencv, 1, axes="yx", shape=(4096, 4096)),
+        *(Row(text) for text in ("project", *GEOMETRY)),
+        Row("expr 'code=(a.4 - a.3) / (a.4 + a.3)'", axes="yxc", shape=(2048, 2048, 4)),
+        Row("expr code=exp(-a/9000)", dtype="float32"),
     ]
 
 
 @cache
 def field(shape: tuple[int, ...]) -> Any:
     """Smooth noise around 20000, with a deviation of 4000."""
-    smooth = vastpix.gaussian(xp.random.default_rng(1).standard_normal(shape, "float32"), sigma=4, axes="zyx")
+    noise = xp.random.default_rng(1).standard_normal(shape, "float32")
+    smooth = vastpix.gaussian(noise, sigma=4, axes="zyx"[-len(shape) :])
     return xp.clip(20000 + 4000 * smooth / smooth.std(), 0, 65535)
 
 
 def check(row: Row, a: Any, output: Any) -> None:
     with mock.patch.dict(os.environ, {} if ON_GPU else {"VASTPIX_ISA": "portable"}):
         expected = vastpix.Pipeline(row.pipeline)(a.get() if ON_GPU else a, axes=row.axes, device="cpu")
-    if not xp.array_equal(output, xp.asarray(expected)):
+    if not xp.array_equal(output, xp.asarray(expected), equal_nan=True):
         sys.exit(f"{row.pipeline} on {row.data}: the results differ")
 
 
@@ -129,7 +151,7 @@ def measure(row: Row, seconds_of: Callable[[Run], float], copy: float) -> None:
             versus = f"{against(a.size / seconds / rate, row.of_peer, '{:.3g}x')} {row.peer_name} at {rate / 1e9:.3g}"
         except ImportError as missing:
             versus = f"{missing.name} is not installed"
-    of_copy = (a.nbytes + output.nbytes) / seconds / copy
+    of_copy = ((output if row.is_copy else a).nbytes + output.nbytes) / seconds / copy
     print_row(f"`{row.pipeline}`", row.data, f"{a.size / seconds / 1e9:.3g}", f"{of_copy:.0%}", versus)
 
 

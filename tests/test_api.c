@@ -48,7 +48,7 @@ static void wrong_text_names_cause_and_remedy(void **unused) {
         {"subtract other=/etc/passwd", "no earlier name, number or bound input"},
         {"median name=input", "is taken"},
         {"median name=smooth lbp source=smoth", "did you mean 'smooth'?"},
-        {"median name=m source=m", "no earlier step"},
+        {"median name=m source=m", "no earlier name"},
         {"median 'size=3", "never closed"},
         {"'median size=3'", "is one word"},
         {"fsdwt", "the result is a 3x2 i16 image, but the output array is a 3x2 u8 image"},
@@ -269,7 +269,7 @@ static void every_step_has_an_example_that_binds(void **unused) {
     for (const vastpix_step_info *step; (step = vastpix_step(count)); count++) {
         vastpix_pipeline *pipeline;
         vastpix_error error;
-        vastpix_shape input = image(pixels).shape, output;
+        vastpix_shape input = IMAGE(20, 9, 1, VASTPIX_U8), output;
         assert_non_null(strstr(step->example, step->name));
         assert_ok(vastpix_step_find(step->name, &found, &error), error);
         assert_int_equal(found, count);

@@ -193,7 +193,7 @@ def test_a_signal_takes_one_offset(vastpix):
         ("clamp(a, 1", ")", "three values"),
         ("a * ", "1.5f", "without a suffix"),
         ("", "99999999999999999999", "does not fit 64 bits"),
-        ("t = a; t", "[1,0]", "only a and b take offsets"),
+        ("t = a; t", "[1,0]", "only operands, such as a and b, take offsets"),
         ("a + " * 40, "?", "expected a number"),
         ("(" * 65, "a" + ")" * 65, "limit of 64 levels"),
     ],

@@ -6,6 +6,7 @@
 #include "op/reduce.h"
 #include "op/reference.h"
 #include "plan/lowering.h"
+#include "steps/missing/missing.h"
 
 #include <stdlib.h>
 
@@ -55,7 +56,7 @@ static void a_node_may_have_several_operands_and_results(void **unused) {
     static const vp_param no_params[] = {VP_END_OF_PARAMS};
     static const vp_step both = {.info = {.name = "both"}, .params = no_params, .lower = lower_both};
     static const vp_step *const steps[] = {&both};
-    static const vp_step_list list = {.steps = steps, .count = 1};
+    static const vp_step_list list = {.steps = steps, .count = 1, .frame = &vp_frame_steps_for_holes};
     uint64_t state = case_seed(1);
     vastpix_array input =
         noise_array((vastpix_shape){.width = 500, .height = 300, .channels = 2, .type = VASTPIX_U8}, &state);

@@ -81,7 +81,7 @@ def test_calibration_holds_while_values_keep_their_meaning(vastpix):
 
 
 @pytest.mark.parametrize(
-    "moved", [{"transform": PLACE["transform"] * rasterio.Affine.translation(7, 0)}, {"crs": "EPSG:32634"}]
+    "moved", [{"transform": rasterio.Affine(30, 0, 500_210.25, 0, -30, 4_000_000)}, {"crs": "EPSG:32634"}]
 )
 def test_operands_on_different_grids_are_refused(vastpix, moved):
     write_map(vastpix.folder / "a.tif", np.ones((5, 5), "i2"))

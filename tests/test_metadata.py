@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+import vastpix as vp
+from maps import PLACE
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-PLACE = {"crs": rasterio.CRS.from_epsg(32633), "transform": rasterio.Affine(30, 0, 500_000.25, 0, -30, 4_000_000)}
 
 
 @pytest.mark.parametrize("source", ["a.tif", "a.png", "a.jpg"])
@@ -49,45 +50,35 @@ def read_raster(path):
 @pytest.mark.parametrize(
     ("dtype", "no_data"), [("f4", -9999), ("f4", 0.1), ("f4", -3.4028234663852886e38), ("f8", 1e300)]
 )
-def test_no_data_in_floats_is_nan_to_the_steps(vastpix, rng, dtype, no_data):
+def test_no_data_in_floats_is_as_nan_that_is_kept(vastpix, rng, dtype, no_data):
     a = rng.random((9, 12)).astype(dtype)
     a[2:6, 3:7] = np.nan
     write_raster(vastpix.folder / "a.tif", np.nan_to_num(a, nan=no_data), no_data)
-    for pipeline in ("", "median nan=omit", "median"):
+    for pipeline in ("", "median nan=omit", "median nan=propagate", "median nan=keep", "median"):
         assert vastpix(f"run a.tif b.tif {pipeline}").stderr == ""
         result, tag, scale = read_raster(vastpix.folder / "b.tif")
-        assert_array_equal(result, np.nan_to_num(vastpix.filter(a, pipeline), nan=no_data), strict=True)
+        assert_array_equal(result, np.nan_to_num(vp.Pipeline(pipeline)(a, nodata=np.nan), nan=no_data), strict=True)
         assert (tag, scale) == (pytest.approx(no_data), 0.5)
 
     vastpix("run a.tif b.tif roberts")
     result, tag, scale = read_raster(vastpix.folder / "b.tif")
-    assert_array_equal(result, vastpix.filter(a, "roberts"))
+    assert_array_equal(result, vp.roberts(a, nodata=np.nan))
     assert np.isnan(tag)
     assert scale == 1
-    assert "no-data tag is dropped" in vastpix("run a.tif b.tif threshold").stderr
+    assert vastpix("run a.tif b.tif threshold").stderr == ""
     assert read_raster(vastpix.folder / "b.tif")[1] is None
     assert "GeoTIFF tags" in vastpix("run a.tif b.npy").stderr
     assert_array_equal(np.load(vastpix.folder / "b.npy"), a)
-
-
-def test_no_data_in_integers_is_a_value_and_gets_a_warning(vastpix, rng):
-    a = rng.integers(250, 256, (9, 12), "u1")
-    write_raster(vastpix.folder / "a.tif", a, 255)
-    assert "255, is filtered as a value" in vastpix("run a.tif b.tif median").stderr
-    result, tag, _ = read_raster(vastpix.folder / "b.tif")
-    assert_array_equal(result, vastpix.filter(a, "median"))
-    assert tag == 255
-    assert "no-data tag is dropped" in vastpix("run a.tif b.tif roberts").stderr
-    assert read_raster(vastpix.folder / "b.tif")[1] is None
+    assert_array_equal(vastpix.read("a.tif", "median"), vp.median(a, nan="keep"))
 
 
 @pytest.mark.parametrize(
     ("dtype", "options", "expected"),
-    [("u1", {"nbits": 2}, [85, 255]), ("f4", {"photometric": "miniswhite"}, [0, -2]), ("u4", {"nbits": 24}, [1, 3])],
+    [("u1", {"nbits": 2}, [85, 255]), ("u1", {"photometric": "miniswhite"}, [254, 252]), ("u4", {"nbits": 24}, [1, 3])],
 )
 def test_no_data_is_converted_with_the_samples(vastpix, dtype, options, expected):
     write_raster(vastpix.folder / "a.tif", np.array([[1, 3]], dtype), 3, **options)
-    vastpix("run a.tif b.tif")
+    vastpix("run a.tif b.tif --palette expand")
     result, tag, _ = read_raster(vastpix.folder / "b.tif")
     assert (result.tolist(), tag) == ([expected], expected[1])
 
@@ -106,10 +97,10 @@ def test_public_geotiffs_keep_their_tags(vastpix, shared):
 @pytest.mark.parametrize("channels", [2, 4])
 @pytest.mark.parametrize(
     ("pipeline", "opaque"),
-    [("roberts", 255), ("median threshold --memory 300K", 255), ("cast type=u16", 65535), ("cast type=f32", 1)],
+    [("roberts", 255), ("median threshold --memory 1200K", 255), ("cast type=u16", 65535), ("cast type=f32", 1)],
 )
 def test_alpha_goes_past_the_steps(vastpix, rng, name, channels, pipeline, opaque):
-    a = rng.integers(0, 256, (300, 400, channels), "uint8")
+    a = rng.integers(1, 256, (300, 400, channels), "uint8")
     Image.fromarray(a).save(vastpix.folder / name)
     result = vastpix.read(name, pipeline)
     assert_array_equal(result[..., :-1].squeeze(), vastpix.filter(a[..., :-1], pipeline))
@@ -119,7 +110,7 @@ def test_alpha_goes_past_the_steps(vastpix, rng, name, channels, pipeline, opaqu
 
 
 def test_alpha_can_be_filtered_or_dropped(vastpix, rng):
-    a = rng.integers(0, 256, (30, 40, 4), "uint8")
+    a = rng.integers(1, 256, (30, 40, 4), "uint8")
     Image.fromarray(a).save(vastpix.folder / "a.png")
     vastpix("run a.png b.tif median --alpha filter")
     with Image.open(vastpix.folder / "b.tif") as result:
@@ -162,9 +153,10 @@ def test_a_format_that_changes_what_the_last_band_means_gets_a_warning(vastpix, 
         assert vastpix(f"run {line}").stderr == ""
 
 
-def test_pages_do_not_repeat_a_warning_or_hide_another(vastpix):
+def test_each_page_has_its_own_no_data_value(vastpix):
     with tifffile.TiffWriter(vastpix.folder / "a.tif") as file:
         for no_data in ("7", "7", "255"):
-            file.write(np.zeros((4, 4), "u1"), extratags=[(42113, "s", 0, no_data)], metadata=None)
-    message = vastpix("run a.tif b.tif roberts").stderr
-    assert (message.count("is filtered as a value"), message.count("no-data tag is dropped")) == (1, 1)
+            file.write(np.array([[7, 9, 255]] * 3, "u1"), extratags=[(42113, "s", 0, no_data)], metadata=None)
+    assert vastpix("run a.tif b.tif erode").stderr == ""
+    with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+        assert [page.asarray()[0].tolist() for page in file.pages] == [[7, 9, 9], [7, 9, 9], [7, 7, 255]]

@@ -212,8 +212,8 @@ def test_hidden_colour_does_not_bleed(vastpix):
 def test_operands_and_outputs_may_be_masked(rng):
     a, b, masks = noise(rng, "int16") // 2, noise(rng, "int16") // 2, (holes(rng), holes(rng)[::-1])
     first, second = np.ma.masked_array(a, masks[0]), np.ma.masked_array(b, masks[1])
-    assert_same_masked(vp.subtract(first, second), first - second)
-    assert_same_masked(vp.subtract(a, second), a - second)
+    assert_same_masked(vp.subtract(first, second), first.astype("i4") - second)
+    assert_same_masked(vp.subtract(a, second), a.astype("i4") - second)
     expected = vp.median(first)
     assert vp.median(first, out=first) is first
     assert_same_masked(first, expected)

@@ -34,7 +34,7 @@ def test_each_function_equals_the_command(vastpix, rng, step):
         else:
             calls.append((getattr(vp, word), {}))
     for function, keywords in calls:
-        result = function(result, **keywords)
+        result = function(result, **{key: a if value == "input" else value for key, value in keywords.items()})
     assert_same(as_records(result) if isinstance(result, dict) else result, vastpix.filter(a, step.example))
     assert all(each.name in getattr(vp, step.name).__doc__ for each in step.parameters)
 
@@ -150,7 +150,7 @@ def test_other_types_are_widened(given, values, taken):
         (lambda: vp.median(np.zeros((2, 3, 2000), "uint8")), ValueError, "cyx"),
         (lambda: vp.median(np.array([2**53 + 1])), ValueError, "do not fit"),
         (lambda: vp.median(np.array([2**63 - 1])), ValueError, "do not fit"),
-        (lambda: vp.median(np.ma.masked_equal(A, 10)), TypeError, "mask"),
+        (lambda: vp.median(A, nodata="void"), TypeError, "nodata="),
         (lambda: vp.median(A, out=A.T), ValueError, r"\(3, 4\), but out= has \(4, 3\)"),
         (lambda: vp.fsdwt(A, out=A), TypeError, "int16, but out= is uint8"),
         (lambda: vp.median(A, out=np.broadcast_to(A, A.shape)), ValueError, "read-only"),

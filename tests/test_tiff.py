@@ -28,7 +28,8 @@ def as_brightness(page):
     if page.planarconfig == 2 and page.samplesperpixel > 1:
         a = np.moveaxis(a, 0, -1)
     if kind == "PALETTE":
-        return np.moveaxis(page.colormap[:, a.astype(int)] >> 8, 0, -1)
+        colours = page.colormap[:, a.astype(int)] >> 8
+        return colours[0] if (page.colormap == page.colormap[0]).all() else np.moveaxis(colours, 0, -1)
     if page.bitspersample < 8:
         a = np.rint(a * (255 / (2**page.bitspersample - 1))).astype("u1")
     if kind == "SEPARATED":
@@ -45,7 +46,7 @@ def test_public_files(vastpix, shared):
             assert f"pages: {len(pages)}\n" in vastpix(f"info {path}").stdout
             for number, page in enumerate(pages, 1):
                 for memory in ("", "--memory 600K"):
-                    assert_array_equal(vastpix.read(path, f"--page {number} {memory}"), as_brightness(page), path.name)
+                    assert_array_equal(vastpix.read(path, f"--page {number} --palette expand {memory}"), as_brightness(page), path.name)
 
 
 def test_planes_are_not_read_as_pixels(vastpix, shared):

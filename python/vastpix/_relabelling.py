@@ -17,7 +17,7 @@ def counts_like(array: Any, names: str, form: Form, counts: Any) -> Any:
         return sys.modules["pandas"].DataFrame(counts, rows, copy=False)
     dims = {name: array.dims[names.index(name)] for name in form.axes.batch if counts.ndim > 2}
     coordinates = _coordinates_after(array, dims, counts.shape[: len(dims)], form.about)
-    return sys.modules["xarray"].DataArray(counts, coordinates, [*dims.values(), "histogram", "bin"], array.name)
+    return sys.modules["xarray"].DataArray(counts, coordinates, [*dims.values(), "histogram", "bin"]).rename(array.name)
 
 
 def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | None:
@@ -84,6 +84,8 @@ def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, An
     attributes = {key: value for key, value in array.attrs.items() if key not in stale}
     attributes |= attributes_of(form.about, labels)
     attributes.pop("nodata", None)
+    if not array.attrs.keys() & {*CARRIED, "geotiff"}:
+        attributes.pop("not_rgb", None)
     keys = [key for key in NODATA_KEYS if key in array.attrs] or ["nodata"]
     return attributes | ({} if form.nodata is None else dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item()))
 
@@ -109,7 +111,8 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     coordinates |= {dims[name]: values for name, values in geotiff_coordinates(about).items()}
     if mask is not None:
         coordinates[MASK] = (list(dims.values()), mask)
-    made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()), array.name)
+    made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()))
+    made.name = array.name  # without one, xarray would take Dask's
     made.attrs = _attributes_after(array, form, made[channel].values.tolist() if "c" in dims else [])
     if form.nodata is not None and "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS):
         del made.attrs["nodata"]

@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+
 #include "io/stack/stack.h"
 #include "io/text/table.h"
 
@@ -111,8 +112,12 @@ static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error
     for (size_t i = 0; i < call->options.input_count; i++)
         if (call->options.inputs[i].name && !strcmp(call->options.inputs[i].name, name))
             return bind_input(call, index, &call->options.inputs[i], error);
-    return vp_usage(error, "%.200s is no earlier name, number or bound input; add it to options.inputs",
-                    name);
+    vp_speller speller = {.word = name};
+    vp_speller_offer(&speller, "input");
+    for (int i = 0; i < call->pipeline->stage_count; i++)
+        if (call->pipeline->stages[i].name && strcmp(call->pipeline->stages[i].name, name) != 0)
+            vp_speller_offer(&speller, call->pipeline->stages[i].name);
+    return vp_usage(error, "%.200s is no earlier name, number or bound input; add it to options.inputs, or name a step; %s", name, vp_speller_hint(&speller));
 }
 
 vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error) {

@@ -2,9 +2,8 @@
  * bits are the same everywhere. But for vp_far_sine they have no branches, so that a compiler can put them
  * into vectors.
  *
- * Whoever includes this defines VP_ON_BOTH, vp_word and INFINITY. */
-#ifndef VP_FUNCTIONS_H
-#define VP_FUNCTIONS_H
+ * Whoever includes this defines VP_ON_BOTH, vp_word and INFINITY. It has no guard, because each formula of a chain
+ * on the GPU includes it in a namespace of its own. */
 
 typedef union {
     double real;
@@ -224,5 +223,3 @@ VP_ON_BOTH double vp_formula_atan2(double y, double x) {
         rights * VP_RIGHT_ANGLE + (vp_signed_by(turned, vp_bits_of(x)) + rights * VP_RIGHT_ANGLE_LOW);
     return (x != x) | (y != y) ? VP_NOT_A_NUMBER : vp_signed_by(angle, vp_bits_of(y));
 }
-
-#endif

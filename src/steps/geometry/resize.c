@@ -74,15 +74,17 @@ static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *err
     vp_resizing *resizing = vp_arena_alloc(arena, 1, sizeof *resizing);
     if (!placing || !resizing)
         return vp_no_memory(error);
+    for (int axis = 0; axis < axes; axis++)
+        VP_TRY(choose_length(op, axis, error));
+    const bool enlarges_plane = op->output.width > op->input.width || op->output.height > op->input.height;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
-        if (axis < axes)
-            VP_TRY(choose_length(op, axis, error));
         const int64_t from = vp_max(*vp_length_along(&op->input, axis), 1),
                       to = vp_max(*vp_length_along(&op->output, axis), 1);
         const int usual = placing->holds_labels || op->params.source_codes != 0 ? VP_NEAREST_SAMPLE
                           : to < from                                           ? VP_AREA
                                                                                 : VP_LINEAR;
-        resizing->axes[axis] = resized_axis(from, to, params->method ? params->method - 1 : usual);
+        const bool is_mixed_area = params->method - 1 == VP_AREA && enlarges_plane && to < from && axis != VP_Z;
+        resizing->axes[axis] = resized_axis(from, to, is_mixed_area ? VP_AREA_START : params->method ? params->method - 1 : usual);
         placing->space[axis].step *= resizing->axes[axis].shrink;
     }
     params->resizing = resizing;

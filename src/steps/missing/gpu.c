@@ -17,7 +17,9 @@ static vastpix_status launch_mend(const vp_launcher *launcher, const vp_task *ta
     const vp_op *op = task->op;
     const vp_mending *mending = vp_mend_of(op)->mending;
     const vp_rect rect = vp_intersect(task->out->rect, vp_unblanked(op)), window = vp_window_rect(op);
-    vp_launch launch;
+    if (vp_is_empty(rect))
+return VASTPIX_OK;
+vp_launch launch;
     vp_begin_launch(&launch, "mend.cu", THREADS);
     vp_define(&launch.spec, "A_TYPE", op->input.type);
     vp_define(&launch.spec, "B_TYPE", vp_mend_of(op)->marker_type);

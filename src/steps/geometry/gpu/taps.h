@@ -2,7 +2,8 @@
 #ifndef VP_TAPS_H
 #define VP_TAPS_H
 
-enum { VP_AREA, VP_LINEAR, VP_CUBIC, VP_NEAREST_SAMPLE };
+/* The last is what OpenCV makes of an area along one axis while it enlarges the other: the first two samples. */
+enum { VP_AREA, VP_LINEAR, VP_CUBIC, VP_NEAREST_SAMPLE, VP_AREA_START };
 
 typedef struct {
     long long from, to;  /* its lengths */
@@ -16,6 +17,28 @@ typedef struct {
     double low, high;       /* what an area covers; else `low` is the way from one sample to the next */
 } vp_taps;
 
+/* Half of `step`, to which `step` is added `count` times, each with its rounding. Between two powers of 2, all
+ * additions after the first add the same. */
+VP_ON_BOTH double vp_added_up(double step, long long count) {
+    double sum = 0.5 * step, top = 1;
+    while (top > step)
+        top *= 0.5;
+    while (count > 0) {
+        const double before = sum;
+        sum += step;
+        count--;
+        while (top <= sum)
+            top *= 2;
+        const double added = (sum + step) - sum;
+        const long long room = before < 0.5 * top ? 0 : (long long)((top - sum) / added) - 1, more = room < count ? room : count;
+        if (more > 0) {
+            sum += (double)more * added;
+            count -= more;
+        }
+    }
+    return sum;
+}
+
 VP_ON_BOTH vp_taps vp_taps_of(const vp_resized_axis *axis, long long output) {
     vp_taps taps = {output * axis->factor, axis->factor, 0, 0};
     const double centre = (double)output + 0.5;
@@ -23,7 +46,16 @@ VP_ON_BOTH vp_taps vp_taps_of(const vp_resized_axis *axis, long long output) {
         return taps;
     taps.count = 1;
     if (axis->method == VP_NEAREST_SAMPLE) {
-        taps.first = (long long)(centre * (double)axis->from / (double)axis->to);
+        const double place = centre * (double)axis->from / (double)axis->to;
+        taps.first = (long long)place;
+        /* Midway between two samples, OpenCV and Pillow take the one that their running sum comes to. */
+        if ((double)taps.first == place && (double)(long long)axis->shrink != axis->shrink)
+            taps.first -= vp_added_up(axis->shrink, output) < place;
+    } else if (axis->method == VP_AREA_START) {
+        taps.first = (long long)((double)output * (1 / axis->grow));
+        const double share = (double)(output + 1) - (double)(taps.first + 1) * axis->grow;
+        taps.low = share > 0 ? share - (double)(long long)share : 0;
+        taps.count += taps.low != 0;
     } else if (axis->method == VP_AREA) {
         taps.low = (double)output * (double)axis->from / (double)axis->to;
         taps.high = (double)(output + 1) * (double)axis->from / (double)axis->to;
@@ -48,7 +80,7 @@ VP_ON_BOTH double vp_tap_weight(const vp_resized_axis *axis, const vp_taps *taps
         return axis->grow;
     if (taps->count == 1)
         return 1;
-    if (axis->method == VP_LINEAR)
+    if (axis->method == VP_LINEAR || axis->method == VP_AREA_START)
         return tap ? taps->low : 1 - taps->low;
     if (axis->method == VP_AREA) {
         const double start = (double)(taps->first + tap);
