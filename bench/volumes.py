@@ -28,7 +28,13 @@ else:
 CUBE = (512,) * 3 if ON_GPU else (256,) * 3
 BALL = numpy.square(numpy.indices((7, 7, 7)) - 3).sum(0) <= 9
 GEOMETRY = [f"project method={method}" for method in ("mean", "std", "median")]
-GEOMETRY += ["project along=x", "resize scale=0.5", "resize scale=0.5x0.5x1", "resize scale=0.7", "resize scale=1.5x1.5x1"]
+GEOMETRY += [
+    "project along=x",
+    "resize scale=0.5",
+    "resize scale=0.5x0.5x1",
+    "resize scale=0.7",
+    "resize scale=1.5x1.5x1",
+]
 
 
 @dataclass(frozen=True)

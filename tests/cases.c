@@ -151,7 +151,7 @@ const char *pipeline_for_kernels(size_t index) {
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
         "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
         "median size=3x3x3", "median size=7x7x7", "median size=200x2x2", "dilate size=7x7x7 shape=disk", "sobel norm=z", "gaussian sigma=1x1x2",
-        "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3"};
+        "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3", "resize scale=0.09"};
     /* clang-format on */
     if (index < VP_COUNT(more))
         return more[index];

@@ -65,6 +65,7 @@ static void compile_task(const vp_launcher *launcher, vp_task task) {
         return;
     }
     task.zones = step->work == VP_REDUCE ? vp_all_zones(task.op) : (vp_rect){0};
+    task.watch = step->amends || task.op->params.nan == VP_NAN_PROPAGATE ? &(vp_watch){0} : NULL;
     task.faces = &(vp_faces){.tile = {1, 1, 1}};
     for (int summarises = step->work == VP_SEAM; summarises >= 0; summarises--) {
         task.summarises = summarises;

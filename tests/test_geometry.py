@@ -36,7 +36,10 @@ def test_resize_is_within_one_of_opencv(rng, dtype, method):
 def test_nearest_breaks_ties_as_opencv_does():
     for before, after in [(n, k) for n in range(2, 60, 2) for k in range(1, 60, 2)] + [(8190, 4001), (14, 9003)]:
         places = np.arange(before, dtype="f4")
-        assert_same(vp.resize(places, after, method="nearest"), cv2.resize(places[None], (after, 1), interpolation=OPENCV["nearest"])[0])
+        assert_same(
+            vp.resize(places, after, method="nearest"),
+            cv2.resize(places[None], (after, 1), interpolation=OPENCV["nearest"])[0],
+        )
 
 
 def test_resize_chooses_its_method_and_rounds_its_sides(rng):
@@ -139,7 +142,9 @@ def test_the_place_on_the_map_follows(vastpix, rng):
     text = "crop x=4:44 y=10: resize scale=0.5 expr 'code=(a.nir - a.red) / (a.4 + a.3)'"
     assert vastpix(f"run a.tif b.tif {text}").stderr == ""
     vp.write(vastpix.folder / "c.tif", vp.Pipeline(text)(vp.load(vastpix.folder / "a.tif")))
-    *_, red, nir = np.rint(np.ma.masked_equal(bands[:, 10:, 4:44], 0).reshape(4, 15, 2, 20, 2).mean((2, 4))).astype("f4")
+    *_, red, nir = np.rint(np.ma.masked_equal(bands[:, 10:, 4:44], 0).reshape(4, 15, 2, 20, 2).mean((2, 4))).astype(
+        "f4"
+    )
     for name in ("b.tif", "c.tif"):
         assert_same_masked(read_map(vastpix.folder / name), (nir - red) / (nir + red))
         with rasterio.open(vastpix.folder / name) as file:
@@ -152,7 +157,10 @@ def test_spacing_and_channel_names_follow(vastpix, rng):
     tifffile.imwrite(vastpix.folder / "a.ome.tif", a, metadata=about | {"Channel": {"Name": ["DAPI", "GFP", "Cy5"]}})
     text = "pick channels=Cy5,DAPI resize scale=0.5x0.5x1 project along=y"
     vastpix(f"run a.ome.tif b.ome.tif {text}")
-    from_file, in_memory = vp.load(vastpix.folder / "b.ome.tif"), vp.Pipeline(text)(vp.load(vastpix.folder / "a.ome.tif"))
+    from_file, in_memory = (
+        vp.load(vastpix.folder / "b.ome.tif"),
+        vp.Pipeline(text)(vp.load(vastpix.folder / "a.ome.tif")),
+    )
     assert in_memory.dims == ("z", "c", "x")
     assert_same(from_file.transpose("y", "c", "x").values, in_memory.values)
     for result, rows in ((from_file, "y"), (in_memory, "z")):
@@ -161,7 +169,12 @@ def test_spacing_and_channel_names_follow(vastpix, rng):
 
 
 def test_labels_follow(rng):
-    coordinates = {"time": pd.date_range("2020", periods=3), "band": [3, 4], "lat": 50 - np.arange(8.0), "lon": np.arange(12)}
+    coordinates = {
+        "time": pd.date_range("2020", periods=3),
+        "band": [3, 4],
+        "lat": 50 - np.arange(8.0),
+        "lon": np.arange(12),
+    }
     a = xr.DataArray(noise(rng, "float64", (3, 2, 8, 12)), coordinates, name="v")
     a.coords["spatial_ref"] = ((), 0, {"GeoTransform": "-0.5 1 0 50.5 0 -1"})
     xr.testing.assert_equal(vp.crop(a, x=(2, 9), t=(1, 3)), a[1:, :, :, 2:9])

@@ -54,7 +54,9 @@ def test_imagej_shows_values_through_a_table_or_inverted(vastpix, rng):
         assert_same(file.pages[0].colormap, blue)
     for dtype in ("u1", "f4"):
         value = np.full((4, 4), 12.5).astype(dtype)
-        tifffile.imwrite(vastpix.folder / "a.tif", value, photometric="miniswhite", description="ImageJ=1.53t\n", metadata=None)
+        tifffile.imwrite(
+            vastpix.folder / "a.tif", value, photometric="miniswhite", description="ImageJ=1.53t\n", metadata=None
+        )
         vastpix("run a.tif b.tif median")
         with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
             assert_same(file.asarray(), value)

@@ -99,7 +99,9 @@ def test_ranks_are_those_of_the_valid_samples(rng, dtype, size):
 def test_other_windows_lose_what_read_a_hole_and_counts_skip_them(rng):
     a, mask = noise(rng, "uint8"), holes(rng)
     masked = np.ma.masked_array(a, mask)
-    assert_same_masked(vp.sobel(masked), np.ma.masked_array(vp.sobel(a), ndimage.binary_dilation(mask, np.ones((3, 3)))))
+    assert_same_masked(
+        vp.sobel(masked), np.ma.masked_array(vp.sobel(a), ndimage.binary_dilation(mask, np.ones((3, 3))))
+    )
     assert_same(vp.expr(masked, "a[1,0]").mask[:, :-1], mask[:, 1:])
     assert_same(vp.histogram(masked)[0], np.bincount(a[~mask], minlength=256))
     assert_same(vp.threshold(masked).compressed(), vp.threshold(a[~mask]))

@@ -1,4 +1,5 @@
-/* Missing samples, and the steps that move samples, on every backend and in any tiles, against the references. */
+/* Missing samples, and the steps that move samples, on every backend and in any tiles, against the
+ * references. */
 #include "cases.h"
 
 #include <math.h>
@@ -33,7 +34,8 @@ static bool next_is_hole(bool is_hole, int64_t kind, uint64_t *state) {
 static void make_holes(vastpix_array *array, vastpix_array *mask, uint64_t *state) {
     vastpix_shape *shape = &array->shape;
     const double values[] = {0, 7, 100, -9999, vp_type_min(shape->type), vp_type_max(shape->type), NAN};
-    const int64_t way = random_below(state, 5), kind = random_below(state, 4), size = vp_type_size(shape->type);
+    const int64_t way = random_below(state, 5), kind = random_below(state, 4),
+                  size = vp_type_size(shape->type);
     bool is_hole = false;
     shape->has_no_data = way > 0;
     shape->no_data = PICK(state, values);
@@ -56,7 +58,11 @@ static void check(const char *text, vastpix_shape shape, bool has_holes, uint64_
     if (has_holes)
         make_holes(&input, &mask, state);
     other.shape.has_no_data = has_holes && random_below(state, 2);
-    job work = {.text = text, .input = &input, .other = &other, .options = random_tiles(state), .may_only_copy = true};
+    job work = {.text = text,
+                .input = &input,
+                .other = &other,
+                .options = random_tiles(state),
+                .may_only_copy = true};
     work.input_layout = random_layout(state);
     work.output_layout = random_below(state, 2) ? work.input_layout : random_layout(state);
     if (is_my_turn()) {
@@ -70,8 +76,10 @@ static void check(const char *text, vastpix_shape shape, bool has_holes, uint64_
 }
 
 static void append_step(vp_string *text, const vp_step *step, const vastpix_shape *shape, uint64_t *state) {
-    static const char *const flat[] = {"3", "3", "5", "4", "9"}, *const solid[] = {"3x3x3", "2x3x2", "5x5x3", "3x3x1"};
-    append_random_step(text, step, -1, shape->depth ? PICK(state, solid) : PICK(state, flat), shape->is_signal, "b", state);
+    static const char *const flat[] = {"3", "3", "5", "4", "9"}, *const solid[] = {"3x3x3", "2x3x2", "5x5x3",
+                                                                                   "3x3x1"};
+    append_random_step(text, step, -1, shape->depth ? PICK(state, solid) : PICK(state, flat),
+                       shape->is_signal, "b", state);
 }
 
 static void every_step_with_missing_samples(void **unused) {
@@ -79,7 +87,8 @@ static void every_step_with_missing_samples(void **unused) {
     for (uint64_t i = 0; i < vp_steps.count * rounds(30, 6); i++) {
         uint64_t state = case_seed(1000000 + i);
         const vp_step *step = vp_steps.steps[i % vp_steps.count];
-        const vastpix_shape shape = random_raster((vastpix_type)((i + i / vp_steps.count) % VP_TYPE_COUNT), &state);
+        const vastpix_shape shape =
+            random_raster((vastpix_type)((i + i / vp_steps.count) % VP_TYPE_COUNT), &state);
         vp_string text = {0};
         if (step->moves_samples)
             continue;
@@ -92,16 +101,57 @@ static void every_step_with_missing_samples(void **unused) {
 /* These are mended where a window meets a hole. */
 static void means_and_ranks_are_mended(void **unused) {
     (void)unused;
-    static const char *const texts[] = {"gaussian sigma=1", "gaussian sigma=2 nan=omit border=reflect", "gaussian sigma=4.5x0.7",
-        "box size=5", "box size=4 nan=omit type=f32", "median", "median size=5 nan=omit border=shrink", "percentile q=30 size=2"};
+    static const char *const texts[] = {"gaussian sigma=1",
+                                        "gaussian sigma=2 nan=omit border=reflect",
+                                        "gaussian sigma=4.5x0.7",
+                                        "box size=5",
+                                        "box size=4 nan=omit type=f32",
+                                        "median",
+                                        "median size=5 nan=omit border=shrink",
+                                        "percentile q=30 size=2"};
     for (uint64_t i = 0; i < VP_COUNT(texts) * rounds(24, 6); i++) {
         uint64_t state = case_seed(1010000 + i);
         vastpix_shape shape = random_raster((vastpix_type)(i / VP_COUNT(texts) % VP_TYPE_COUNT), &state);
         shape.is_signal = false;
         /* Tall enough for more than one of a GPU's regions. */
         if (i % 5 == 0)
-            shape = (vastpix_shape){.width = 1100 / vp_type_size(shape.type), .height = 70, .channels = 1, .type = shape.type};
+            shape = (vastpix_shape){
+                .width = 1100 / vp_type_size(shape.type), .height = 70, .channels = 1, .type = shape.type};
         check(texts[i % VP_COUNT(texts)], shape, true, &state);
+    }
+}
+
+/* Kernels only look closer once they have seen something, so each must see a hole wherever it lies. */
+static void a_lone_hole_is_found(void **unused) {
+    (void)unused;
+    static const char *const texts[] = {"gaussian sigma=2", "box size=3", "median", "median size=5"};
+    for (uint64_t i = 0; i < 24 * (uint64_t)rounds(8, 8); i++) {
+        uint64_t state = case_seed(1030000 + i);
+        vastpix_shape shape = {.width = i / 24 % 2 ? 304 : 301,
+                               .height = 45,
+                               .channels = 1,
+                               .type = (vastpix_type)(i % VP_TYPE_COUNT),
+                               .has_no_data = true};
+        shape.no_data = i / 48 % 2 ? 250 : vp_is_float(shape.type) && i / 96 ? NAN : 0;
+        vastpix_array input = new_array(shape);
+        const vp_view view = vp_array_view(&input);
+        for (int64_t k = 0; k < shape.width * shape.height; k++)
+            vp_store(shape.type, vp_at(&view, k % shape.width, k / shape.width),
+                     (double)(20 + random_below(&state, 200)));
+        /* Mostly at an edge of the array, or of a tile. */
+        const int64_t columns[] = {0, shape.width - 1, 159, 160, random_below(&state, shape.width)},
+                      rows[] = {0, 44, 23, 24, random_below(&state, 45)};
+        const int64_t column = PICK(&state, columns);
+        vp_store(shape.type, vp_at(&view, column, PICK(&state, rows)), shape.no_data);
+        const job work = {.text = texts[i / VP_TYPE_COUNT % VP_COUNT(texts)],
+                          .input = &input,
+                          .options = {.tile_width = 160, .tile_height = 24}};
+        if (is_my_turn()) {
+            vastpix_array expected = lowered_oracle(work.text, &input, NULL);
+            expect_result(&work, &expected);
+            free(expected.data);
+        }
+        free(input.data);
     }
 }
 
@@ -114,13 +164,19 @@ static void append_range(vp_string *text, char axis, int64_t length, uint64_t *s
 enum { PICK_CHANNELS, MERGE, CROP, RESIZE, RESIZE_EVENLY, PROJECT, PROJECT_AGAIN, CHANNEL_FORMULA, MOVES };
 
 static void append_move(vp_string *text, int move, const vastpix_shape *shape, uint64_t *state) {
-    static const char *const resizings[] = {"", "", " method=area", " method=linear", " method=cubic", " method=nearest"};
-    static const char *const scales[] = {"0.5", "0.3", "2", "1.7", "0.25", "1"}, *const fills[] = {"", "", "", " nan=omit", " nan=propagate", " type=f32"};
+    static const char *const resizings[] = {
+        "", "", " method=area", " method=linear", " method=cubic", " method=nearest"};
+    static const char *const scales[] = {"0.5", "0.3", "2", "1.7", "0.25", "1"},
+                             *const fills[] = {"", "", "", " nan=omit", " nan=propagate", " type=f32"};
     static const char *const folds[] = {"max", "min", "mean", "sum", "std", "median"};
     const char *axes = shape->depth ? "zzzyx" : shape->is_signal ? "xxxxx" : "yyyxx";
-    const int channels[] = {1 + (int)random_below(state, shape->channels), 1 + (int)random_below(state, shape->channels)};
+    const int channels[] = {1 + (int)random_below(state, shape->channels),
+                            1 + (int)random_below(state, shape->channels)};
     switch (move) {
-    case PICK_CHANNELS: vp_append(text, random_below(state, 2) ? " pick channels=%d" : " pick channels=%d,%d,1", channels[0], channels[1]); break;
+    case PICK_CHANNELS:
+        vp_append(text, random_below(state, 2) ? " pick channels=%d" : " pick channels=%d,%d,1", channels[0],
+                  channels[1]);
+        break;
     case MERGE: vp_append(text, " merge other=b"); break;
     case CROP:
         vp_append(text, " crop");
@@ -137,10 +193,14 @@ static void append_move(vp_string *text, int move, const vastpix_shape *shape, u
         break;
     case RESIZE_EVENLY: vp_append(text, " resize scale=%s", random_below(state, 3) ? "0.5" : "0.25"); break;
     case CHANNEL_FORMULA:
-        vp_append(text, " expr 'code=atan2(a.%d[1,0], f.1) + sin(a.%d) * k - log(f.1) + pow(exp(cos(a.1)), k)' f=b k=1.5", channels[0], channels[1]);
+        vp_append(
+            text,
+            " expr 'code=atan2(a.%d[1,0], f.1) + sin(a.%d) * k - log(f.1) + pow(exp(cos(a.1)), k)' f=b k=1.5",
+            channels[0], channels[1]);
         break;
     default:
-        vp_append(text, " project along=%c", shape->batch && random_below(state, 2) ? 'n' : axes[random_below(state, 5)]);
+        vp_append(text, " project along=%c",
+                  shape->batch && random_below(state, 2) ? 'n' : axes[random_below(state, 5)]);
         vp_append(text, " method=%s", PICK(state, folds));
     }
     if (move >= RESIZE && move <= PROJECT_AGAIN)
@@ -149,7 +209,8 @@ static void append_move(vp_string *text, int move, const vastpix_shape *shape, u
 
 static void every_move_among_other_steps(void **unused) {
     (void)unused;
-    static const char *const around[] = {"", "", "", " median", " box size=4", " normalize", " dilate subtract other=3"};
+    static const char *const around[] = {
+        "", "", "", " median", " box size=4", " normalize", " dilate subtract other=3"};
     for (uint64_t i = 0; i < MOVES * (uint64_t)rounds(120, 24); i++) {
         uint64_t state = case_seed(1020000 + i);
         vastpix_shape shape = random_raster((vastpix_type)(i / MOVES % VP_TYPE_COUNT), &state);
@@ -167,4 +228,6 @@ static void every_move_among_other_steps(void **unused) {
     }
 }
 
-TEST_GROUP(rasters, cmocka_unit_test(every_step_with_missing_samples), cmocka_unit_test(means_and_ranks_are_mended), cmocka_unit_test(every_move_among_other_steps));
+TEST_GROUP(rasters, cmocka_unit_test(every_step_with_missing_samples),
+           cmocka_unit_test(means_and_ranks_are_mended), cmocka_unit_test(a_lone_hole_is_found),
+           cmocka_unit_test(every_move_among_other_steps));

@@ -46,7 +46,9 @@ def test_public_files(vastpix, shared):
             assert f"pages: {len(pages)}\n" in vastpix(f"info {path}").stdout
             for number, page in enumerate(pages, 1):
                 for memory in ("", "--memory 600K"):
-                    assert_array_equal(vastpix.read(path, f"--page {number} --palette expand {memory}"), as_brightness(page), path.name)
+                    assert_array_equal(
+                        vastpix.read(path, f"--page {number} --palette expand {memory}"), as_brightness(page), path.name
+                    )
 
 
 def test_planes_are_not_read_as_pixels(vastpix, shared):

@@ -215,7 +215,9 @@ def _in_parts(array: Any, roles: str) -> Any:
 
 
 def _changed(operand: Operand, change: Callable[[Any], Any]) -> Operand:
-    return operand._replace(samples=change(operand.samples), mask=None if operand.mask is None else change(operand.mask))
+    return operand._replace(
+        samples=change(operand.samples), mask=None if operand.mask is None else change(operand.mask)
+    )
 
 
 def _stand_in(array: Any) -> Any:
@@ -277,7 +279,9 @@ def run_lazily(
     largest = tuple(map(max, _chunks_by_role(*operands[0][:2])))
 
     def result(gives_mask: bool, dtype: str) -> Any:
-        job = Job(steps, tuple(map(_shape_of, operands)), largest, description, gives_mask, options | {"description": None})
+        job = Job(
+            steps, tuple(map(_shape_of, operands)), largest, description, gives_mask, options | {"description": None}
+        )
         array = _graph_of(job, operands, form, dtype, pipeline.moves_samples)
         if form.lengths and not form.is_table and array.shape == main.shape:
             return array.rechunk({axes.names.index(each): main.chunks[axes.names.index(each)] for each in axes.batch})

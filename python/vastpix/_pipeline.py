@@ -183,7 +183,9 @@ class Pipeline:
         if form.is_table:
             return _relabelling.counts_like(given, axes.names, form, samples)
         if mask is not None and kind != "DataArray":
-            warnings.warn("the missing samples are 0, because pandas has no mask; give type='f64' to get NaN", stacklevel=3)
+            warnings.warn(
+                "the missing samples are 0, because pandas has no mask; give type='f64' to get NaN", stacklevel=3
+            )
         return _relabelling.like([given, *others], axes.names, samples, mask, form)
 
     def _as_table(self, rows: Any, axes: Axes) -> dict[str, Any]:
@@ -240,5 +242,7 @@ def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tupl
         names = about["axes"] or "klmnyx"[-len(shape) :]
         axes = axes_named(names, options["planes"])
     named = _further_operand(None, axes, shape, operand, options["nodata"], False)
-    named = named._replace(samples=NUMPY.take(named.samples), mask=named.mask if named.mask is None else numpy.asarray(named.mask))
+    named = named._replace(
+        samples=NUMPY.take(named.samples), mask=named.mask if named.mask is None else numpy.asarray(named.mask)
+    )
     return named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)

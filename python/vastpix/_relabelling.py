@@ -56,7 +56,9 @@ def _resampled(values: Any, start: float, step: float, length: int) -> Any:
     return values[left] + (places - left) * (values[left + 1] - values[left])
 
 
-def _coordinates_after(array: Any, dims: dict[str, Any], shape: tuple[int, ...], about: dict[str, Any]) -> dict[Any, Any]:
+def _coordinates_after(
+    array: Any, dims: dict[str, Any], shape: tuple[int, ...], about: dict[str, Any]
+) -> dict[Any, Any]:
     """`dims` has the input's dimension for each of the result's axes. A dimension's own coordinate is resampled."""
     windows, resampled = {}, {}
     for (name, dim), length in zip(dims.items(), shape, strict=True):
@@ -87,7 +89,9 @@ def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, An
     if not array.attrs.keys() & {*CARRIED, "geotiff"}:
         attributes.pop("not_rgb", None)
     keys = [key for key in NODATA_KEYS if key in array.attrs] or ["nodata"]
-    return attributes | ({} if form.nodata is None else dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item()))
+    return attributes | (
+        {} if form.nodata is None else dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item())
+    )
 
 
 def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -> Any:

@@ -28,7 +28,9 @@ def taken_as(dtype: str) -> str:
     return TAKEN_AS[dtype]
 
 
-def shape_of(roles: str, lengths: tuple[int, ...], dtype: str, nodata: float | None = None, mask_channels: int = 0) -> Shape:
+def shape_of(
+    roles: str, lengths: tuple[int, ...], dtype: str, nodata: float | None = None, mask_channels: int = 0
+) -> Shape:
     """`roles` has one of x, y, z, c and n, the batch, for each axis."""
     of = dict(zip(roles, lengths, strict=True))
     extent = of.get("n", 0), of.get("z", 0), of.get("y", 1), of["x"], of.get("c", 1)

@@ -87,8 +87,8 @@ static bool works_in_place(const vp_op *op) {
     return record_of(op)->works_in_place;
 }
 
-static int64_t seam_scratch_bytes(const vp_op *op, const vp_extent *tile) {
-    return record_of(op)->seam_scratch_bytes(op, tile);
+static int64_t tile_scratch_bytes(const vp_op *op, const vp_extent *tile) {
+    return record_of(op)->tile_scratch_bytes ? record_of(op)->tile_scratch_bytes(op, tile) : 0;
 }
 
 const vp_backend_model vp_cpu_model = {.nanoseconds = nanoseconds,
@@ -97,7 +97,7 @@ const vp_backend_model vp_cpu_model = {.nanoseconds = nanoseconds,
                                        .joins = joins,
                                        .shares_state = shares_state,
                                        .works_in_place = works_in_place,
-                                       .seam_scratch_bytes = seam_scratch_bytes,
+                                       .tile_scratch_bytes = tile_scratch_bytes,
                                        .most_seam_pixels = VP_GIB};
 
 typedef struct {

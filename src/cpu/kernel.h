@@ -32,7 +32,7 @@ struct vp_cpu_kernel {
     vp_block_kernel block;            /* sees neither borders nor short rows; cpu/blocks.h deals with those */
     bool (*run)(const vp_task *task); /* false if memory ran out */
     int64_t (*scratch_bytes)(const vp_op *op);
-    int64_t (*seam_scratch_bytes)(const vp_op *op, const vp_extent *tile);
+    int64_t (*tile_scratch_bytes)(const vp_op *op, const vp_extent *tile);
 
     /* A sample's time on an AVX2 core: for each byte of it, and what grows with the step's parameters. */
     double nanoseconds_per_byte;

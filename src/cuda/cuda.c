@@ -52,8 +52,8 @@ static bool works_in_place(const vp_op *op) {
     return false;
 }
 
-static int64_t seam_scratch_bytes(const vp_op *op, const vp_extent *tile) {
-    return op->step->gpu->seam_scratch_bytes(op, tile);
+static int64_t tile_scratch_bytes(const vp_op *op, const vp_extent *tile) {
+    return op->step->gpu->tile_scratch_bytes(op, tile);
 }
 
 const vp_backend_model vp_cuda_model = {.is_gpu = true,
@@ -63,7 +63,7 @@ const vp_backend_model vp_cuda_model = {.is_gpu = true,
                                         .joins = joins,
                                         .shares_state = shares_state,
                                         .works_in_place = works_in_place,
-                                        .seam_scratch_bytes = seam_scratch_bytes,
+                                        .tile_scratch_bytes = tile_scratch_bytes,
                                         .most_seam_pixels = VP_GIB,
                                         .fuses = vp_gpu_fuses};
 /* A seam step takes a tile in single launches, which must not freeze a desktop. */

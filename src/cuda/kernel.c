@@ -21,12 +21,14 @@ static vastpix_status launch_plane(const vp_launcher *launcher, const vp_task *t
     if (count > 1)
         return vp_launch_chain(launcher, tasks, count, error);
     vp_cell_kernel kernel;
-    return vp_describe_cells(&kernel, tasks) ? vp_launch_cells(launcher, &kernel, tasks, error)
-                                             : tasks->op->step->gpu->launch(launcher, tasks, error);
+    if (!vp_describe_cells(&kernel, tasks))
+        return tasks->op->step->gpu->launch(launcher, tasks, error);
+    kernel.launch.can_watch = tasks->op->operand_count == 1;
+    return vp_launch_cells(launcher, &kernel, tasks, error);
 }
 
-vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks, int count,
-                               vastpix_error *error) {
+static vastpix_status launch_planes(const vp_launcher *launcher, const vp_task *tasks, int count,
+                                    vastpix_error *error) {
     const vp_op *op = tasks[count - 1].op;
     const vp_view *leading = vp_leading_view(&tasks[count - 1]);
     if (vp_view_planes(leading) == 1)
@@ -47,6 +49,17 @@ vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks
         }
         VP_TRY(launch_plane(&planes.launcher, cut, count, error));
     }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_launch_tasks(const vp_launcher *launcher, const vp_task *tasks, int count,
+                               vastpix_error *error) {
+    if (!tasks->watch || tasks->op->step->amends)
+        return launch_planes(launcher, tasks, count, error);
+    bool has_lapsed = false;
+    const vp_watching_launcher watching = vp_watching(launcher, tasks, &has_lapsed);
+    VP_TRY(launch_planes(&watching.launcher, tasks, count, error));
+    tasks->watch->is_kept &= !has_lapsed;
     return VASTPIX_OK;
 }
 

@@ -19,7 +19,7 @@ struct vp_gpu_kernel {
 
     /* As in vp_backend_model. */
     int64_t (*constant_bytes)(const vp_op *op);
-    int64_t (*seam_scratch_bytes)(const vp_op *op, const vp_extent *tile);
+    int64_t (*tile_scratch_bytes)(const vp_op *op, const vp_extent *tile);
     bool (*joins)(const vp_op *whole);
 };
 

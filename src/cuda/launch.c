@@ -92,6 +92,38 @@ vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *
         .along_batch = planes->length[VP_BATCH]};
 }
 
+vastpix_status vp_launch_zero_words(const vp_launcher *launcher, void *words, int64_t count,
+                                    vastpix_error *error) {
+    vp_launch launch;
+    vp_begin_launch(&launch, "zero_words.cu", 128);
+    launch.args.out.address = (uintptr_t)words;
+    launch.args.count = (unsigned)count;
+    launch.blocks = launch.along_z = launch.along_batch = 1;
+    return launcher->launch(launcher, &launch, error);
+}
+
+static vastpix_status launch_watching(const vp_launcher *self, const vp_launch *launch,
+                                      vastpix_error *error) {
+    const vp_watching_launcher *watching = (const vp_watching_launcher *)self;
+    const vp_task *task = watching->task;
+    if ((*watching->has_lapsed |= !launch->can_watch))
+        return watching->inner->launch(watching->inner, launch, error);
+    if (!task->watch->is_kept)
+        VP_TRY(vp_launch_zero_words(watching->inner, task->scratch, 1, error));
+    task->watch->is_kept = true;
+    vp_launch watchful = *launch;
+    vp_define(&watchful.spec, "WATCHES", task->watch->suspects.lie_above ? 1 : -1);
+    watchful.args.b.address = (uintptr_t)task->scratch;
+    watchful.args.b_border_value = task->watch->suspects.limit;
+    return watching->inner->launch(watching->inner, &watchful, error);
+}
+
+vp_watching_launcher vp_watching(const vp_launcher *launcher, const vp_task *task, bool *has_lapsed) {
+    vp_watching_launcher watching = {*launcher, launcher, task, has_lapsed};
+    watching.launcher.launch = launch_watching;
+    return watching;
+}
+
 enum { VECTOR_BYTES = 16, LEAST_ROW_BYTES = 64 };
 
 static int64_t row_offset_bits(const vp_view *view) {

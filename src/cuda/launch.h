@@ -18,6 +18,7 @@ typedef struct {
     int64_t along_z, along_batch;
     const vp_kernel_args *const *stages; /* of a chain */
     int stage_count;
+    bool can_watch; /* its kernel follows suspects.cuh */
 } vp_launch;
 
 typedef struct vp_launcher {
@@ -37,6 +38,20 @@ typedef struct {
 /* The most planes of `box` that one launch may take, if a sample takes that long. */
 vp_extent vp_launch_planes(const vp_launcher *launcher, const vp_box *box, int channels, double nanoseconds);
 vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *planes);
+
+/* Makes each launch look for the suspects of a task's watch, if it can. */
+typedef struct {
+    vp_launcher launcher;
+    const vp_launcher *inner;
+    const vp_task *task;
+    bool *has_lapsed; /* a launch could not */
+} vp_watching_launcher;
+
+vp_watching_launcher vp_watching(const vp_launcher *launcher, const vp_task *task, bool *has_lapsed);
+
+/* One launch, even under a vp_plane_launcher. */
+vastpix_status vp_launch_zero_words(const vp_launcher *launcher, void *words, int64_t count,
+                                    vastpix_error *error);
 
 /* Both views are on the GPU. Without `from`, it writes zeros. */
 vastpix_status vp_launch_copy(const vp_launcher *launcher, const vp_view *to, const vp_view *from,

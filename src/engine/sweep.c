@@ -90,8 +90,18 @@ static vastpix_status copy(const sweep *s, int worker, const vp_view *to, const 
 
 static vastpix_status make_copies(const sweep *s, int worker, const vp_task *task, vastpix_error *error) {
     vp_view to, from;
-    for (int i = 0; task->op->step->copy(task, i, &to, &from); i++)
-        VP_TRY(copy(s, worker, &to, &from, error));
+    for (int i = 0; task->op->step->copy(task, i, &to, &from); i++) {
+        /* Channels that lie apart on both sides are whole rows each. */
+        const int64_t size = vp_type_size(to.type);
+        const int together = to.pixel_stride == size && from.pixel_stride == size ? 1 : to.channels;
+        for (int first = 0; first < to.channels; first += together) {
+            vp_view views[] = {vp_channel_view(&to, first, together),
+                               vp_channel_view(&from, first, together)};
+            if (together == 1)
+                views[0].channel_stride = views[1].channel_stride = size;
+            VP_TRY(copy(s, worker, &views[0], &views[1], error));
+        }
+    }
     return VASTPIX_OK;
 }
 
@@ -144,11 +154,29 @@ static void make_task(const sweep *s, int worker, int index, const vp_view *view
         vp_cut_to_planes(&made->out[k], &planes);
 }
 
+/* The item that amends this one or is this one, if it comes right after that and searches all that that
+ * reads. */
+static const vp_item *watched_by(const vp_pass *pass, int index) {
+    const vp_item *first = &pass->items[index - pass->items[index].op->step->amends], *second = first + 1;
+    if (!first->is_amended)
+        return NULL;
+    const bool reads_alike =
+        second->op && second->op->step->amends && &pass->items[second->operands.values[0]] == first &&
+        first->operands.values[0] == second->operands.values[second->operands.count - 1] &&
+        first->op->halo_x == second->op->halo_x && first->op->halo_y == second->op->halo_y &&
+        !second->op->halo_z;
+    return reads_alike ? second : NULL;
+}
+
 /* Fills the views of an item's results from those of its operands, or of the operands of its chain. */
 static vastpix_status compute(const sweep *s, int worker, int index, const vp_view *views, vp_box box,
-                              vastpix_error *error) {
+                              vp_watch *watch, vastpix_error *error) {
     const vp_job *job = s->job;
     const vp_op *op = s->pass->items[index].op;
+    const vp_item *amender = watched_by(s->pass, index);
+    if (amender && !op->step->amends)
+        *watch = (vp_watch){.suspects = amender->op->suspects};
+
     if (!op->turned && !op->step->amends && vp_blank_planes(op))
         VP_TRY(blank_planes(s, worker, op, &views[index], &box, error));
     if (vp_box_is_empty(&box))
@@ -161,6 +189,7 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
         make_task(s, worker, chain[i], views, &box, &parts[i]);
         tasks[i] = parts[i].task;
     }
+    tasks[0].watch = amender && count == 1 ? watch : NULL;
     if (count == 1 && tasks[0].op->step->copy)
         return make_copies(s, worker, tasks, error);
     if (op->step->amends && !s->pass->items[s->pass->items[index].operands.values[0]].is_amended) {
@@ -202,6 +231,7 @@ static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, v
     const vp_item *target = &pass->items[pass->target];
     const bool is_in_place = target->slot == VP_NO_SLOT && target->place == VP_NOWHERE;
     vp_view destination = {0};
+    vp_watch watch = {0};
     if (s->how->destination) {
         destination = destination_view(s, s->slab, &s->slab_box);
         destination = vp_box_view(&destination, tile);
@@ -213,7 +243,7 @@ static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, v
         if (pass->items[i].place != VP_NOWHERE)
             VP_TRY(fetch_leaf(s, worker, i, &boxes[i], &views[i], error));
         else if (pass->items[i].op && !pass->items[i].is_fused)
-            VP_TRY(compute(s, worker, i, views, boxes[i], error));
+            VP_TRY(compute(s, worker, i, views, boxes[i], &watch, error));
     }
     return s->how->destination && !is_in_place ? copy(s, worker, &destination, &views[pass->target], error)
                                                : VASTPIX_OK;

@@ -50,6 +50,12 @@ typedef struct {
     int64_t whole;
 } vp_extra;
 
+/* NaN, and the samples at or beyond a limit. */
+typedef struct {
+    double limit;
+    bool lie_above;
+} vp_suspects;
+
 /* A step bound to the shapes of its operands. */
 typedef struct vp_op {
     const vp_step *step;
@@ -77,6 +83,7 @@ typedef struct vp_op {
     const void *constants;
     int64_t constant_bytes;
     vp_state_layout state;
+    vp_suspects suspects; /* of an op that amends: it changes nothing unless its last operand has any */
     /* If set, the kernels run this op instead, on views in which y and z have changed places. */
     const struct vp_op *turned;
 } vp_op;
@@ -100,6 +107,13 @@ typedef struct {
     int64_t samples[VP_SPACE_AXES]; /* of one face across each axis; 0 if no tile lies that way */
 } vp_faces;
 
+/* A kernel that reads just what the next one would search for suspects may do that for it. It then sets
+ * `is_kept`, and the first word of the scratch is 0 unless it has seen any. */
+typedef struct {
+    vp_suspects suspects;
+    bool is_kept;
+} vp_watch;
+
 /* One kernel call, which computes all of each result. The operands cover what it needs of them, and do not
  * overlap a result. Pixels are packed, unless a reduction gets only some of the channels. All views have the
  * same planes; those that an operand has within the halo along z lie beyond them, by its stride. */
@@ -108,6 +122,7 @@ typedef struct {
     const vp_view *in, *out; /* `in` has at least two entries; one that is no operand has no data */
     const void *constants;   /* the op's, in the backend's memory, if its kernel asked for that */
     uint8_t *scratch;
+    vp_watch *watch; /* shared by a node and the one that amends it; or NULL */
 
     vp_rect zones; /* of a reduction: those that `out` has rows for */
 

@@ -125,9 +125,13 @@ int64_t vp_lay_out_workers(vp_sizer *size) {
         if (!share)
             vp_fit_seam_tile(size->target->op, &pass->tile);
         pass->faces = share ? share->faces : vp_faces_of(size->target->op, &pass->tile);
-        scratch = vp_max(scratch, size->request->backend->seam_scratch_bytes(size->target->op, &pass->tile));
+        scratch = vp_max(scratch, size->request->backend->tile_scratch_bytes(size->target->op, &pass->tile));
     }
     pass->scratch_offset = vp_lay_out_slots(size, pass->tile);
+    for (int i = 0; i < pass->item_count; i++)
+        if (pass->items[i].op && pass->items[i].op->step->amends)
+            scratch = vp_max(scratch, size->request->backend->tile_scratch_bytes(pass->items[i].op,
+                                                                                 &size->boxes[i].extent));
     pass->worker_bytes = vp_add(pass->scratch_offset, vp_round_up(scratch, VP_SCRATCH_ALIGNMENT));
     pass->partial_bytes = vp_round_up(partial_bytes(size), VP_SCRATCH_ALIGNMENT);
     const int partials = pass->workers - (pass->scanning == VP_PARTIAL_FOR_EACH_WORKER);

@@ -41,7 +41,8 @@ typedef struct {
     bool (*joins)(const vp_op *whole);       /* as for vp_join_halves */
     bool (*shares_state)(const vp_op *op);   /* its workers can scan into one state at once */
     bool (*works_in_place)(const vp_op *op); /* a seam step's result may be its operand */
-    int64_t (*seam_scratch_bytes)(const vp_op *op, const vp_extent *tile);
+    /* Of a step with seams, or one that amends. */
+    int64_t (*tile_scratch_bytes)(const vp_op *op, const vp_extent *tile);
     int64_t
         most_seam_pixels; /* of a seam step's tile: at most 2^30, where a row counts as whole words of 64 */
     /* Whether one kernel should do these steps, each on the one before; it does all but the last. Or NULL. */

@@ -205,6 +205,23 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
         UNROLLED
     for (int i = 0; i < T::WORDS; i++)
         tile.words[row][i] = spilled.words[row][i];
+    if constexpr (WATCHES) {
+        Lookout<Sample> lookout = {(Sample)args.b_border_value};
+#pragma unroll 1
+        for (int column = T::FIRST; column < end; column++)
+#pragma unroll ROWS_AT_ONCE
+            for (int row = 0; row < T::ROWS; row++)
+                lookout.see(spilled.samples[row][column]);
+        lookout.report(args);
+    }
+}
+
+template <class T> DEVICE void watch_inner(const T &tile, const vp_kernel_args &args) {
+    Lookout<typename T::Sample> lookout = {(typename T::Sample)args.b_border_value};
+    UNROLLED
+    for (const auto &row : tile.words)
+        lookout.see_words(row);
+    lookout.report(args);
 }
 
 DEVICE void store_rim(const TileOut &tile, const vp_kernel_args &args, const Cell &cell) {
@@ -308,6 +325,8 @@ template <bool may_be_rim> DEVICE void run_cell(const vp_kernel_args &args, bool
             load_inner(a, args.a, cell.x * A_SPAN, cell.y);
         if constexpr (HAS_B)
             load_inner(b, args.b, cell.x, cell.y);
+        if constexpr (WATCHES)
+            watch_inner(a, args);
     }
     compute<may_be_rim>(args, cell, a, b, out);
     if (rim)

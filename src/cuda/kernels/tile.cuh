@@ -2,7 +2,7 @@
  *
  * Each stage of a chain includes this in a namespace of its own, and so whatever else depends on those
  * defines. Such files have no `#pragma once`. */
-#include "prelude.cuh"
+#include "suspects.cuh"
 
 using A = SampleType<A_TYPE>;
 using B = SampleType<B_TYPE>;

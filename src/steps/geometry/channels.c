@@ -26,9 +26,6 @@ static bool copy_run(const vp_task *task, int index, vp_view *to, vp_view *from)
     *from = vp_subview(&task->in[run->operand], to->rect);
     *from = vp_channel_view(from, run->first, run->count);
     from->channel_stride *= run->step;
-    /* A channel that lies by itself is packed, wherever its neighbours are. */
-    if (run->count == 1)
-        to->channel_stride = from->channel_stride = vp_type_size(to->type);
     return true;
 }
 

@@ -4,6 +4,8 @@
 #include "steps/geometry/resize.h"
 
 enum { THREADS = 256, VECTOR_BYTES = 16, MOST_UNROLLED_FACTOR = 4 };
+/* Of resize_few.cu. */
+enum { MOST_COLUMN_TAPS = 8, MOST_ROW_TAPS = 16, BLOCK_ROWS = 32 };
 
 /* Adds the defines for threads that have `pack` outputs each. */
 typedef void describer(const vp_op *op, int pack, vp_launch *launch);
@@ -14,21 +16,25 @@ static vp_plane from_plane_zero(const vp_view *view) {
     return plane;
 }
 
+static void describe_task(const vp_task *task, const char *file, int threads, vp_launch *launch) {
+    vp_begin_launch(launch, file, threads);
+    vp_define(&launch->spec, "A_TYPE", task->op->input.type);
+    vp_define(&launch->spec, "OUT_TYPE", task->op->output.type);
+    launch->args.a = from_plane_zero(&task->in[0]);
+    launch->args.b = from_plane_zero(&task->in[1]);
+    launch->args.channels = task->out->channels;
+    launch->args.volume.z = task->out->z.start;
+    launch->args.numbers[0] = (double)task->out->batch.start;
+}
+
 static vastpix_status launch_rect(const vp_launcher *launcher, const vp_task *task, vp_rect rect, int pack,
                                   describer *describe, vastpix_error *error) {
     const vp_op *op = task->op;
     vp_launch launch;
-    vp_begin_launch(&launch, op->step->gpu->file, THREADS);
-    vp_define(&launch.spec, "A_TYPE", op->input.type);
-    vp_define(&launch.spec, "OUT_TYPE", op->output.type);
+    describe_task(task, op->step->gpu->file, THREADS, &launch);
     vp_define(&launch.spec, "PACK", pack);
     describe(op, pack, &launch);
     vp_kernel_args *args = &launch.args;
-    args->a = from_plane_zero(&task->in[0]);
-    args->b = from_plane_zero(&task->in[1]);
-    args->channels = task->out->channels;
-    args->volume.z = task->out->z.start;
-    args->numbers[0] = (double)task->out->batch.start;
     const vp_window most = vp_launch_piece(launcher, rect, args->channels, vp_gpu_cost(op));
     const int64_t width = vp_round_up(most.width, pack);
     for (int64_t i = 0; i < vp_piece_count(rect, width, most.height); i++) {
@@ -74,9 +80,38 @@ static void describe_resize(const vp_op *op, int pack, vp_launch *launch) {
     VP_SET_OWN_ARGS(launch, *vp_resize_of(op)->resizing);
 }
 
+static vastpix_status launch_few_taps(const vp_launcher *launcher, const vp_task *task,
+                                      vastpix_error *error) {
+    const vp_op *op = task->op;
+    const vp_rect rect = task->out->rect;
+    vp_launch launch;
+    describe_task(task, "resize_few.cu", THREADS / 2, &launch);
+    vp_define(&launch.spec, "PACK", 1);
+    vp_define(&launch.spec, "SUM_TYPE", vp_resize_of(op)->sum_type);
+    vp_define(&launch.spec, "COLUMN_TAPS", vp_most_taps(vp_resized(op, VP_X)));
+    vp_define(&launch.spec, "ROW_TAPS", vp_most_rows(op));
+    vp_define(&launch.spec, "MOST_ROWS", BLOCK_ROWS);
+    VP_SET_OWN_ARGS(&launch, *vp_resize_of(op)->resizing);
+    const vp_window most = vp_launch_piece(launcher, rect, task->out->channels, vp_gpu_cost(op));
+    for (int64_t i = 0; i < vp_piece_count(rect, most.width, most.height); i++) {
+        const vp_view out = vp_subview(task->out, vp_piece(rect, most.width, most.height, i));
+        launch.args.out = vp_pixel_plane(&out);
+        launch.args.count = (unsigned)vp_ceil_div(out.rect.width * out.channels, launch.threads);
+        launch.blocks = launch.args.count * vp_ceil_div(out.rect.height, BLOCK_ROWS);
+        VP_TRY(launcher->launch(launcher, &launch, error));
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status launch_resize(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
-    const int64_t factor = vp_resized(task->op, VP_X)->factor;
-    const bool fits_vectors = !(factor & (factor - 1)) && (factor == 1 || task->out->channels == 1);
+    const vp_op *op = task->op;
+    const int64_t factor = vp_resized(op, VP_X)->factor;
+    const bool fits_vectors = factor && !(factor & (factor - 1)) &&
+                              (factor == 1 || task->out->channels == 1) &&
+                              is_aligned(task->in, task->out->rect.x * factor, VECTOR_BYTES);
+    const int64_t taps = vp_most_taps(vp_resized(op, VP_X));
+    if (!fits_vectors && taps <= MOST_COLUMN_TAPS && vp_most_rows(op) <= MOST_ROW_TAPS)
+        return launch_few_taps(launcher, task, error);
     return launch_outputs(launcher, task, fits_vectors ? factor : 0, describe_resize, error);
 }
 

@@ -83,8 +83,12 @@ static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *err
         const int usual = placing->holds_labels || op->params.source_codes != 0 ? VP_NEAREST_SAMPLE
                           : to < from                                           ? VP_AREA
                                                                                 : VP_LINEAR;
-        const bool is_mixed_area = params->method - 1 == VP_AREA && enlarges_plane && to < from && axis != VP_Z;
-        resizing->axes[axis] = resized_axis(from, to, is_mixed_area ? VP_AREA_START : params->method ? params->method - 1 : usual);
+        const bool is_mixed_area =
+            params->method - 1 == VP_AREA && enlarges_plane && to < from && axis != VP_Z;
+        resizing->axes[axis] = resized_axis(from, to,
+                                            is_mixed_area    ? VP_AREA_START
+                                            : params->method ? params->method - 1
+                                                             : usual);
         placing->space[axis].step *= resizing->axes[axis].shrink;
     }
     params->resizing = resizing;
@@ -146,9 +150,11 @@ static int add_cover(vp_graph *graph, const vp_op *op, int holes) {
 static vp_holed resize_holed(vp_graph *graph, const vp_holed_op *holed) {
     const vp_op *op = holed->op;
     const vastpix_type sum_type = vp_resize_of(op)->sum_type;
-    bool is_cubic = false, takes_one = true;
+    bool is_cubic = false, takes_one = true, are_areas = true;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         is_cubic |= vp_resized(op, axis)->method == VP_CUBIC;
+        are_areas &= vp_resized(op, axis)->factor ||
+                     (vp_resized(op, axis)->method == VP_AREA && vp_resized(op, axis)->shrink > 1);
         takes_one &= vp_most_taps(vp_resized(op, axis)) == 1;
     }
     if (takes_one && holed->in->marker == holed->in->samples && op->input.type == op->output.type)
@@ -164,7 +170,7 @@ static vp_holed resize_holed(vp_graph *graph, const vp_holed_op *holed) {
     const int samples =
         vp_add_formula(graph, &op->output, "b / (1 - a)",
                        VP_FORMULA_OPERANDS(vp_array_called("a", lost), vp_array_called("b", sums)));
-    const int cover = op->params.nan == VP_NAN_KEEP ? add_cover(graph, op, holes) : lost;
+    const int cover = op->params.nan == VP_NAN_KEEP && !are_areas ? add_cover(graph, op, holes) : lost;
     vastpix_shape mask = op->output;
     mask.type = VASTPIX_U8;
     /* A cubic's weights have both signs, so a small share of them would magnify the samples' differences. */

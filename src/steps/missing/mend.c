@@ -97,16 +97,15 @@ static bool mend_reference(const vp_task *task) {
 static const vp_step mend_step = {
     .info = {.name = "mend"}, .amends = true, .reference = mend_reference, VP_KERNELS(mend)};
 
-/* A result lies between the least and the greatest valid sample of its window, but for rounding. */
-static void choose_limit(const vp_holed_op *holed, vp_mending *mending) {
-    const vp_interval holes = {mending->low, mending->high};
-    mending->looks_above = holes.low <= holes.high && holes.low > 0;
-    mending->limit = mending->looks_above ? holes.low : holes.high;
-    if (!mending->marks || !isfinite(mending->no_data))
-        return;
-    const double margin = vp_is_float(holed->op->output.type) ? fabs(mending->no_data) * 1e-3 + 1e-30
-                                                              : vp_is_float(holed->op->input.type);
-    mending->limit += mending->looks_above ? -margin : margin;
+/* The holes, and every sample that could pull a result onto the no-data value. A result lies between the
+ * least and the greatest valid sample of its window, but for rounding. */
+static vp_suspects suspects_for(const vp_holed_op *holed, const vp_mending *mending) {
+    const bool lie_above = mending->low <= mending->high && mending->low > 0;
+    const double margin = !mending->marks || !isfinite(mending->no_data) ? 0
+                          : vp_is_float(holed->op->output.type) ? fabs(mending->no_data) * 1e-3 + 1e-30
+                                                                : vp_is_float(holed->op->input.type);
+    return (vp_suspects){.limit = lie_above ? mending->low - margin : mending->high + margin,
+                         .lie_above = lie_above};
 }
 
 static vp_holed add_mend(vp_graph *graph, const vp_holed_op *holed, vp_op *mend, vp_mending *mending) {
@@ -126,7 +125,7 @@ static vp_holed add_mend(vp_graph *graph, const vp_holed_op *holed, vp_op *mend,
     mending->no_data_low = no_data.low;
     mending->no_data_high = no_data.high;
     mending->beside_no_data = vp_beside_no_data(type, holed->no_data);
-    choose_limit(holed, mending);
+    mend->suspects = suspects_for(holed, mending);
     mend->step = &mend_step;
     *vp_mend_of(mend) =
         (vp_mend_params){.mending = mending, .marker_type = vp_shape_of(graph, in.marker)->type};

@@ -98,4 +98,4 @@ static double nanoseconds(const vp_op *op) {
 const vp_gpu_kernel vp_gpu_regions = {.launch = launch_regions,
                                       .file = "regions.cu",
                                       .nanoseconds = nanoseconds,
-                                      .seam_scratch_bytes = forest_bytes};
+                                      .tile_scratch_bytes = forest_bytes};

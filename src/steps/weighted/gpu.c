@@ -174,6 +174,7 @@ static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task
     vp_begin_launch(&launch, file_for(op, how), how == MARCH ? VP_WARP : VP_WINDOW_THREADS);
     describe_sums(op, &launch);
     vp_define(&launch.spec, "SKIPS_ZEROS", convolves(op) && vp_is_float(op->input.type));
+    launch.can_watch = how == MARCH;
     launch.args.own.i32[0] = (int)vp_window_front(op);
     launch.args.own.i32[1] = (int)op->params.size.depth;
     return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,

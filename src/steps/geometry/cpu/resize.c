@@ -86,24 +86,44 @@ INLINE void sum_rows(const strip *s, lane_type kind, lane_type type, int64_t row
     }
 }
 
+/* With a constant number of `taps`, a sum has no branch: a tap that an output lacks adds -0, which changes
+ * nothing. */
 #define DEFINE_SUM_COLUMNS(name, real) \
+    INLINE void name##_of(const strip *s, int64_t columns, int64_t channels, int64_t taps) { \
+        typedef real sum_type; \
+        const sum_type *restrict line = (const sum_type *)s->line, *restrict weights = \
+                                                                       (const sum_type *)s->weights; \
+        const int32_t *restrict firsts = s->firsts, *restrict counts = s->counts; \
+        sum_type *restrict sums = (sum_type *)s->sums; \
+        for (int64_t i = 0; i < columns; i++, weights += taps ? taps : s->taps) { \
+            for (int64_t c = 0; c < channels; c++) { \
+                const sum_type *first = line + firsts[i] * channels + c; \
+                sum_type sum = weights[0] * first[0]; \
+                for (int64_t k = 1; k < (taps ? taps : counts[i]); k++) \
+                    sum += weights[k] * \
+                           *(!taps || k < counts[i] ? &first[k * channels] : &(const sum_type){0}); \
+                sums[i * channels + c] = sum; \
+            } \
+        } \
+    } \
     static void name(const strip *s, const vp_resized_axis *x, int64_t columns, int64_t channels) { \
         typedef real sum_type; \
-        const sum_type *restrict line = (const sum_type *)s->line, *weights = (const sum_type *)s->weights; \
+        const sum_type *restrict line = (const sum_type *)s->line; \
         sum_type *restrict sums = (sum_type *)s->sums; \
         if (x->factor == 2 && channels == 1) { \
             for (int64_t i = 0; i < columns; i++) \
                 sums[i] = (sum_type)0.5 * line[2 * i] + (sum_type)0.5 * line[2 * i + 1]; \
             return; \
         } \
-        for (int64_t i = 0; i < columns; i++, weights += s->taps) { \
-            const sum_type *first = line + s->firsts[i] * channels; \
-            for (int64_t c = 0; c < channels; c++) { \
-                sum_type sum = weights[0] * first[c]; \
-                for (int64_t k = 1; k < s->counts[i]; k++) \
-                    sum += weights[k] * first[k * channels + c]; \
-                sums[i * channels + c] = sum; \
-            } \
+        switch (channels == 1 ? s->taps : channels == 3 ? -s->taps : 0) { \
+        case 1: name##_of(s, columns, 1, 1); break; \
+        case 2: name##_of(s, columns, 1, 2); break; \
+        case 3: name##_of(s, columns, 1, 3); break; \
+        case 4: name##_of(s, columns, 1, 4); break; \
+        case -2: name##_of(s, columns, 3, 2); break; \
+        case -3: name##_of(s, columns, 3, 3); break; \
+        case -4: name##_of(s, columns, 3, 4); break; \
+        default: name##_of(s, columns, channels, 0); \
         } \
     }
 DEFINE_SUM_COLUMNS(sum_single_columns, float)
@@ -127,9 +147,9 @@ static vp_rect list_taps(const vp_op *op, const strip *s, int64_t left, int64_t 
         const vp_taps taps = vp_taps_of(x, left + i);
         s->firsts[i] = (int32_t)(taps.first - span.start[VP_X]);
         s->counts[i] = (int32_t)taps.count;
-        for (int64_t k = 0; k < taps.count; k++)
+        for (int64_t k = 0; k < s->taps; k++)
             vp_store(sum_type, s->weights + (i * s->taps + k) * vp_type_size(sum_type),
-                     vp_tap_weight(x, &taps, k));
+                     k < taps.count ? vp_tap_weight(x, &taps, k) : -0.0);
     }
     return vp_plane_of(&span);
 }
@@ -157,9 +177,62 @@ INLINE void resize_strip(const vp_task *task, const strip *s, lane_type kind, in
     }
 }
 
+/* The mean of 4 or 8 narrow integers is exact in f32, so whole numbers give the same. Two neighbours are a
+ * word. */
+#define DEFINE_HALVE(name, half, word) \
+    INLINE void name(const uint8_t *const *rows, int count, unsigned sign, int64_t columns, \
+                     uint8_t *restrict out) { \
+        typedef half half_type; \
+        typedef word word_type; \
+        const int shift = __builtin_ctz(2 * count); \
+        const uint8_t *from[] = {rows[0], rows[1 % count], rows[2 % count], rows[3 % count]}; \
+        for (int64_t i = 0; i < columns; i++) { \
+            word_type sum = 0, pair; \
+            for (int k = 0; k < count; k++) { \
+                memcpy(&pair, from[k] + i * sizeof pair, sizeof pair); \
+                pair ^= (word_type)(sign | sign << 16); \
+                sum += (half_type)pair + (pair >> 8 * sizeof(half_type)); \
+            } \
+            const half_type mean = \
+                (half_type)((word_type)(sum + count - 1 + (sum >> shift & 1)) >> shift ^ sign); \
+            memcpy(out + i * sizeof mean, &mean, sizeof mean); \
+        } \
+    }
+DEFINE_HALVE(halve_bytes, uint8_t, uint16_t)
+DEFINE_HALVE(halve_shorts, uint16_t, uint32_t)
+
+static bool only_halves(const vp_op *op) {
+    const int64_t rows = vp_resized(op, VP_Y)->factor * vp_resized(op, VP_Z)->factor;
+    return vp_resized(op, VP_X)->factor == 2 && (rows == 2 || rows == 4) && op->input.channels == 1 &&
+           op->input.type == op->output.type && vp_type_size(op->input.type) <= 2;
+}
+
+static void halve(const vp_task *task, const strip *s) {
+    const vp_rect rect = task->out->rect;
+    const unsigned sign = task->out->type == VASTPIX_I16 ? 0x8000 : 0;
+    for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
+        const bool has_two = list_rows(task, s, 2 * rect.x, y) == 2;
+        uint8_t *out = vp_at(task->out, rect.x, y);
+        const int64_t ahead = vp_resized(task->op, VP_Y)->factor * task->in->row_stride;
+        for (int64_t at = 0; at < 2 * rect.width * task->out->pixel_stride; at += 64)
+            for (int k = 0; k < (has_two ? 2 : 4); k++)
+                __builtin_prefetch(s->rows[k] + ahead + at);
+        if (task->out->type == VASTPIX_U8)
+            has_two ? halve_bytes(s->rows, 2, 0, rect.width, out)
+                    : halve_bytes(s->rows, 4, 0, rect.width, out);
+        else
+            has_two ? halve_shorts(s->rows, 2, sign, rect.width, out)
+                    : halve_shorts(s->rows, 4, sign, rect.width, out);
+    }
+}
+
 static bool run_resize(const vp_task *task) {
     const strip s = lay_out(task->op, task->scratch);
     const vp_rect rect = task->out->rect;
+    if (only_halves(task->op)) {
+        halve(task, &s);
+        return true;
+    }
     for (int64_t left = rect.x; left < vp_right(rect); left += s.columns) {
         if (vp_resize_of(task->op)->sum_type == VASTPIX_F32)
             resize_strip(task, &s, F32, left, vp_min(s.columns, vp_right(rect) - left));

@@ -27,18 +27,18 @@ typedef struct {
     double *terms, *row_sums, *sums;
 } piece;
 
-INLINE bool row_has_suspects(const vp_mending *mending, lane_type type, const uint8_t *row, int64_t count) {
+INLINE bool row_has_suspects(const vp_suspects *suspects, lane_type type, const uint8_t *row, int64_t count) {
     if (count < lanes_of(type)) {
         bool found = false;
         for (int64_t i = 0; i < count; i++) {
             const double marker = vp_load((vastpix_type)type, row + i * size_of(type));
-            found |= mending->looks_above ? !(marker < mending->limit) : !(marker > mending->limit);
+            found |= suspects->lie_above ? !(marker < suspects->limit) : !(marker > suspects->limit);
         }
         return found;
     }
-    const vec limit = splat(type, mending->limit);
+    const vec limit = splat(type, suspects->limit);
     vec are_clear = ~(vec){0};
-    if (mending->looks_above) {
+    if (suspects->lie_above) {
         FOR_EACH_VECTOR(i, type, count)
             are_clear &= greater(type, limit, load(row + i * size_of(type)));
     } else {
@@ -57,7 +57,7 @@ static bool has_suspects(const vp_task *task, vp_rect outputs) {
     for (int64_t dz = vp_max(-op->halo_z, -z); dz <= op->halo_z && z + dz < vp_max(op->input.depth, 1); dz++)
         for (int64_t y = rect.y; y < vp_bottom(rect) && !found; y++)
             WITH_CONSTANT_TYPE(marker->type,
-                               found = row_has_suspects(vp_mend_of(op)->mending, TYPE,
+                               found = row_has_suspects(&op->suspects, TYPE,
                                                         vp_at(marker, rect.x, y) + dz * marker->z.stride,
                                                         rect.width * marker->channels))
     return found;

@@ -1,8 +1,8 @@
-/* The own argument is a vp_mending. `a` has the samples and `b` their marker, which with OWN_MARKER is the
- * same. RANKS is the samples of a percentile's window, or 0 for a mean.
+/* The warps share out the pieces that search.cu has listed, and a lane has a column of a piece. The own
+ * argument is a vp_mend_args. `a` has the samples and `b` their marker, which with OWN_MARKER is the same.
  *
- * A block searches its region of `run` samples by REGION_ROWS, of which `count` lie side by side, and nearly
- * always finds nothing. Otherwise its warps share out the pieces of that. A lane has a column of a piece. */
+ * RANKS is the samples of a percentile's window, or 0 for a mean, which is WEIGHTED or not. WINDOW_WIDTH is 0
+ * for a wide mean, and WINDOW_HEIGHT is a percentile's. */
 #include "middle.cuh"
 
 #include "mending.h"
@@ -10,138 +10,107 @@
 using A = SampleType<A_TYPE>;
 using Marker = SampleType<B_TYPE>;
 using Out = SampleType<OUT_TYPE>;
-constexpr int REGION_ROWS = 64, PIECE_ROWS = 8, MARKER_BYTES = sizeof(Marker);
+/* A warp takes so many rows at once. The rows of a mean share their sums. */
+constexpr int ROWS = RANKS > 9 ? 2
+                     : RANKS   ? 4
+                               : VP_MEND_PIECE_ROWS,
+              PARTS = VP_MEND_PIECE_ROWS / ROWS, WIDTH = WINDOW_WIDTH;
 
-/* Of outputs. x counts samples from the output's first column. */
-struct Area {
-    u32 x0, x1;
-    i64 y0, y1;
+struct Sample {
+    A value;
+    bool is_hole, counts; /* beyond a shrinking border, it does not */
 };
 
-DEVICE bool is_suspect(Marker marker, Marker limit) {
-    return LOOKS_ABOVE ? !(marker < limit) : !(marker > limit);
-}
-
-/* Narrow integers are turned so that the suspects are the least, and taken as the top bits of pairs. */
-DEVICE bool holds_suspects(uint4 vector, Marker limit) {
-    if constexpr (MARKER_BYTES <= 2) {
-        constexpr u32 TURN = (LOOKS_ABOVE ? ~0U : 0) ^ (same<Marker, i16> ? 0x80008000U : 0);
-        const u32 words[] = {vector.x ^ TURN, vector.y ^ TURN, vector.z ^ TURN, vector.w ^ TURN};
-        u32 least = __vminu2(__vminu2(words[0], words[1]), __vminu2(words[2], words[3]));
-        if constexpr (MARKER_BYTES == 1)
-            least = __vminu2(least, __vminu2(__vminu2(words[0] << 8, words[1] << 8),
-                                             __vminu2(words[2] << 8, words[3] << 8)));
-        return smaller(least >> 16, least & 0xFFFF) >> (16 - 8 * MARKER_BYTES) <=
-               (((u32)limit ^ TURN) & ((1U << 8 * MARKER_BYTES) - 1));
-    } else {
-        const union {
-            uint4 vector;
-            Marker markers[16 / MARKER_BYTES];
-        } all = {vector};
-        bool found = false;
-        UNROLLED
-        for (const Marker marker : all.markers)
-            found |= is_suspect(marker, limit);
-        return found;
-    }
-}
-
-/* A team's member looks at its share of the aligned vectors that the area's windows touch. */
-template <int TEAM> DEVICE bool finds_suspects(const vp_kernel_args &args, const Area &area, u32 member) {
-    const vp_plane &plane = args.b;
-    const auto limit = (Marker)own_args<vp_mending>(args).limit;
-    const i64 row_bytes = (plane.x1 - plane.x0) * plane.x_stride,
-              skipped = (args.out.x0 - plane.x0) * plane.x_stride;
-    const i64 reach = -args.window_x * plane.x_stride;
-    const i64 from = larger<i64>(skipped + (i64)area.x0 * MARKER_BYTES - reach, 0),
-              to = smaller(skipped + (i64)area.x1 * MARKER_BYTES + reach, row_bytes);
-    const i64 top = larger(area.y0 + args.window_y, plane.y0),
-              bottom = smaller(area.y1 - args.window_y, plane.y1);
-    const u32 vectors = (u32)(to - from + 30) / 16, count = vectors * (u32)(bottom - top);
-    const i64 z = own_z(args);
-    bool found = false;
-    for (i64 dz = larger<i64>(args.volume.window_z, -z);
-         dz <= -args.volume.window_z && z + dz < args.volume.depth; dz++) {
-        const u64 corner = address_of(plane, plane.x0, top, 0) + dz * plane.z_stride;
-#pragma unroll 4
-        for (u32 i = member; i < count; i += TEAM) {
-            const u32 row = i / vectors;
-            const u64 start = corner + row * plane.row_stride,
-                      address = ((start + from) & ~15ULL) + 16ULL * (i - row * vectors);
-            if (address >= start && address + 16 <= start + row_bytes) {
-                found |= holds_suspects(load<uint4>(address), limit);
-                continue;
-            }
-#pragma unroll 1
-            for (u64 at = larger(address, start); at < smaller(address + 16, start + to); at += MARKER_BYTES)
-                found |= is_suspect(load<Marker>(at), limit);
-        }
-    }
-    return found;
-}
-
+/* Rows count from `top`. */
 struct Column {
     const vp_kernel_args &args;
     const vp_mending &mending;
-    i64 x;
-    int channel;
+    const i64 x, top;
+    const u64 samples, markers, outputs;
+    const Marker low, high;
+    i32 places[WIDTH + 1]; /* of the window's columns, in samples from this one */
+    u64 outside = 0;       /* a bit for each that is a constant */
+
+    DEVICE Column(const vp_kernel_args &all, i64 left, i64 y, int channel)
+        : args(all), mending(own_args<vp_mend_args>(all).mending), x(left), top(y),
+          samples(address_of(all.a, left, y, channel)),
+          markers(OWN_MARKER ? samples : address_of(all.b, left, y, channel)),
+          outputs(address_of(all.out, left, y, channel)), low((Marker)mending.low),
+          high((Marker)mending.high) {
+        const bool is_inner = x + args.window_x >= 0 && x + args.window_x + WIDTH <= args.width;
+        UNROLLED
+        for (int tap = 0; tap < WIDTH; tap++)
+            places[tap] = (args.window_x + tap) * args.channels;
+        if (is_inner)
+            return;
+        UNROLLED
+        for (int tap = 0; tap < WIDTH; tap++)
+            outside |= (u64)!find_place(tap, places[tap]) << tap;
+    }
+
+    DEVICE bool find_place(int tap, i32 &place) const {
+        const i64 column = border_index(args.border, x + args.window_x + tap, args.width);
+        place = column < 0 ? 0 : (i32)(column - x) * args.channels;
+        return column >= 0;
+    }
 
     DEVICE bool is_hole(Marker marker) const {
-        if constexpr (is_real<Marker>)
-            return !(marker < (Marker)mending.low || marker > (Marker)mending.high);
-        else
-            return marker >= (Marker)mending.low && marker <= (Marker)mending.high;
+        return !(marker < low || marker > high);
     }
 
     DEVICE f64 weight(int axis, int offset) const {
         const int index =
             (axis > 0 ? 1 - args.window_x : 0) + (axis > 1 ? 1 - args.window_y : 0) + absolute(offset);
-        return !mending.weighs  ? 1
-               : args.constants ? load<f64>(args.constants + 8ULL * index)
-                                : mending.weights[index];
+        return !WEIGHTED                            ? 1
+               : (axis || !WIDTH) && args.constants ? load<f64>(args.constants + 8ULL * index)
+                                                    : mending.weights[index];
     }
 
-    /* Calls `take` with each dx, its sample, and whether that is a hole. Beyond a shrinking border there is
-     * none. */
-    template <class Take> DEVICE void for_row(i64 y, int dz, Take take) const {
-        const i64 row = border_index(args.row_border, y, args.height),
+    /* Calls `take` with each tap and its Sample. */
+    template <class Take> DEVICE void for_row(int y, int dz, Take take) const {
+        const i64 row = border_index(args.row_border, top + y, args.height),
                   planes = dz ? planes_to(args, own_z(args) + dz) : 0;
         const bool exists = row >= 0 && planes != NO_PLANE;
-        const u64 samples = address_of(args.a, x, row, channel) + (u64)planes * args.a.z_stride;
-        const u64 markers = address_of(args.b, x, row, channel) + (u64)planes * args.b.z_stride;
-        auto take_at = [&](int dx, i64 offset) {
-            const A sample = load<A>(samples + offset * args.a.x_stride);
-            take(dx, sample,
-                 is_hole(OWN_MARKER ? (Marker)sample : load<Marker>(markers + offset * args.b.x_stride)));
+        const i64 down = exists ? row - top : 0, back = exists ? planes : 0;
+        const u64 row_of_samples = samples + down * args.a.row_stride + back * args.a.z_stride,
+                  row_of_markers = markers + down * args.b.row_stride + back * args.b.z_stride;
+        const Sample constant = {(A)args.border_value, false, args.border != SHRINK};
+        auto at = [&](i32 place) {
+            const A value = load<A>(row_of_samples + (i64)place * (i64)sizeof(A));
+            return Sample{value,
+                          is_hole(OWN_MARKER
+                                      ? (Marker)value
+                                      : load<Marker>(row_of_markers + (i64)place * (i64)sizeof(Marker))),
+                          true};
         };
-        if (exists && x + args.window_x >= 0 && x + args.window_x + args.window_width <= args.width) {
+        if (exists && !outside) {
+            UNROLLED
+            for (int tap = 0; tap < WIDTH; tap++)
+                take(tap, at(places[tap]));
+        } else {
+            UNROLLED
+            for (int tap = 0; tap < WIDTH; tap++)
+                take(tap, exists && !(outside >> tap & 1) ? at(places[tap]) : constant);
+        }
 #pragma unroll 4
-            for (int dx = args.window_x; dx < args.window_x + args.window_width; dx++)
-                take_at(dx, dx);
-            return;
-        }
-#pragma unroll 1
-        for (int dx = args.window_x; dx < args.window_x + args.window_width; dx++) {
-            const i64 column = exists ? border_index(args.border, x + dx, args.width) : -1;
-            if (column >= 0)
-                take_at(dx, column - x);
-            else if (args.border != SHRINK)
-                take(dx, (A)args.border_value, false);
-        }
+        for (int tap = 0, place; tap < (WIDTH ? 0 : args.window_width); tap++)
+            take(tap, find_place(tap, place) && exists ? at(place) : constant);
     }
 
-    DEVICE bool is_hole_at(i64 y) const {
-        return is_hole(load<Marker>(address_of(args.b, x, y, channel)));
+    DEVICE bool is_hole_at(int y) const {
+        return is_hole(load<Marker>(markers + y * args.b.row_stride));
+    }
+
+    DEVICE void mark(int y) const {
+        if (mending.marks)
+            store(outputs + y * args.out.row_stride, stored<Out>(mending.no_data));
     }
 
     /* As vp_settle_output. */
-    DEVICE void settle(i64 y, bool has_holes, f64 mended) const {
-        const u64 out = address_of(args.out, x, y, channel);
-        if (is_hole_at(y) && (!mending.fills || mended != mended)) {
-            if (mending.marks)
-                store(out, stored<Out>(mending.no_data));
-            return;
-        }
+    DEVICE void settle(int y, bool is_hole, bool has_holes, f64 mended) const {
+        const u64 out = outputs + y * args.out.row_stride;
+        if (is_hole && (!mending.fills || mended != mended))
+            return mark(y);
         const Out result = has_holes ? stored<Out>(mended) : *reinterpret_cast<const Out *>(out);
         if (mending.marks && result >= mending.no_data_low && result <= mending.no_data_high)
             store(out, stored<Out>(mending.beside_no_data));
@@ -150,101 +119,123 @@ struct Column {
     }
 };
 
-DEVICE void mend_means(const Column &column, i64 top, int rows, bool is_wanted) {
+/* `holes` has a bit for each row. The weights down the column move along with the rows. */
+DEVICE void mend_means(const Column &column, int rows, u32 holes) {
     const vp_kernel_args &args = column.args;
-    f64 sums[PIECE_ROWS] = {}, totals[PIECE_ROWS] = {};
+    f64 sums[ROWS] = {}, totals[ROWS] = {}, weights[ROWS] = {};
     u32 with_holes = 0;
-    for (int dz = args.volume.window_z; is_wanted && dz < args.volume.window_z + args.volume.window_depth;
-         dz++) {
+    for (int dz = args.volume.window_z; dz < args.volume.window_z + args.volume.window_depth; dz++) {
+        const f64 along_z = column.weight(2, dz);
+        u32 reached = 0;
         for (int y = args.window_y; y < args.window_y + args.window_height + rows - 1; y++) {
             f64 sum = 0, total = 0;
             bool has_holes = false;
-            column.for_row(top + y, dz, [&](int dx, A sample, bool is_hole) {
-                const f64 weight = is_hole ? 0 : column.weight(0, dx);
-                sum += weight * to_f64(is_hole ? (A)0 : sample);
-                total += weight;
-                has_holes |= is_hole;
+            column.for_row(y, dz, [&](int tap, Sample sample) {
+                const f64 weight = column.weight(0, WIDTH ? tap - WIDTH / 2 : tap + args.window_x);
+                if (!sample.is_hole) {
+                    sum += weight * to_f64(sample.value);
+                    total += weight;
+                }
+                has_holes |= sample.is_hole;
             });
-            const f64 along_z = column.weight(2, dz);
+            const bool reaches_first = y < args.window_y + args.window_height;
+            reached = 2 * reached + reaches_first;
+            with_holes |= has_holes ? reached : 0;
             UNROLLED
-            for (int i = 0; i < PIECE_ROWS; i++) {
-                if ((u32)(y - i - args.window_y) < (u32)args.window_height) {
-                    const f64 weight = along_z * column.weight(1, y - i);
-                    sums[i] += weight * sum;
-                    totals[i] += weight * total;
-                    with_holes |= (u32)has_holes << i;
+            for (int i = ROWS - 1; i >= 0; i--) {
+                weights[i] = !WEIGHTED ? 1
+                             : i       ? weights[larger(i - 1, 0)]
+                                       : along_z * column.weight(1, reaches_first ? y : 0);
+                if (reached >> i & 1) {
+                    sums[i] += weights[i] * sum;
+                    totals[i] += weights[i] * total;
                 }
             }
         }
     }
     UNROLLED
-    for (int i = 0; i < PIECE_ROWS; i++)
+    for (int i = 0; i < ROWS; i++)
         if (i < rows)
-            column.settle(top + i, with_holes >> i & 1, sums[i] / totals[i]);
+            column.settle(i, holes >> i & 1, with_holes >> i & 1,
+                          with_holes >> i & 1 ? sums[i] / totals[i] : 0);
 }
 
-/* A key's rank is the number of those below it, and of the equal ones before it. */
-DEVICE void mend_rank(const Column &column, i64 y) {
+/* Batcher's merges, without the exchanges that would reach beyond the keys. */
+template <int run = 1, int gap = 1, class T, int count> DEVICE void sort(T (&keys)[count]) {
+    UNROLLED
+    for (int i = gap % run; i + gap < count; i++) {
+        if ((i - gap % run) / gap % 2 == 0 && i / (2 * run) == (i + gap) / (2 * run)) {
+            const T low = smaller(keys[i], keys[i + gap]);
+            keys[i + gap] = larger(keys[i], keys[i + gap]);
+            keys[i] = low;
+        }
+    }
+    if constexpr (gap > 1)
+        sort<run, gap / 2>(keys);
+    else if constexpr (2 * run < count)
+        sort<2 * run, 2 * run>(keys);
+}
+
+/* What does not count is sorted to the end. */
+DEVICE void mend_rank(const Column &column, int y, bool is_hole) {
+    constexpr auto LAST = (Key<A>)(~0ULL >> (65 - 8 * sizeof(Key<A>)));
     const vp_kernel_args &args = column.args;
-    Key<A> keys[RANKS + 1];
+    Key<A> keys[RANKS ? RANKS : 1], upper = 0, lower = 0;
     int count = 0;
     bool has_holes = false;
-    const bool is_wanted = column.mending.fills || !column.is_hole_at(y);
-    for (int dz = args.volume.window_z; is_wanted && dz < args.volume.window_z + args.volume.window_depth;
-         dz++)
-        for (int dy = args.window_y; dy < args.window_y + args.window_height; dy++)
-            column.for_row(y + dy, dz, [&](int /* dx */, A sample, bool is_hole) {
-                keys[count] = to_key(sample);
-                count += !is_hole && sample == sample;
-                has_holes |= is_hole;
-            });
-    const int wanted = smaller(count - 1, (int)(count * column.mending.q / 100));
-    Key<A> upper = 0, lower = 0;
-    for (int i = 0; has_holes && i < count; i++) {
-        int rank = 0;
-        for (int k = 0; k < count; k++)
-            rank += keys[k] < keys[i] || (keys[k] == keys[i] && k < i);
-        upper = rank == wanted ? keys[i] : upper;
-        lower = rank == count / 2 - 1 ? keys[i] : lower;
+    UNROLLED
+    for (int row = 0; row * WIDTH < RANKS; row++)
+        column.for_row(y + args.window_y + row % WINDOW_HEIGHT, args.volume.window_z + row / WINDOW_HEIGHT,
+                       [&](int tap, Sample sample) {
+                           const bool counts =
+                               sample.counts && !sample.is_hole && sample.value == sample.value;
+                           keys[row * WIDTH + tap] = counts ? to_key(sample.value) : LAST;
+                           count += counts;
+                           has_holes |= sample.is_hole;
+                       });
+    if (has_holes && count) {
+        const int wanted = smaller(count - 1, (int)(count * column.mending.q / 100));
+        sort(keys);
+        UNROLLED
+        for (int i = 0; i < RANKS; i++) {
+            upper = i == wanted ? keys[i] : upper;
+            lower = i == count / 2 - 1 ? keys[i] : lower;
+        }
     }
     const A middle = count % 2 || !column.mending.averages
                          ? from_key<A>(upper)
                          : middle_mean(from_key<A>(lower), from_key<A>(upper));
-    column.settle(y, has_holes, count ? (f64)middle : quiet_nan<f64>());
-}
-
-static __device__ __noinline__ void mend_region(const vp_kernel_args &args, Area region) {
-    const u32 lane = threadIdx.x % 32, across = (region.x1 - region.x0 + 31) / 32;
-    const u32 count = across * (((u32)(region.y1 - region.y0) + PIECE_ROWS - 1) / PIECE_ROWS);
-    const vp_mending &mending = own_args<vp_mending>(args);
-    for (u32 i = threadIdx.x / 32; i < count; i += THREADS / 32) {
-        /* Each row of pieces is shifted, so that the warps share an upright edge too. */
-        const u32 row = i / across, left = region.x0 + (i + row) % across * 32, sample = left + lane;
-        const i64 top = region.y0 + (i64)row * PIECE_ROWS;
-        const Area piece = {left, smaller(left + 32, region.x1), top, smaller(top + PIECE_ROWS, region.y1)};
-        if (!__any_sync(ALL_LANES, finds_suspects<32>(args, piece, lane)) || sample >= piece.x1)
-            continue;
-        const Column column = {args, mending, args.out.x0 + sample / args.channels,
-                               (int)(sample % args.channels)};
-        bool is_wanted = mending.fills;
-        for (i64 y = top; y < piece.y1; y++) {
-            if constexpr (RANKS > 0)
-                mend_rank(column, y);
-            else
-                is_wanted |= !column.is_hole_at(y);
-        }
-        if constexpr (RANKS == 0)
-            mend_means(column, top, (int)(piece.y1 - top), is_wanted);
-    }
+    column.settle(y, is_hole, has_holes, count ? (f64)middle : quiet_nan<f64>());
 }
 
 KERNEL {
-    const u32 row = blockIdx.x / args.count, left = (blockIdx.x - row * args.count) * args.run;
-    const i64 top = args.out.y0 + (i64)row * REGION_ROWS,
-              blank = args.border == BLANK ? -args.volume.window_z : 0;
-    const Area region = {left, smaller(left + args.run, (u32)(args.out.x1 - args.out.x0) * args.channels),
-                         top, smaller(top + REGION_ROWS, args.out.y1)};
-    if (own_z(args) >= blank && own_z(args) < args.volume.depth - blank &&
-        __syncthreads_or(finds_suspects<THREADS>(args, region, threadIdx.x)))
-        mend_region(args, region);
+    const vp_mend_args &own = own_args<vp_mend_args>(args);
+    const u32 count = load<u32>(own.counts + 4ULL * own_plane());
+    for (u32 i = blockIdx.x * (THREADS / 32) + threadIdx.x / 32; i < count * PARTS;
+         i += gridDim.x * (THREADS / 32)) {
+        const u32 piece = load<u32>(own.lists + 4 * ((u64)own_plane() * own.room + i / PARTS)),
+                  row = piece / own.across;
+        const u32 sample = (piece - row * own.across) * VP_MEND_PIECE_SAMPLES + threadIdx.x % 32,
+                  pixel = args.channels == 1 ? sample : sample / args.channels;
+        const i64 top = args.out.y0 + (i64)row * VP_MEND_PIECE_ROWS + (i64)(i % PARTS) * ROWS;
+        const int rows = (int)smaller<i64>(ROWS, args.out.y1 - top);
+        if (args.out.x0 + pixel >= args.out.x1 || rows < 1)
+            continue;
+        const Column column(args, args.out.x0 + pixel, top, (int)(sample - pixel * args.channels));
+        u32 holes = 0;
+        UNROLLED
+        for (int y = 0; y < ROWS; y++)
+            holes |= (u32)column.is_hole_at(smaller(y, rows - 1)) << y;
+        if (RANKS == 0 && (own.mending.fills || holes != (1U << ROWS) - 1)) {
+            mend_means(column, rows, holes);
+            continue;
+        }
+#pragma unroll 1
+        for (int y = 0; y < rows; y++) {
+            if (RANKS > 0 && (own.mending.fills || !(holes >> y & 1)))
+                mend_rank(column, y, holes >> y & 1);
+            else
+                column.mark(y);
+        }
+    }
 }

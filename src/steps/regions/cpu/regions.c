@@ -273,6 +273,6 @@ static int64_t bitmap_bytes(const vp_op *op, const vp_extent *tile) {
 }
 
 CPU_KERNEL(regions) = {.run = run_regions,
-                       .seam_scratch_bytes = bitmap_bytes,
+                       .tile_scratch_bytes = bitmap_bytes,
                        .nanoseconds_per_byte = 1,
                        .works_in_place = true};

@@ -4,6 +4,7 @@
  *
  * WINDOW_WIDTH, WINDOW_HEIGHT. STEP: the channels. THREAD_SAMPLES: of a row. `run` is a block's rows. */
 #include "sums.cuh"
+#include "suspects.cuh"
 
 using A = SampleType<A_TYPE>;
 using Out = SampleType<OUT_TYPE>;
@@ -149,6 +150,7 @@ KERNEL {
     for (int turn = 0; turn < AHEAD; turn++)
         strip.fetch(args, shared.row_places[turn], ahead[turn]);
     f32 sums[RUN][HEIGHT - 1] = {};
+    Lookout<f32> lookout = {(f32)args.b_border_value};
 #pragma unroll 1
     for (int done = 0; done < rows; done += AHEAD) {
         UNROLLED
@@ -158,6 +160,9 @@ KERNEL {
             UNROLLED
             for (int k = 0; k < LOADS; k++)
                 values[k] = (f32)ahead[turn][k];
+            UNROLLED
+            for (int k = 0; k < LOADS && WATCHES; k++)
+                lookout.see(values[k]);
             const bool is_constant = shared.row_places[row] == OUTSIDE;
             strip.fetch(args, shared.row_places[row + AHEAD], ahead[turn]);
             if constexpr (WIDTH > 1) {
@@ -177,4 +182,6 @@ KERNEL {
             }
         }
     }
+    if constexpr (WATCHES)
+        lookout.report(args);
 }
