@@ -73,8 +73,42 @@ def confocal() -> list[Any]:
     return [vp.cast(each[6], "u8") for each in (stack, by_planes, pipeline(stack, axes="zyx"))]
 
 
+def shown(values: Any) -> Any:
+    """Stretched to greys, with the missing samples in blue."""
+    greys = vp.normalize(numpy.ma.masked_invalid(values), "u8")
+    return numpy.where(greys.mask[..., None], numpy.uint8([60, 90, 170]), greys.data[..., None])
+
+
+def ndvi() -> list[Any]:
+    along, across = X + Y // 5, Y - X // 5
+    growth = random.uniform(0, 1, (12, 12))[along // 45, across // 35]
+    growth[abs(Y - 160 - 50 * numpy.sin(X / 50)) < 7] = -0.4
+    scene = numpy.dstack([700 - 300 * growth, 1000 - 200 * growth, 1400 - 1000 * abs(growth), 1500 + 3000 * growth])
+    scene = (scene + random.normal(0, 25, scene.shape)).astype("uint16")
+    scene[(abs(along - 192) > 140) | (abs(across - 128) > 135)] = 0
+    colours = vp.Pipeline("pick channels=3,2,1 cast type=u8 scale=0.16")(scene)
+    return [colours, shown(vp.expr(scene, "(a.4 - a.3) / (a.4 + a.3)", nodata=0))]
+
+
+def slope() -> list[Any]:
+    heights = vp.cast(sum(vp.gaussian(random.normal(0, 30 * s**2, X.shape), s, border="reflect") for s in (4, 10, 24)), "i16", offset=1500)
+    heights[disc(90, 200, 14) | box(230, 80, 40, 12) | (random.random(X.shape) < 0.0003)] = -32768
+    pipeline = vp.Pipeline("sobel type=f32 expr 'code=atan2(a, 8 * metres) * 57.29578' metres=30")
+    return [shown(numpy.ma.masked_equal(heights, -32768)), shown(pipeline(heights, nodata=-32768))]
+
+
+def tracks() -> list[Any]:
+    paths = random.uniform(30, SIDE - 30, (14, 2)) + random.normal(0, 1, (40, 14, 2)).cumsum(0).cumsum(0) / 3
+    cells = numpy.array([numpy.any([disc(x, y, 4) for x, y in frame], 0) for frame in paths])
+    dark, light = 100 + 20 * (X % 16 == 0), 1500 * numpy.exp(-((X - 130) ** 2 + (Y - 150) ** 2) / 25000)
+    lapse = (dark + random.poisson(light * (1 + 0.8 * cells))).astype("uint16")
+    pipeline = vp.Pipeline("expr 'code=(a - dark) / (flat - dark)' dark=dark flat=flat project along=t")
+    corrected = pipeline(lapse, axes="tyx", dark=dark, flat=dark + light)
+    return [shown(each) for each in (lapse[0], vp.project(lapse, "t", axes="tyx"), corrected)]
+
+
 if __name__ == "__main__":
-    for job in (edges, changes, background, texture, confocal):
+    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks):
         panels = [numpy.broadcast_to(numpy.atleast_3d(each), (SIDE, SIDE, 3)) for each in job()]
         spaced = [numpy.pad(each, ((0, 0), (0, 8), (0, 0)), constant_values=255) for each in panels]
         vp.write(Path(sys.argv[1]) / f"recipe-{job.__name__}.jpg", numpy.hstack(spaced)[:, :-8])

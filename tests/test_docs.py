@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import vastpix as vp
 from conftest import BUILD, ROOT
+from maps import write_map
 
 # Shell lines that are skipped, and why.
 NOT_RUN = {
@@ -29,7 +30,7 @@ NOT_RUN = {
 # The starts of blocks that are notation, not code.
 NOT_CODE = ("g = f(x,y) ",)
 
-GREY_FILES = ("in.tif", "red.tif", "slide.tif", "before.tif", "after.tif", "cells.tif")
+GREY_FILES = ("in.tif", "red.tif", "slide.tif", "before.tif", "after.tif", "cells.tif", "dark.tif", "flat.tif")
 COLOUR_FILES = ("photo.jpg", "parts.jpg", "cloth.png")
 
 # What the examples assume.
@@ -144,6 +145,9 @@ def inputs(tmp_path_factory):
     for name in GREY_FILES + COLOUR_FILES:
         vp.write(folder / name, rng.integers(0, 256, (48, 64) if name in GREY_FILES else (48, 64, 3), "uint8"))
     vp.write(folder / "confocal.tif", rng.integers(0, 256, (9, 2, 48, 64), "uint16"), axes="zcyx")
+    vp.write(folder / "lapse.tif", rng.integers(0, 256, (5, 48, 64), "uint16"), axes="tyx")
+    vp.write(folder / "dem.tif", rng.integers(0, 99, (48, 64), "int16"), nodata=0)
+    write_map(folder / "scene.tif", rng.integers(0, 99, (4, 48, 64), "uint16"), names=["blue", "green", "red", "nir"])
     vp.write(folder / "signal.npy", rng.random(100))
     (folder / "log.csv").write_text("time,volts\n" + "".join(f"{i},{rng.random()}\n" for i in range(100)))
     (folder / "build").mkdir()
