@@ -91,7 +91,11 @@ def ndvi() -> list[Any]:
 
 
 def slope() -> list[Any]:
-    heights = vp.cast(sum(vp.gaussian(random.normal(0, 30 * s**2, X.shape), s, border="reflect") for s in (4, 10, 24)), "i16", offset=1500)
+    heights = vp.cast(
+        sum(vp.gaussian(random.normal(0, 30 * s**2, X.shape), s, border="reflect") for s in (4, 10, 24)),
+        "i16",
+        offset=1500,
+    )
     heights[disc(90, 200, 14) | box(230, 80, 40, 12) | (random.random(X.shape) < 0.0003)] = -32768
     pipeline = vp.Pipeline("sobel type=f32 expr 'code=atan2(a, 8 * metres) * 57.29578' metres=30")
     return [shown(numpy.ma.masked_equal(heights, -32768)), shown(pipeline(heights, nodata=-32768))]

@@ -1,4 +1,5 @@
-/* Random steps, shapes and layouts. Steps come from their descriptors, so a new one is covered unasked, unless it moves samples. */
+/* Random steps, shapes and layouts. Steps come from their descriptors, so a new one is covered unasked,
+ * unless it moves samples. */
 #ifndef TEST_CASES_H
 #define TEST_CASES_H
 

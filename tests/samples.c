@@ -128,8 +128,12 @@ vastpix_array lowered_oracle(const char *text, const vastpix_array *input, const
     vastpix_pipeline *pipeline;
     vastpix_shape shape;
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    const vastpix_options options = {.size = sizeof options, .device = "cpu", .isa = "scalar", .threads = 1,
-        .inputs = &(vastpix_input){"b", other, NULL}, .input_count = other != NULL};
+    const vastpix_options options = {.size = sizeof options,
+                                     .device = "cpu",
+                                     .isa = "scalar",
+                                     .threads = 1,
+                                     .inputs = &(vastpix_input){"b", other, NULL},
+                                     .input_count = other != NULL};
     assert_ok(vastpix_pipeline_shape(pipeline, &input->shape, &options, &shape, &error), error);
     vastpix_array result = new_array(vp_bare_shape(shape));
     if (shape.mask_channels) {
@@ -152,11 +156,14 @@ void free_with_mask(vastpix_array *array) {
 
 /* Such a step has no one reference. */
 static bool needs_lowering(const vp_stage *stage) {
-    const bool ranks = !strcmp(stage->step->info.name, "median") || !strcmp(stage->step->info.name, "percentile");
-    return stage->step->moves_samples || stage->params.nan == VP_NAN_KEEP || (stage->params.nan == VP_NAN_OMIT && !ranks);
+    const bool ranks =
+        !strcmp(stage->step->info.name, "median") || !strcmp(stage->step->info.name, "percentile");
+    return stage->step->moves_samples || stage->params.nan == VP_NAN_KEEP ||
+           (stage->params.nan == VP_NAN_OMIT && !ranks);
 }
 
-vastpix_status bind_stage(const vastpix_pipeline *pipeline, int index, const vastpix_array *a, const vastpix_array *b, vp_arena *arena, vp_op *op, vastpix_error *error) {
+vastpix_status bind_stage(const vastpix_pipeline *pipeline, int index, const vastpix_array *a,
+                          const vastpix_array *b, vp_arena *arena, vp_op *op, vastpix_error *error) {
     static const vp_placing placing;
     const vp_stage_array arrays[] = {{&a->shape, &placing, false}, {b ? &b->shape : NULL, &placing, false}};
     return vp_bind_stage(&pipeline->stages[index], arrays, arena, op, error);

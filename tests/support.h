@@ -67,13 +67,14 @@ void write_array(const char *path, const vastpix_array *array, const char *compr
 /* The pipeline's result by the scalar references alone, on whole arrays. `other` is bound to "b", or NULL. */
 vastpix_array oracle(const char *text, const vastpix_array *input, const vastpix_array *other);
 
-/* The same for steps that become several nodes, as all do where samples are missing: one thread runs the references of
- * those. The result has a mask if it needs one. */
+/* The same for steps that become several nodes, as all do where samples are missing: one thread runs the
+ * references of those. The result has a mask if it needs one. */
 vastpix_array lowered_oracle(const char *text, const vastpix_array *input, const vastpix_array *other);
 void free_with_mask(vastpix_array *array);
 
 /* `b` may be NULL. */
-vastpix_status bind_stage(const vastpix_pipeline *pipeline, int index, const vastpix_array *a, const vastpix_array *b, vp_arena *arena, vp_op *op, vastpix_error *error);
+vastpix_status bind_stage(const vastpix_pipeline *pipeline, int index, const vastpix_array *a,
+                          const vastpix_array *b, vp_arena *arena, vp_op *op, vastpix_error *error);
 
 /* ---- placed.c ---- */
 
@@ -128,7 +129,7 @@ typedef struct {
     const char *text;
     const vastpix_array *input, *other;
     layout input_layout, output_layout;
- bool may_only_copy; /* so that no kernel need run */
+    bool may_only_copy;      /* so that no kernel need run */
     vastpix_options options; /* the device, the instruction set and the inputs are filled in */
 } job;
 

@@ -95,7 +95,9 @@ static void every_gpu_kernel(void **unused) {
                                                           .type = VASTPIX_U8},
                                           &state);
         if (is_my_turn())
-            expect_oracle(&(job){.text = pipeline_for_kernels(i), .input = &input, .may_only_copy = !strncmp(pipeline_for_kernels(i), "crop", 4)});
+            expect_oracle(&(job){.text = pipeline_for_kernels(i),
+                                 .input = &input,
+                                 .may_only_copy = !strncmp(pipeline_for_kernels(i), "crop", 4)});
         free(input.data);
     }
 }

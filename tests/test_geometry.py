@@ -127,6 +127,11 @@ def test_files_budgets_and_dask_give_the_same_bytes(vastpix, rng, text):
         assert_same(vastpix.read("a.ome.tif", f"{text} {budget}"), expected)
 
 
+def test_a_side_view_is_no_operand_for_its_volume():
+    with pytest.raises(ValueError, match="same axes"):
+        vp.Pipeline("project along=y name=m subtract source=input other=m")(np.zeros((8, 8, 8), "u1"), axes="zyx")
+
+
 def test_one_channel_or_one_plane_applies_to_all(rng):
     a, flat = noise(rng, "uint8", (3, 9, 21, 2)), noise(rng, "uint8", (9, 21)) // 2 + 9
     expected = ((a - np.float32(4)) / (flat[..., None] - np.float32(4))).astype("f4")
@@ -182,9 +187,15 @@ def test_labels_follow(rng):
     xr.testing.assert_identical(vp.pick(a, [2, 1]), a[:, ::-1])
     xr.testing.assert_identical(vp.pick(a, 2), a[:, 1])
     xr.testing.assert_identical(vp.merge(a, a[:, :1]), a[:, [0, 1, 0]])
+    xr.testing.assert_identical(vp.merge(a[:, 1], a[:, 0]), a[:, ::-1].transpose(..., "band"))
+    xr.testing.assert_identical(vp.project(vp.crop(a, time=(1, 3)), "lat"), a[1:].max("lat"))
+    assert vp.project(a[0, 0, 0], "lon").values.tolist() == [a[0, 0, 0].max()]
     halved = vp.resize(a, scale=0.5)
     xr.testing.assert_allclose(halved, a.coarsen(lat=2, lon=2).mean())
     assert halved.spatial_ref.GeoTransform == "-0.5 2.0 0.0 50.5 0.0 -2.0"
+    series = pd.Series([1.0, 2, 3, 4], pd.date_range("2020", periods=4, freq="2D", tz="UTC"))
+    assert vp.resize(series, 2).to_dict() == {series.index[i] + pd.Timedelta(days=1): i + 1.5 for i in (0, 2)}
+    assert vp.project(series, "x").tolist() == [4]
     table = pd.DataFrame({"volts": [1.0, 2, 3], "amps": [4.0, 5, 6]}, index=[7, 8, 9])
     pd.testing.assert_series_equal(vp.expr(table, "a.volts * a.amps"), table.volts * table.amps)
     pd.testing.assert_frame_equal(vp.Pipeline("crop x=1: pick channels=amps,1")(table), table.iloc[1:, ::-1])

@@ -129,4 +129,79 @@ def test_descriptions_and_dates_go_with_the_result_unless_metadata_is_none(vastp
     assert (about["description"], about["date"]) == tuple(said.values())
     vastpix("run a.tif b.tif median --metadata none")
     with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
-        assert not {"ImageDescription", "DateTime", "XResolution"} & {tag.name for tag in file.pages[0].tags}
+        assert (file.pages[0].description, file.pages[0].datetime, file.pages[0].resolution) == ("", None, (1, 1))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_a_colour_table_that_was_added_later_counts(vastpix, dtype):
+    write_map(vastpix.folder / "a.tif", np.array([[11, 82] * 4] * 4, dtype))
+    with rasterio.open(vastpix.folder / "a.tif", "r+") as file:
+        file.write_colormap(1, COLOURS)
+    with rasterio.open(vastpix.folder / "b.tif", "w", "GTiff", 8, 4, 1, dtype=dtype, **PLACE) as file:
+        file.write(read_map(vastpix.folder / "a.tif"), 1)
+        file.write_colormap(1, COLOURS)
+    for name in ("a.tif", "b.tif"):
+        vastpix(f"run {name} {name} resize scale=0.5")
+        with rasterio.open(vastpix.folder / name) as file:
+            assert set(file.read(1).flat) == {82}
+            assert COLOURS.items() <= file.colormap(1).items()
+
+
+def test_side_files_that_would_be_lost_or_untrue_stop_a_job_in_place(vastpix):
+    write_map(vastpix.folder / "a.tif", np.ones((9, 9), "u1"), profile="BASELINE")
+    assert ".aux.xml" in vastpix("run a.tif a.tif median --metadata none", 2).stderr
+    write_map(vastpix.folder / "b.tif", np.ones((9, 9), "u1"), tfw=True)
+    assert "world file" in vastpix("run b.tif b.tif crop x=2:", 2).stderr
+    assert "world file" in vastpix("run a.tif b.tif crop x=2:").stderr
+    (vastpix.folder / "a.RPB").touch()
+    assert ".rpb" in vastpix("run a.tif c.tif").stderr
+    vastpix("run . out median")
+
+
+def test_control_points_of_a_side_file_follow_the_steps(vastpix):
+    points = [rasterio.control.GroundControlPoint(y, x, 10 + x / 8, 50 - y / 8) for y, x in ((0, 0), (0, 8), (8, 0))]
+    write_map(
+        vastpix.folder / "a.tif",
+        np.ones((9, 9), "u1"),
+        profile="BASELINE",
+        gcps=points,
+        crs="EPSG:4326",
+        transform=None,
+    )
+    assert vastpix("run a.tif b.tif crop x=2:").stderr == ""
+    with rasterio.open(vastpix.folder / "b.tif") as file:
+        assert [(each.col, each.row, each.x, each.y) for each in file.gcps[0]] == [
+            (-2, 0, 10, 50),
+            (6, 0, 11, 50),
+            (-2, 8, 10, 49),
+        ]
+        assert file.gcps[1] == "EPSG:4326"
+
+
+def test_projections_without_a_code_are_compared_among_all_operands(vastpix):
+    for name, centre in (("a.tif", 52), ("b.tif", 12)):
+        write_map(vastpix.folder / name, np.ones((5, 5), "u1"), crs=f"+proj=laea +lat_0={centre} +lon_0=3 +datum=WGS84")
+    np.save(vastpix.folder / "plain.npy", np.ones((5, 5), "u1"))
+    assert "map grids" in vastpix("run plain.npy c.tif expr code=a+p+q p=a.tif q=b.tif", 2).stderr
+    vastpix("run plain.npy c.tif expr code=a+p+q p=a.tif q=./a.tif")
+
+
+def test_a_slide_keeps_its_microns_a_pixel(vastpix):
+    said = "Aperio Image Library\n32x32|AppMag = 20|MPP = 0.5"
+    tifffile.imwrite(vastpix.folder / "a.tif", np.ones((32, 32), "u1"), description=said, metadata=None, tile=(16, 16))
+    vastpix("run a.tif b.tif crop x=4: resize scale=0.5")
+    with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
+        assert file.pages[0].get_resolution("micrometer") == (1, 1)
+
+
+def test_merged_stacks_are_a_hyperstack_with_their_tables_and_calibration(vastpix, rng):
+    a, tables = noise(rng, "uint16", (2, 3, 9, 9)), rng.integers(0, 256, (2, 3, 256), "u1")
+    about = {"axes": "ZYX", "spacing": 2.0, "unit": "um", "cf": 0, "c0": -5.0, "c1": 1.0}
+    for name, stack, table in zip(("a.tif", "b.tif"), a, tables, strict=True):
+        tifffile.imwrite(vastpix.folder / name, stack, imagej=True, metadata=about | {"LUTs": [table]})
+    vastpix("run a.tif c.tif merge other=b.tif")
+    with tifffile.TiffFile(vastpix.folder / "c.tif") as file:
+        assert file.series[0].axes == "ZCYX"
+        assert_same(file.asarray(), a.swapaxes(0, 1))
+        assert_same(np.array(file.imagej_metadata["LUTs"]), tables)
+        assert (file.imagej_metadata["spacing"], file.imagej_metadata["c0"]) == (2, -5)

@@ -16,12 +16,13 @@ from scipy import ndimage
 from vastpix._descriptors import STEPS
 
 EXAMPLES = [" ".join(map(shlex.quote, shlex.split(step.example))) for step in STEPS]
-MORE = [
-    f"{step} nan={way}"
-    for step in ("median", "median size=9", "gaussian sigma=2", "box size=4", "open size=3", "tophat size=5")
-    + ("resize scale=0.4", "resize scale=2.5 method=cubic", "project along=y method=std")
-    for way in ("keep", "omit", "propagate")
-] + ["sobel threshold despeckle min=4", "threshold level=9 dilate median", "expr code=a[2,1]*2-a histogram bins=7"]
+SMOOTHERS = ["median", "median size=9", "gaussian sigma=2", "box size=4", "open size=3", "tophat size=5"]
+MOVERS = ["resize scale=0.4", "resize scale=2.5 method=cubic", "project along=y method=std"]
+MORE = [f"{step} nan={way}" for step in SMOOTHERS + MOVERS for way in ("keep", "omit", "propagate")] + [
+    "sobel threshold despeckle min=4",
+    "threshold level=9 dilate median",
+    "expr code=a[2,1]*2-a histogram bins=7",
+]
 
 
 def holes(rng, shape=(37, 83)):
@@ -64,7 +65,7 @@ def test_a_no_data_value_gives_what_a_mask_does(rng, text, dtype):
             if isinstance(expected, np.ma.MaskedArray):
                 result = result.compute() if isinstance(result, da.Array) else result
                 if not isinstance(result, np.ma.MaskedArray):
-                    result = np.ma.masked_array(result, (result == nodata) | (result != result))  # noqa: PLR0124
+                    result = np.ma.masked_array(result, (result == nodata) | np.isnan(result))
             assert_same_result(result, expected)
 
 
@@ -254,3 +255,21 @@ def test_masked_arrays_are_written_with_their_mask(vastpix, dem):
     assert read_map(vastpix.folder / "b.tif").mask.sum() == 2
     with rasterio.open(vastpix.folder / "b.tif") as file:
         assert file.transform == PLACE["transform"]
+
+
+def test_a_pixel_whose_bands_all_have_their_no_data_values_is_missing(vastpix, rng):
+    mask = holes(rng)
+    write_map(vastpix.folder / "a.tif", np.where(mask, [[[0]], [[0]], [[7]]], [[[0]], [[90]], [[7]]]).astype("u1"))
+    with rasterio.open(vastpix.folder / "a.tif", "r+") as file:
+        file.update_tags(NODATA_VALUES="0 0 7")
+    vastpix("run a.tif b.tif gaussian sigma=2")
+    vp.write(vastpix.folder / "c.tif", vp.gaussian(vp.load(vastpix.folder / "a.tif"), 2))
+    for name in ("b.tif", "c.tif"):
+        assert_same_masked(read_map(vastpix.folder / name), read_map(vastpix.folder / "a.tif"))
+
+
+def test_a_signed_result_has_a_mask_beside_its_alpha(vastpix, rng):
+    mask = holes(rng)
+    write_map(vastpix.folder / "a.tif", np.array([*[noise(rng, "uint8")] * 3, 255 * ~mask], "u1"), alpha="yes")
+    vastpix("run a.tif b.tif cast type=i16")
+    assert_same(read_map(vastpix.folder / "b.tif").mask[0], mask)

@@ -52,7 +52,8 @@ static void every_step_on_volumes_and_batches(void **unused) {
         uint64_t state = case_seed(900000 + i);
         const vp_step *step = vp_steps.steps[i % vp_steps.count];
         const uint64_t round = i / vp_steps.count;
-if (step->moves_samples) continue;
+        if (step->moves_samples)
+            continue;
         vastpix_shape shape = random_stack((vastpix_type)((round + i) % VP_TYPE_COUNT),
                                            round % 3 < (step->spans_planes ? 2 : 1), &state);
         shape.channels = is_named(step, "gray") ? (int)vp_min(shape.channels, 4) : shape.channels;

@@ -13,7 +13,8 @@ static vastpix_split *open_local_split(const trial *t) {
     for (size_t i = 0; i < t->input_count; i++)
         shapes[i] = t->inputs[i].shape;
     vastpix_split *split;
-    if (vastpix_pipeline_moves_samples(t->job->pipeline) || vastpix_split_open(t->job->pipeline, shapes, (int64_t[VASTPIX_AXES]){1, 1, 1, 1}, NULL, false, &split,
+    if (vastpix_pipeline_moves_samples(t->job->pipeline) ||
+        vastpix_split_open(t->job->pipeline, shapes, (int64_t[VASTPIX_AXES]){1, 1, 1, 1}, NULL, false, &split,
                            NULL))
         return NULL;
     if (vastpix_split_phase(split, t->input_count)->kind == VASTPIX_PHASE_FILTER &&

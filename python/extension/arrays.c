@@ -93,7 +93,8 @@ static bool describe_capsule(PyObject *capsule, const char *roles, bool writes, 
     return true;
 }
 
-static bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer, vastpix_array *array) {
+static bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer,
+                         vastpix_array *array) {
     if (PyCapsule_CheckExact(object))
         return describe_capsule(object, roles, writes, array);
 
@@ -124,7 +125,8 @@ static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
     const char *roles;
     PyObject *no_data = Py_None, *mask = Py_None;
     if (!PyArg_ParseTuple(object, "Os|OO", &object, &roles, &no_data, &mask) ||
-        !hold_samples(object, roles, writes, &held->buffer, &held->array) || !set_no_data(no_data, &held->array.shape))
+        !hold_samples(object, roles, writes, &held->buffer, &held->array) ||
+        !set_no_data(no_data, &held->array.shape))
         return false;
     if (mask == Py_None)
         return true;
@@ -149,7 +151,10 @@ bool hold_arrays(PyObject *tuple, bool writes, held_arrays *held) {
 
 /* The item after the last is zeroed, or is the one that failed. */
 void release_arrays(held_arrays *held) {
-    for (Py_ssize_t i = 0; held->items && i <= held->count; i++) {PyBuffer_Release(&held->items[i].buffer);PyBuffer_Release(&held->items[i].mask_buffer);}
+    for (Py_ssize_t i = 0; held->items && i <= held->count; i++) {
+        PyBuffer_Release(&held->items[i].buffer);
+        PyBuffer_Release(&held->items[i].mask_buffer);
+    }
     PyMem_Free(held->items);
     PyMem_Free(held->named);
 }
@@ -168,15 +173,18 @@ int to_shape(PyObject *tuple, void *shape) {
     vastpix_shape *s = shape;
     int is_signal;
     PyObject *no_data;
-    if (!PyArg_ParseTuple(tuple, "lllliipOi", &s->batch, &s->depth, &s->height, &s->width, &s->channels, &s->type, &is_signal, &no_data, &s->mask_channels))
+    if (!PyArg_ParseTuple(tuple, "lllliipOi", &s->batch, &s->depth, &s->height, &s->width, &s->channels,
+                          &s->type, &is_signal, &no_data, &s->mask_channels))
         return false;
     s->is_signal = is_signal;
     return set_no_data(no_data, s);
 }
 
 PyObject *from_shape(const vastpix_shape *shape) {
-    return Py_BuildValue("lllliiONi", shape->batch, shape->depth, shape->height, shape->width, shape->channels, (int)shape->type, shape->is_signal ? Py_True : Py_False,
-        shape->has_no_data ? PyFloat_FromDouble(shape->no_data) : Py_NewRef(Py_None), shape->mask_channels);
+    return Py_BuildValue("lllliiONi", shape->batch, shape->depth, shape->height, shape->width,
+                         shape->channels, (int)shape->type, shape->is_signal ? Py_True : Py_False,
+                         shape->has_no_data ? PyFloat_FromDouble(shape->no_data) : Py_NewRef(Py_None),
+                         shape->mask_channels);
 }
 
 bool hold_bytes(PyObject *object, int64_t count, size_t size, bool writes, Py_buffer *buffer) {

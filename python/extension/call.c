@@ -104,8 +104,10 @@ static bool set_option(call *c, const char *name, PyObject *value) {
         const char *name;
         size_t offset;
     } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate), FIELD(series)},
-      texts[] = {FIELD(device),   FIELD(column), FIELD(decimal), FIELD(raw),  FIELD(format),
-                 FIELD(compress), FIELD(alpha),  FIELD(preview), FIELD(axes), FIELD(description), FIELD(nodata), FIELD(palette), FIELD(metadata)}, flags[] = {FIELD(wait), FIELD(planes), FIELD(reads_mask)};
+      texts[] = {FIELD(device),   FIELD(column),  FIELD(decimal), FIELD(raw),  FIELD(format),
+                 FIELD(compress), FIELD(alpha),   FIELD(preview), FIELD(axes), FIELD(description),
+                 FIELD(nodata),   FIELD(palette), FIELD(metadata)},
+      flags[] = {FIELD(wait), FIELD(planes), FIELD(reads_mask)};
     if ((!strcmp(name, "page") || !strcmp(name, "series")) && PyObject_Not(value) == 1) {
         PyErr_SetString(PyExc_ValueError,
                         *name == 'p' ? "pages are numbered from 1" : "series are numbered from 1");

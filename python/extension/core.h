@@ -52,11 +52,14 @@ PyObject *end_call(call *c, vastpix_status status);
 /* ---- arrays.c ---- */
 
 /* The arrays of a tuple. Each is a pair: an object with the buffer protocol or a DLPack capsule, and a letter
- * of xyzcn for each of its axes. Its no-data value and its mask may follow, or None for either. bytes stand for paths. */
+ * of xyzcn for each of its axes. Its no-data value and its mask may follow, or None for either. bytes stand
+ * for paths. */
 typedef struct {
     Py_ssize_t count;
     struct held_array {
-        vastpix_array array, mask; const char *path; Py_buffer buffer, mask_buffer;
+        vastpix_array array, mask;
+        const char *path;
+        Py_buffer buffer, mask_buffer;
     } * items;
     vastpix_input *named;
 } held_arrays;
@@ -67,7 +70,8 @@ void release_arrays(held_arrays *held);
 /* Binds the pipeline's further inputs to the arrays after the first. */
 void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_options *options);
 
-/* Shapes are (batch, depth, height, width, channels, type, is_signal, no_data or None, mask_channels). The first is a converter for "O&". */
+/* Shapes are (batch, depth, height, width, channels, type, is_signal, no_data or None, mask_channels). The
+ * first is a converter for "O&". */
 int to_shape(PyObject *tuple, void *shape);
 PyObject *from_shape(const vastpix_shape *shape);
 

@@ -89,7 +89,8 @@ static FUNCTION(write_file) {
     vastpix_writer *writer = NULL;
     held_arrays held = {0};
     call c = {0};
-    if (!PyArg_ParseTuple(arguments, "yO&OO!O!", &path, to_shape, &shape, &pieces, &PyTuple_Type, &masks, &PyDict_Type, &options))
+    if (!PyArg_ParseTuple(arguments, "yO&OO!O!", &path, to_shape, &shape, &pieces, &PyTuple_Type, &masks,
+                          &PyDict_Type, &options))
         return NULL;
     if ((!PyTuple_Size(masks) || hold_arrays(masks, false, &held)) && begin_call(&c, options)) {
         c.options.mask = held.count ? &held.items->array : NULL;

@@ -16,7 +16,8 @@ static FUNCTION(steps) {
         for (size_t k = 0; (p = vastpix_step_param(i, k)); k++)
             append(&params, Py_BuildValue("ssszO", p->name, p->help, p->values, p->default_value,
                                           p->required ? Py_True : Py_False));
-        append(&list, Py_BuildValue("sssNz", step->name, step->help, step->example, params, step->further_keys));
+        append(&list,
+               Py_BuildValue("sssNz", step->name, step->help, step->example, params, step->further_keys));
     }
     return list;
 }

@@ -74,7 +74,9 @@ static FUNCTION(keeps_masks) {
 
 static FUNCTION(moves_samples) {
     vastpix_pipeline *pipeline;
-    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline) ? PyBool_FromLong(vastpix_pipeline_moves_samples(pipeline)) : NULL;
+    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline)
+               ? PyBool_FromLong(vastpix_pipeline_moves_samples(pipeline))
+               : NULL;
 }
 
 static FUNCTION(name_axes) {
@@ -96,7 +98,8 @@ static FUNCTION(name_axes) {
 }
 
 /* The result's shape, and its description if the input has one. */
-static PyObject *foresee(const vastpix_pipeline *pipeline, const vastpix_shape *input, const vastpix_options *options) {
+static PyObject *foresee(const vastpix_pipeline *pipeline, const vastpix_shape *input,
+                         const vastpix_options *options) {
     vastpix_shape shape;
     vastpix_error error;
     char *json = NULL;
@@ -113,7 +116,8 @@ static FUNCTION(result_of) {
     PyObject *inputs, *result = NULL;
     vastpix_options options = VASTPIX_OPTIONS_INIT;
     held_arrays held;
-    if (!PyArg_ParseTuple(arguments, "O&O!z", to_pipeline, &pipeline, &PyTuple_Type, &inputs, &options.description))
+    if (!PyArg_ParseTuple(arguments, "O&O!z", to_pipeline, &pipeline, &PyTuple_Type, &inputs,
+                          &options.description))
         return NULL;
     if (hold_arrays(inputs, false, &held)) {
         name_inputs(pipeline, &held, &options);
@@ -149,6 +153,6 @@ static FUNCTION(run) {
     return result;
 }
 
-PyMethodDef pipeline_functions[] = {
-    METHOD(parse),     METHOD(parse_words),  METHOD(columns), METHOD(keeps_masks),
-    METHOD(name_axes), METHOD(result_of), METHOD(moves_samples), METHOD(run),     {0}};
+PyMethodDef pipeline_functions[] = {METHOD(parse),         METHOD(parse_words), METHOD(columns),
+                                    METHOD(keeps_masks),   METHOD(name_axes),   METHOD(result_of),
+                                    METHOD(moves_samples), METHOD(run),         {0}};

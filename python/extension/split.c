@@ -28,7 +28,11 @@ static void close_split(PyObject *capsule) {
 static FUNCTION(split_open) {
     PyObject *owner, *tuple, *capsule = NULL;
     vastpix_pipeline *pipeline;
-    int64_t largest[VASTPIX_AXES]; const char *description; int gives_mask; if (!PyArg_ParseTuple(arguments, "OO!(llll)zp", &owner, &PyTuple_Type, &tuple, BY_AXIS(&largest), &description, &gives_mask) ||
+    int64_t largest[VASTPIX_AXES];
+    const char *description;
+    int gives_mask;
+    if (!PyArg_ParseTuple(arguments, "OO!(llll)zp", &owner, &PyTuple_Type, &tuple, BY_AXIS(&largest),
+                          &description, &gives_mask) ||
         !to_pipeline(owner, &pipeline))
         return NULL;
     Py_ssize_t count = 1;

@@ -63,7 +63,7 @@ def _is_in_place(array: Any, dims: dict[str, Any], extent: list[int]) -> bool:
 
 
 def meaning_of(array: Any, names: str) -> tuple[dict[str, Any], list[str]]:
-    """A description without the spacing and no-data, and the attributes that are left out because they no longer hold."""
+    """A description without spacing and no-data, and a warning for each attribute that no longer holds."""
     dims = dict(zip(names, array.dims, strict=True))
     about = {key: numpy.asarray(array.attrs[key]).tolist() for key in CARRIED if key in array.attrs and key != "nodata"}
     channels, stale = array.coords.get(dims.get("c", "c")), []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 from ._coordinates import CARRIED, attributes_of, geotiff_coordinates
-from ._labelled import MASK, NODATA_KEYS, SCALE_KEYS, kind_of, names_of
+from ._labelled import LETTERS, MASK, NODATA_KEYS, SCALE_KEYS, kind_of
 from ._results import Form
 
 
@@ -26,8 +26,8 @@ def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | N
     for origin in about["channel_origins"]:
         operand = None if origin is None else operands[origin[0]]
         if kind_of(operand) == "DataArray":
-            dims = [dim for dim, name in zip(operand.dims, names_of(operand) or "", strict=False) if name == "c"]
-            own = operand.coords[dims[0]].values.tolist() if dims and dims[0] in operand.coords else [operand.name]
+            found = [each for name, each in operand.coords.items() if LETTERS.get(str(name).lower()) == "c"]
+            own = found[0].values.ravel().tolist() if found else []
         else:
             own = [] if not kind_of(operand) else list(operand.columns) if operand.ndim == 2 else [operand.name]
         labels.append(own[origin[1]] if own and origin[1] < len(own) else None)
@@ -36,8 +36,10 @@ def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | N
 
 def _like_pandas(operands: list[Any], samples: Any, about: dict[str, Any]) -> Any:
     pandas, array = sys.modules["pandas"], operands[0]
-    _, start, step = about["origins"]["x"]
+    _, start, step = about["origins"].get("x", ("x", 0, 0))
     index = array.index[int(start) : int(start) + len(samples)] if step == 1 and len(samples) <= len(array) else None
+    if step not in (0, 1) and array.index.dtype.kind in "iufmM" and len(array) > 1:
+        index = _resampled(array.index, start, step, len(samples))
     labels = _channel_labels(operands, about)
     if samples.ndim == 2:
         has_columns = array.ndim == 2 and labels == list(array.columns)
@@ -62,6 +64,8 @@ def _coordinates_after(
     """`dims` has the input's dimension for each of the result's axes. A dimension's own coordinate is resampled."""
     windows, resampled = {}, {}
     for (name, dim), length in zip(dims.items(), shape, strict=True):
+        if name != "c" and name not in about["origins"]:
+            continue
         _, start, step = about["origins"].get(name, (name, 0, 1))
         if step == 1 and (length == array.sizes.get(dim) or (name != "c" and start + length <= array.sizes[dim])):
             windows[dim] = slice(int(start), int(start) + length)
@@ -73,7 +77,7 @@ def _coordinates_after(
 
 def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) -> None:
     """rioxarray keeps GDAL's six numbers as an attribute of a coordinate."""
-    (_, left, across), (_, top, down) = origins["x"], origins.get("y", ("y", 0, 1))
+    (_, left, across), (_, top, down) = (origins.get(name, (name, 0, 1)) for name in "xy")
     for name, coordinate in coordinates.items():
         if "GeoTransform" in getattr(coordinate, "attrs", ()) and (left, across, top, down) != (0, 1, 0, 1):
             old = numpy.array(coordinate.attrs["GeoTransform"].split(), float).reshape(2, 3)
@@ -100,10 +104,10 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     if kind_of(array) != "DataArray":
         return _like_pandas(operands, samples, about)
     old = dict(zip(names, array.dims, strict=True))
+    channel = old.setdefault("c", next((name for name in array.coords if LETTERS.get(str(name).lower()) == "c"), "c"))
     kept = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
     dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in kept}
     coordinates = _coordinates_after(array, dims, samples.shape, about)
-    channel = old.get("c", "c")
     if about["channel_origins"] != [[0, i] for i in range(array.sizes.get(channel, 1))] and (
         "c" in dims or channel in array.coords
     ):

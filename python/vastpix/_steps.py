@@ -50,6 +50,12 @@ def _names_for(array: Any, given: str | None, parameter: Parameter, sides: tuple
         raise
 
 
+def _with_letters(given: dict[str, Any], letters: dict[Any, str]) -> dict[str, Any]:
+    """Axes may be named by a DataArray's dimensions."""
+    along = {"along": letters.get(given["along"], given["along"])} if "along" in given else {}
+    return {letters.get(name, name): value for name, value in given.items()} | along
+
+
 def _function_for(step: Step) -> Callable[..., Any]:
     signature, parameters = _signature(step), {each.name: each for each in step.parameters}
     required = {each.name for each in step.parameters if each.required}
@@ -73,6 +79,8 @@ def _function_for(step: Step) -> Callable[..., Any]:
             given = signature.bind(array, *values, **given).arguments
             del given["array"]
             given |= given.pop("further", {})
+        if step.name in ("crop", "project") and _labelled.kind_of(array) == "DataArray":
+            given = _with_letters(given, dict(zip(array.dims, axes or _labelled.names_of(array) or "", strict=False)))
         words, arrays = [step.name], {}
         for name, value in given.items():
             if value is None:

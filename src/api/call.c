@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+#include "io/bands.h"
 
 #include "io/stack/stack.h"
 #include "io/text/table.h"
@@ -117,7 +118,10 @@ static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error
     for (int i = 0; i < call->pipeline->stage_count; i++)
         if (call->pipeline->stages[i].name && strcmp(call->pipeline->stages[i].name, name) != 0)
             vp_speller_offer(&speller, call->pipeline->stages[i].name);
-    return vp_usage(error, "%.200s is no earlier name, number or bound input; add it to options.inputs, or name a step; %s", name, vp_speller_hint(&speller));
+    return vp_usage(
+        error,
+        "%.200s is no earlier name, number or bound input; add it to options.inputs, or name a step; %s",
+        name, vp_speller_hint(&speller));
 }
 
 vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, vastpix_error *error) {
@@ -176,11 +180,12 @@ vastpix_status vp_bind_masks(vp_call *call, vastpix_error *error) {
 /* A table that is read without its axes still has names above its columns. */
 static bool note_file(vp_source *source, vp_arena *arena, vp_input_notes *notes) {
     vp_series columns = {0};
-    if (source->is_stack)
-        return vp_note_input(vp_selected_series(source), &source->metadata, source->shape.channels, arena,
-                             notes);
-    return (!source->name_channels || source->name_channels(source, arena, &columns.channel_names)) &&
-           vp_note_input(&columns, &source->metadata, source->shape.channels, arena, notes);
+    const vp_series *series = source->is_stack ? vp_selected_series(source) : &columns;
+    return (source->is_stack || !source->name_channels ||
+            source->name_channels(source, arena, &columns.channel_names)) &&
+           vp_note_input(series, &source->metadata, source->shape.channels, arena, notes) &&
+           (vp_file_of(source)->request.missing != VP_DECLARED_NO_DATA ||
+            vp_no_data_pixel(&source->metadata.band_notes, &source->shape, arena, &notes->no_data_pixel));
 }
 
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
@@ -196,8 +201,7 @@ vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
         notes.inputs = inputs =
             inputs ? inputs : vp_arena_alloc(&call->arena, vp_input_count(call), sizeof *inputs);
         if (!inputs || !(source ? note_file(source, &call->arena, &inputs[i])
-                                : vp_note_input(&described->series, &described->metadata,
-                                                call->input_shapes[0].channels, &call->arena, inputs)))
+                                : vp_note_described(described, call->input_shapes, &call->arena, inputs)))
             return vp_no_memory(error);
     }
     notes.batch = call->described ? &call->described->batch : notes.batch;

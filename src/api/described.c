@@ -34,7 +34,7 @@ void vp_free_described(vp_described *described) {
 
 bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int channels, vp_arena *arena,
                    vp_input_notes *notes) {
-    const char **names = series ? series->channel_names : NULL;
+    const char **names = series->channel_names;
     vp_map_grid found, *grid = NULL;
     if (vp_find_grid(metadata, &found)) {
         if (!(grid = vp_arena_alloc(arena, 1, sizeof *grid)))
@@ -48,4 +48,10 @@ bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int cha
                               .channel_names = names,
                               .grid = grid};
     return true;
+}
+
+bool vp_note_described(const vp_described *described, const vastpix_shape *shape, vp_arena *arena,
+                       vp_input_notes *notes) {
+    return vp_note_input(&described->series, &described->metadata, shape->channels, arena, notes) &&
+           vp_no_data_pixel(&described->metadata.band_notes, shape, arena, &notes->no_data_pixel);
 }

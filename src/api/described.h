@@ -17,9 +17,11 @@ vastpix_status vp_read_described(const char *text, const vastpix_shape *shape, v
                                  vastpix_error *error);
 void vp_free_described(vp_described *described);
 
-/* `series` may be NULL. What the notes point to lasts as long as it and the arena do. False if memory ran
+/* What the notes point to lasts as long as the series and the arena do. False if memory ran
  * out. */
 bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int channels, vp_arena *arena,
                    vp_input_notes *notes);
+bool vp_note_described(const vp_described *described, const vastpix_shape *shape, vp_arena *arena,
+                       vp_input_notes *notes);
 
 #endif

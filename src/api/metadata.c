@@ -4,10 +4,12 @@
 #include "io/bands.h"
 #include "io/convention.h"
 #include "io/format.h"
+#include "io/stack/stack.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Bytes 16 to 19 of a profile name the colours that it describes. */
 static bool profile_fits(const vp_blob *profile, int colours) {
@@ -79,6 +81,18 @@ static void warn_of_loud_floats(vp_call *call, const vp_target *target) {
         vp_warn(&call->listener, vp_target_name(target),
                 "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
                 "cast to i16");
+}
+
+static void warn_of_side_files(vp_call *call, const vp_target *target, const vp_side_files *of_input) {
+    if (of_input->says_more || of_input->has_sensor_model)
+        vp_warn(&call->listener, vp_target_name(target), "it is written without %s",
+                of_input->says_more
+                    ? "some of what the input's .aux.xml says, such as a table of classes or a vertical datum"
+                    : "the sensor model in the input's .rpb");
+    if (!vp_is_standard_stream(target->path) && !access(target->path, F_OK) &&
+        vp_has_world_file(target->path))
+        vp_warn(&call->listener, target->path,
+                "the world file beside it is that of the raster that it replaces; check it, or remove it");
 }
 
 /* NULL for an array without a description. */
@@ -199,5 +213,7 @@ vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const v
     vp_warn_of_losses(&call->listener, target, &call->meaning.shape, series, kept,
                       alpha_loss(call, target, kept));
     warn_of_loud_floats(call, target);
+    if (origin && !replaces_input)
+        warn_of_side_files(call, target, &vp_file_of(origin)->side_files);
     return VASTPIX_OK;
 }

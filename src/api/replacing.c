@@ -80,8 +80,10 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
         return "its mask of valid pixels";
     if (file->side_files.says_more || (file->side_files.says_anything && !keeps_tags))
         return "what its .aux.xml says";
-    if (file->side_files.has_world_file && !keeps_tags && vp_moves_pixels(call))
-        return "the truth of its world file";
+    if (file->request.metadata == VP_NO_METADATA && vp_has_side_files(file->path))
+        return "its .aux.xml or .msk";
+    if ((file->side_files.has_world_file || file->side_files.has_sensor_model) && vp_moves_pixels(call))
+        return "the truth of its world file or .rpb";
     if (call->options.page && file->page_count > 1)
         return "its other pages";
     if (metadata->table && metadata->table->width > metadata->table->channels &&

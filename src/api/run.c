@@ -172,7 +172,10 @@ static json_t *channel_origins_of(const vp_meaning *meaning) {
     json_t *list = json_array();
     for (int i = 0; list && i < meaning->shape.channels; i++) {
         const int channel = i < count ? vp_channel_in_input(placing, i) : VP_FOREIGN_CHANNEL;
-        if (json_array_append_new(list, channel == VP_FOREIGN_CHANNEL ? json_null() : json_pack("[ii]", channel / VP_MAX_CHANNELS, channel % VP_MAX_CHANNELS))) {
+        if (json_array_append_new(
+                list, channel == VP_FOREIGN_CHANNEL
+                          ? json_null()
+                          : json_pack("[ii]", channel / VP_MAX_CHANNELS, channel % VP_MAX_CHANNELS))) {
             json_decref(list);
             list = NULL;
         }

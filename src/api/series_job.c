@@ -191,7 +191,12 @@ static vastpix_status set_channels(vp_series *series, int channels, vastpix_erro
     } else if (place >= 0) {
         axes->at[place].length = channels;
     } else if (axes->rank < VASTPIX_MAX_RANK) {
-        vp_add_axis(axes, (vp_axis){.name = 'c', .length = channels});
+        /* A microscope's channels are planes. */
+        const int rows = vp_find_axis(axes, 'y');
+        const int at =
+            series->convention && series->convention != VP_TIFFFILE && rows >= 0 ? rows : axes->rank;
+        memmove(axes->at + at + 1, axes->at + at, (axes->rank++ - at) * sizeof *axes->at);
+        axes->at[at] = (vp_axis){.name = 'c', .length = channels};
     } else {
         return vp_usage(error, "with its channels the result would have over %d axes", VASTPIX_MAX_RANK);
     }
@@ -235,15 +240,24 @@ static bool follow_channels(const vp_call *call, vp_arena *arena, vp_series *ser
         return true;
     const char **names = vp_arena_alloc(arena, count, sizeof *names);
     vp_display_table *tables = vp_arena_alloc(arena, count, sizeof *tables);
-    bool has_names = false, has_tables = before.display_tables && named == count;
+    bool has_names = false, has_tables = named == count;
     for (int i = 0; names && tables && i < count; i++) {
         if (!(names[i] = vp_keep_text(arena, i < named ? vp_channel_name(placing, i) : "")))
             return false;
         has_names |= *names[i] && (before.channel_names || before.convention);
-        has_tables = has_tables && placing->channels[i] >= 0 &&
-                     placing->channels[i] / VP_MAX_CHANNELS == placing->input;
+        const int input = placing->channels[i < named ? i : 0] / VP_MAX_CHANNELS;
+        const vp_source *source = call->inputs[input].source;
+        const vp_series *origin = input == placing->input      ? &before
+                                  : source && source->is_stack ? vp_selected_series(source)
+                                                               : NULL;
+        /* One calibration serves all channels. */
+        if (series->calibration && i < named &&
+            (placing->channels[i] < 0 || !origin || !origin->calibration ||
+             strcmp(origin->calibration, series->calibration) != 0))
+            series->calibration = NULL;
+        has_tables = has_tables && placing->channels[i] >= 0 && origin && origin->display_tables;
         if (has_tables)
-            memcpy(tables[i], before.display_tables[placing->channels[i] % VP_MAX_CHANNELS], sizeof *tables);
+            memcpy(tables[i], origin->display_tables[placing->channels[i] % VP_MAX_CHANNELS], sizeof *tables);
     }
     series->channel_names = has_names ? names : NULL;
     series->display_tables = has_tables ? tables : NULL;

@@ -26,8 +26,7 @@ static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inp
     vp_graph graph;
     vp_input_notes *notes =
         vp_arena_alloc(&split->arena, 1 + split->pipeline->further_input_count, sizeof *notes);
-    if (!notes || (described && !vp_note_input(&described->series, &described->metadata, inputs->channels,
-                                               &split->arena, notes)))
+    if (!notes || (described && !vp_note_described(described, inputs, &split->arena, notes)))
         return vp_no_memory(error);
     VP_TRY(vp_build_graph(split->pipeline, inputs,
                           &(vp_job_notes){.inputs = notes,

@@ -2,8 +2,8 @@
  * bits are the same everywhere. But for vp_far_sine they have no branches, so that a compiler can put them
  * into vectors.
  *
- * Whoever includes this defines VP_ON_BOTH, vp_word and INFINITY. It has no guard, because each formula of a chain
- * on the GPU includes it in a namespace of its own. */
+ * Whoever includes this defines VP_ON_BOTH, vp_word and INFINITY. It has no guard, because each formula of a
+ * chain on the GPU includes it in a namespace of its own. */
 
 typedef union {
     double real;

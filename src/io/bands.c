@@ -1,6 +1,6 @@
 #include "io/bands.h"
 
-#include "io/series.h"
+#include "io/metadata.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +39,11 @@ static bool is_name(const json_t *item) {
     return !strcmp(vp_xml_attribute(item, "role"), "description");
 }
 
+/* A result has a mask instead. */
+static bool is_no_data_pixel(const json_t *item) {
+    return band_of(item) < 0 && !strcmp(vp_xml_attribute(item, "name"), "NODATA_VALUES");
+}
+
 static void append_item(vp_string *items, const json_t *item, int band) {
     start_item(items, vp_xml_attribute(item, "name"), band, vp_xml_attribute(item, "role"),
                vp_xml_attribute(item, "domain"));
@@ -49,7 +54,7 @@ static void append_item(vp_string *items, const json_t *item, int band) {
 void vp_append_band_notes(vp_string *items, const json_t *notes, int band, int new_band, bool keeps_values) {
     const json_t *item;
     for (size_t i = 0; (item = vp_xml_child(notes, i)); i++)
-        if (band_of(item) == band && (keeps_values || is_name(item)) &&
+        if (band_of(item) == band && (keeps_values || is_name(item)) && !is_no_data_pixel(item) &&
             strncmp(vp_xml_attribute(item, "name"), "STATISTICS_", 11) != 0 &&
             strcmp(vp_xml_attribute(item, "domain"), "IMAGE_STRUCTURE") != 0)
             append_item(items, item, new_band);
@@ -113,4 +118,23 @@ bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char 
     }
     json_decref(tree);
     return is_kept;
+}
+
+bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena *arena,
+                      const double **pixel) {
+    json_t *tree = vp_parse_band_notes(notes), *item;
+    for (size_t i = 0; (item = vp_xml_child(tree, i)) && !is_no_data_pixel(item);)
+        i++;
+    double *values = item ? vp_arena_alloc(arena, shape->channels, sizeof *values) : NULL;
+    const char *text = vp_xml_text(item);
+    int count = 0;
+    for (; values && count < shape->channels; count++, text += strcspn(text, " ")) {
+        text += strspn(text, " ");
+        if (!vp_parse_gdal_number(text, strcspn(text, " "), &values[count]) ||
+            !vp_holds_no_data(shape->type, values[count]))
+            break;
+    }
+    *pixel = count == shape->channels ? values : NULL;
+    json_decref(tree);
+    return values || !item;
 }

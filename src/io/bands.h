@@ -25,4 +25,8 @@ bool vp_set_band_notes(vp_blob *notes, vp_string *items, bool adds);
 /* Sets `names` as in vp_series, or to NULL if no band has one. */
 bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char ***names);
 
+/* GDAL's NODATA_VALUES, a value for each band; or NULL. False if memory ran out. */
+bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena *arena,
+                      const double **pixel);
+
 #endif

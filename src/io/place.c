@@ -14,7 +14,8 @@ enum {
     RASTER_KEY = 1025,
     GEOGRAPHIC_KEY = 2048,
     PROJECTED_KEY = 3072,
-    CITATION_KEY = 3073
+    CITATION_KEY = 3073,
+    FIRST_PROJECTION_KEY = 3074
 };
 enum {
     PROJECTED = 1,
@@ -22,6 +23,7 @@ enum {
     PIXEL_IS_AREA = 1,
     PIXEL_IS_POINT = 2,
     USER_DEFINED = 32767,
+    DOUBLES_TAG = 34736,
     TEXTS_TAG = 34737
 };
 
@@ -61,6 +63,22 @@ void vp_move_transform(double transform[VP_TRANSFORM_TERMS], const double start[
     }
 }
 
+static void find_projection(const vp_metadata *metadata, double projection[VP_PROJECTION_KEYS]) {
+    const vp_blob *keys = &metadata->geo_tags[VP_GEO_KEYS];
+    const uint16_t *entries = keys->data;
+    for (int i = 0; i < VP_PROJECTION_KEYS; i++)
+        projection[i] = NAN;
+    for (int64_t i = 4; (i + 4) * (int64_t)sizeof *entries <= keys->bytes; i += 4) {
+        const int key = entries[i] - FIRST_PROJECTION_KEY, value = entries[i + 3];
+        if (key < 0 || key >= VP_PROJECTION_KEYS)
+            continue;
+        if (!entries[i + 1] && value != USER_DEFINED)
+            projection[key] = value;
+        else if (entries[i + 1] == DOUBLES_TAG && value < count_of(metadata, VP_GEO_DOUBLES))
+            projection[key] = ((const double *)metadata->geo_tags[VP_GEO_DOUBLES].data)[value];
+    }
+}
+
 bool vp_find_grid(const vp_metadata *metadata, vp_map_grid *grid) {
     const double *scale = metadata->geo_tags[VP_PIXEL_SCALE].data,
                  *tie = metadata->geo_tags[VP_TIEPOINTS].data,
@@ -76,6 +94,7 @@ bool vp_find_grid(const vp_metadata *metadata, vp_map_grid *grid) {
         return false;
     vp_move_transform(grid->transform, (double[]){-anchor, -anchor}, (double[]){1, 1});
     grid->epsg = vp_epsg_code(metadata);
+    find_projection(metadata, grid->projection);
     return true;
 }
 
@@ -92,6 +111,9 @@ bool vp_is_same_grid(const vp_map_grid *a, const vp_map_grid *b) {
         if (hypot(corner_of(a, corner, 0) - corner_of(b, corner, 0),
                   corner_of(a, corner, 1) - corner_of(b, corner, 1)) > pixel / 100)
             return false;
+    for (int i = 0; i < VP_PROJECTION_KEYS; i++)
+        if (fabs(a->projection[i] - b->projection[i]) > 1e-6)
+            return false;
     return !a->epsg || !b->epsg || a->epsg == b->epsg;
 }
 
@@ -103,6 +125,8 @@ vp_phrase vp_describe_grid(const vp_map_grid *grid) {
                  corner_of(grid, 0, 0), corner_of(grid, 0, 1), corner_of(grid, 3, 0), corner_of(grid, 3, 1));
     if (grid->epsg)
         snprintf(phrase.text + used, sizeof phrase.text - used, " in EPSG:%d", grid->epsg);
+    else if (!isnan(grid->projection[1]))
+        snprintf(phrase.text + used, sizeof phrase.text - used, " in its own projection");
     return phrase;
 }
 

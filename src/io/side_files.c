@@ -105,17 +105,33 @@ static vastpix_status read_side_file(const char *path, bool (*parse)(const vp_bl
     return status;
 }
 
+static bool find_world_file(const char *path, char found[PATH_MAX]) {
+    char extensions[WORLD_EXTENSIONS][MOST_EXTENSION];
+    list_world_extensions(path, extensions);
+    for (int i = 0; i < WORLD_EXTENSIONS; i++)
+        if (find_file(path, extension_of(path) - path, extensions[i], found) && strcmp(found, path) != 0)
+            return true;
+    return false;
+}
+
+bool vp_has_world_file(const char *path) {
+    char found[PATH_MAX];
+    return find_world_file(path, found);
+}
+
+bool vp_has_side_files(const char *path) {
+    char found[PATH_MAX];
+    return find_file(path, strlen(path), ".aux.xml", found) || find_file(path, strlen(path), ".msk", found);
+}
+
 vastpix_status vp_read_side_files(const char *path, vp_side_files *files, vastpix_error *error) {
-    char found[PATH_MAX], extensions[WORLD_EXTENSIONS][MOST_EXTENSION];
+    char found[PATH_MAX];
     if (find_file(path, strlen(path), ".aux.xml", found))
         VP_TRY(read_side_file(found, parse_auxiliary, files, error));
     if (find_file(path, strlen(path), ".msk", found) && !(files->mask_path = strdup(found)))
         return vp_no_memory(error);
-    list_world_extensions(path, extensions);
-    for (int i = 0; i < WORLD_EXTENSIONS; i++)
-        if (find_file(path, extension_of(path) - path, extensions[i], found) && strcmp(found, path) != 0)
-            return read_side_file(found, parse_world_file, files, error);
-    return VASTPIX_OK;
+    files->has_sensor_model = find_file(path, extension_of(path) - path, ".rpb", found);
+    return find_world_file(path, found) ? read_side_file(found, parse_world_file, files, error) : VASTPIX_OK;
 }
 
 void vp_free_side_files(vp_side_files *files) {
@@ -185,6 +201,36 @@ static vastpix_status take_no_data(const json_t *band, vp_metadata *metadata, in
     return VASTPIX_OK;
 }
 
+static bool take_coordinate_system(vp_side_files *files, const char *wkt, vp_metadata *metadata) {
+    files->says_anything |= *wkt != '\0';
+    files->says_more |= !strncmp(wkt, "COMP", 4); /* a vertical datum */
+    return !*wkt || vp_set_coordinate_system(metadata, wkt);
+}
+
+static bool take_control_points(vp_side_files *files, const json_t *list, vp_metadata *metadata) {
+    static const char *const keys[] = {"Pixel", "Line", "", "X", "Y", "Z"};
+    size_t count = 0;
+    while (vp_xml_child(list, count))
+        count++;
+    double *ties = calloc(count * VP_COUNT(keys) + 1, sizeof *ties);
+    for (size_t i = 0; ties && i < count * VP_COUNT(keys); i++) {
+        const char *text = vp_xml_attribute(vp_xml_child(list, i / VP_COUNT(keys)), keys[i % VP_COUNT(keys)]);
+        if (!vp_parse_gdal_number(text, strlen(text), &ties[i]))
+            ties[i] = 0;
+    }
+    vp_map_grid grid;
+    const bool has_transform = vp_find_grid(metadata, &grid);
+    files->says_more |= has_transform;
+    files->says_anything = true;
+    const bool is_taken =
+        ties && (has_transform || !count ||
+                 (vp_set_blob(&metadata->geo_tags[VP_TIEPOINTS], ties,
+                              (int64_t)(count * VP_COUNT(keys) * sizeof *ties)) &&
+                  take_coordinate_system(files, vp_xml_attribute(list, "Projection"), metadata)));
+    free(ties);
+    return is_taken;
+}
+
 static bool take_from_root(vp_side_files *files, const json_t *child, int bands, vp_metadata *metadata,
                            vp_string *items) {
     const char *tag = vp_xml_tag(child);
@@ -195,8 +241,9 @@ static bool take_from_root(vp_side_files *files, const json_t *child, int bands,
     if (!strcmp(tag, "GeoTransform") && parse_six(vp_xml_text(child), ", \t\r\n", transform))
         return (files->says_anything = true) && vp_set_transform(metadata, transform);
     if (!strcmp(tag, "SRS"))
-        return !*vp_xml_text(child) ||
-               ((files->says_anything = true) && vp_set_coordinate_system(metadata, vp_xml_text(child)));
+        return take_coordinate_system(files, vp_xml_text(child), metadata);
+    if (!strcmp(tag, "GCPList"))
+        return take_control_points(files, child, metadata);
     if (!strcmp(tag, "Metadata"))
         take_items(files, child, -1, items);
     else
@@ -237,7 +284,7 @@ size_t vp_side_file_stem(const char *side) {
             return length - strlen(suffixes[i]);
     const char *extension = extension_of(side);
     return *extension && (tolower((unsigned char)side[length - 1]) == 'w' || !strcasecmp(extension, ".wld") ||
-                          !strcasecmp(extension, ".prj"))
+                          !strcasecmp(extension, ".prj") || !strcasecmp(extension, ".rpb"))
                ? extension - side
                : 0;
 }
@@ -251,7 +298,7 @@ bool vp_is_side_file_of(const char *side, const char *raster) {
             return !raster[stem];
     char extensions[WORLD_EXTENSIONS][MOST_EXTENSION];
     list_world_extensions(raster, extensions);
-    bool matches = !strcasecmp(side + stem, ".prj");
+    bool matches = !strcasecmp(side + stem, ".prj") || !strcasecmp(side + stem, ".rpb");
     for (int i = 0; i < WORLD_EXTENSIONS; i++)
         matches |= !strcasecmp(side + stem, extensions[i]);
     return matches && extension_of(raster) == raster + stem;

@@ -7,13 +7,17 @@
 #include "io/xml.h"
 
 typedef struct {
-    json_t *auxiliary; /* the root of the .aux.xml; or NULL */
-    char *mask_path;   /* or NULL */
-    bool has_world_file;
+    json_t *auxiliary;                     /* the root of the .aux.xml; or NULL */
+    char *mask_path;                       /* or NULL */
+    bool has_world_file, has_sensor_model; /* the latter is in STEM.rpb, and is not read */
     double world[VP_TRANSFORM_TERMS];
     bool says_more;     /* than the metadata can take, such as a table of classes */
     bool says_anything; /* that the metadata takes from the .aux.xml */
 } vp_side_files;
+
+/* True if the raster has any that vp_remove_stale_side_files would remove, but for overviews. */
+bool vp_has_side_files(const char *path);
+bool vp_has_world_file(const char *path);
 
 /* Free them even if this fails. */
 vastpix_status vp_read_side_files(const char *path, vp_side_files *files, vastpix_error *error);

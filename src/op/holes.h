@@ -43,6 +43,8 @@ typedef struct vp_frame_steps {
     int (*channels)(vp_graph *graph, int array, int first, int count);
     /* Repeats an array's one channel. */
     vp_holed (*spread)(vp_graph *graph, vp_holed array, int channels);
+    /* u8 of one channel: 1 where each channel has its value of `pixel`. */
+    int (*matches)(vp_graph *graph, int array, const double *pixel);
     /* Adds the holes of a marker, which may have one channel. */
     vp_holed (*punch)(vp_graph *graph, vp_holed array, int marker, vp_interval interval);
     /* As vp_lower. With `keeps_values`, the first operand's no-data value serves the result if its type holds

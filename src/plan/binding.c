@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* An operand with one channel, or without the input's z axis or batch, applies to each. */
 static vastpix_status check_operand(const vp_op *op, const vastpix_shape *operand, vastpix_error *error) {
@@ -20,6 +21,19 @@ static vastpix_status check_operand(const vp_op *op, const vastpix_shape *operan
                : vp_usage(error,
                           "the operands differ in shape: %s and %s; make their sizes and channels equal",
                           vp_describe_shape(&op->input).text, vp_describe_shape(operand).text);
+}
+
+/* A projection moves later axes down, and equal lengths would hide that they no longer match. */
+static vastpix_status check_axes(const vp_placing *input, const vp_placing *operand, vastpix_error *error) {
+    bool match = !input->batch.rank || !operand->batch.rank ||
+                 !strcmp(vp_names_of(&input->batch).text, vp_names_of(&operand->batch).text);
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+        for (int other = 0; other < VP_SPACE_AXES; other++)
+            match &= axis == other || !operand->space[axis].name ||
+                     operand->space[axis].name != input->space[other].name || operand->input != input->input;
+    return match ? VASTPIX_OK
+                 : vp_usage(error, "the operands no longer have the same axes; an operand may lack only z, "
+                                   "or all batch axes");
 }
 
 /* It has the input's type if that holds it. */
@@ -45,6 +59,7 @@ static void bind_extra_number(double number, vp_extra *extra) {
 
 static vastpix_status bind_operands(const vp_stage *stage, const vp_stage_array *next, vp_extra *extra,
                                     vp_op *op, vastpix_error *error) {
+    const vp_stage_array *placed = next++; /* the first that lies on the map */
     for (int i = stage->other.kind == VP_NO_OPERAND ? 0 : -1; i < stage->extra_count; i++, extra++) {
         const vp_origin origin = i < 0 ? stage->other : stage->extras[i].origin;
         *extra = i < 0 ? (vp_extra){.name = "b"}
@@ -54,8 +69,10 @@ static vastpix_status bind_operands(const vp_stage *stage, const vp_stage_array 
         } else if (origin.kind == VP_FROM_NUMBER) {
             bind_extra_number(origin.number, extra);
         } else if (origin.kind != VP_NO_OPERAND) {
-            VP_TRY(vp_check_same_place(op->placing, &op->input, next->placing, next->shape, error));
+            VP_TRY(vp_check_same_place(placed->placing, placed->shape, next->placing, next->shape, error));
             VP_TRY(check_operand(op, next->shape, error));
+            VP_TRY(check_axes(op->placing, next->placing, error));
+            placed = placed->placing->grid ? placed : next;
             extra->is_array = true;
             extra->shape = *next->shape;
             extra->placing = next->placing;
@@ -74,7 +91,7 @@ static vastpix_status bind(const vp_stage *stage, const vp_stage_array *arrays, 
     if ((op->extra_count = (stage->other.kind != VP_NO_OPERAND) + stage->extra_count)) {
         vp_extra *extras = vp_arena_alloc(arena, op->extra_count, sizeof *extras);
         op->extras = extras;
-        VP_TRY(extras ? bind_operands(stage, arrays + 1, extras, op, error) : vp_no_memory(error));
+        VP_TRY(extras ? bind_operands(stage, arrays, extras, op, error) : vp_no_memory(error));
     }
     return stage->step->bind ? stage->step->bind(op, arena, error) : VASTPIX_OK;
 }

@@ -160,6 +160,9 @@ static outcome enter(const lowering *l, int index, const vastpix_shape *shape, i
         mask = l->frame->channels(graph, mask, 0, shape->channels - 1);
     if (shape->mask_channels)
         own.array = l->frame->punch(graph, own.array, mask, (vp_interval){.low = 1, .high = UINT8_MAX});
+    if (notes->no_data_pixel)
+        own.array = l->frame->punch(graph, own.array, l->frame->matches(graph, index, notes->no_data_pixel),
+                                    (vp_interval){.low = 1, .high = UINT8_MAX});
     if (parts_alpha && has_steps) {
         const int alpha = l->frame->channels(graph, index, shape->channels - 1, 1);
         const bool has_only_alpha = !vp_has_holes(&own.array);
@@ -191,7 +194,10 @@ static void leave(const lowering *l, const outcome *last, vp_meaning *meaning) {
     meaning->shape = *vp_shape_of(graph, samples);
     meaning->shape.has_no_data = has_holes && array->has_no_data;
     meaning->shape.no_data = meaning->shape.has_no_data ? array->no_data : 0;
-    if (has_holes && !array->has_no_data && !has_alpha)
+    /* GDAL honours only an unsigned alpha. */
+    const bool alpha_serves =
+        has_alpha && (!l->notes->shares_mask || l->notes->shows_nan || vp_type_min(meaning->shape.type) == 0);
+    if (has_holes && !array->has_no_data && !alpha_serves)
         meaning->shape.mask_channels = l->notes->shares_mask ? 1 : meaning->shape.channels;
 }
 

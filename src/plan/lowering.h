@@ -25,6 +25,7 @@ typedef struct {
     bool has_alpha, holds_labels;
     const char *const *channel_names; /* these two as in vp_placing */
     const vp_map_grid *grid;
+    const double *no_data_pixel; /* a pixel is missing if each channel has its value of these; or NULL */
 } vp_input_notes;
 
 /* What is known of a job beside its pipeline and its shapes. Zeros mean nothing special. */

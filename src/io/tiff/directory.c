@@ -279,6 +279,17 @@ static bool keeps_stored_values(const vp_tiff_reader *reader) {
            source->side_files.has_world_file || vp_xml_find(source->side_files.auxiliary, "GeoTransform");
 }
 
+/* GDAL leaves a page grey if it is given a colour table after its samples, and still reads it as a palette.
+ */
+static bool shows_greys_in_colours(TIFF *tiff, const vp_tiff_page *page) {
+    uint16_t *map[3];
+    return page->photometric == PHOTOMETRIC_MINISBLACK &&
+           vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) == 1 &&
+           vp_short_tag(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT) == SAMPLEFORMAT_UINT &&
+           vp_short_tag(tiff, TIFFTAG_BITSPERSAMPLE, 1) <= 16 &&
+           TIFFGetField(tiff, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]);
+}
+
 /* A page that has no mask where others have one is valid throughout. */
 static vastpix_status read_valid(vp_source *source, const vp_view *view, vastpix_error *error) {
     (void)source, (void)error;
@@ -328,6 +339,10 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     if (!vp_read_tiff_tags(tiff, &source->metadata))
         return vp_no_memory(error);
     page->keeps_values = keeps_stored_values(reader);
+    if (shows_greys_in_colours(tiff, page)) {
+        page->photometric = PHOTOMETRIC_PALETTE;
+        page->keeps_values |= !source->request.palette;
+    }
     VP_TRY(describe_samples(tiff, page, error));
     VP_TRY(describe_grid(tiff, page, error));
     VP_TRY(describe_colours(source, tiff, page, error));

@@ -107,6 +107,14 @@ static bool keep_text(vp_blob *blob, const char *text) {
     return !*text || vp_set_blob(blob, text, (int64_t)strlen(text) + 1);
 }
 
+/* An Aperio slide has its microns a pixel only in its description. */
+static void read_slide_resolution(const char *description, vp_metadata *metadata) {
+    const char *field = strncmp(description, "Aperio ", 7) != 0 ? NULL : strstr(description, "|MPP = ");
+    double microns;
+    if (field && vp_parse_gdal_number(field + 7, strcspn(field + 7, "|"), &microns) && microns > 1e-9)
+        vp_set_resolution(metadata, 1e4 / microns, 1e4 / microns, VP_CENTIMETRE);
+}
+
 bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
     float across = 0, down = 0;
     uint16_t unit = RESUNIT_INCH, orientation = 0;
@@ -117,6 +125,7 @@ bool vp_read_tiff_tags(TIFF *tiff, vp_metadata *metadata) {
                       unit == RESUNIT_INCH         ? VP_INCH
                       : unit == RESUNIT_CENTIMETER ? VP_CENTIMETRE
                                                    : VP_NO_UNIT);
+    read_slide_resolution(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION), metadata);
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     metadata->orientation = orientation == VP_UPRIGHT ? 0 : orientation;
 

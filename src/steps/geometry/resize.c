@@ -83,10 +83,9 @@ static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *err
         const int usual = placing->holds_labels || op->params.source_codes != 0 ? VP_NEAREST_SAMPLE
                           : to < from                                           ? VP_AREA
                                                                                 : VP_LINEAR;
-        const bool is_mixed_area =
-            params->method - 1 == VP_AREA && enlarges_plane && to < from && axis != VP_Z;
+        const bool takes_two = params->method - 1 == VP_AREA && enlarges_plane && axis != VP_Z;
         resizing->axes[axis] = resized_axis(from, to,
-                                            is_mixed_area    ? VP_AREA_START
+                                            takes_two        ? VP_AREA_START
                                             : params->method ? params->method - 1
                                                              : usual);
         placing->space[axis].step *= resizing->axes[axis].shrink;

@@ -22,7 +22,8 @@ static inline const vp_resized_axis *vp_resized(const vp_op *op, int axis) {
 }
 
 static inline int64_t vp_most_taps(const vp_resized_axis *axis) {
-    static const int of_method[] = {[VP_LINEAR] = 2, [VP_CUBIC] = 4, [VP_NEAREST_SAMPLE] = 1, [VP_AREA_START] = 2};
+    static const int of_method[] = {
+        [VP_LINEAR] = 2, [VP_CUBIC] = 4, [VP_NEAREST_SAMPLE] = 1, [VP_AREA_START] = 2};
     return axis->factor              ? axis->factor
            : axis->method == VP_AREA ? (int64_t)axis->shrink + 2
                                      : of_method[axis->method];

@@ -11,6 +11,22 @@ static vp_holed spread(vp_graph *graph, vp_holed array, int channels) {
     return vp_with_samples(array, samples);
 }
 
+static int matches(vp_graph *graph, int array, const double *pixel) {
+    const vastpix_shape whole = *vp_shape_of(graph, array);
+    vastpix_shape shape = whole;
+    shape.channels = 1;
+    shape.type = VASTPIX_U8;
+    int all = 0;
+    for (int c = 0; c < whole.channels; c++) {
+        const int channel = vp_add_channels(graph, array, c, 1);
+        all = vp_add_formula(graph, &shape, c ? "a == value && b" : "a == value",
+                             VP_FORMULA_OPERANDS(vp_array_called("a", channel),
+                                                 vp_array_called("b", c ? all : channel),
+                                                 vp_number_called("value", whole.type, pixel[c])));
+    }
+    return all;
+}
+
 static vp_holed punch(vp_graph *graph, vp_holed array, int marker, vp_interval interval) {
     const vastpix_shape shape = *vp_shape_of(graph, array.samples);
     vp_holed punched = {.samples = array.samples,
@@ -100,6 +116,7 @@ static int with_alpha(vp_graph *graph, int colours, int alpha, const vp_holed *h
 
 const vp_frame_steps vp_frame_steps_for_holes = {.channels = vp_add_channels,
                                                  .spread = spread,
+                                                 .matches = matches,
                                                  .punch = punch,
                                                  .lower = lower,
                                                  .show = show,

@@ -2,7 +2,7 @@
 #ifndef VP_TAPS_H
 #define VP_TAPS_H
 
-/* The last is what OpenCV makes of an area along one axis while it enlarges the other: the first two samples. */
+/* The last is what OpenCV makes of an area if it enlarges either axis: its first two samples. */
 enum { VP_AREA, VP_LINEAR, VP_CUBIC, VP_NEAREST_SAMPLE, VP_AREA_START };
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
     double low, high;       /* what an area covers; else `low` is the way from one sample to the next */
 } vp_taps;
 
-/* Half of `step`, to which `step` is added `count` times, each with its rounding. Between two powers of 2, all
- * additions after the first add the same. */
+/* Half of `step`, to which `step` is added `count` times, each with its rounding. Between two powers of 2,
+ * all additions after the first add the same. */
 VP_ON_BOTH double vp_added_up(double step, long long count) {
     double sum = 0.5 * step, top = 1;
     while (top > step)
@@ -30,7 +30,8 @@ VP_ON_BOTH double vp_added_up(double step, long long count) {
         while (top <= sum)
             top *= 2;
         const double added = (sum + step) - sum;
-        const long long room = before < 0.5 * top ? 0 : (long long)((top - sum) / added) - 1, more = room < count ? room : count;
+        const long long room = before < 0.5 * top ? 0 : (long long)((top - sum) / added) - 1,
+                        more = room < count ? room : count;
         if (more > 0) {
             sum += (double)more * added;
             count -= more;
