@@ -5,14 +5,17 @@ Usage: python bench/missing.py cpu|gpu [WORD...]. The CPU has one thread. A GPU'
 
 import sys
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy
 from library import vastpix
-from table import Job, Run, against, chosen, photograph, print_header, print_row, wall_seconds
+from table import Job, against, chosen, photograph, print_header, print_row, wall_seconds
 
 ON_GPU = sys.argv[1:2] == ["gpu"]
+if ON_GPU:
+    import cupy
+    from gpu import gpu_seconds
+
 SIDE, PATCH = 8192 if ON_GPU else 4096, 64
 STEPS = ["gaussian sigma=2", "box size=5", "median size=3", "median size=5", "median size=15", "dilate size=5"]
 STEPS += ["sobel", "threshold", "normalize", "resize scale=0.5", "expr code=a*0.5+3"]
@@ -27,28 +30,26 @@ def patches() -> Any:
     return mask
 
 
-def rate(job: Job, a: Any, nodata: float | None, seconds_of: Callable[[Run], float]) -> float:
+def rate(job: Job, a: Any, nodata: float | None) -> float:
     pipeline = vastpix.Pipeline(job.pipeline)
     expected = numpy.ma.getdata(pipeline(a, nodata=nodata, device="cpu"))
     if not ON_GPU:
-        return a.size / seconds_of(lambda: pipeline(a, nodata=nodata, out=expected, device="cpu", threads=1))
-    on_gpu = sys.modules["cupy"].asarray(a)
+        return int(a.size) / wall_seconds(lambda: pipeline(a, nodata=nodata, out=expected, device="cpu", threads=1))
+    on_gpu = cupy.asarray(a)
     output = pipeline(on_gpu, nodata=nodata)
-    seconds = seconds_of(lambda: pipeline(on_gpu, nodata=nodata, out=output))
+    seconds = gpu_seconds(lambda: pipeline(on_gpu, nodata=nodata, out=output))
     if not numpy.array_equal(output.get(), expected, equal_nan=True):
         sys.exit(f"{job.pipeline} on {job.data}: the GPU and the CPU differ")
-    return a.size / seconds
+    return int(a.size) / seconds
 
 
 def main() -> None:
-    seconds_of, mask = wall_seconds, patches()
-    if ON_GPU:
-        from gpu import gpu_seconds as seconds_of
+    mask = patches()
     print_header("pipeline", "data", "plain G samples/s", "no holes (target)", "1% holes (target)")
     for job in chosen(JOBS, sys.argv[2:]):
         a, nodata = photograph(job).astype(job.dtype) * 200 + 100, 0 if job.dtype == "uint16" else -9999
-        plain = rate(job, a, None, seconds_of)
-        whole, holed = (rate(job, each, nodata, seconds_of) for each in (a, numpy.where(mask, nodata, a)))
+        plain = rate(job, a, None)
+        whole, holed = (rate(job, each, nodata) for each in (a, numpy.where(mask, nodata, a)))
         shares = against(whole / plain, 0.85, "{:.0%}"), against(holed / plain, 0.5, "{:.0%}")
         print_row(job.label, job.data, f"{plain / 1e9:.3g}", *shares)
 

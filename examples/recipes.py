@@ -76,7 +76,7 @@ def confocal() -> list[Any]:
 def shown(values: Any) -> Any:
     """Stretched to greys, with the missing samples in blue."""
     greys = vp.normalize(numpy.ma.masked_invalid(values), "u8")
-    return numpy.where(greys.mask[..., None], numpy.uint8([60, 90, 170]), greys.data[..., None])
+    return numpy.where(greys.mask[..., None], numpy.array([60, 90, 170], "uint8"), greys.data[..., None])
 
 
 def ndvi() -> list[Any]:

@@ -123,8 +123,8 @@ def load(
     """
     import xarray
 
-    options = {"axes": axes, "page": page, "series": series, "column": column, "decimal": decimal, "raw": raw}
-    options |= {"nodata": nodata, "palette": palette, "memory": memory}
+    options: dict[str, Any] = {"axes": axes, "page": page, "series": series, "column": column, "decimal": decimal}
+    options |= {"raw": raw, "nodata": nodata, "palette": palette, "memory": memory}
     reader, about = open_series(path, options)
     if about["series"] > 1 and not series:
         raise ValueError(f"{os.fsdecode(path)!r} holds {about['series']} arrays; choose one with series= or page=")

@@ -44,7 +44,7 @@ def samples_of(given: Any) -> Any:
 def mask_of(given: Any) -> Any:
     if not is_masked(given):
         return _labelled.mask_of(given) if _labelled.kind_of(given) == "DataArray" else None
-    if not isinstance(given, numpy.ndarray):
+    if not isinstance(given, numpy.ma.MaskedArray):
         return sys.modules["dask.array"].ma.getmaskarray(given)
     return None if given.mask is numpy.ma.nomask else given.mask
 

@@ -18,15 +18,15 @@ from ._eager import run_now
 from ._files import StrPath, open_series
 from ._libraries import NUMPY, library_of, shape_of_any
 from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
-from ._results import Form, parsed
+from ._results import parsed
 from ._shapes import TYPES
 
 
 class Pipeline:
     """Steps that run as one job: `Pipeline("median size=3 roberts")`, or a list of those words.
 
-    A pipeline can be used again, pickled, and shared between threads. `inputs` has the names that its `other=` words
-    leave open; each is a keyword of the call.
+    A pipeline can be used again, pickled, and shared between threads. `inputs` has the names that its operands, such
+    as `other=`, leave open; each is a keyword of the call.
     """
 
     __slots__ = ("_parsed", "_source", "inputs")
@@ -179,7 +179,7 @@ class Pipeline:
                 out.mask = mask
             return out
         if not kind:
-            return samples if mask is None else _masked(given, samples, mask, form)
+            return samples if mask is None else _masked(given, samples, mask)
         if form.is_table:
             return _relabelling.counts_like(given, axes.names, form, samples)
         if mask is not None and kind != "DataArray":
@@ -208,11 +208,13 @@ def _description_of(given: Any, names: str, shape: tuple[int, ...]) -> str:
     return json.dumps(about)
 
 
-def _masked(given: Any, samples: Any, mask: Any, form: Form) -> Any:
+def _masked(given: Any, samples: Any, mask: Any) -> Any:
     if library_of(samples) is None:
         return sys.modules["dask.array"].ma.masked_array(samples, mask)
-    has_own_fill = isinstance(given, numpy.ma.MaskedArray) and given.dtype == form.dtype
-    return numpy.ma.MaskedArray(samples, mask, fill_value=given._fill_value if has_own_fill else None)  # type: ignore[attr-defined]
+    made: Any = numpy.ma.MaskedArray(samples, mask)
+    if isinstance(given, numpy.ma.MaskedArray) and given.dtype == made.dtype and given.fill_value != made.fill_value:
+        made.fill_value = given.fill_value
+    return made
 
 
 def _further_operand(

@@ -24,7 +24,7 @@ def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | N
     """None unless each channel of the result has one, from whichever operand it comes."""
     labels = []
     for origin in about["channel_origins"]:
-        operand = None if origin is None else operands[origin[0]]
+        operand: Any = None if origin is None else operands[origin[0]]
         if kind_of(operand) == "DataArray":
             found = [each for name, each in operand.coords.items() if LETTERS.get(str(name).lower()) == "c"]
             own = found[0].values.ravel().tolist() if found else []

@@ -59,6 +59,7 @@ def form_of(
         if "y" in of:
             of["y"] = height
     lengths = tuple(of.pop(name) for name in axes.batch) if len(axes.batch) > 1 else ()
+    sizes: tuple[int, ...]
     if is_table:
         items = prod(lengths or (of[name] for name in axes.batch))
         roles, sizes = ("nyx", (items, height, width)) if batch else ("yx", (height, width))

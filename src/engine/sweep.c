@@ -192,7 +192,8 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
     tasks[0].watch = amender && count == 1 ? watch : NULL;
     if (count == 1 && tasks[0].op->step->copy)
         return make_copies(s, worker, tasks, error);
-    if (op->step->amends && !s->pass->items[s->pass->items[index].operands.values[0]].is_amended) {
+    if (count == 1 && op->step->amends &&
+        !s->pass->items[s->pass->items[index].operands.values[0]].is_amended) {
         const vp_view first = vp_subview(tasks->in, tasks->out->rect);
         VP_TRY(copy(s, worker, tasks->out, &first, error));
     }

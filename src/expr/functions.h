@@ -127,15 +127,16 @@ VP_ON_BOTH double vp_formula_pow(double x, double y) {
     const vp_long_real logarithm = vp_long_log(base), product = vp_long_product(logarithm.high, y);
     const double usual = vp_long_exp(product.high, product.low + logarithm.low * y);
     const double extreme = (base < 1) == (y < 0) ? INFINITY : 0;
-    const double size = base == 1                                                ? 1
-                        : (base == 0) | (base == INFINITY) | (power == INFINITY) ? extreme
-                                                                                 : usual;
+    const double size = base == 1                                                  ? 1
+                        : ((base == 0) | (base == INFINITY) | (power == INFINITY)) ? extreme
+                                                                                   : usual;
     const double whole = power < 0x1p52 ? (power + 0x1p52) - 0x1p52 : power,
                  whole_half = half < 0x1p52 ? (half + 0x1p52) - 0x1p52 : half;
-    const double result = (whole == power) & (whole_half != half) ? vp_signed_by(size, vp_bits_of(x)) : size;
+    const double result =
+        ((whole == power) & (whole_half != half)) ? vp_signed_by(size, vp_bits_of(x)) : size;
     const double checked =
         (x != x) | (y != y) | ((x < 0) & (x > -INFINITY) & (whole != power)) ? VP_NOT_A_NUMBER : result;
-    return (y == 0) | (x == 1) ? 1 : checked;
+    return ((y == 0) | (x == 1)) ? 1 : checked;
 }
 
 /* The sine of `r`, within a half of a right angle, plus so many right angles. */
@@ -212,7 +213,7 @@ VP_ON_BOTH double vp_formula_atan2(double y, double x) {
     const double across = vp_size_of(x), up = vp_size_of(y), greater = up > across ? up : across;
     const double scale = greater > 0x1p1000 ? 0.25 : 1, most = greater * scale,
                  least = (up > across ? across : up) * scale;
-    const double halves = (least > 0.5 * most) | (least == INFINITY) ? 0.5 : 0;
+    const double halves = ((least > 0.5 * most) | (least == INFINITY)) ? 0.5 : 0;
     const double ratio = (halves > 0 ? least - most : least) / (halves > 0 ? least + most : most);
     const double t = least == most ? 0 : ratio, z = -t * t;
     const double rest = vp_odd_series(z, 27, vp_odd_series(z, 35, vp_odd_series(z, 43, 1 / 51.0)));
@@ -221,5 +222,5 @@ VP_ON_BOTH double vp_formula_atan2(double y, double x) {
     const double rights = 1 + vp_signed_by(in_quadrant - 1, vp_bits_of(x));
     const double angle =
         rights * VP_RIGHT_ANGLE + (vp_signed_by(turned, vp_bits_of(x)) + rights * VP_RIGHT_ANGLE_LOW);
-    return (x != x) | (y != y) ? VP_NOT_A_NUMBER : vp_signed_by(angle, vp_bits_of(y));
+    return ((x != x) | (y != y)) ? VP_NOT_A_NUMBER : vp_signed_by(angle, vp_bits_of(y));
 }

@@ -54,7 +54,7 @@ static bool find_file(const char *path, size_t length, const char *suffix, char 
 /* A zero follows the text. */
 static vastpix_status read_whole(const char *path, vp_blob *text, vastpix_error *error) {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat info;
+    struct stat info = {0};
     vastpix_status status =
         file < 0 || fstat(file, &info) ? vp_read_failed(error) : vp_check_metadata_bytes(info.st_size, error);
     if (!status && !(text->data = calloc((text->bytes = info.st_size) + 1, 1)))

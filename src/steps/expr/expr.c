@@ -202,7 +202,7 @@ static vp_holed expr_holed(vp_graph *graph, const vp_holed_op *holed) {
     if (holed->count == 1 && formula->named_operands & 1 && !formula->names_channels && !holed->op->halo_x &&
         !holed->op->halo_y && !holed->op->halo_z)
         return vp_propagated(graph, holed);
-    int samples[VP_MAX_FORMULA_OPERANDS], masks[VP_MAX_FORMULA_OPERANDS];
+    int samples[VP_MAX_FORMULA_OPERANDS], masks[VP_MAX_FORMULA_OPERANDS] = {0};
     uint32_t has_mask = 0;
     for (int k = 0; k < holed->count; k++) {
         samples[k] = masks[k] = holed->in[k].samples;
@@ -214,7 +214,7 @@ static vp_holed expr_holed(vp_graph *graph, const vp_holed_op *holed) {
     vp_formula *reads = vp_graph_alloc(graph, 1, sizeof *reads);
     if (reads && !vp_formula_of_holes(formula, vp_expr_of(holed->op)->types, has_mask, graph->arena, reads))
         graph->status = vp_no_memory(graph->error);
-    if (graph->status)
+    if (!reads || graph->status)
         return holed->in[0];
     vp_op reach = vp_op_on_holes(holed->op);
     reach.input.type = vp_shape_of(graph, masks[0])->type;
@@ -271,7 +271,7 @@ int vp_add_formula(vp_graph *graph, const vastpix_shape *shape, const char *code
             extras[i].shape = *vp_shape_of(graph, arrays[array_count++] = given->array);
     }
     vp_op op = vp_new_op(&vp_step_expr, shape);
-    op.input.type = extras[0].shape.type;
+    op.input.type = vp_shape_of(graph, operands->array)->type;
     op.params.type = shape->type;
     op.extras = extras + 1;
     op.extra_count = count - 1;

@@ -60,7 +60,7 @@ static vp_holed lower_holed(vp_graph *graph, const vp_holed_op *holed) {
 
 static vp_holed lower(vp_graph *graph, const vp_op *op, const vp_holed *operands, int count,
                       bool keeps_values) {
-    int samples[VP_MAX_OPERANDS];
+    int samples[VP_MAX_OPERANDS] = {0};
     bool is_declared = false;
     for (int k = 0; k < count; k++) {
         samples[k] = operands[k].samples;

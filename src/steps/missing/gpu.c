@@ -21,7 +21,7 @@ static int64_t constant_bytes(const vp_op *op) {
 
 /* As if every tenth piece had holes. */
 static double nanoseconds(const vp_op *op) {
-    return 0.0001 * (double)(op->params.size.width * (1 + op->halo_y / 4) * op->params.size.depth);
+    return 0.0001 * (double)(op->params.size.width * op->params.size.depth) * (1 + (double)op->halo_y / 4);
 }
 
 static void describe_mend(const vp_task *task, vp_launch *launch) {
