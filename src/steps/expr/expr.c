@@ -118,12 +118,12 @@ static vastpix_status bind_expr(vp_op *op, vp_arena *arena, vastpix_error *error
     take_formula(op, &bound->formula);
     if (bound->formula.names_channels)
         return give_one_channel(op, arena, error);
-    for (int i = 0; i < op->extra_count; i++)
-        if (op->extras[i].shape.channels > 1 && op->extras[i].shape.channels != op->input.channels)
+    for (const vp_extra *extra = op->extras; extra < op->extras + op->extra_count; extra++)
+        if (extra->shape.channels > 1 && extra->shape.channels != op->input.channels)
             return vp_usage(error,
                             "the operands differ in shape: %s and %s; make their channels equal, or name one "
                             "of each, as in a.1",
-                            vp_describe_shape(&op->input).text, vp_describe_shape(&op->extras[i].shape).text);
+                            vp_describe_shape(&op->input).text, vp_describe_shape(&extra->shape).text);
     return VASTPIX_OK;
 }
 
