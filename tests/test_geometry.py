@@ -201,6 +201,13 @@ def test_labels_follow(rng):
     pd.testing.assert_frame_equal(vp.Pipeline("crop x=1: pick channels=amps,1")(table), table.iloc[1:, ::-1])
 
 
+def test_other_programs_attributes_stay_as_they_are():
+    said = {"resolution": 1000, "date": pd.Timestamp("2020"), "calibration": "reflectance", "rate": 0.5, "alpha": 0.3}
+    said |= {"description": "it's", "orientation": "north", "bits": [[1], [2, 3]], "channels": 4}
+    a = xr.DataArray(np.ones((9, 9)), dims=("y", "x"), attrs=said)
+    assert vp.Pipeline("resize scale=0.5 sobel")(a).attrs == said
+
+
 def test_crop_reads_only_what_it_needs(vastpix, rng):
     a = noise(rng, "uint8", (256, 256))
     tifffile.imwrite(vastpix.folder / "a.tif", a, tile=(64, 64), compression="zlib")

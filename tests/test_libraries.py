@@ -278,3 +278,13 @@ def test_an_old_pytorch_is_told_the_least_version(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(compiler=SimpleNamespace()))
     with pytest.raises(TypeError, match=r"PyTorch 2\.3 or later"):
         _libraries.PyTorch()
+
+
+@libraries("cupy gpu", "torch gpu", "jax gpu", "jax cpu")
+def test_no_data_and_geometry_stay_in_the_library(library, rng):
+    a = noise(rng, "float32", (3, 4, 40, 70))
+    a[:, :, 9:20, 30:41] = -9999
+    pipeline = vp.Pipeline("gaussian sigma=1 crop x=3: resize scale=0.6 project along=t expr code=log(abs(a.4/a.3))")
+    result = pipeline(library.put(a), axes="tcyx", nodata=-9999)
+    assert type(result) is type(library.put(a))
+    assert_same(library.get(result), pipeline(a, axes="tcyx", nodata=-9999, device="cpu"))

@@ -97,18 +97,24 @@ def test_ranks_are_those_of_the_valid_samples(rng, dtype, size):
         assert_same(result.compressed(), stored(rank(windows, axis=(1, 2)), dtype))
 
 
-def test_other_windows_lose_what_read_a_hole_and_counts_skip_them(rng):
+def test_other_windows_lose_what_read_a_hole(rng):
     a, mask = noise(rng, "uint8"), holes(rng)
     masked = np.ma.masked_array(a, mask)
     assert_same_masked(
         vp.sobel(masked), np.ma.masked_array(vp.sobel(a), ndimage.binary_dilation(mask, np.ones((3, 3))))
     )
     assert_same(vp.expr(masked, "a[1,0]").mask[:, :-1], mask[:, 1:])
-    assert_same(vp.histogram(masked)[0], np.bincount(a[~mask], minlength=256))
-    assert_same(vp.threshold(masked).compressed(), vp.threshold(a[~mask]))
-    assert_same(vp.normalize(masked // 2).compressed(), vp.normalize(a[~mask] // 2))
-    table = vp.stats(masked)
-    assert (table["count"], table["missing"], table["sum"]) == ((~mask).sum(), mask.sum(), a[~mask].sum())
+
+
+@every_type
+def test_levels_ranges_and_counts_are_those_of_the_valid_samples(rng, dtype):
+    mask = holes(rng)
+    for a in (noise(rng, dtype), stored(rng.gamma(2, 900 if dtype != "uint8" else 20, mask.shape), dtype)):
+        masked = np.ma.masked_array(a, mask)
+        assert_same(vp.histogram(masked), vp.histogram(a[~mask]))
+        assert_same(vp.threshold(masked).compressed(), vp.threshold(a[~mask]))
+        assert_same(vp.normalize(masked).compressed(), vp.normalize(a[~mask]))
+        assert_same_result(vp.stats(masked), vp.stats(a[~mask]) | {"missing": np.array([mask.sum()])})
 
 
 def test_a_hole_belongs_to_no_region():

@@ -25,6 +25,8 @@ static void one_tile_of_each_method(void **unused) {
                  {"bilateral sigma=1 range=30", 300, 9},
                  {"dilate size=19 shape=disk", 300, 4},
                  {"gaussian sigma=2", 301, 20},
+                 {"gaussian sigma=2 nan=keep", 301, 20},
+                 {"resize scale=0.7", 301, 50},
                  {"gaussian sigma=50 size=301x41", 140, 20}};
     for (uint64_t i = 0; i < 2 * VP_COUNT(cases); i++) {
         uint64_t state = case_seed(500000 + i);

@@ -1,14 +1,18 @@
 """Between a file's description and a DataArray's coordinates and attributes."""
 
+import re
 import warnings
 from typing import Any
 
 import numpy
 
-# The keys of a description that are attributes.
-CARRIED = ["convention", "composite", "alpha", "not_rgb", "resolution", "resolution_unit", "icc_profile", "orientation"]
-CARRIED += ["nodata", "band_notes", "rate", "bits", "speakers", "ambisonic", "display_tables", "left_out"]
-CARRIED += ["colour_table", "min_is_white", "calibration", "description", "date"]
+# The keys of a description that are attributes, and how they print. Other programs use some of these names otherwise.
+CARRIED = dict.fromkeys(["composite", "not_rgb", "ambisonic", "min_is_white", "rate", "bits", "speakers"], r"\d+")
+CARRIED |= dict.fromkeys(["icc_profile", "band_notes", "display_tables", "colour_table"], "'([0-9a-f]{2})+'")
+CARRIED |= dict.fromkeys(["left_out", "description", "date"], "['\"].*")
+CARRIED |= {"convention": "'(ImageJ|OME|MetaMorph|tifffile)'", "alpha": "'(straight|premultiplied)'"}
+CARRIED |= {"resolution": r"\[[\d.e+-]+, [\d.e+-]+\]", "resolution_unit": "'(none|inch|cm)'", "orientation": "[0-8]"}
+CARRIED |= {"calibration": r"'(cf|c\d|vunit|zeroclip)=.*"}
 OF_CHANNELS = {"alpha", "band_notes", "display_tables"}  # which no longer hold once other channels are chosen
 
 
@@ -62,10 +66,17 @@ def _is_in_place(array: Any, dims: dict[str, Any], extent: list[int]) -> bool:
     )
 
 
+def carried_by(array: Any) -> dict[str, Any]:
+    """Those of its attributes that a description has."""
+    values = {key: numpy.asarray(array.attrs[key], object).tolist() for key in CARRIED if key in array.attrs}
+    values = {key: value.item() if isinstance(value, numpy.generic) else value for key, value in values.items()}
+    return {key: value for key, value in values.items() if re.fullmatch(CARRIED[key], repr(value))}
+
+
 def meaning_of(array: Any, names: str) -> tuple[dict[str, Any], list[str]]:
     """A description without spacing and no-data, and a warning for each attribute that no longer holds."""
     dims = dict(zip(names, array.dims, strict=True))
-    about = {key: numpy.asarray(array.attrs[key]).tolist() for key in CARRIED if key in array.attrs and key != "nodata"}
+    about = carried_by(array)
     channels, stale = array.coords.get(dims.get("c", "c")), []
     labels = [] if channels is None else channels.values.ravel().tolist()
     if labels and all(isinstance(each, str) for each in labels):

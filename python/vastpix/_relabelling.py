@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from ._coordinates import CARRIED, attributes_of, geotiff_coordinates
+from ._coordinates import OF_CHANNELS, attributes_of, carried_by, geotiff_coordinates
 from ._labelled import LETTERS, MASK, NODATA_KEYS, SCALE_KEYS, kind_of
 from ._results import Form
 
@@ -86,16 +86,16 @@ def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) ->
 
 
 def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, Any]:
-    stale = {*CARRIED, *NODATA_KEYS, "geotiff", "channels", *(() if form.about["keeps_values"] else SCALE_KEYS)}
+    own = {*carried_by(array), *(array.attrs.keys() & {"geotiff"})}
+    stale = {*own, *NODATA_KEYS, *(["channels"] if own & OF_CHANNELS else [])}
+    stale |= set() if form.about["keeps_values"] else SCALE_KEYS
     attributes = {key: value for key, value in array.attrs.items() if key not in stale}
-    attributes |= attributes_of(form.about, labels)
-    attributes.pop("nodata", None)
-    if not array.attrs.keys() & {*CARRIED, "geotiff"}:
-        attributes.pop("not_rgb", None)
+    if own:
+        attributes |= {key: value for key, value in attributes_of(form.about, labels).items() if key != "nodata"}
+    if form.nodata is None:
+        return attributes
     keys = [key for key in NODATA_KEYS if key in array.attrs] or ["nodata"]
-    return attributes | (
-        {} if form.nodata is None else dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item())
-    )
+    return attributes | dict.fromkeys(keys, numpy.dtype(form.dtype).type(form.nodata).item())
 
 
 def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -> Any:
@@ -122,8 +122,9 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()))
     made.name = array.name  # without one, xarray would take Dask's
     made.attrs = _attributes_after(array, form, made[channel].values.tolist() if "c" in dims else [])
-    if form.nodata is not None and "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS):
+    shows_nan = "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS)
+    if shows_nan and form.nodata is not None and made.dtype.kind == "f":
         del made.attrs["nodata"]
-        made = made.where(made != form.nodata) if form.nodata == form.nodata else made
+        made = made if numpy.isnan(form.nodata) else made.where(made != form.nodata)
         made.encoding["_FillValue"] = form.nodata
     return made
