@@ -36,6 +36,8 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
         const char *step, *name, *values;
     } specials[] = {{NULL, "sigma", "0.1|0.3|0.5|0.8|1|1|1.4|2|2.5"},
                     {"bilateral", "range", "1e-40|0.7|10|30|30|500|1e300"},
+                    {"median", "nan", "propagate|omit"},
+                    {"percentile", "nan", "propagate|omit"},
                     {"canny", "low", "-5|0|10|20.5|60|300"},
                     {"canny", "high", "0|30|100|100.5|400|1e30"},
                     {"despeckle", "min", "0|1|2|3|5|20|150|99999999999999999999"},

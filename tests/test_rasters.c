@@ -108,7 +108,8 @@ static void means_and_ranks_are_mended(void **unused) {
                                         "box size=4 nan=omit type=f32",
                                         "median",
                                         "median size=5 nan=omit border=shrink",
-                                        "percentile q=30 size=2"};
+                                        "percentile q=30 size=2",
+                                        "median size=9x6"};
     for (uint64_t i = 0; i < VP_COUNT(texts) * rounds(24, 6); i++) {
         uint64_t state = case_seed(1010000 + i);
         vastpix_shape shape = random_raster((vastpix_type)(i / VP_COUNT(texts) % VP_TYPE_COUNT), &state);
