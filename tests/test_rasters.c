@@ -156,6 +156,27 @@ static void a_lone_hole_is_found(void **unused) {
     }
 }
 
+/* The kernel for many planes and the one that watches for high suspects differ only in the name of a define.
+ */
+static void a_kernel_that_watches_is_told_from_others(void **unused) {
+    (void)unused;
+    uint64_t state = case_seed(1040000);
+    for (int batch = 2; batch >= 0; batch -= 2) {
+        vastpix_array input = noise_array((vastpix_shape){.width = 256,
+                                                          .height = 40,
+                                                          .batch = batch,
+                                                          .channels = 1,
+                                                          .type = VASTPIX_U8,
+                                                          .has_no_data = !batch,
+                                                          .no_data = 255},
+                                          &state);
+        vastpix_array expected = lowered_oracle("median border=mirror", &input, NULL);
+        expect_result(&(job){.text = "median border=mirror", .input = &input}, &expected);
+        free(expected.data);
+        free(input.data);
+    }
+}
+
 static void append_range(vp_string *text, char axis, int64_t length, uint64_t *state) {
     const int64_t low = random_below(state, vp_max(length, 1));
     if (length && (axis == 'x' || random_below(state, 2)))
@@ -229,6 +250,6 @@ static void every_move_among_other_steps(void **unused) {
     }
 }
 
-TEST_GROUP(rasters, cmocka_unit_test(every_step_with_missing_samples),
-           cmocka_unit_test(means_and_ranks_are_mended), cmocka_unit_test(a_lone_hole_is_found),
-           cmocka_unit_test(every_move_among_other_steps));
+TEST_GROUP(rasters, cmocka_unit_test(a_kernel_that_watches_is_told_from_others),
+           cmocka_unit_test(every_step_with_missing_samples), cmocka_unit_test(means_and_ranks_are_mended),
+           cmocka_unit_test(a_lone_hole_is_found), cmocka_unit_test(every_move_among_other_steps));

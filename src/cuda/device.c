@@ -69,10 +69,18 @@ typedef struct vp_loaded_kernel {
     _Alignas(8) char generated[]; /* the spec's data */
 } loaded_kernel;
 
+/* A file may have several defines that are not always there, so the values alone do not tell. */
+static bool same_names(const vp_kernel_spec *a, const vp_kernel_spec *b) {
+    for (int i = 0; i < a->define_count; i++)
+        if (a->names[i] != b->names[i] && strcmp(a->names[i], b->names[i]) != 0)
+            return false;
+    return true;
+}
+
 static bool same_spec(const vp_kernel_spec *a, const vp_kernel_spec *b) {
     return a->define_count == b->define_count && !memcmp(a->values, b->values, sizeof a->values) &&
-           !strcmp(a->file, b->file) && !memcmp(&a->program, &b->program, sizeof a->program) &&
-           a->generated.bytes == b->generated.bytes &&
+           same_names(a, b) && !strcmp(a->file, b->file) &&
+           !memcmp(&a->program, &b->program, sizeof a->program) && a->generated.bytes == b->generated.bytes &&
            (!a->generated.bytes || !memcmp(a->generated.data, b->generated.data, a->generated.bytes));
 }
 

@@ -344,7 +344,9 @@ static void run_formula(const vp_block *block) {
 static bool run_of_many(const vp_task *task) {
     const vp_rect rect = vp_blank_frame(task);
     const int64_t channels = task->out->channels;
-    vp_block block = {.task = task, .rows = 1, .spare = task->scratch};
+    const int64_t own_plane = 0;
+    vp_block block = {
+        .task = task, .rows = 1, .spare = task->scratch, .a_planes = &own_plane, .b_planes = &own_plane};
     run r;
     const int64_t most_pixels = start_runs(&block, &r) / channels;
     r.room = task->scratch + vp_formula_of(task->op)->slot_count * r.slot_bytes;

@@ -13,30 +13,44 @@ typedef struct {
     double *row_weights;
     int32_t *firsts, *counts; /* in pixels of the line */
     uint8_t *weights, *line, *sums;
-    int64_t bytes;
 } strip;
 
-static void *take(strip *s, uint8_t *scratch, int64_t count) {
-    uint8_t *start = scratch ? scratch + s->bytes : NULL;
-    s->bytes = vp_add(s->bytes, vp_round_up(vp_mul(count, sizeof(double)), VP_MAX_VECTOR));
-    return start;
+enum { ROWS, ROW_WEIGHTS, FIRSTS, COUNTS, WEIGHTS, LINE, SUMS, PARTS };
+
+static int64_t strip_columns(const vp_op *op) {
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    return vp_clamp((int64_t)(STRIP_SAMPLES / (x->shrink > 1 ? x->shrink : 1)) / op->input.channels, 1,
+                    x->to);
+}
+
+/* Where a part of the scratch starts. Each has room for so many doubles. */
+static int64_t start_of(const vp_op *op, int part) {
+    const vp_resized_axis *x = vp_resized(op, VP_X);
+    const int64_t columns = strip_columns(op), channels = op->input.channels;
+    const int64_t counts[PARTS] = {
+        [ROWS] = vp_most_rows(op),
+        [ROW_WEIGHTS] = vp_most_rows(op),
+        [FIRSTS] = columns,
+        [COUNTS] = columns,
+        [WEIGHTS] = vp_mul(columns, vp_most_taps(x)),
+        [LINE] = vp_mul((int64_t)((double)columns * x->shrink) + 3 * (int64_t)PADDING, channels),
+        [SUMS] = columns * channels};
+    int64_t bytes = 0;
+    for (int i = 0; i < part; i++)
+        bytes = vp_add(bytes, vp_round_up(vp_mul(counts[i], sizeof(double)), VP_MAX_VECTOR));
+    return bytes;
 }
 
 static strip lay_out(const vp_op *op, uint8_t *scratch) {
-    const vp_resized_axis *x = vp_resized(op, VP_X);
-    const int64_t channels = op->input.channels;
-    strip s = {.columns =
-                   vp_clamp((int64_t)(STRIP_SAMPLES / (x->shrink > 1 ? x->shrink : 1)) / channels, 1, x->to),
-               .taps = vp_most_taps(x)};
-    s.rows = take(&s, scratch, vp_most_rows(op));
-    s.row_weights = take(&s, scratch, vp_most_rows(op));
-    s.firsts = take(&s, scratch, s.columns);
-    s.counts = take(&s, scratch, s.columns);
-    s.weights = take(&s, scratch, vp_mul(s.columns, s.taps));
-    s.line =
-        take(&s, scratch, vp_mul((int64_t)((double)s.columns * x->shrink) + 3 * (int64_t)PADDING, channels));
-    s.sums = take(&s, scratch, s.columns * channels);
-    return s;
+    return (strip){.columns = strip_columns(op),
+                   .taps = vp_most_taps(vp_resized(op, VP_X)),
+                   .rows = (const uint8_t **)(scratch + start_of(op, ROWS)),
+                   .row_weights = (double *)(scratch + start_of(op, ROW_WEIGHTS)),
+                   .firsts = (int32_t *)(scratch + start_of(op, FIRSTS)),
+                   .counts = (int32_t *)(scratch + start_of(op, COUNTS)),
+                   .weights = scratch + start_of(op, WEIGHTS),
+                   .line = scratch + start_of(op, LINE),
+                   .sums = scratch + start_of(op, SUMS)};
 }
 
 /* Returns how many rows the output row takes, from column `x` on. */
@@ -243,7 +257,7 @@ static bool run_resize(const vp_task *task) {
 }
 
 static int64_t scratch_bytes(const vp_op *op) {
-    return lay_out(op, NULL).bytes;
+    return start_of(op, PARTS);
 }
 
 static double nanoseconds(const vp_op *op) {

@@ -23,7 +23,7 @@ DEVICE void fold_extremes(const Members &members, Packed<Out, PACK> &results) {
     UNROLLED
     for (int i = 0; i < PACK; i++)
         best[i] = to_key(first.samples[i]);
-#pragma unroll 8
+#pragma unroll 16
     for (int k = 0; k < (int)members.count; k++) {
         const Packed<A, PACK> row = members.at(k);
         UNROLLED
@@ -44,7 +44,7 @@ DEVICE void fold_sums(const Members &members, u64 centres, Packed<Out, PACK> &re
     UNROLLED
     for (int i = 0; i < PACK; i++)
         centre[i] = METHOD == VP_FOLD_SQUARES ? load<Sum>(centres + i * sizeof(Sum)) : 0;
-#pragma unroll 4
+#pragma unroll 8
     for (int k = 0; k < (int)members.count; k++) {
         const Packed<A, PACK> row = members.at(k);
         UNROLLED

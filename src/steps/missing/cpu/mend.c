@@ -81,7 +81,7 @@ static void take_pixels(const piece *p, int64_t place, int64_t x, int64_t y, int
                        widen_samples(TYPE, vp_at(marker, x, y) + planes * marker->z.stride, count, holes))
     const double low = p->mending->low, high = p->mending->high;
     for (int64_t i = 0; i < count; i++) {
-        valid[i] = (holes[i] < low) | (holes[i] > high) ? 1 : 0;
+        valid[i] = ((holes[i] < low) | (holes[i] > high)) ? 1 : 0;
         samples[i] = valid[i] != 0 ? samples[i] : 0;
         holes[i] = 1 - valid[i];
     }

@@ -14,7 +14,7 @@ using Out = SampleType<OUT_TYPE>;
 constexpr int ROWS = RANKS > 9 ? 2
                      : RANKS   ? 4
                                : VP_MEND_PIECE_ROWS,
-              PARTS = VP_MEND_PIECE_ROWS / ROWS, WIDTH = WINDOW_WIDTH;
+              SHARES = VP_MEND_PIECE_ROWS / ROWS, WIDTH = WINDOW_WIDTH;
 
 struct Sample {
     A value;
@@ -188,7 +188,7 @@ DEVICE void mend_rank(const Column &column, int y, bool is_hole) {
         column.for_row(y + args.window_y + row % WINDOW_HEIGHT, args.volume.window_z + row / WINDOW_HEIGHT,
                        [&](int tap, Sample sample) {
                            const bool counts =
-                               sample.counts && !sample.is_hole && sample.value == sample.value;
+                               sample.counts && !sample.is_hole && !is_nan_key<A>(to_key(sample.value));
                            keys[row * WIDTH + tap] = counts ? to_key(sample.value) : LAST;
                            count += counts;
                            has_holes |= sample.is_hole;
@@ -211,13 +211,13 @@ DEVICE void mend_rank(const Column &column, int y, bool is_hole) {
 KERNEL {
     const vp_mend_args &own = own_args<vp_mend_args>(args);
     const u32 count = load<u32>(own.counts + 4ULL * own_plane());
-    for (u32 i = blockIdx.x * (THREADS / 32) + threadIdx.x / 32; i < count * PARTS;
+    for (u32 i = blockIdx.x * (THREADS / 32) + threadIdx.x / 32; i < count * SHARES;
          i += gridDim.x * (THREADS / 32)) {
-        const u32 piece = load<u32>(own.lists + 4 * ((u64)own_plane() * own.room + i / PARTS)),
+        const u32 piece = load<u32>(own.lists + 4 * ((u64)own_plane() * own.room + i / SHARES)),
                   row = piece / own.across;
         const u32 sample = (piece - row * own.across) * VP_MEND_PIECE_SAMPLES + threadIdx.x % 32,
                   pixel = args.channels == 1 ? sample : sample / args.channels;
-        const i64 top = args.out.y0 + (i64)row * VP_MEND_PIECE_ROWS + (i64)(i % PARTS) * ROWS;
+        const i64 top = args.out.y0 + (i64)row * VP_MEND_PIECE_ROWS + (i64)(i % SHARES) * ROWS;
         const int rows = (int)smaller<i64>(ROWS, args.out.y1 - top);
         if (args.out.x0 + pixel >= args.out.x1 || rows < 1)
             continue;

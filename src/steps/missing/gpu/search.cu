@@ -8,13 +8,13 @@
 using Marker = SampleType<B_TYPE>;
 constexpr int SIZE = sizeof(Marker), PIECE_BYTES = VP_MEND_PIECE_SAMPLES * SIZE,
               PIECE_ROWS = VP_MEND_PIECE_ROWS;
-constexpr int BANDS = VP_MEND_SEARCHED_ROWS / PIECE_ROWS, AT_ONCE = 9;
+constexpr int ROWS_OF_PIECES = VP_MEND_SEARCHED_ROWS / PIECE_ROWS, AT_ONCE = 9;
 
 /* Bytes and rows count from the warp's first output. */
 struct Search {
     const vp_kernel_args &args;
     int reach, pieces, rows;
-    u32 marks[BANDS]; /* a bit for each piece of a row of pieces */
+    u32 marks[ROWS_OF_PIECES]; /* a bit for each piece of a row of pieces */
 
     DEVICE Lookout<Marker, LOOKS_ABOVE> lookout() const {
         return {(Marker)args.b_border_value};
@@ -24,7 +24,7 @@ struct Search {
         const int first = larger(first_byte - reach, 0) / PIECE_BYTES,
                   last = smaller(larger(last_byte + reach, 0) / PIECE_BYTES, pieces - 1);
         UNROLLED
-        for (int i = 0; i < BANDS; i++)
+        for (int i = 0; i < ROWS_OF_PIECES; i++)
             if (first <= last && i * PIECE_ROWS < rows && first_row + args.window_y < (i + 1) * PIECE_ROWS &&
                 last_row - args.window_y >= i * PIECE_ROWS)
                 marks[i] |= ((2U << last) - 1) >> first << first;
@@ -119,11 +119,11 @@ KERNEL {
     u32 place = lane == 0 && count ? atomicAdd(reinterpret_cast<u32 *>(own.counts) + own_plane(), count) : 0;
     place = __shfl_sync(ALL_LANES, place, 0);
     UNROLLED
-    for (int i = 0; i < BANDS; i++) {
+    for (int i = 0; i < ROWS_OF_PIECES; i++) {
         if (search.marks[i] >> lane & 1)
             store<u32>(own.lists + 4 * ((u64)own_plane() * own.room + place +
                                         __popc(search.marks[i] & ((1U << lane) - 1))),
-                       (band * BANDS + i) * own.across + column + lane);
+                       (band * ROWS_OF_PIECES + i) * own.across + column + lane);
         place += __popc(search.marks[i]);
     }
 }
