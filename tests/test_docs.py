@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import vastpix as vp
+import xarray as xr
 from conftest import BUILD, ROOT
-from maps import write_map
 
 # Shell lines that are skipped, and why.
 NOT_RUN = {
@@ -147,7 +147,8 @@ def inputs(tmp_path_factory):
     vp.write(folder / "confocal.tif", rng.integers(0, 256, (9, 2, 48, 64), "uint16"), axes="zcyx")
     vp.write(folder / "lapse.tif", rng.integers(0, 256, (5, 48, 64), "uint16"), axes="tyx")
     vp.write(folder / "dem.tif", rng.integers(0, 99, (48, 64), "int16"), nodata=0)
-    write_map(folder / "scene.tif", rng.integers(0, 99, (4, 48, 64), "uint16"), names=["blue", "green", "red", "nir"])
+    bands = {"c": ["blue", "green", "red", "nir"]}
+    vp.write(folder / "scene.tif", xr.DataArray(rng.integers(0, 99, (4, 48, 64), "uint16"), bands, ("c", "y", "x")))
     vp.write(folder / "signal.npy", rng.random(100))
     (folder / "log.csv").write_text("time,volts\n" + "".join(f"{i},{rng.random()}\n" for i in range(100)))
     (folder / "build").mkdir()
