@@ -108,6 +108,7 @@ typedef struct {
     const char *name;
     const vastpix_array *array;
     const char *path;
+    const char *description; /* of the array, as in the options; or NULL */
 } vastpix_input;
 
 /* Start from VASTPIX_OPTIONS_INIT: a zero field means its default. */

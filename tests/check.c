@@ -64,7 +64,7 @@ static void expect_on(const backend *on, const job *work, const vastpix_array *e
         output.array.mask = &masks[1].array;
     }
     vastpix_options options = options_for(on, *asked);
-    options.inputs = &(vastpix_input){"b", &other.array, NULL};
+    options.inputs = &(vastpix_input){.name = "b", .array = &other.array};
     options.input_count = work->other != NULL;
 
     int64_t launches_before = launches;

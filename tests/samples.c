@@ -132,7 +132,7 @@ vastpix_array lowered_oracle(const char *text, const vastpix_array *input, const
                                      .device = "cpu",
                                      .isa = "scalar",
                                      .threads = 1,
-                                     .inputs = &(vastpix_input){"b", other, NULL},
+                                     .inputs = &(vastpix_input){.name = "b", .array = other},
                                      .input_count = other != NULL};
     assert_ok(vastpix_pipeline_shape(pipeline, &input->shape, &options, &shape, &error), error);
     vastpix_array result = new_array(vp_bare_shape(shape));

@@ -90,7 +90,7 @@ static void wrong_arrays_are_refused(void **unused) {
     flat.row_stride = 2;
     expect_refusal("", image(pixels), flat, NULL, "samples overlap");
     vastpix_options options = {
-        .size = sizeof options, .inputs = &(vastpix_input){"b", &other, NULL}, .input_count = 1};
+        .size = sizeof options, .inputs = &(vastpix_input){.name = "b", .array = &other}, .input_count = 1};
     expect_refusal("subtract other=b", image(pixels), out, &options, "a 3x2 u8 image and a 2x3 u8 image");
     assert_int_equal(vastpix_run(NULL, &out, &out, NULL, NULL), VASTPIX_ERROR_USAGE);
 }

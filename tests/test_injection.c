@@ -73,7 +73,7 @@ static vastpix_status run_file_job(const file_job *work, vastpix_error *error) {
     vastpix_options options = options_for(
         backends, (vastpix_options){.threads = 2,
                                     .memory = work->memory,
-                                    .inputs = &(vastpix_input){"b", NULL, work->from},
+                                    .inputs = &(vastpix_input){.name = "b", .path = work->from},
                                     .input_count = 1,
                                     .compress = strstr(work->to, ".tif") ? work->compress : NULL});
     vastpix_pipeline *pipeline;

@@ -205,3 +205,37 @@ def test_merged_stacks_are_a_hyperstack_with_their_tables_and_calibration(vastpi
         assert_same(file.asarray(), a.swapaxes(0, 1))
         assert_same(np.array(file.imagej_metadata["LUTs"]), tables)
         assert (file.imagej_metadata["spacing"], file.imagej_metadata["c0"]) == (2, -5)
+
+
+def test_rasters_with_different_control_points_are_refused(tmp_path):
+    for name, east in (("a", 0), ("same", 0), ("apart", 200)):
+        corners = [(0, 0), (0, 30), (20, 0), (19, 28)]
+        points = [rasterio.control.GroundControlPoint(y, x, east + 30 * x + y * y, -30 * y) for y, x in corners]
+        write_map(tmp_path / f"{name}.tif", np.ones((20, 30), "u1"), transform=None, gcps=points)
+    subtract = vp.Pipeline("subtract other=b")
+    subtract.run_file(tmp_path / "a.tif", tmp_path / "out.tif", b=tmp_path / "same.tif")
+    with pytest.raises(ValueError, match="different map grids"):
+        subtract.run_file(tmp_path / "a.tif", tmp_path / "out.tif", b=tmp_path / "apart.tif")
+
+
+def test_loaded_rasters_in_different_projections_of_their_own_are_refused(tmp_path):
+    for meridian in (10, 11):
+        crs = rasterio.CRS.from_proj4(f"+proj=tmerc +lon_0={meridian} +ellps=WGS84")
+        write_map(tmp_path / f"{meridian}.tif", np.ones((20, 30), "u1"), crs=crs)
+    first, second = (vp.load(tmp_path / f"{meridian}.tif")[2:9] for meridian in (10, 11))
+    assert not vp.subtract(first, other=first).any()
+    with pytest.raises(ValueError, match="different map grids"):
+        vp.subtract(first, other=second)
+
+
+def test_a_band_that_only_gdals_notes_call_alpha_is_alpha(tmp_path):
+    bands = np.full((2, 9, 9), 200, "u1")
+    bands[:, 4, 4] = 0
+    write_map(tmp_path / "in.tif", bands)
+    (tmp_path / "in.tif.aux.xml").write_text(
+        '<PAMDataset><PAMRasterBand band="2"><ColorInterp>Alpha</ColorInterp></PAMRasterBand></PAMDataset>'
+    )
+    vp.Pipeline("box").run_file(tmp_path / "in.tif", tmp_path / "out.tif")
+    result = read_map(tmp_path / "out.tif")[0]
+    assert result.mask.sum() == 1
+    assert (result == 200).all()

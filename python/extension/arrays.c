@@ -124,7 +124,7 @@ static bool hold_array(PyObject *object, bool writes, struct held_array *held) {
         return !PyBytes_AsStringAndSize(object, (char **)&held->path, NULL);
     const char *roles;
     PyObject *no_data = Py_None, *mask = Py_None;
-    if (!PyArg_ParseTuple(object, "Os|OO", &object, &roles, &no_data, &mask) ||
+    if (!PyArg_ParseTuple(object, "Os|OOz", &object, &roles, &no_data, &mask, &held->description) ||
         !hold_samples(object, roles, writes, &held->buffer, &held->array) ||
         !set_no_data(no_data, &held->array.shape))
         return false;
@@ -164,8 +164,10 @@ void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_op
     for (const char *name; (Py_ssize_t)options->input_count + 1 < held->count &&
                            (name = vastpix_pipeline_input(pipeline, options->input_count));) {
         const struct held_array *item = &held->items[options->input_count + 1];
-        held->named[options->input_count++] =
-            (vastpix_input){.name = name, .array = item->path ? NULL : &item->array, .path = item->path};
+        held->named[options->input_count++] = (vastpix_input){.name = name,
+                                                              .array = item->path ? NULL : &item->array,
+                                                              .path = item->path,
+                                                              .description = item->description};
     }
 }
 

@@ -58,7 +58,7 @@ typedef struct {
     Py_ssize_t count;
     struct held_array {
         vastpix_array array, mask;
-        const char *path;
+        const char *path, *description;
         Py_buffer buffer, mask_buffer;
     } * items;
     vastpix_input *named;

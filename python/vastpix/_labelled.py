@@ -1,14 +1,16 @@
 """xarray's and pandas' arrays as operands: their axes go by name. Neither library is imported here."""
 
+import json
 import sys
 from typing import Any
 
 import numpy
 
+from . import _core
+
 LETTERS = dict.fromkeys(("x", "lon", "longitude"), "x") | dict.fromkeys(("y", "lat", "latitude"), "y") | {"z": "z"}
 LETTERS |= dict.fromkeys(("c", "channel", "band"), "c") | {"time": "t"}
 NODATA_KEYS, SCALE_KEYS = ("_FillValue", "nodata"), {"scale_factor", "add_offset"}
-GRID_TOLERANCE = 0.01  # of a pixel
 MASK = "missing"  # a DataArray has no mask of its own, so this coordinate holds it
 
 _kinds: dict[type, str | None] = {numpy.ndarray: None}
@@ -52,6 +54,10 @@ def names_of(array: Any) -> str | None:
     return "".join(each if each and each not in letters[:i] else next(spare) for i, each in enumerate(letters))
 
 
+def names_channels(name: object) -> bool:
+    return LETTERS.get(str(name).lower()) == "c"
+
+
 def nodata_of(array: Any) -> Any:
     """A DataArray's. Where xarray or `load` has put NaN in its place, it is in the encoding."""
     for key in NODATA_KEYS:
@@ -66,21 +72,16 @@ def mask_of(array: Any) -> Any:
     """A DataArray's, with a length of 1 for channels that share it."""
     if MASK not in array.coords or array.coords[MASK].dtype != bool:
         return None
-    sizes = {dim: 1 if LETTERS.get(str(dim).lower()) == "c" else length for dim, length in array.sizes.items()}
+    sizes = {dim: 1 if names_channels(dim) else length for dim, length in array.sizes.items()}
     return array.coords[MASK].variable.set_dims(sizes | dict(array.coords[MASK].sizes)).data
 
 
 def _check_same_place(main: dict[str, Any], other: dict[str, Any]) -> None:
-    if "geotransform" not in main or "geotransform" not in other:
-        return
-    grids = numpy.array([each["geotransform"] for each in (main, other)])
-    reach = numpy.abs(grids[0] - grids[1]) * ([1, *main["extent"][::-1]] * 2)
-    systems = {each.get("coordinate_system") for each in (main, other)} - {None}
-    if len(systems) > 1 or reach.max() > GRID_TOLERANCE * numpy.abs(grids[0, [1, 2, 4, 5]]).max():
-        raise ValueError(
-            f"the operands lie on different map grids, {main['geotransform']} in {main.get('coordinate_system')} and "
-            f"{other['geotransform']} in {other.get('coordinate_system')}; warp one, or pass other.to_numpy()"
-        )
+    """Of the rasters that two DataArrays were loaded from, even if those have been cut since."""
+    if main and other:
+        raster = numpy.broadcast_to(numpy.uint8(0), main["extent"]), "yx", None, None
+        places = [json.dumps({"geotiff": each}) for each in (main, other)]
+        _core.result_of(_core.parse("subtract other=b")[0], (raster, (*raster, places[1])), places[0])
 
 
 def operand_of(main: Any, main_names: str, other: Any, moves_channels: bool) -> tuple[Any, str | None]:

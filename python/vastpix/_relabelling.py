@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 from ._coordinates import OF_CHANNELS, attributes_of, carried_by, geotiff_coordinates
-from ._labelled import LETTERS, MASK, NODATA_KEYS, SCALE_KEYS, kind_of
+from ._labelled import MASK, NODATA_KEYS, SCALE_KEYS, kind_of, names_channels
 from ._results import Form
 
 
@@ -26,7 +26,7 @@ def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | N
     for origin in about["channel_origins"]:
         operand: Any = None if origin is None else operands[origin[0]]
         if kind_of(operand) == "DataArray":
-            found = [each for name, each in operand.coords.items() if LETTERS.get(str(name).lower()) == "c"]
+            found = [each for name, each in operand.coords.items() if names_channels(name)]
             own = found[0].values.ravel().tolist() if found else []
         else:
             own = [] if not kind_of(operand) else list(operand.columns) if operand.ndim == 2 else [operand.name]
@@ -104,7 +104,7 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     if kind_of(array) != "DataArray":
         return _like_pandas(operands, samples, about)
     old = dict(zip(names, array.dims, strict=True))
-    channel = old.setdefault("c", next((name for name in array.coords if LETTERS.get(str(name).lower()) == "c"), "c"))
+    channel = old.setdefault("c", next((name for name in array.coords if names_channels(name)), "c"))
     kept = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
     dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in kept}
     coordinates = _coordinates_after(array, dims, samples.shape, about)

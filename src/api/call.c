@@ -17,7 +17,8 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     call->listener = (vp_listener){.options = &call->options};
     call->inputs = call->masks = NULL;
     call->notes = (vp_job_notes){0};
-    call->described = NULL;
+    for (int i = 0; i < vp_input_count(call); i++)
+        call->described[i] = NULL;
     memset(call->overwritten, 0, sizeof call->overwritten);
     call->is_in_folder = false;
     call->share = NULL;
@@ -37,7 +38,8 @@ vastpix_status vp_end_call(vp_call *call, vastpix_status status) {
     }
     if (call->inputs != call->few_ports)
         free(call->inputs);
-    vp_free_described(call->described);
+    for (int i = 0; i < vp_input_count(call); i++)
+        vp_free_described(call->described[i]);
     vp_arena_clear(&call->arena);
     if (call->float_mode_changed)
         fesetenv(&call->callers_float_mode);
@@ -105,7 +107,7 @@ static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *
         call->masks[index].view = vp_array_view(input->array->mask);
         call->input_shapes[index].mask_channels = input->array->mask->shape.channels;
     }
-    return VASTPIX_OK;
+    return vp_read_described(input->description, &input->array->shape, &call->described[index], error);
 }
 
 static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error *error) {
@@ -195,16 +197,17 @@ vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
     vp_arena_clear(&call->arena);
     for (int i = 0; i < vp_input_count(call); i++) {
         vp_source *source = call->inputs[i].source;
-        const vp_described *described = i ? NULL : call->described;
+        const vp_described *described = call->described[i];
         if (!source && !described)
             continue;
         notes.inputs = inputs =
             inputs ? inputs : vp_arena_alloc(&call->arena, vp_input_count(call), sizeof *inputs);
-        if (!inputs || !(source ? note_file(source, &call->arena, &inputs[i])
-                                : vp_note_described(described, call->input_shapes, &call->arena, inputs)))
+        if (!inputs ||
+            !(source ? note_file(source, &call->arena, &inputs[i])
+                     : vp_note_described(described, &call->input_shapes[i], &call->arena, &inputs[i])))
             return vp_no_memory(error);
     }
-    notes.batch = call->described ? &call->described->batch : notes.batch;
+    notes.batch = call->described[0] ? &call->described[0]->batch : notes.batch;
     return vp_build_graph(call->pipeline, call->input_shapes, &notes, &call->arena, &call->graph,
                           &call->meaning, error);
 }

@@ -19,8 +19,8 @@ typedef struct {
     vp_port *masks;       /* for each of the pipeline's inputs */
     vp_port few_ports[6]; /* spare most calls an allocation */
     vastpix_shape input_shapes[VP_MAX_INPUTS];
-    vp_job_notes notes;      /* but for those of the inputs */
-    vp_described *described; /* the main input, if it is an array with a description; else NULL */
+    vp_job_notes notes;                     /* but for those of the inputs */
+    vp_described *described[VP_MAX_INPUTS]; /* NULL but for an array with a description */
 
     int64_t jobs_to_come; /* like this one, itself included: they share the cost of starting a GPU */
 

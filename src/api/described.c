@@ -5,23 +5,31 @@
 
 #include <stdlib.h>
 
+vastpix_status vp_take_description(const char *text, const vastpix_shape *shape, vp_arena *arena,
+                                   vp_series *series, vp_metadata *metadata, vastpix_error *error) {
+    *series = (vp_series){.axes = vp_axes_of_shape(shape), .type = shape->type};
+    if (text)
+        VP_TRY(vp_parse_description(text, arena, series, metadata, error));
+    const vp_axes batch = vp_batch_axes(&series->axes, !shape->depth);
+    const vastpix_shape of_axes = vp_shape_of_axes(&series->axes, &batch, shape->type);
+    if (vp_same_extent(&of_axes, shape) ||
+        (vp_is_empty(vp_whole(shape)) && of_axes.channels == shape->channels))
+        return VASTPIX_OK;
+    return vp_usage(error, "the description has the axes %s %s, but the shape is %s",
+                    vp_names_of(&series->axes).text, vp_describe_lengths(&series->axes).text,
+                    vp_describe_shape(shape).text);
+}
+
 vastpix_status vp_read_described(const char *text, const vastpix_shape *shape, vp_described **described,
                                  vastpix_error *error) {
     if (!(*described = text ? malloc(sizeof **described) : NULL))
         return text ? vp_no_memory(error) : VASTPIX_OK;
     vp_described *own = *described;
     vp_arena_init(&own->arena);
-    own->series = (vp_series){.axes = vp_axes_of_shape(shape), .type = shape->type};
     own->metadata = (vp_metadata){0};
-    VP_TRY(vp_parse_description(text, &own->arena, &own->series, &own->metadata, error));
+    VP_TRY(vp_take_description(text, shape, &own->arena, &own->series, &own->metadata, error));
     own->batch = vp_batch_axes(&own->series.axes, !shape->depth);
-    const vastpix_shape of_axes = vp_shape_of_axes(&own->series.axes, &own->batch, shape->type);
-    if (vp_same_extent(&of_axes, shape) ||
-        (vp_is_empty(vp_whole(shape)) && of_axes.channels == shape->channels))
-        return VASTPIX_OK;
-    return vp_usage(error, "the description has the axes %s %s, but the shape is %s",
-                    vp_names_of(&own->series.axes).text, vp_describe_lengths(&own->series.axes).text,
-                    vp_describe_shape(shape).text);
+    return VASTPIX_OK;
 }
 
 void vp_free_described(vp_described *described) {
@@ -36,7 +44,7 @@ bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int cha
                    vp_input_notes *notes) {
     const char **names = series->channel_names;
     vp_map_grid found, *grid = NULL;
-    if (vp_find_grid(metadata, &found)) {
+    if (vp_find_grid(metadata, &found) || vp_fit_grid(metadata, &found)) {
         if (!(grid = vp_arena_alloc(arena, 1, sizeof *grid)))
             return false;
         *grid = found;

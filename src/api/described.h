@@ -11,6 +11,10 @@ typedef struct {
     vp_arena arena;
 } vp_described;
 
+/* Fills in the series and the metadata from a text, which may be NULL, and checks them against the shape. */
+vastpix_status vp_take_description(const char *text, const vastpix_shape *shape, vp_arena *arena,
+                                   vp_series *series, vp_metadata *metadata, vastpix_error *error);
+
 /* Free `*described` even if this fails. It is NULL without a text. `shape` tells whether z is a batch axis.
  */
 vastpix_status vp_read_described(const char *text, const vastpix_shape *shape, vp_described **described,

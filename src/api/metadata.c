@@ -98,7 +98,7 @@ static void warn_of_side_files(vp_call *call, const vp_target *target, const vp_
 /* NULL for an array without a description. */
 static const vp_metadata *metadata_of(const vp_call *call, int input) {
     const vp_source *source = call->inputs[input].source;
-    return source ? &source->metadata : !input && call->described ? &call->described->metadata : NULL;
+    return source ? &source->metadata : call->described[input] ? &call->described[input]->metadata : NULL;
 }
 
 /* Each band's notes go with it, from whichever input it comes. */

@@ -123,7 +123,7 @@ static vastpix_status plan_for_shape(vp_call *call, const vastpix_shape *input, 
     VP_TRY(vp_check_shape(input, error));
     VP_TRY(vp_bind_inputs(call, NULL, error));
     call->input_shapes[0] = *input;
-    VP_TRY(vp_read_described(description, input, &call->described, error));
+    VP_TRY(vp_read_described(description, input, call->described, error));
     VP_TRY(vp_bind_masks(call, error));
     return vp_make_graph(call, error);
 }
@@ -189,7 +189,7 @@ static vastpix_status describe_result(vp_call *call, const vastpix_shape *input,
     const vp_meaning *meaning = &call->meaning;
     vp_series series;
     vp_metadata metadata = {0};
-    if (!vp_result_series(call, &call->described->series, &call->arena, &series, error) &&
+    if (!vp_result_series(call, &call->described[0]->series, &call->arena, &series, error) &&
         !vp_follow_steps(call, &metadata, error)) {
         json_t *json = vp_description(&series, &metadata);
         if (!json_object_set_new(json, "origins", origins_of(meaning->placing)) &&
@@ -234,8 +234,9 @@ static vastpix_status fill_mask(vp_call *call, const vastpix_array *output, vast
 
 static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
                                    vastpix_error *error) {
-    VP_TRY(vp_bind_inputs(call, &(vastpix_input){.name = "input", .array = input}, error));
-    VP_TRY(vp_read_described(call->options.description, &input->shape, &call->described, error));
+    VP_TRY(vp_bind_inputs(
+        call, &(vastpix_input){.name = "input", .array = input, .description = call->options.description},
+        error));
     VP_TRY(vp_bind_masks(call, error));
     VP_TRY(vp_make_graph(call, error));
     call->listener.samples = call->listener.in_part = vp_sample_count(&input->shape);

@@ -1,32 +1,13 @@
 /* The public writer. It is a stack that owns its series and its metadata. */
 #include "api/call.h"
 #include "io/bands.h"
-#include "io/description.h"
+
 #include "io/format.h"
 #include "io/mask.h"
 #include "io/stack/stack.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static vastpix_status take_description(const vastpix_options *options, const vastpix_shape *shape,
-                                       vp_series_list *list, vp_series *series, vp_metadata *metadata,
-                                       vastpix_error *error) {
-    *series = (vp_series){.axes = vp_axes_of_shape(shape), .type = shape->type};
-    if (options->description)
-        VP_TRY(vp_parse_description(options->description, &list->arena, series, metadata, error));
-    if (options->rate)
-        metadata->sample_rate = (int)options->rate;
-    const vp_axes batch = vp_batch_axes(&series->axes, false);
-    const vastpix_shape described = vp_shape_of_axes(&series->axes, &batch, shape->type);
-    const bool is_same = described.width == shape->width && described.height == shape->height &&
-                         described.channels == shape->channels && described.depth == shape->depth &&
-                         described.batch == shape->batch;
-    return is_same ? VASTPIX_OK
-                   : vp_usage(error, "the description has the axes %s %s, but the shape is %s",
-                              vp_names_of(&series->axes).text, vp_describe_lengths(&series->axes).text,
-                              vp_describe_shape(shape).text);
-}
 
 static void free_mask(vp_metadata *metadata) {
     vp_mask *mask = (vp_mask *)metadata->mask;
@@ -96,8 +77,10 @@ static vastpix_status open_writer(const char *path, const vastpix_shape *shape, 
     vp_settle_threads(&options);
     VP_TRY(vp_check_shape(shape, error));
     VP_TRY(vp_choose_target(path, options.format, options.compress, &target, error));
-    VP_TRY(take_description(&options, shape, list, &series, metadata, error));
-    const vp_axes batch = vp_batch_axes(&series.axes, false);
+    VP_TRY(vp_take_description(options.description, shape, &list->arena, &series, metadata, error));
+    if (options.rate)
+        metadata->sample_rate = (int)options.rate;
+    const vp_axes batch = vp_batch_axes(&series.axes, !shape->depth);
     if (!name_bands(&series, metadata))
         return vp_no_memory(error);
     target.has_masks = options.mask;

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static void start_item(vp_string *items, const char *name, int band, const char *role, const char *domain) {
     const char *const attributes[][2] = {{"role", role}, {"domain", domain}};
@@ -118,6 +119,16 @@ bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char 
     }
     json_decref(tree);
     return is_kept;
+}
+
+bool vp_is_noted_as_alpha(const vp_blob *notes, int band) {
+    json_t *tree = vp_parse_band_notes(notes), *item;
+    bool is_alpha = false;
+    for (size_t i = 0; (item = vp_xml_child(tree, i)); i++)
+        is_alpha |= band_of(item) == band && !strcmp(vp_xml_attribute(item, "role"), "colorinterp") &&
+                    !strcasecmp(vp_xml_text(item), "Alpha");
+    json_decref(tree);
+    return is_alpha;
 }
 
 bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena *arena,

@@ -29,4 +29,7 @@ bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char 
 bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena *arena,
                       const double **pixel);
 
+/* True if the notes give this band the colour "Alpha". */
+bool vp_is_noted_as_alpha(const vp_blob *notes, int band);
+
 #endif

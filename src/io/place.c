@@ -98,6 +98,32 @@ bool vp_find_grid(const vp_metadata *metadata, vp_map_grid *grid) {
     return true;
 }
 
+bool vp_fit_grid(const vp_metadata *metadata, vp_map_grid *grid) {
+    enum { COLUMN, ROW, EAST = 3, TERMS = 6 };
+    const int64_t count = count_of(metadata, VP_TIEPOINTS) / TERMS;
+    const double *ties = metadata->geo_tags[VP_TIEPOINTS].data, anchor = anchor_of(metadata);
+    double means[TERMS] = {0}, products[2][TERMS] = {{0}};
+    for (int64_t i = 0; i < count * TERMS; i++)
+        means[i % TERMS] += ties[i] / (double)count;
+    for (int64_t i = 0; i < count * TERMS; i++)
+        for (int axis = COLUMN; axis <= ROW; axis++)
+            products[axis][i % TERMS] +=
+                (ties[i - i % TERMS + axis] - means[axis]) * (ties[i] - means[i % TERMS]);
+    const double *by_column = products[COLUMN], *by_row = products[ROW];
+    const double determinant = by_column[COLUMN] * by_row[ROW] - by_column[ROW] * by_row[COLUMN];
+    if (!(determinant > 1e-9 * by_column[COLUMN] * by_row[ROW]))
+        return false;
+    *grid = (vp_map_grid){.epsg = vp_epsg_code(metadata), .is_fitted = true};
+    double *terms = grid->transform;
+    for (int along = EAST; along < EAST + 2; along++, terms += 3) {
+        terms[1] = (by_column[along] * by_row[ROW] - by_row[along] * by_column[ROW]) / determinant;
+        terms[2] = (by_row[along] * by_column[COLUMN] - by_column[along] * by_row[COLUMN]) / determinant;
+        terms[0] = means[along] - terms[1] * (means[COLUMN] + anchor) - terms[2] * (means[ROW] + anchor);
+    }
+    find_projection(metadata, grid->projection);
+    return true;
+}
+
 /* `corner` is from 0 to 3. */
 static double corner_of(const vp_map_grid *grid, int corner, int axis) {
     const double *row = grid->transform + (axis ? 3 : 0);

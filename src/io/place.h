@@ -13,10 +13,13 @@ typedef struct {
     int epsg;                              /* its coordinate system's code; 0 if it has none */
     double projection[VP_PROJECTION_KEYS]; /* the method and parameters of one without a code; NaN where it
                                               has none */
+    bool is_fitted;                        /* to control points, so it only serves to compare rasters */
 } vp_map_grid;
 
 /* Sets all but the size. False if there is no transform, or only control points. */
 bool vp_find_grid(const vp_metadata *metadata, vp_map_grid *grid);
+/* The same from three or more control points, by least squares. */
+bool vp_fit_grid(const vp_metadata *metadata, vp_map_grid *grid);
 int vp_epsg_code(const vp_metadata *metadata);
 
 /* True if no corner is more than a hundredth of a pixel off, and the coordinate systems differ in nothing

@@ -176,6 +176,8 @@ static bool take_band(vp_side_files *files, const json_t *element, int band, vp_
             note++;
         if (note < VP_COUNT(notes))
             vp_append_band_note(items, notes[note][1], band, notes[note][2], vp_xml_text(child));
+        else if (!strcmp(tag, "ColorInterp") && !strcasecmp(vp_xml_text(child), "Alpha"))
+            vp_append_band_note(items, "COLORINTERP", band, "colorinterp", "Alpha");
         else if (!strcmp(tag, "Metadata"))
             take_items(files, child, band, items);
         else if (!strcmp(tag, "ColorTable") && !take_colour_table(child, metadata))

@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include "base/system.h"
+#include "io/bands.h"
 #include "io/format.h"
 #include "io/spill.h"
 
@@ -98,6 +99,8 @@ static vastpix_status settle_metadata(vp_source *source, vastpix_error *error) {
     const bool is_declared = request->missing == VP_DECLARED_NO_DATA;
     VP_TRY(vp_apply_side_files(&source->side_files, source->shape.channels,
                                is_declared && !source->has_expanded_palette, metadata, error));
+    metadata->has_alpha |=
+        source->shape.channels > 1 && vp_is_noted_as_alpha(&metadata->band_notes, source->shape.channels - 1);
     if (request->metadata == VP_NO_METADATA || request->reads)
         forget_metadata(metadata);
     if (!is_declared) {
