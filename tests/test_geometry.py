@@ -217,3 +217,12 @@ def test_crop_reads_only_what_it_needs(vastpix, rng):
             raw.write(b"damage")
     assert_same(vastpix.read("a.tif", "crop x=70:120 y=64:128"), a[64:128, 70:120])
     vastpix("run a.tif b.npy", 1)
+
+
+@pytest.mark.parametrize("text", ["resize scale=0.5", "crop x=1:4", "project along=y"])
+@pytest.mark.parametrize(
+    ("shape", "axes"), [((0, 8, 8), "zyx"), ((0, 8, 8), "nyx"), ((3, 0, 8), "zyx"), ((0, 8), "yx")]
+)
+def test_an_empty_array_is_refused_for_that(text, shape, axes):
+    with pytest.raises(ValueError, match="the input is empty"):
+        vp.Pipeline(text)(np.zeros(shape, "u1"), axes=axes)

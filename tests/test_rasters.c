@@ -109,7 +109,14 @@ static void means_and_ranks_are_mended(void **unused) {
                                         "median",
                                         "median size=5 nan=omit border=shrink",
                                         "percentile q=30 size=2",
-                                        "median size=9x6"};
+                                        "median size=9x6",
+                                        "median size=13x11",
+                                        "dilate size=5",
+                                        "erode size=7x3 nan=omit",
+                                        "open",
+                                        "sobel",
+                                        "threshold",
+                                        "normalize type=f32"};
     for (uint64_t i = 0; i < VP_COUNT(texts) * rounds(24, 6); i++) {
         uint64_t state = case_seed(1010000 + i);
         vastpix_shape shape = random_raster((vastpix_type)(i / VP_COUNT(texts) % VP_TYPE_COUNT), &state);
@@ -125,15 +132,16 @@ static void means_and_ranks_are_mended(void **unused) {
 /* Kernels only look closer once they have seen something, so each must see a hole wherever it lies. */
 static void a_lone_hole_is_found(void **unused) {
     (void)unused;
-    static const char *const texts[] = {"gaussian sigma=2", "box size=3", "median", "median size=5"};
-    for (uint64_t i = 0; i < 24 * (uint64_t)rounds(8, 8); i++) {
+    static const char *const texts[] = {"gaussian sigma=2", "box size=3", "median",
+                                        "median size=5",    "dilate",     "sobel"};
+    for (uint64_t i = 0; i < 36 * (uint64_t)rounds(8, 8); i++) {
         uint64_t state = case_seed(1030000 + i);
-        vastpix_shape shape = {.width = i / 24 % 2 ? 304 : 301,
+        vastpix_shape shape = {.width = i / 36 % 2 ? 304 : 301,
                                .height = 45,
                                .channels = 1,
                                .type = (vastpix_type)(i % VP_TYPE_COUNT),
                                .has_no_data = true};
-        shape.no_data = i / 48 % 2 ? 250 : vp_is_float(shape.type) && i / 96 ? NAN : 0;
+        shape.no_data = i / 72 % 2 ? 250 : vp_is_float(shape.type) && i / 144 ? NAN : 0;
         vastpix_array input = new_array(shape);
         const vp_view view = vp_array_view(&input);
         for (int64_t k = 0; k < shape.width * shape.height; k++)

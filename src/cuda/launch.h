@@ -79,6 +79,13 @@ vp_volume_args vp_describe_volume(const vp_task *task, int64_t front, int64_t de
 /* The array's size and its border rule. */
 void vp_describe_borders(const vp_op *op, vp_kernel_args *args);
 
+/* Defines SKIPS, and sets what `is_skipped` reads. */
+static inline void vp_describe_skipped(const vp_op *op, vp_launch *launch) {
+    vp_define(&launch->spec, "SKIPS", op->skips);
+    launch->args.numbers[2] = op->skipped.low;
+    launch->args.numbers[3] = op->skipped.high;
+}
+
 /* For one sample of an op on an H100. `work` is what its step adds to moving the bytes. */
 static inline double vp_gpu_nanoseconds(const vp_op *op, double work) {
     const int64_t written = op->step->work == VP_REDUCE ? 0 : vp_type_size(op->output.type);

@@ -1,4 +1,4 @@
-/* Missing samples, or holes. No kernel knows of them. A step runs on whatever values lie there, and further
+/* Missing samples, or holes. Few kernels know of them. Most run on whatever values lie there, and further
  * nodes keep those values out of its result, or mark the results that they have reached. */
 #ifndef VP_HOLES_H
 #define VP_HOLES_H
@@ -17,6 +17,7 @@ struct vp_holed {
     vp_interval interval;
     bool has_no_data; /* its holes are to show as this value, which may be NaN */
     double no_data;
+    bool holds_zeros; /* in its holes */
 };
 
 static inline vp_holed vp_without_holes(int samples) {

@@ -59,7 +59,6 @@ vastpix_status vp_check_same_place(const vp_placing *a, const vastpix_shape *a_s
                ? VASTPIX_OK
                : vp_usage(error,
                           "the operands lie on different map grids: %s, and %s; warp one onto the other's "
-                          "grid, or add "
-                          "--metadata none to combine them pixel by pixel",
+                          "grid, or combine them pixel by pixel with --metadata none, or as bare arrays",
                           vp_describe_grid(&first).text, vp_describe_grid(&second).text);
 }

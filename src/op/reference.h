@@ -60,4 +60,10 @@ static inline double vp_rounded(bool single, double value) {
     return single ? (float)value : value;
 }
 
+/* A sample of the first operand; NaN if the op skips it. */
+static inline double vp_unskipped(const vp_task *task, vp_point at) {
+    const double sample = vp_get(&task->in[0], at);
+    return task->op->skips && vp_is_within(task->op->skipped, sample) ? NAN : sample;
+}
+
 #endif

@@ -83,6 +83,9 @@ typedef struct vp_op {
     const void *constants;
     int64_t constant_bytes;
     vp_state_layout state;
+    /* Samples within `skipped` count as NaN. Only a step whose `lower_holed` sets this has to heed it. */
+    bool skips;
+    vp_interval skipped;
     vp_suspects suspects; /* of an op that amends: it changes nothing unless its last operand has any */
     /* If set, the kernels run this op instead, on views in which y and z have changed places. */
     const struct vp_op *turned;

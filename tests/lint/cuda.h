@@ -25,7 +25,9 @@ constexpr int ZEROS = 0, ROW_THREADS = 32, HALVES = 2, TURNS = 4, CELL_PLANES = 
 constexpr int WINDOW_WIDTH = 9, WINDOW_HEIGHT = 9, WINDOW_DEPTH = 9, THREAD_SAMPLES = 8, HELD_BITS = 8;
 constexpr bool VOLUME = true, NEAR = true;
 constexpr int FACTOR_X = 2, FACTOR_Y = 2, FACTOR_Z = 0, AXIS = 2, COLUMN_TAPS = 2, ROW_TAPS = 4;
-constexpr bool SKIPS_NAN = true, LOOKS_ABOVE = false, OWN_MARKER = true;
+constexpr bool SKIPS_NAN = true, LOOKS_ABOVE = false, OWN_MARKER = true, SKIPS = true, HOLES = true,
+               SPREADS = false;
+constexpr int EXTREME_END = 1;
 #define WATCHES 1
 #define SLOTS 32
 #define GENERATED __builtin_trap();

@@ -199,6 +199,22 @@ INLINE vec nan_where(lane_type kind, vec mask, vec v) {
     return is_real(kind) ? pick(mask, splat(kind, __builtin_nan("")), v) : v;
 }
 
+/* What an op skips, in lanes that hold its input's type. */
+typedef struct {
+    bool any;
+    vec low, high;
+} skipped_lanes;
+
+INLINE skipped_lanes lanes_to_skip(lane_type kind, const vp_op *op) {
+    return op->skips ? (skipped_lanes){true, splat(kind, op->skipped.low), splat(kind, op->skipped.high)}
+                     : (skipped_lanes){0};
+}
+
+/* NaN is left to the caller. */
+INLINE vec is_skipped(lane_type kind, const skipped_lanes *skipped, vec v) {
+    return skipped->any ? at_least(kind, v, skipped->low) & at_least(kind, skipped->high, v) : (vec){0};
+}
+
 INLINE vec canonical(lane_type kind, vec v) {
     return nan_where(kind, is_nan(kind, v), v);
 }

@@ -226,6 +226,14 @@ template <class T> DEVICE const T &own_args(const vp_kernel_args &args) {
     return *reinterpret_cast<const T *>(&args.own);
 }
 
+/* After vp_describe_skipped, and with SKIPS. NaN is left to the caller. */
+template <class T> DEVICE bool is_skipped(const vp_kernel_args &args, T sample) {
+    if constexpr (is_real<T>)
+        return sample >= (T)args.numbers[2] && sample <= (T)args.numbers[3];
+    else
+        return (i32)sample == (i32)args.numbers[2];
+}
+
 /* The address of (x0, y0) in the block's plane. */
 DEVICE u64 origin_of(const vp_plane &plane) {
     return MANY_PLANES ? plane.address + blockIdx.y * plane.z_stride + blockIdx.z * plane.batch_stride

@@ -76,6 +76,7 @@ static vastpix_status crop_axis(vp_op *op, const vp_extra *extra, vp_placing *pl
 }
 
 static vastpix_status bind_crop(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    VP_TRY(vp_refuse_empty(op, error));
     vp_placing *placing = vp_copy_placing(op->placing, arena);
     item_cut *cuts = vp_arena_alloc(arena, VASTPIX_MAX_RANK, sizeof *cuts);
     if (!placing || !cuts)

@@ -18,6 +18,13 @@ int vp_add_merge(vp_graph *graph, int first, int second);
 /* One channel with the greatest sample of each pixel. */
 int vp_add_greatest_channel(vp_graph *graph, int array);
 
+/* An empty array has no place in which a sample could lie. */
+static inline vastpix_status vp_refuse_empty(const vp_op *op, vastpix_error *error) {
+    return vp_is_empty(vp_whole(&op->input))
+               ? vp_usage(error, "the input is empty, so there is nothing to %s", op->step->info.name)
+               : VASTPIX_OK;
+}
+
 /* The same op for another array of the same extent. */
 static inline vp_op vp_op_for(const vp_graph *graph, const vp_op *op, int array) {
     vp_op moved = *op;

@@ -71,13 +71,25 @@ static vastpix_status launch_outputs(const vp_launcher *launcher, const vp_task 
     return rest.width ? launch_rect(launcher, task, rest, 1, describe, error) : VASTPIX_OK;
 }
 
+static void describe_sums(const vp_op *op, vp_launch *launch) {
+    const vp_resize_params *params = vp_resize_of(op);
+    const vp_resize_args own = {.resizing = *params->resizing,
+                                .holes =
+                                    params->holes ? *params->holes : (vp_resized_holes){.needs_cover = 0}};
+    vp_define(&launch->spec, "SUM_TYPE", params->sum_type);
+    vp_define(&launch->spec, "HOLES", params->holes != NULL);
+    /* Mending is rare, so it may spill, and leave room for more threads. */
+    vp_define(&launch->spec, "MAX_REGISTERS", params->holes ? 40 : 0);
+    vp_describe_skipped(op, launch);
+    VP_SET_OWN_ARGS(launch, own);
+}
+
 static void describe_resize(const vp_op *op, int pack, vp_launch *launch) {
     const int64_t y = vp_resized(op, VP_Y)->factor, z = vp_resized(op, VP_Z)->factor;
-    vp_define(&launch->spec, "SUM_TYPE", vp_resize_of(op)->sum_type);
+    describe_sums(op, launch);
     vp_define(&launch->spec, "FACTOR_X", pack > 1 ? vp_resized(op, VP_X)->factor : 0);
     vp_define(&launch->spec, "FACTOR_Y", y <= MOST_UNROLLED_FACTOR ? y : 0);
     vp_define(&launch->spec, "FACTOR_Z", z <= MOST_UNROLLED_FACTOR ? z : 0);
-    VP_SET_OWN_ARGS(launch, *vp_resize_of(op)->resizing);
 }
 
 static vastpix_status launch_few_taps(const vp_launcher *launcher, const vp_task *task,
@@ -87,11 +99,11 @@ static vastpix_status launch_few_taps(const vp_launcher *launcher, const vp_task
     vp_launch launch;
     describe_task(task, "resize_few.cu", THREADS / 2, &launch);
     vp_define(&launch.spec, "PACK", 1);
-    vp_define(&launch.spec, "SUM_TYPE", vp_resize_of(op)->sum_type);
+    describe_sums(op, &launch);
     vp_define(&launch.spec, "COLUMN_TAPS", vp_most_taps(vp_resized(op, VP_X)));
     vp_define(&launch.spec, "ROW_TAPS", vp_most_rows(op));
     vp_define(&launch.spec, "MOST_ROWS", BLOCK_ROWS);
-    VP_SET_OWN_ARGS(&launch, *vp_resize_of(op)->resizing);
+
     const vp_window most = vp_launch_piece(launcher, rect, task->out->channels, vp_gpu_cost(op));
     for (int64_t i = 0; i < vp_piece_count(rect, most.width, most.height); i++) {
         const vp_view out = vp_subview(task->out, vp_piece(rect, most.width, most.height, i));

@@ -74,8 +74,6 @@ static vastpix_status remove_axis(vp_op *op, vp_placing *placing, vp_arena *aren
     folding->length =
         folding->axis == VP_BATCH ? in_batch.length : *vp_length_along(&op->input, folding->axis);
     folding->inner = in_batch.inner;
-    if (!folding->length || !folding->inner)
-        return vp_usage(error, "the input is empty, so there is nothing to project");
     if (folding->axis == VP_BATCH)
         remove_batch_axis(op, in_batch, placing);
     else
@@ -84,6 +82,7 @@ static vastpix_status remove_axis(vp_op *op, vp_placing *placing, vp_arena *aren
 }
 
 static vastpix_status bind_project(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    VP_TRY(vp_refuse_empty(op, error));
     static const int folds[] = {VP_FOLD_MAX, VP_FOLD_MIN, VP_FOLD_SUM,
                                 VP_FOLD_SUM, VP_FOLD_SUM, VP_FOLD_MEDIAN};
     vp_placing *placing = vp_copy_placing(op->placing, arena);

@@ -2,7 +2,6 @@
 
 #include "op/reference.h"
 #include "op/window.h"
-#include "steps/expr/expr.h"
 #include "steps/missing/missing.h"
 
 #include <math.h>
@@ -65,6 +64,7 @@ static vastpix_status choose_length(vp_op *op, int axis, vastpix_error *error) {
 }
 
 static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    VP_TRY(vp_refuse_empty(op, error));
     vp_resize_params *params = vp_resize_of(op);
     const int axes = op->input.depth ? 3 : op->input.is_signal ? 1 : 2;
     if (op->params.sides > axes)
@@ -101,14 +101,20 @@ static vastpix_status bind_resize(vp_op *op, vp_arena *arena, vastpix_error *err
 
 static void resize_needs(const vp_op *op, int operand, bool anywhere, vp_box *box) {
     (void)operand;
+    const vp_resized_holes *holes = vp_resize_of(op)->holes;
     for (int axis = 0; axis < VP_SPACE_AXES && !vp_box_is_empty(box); axis++) {
         const vp_resized_axis *along = vp_resized(op, axis);
         const vp_taps first = vp_taps_of(along, box->start[axis]),
                       last = vp_taps_of(along, vp_box_end(box, axis) - 1);
         /* An output that lies on a sample has one tap, so its neighbours may reach beyond it. */
         const int64_t slack = along->factor || along->method != VP_CUBIC ? 0 : 1;
-        const int64_t start = first.first - slack * (first.count == 1),
-                      end = last.first + last.count + slack * (last.count == 1);
+        int64_t start = first.first - slack * (first.count == 1),
+                end = last.first + last.count + slack * (last.count == 1);
+        if (holes && holes->needs_cover) {
+            const vp_taps covered = vp_taps_of(&holes->cover.axes[axis], vp_box_end(box, axis) - 1);
+            start = vp_min(start, vp_taps_of(&holes->cover.axes[axis], box->start[axis]).first);
+            end = vp_max(end, covered.first + covered.count);
+        }
         vp_set_range(box, axis, start,
                      anywhere && !along->factor
                          ? (int64_t)((double)box->extent.length[axis] * along->shrink) + MOST_OVERHANG
@@ -129,55 +135,115 @@ static int carry_resized(vp_graph *graph, const vp_op *op, int array) {
     return add_resized(graph, op, array, type, vp_common_type(type, vp_resize_of(op)->sum_type));
 }
 
-/* The share of holes in what each output lies on: its area where the axis shrinks, else the nearest sample.
- */
-static int add_cover(vp_graph *graph, const vp_op *op, int holes) {
-    vp_op cover = *op;
-    vp_resizing *resizing = vp_graph_alloc(graph, 1, sizeof *resizing);
-    if (!resizing)
-        return 0;
+/* What each output lies on: its area where the axis shrinks, else the nearest sample. */
+static vp_resizing cover_of(const vp_op *op) {
+    vp_resizing cover;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         const vp_resized_axis *along = vp_resized(op, axis);
-        resizing->axes[axis] =
+        cover.axes[axis] =
             resized_axis(along->from, along->to, along->to < along->from ? VP_AREA : VP_NEAREST_SAMPLE);
     }
-    vp_resize_of(&cover)->resizing = resizing;
-    return add_resized(graph, &cover, holes, VASTPIX_F64, VASTPIX_F64);
+    return cover;
 }
 
-/* The sum of the valid samples, over their share of the weights. Far from holes that share is exactly 1. */
+static vp_resized_holes rule_for_holes(const vp_op *op, double no_data) {
+    bool is_cubic = false, are_areas = true;
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        const vp_resized_axis *along = vp_resized(op, axis);
+        is_cubic |= along->method == VP_CUBIC;
+        are_areas &= along->factor || (along->method == VP_AREA && along->shrink > 1);
+    }
+    const vastpix_type type = op->output.type;
+    const vp_interval taken =
+        isnan(no_data) ? (vp_interval){.low = 1, .high = 0} : vp_no_data_interval(type, no_data);
+    /* A cubic's weights have both signs, so a small share of them would magnify the samples' differences. */
+    return (vp_resized_holes){.cover = cover_of(op),
+                              .least_weight = is_cubic ? 0.1 : VP_LEAST_COVER,
+                              .no_data = isnan(no_data) ? NAN : vp_no_data_sample(type, no_data),
+                              .no_data_low = taken.low,
+                              .no_data_high = taken.high,
+                              .beside_no_data = isnan(no_data) ? 0 : vp_beside_no_data(type, no_data),
+                              .needs_cover = op->params.nan == VP_NAN_KEEP && !are_areas};
+}
+
+static int add_without_holes(vp_graph *graph, vp_op op, vp_holed in, double no_data) {
+    vp_resized_holes *holes = vp_graph_alloc(graph, 1, sizeof *holes);
+    if (!holes)
+        return 0;
+    *holes = rule_for_holes(&op, no_data);
+    vp_resize_of(&op)->holes = holes;
+    const int source = vp_skip_holes(graph, &op, in);
+    return vp_add_node(graph, &op, VP_OPERANDS(source));
+}
+
 static vp_holed resize_holed(vp_graph *graph, const vp_holed_op *holed) {
     const vp_op *op = holed->op;
-    const vastpix_type sum_type = vp_resize_of(op)->sum_type;
-    bool is_cubic = false, takes_one = true, are_areas = true;
-    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
-        is_cubic |= vp_resized(op, axis)->method == VP_CUBIC;
-        are_areas &= vp_resized(op, axis)->factor ||
-                     (vp_resized(op, axis)->method == VP_AREA && vp_resized(op, axis)->shrink > 1);
-        takes_one &= vp_most_taps(vp_resized(op, axis)) == 1;
-    }
-    if (takes_one && holed->in->marker == holed->in->samples && op->input.type == op->output.type)
+    const vp_holed in = holed->in[0];
+    const bool takes_one = vp_most_rows(op) == 1 && vp_most_taps(vp_resized(op, VP_X)) == 1;
+    if (takes_one && in.marker == in.samples && op->input.type == op->output.type)
         return vp_copy_holed(graph, holed);
     if (op->params.nan == VP_NAN_PROPAGATE) {
-        const int samples = vp_add_node(graph, op, VP_OPERANDS(holed->in->samples));
-        return vp_under_nans(
-            samples, add_resized(graph, op, vp_add_probe(graph, holed->in[0]), VASTPIX_F32, VASTPIX_F32));
+        const int samples = vp_add_node(graph, op, VP_OPERANDS(in.samples));
+        return vp_under_nans(samples,
+                             add_resized(graph, op, vp_add_probe(graph, in), VASTPIX_F32, VASTPIX_F32));
     }
-    const int holes = vp_add_holes(graph, holed->in[0]),
-              lost = add_resized(graph, op, holes, VASTPIX_F64, VASTPIX_F64);
-    const int sums = add_resized(graph, op, vp_add_filled(graph, holed->in[0], 0), sum_type, sum_type);
-    const int samples =
-        vp_add_formula(graph, &op->output, "b / (1 - a)",
-                       VP_FORMULA_OPERANDS(vp_array_called("a", lost), vp_array_called("b", sums)));
-    const int cover = op->params.nan == VP_NAN_KEEP && !are_areas ? add_cover(graph, op, holes) : lost;
-    vastpix_shape mask = op->output;
-    mask.type = VASTPIX_U8;
-    /* A cubic's weights have both signs, so a small share of them would magnify the samples' differences. */
-    return vp_under_mask(
-        samples, vp_add_formula(
-                     graph, &mask, "a > most || b > 1 - 1e-10",
-                     VP_FORMULA_OPERANDS(vp_array_called("a", lost), vp_array_called("b", cover),
-                                         vp_number_called("most", VASTPIX_F64, is_cubic ? 0.9 : 1 - 1e-10))));
+    const int samples = add_without_holes(graph, *op, in, holed->has_no_data ? holed->no_data : NAN);
+    if (holed->has_no_data)
+        return (vp_holed){.samples = samples,
+                          .marker = samples,
+                          .interval = vp_no_data_interval(op->output.type, holed->no_data)};
+    /* Integers without a no-data value cannot show their holes, so the same is done to floats. */
+    vp_op of_probe = *op;
+    const int probe = vp_add_probe(graph, in);
+    of_probe.output.type = vp_resize_of(&of_probe)->sum_type = VASTPIX_F32;
+    const int marker = add_without_holes(graph, of_probe, vp_under_nans(probe, probe), NAN);
+    return vp_with_blanked_samples(graph, vp_under_nans(samples, marker), samples);
+}
+
+typedef struct {
+    double sum, weight; /* of the valid samples */
+    bool has_holes;
+} valid_taps;
+
+static valid_taps sum_valid_taps(const vp_task *task, const vp_resizing *resizing, vp_point at) {
+    const vp_resized_axis *x = resizing->axes, *y = x + 1, *z = x + 2;
+    const vp_taps along_x = vp_taps_of(x, at.x), along_y = vp_taps_of(y, at.y),
+                  along_z = vp_taps_of(z, task->out->z.start + at.plane);
+    valid_taps valid = {0};
+    for (int64_t k = 0; k < along_z.count; k++) {
+        for (int64_t j = 0; j < along_y.count; j++) {
+            const double of_row = vp_tap_weight(z, &along_z, k) * vp_tap_weight(y, &along_y, j);
+            for (int64_t i = 0; i < along_x.count; i++) {
+                const double sample = vp_unskipped(
+                                 task, (vp_point){.x = vp_tap_place(x, &along_x, i),
+                                                  .y = vp_tap_place(y, &along_y, j),
+                                                  .channel = at.channel,
+                                                  .plane = vp_tap_place(z, &along_z, k) - task->in->z.start}),
+                             weight = of_row * vp_tap_weight(x, &along_x, i);
+                valid.has_holes |= isnan(sample);
+                valid.sum += isnan(sample) ? 0 : weight * sample;
+                valid.weight += isnan(sample) ? 0 : weight;
+            }
+        }
+    }
+    return valid;
+}
+
+void vp_mend_resized(const vp_task *task, vp_point at) {
+    const vp_resize_params *params = vp_resize_of(task->op);
+    const vp_resized_holes *holes = params->holes;
+    const valid_taps valid = sum_valid_taps(task, params->resizing, at);
+    if (valid.has_holes &&
+        (valid.weight <= holes->least_weight ||
+         (holes->needs_cover && sum_valid_taps(task, &holes->cover, at).weight <= VP_LEAST_COVER))) {
+        vp_put(task->out, at, holes->no_data);
+        return;
+    }
+    if (valid.has_holes)
+        vp_put(task->out, at, valid.sum / valid.weight);
+    const double result = vp_get(task->out, at);
+    if (result >= holes->no_data_low && result <= holes->no_data_high)
+        vp_put(task->out, at, holes->beside_no_data);
 }
 
 static double resized_at(const vp_task *task, vp_point at) {
@@ -206,7 +272,11 @@ static double resized_at(const vp_task *task, vp_point at) {
 }
 
 static bool resize_reference(const vp_task *task) {
-    return vp_apply_to_all(task, resized_at);
+    const bool done = vp_apply_to_all(task, resized_at);
+    VP_FOR_EACH_SAMPLE(at, task->out, vp_resize_of(task->op)->holes ? task->out->channels : 0) {
+        vp_mend_resized(task, at);
+    }
+    return done;
 }
 
 const vp_step vp_step_resize = {

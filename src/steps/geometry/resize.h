@@ -3,6 +3,7 @@
 #ifndef VP_RESIZE_H
 #define VP_RESIZE_H
 
+#include "op/reference.h"
 #include "steps/geometry/geometry.h"
 
 #include "steps/geometry/gpu/taps.h"
@@ -10,8 +11,9 @@
 typedef struct {
     double scale[VP_SPACE_AXES]; /* as vp_parse_by_axis gives it; zeros if it was not given */
     const vp_resizing *resizing;
-    int method;            /* 0 if it was not given, else 1 more than its number in taps.h */
-    vastpix_type sum_type; /* f32 or f64 */
+    const vp_resized_holes *holes; /* NULL unless NaN, and what the op skips, are left out */
+    int method;                    /* 0 if it was not given, else 1 more than its number in taps.h */
+    vastpix_type sum_type;         /* f32 or f64 */
 } vp_resize_params;
 VP_OWN_PARAMS(vp_resize_params, vp_resize_of);
 
@@ -28,6 +30,9 @@ static inline int64_t vp_most_taps(const vp_resized_axis *axis) {
            : axis->method == VP_AREA ? (int64_t)axis->shrink + 2
                                      : of_method[axis->method];
 }
+
+/* Replaces a plain output whose taps have a hole, as vp_resized_holes describes. */
+void vp_mend_resized(const vp_task *task, vp_point at);
 
 /* Over z and y. */
 static inline int64_t vp_most_rows(const vp_op *op) {

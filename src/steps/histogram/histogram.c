@@ -76,7 +76,7 @@ static vastpix_status bind_histogram(vp_op *op, vp_arena *arena, vastpix_error *
 static int lower_histogram(vp_graph *graph, const vp_op *op, vp_operands operands) {
     if (!vp_needs_range(&vp_histogram_of(op)->choice))
         return vp_add_reduction(graph, op, operands);
-    const int source = operands.values[0], range = vp_add_range(graph, source, op->params.over, false);
+    const int source = operands.values[0], range = vp_add_range(graph, op, source, false);
     return vp_add_reduction(graph, op, VP_OPERANDS(source, range));
 }
 

@@ -50,7 +50,7 @@ static int64_t plane_words(const vp_op *op) {
 }
 
 static int64_t searched_words(const vp_op *op) {
-    return plane_words(op) * (vp_may_average(op) ? 2 : 1);
+    return plane_words(op) * (vp_median_averages(op) ? 2 : 1);
 }
 
 static bool has_direct_network(const vp_op *op, bool on_gpu) {

@@ -7,7 +7,7 @@ enum { SHARED_BYTES = 44 << 10 };
 /* `size` is the window's, and `extent` the array's. Each returns its tile. */
 static vp_window bit_planes(vp_launch *launch, const vp_op *op, vp_window size, vp_window extent,
                             bool only_nan) {
-    bool pairs = size.height > 1 && !vp_may_average(op);
+    bool pairs = size.height > 1;
     vp_plane_layout layout = vp_lay_out_planes(size, pairs);
     vp_window tile = size.height > 1     ? (vp_window){.width = 64, .height = 32}
                      : extent.height > 1 ? (vp_window){.width = 256, .height = 8}

@@ -55,7 +55,8 @@ static vp_holed lower_holed(vp_graph *graph, const vp_holed_op *holed) {
                       .marker = result.marker,
                       .interval = result.interval,
                       .has_no_data = holed->has_no_data,
-                      .no_data = holed->no_data};
+                      .no_data = holed->no_data,
+                      .holds_zeros = result.holds_zeros};
 }
 
 static vp_holed lower(vp_graph *graph, const vp_op *op, const vp_holed *operands, int count,

@@ -32,11 +32,14 @@ static void describe_mend(const vp_task *task, vp_launch *launch) {
     vp_define(&launch->spec, "A_TYPE", op->input.type);
     vp_define(&launch->spec, "B_TYPE", vp_mend_of(op)->marker_type);
     vp_define(&launch->spec, "OUT_TYPE", op->output.type);
-    vp_define(&launch->spec, "RANKS", mending->ranks ? vp_window_samples(op) : 0);
+    const int end = !mending->ranks ? 0 : mending->q == 0 ? -1 : mending->q == 100;
+    vp_define(&launch->spec, "RANKS", mending->ranks && !end ? vp_window_samples(op) : 0);
+    vp_define(&launch->spec, "EXTREME_END", end);
+    vp_define(&launch->spec, "SPREADS", mending->spreads);
     vp_define(&launch->spec, "WEIGHTED", mending->weighs);
     vp_define(&launch->spec, "WINDOW_WIDTH",
               mending->ranks || window.width <= MOST_UNROLLED_WIDTH ? window.width : 0);
-    vp_define(&launch->spec, "WINDOW_HEIGHT", mending->ranks ? window.height : 1);
+    vp_define(&launch->spec, "WINDOW_HEIGHT", mending->ranks && !end ? window.height : 1);
     vp_define(&launch->spec, "OWN_MARKER",
               task->in[1].data == task->in[2].data && op->input.type == vp_mend_of(op)->marker_type);
     vp_kernel_args *args = &launch->args;

@@ -64,7 +64,8 @@ int vp_add_union(vp_graph *graph, int first, int second) {
 }
 
 static int add_filled_as(vp_graph *graph, vp_holed array, vastpix_type type, double value) {
-    if (!vp_has_holes(&array) || (array.marker == array.samples && has_only_nans(array) && isnan(value)))
+    if (!vp_has_holes(&array) || (array.holds_zeros && value == 0) ||
+        (array.marker == array.samples && has_only_nans(array) && isnan(value)))
         return vp_as_type(graph, array.samples, type);
     return add_on_holes(graph, array, array.samples, type, "hole ? filler : a", vp_quantize(type, value));
 }
@@ -76,6 +77,15 @@ int vp_add_filled(vp_graph *graph, vp_holed array, double value) {
 int vp_add_filled_floats(vp_graph *graph, vp_holed array, double value) {
     return add_filled_as(graph, array, vp_common_type(vp_shape_of(graph, array.samples)->type, VASTPIX_F32),
                          value);
+}
+
+int vp_skip_holes(vp_graph *graph, vp_op *op, vp_holed array) {
+    const bool shows_holes = array.marker == array.samples && (array.has_no_data || has_only_nans(array));
+    const int operand = shows_holes ? array.samples : vp_add_nans(graph, array);
+    op->input.type = vp_shape_of(graph, operand)->type;
+    op->skips = shows_holes && !has_only_nans(array);
+    op->skipped = array.interval;
+    return operand;
 }
 
 int vp_add_probe(vp_graph *graph, vp_holed array) {

@@ -9,7 +9,18 @@
 /* The product of three must not vanish, or a hole that a window reaches would stay unfilled. */
 static const double least_weight = 1e-100;
 
+static double extreme_among(bool greatest, const double *samples, int count) {
+    uint64_t best = vp_order_key(samples[0]);
+    for (int i = 1; i < count; i++)
+        best = (vp_order_key(samples[i]) > best) == greatest ? vp_order_key(samples[i]) : best;
+    return vp_from_order_key(best);
+}
+
 double vp_rank_among(const vp_mending *mending, double *samples, int count) {
+    if (!count)
+        return NAN;
+    if (mending->q == 0 || mending->q == 100)
+        return extreme_among(mending->q == 100, samples, count);
     for (int i = 1; i < count; i++) {
         const double sample = samples[i];
         int place = i;
@@ -18,15 +29,13 @@ double vp_rank_among(const vp_mending *mending, double *samples, int count) {
             samples[place] = samples[place - 1];
         samples[place] = sample;
     }
-    if (!count)
-        return NAN;
     const double upper = samples[vp_min(count - 1, (int64_t)(count * mending->q / 100))];
     return count % 2 || !mending->averages ? upper : vp_middle_mean(samples[count / 2 - 1], upper);
 }
 
 void vp_settle_output(const vp_mending *mending, vastpix_type type, bool is_hole, bool has_holes,
                       double mended, uint8_t *out) {
-    if (is_hole && (!mending->fills || isnan(mended))) {
+    if (mending->spreads ? has_holes : is_hole && (!mending->fills || isnan(mended))) {
         if (mending->marks)
             vp_store(type, out, mending->no_data);
         return;
@@ -99,13 +108,38 @@ static const vp_step mend_step = {
 
 /* The holes, and every sample that could pull a result onto the no-data value. A result lies between the
  * least and the greatest valid sample of its window, but for rounding. */
-static vp_suspects suspects_for(const vp_holed_op *holed, const vp_mending *mending) {
+static vp_suspects suspects_for(const vp_op *op, const vp_mending *mending) {
     const bool lie_above = mending->low <= mending->high && mending->low > 0;
-    const double margin = !mending->marks || !isfinite(mending->no_data) ? 0
-                          : vp_is_float(holed->op->output.type) ? fabs(mending->no_data) * 1e-3 + 1e-30
-                                                                : vp_is_float(holed->op->input.type);
+    const double margin = !mending->marks || mending->spreads || !isfinite(mending->no_data) ? 0
+                          : vp_is_float(op->output.type) ? fabs(mending->no_data) * 1e-3 + 1e-30
+                                                         : vp_is_float(op->input.type);
     return (vp_suspects){.limit = lie_above ? mending->low - margin : mending->high + margin,
                          .lie_above = lie_above};
+}
+
+static int add_mend_node(vp_graph *graph, vp_op *mend, vp_mending *mending, vp_holed in, int unmended) {
+    const vastpix_type marker_type = vp_shape_of(graph, in.marker)->type;
+    mending->low = vp_is_float(marker_type) ? in.interval.low : ceil(in.interval.low);
+    mending->high = in.interval.high;
+    mend->suspects = suspects_for(mend, mending);
+    mend->step = &mend_step;
+    *vp_mend_of(mend) = (vp_mend_params){.mending = mending, .marker_type = marker_type};
+    return vp_add_node(graph, mend, VP_OPERANDS(unmended, in.samples, in.marker));
+}
+
+int vp_add_blanking(vp_graph *graph, const vp_op *op, vp_holed in, int result) {
+    vp_op mend = *op;
+    vp_mending *mending = vp_graph_alloc(graph, 1, sizeof *mending);
+    if (!mending)
+        return 0;
+    *mending = (vp_mending){.no_data = vp_quantize(op->output.type, NAN),
+                            .no_data_low = INFINITY,
+                            .no_data_high = -INFINITY,
+                            .marks = true,
+                            .spreads = true};
+    mend.constants = NULL;
+    mend.constant_bytes = 0;
+    return add_mend_node(graph, &mend, mending, in, result);
 }
 
 static vp_holed add_mend(vp_graph *graph, const vp_holed_op *holed, vp_op *mend, vp_mending *mending) {
@@ -114,8 +148,6 @@ static vp_holed add_mend(vp_graph *graph, const vp_holed_op *holed, vp_op *mend,
     const int border = mend->params.border;
     vp_op plain = *holed->op;
     plain.params.nan = VP_NAN_PROPAGATE;
-    mending->low = vp_is_float(vp_shape_of(graph, in.marker)->type) ? in.interval.low : ceil(in.interval.low);
-    mending->high = in.interval.high;
     mending->fills = holed->op->params.nan == VP_NAN_OMIT;
     /* These borders bring values that no marker shows. */
     mending->marks = holed->has_no_data && (in.marker == in.samples || isnan(holed->no_data)) &&
@@ -125,12 +157,8 @@ static vp_holed add_mend(vp_graph *graph, const vp_holed_op *holed, vp_op *mend,
     mending->no_data_low = no_data.low;
     mending->no_data_high = no_data.high;
     mending->beside_no_data = vp_beside_no_data(type, holed->no_data);
-    mend->suspects = suspects_for(holed, mending);
-    mend->step = &mend_step;
-    *vp_mend_of(mend) =
-        (vp_mend_params){.mending = mending, .marker_type = vp_shape_of(graph, in.marker)->type};
-    const int unmended = vp_lower(graph, &plain, VP_OPERANDS(in.samples));
-    const int samples = vp_add_node(graph, mend, VP_OPERANDS(unmended, in.samples, in.marker));
+    const int samples =
+        add_mend_node(graph, mend, mending, in, vp_lower(graph, &plain, VP_OPERANDS(in.samples)));
     if (mending->marks)
         return (vp_holed){.samples = samples, .marker = samples, .interval = no_data};
     return mending->fills ? vp_under_mask(samples, vp_add_reach(graph, holed->op, VP_RECT, true,

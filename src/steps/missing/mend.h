@@ -27,6 +27,9 @@ VP_DECLARE_KERNELS(mend);
 vp_holed vp_mended_mean(vp_graph *graph, const vp_holed_op *holed, const double *sigma);
 vp_holed vp_mended_rank(vp_graph *graph, const vp_holed_op *holed, double q, bool averages);
 
+/* Writes NaN, or 0 into integers, wherever the op's window has a hole of `in`. */
+int vp_add_blanking(vp_graph *graph, const vp_op *op, vp_holed in, int result);
+
 static inline double vp_mend_weight(const vp_op *op, int axis, int64_t offset) {
     const int64_t before = (axis > VP_X ? op->halo_x + 1 : 0) + (axis > VP_Y ? op->halo_y + 1 : 0);
     return op->constants ? ((const double *)op->constants)[before + (offset < 0 ? -offset : offset)] : 1;

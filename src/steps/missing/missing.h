@@ -20,6 +20,16 @@ static inline vp_holed vp_under_nans(int samples, int floats) {
 /* Other samples with the same holes. */
 static inline vp_holed vp_with_samples(vp_holed array, int samples) {
     array.samples = samples;
+    array.holds_zeros = false;
+    return array;
+}
+
+/* The same, for samples that already have NaN in the holes, or 0 if they are integers. */
+static inline vp_holed vp_with_blanked_samples(const vp_graph *graph, vp_holed array, int samples) {
+    if (vp_is_float(vp_shape_of(graph, samples)->type))
+        return vp_under_nans(samples, samples);
+    array.samples = samples;
+    array.holds_zeros = true;
     return array;
 }
 
@@ -36,6 +46,9 @@ int vp_add_filled_floats(vp_graph *graph, vp_holed array, double value);
 static inline int vp_add_nans(vp_graph *graph, vp_holed array) {
     return vp_add_filled_floats(graph, array, NAN);
 }
+
+/* Sets the op's input type and what it skips, so that the holes count as NaN. Returns its operand. */
+int vp_skip_holes(vp_graph *graph, vp_op *op, vp_holed array);
 
 /* f32: NaN in the holes, else 0. A step's arithmetic carries that to just the results that read a hole. */
 int vp_add_probe(vp_graph *graph, vp_holed array);

@@ -1,6 +1,6 @@
 /* Which results a hole reaches. */
 #include "steps/geometry/geometry.h"
-#include "steps/missing/missing.h"
+#include "steps/missing/mend.h"
 #include "steps/morphology/morphology.h"
 
 int vp_add_reach(vp_graph *graph, const vp_op *op, int shape, bool all, int holes) {
@@ -44,6 +44,10 @@ vp_holed vp_propagated(vp_graph *graph, const vp_holed_op *holed) {
         halo.params.size = (vp_window){2 * op->halo_x + 1, 2 * op->halo_y + 1, 2 * op->halo_z + 1};
         result = vp_under_mask(result.samples,
                                vp_add_reach(graph, &halo, VP_RECT, false, vp_add_holes(graph, result)));
+        if (holed->count == 1 && op->output.channels == op->input.channels && op->params.border != VP_BLANK &&
+            (!holed->has_no_data || isnan(holed->no_data)))
+            return vp_with_blanked_samples(
+                graph, result, vp_add_blanking(graph, &halo, holed->in[0], add_plain(graph, holed)));
     }
     if (op->output.channels != op->input.channels)
         result = vp_under_mask(result.samples, vp_add_greatest_channel(graph, vp_add_holes(graph, result)));

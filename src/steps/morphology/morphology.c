@@ -1,7 +1,7 @@
 #include "steps/morphology/morphology.h"
 
 #include "op/reference.h"
-#include "steps/missing/missing.h"
+#include "steps/missing/mend.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -114,12 +114,20 @@ static int lower_opening(vp_graph *graph, const vp_op *op, vp_operands operands)
     return lower_extreme(graph, &parts[1], VP_OPERANDS(first));
 }
 
-/* A hole gets the value that never wins. */
+static bool can_be_mended(const vp_op *op) {
+    const int64_t samples = vp_window_samples(op);
+    return vp_morphology_of(op)->shape == VP_RECT && samples % 2 && samples <= VP_MOST_MENDED_RANKS &&
+           op->params.border != VP_CONSTANT && op->params.border != VP_BLANK;
+}
+
+/* A small window is mended, as a percentile is. For others, a hole gets the value that never wins. */
 static vp_holed extreme_holed(vp_graph *graph, const vp_holed_op *holed) {
     const vp_op *op = holed->op;
     const vp_holed in = holed->in[0];
     if (op->params.nan == VP_NAN_PROPAGATE)
         return vp_propagated_by_window(graph, holed, op, vp_morphology_of(op)->shape);
+    if (can_be_mended(op))
+        return vp_mended_rank(graph, holed, op->step == &vp_step_dilate ? 100 : 0, false);
     const int samples = lower_extreme(
         graph, op, VP_OPERANDS(vp_add_filled(graph, in, op->step == &vp_step_dilate ? -INFINITY : INFINITY)));
     return op->params.nan == VP_NAN_KEEP
@@ -131,8 +139,12 @@ static vp_holed extreme_holed(vp_graph *graph, const vp_holed_op *holed) {
 static vp_holed opening_holed(vp_graph *graph, const vp_holed_op *holed) {
     vp_op parts[2];
     split_opening(holed->op, parts);
-    const vp_holed first = extreme_holed(graph, &(vp_holed_op){.op = &parts[0], .in = holed->in, .count = 1});
-    return extreme_holed(graph, &(vp_holed_op){.op = &parts[1], .in = &first, .count = 1});
+    vp_holed_op part = *holed;
+    part.op = &parts[0];
+    const vp_holed first = extreme_holed(graph, &part);
+    part.op = &parts[1];
+    part.in = &first;
+    return extreme_holed(graph, &part);
 }
 
 static bool opening_reference(const vp_task *task) {

@@ -4,12 +4,14 @@
 static vastpix_status launch_range(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
     vp_launch launch;
     vp_begin_launch(&launch, "range.cu", VP_SCAN_THREADS);
+    vp_describe_skipped(task->op, &launch);
     return vp_launch_scan(launcher, &launch, vp_ranged_samples(task), task->out,
                           (vp_scan_layout){.interleaved = 1, .most_slices = 1, .nanoseconds = 0.005}, error);
 }
 
 static bool normalize_cells(vp_cell_kernel *kernel, const vp_task *task) {
     vp_begin_pointwise(kernel, task->op, "normalize.cu", 25, 25);
+    vp_describe_skipped(task->op, &kernel->launch);
     kernel->launch.args.b = vp_pixel_plane(&task->in[1]);
     return true;
 }

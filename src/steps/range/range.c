@@ -17,9 +17,11 @@ static const vp_step range_step = {.info = {.name = "range"},
                                    .work = VP_REDUCE,
                                    VP_KERNELS(range)};
 
-int vp_add_range(vp_graph *graph, int source, int over, bool for_each_channel) {
+int vp_add_range(vp_graph *graph, const vp_op *user, int source, bool for_each_channel) {
     vp_op op = vp_new_op(&range_step, vp_shape_of(graph, source));
-    op.params.over = over;
+    op.params.over = user->params.over;
+    op.skips = user->skips;
+    op.skipped = user->skipped;
     vp_bind_state(&op, (vp_state_layout){.zone_rows = for_each_channel ? op.input.channels : 1}, 2);
     return vp_add_reduction(graph, &op, VP_OPERANDS(source));
 }
@@ -29,7 +31,7 @@ vp_range vp_reference_range(const vp_task *task) {
         return vp_range_in_row(&task->in[1], 0);
     vp_range range = {.low = INFINITY, .high = -INFINITY};
     VP_FOR_EACH_SAMPLE(at, &task->in[0], task->in[0].channels) {
-        double value = vp_get(&task->in[0], at);
+        double value = vp_unskipped(task, at);
         if (isfinite(value))
             range = (vp_range){.low = fmin(range.low, value), .high = fmax(range.high, value)};
     }
@@ -43,20 +45,20 @@ static vastpix_status bind_normalize(vp_op *op, vp_arena *arena, vastpix_error *
 }
 
 static int lower_normalize(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    const int source = operands.values[0], range = vp_add_range(graph, source, op->params.over, false);
+    const int source = operands.values[0], range = vp_add_range(graph, op, source, false);
     return vp_add_node(graph, op, VP_OPERANDS(source, range));
 }
 
 static vp_holed normalize_holed(vp_graph *graph, const vp_holed_op *holed) {
-    const int range = vp_add_range(graph, vp_add_nans(graph, holed->in[0]), holed->op->params.over, false);
-    return vp_with_samples(holed->in[0],
-                           vp_add_node(graph, holed->op, VP_OPERANDS(holed->in->samples, range)));
+    vp_op op = *holed->op;
+    const int source = vp_skip_holes(graph, &op, holed->in[0]);
+    return vp_with_blanked_samples(graph, holed->in[0], lower_normalize(graph, &op, VP_OPERANDS(source)));
 }
 
 static bool normalize_reference(const vp_task *task) {
     vp_stretch stretch = vp_make_stretch(vp_reference_range(task), vp_normal_range(task->out->type));
     VP_FOR_EACH_SAMPLE(at, task->out, task->out->channels) {
-        vp_put(task->out, at, vp_measure(&stretch.ruler, vp_get(&task->in[0], at)) + stretch.least);
+        vp_put(task->out, at, vp_measure(&stretch.ruler, vp_unskipped(task, at)) + stretch.least);
     }
     return true;
 }

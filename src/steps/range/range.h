@@ -11,8 +11,9 @@
 VP_DECLARE_KERNELS(range);
 VP_DECLARE_KERNELS(normalize);
 
-/* Returns a vector with a row for each channel, or one for all; vp_range_of reads a row. */
-int vp_add_range(vp_graph *graph, int source, int over, bool for_each_channel);
+/* Returns a vector with a row for each channel, or one for all; vp_range_of reads a row. It pools and skips
+ * as `user` does. */
+int vp_add_range(vp_graph *graph, const vp_op *user, int source, bool for_each_channel);
 
 /* The samples as the kernels of `range` take them: as one channel if they share a row. */
 static inline vp_view vp_ranged_samples(const vp_task *task) {

@@ -14,6 +14,7 @@ static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
               !params->level.is_otsu           ? 0
               : channels <= VP_MAX_INTERLEAVED ? channels
                                                : kernel->samples);
+    vp_describe_skipped(task->op, &kernel->launch);
     kernel->launch.args.numbers[0] = params->sample_level;
     kernel->launch.args.b = vp_pixel_plane(&task->in[1]);
     return true;
@@ -27,6 +28,7 @@ static vastpix_status launch_counts(const vp_launcher *launcher, const vp_task *
     vp_begin_launch(&launch, "otsu_counts.cu", VP_SCAN_THREADS);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
     vp_define(&launch.spec, "COPIES", copies);
+    vp_describe_skipped(task->op, &launch);
     launch.args.b = vp_pixel_plane(&task->in[1]);
     return vp_launch_scan(
         launcher, &launch, task->in[0], task->out,

@@ -50,7 +50,7 @@ static int most_bins(const vp_op *threshold) {
 int vp_add_otsu_levels(vp_graph *graph, const vp_op *threshold, int source) {
     const int channels = threshold->input.channels, bins = most_bins(threshold);
     const bool has_range = threshold->input.type != VASTPIX_U8;
-    int operands[2] = {source, has_range ? vp_add_range(graph, source, threshold->params.over, true) : 0};
+    int operands[2] = {source, has_range ? vp_add_range(graph, threshold, source, true) : 0};
     vp_op op = *threshold;
     op.step = &counts_step;
     vp_bind_state(&op, (vp_state_layout){.zone_rows = channels, .added_words = bins}, bins);

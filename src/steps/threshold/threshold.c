@@ -73,18 +73,18 @@ static int lower_threshold(vp_graph *graph, const vp_op *op, vp_operands operand
 }
 
 static vp_holed threshold_holed(vp_graph *graph, const vp_holed_op *holed) {
-    if (!vp_threshold_of(holed->op)->level.is_otsu)
+    const vp_threshold_params *params = vp_threshold_of(holed->op);
+    if (!params->level.is_otsu && (holed->in->marker != holed->in->samples ||
+                                   params->sample_level < vp_type_min(holed->op->input.type)))
         return vp_propagated(graph, holed);
-    return vp_with_samples(holed->in[0],
-                           vp_add_rebound(graph, holed->op, vp_add_nans(graph, holed->in[0]), VASTPIX_U8));
-}
-
-static double sample_at(const vp_task *task, vp_point at) {
-    return vp_get(&task->in[0], at);
+    vp_op op = *holed->op;
+    const int source = vp_skip_holes(graph, &op, holed->in[0]);
+    vp_threshold_of(&op)->sample_level = vp_level_in_type(op.input.type, vp_threshold_of(&op)->level.value);
+    return vp_with_blanked_samples(graph, holed->in[0], lower_threshold(graph, &op, VP_OPERANDS(source)));
 }
 
 static bool threshold_reference(const vp_task *task) {
-    return vp_threshold_reference(task, vp_threshold_of(task->op), sample_at);
+    return vp_threshold_reference(task, vp_threshold_of(task->op), vp_unskipped);
 }
 
 const vp_step vp_step_threshold = {

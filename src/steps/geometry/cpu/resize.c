@@ -2,7 +2,7 @@
  * share their taps along x. */
 #include "steps/geometry/resize.h"
 
-#include "cpu/kernels/vector.h"
+#include "steps/geometry/cpu/resized_holes.h"
 
 enum { STRIP_SAMPLES = 2048, PADDING = 4 };
 
@@ -155,8 +155,10 @@ INLINE void store_sums(lane_type kind, lane_type type, const uint8_t *sums, int6
 static vp_rect list_taps(const vp_op *op, const strip *s, int64_t left, int64_t columns) {
     const vp_resized_axis *x = vp_resized(op, VP_X);
     const vastpix_type sum_type = vp_resize_of(op)->sum_type;
+    vp_op plain = *op;
+    vp_resize_of(&plain)->holes = NULL;
     vp_box span = vp_flat_box((vp_rect){left, 0, columns, 1});
-    vp_operand_box(op, 0, false, &span);
+    vp_operand_box(&plain, 0, false, &span);
     for (int64_t i = 0; i < columns && x->factor != 1 && !(x->factor == 2 && op->input.channels == 1); i++) {
         const vp_taps taps = vp_taps_of(x, left + i);
         s->firsts[i] = (int32_t)(taps.first - span.start[VP_X]);
@@ -194,13 +196,12 @@ INLINE void resize_strip(const vp_task *task, const strip *s, lane_type kind, in
 /* The mean of 4 or 8 narrow integers is exact in f32, so whole numbers give the same. Two neighbours are a
  * word. */
 #define DEFINE_HALVE(name, half, word) \
-    INLINE void name(const uint8_t *const *rows, int count, unsigned sign, int64_t columns, \
+    INLINE void name(const uint8_t *const *from, int count, unsigned sign, int64_t first, int64_t columns, \
                      uint8_t *restrict out) { \
         typedef half half_type; \
         typedef word word_type; \
         const int shift = __builtin_ctz(2 * count); \
-        const uint8_t *from[] = {rows[0], rows[1 % count], rows[2 % count], rows[3 % count]}; \
-        for (int64_t i = 0; i < columns; i++) { \
+        for (int64_t i = first; i < first + columns; i++) { \
             word_type sum = 0, pair; \
             for (int k = 0; k < count; k++) { \
                 memcpy(&pair, from[k] + i * sizeof pair, sizeof pair); \
@@ -221,31 +222,46 @@ static bool only_halves(const vp_op *op) {
            op->input.type == op->output.type && vp_type_size(op->input.type) <= 2;
 }
 
+/* The next rows are fetched a few lines at a time, between the sums: all at once they would stall it. */
+INLINE void halve_row(const uint8_t *const *rows, int count, int size, unsigned sign, int64_t columns,
+                      int64_t ahead, uint8_t *restrict out) {
+    enum { LINE_BYTES = 64, LINES = 2 };
+    const uint8_t *from[] = {rows[0], rows[1], rows[2 % count], rows[3 % count]};
+    const int64_t piece = LINES * LINE_BYTES / (2 * size);
+    int64_t i = 0;
+    for (; i + piece <= columns; i += piece) {
+        for (int k = 0; k < count; k++)
+            for (int64_t line = 0; line < LINES; line++)
+                __builtin_prefetch(from[k] + ahead + 2 * i * size + line * LINE_BYTES);
+        size == 1 ? halve_bytes(from, count, 0, i, piece, out)
+                  : halve_shorts(from, count, sign, i, piece, out);
+    }
+    size == 1 ? halve_bytes(from, count, 0, i, columns - i, out)
+              : halve_shorts(from, count, sign, i, columns - i, out);
+}
+
 static void halve(const vp_task *task, const strip *s) {
     const vp_rect rect = task->out->rect;
     const unsigned sign = task->out->type == VASTPIX_I16 ? 0x8000 : 0;
+    const int64_t ahead = vp_resized(task->op, VP_Y)->factor * task->in->row_stride;
     for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
         const bool has_two = list_rows(task, s, 2 * rect.x, y) == 2;
         uint8_t *out = vp_at(task->out, rect.x, y);
-        const int64_t ahead = vp_resized(task->op, VP_Y)->factor * task->in->row_stride;
-        for (int64_t at = 0; at < 2 * rect.width * task->out->pixel_stride; at += 64)
-            for (int k = 0; k < (has_two ? 2 : 4); k++)
-                __builtin_prefetch(s->rows[k] + ahead + at);
         if (task->out->type == VASTPIX_U8)
-            has_two ? halve_bytes(s->rows, 2, 0, rect.width, out)
-                    : halve_bytes(s->rows, 4, 0, rect.width, out);
+            has_two ? halve_row(s->rows, 2, 1, 0, rect.width, ahead, out)
+                    : halve_row(s->rows, 4, 1, 0, rect.width, ahead, out);
         else
-            has_two ? halve_shorts(s->rows, 2, sign, rect.width, out)
-                    : halve_shorts(s->rows, 4, sign, rect.width, out);
+            has_two ? halve_row(s->rows, 2, 2, sign, rect.width, ahead, out)
+                    : halve_row(s->rows, 4, 2, sign, rect.width, ahead, out);
     }
 }
 
-static bool run_resize(const vp_task *task) {
+static void resize_plainly(const vp_task *task) {
     const strip s = lay_out(task->op, task->scratch);
     const vp_rect rect = task->out->rect;
     if (only_halves(task->op)) {
         halve(task, &s);
-        return true;
+        return;
     }
     for (int64_t left = rect.x; left < vp_right(rect); left += s.columns) {
         if (vp_resize_of(task->op)->sum_type == VASTPIX_F32)
@@ -253,6 +269,12 @@ static bool run_resize(const vp_task *task) {
         else
             resize_strip(task, &s, F64, left, vp_min(s.columns, vp_right(rect) - left));
     }
+}
+
+static bool run_resize(const vp_task *task) {
+    resize_plainly(task);
+    if (vp_resize_of(task->op)->holes)
+        mend_rect(task, task->out->rect);
     return true;
 }
 

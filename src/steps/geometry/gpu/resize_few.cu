@@ -1,9 +1,6 @@
 /* For outputs of few taps: at most COLUMN_TAPS along x, and ROW_TAPS over y and z. A thread has a column of
- * MOST_ROWS outputs, and its block lists their rows' taps once. `count` blocks lie side by side. The own
- * argument is a vp_resizing. SUM_TYPE. */
-#include "outputs.cuh"
-
-#include "taps.h"
+ * MOST_ROWS outputs, and its block lists their rows' taps once. `count` blocks lie side by side. SUM_TYPE. */
+#include "resized_holes.cuh"
 
 using Sum = SampleType<SUM_TYPE>;
 
@@ -18,7 +15,7 @@ struct Shared {
 };
 
 DEVICE void list_taps(const vp_kernel_args &args, i64 top, int rows, Shared &shared) {
-    const vp_resized_axis *axes = own_args<vp_resizing>(args).axes;
+    const vp_resized_axis *axes = own_args<vp_resize_args>(args).resizing.axes;
     for (int i = (int)threadIdx.x; i < rows * ROW_TAPS; i += THREADS) {
         const int row = i / ROW_TAPS, tap = i % ROW_TAPS;
         const vp_taps along_y = vp_taps_of(&axes[1], top + row), along_z = vp_taps_of(&axes[2], own_z(args));
@@ -34,7 +31,7 @@ DEVICE void list_taps(const vp_kernel_args &args, i64 top, int rows, Shared &sha
 
 KERNEL {
     __shared__ Shared shared;
-    const vp_resized_axis *axis = own_args<vp_resizing>(args).axes;
+    const vp_resized_axis *axis = own_args<vp_resize_args>(args).resizing.axes;
     const u32 band = blockIdx.x / args.count,
               sample = (blockIdx.x - band * args.count) * THREADS + threadIdx.x,
               pixel = sample / args.channels;
@@ -57,6 +54,7 @@ KERNEL {
 #pragma unroll 2
     for (int row = 0; row < rows; row++, out += args.out.row_stride) {
         const int count = shared.counts[row];
+        bool has_holes = false;
         Sum sums[COLUMN_TAPS], sum = (Sum)-0.0;
         UNROLLED
         for (Sum &each : sums)
@@ -65,13 +63,19 @@ KERNEL {
         for (int j = 0; j < ROW_TAPS; j++) {
             const Tap tap = shared.taps[row][j];
             UNROLLED
-            for (int k = 0; k < COLUMN_TAPS; k++)
-                if (j < count)
-                    sums[k] += tap.weight * widened<Sum>(load<A>(columns[k] + tap.offset));
+            for (int k = 0; k < COLUMN_TAPS; k++) {
+                if (j < count) {
+                    const A value = load<A>(columns[k] + tap.offset);
+                    sums[k] += tap.weight * widened<Sum>(value);
+                    has_holes |= is_hole(args, value);
+                }
+            }
         }
         UNROLLED
         for (int k = 0; k < COLUMN_TAPS; k++)
             sum = k < (int)taps.count ? sum + weights[k] * sums[k] : sum;
-        store(out, stored<Out>(sum));
+        store(out, off_no_data(args, stored<Out>(sum)));
+        if (has_holes)
+            mend(args, x, top + row, channel, out);
     }
 }

@@ -102,4 +102,23 @@ typedef struct {
     vp_resized_axis axes[3];
 } vp_resizing;
 
+/* A share of the weights that is only rounding. */
+#define VP_LEAST_COVER 1e-10
+
+/* For an input with holes. An output that has one among its taps is the sum of the valid samples over that of
+ * their weights, both in f64 and in the order of the samples. It is missing if the latter is at most
+ * `least_weight`; and with `needs_cover`, if all that it covers is. */
+typedef struct {
+    vp_resizing cover;
+    double least_weight;
+    double no_data, no_data_low, no_data_high,
+        beside_no_data; /* what a missing output is, and what a valid one avoids */
+    int needs_cover;
+} vp_resized_holes;
+
+typedef struct {
+    vp_resizing resizing;
+    vp_resized_holes holes;
+} vp_resize_args;
+
 #endif

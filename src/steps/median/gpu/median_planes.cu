@@ -7,7 +7,7 @@
  * now. */
 #include "order.cuh"
 
-constexpr int WORDS = BANDS * ROW_WORDS, SEARCHES = PAIRS || AVERAGES ? 2 : 1;
+constexpr int WORDS = BANDS * ROW_WORDS, SEARCHES = 1 + PAIRS;
 constexpr int TILE_WORDS = (TILE_WIDTH - 1) * BAND_ROWS / 32 + ROW_WORDS + 1;
 constexpr int TILE_BANDS = (TILE_HEIGHT - 1 - PAIRS) / BAND_ROWS + BANDS;
 /* The planes of one word lie together; an odd number of them keeps neighbouring words in different banks. */
@@ -129,21 +129,26 @@ DEVICE K key_of_last_candidate(const Region &region, int dx, int dy, const Searc
     return region.at(dx + bit / BAND_ROWS, dy + index / ROW_WORDS * BAND_ROWS + bit % BAND_ROWS).key;
 }
 
-DEVICE void filter_at(const Region &region, const Tile &tile, const u32 *planes, TileBits bits, int dx,
-                      int dy) {
+struct Found {
+    A value;
+    bool is_nan, takes_mean;
+};
+
+/* Finds the wanted sample of each window; with `lower`, the one before it where two are averaged. */
+DEVICE void search_at(const Region &region, const Tile &tile, const u32 *planes, TileBits bits, int dx,
+                      int dy, bool lower, Found (&found)[SEARCHES]) {
     const vp_kernel_args &args = region.args;
     const Window window = {planes + (dy / BAND_ROWS * TILE_WORDS + dx * BAND_ROWS / 32) * PLANES,
                            dx * BAND_ROWS % 32};
     Search searches[SEARCHES];
-    bool is_nan[SEARCHES], takes_mean = false;
 #pragma unroll
     for (int i = 0; i < SEARCHES; i++) {
         Search &search = searches[i];
-        cover_window(args, dy % BAND_ROWS + (PAIRS ? i : 0), search);
+        cover_window(args, dy % BAND_ROWS + i, search);
         const bool has_nan = bits.has_gaps && leave_out_gaps(window, search);
-        is_nan[i] = gives_nan(args, search.count, has_nan);
-        takes_mean = averages(search.count);
-        search.rank = wanted_rank(args, search.count) - (i == 1 && takes_mean);
+        found[i].is_nan = gives_nan(args, search.count, has_nan);
+        found[i].takes_mean = averages(search.count) && !found[i].is_nan;
+        search.rank = wanted_rank(args, search.count) - (lower && found[i].takes_mean);
         search.key = bits.ones & ~bits.zeros;
     }
     K open = bits.ones & bits.zeros;
@@ -163,17 +168,29 @@ DEVICE void filter_at(const Region &region, const Tile &tile, const u32 *planes,
             break;
     }
 #pragma unroll
-    for (int i = 0; i < SEARCHES; i++)
-        if (KEY_BITS >= 32 && open)
-            searches[i].key = key_of_last_candidate(region, dx, dy - dy % BAND_ROWS, searches[i]);
-#pragma unroll
-    for (int i = 0; i <= PAIRS; i++) {
-        A value = sample_of(searches[i].key);
-        if (takes_mean)
-            value = middle_mean(sample_of(searches[SEARCHES - 1].key), value);
-        if (dx < tile.width && dy + i < tile.height)
-            put_result(args, tile, dx, dy + i, is_nan[i] ? stored<A>(quiet_nan<f32>()) : value);
+    for (int i = 0; i < SEARCHES; i++) {
+        const A value = sample_of(KEY_BITS >= 32 && open
+                                      ? key_of_last_candidate(region, dx, dy - dy % BAND_ROWS, searches[i])
+                                      : searches[i].key);
+        found[i].value = lower && found[i].takes_mean ? middle_mean(value, found[i].value) : value;
     }
+}
+
+/* A warp searches a second time only if it has an even count. */
+DEVICE void filter_at(const Region &region, const Tile &tile, const u32 *planes, TileBits bits, int dx,
+                      int dy) {
+    Found found[SEARCHES] = {};
+#pragma unroll 1
+    for (int round = 0; round <= AVERAGES; round++) {
+        search_at(region, tile, planes, bits, dx, dy, round, found);
+        if (AVERAGES && !__any_sync(ALL_LANES, found[0].takes_mean || found[PAIRS].takes_mean))
+            break;
+    }
+#pragma unroll
+    for (int i = 0; i < SEARCHES; i++)
+        if (dx < tile.width && dy + i < tile.height)
+            put_result(region.args, tile, dx, dy + i,
+                       found[i].is_nan ? stored<A>(quiet_nan<f32>()) : found[i].value);
 }
 
 DEVICE bool is_nan_output(const vp_kernel_args &args, const Tile &tile, int dx, int dy) {

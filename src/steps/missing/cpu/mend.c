@@ -154,7 +154,7 @@ static void add_row(const piece *p, int64_t y, int64_t dz) {
     double *kept = p->mending->ranks ? kept_row(p, y, dz) : NULL;
     for (int64_t i = 0; kept && i < p->padded; i++)
         kept[i] = p->terms[HOLES * p->padded + i] != 0 ? NAN : p->terms[i];
-    for (int sum = kept ? HOLES : 0; sum < SUMS; sum++) {
+    for (int sum = kept || p->mending->spreads ? HOLES : 0; sum < SUMS; sum++) {
         sum_row(p, sum);
         for (int64_t output = vp_max(y - vp_bottom(window) + 1, p->rect.y);
              output <= y - window.y && output < vp_bottom(p->rect); output++)
@@ -191,7 +191,7 @@ INLINE void settle_row(const piece *p, lane_type type, int64_t y, const double *
         if (holes[i] == 0 && !(results[i] >= mending.no_data_low && results[i] <= mending.no_data_high))
             continue;
         const bool is_hole = vp_is_hole(&mending, markers[i]),
-                   is_wanted = holes[i] != 0 && (!is_hole || mending.fills);
+                   is_wanted = holes[i] != 0 && !mending.spreads && (!is_hole || mending.fills);
         const double mended = !is_wanted ? NAN : mending.ranks ? rank_at(p, y, i) : sums[i] / weights[i];
         vp_settle_output(&mending, (vastpix_type)type, is_hole, holes[i] != 0, mended,
                          out + i * size_of(type));

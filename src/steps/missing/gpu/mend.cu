@@ -1,8 +1,9 @@
 /* The warps share out the pieces that search.cu has listed, and a lane has a column of a piece. The own
  * argument is a vp_mend_args. `a` has the samples and `b` their marker, which with OWN_MARKER is the same.
  *
- * RANKS is the samples of a percentile's window, or 0 for a mean, which is WEIGHTED or not. WINDOW_WIDTH is 0
- * for a wide mean, and WINDOW_HEIGHT is a percentile's. */
+ * RANKS is the samples of a percentile's window. It is 0 for a mean, which is WEIGHTED or not; for the least
+ * and the greatest sample, whose EXTREME_END is -1 and 1; and for a mend that SPREADS. WINDOW_WIDTH is 0 for
+ * a wide window, and WINDOW_HEIGHT is a percentile's. */
 #include "middle.cuh"
 
 #include "mending.h"
@@ -160,6 +161,44 @@ DEVICE void mend_means(const Column &column, int rows, u32 holes) {
                           with_holes >> i & 1 ? sums[i] / totals[i] : 0);
 }
 
+/* The same for the least or the greatest sample, or to find only the holes. */
+DEVICE void mend_extremes(const Column &column, int rows, u32 holes) {
+    constexpr auto LAST = (Key<A>)(~0ULL >> (65 - 8 * sizeof(Key<A>))),
+                   WORST = EXTREME_END < 0 ? LAST : -LAST - 1;
+    const vp_kernel_args &args = column.args;
+    auto better = [](Key<A> a, Key<A> b) { return EXTREME_END < 0 ? smaller(a, b) : larger(a, b); };
+    Key<A> bests[ROWS];
+    UNROLLED
+    for (Key<A> &best : bests)
+        best = WORST;
+    u32 with_holes = 0, with_samples = 0;
+    for (int dz = args.volume.window_z; dz < args.volume.window_z + args.volume.window_depth; dz++) {
+        u32 reached = 0;
+#pragma unroll 4
+        for (int y = args.window_y; y < args.window_y + args.window_height + rows - 1; y++) {
+            Key<A> best = WORST;
+            reached = 2 * reached + (y < args.window_y + args.window_height);
+            column.for_row(y, dz, [&](int, Sample sample) {
+                const bool counts = sample.counts && !sample.is_hole && !is_nan_key<A>(to_key(sample.value));
+                best = counts ? better(best, to_key(sample.value)) : best;
+                with_samples |= counts ? reached : 0;
+                with_holes |= sample.is_hole ? reached : 0;
+            });
+            UNROLLED
+            for (int i = 0; i < ROWS; i++)
+                bests[i] = reached >> i & 1 ? better(bests[i], best) : bests[i];
+        }
+    }
+    UNROLLED
+    for (int i = 0; i < ROWS; i++) {
+        if (i < rows && SPREADS && with_holes >> i & 1)
+            column.mark(i);
+        else if (i < rows && !SPREADS)
+            column.settle(i, holes >> i & 1, with_holes >> i & 1,
+                          with_samples >> i & 1 ? (f64)from_key<A>(bests[i]) : quiet_nan<f64>());
+    }
+}
+
 /* Batcher's merges, without the exchanges that would reach beyond the keys. */
 template <int run = 1, int gap = 1, class T, int count> DEVICE void sort(T (&keys)[count]) {
     UNROLLED
@@ -227,7 +266,10 @@ KERNEL {
         for (int y = 0; y < ROWS; y++)
             holes |= (u32)column.is_hole_at(smaller(y, rows - 1)) << y;
         if (RANKS == 0 && (own.mending.fills || holes != (1U << ROWS) - 1)) {
-            mend_means(column, rows, holes);
+            if constexpr (EXTREME_END != 0 || SPREADS)
+                mend_extremes(column, rows, holes);
+            else
+                mend_means(column, rows, holes);
             continue;
         }
 #pragma unroll 1

@@ -11,6 +11,7 @@ typedef struct {
     double no_data, no_data_low, no_data_high, beside_no_data; /* with `marks` */
     double q;
     int marks, fills, ranks, averages, weighs;
+    int spreads; /* nothing is computed again: a result whose window has a hole is one */
     /* With `weighs`: from the centre outwards, along x, then y, then z. If these are too few, the constants
      * have them. */
     double weights[VP_FEW_WEIGHTS];

@@ -2,14 +2,17 @@
 #include "steps/range/cpu/ruler.h"
 
 /* `count` is at least a vector. */
-INLINE void extend_range(lane_type type, const uint8_t *samples, int64_t count, uint64_t keys[2]) {
+INLINE void extend_range(lane_type type, const vp_op *op, const uint8_t *samples, int64_t count,
+                         uint64_t keys[2]) {
     const vec top = splat(type, is_real(type) ? __builtin_inf() : greatest(type));
     const vec bottom = splat(type, is_real(type) ? -__builtin_inf() : least(type));
+    const skipped_lanes skipped = lanes_to_skip(type, op);
     vec low = top, high = bottom;
     FOR_EACH_VECTOR(i, type, count) {
         prefetch(samples, i * size_of(type) + PREFETCH_BYTES);
         vec v = load_as(type, type, samples, i);
         vec finite = is_real(type) ? greater(type, top, absolute(type, v)) : ~(vec){0};
+        finite &= ~is_skipped(type, &skipped, v);
         low = minimum(type, low, pick(finite, v, top));
         high = maximum(type, high, pick(finite, v, bottom));
     }
@@ -30,7 +33,7 @@ INLINE void find_ranges(const vp_task *task, lane_type type) {
     const vp_view samples = vp_ranged_samples(task);
     channel_walk walk;
     for (start_walk(&walk, &samples, VP_GIB); next_run(&walk, type);)
-        extend_range(type, walk.run.samples, vp_max(walk.run.count, lanes_of(type)),
+        extend_range(type, task->op, walk.run.samples, vp_max(walk.run.count, lanes_of(type)),
                      (uint64_t *)vp_at(task->out, 0, walk.run.channel));
 }
 
@@ -42,9 +45,11 @@ static bool run_range(const vp_task *task) {
 INLINE void normalize_block(const vp_block *block, lane_type from, lane_type to) {
     const vp_stretch stretch = vp_make_stretch(vp_range_in_row(&block->task->in[1], 0),
                                                vp_normal_range(block->task->op->output.type));
+    const skipped_lanes skipped = lanes_to_skip(F64, block->task->op);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, F64, row.count) {
-            vec place = measure(stretch.ruler, load_as(F64, from, row.a, i));
+            const vec v = load_as(F64, from, row.a, i),
+                      place = measure(stretch.ruler, v | is_skipped(F64, &skipped, v));
             store_as(F64, to, row.out, i, (vec)((vf64)place + stretch.least));
         }
     }

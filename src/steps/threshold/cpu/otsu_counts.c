@@ -103,8 +103,8 @@ INLINE vec is_finite(lane_type type, vec v) {
 }
 
 /* `samples` can be read to the end of the last vector. */
-INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count, vp_bins bins,
-                          uint64_t *counts) {
+INLINE void count_samples(lane_type type, const vp_op *op, const uint8_t *samples, int64_t count,
+                          vp_bins bins, uint64_t *counts) {
     if (size_of(type) == 2 && bins.shrink == 0) {
         for (int64_t i = 0, low = (int64_t)bins.low, last = (int64_t)(bins.high - bins.low); i < count; i++) {
             uint16_t bits;
@@ -113,8 +113,11 @@ INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count,
             if ((uint64_t)bin <= (uint64_t)last)
                 counts[bin]++;
         }
+        if (op->skips && op->skipped.low >= bins.low && op->skipped.low <= bins.high)
+            counts[(int64_t)(op->skipped.low - bins.low)] = 0;
         return;
     }
+    const skipped_lanes skipped = lanes_to_skip(F64, op);
     int32_t indexes[GATHERED_SAMPLES];
     const double low = bins.low * bins.shrink, span = bins.high * bins.shrink - low;
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {
@@ -122,8 +125,9 @@ INLINE void count_samples(lane_type type, const uint8_t *samples, int64_t count,
         if (bins.shrink != 0)
             bin = floor_f64(minimum(F64, (vec)(VP_OTSU_BINS * ((vf64)v * bins.shrink - low) / span),
                                     splat(F64, VP_OTSU_BINS - 1)));
-        store_low((uint8_t *)&indexes[i], VECTOR_BYTES / 2,
-                  round_f64_to_i32(pick(is_finite(type, v), bin, splat(F64, -1))));
+        store_low(
+            (uint8_t *)&indexes[i], VECTOR_BYTES / 2,
+            round_f64_to_i32(pick(is_finite(type, v) & ~is_skipped(F64, &skipped, v), bin, splat(F64, -1))));
     }
     for (int64_t i = 0; i < count; i++)
         if (indexes[i] >= 0)
@@ -135,7 +139,8 @@ INLINE void count_runs(const vp_task *task, lane_type type) {
     const vp_bins first = vp_bins_in_row(task, 0);
     for (start_walk(&walk, &task->in[0], GATHERED_SAMPLES); next_run(&walk, type);) {
         const int channel = walk.run.channel;
-        count_samples(type, walk.run.samples, walk.run.count, channel ? vp_bins_in_row(task, channel) : first,
+        count_samples(type, task->op, walk.run.samples, walk.run.count,
+                      channel ? vp_bins_in_row(task, channel) : first,
                       (uint64_t *)(task->out->data + channel * task->out->row_stride));
     }
 }
@@ -152,6 +157,8 @@ static bool run_counts(const vp_task *task) {
         count_singly(samples, counts);
     else
         count_interleaved_bytes(*samples, counts);
+    for (int64_t c = 0; samples->type == VASTPIX_U8 && task->op->skips && c < samples->channels; c++)
+        counts[c * VP_OTSU_BINS + (int64_t)task->op->skipped.low] = 0;
     return true;
 }
 

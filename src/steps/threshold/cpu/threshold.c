@@ -8,13 +8,15 @@ INLINE void threshold_block(const vp_block *block, lane_type type) {
     const vec level = block->b ? (vec){0} : splat(kind, vp_threshold_of(block->task->op)->sample_level),
               set = splat(kind, 255);
     const bool invert = vp_threshold_of(block->task->op)->invert;
+    const skipped_lanes skipped = lanes_to_skip(kind, block->task->op);
     FOR_EACH_ROW(row, block) {
         FOR_EACH_VECTOR(i, kind, row.count) {
             prefetch(row.a, i * size_of(type) + PREFETCH_BYTES);
             prefetch(row.out, i + PREFETCH_BYTES);
             vec a = load_as(kind, type, row.a, i), limit = row.b ? load_as(kind, type, row.b, i) : level;
             store_as(kind, U8, row.out, i,
-                     (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set);
+                     (invert ? at_least(kind, limit, a) : greater(kind, a, limit)) & set &
+                         ~is_skipped(kind, &skipped, a));
         }
     }
 }

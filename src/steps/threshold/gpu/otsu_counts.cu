@@ -11,11 +11,12 @@
 #include "otsu_split.h"
 
 struct Counter {
+    const vp_kernel_args &args;
     vp_bins bins;
     u32 *shared, first_bin, copies;
 
     DEVICE void add(A sample, u32 channel) const {
-        if (!is_finite(sample))
+        if (!is_finite(sample) || (SKIPS && is_skipped(args, sample)))
             return;
         u32 bin;
         if (same<A, u8>)
@@ -43,7 +44,7 @@ KERNEL {
     for (u32 i = threadIdx.x; i < shared_bins * copies; i += THREADS)
         shared[i] = 0;
     __syncthreads();
-    const Counter counter = {bins, &shared[threadIdx.x & (copies - 1)], first_bin, copies};
+    const Counter counter = {args, bins, &shared[threadIdx.x & (copies - 1)], first_bin, copies};
     add_all(args, counter, slices);
     __syncthreads();
     for (u32 bin = threadIdx.x; bin < shared_bins; bin += THREADS) {

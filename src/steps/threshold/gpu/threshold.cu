@@ -11,7 +11,7 @@ DEVICE u32 four_bytes(u32 bytes, int level) {
 }
 
 COMPUTE {
-    if constexpr (same<A, u8> && LEVELS <= 1) {
+    if constexpr (same<A, u8> && LEVELS <= 1 && !SKIPS) {
         const int level = (int)(LEVELS ? load<f64>(origin_of(args.b)) : args.numbers[0]);
         FOR_EACH_OUTPUT(row, sample, 4) {
             out.set_word(row, sample, four_bytes(a.word(row, sample), level));
@@ -26,6 +26,10 @@ COMPUTE {
         levels[i] = (Wide<A>)load<f64>(origin_of(args.b) + 8LL * channel);
     FOR_EACH_OUTPUT(row, sample, 1) {
         Wide<A> value = a.at(row, sample), level = levels[sample % (LEVELS ? LEVELS : 1)];
-        out.set(row, sample, (INVERT ? value <= level : value > level) ? 255 : 0);
+        out.set(row, sample,
+                (INVERT ? value <= level : value > level) &&
+                        !(SKIPS && is_skipped<A>(args, a.at(row, sample)))
+                    ? 255
+                    : 0);
     }
 }
