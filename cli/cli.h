@@ -22,6 +22,7 @@ typedef struct {
     bool explain, quiet, json, signal;
     const char *type;
     double seconds;
+    vastpix_output also[16];
 } command_line;
 
 /* What a command does, which decides the options that it has. */

@@ -34,6 +34,7 @@ static const char help[] =
     "  --compress none|deflate|zstd|lzw   of a TIFF; default none\n"
     "  --rate HZ                    of a WAV output; default: the input's\n"
     "  --alpha keep|filter|drop     default keep: alpha goes past the steps\n"
+    "  --also NAME=FILE             also write the result of the step that has name=NAME\n"
     "  --preview FILE.png           also write a small picture, or a plot of a signal\n"
     "'-' is standard input or output.\n"
     "\n"

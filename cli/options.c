@@ -12,7 +12,7 @@
 typedef struct {
     const char *name;
     unsigned commands;
-    enum { FLAG, TEXT, COUNT, SIZE, SECONDS } kind;
+    enum { FLAG, TEXT, COUNT, SIZE, SECONDS, OUTPUT } kind;
     size_t offset; /* in a command_line */
 } option;
 
@@ -38,6 +38,7 @@ static const option known[] = {
     {"rate", WRITES, COUNT, LIBRARY(rate)},
     {"alpha", RUNS, TEXT, LIBRARY(alpha)},
     {"preview", RUNS, TEXT, LIBRARY(preview)},
+    {"also", RUNS, OUTPUT, offsetof(command_line, also)},
     {"json", DESCRIBES | MEASURES, FLAG, offsetof(command_line, json)},
     {"type", MEASURES, TEXT, offsetof(command_line, type)},
     {"signal", MEASURES, FLAG, offsetof(command_line, signal)},
@@ -70,13 +71,27 @@ static bool parse_seconds(const char *text, double *seconds) {
     return !*end && *seconds > 0 && *seconds <= 60;
 }
 
-static int set_option(const option *which, const char *value, command_line *line) {
+static int add_output(char *value, command_line *line) {
+    const size_t most = sizeof line->also / sizeof *line->also;
+    const char *name = strsep(&value, "=");
+    if (!value || !*name || !*value)
+        return usage_error("--also takes NAME=FILE, where NAME is what a step's name= gives");
+    if (line->options.also_count == most)
+        return usage_error("--also is given more often than the limit of %zu", most);
+    line->also[line->options.also_count++] = (vastpix_output){.name = name, .path = value};
+    line->options.also = line->also;
+    return EXIT_DONE;
+}
+
+static int set_option(const option *which, char *value, command_line *line) {
     void *field = (char *)line + which->offset;
     uint64_t number;
     if (which->kind == FLAG)
         *(bool *)field = true;
     if (which->kind == FLAG ? value != NULL : !value || !*value)
         return usage_error(which->kind == FLAG ? "--%s takes no value" : "--%s needs a value", which->name);
+    if (which->kind == OUTPUT)
+        return add_output(value, line);
     if (which->kind == TEXT)
         *(const char **)field = value;
     if (which->kind == SIZE && !parse_size(value, field))

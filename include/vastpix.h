@@ -111,6 +111,11 @@ typedef struct {
     const char *description; /* of the array, as in the options; or NULL */
 } vastpix_input;
 
+/* A step's result, by the name that its name= gives, and the file that it goes to. */
+typedef struct {
+    const char *name, *path;
+} vastpix_output;
+
 /* Start from VASTPIX_OPTIONS_INIT: a zero field means its default. */
 typedef struct {
     size_t size;        /* sizeof(vastpix_options), so that the struct can grow */
@@ -158,13 +163,16 @@ typedef struct {
     const char *metadata; /* "none", or "all", which also copies EXIF */
     const vastpix_array *mask; /* for a writer: as in vastpix_array, on the host */
     bool reads_mask; /* a reader gives the file's mask, 1 where a sample is missing, for its samples */
+
+    const vastpix_output *also; /* what a job on files writes beside its result; for a folder, to folders */
+    size_t also_count;
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
     { \
         sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
-            0, 0, 0, 0, 0, 0, 0, 0, 0 \
+            0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 #else
 #define VASTPIX_OPTIONS_INIT \
@@ -190,9 +198,16 @@ typedef struct {
     vastpix_type type; /* VASTPIX_I64 for whole numbers, else VASTPIX_F64 */
 } vastpix_column;
 
-/* If the result is a table with named columns, those by index from 0; NULL after the last, and for any other
- * result. In memory such a table is an image of f64, with a row for each of its rows. */
+/* If the result is a table whose columns are always the same, those by index from 0; NULL after the last, and
+ * for any other result. In memory such a table is an image of f64, with a row for each of its rows. */
 VASTPIX_API const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, size_t index);
+
+/* True if the result is a table whose rows depend on the samples, as that of measure. Such a pipeline runs
+ * through vastpix_run_table, and its shape has a height of 0. */
+VASTPIX_API bool vastpix_pipeline_gives_rows(const vastpix_pipeline *pipeline);
+
+/* True if the result is a mask that threshold's type=bool has asked for as truth values. */
+VASTPIX_API bool vastpix_pipeline_gives_truths(const vastpix_pipeline *pipeline);
 
 /* True if every step from the input to the result makes a mask of a mask, as medians and morphology do. */
 VASTPIX_API bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline);
@@ -231,6 +246,25 @@ VASTPIX_API vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const v
                                        const vastpix_array *output, const vastpix_options *options,
                                        vastpix_error *error);
 
+/* Start zeroed, and release it with vastpix_table_free, even after a failure. */
+typedef struct {
+    vastpix_column *columns; /* those of the batch axes come first */
+    int64_t column_count, row_count;
+    double *numbers; /* row after row, on the host; NULL with `place` */
+
+    /* If set, this is called for each run of rows in turn. `rows` has their shape, as an image of f64 with a
+     * pixel for each number. It sets the data and the strides, and may set on_gpu if the input is there.
+     * False fails the job for lack of memory. */
+    bool (*place)(void *context, vastpix_array *rows);
+    void *context;
+} vastpix_table;
+
+/* For a pipeline that gives rows. They are complete on return. */
+VASTPIX_API vastpix_status vastpix_run_table(const vastpix_pipeline *pipeline, const vastpix_array *input,
+                                             vastpix_table *table, const vastpix_options *options,
+                                             vastpix_error *error);
+VASTPIX_API void vastpix_table_free(vastpix_table *table);
+
 /* Parse, run and free in one call. */
 VASTPIX_API vastpix_status vastpix_filter(const char *text, const vastpix_array *input,
                                           const vastpix_array *output, const vastpix_options *options,
@@ -247,6 +281,8 @@ VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, co
 /* The same for every file of a folder but hidden ones, several at once. The output folder is made if it is
  * missing. A further input that is a folder gives its file of the same name. If some files fail, the others
  * are finished and the status is VASTPIX_ERROR_FILE. The callbacks come one at a time, but from any thread.
+ *
+ * If the result is a table and the output names a CSV, TSV or NPY file, the rows of all files go into that.
  */
 VASTPIX_API vastpix_status vastpix_run_folder(const vastpix_pipeline *pipeline, const char *input_folder,
                                               const char *output_folder, const vastpix_options *options,
@@ -285,26 +321,37 @@ typedef enum {
     /* A reduction. */
     VASTPIX_PHASE_SCAN, /* run it on each part of its first operand, and vastpix_split_merge what they give */
     VASTPIX_PHASE_FINISH, /* run it on all that its own array has for any batch items, which is little */
-    /* A seam step. Its parts form one grid, and the first two of these have a pixel for each part. */
-    VASTPIX_PHASE_SUMMARISE, /* run it on each part of its first operand */
-    VASTPIX_PHASE_SOLVE,     /* vastpix_split_solve makes it from the summaries */
-    VASTPIX_PHASE_APPLY      /* run it on each part again, with the part's own pixel as its last operand */
+    /* Rows. Summarise each part of its first operand, join all that, and pass it to vastpix_split_table. */
+    VASTPIX_PHASE_TALLY,
+    /* A seam step. Its parts form one grid, and the first two of these make no array. */
+    VASTPIX_PHASE_SUMMARISE, /* summarise each part of its first operand */
+    VASTPIX_PHASE_SOLVE, /* join the summaries of neighbours in a tree, and answer them from its root down */
+    VASTPIX_PHASE_APPLY  /* run it on each part again, with the part's answer */
 } vastpix_phase_kind;
 
 typedef struct {
     vastpix_phase_kind kind;
     int64_t length[VASTPIX_AXES], values; /* its pixels along each axis, and the values in each */
-    int64_t largest_part[VASTPIX_AXES];   /* of a seam step, which may want thinner parts than
-                                             vastpix_split_open was told */
+    /* What vastpix_split_open was told, or thinner for a seam step. For a filter that reads all along an
+     * axis, parts that are whole along it, so that little is read twice. */
+    int64_t largest_part[VASTPIX_AXES];
+    int connected_axes; /* of a seam step: neighbours along so many of the axes, from x on, are joined */
     vastpix_type type;
     const size_t *operands; /* earlier phases */
     size_t operand_count;
 } vastpix_phase;
 
+/* A summary or an answer. Its bytes may travel, to memory that is aligned as malloc's. Release the data of
+ * one that a function has made with free, even after a failure. */
+typedef struct {
+    void *data;
+    size_t bytes;
+} vastpix_message;
+
 /* `inputs` has the shape of the main input, and of each that vastpix_pipeline_input names; none is empty. No
- * part of a grid is larger than `largest_part`, which is at most 2^30 pixels with its rows
- * rounded up to a multiple of 64. `description` is as in vastpix_options. With `gives_mask`, the result is
- * the mask of the pipeline's result. The pipeline must outlive the split, which threads may share. */
+ * part of a grid is larger than `largest_part`. `description` is as in vastpix_options. With `gives_mask`,
+ * the result is the mask of the pipeline's result. The pipeline must outlive the split, which threads may
+ * share. */
 VASTPIX_API vastpix_status vastpix_split_open(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
                                               const int64_t largest_part[VASTPIX_AXES],
                                               const char *description, bool gives_mask, vastpix_split **split,
@@ -319,10 +366,17 @@ VASTPIX_API vastpix_status vastpix_split_boxes(const vastpix_split *split, size_
                                                const vastpix_box *part, vastpix_box *boxes,
                                                vastpix_error *error);
 
-/* `arrays` are those boxes, each in packed host memory of its own. Only filters ever use a GPU. */
+/* `arrays` are those boxes, each in packed host memory of its own. `answer` is for VASTPIX_PHASE_APPLY, and
+ * NULL if the part has no neighbours. Only filters ever use a GPU. */
 VASTPIX_API vastpix_status vastpix_split_run(const vastpix_split *split, size_t phase,
                                              const vastpix_box *part, void *const *arrays,
-                                             const vastpix_options *options, vastpix_error *error);
+                                             const vastpix_message *answer, const vastpix_options *options,
+                                             vastpix_error *error);
+/* The same for a phase that gives a summary in the place of the last array. */
+VASTPIX_API vastpix_status vastpix_split_summarise(const vastpix_split *split, size_t phase,
+                                                   const vastpix_box *part, void *const *arrays,
+                                                   vastpix_message *summary, const vastpix_options *options,
+                                                   vastpix_error *error);
 
 /* Merges what a scan gave, or the merger of several, into a box of the phase's array that started as
  * zeros. What lies outside that box is left out. */
@@ -331,12 +385,21 @@ VASTPIX_API vastpix_status vastpix_split_merge(const vastpix_split *split, size_
                                                const vastpix_box *from_box, const void *from,
                                                vastpix_error *error);
 
-/* The grid has `counts` parts along each axis, of these `lengths`. `pixels` has the summary of each, along x
- * first, and becomes the phase's own array. */
-VASTPIX_API vastpix_status vastpix_split_solve(const vastpix_split *split, size_t phase,
-                                               const int64_t *const lengths[VASTPIX_AXES],
-                                               const size_t counts[VASTPIX_AXES], void *pixels,
-                                               vastpix_error *error);
+/* Makes one summary of several. For VASTPIX_PHASE_SOLVE their parts form a grid, along x first. */
+VASTPIX_API vastpix_status vastpix_split_join(const vastpix_split *split, size_t phase,
+                                              const vastpix_message *summaries, size_t count,
+                                              vastpix_message *joined, vastpix_error *error);
+
+/* Makes an answer to each of such summaries from `answer`, that to their joined one. It is NULL at the root,
+ * where the parts have no further neighbours. */
+VASTPIX_API vastpix_status vastpix_split_answer(const vastpix_split *split, size_t phase,
+                                                const vastpix_message *summaries, size_t count,
+                                                const vastpix_message *answer, vastpix_message *answers,
+                                                vastpix_error *error);
+
+/* Makes the table of the last phase from the summary of all parts; or without one, just its columns. */
+VASTPIX_API vastpix_status vastpix_split_table(const vastpix_split *split, const vastpix_message *summary,
+                                               vastpix_table *table, vastpix_error *error);
 
 /* ---- Files, a run of packed pixels at a time, row after row ---- */
 

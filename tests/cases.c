@@ -40,7 +40,17 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
                     {"percentile", "nan", "propagate|omit"},
                     {"canny", "low", "-5|0|10|20.5|60|300"},
                     {"canny", "high", "0|30|100|100.5|400|1e30"},
-                    {"despeckle", "min", "0|1|2|3|5|20|150|99999999999999999999"},
+                    {"despeckle", "min", "0|1|2|3|5|20|150"},
+                    {"despeckle", "max", "150|4000"},
+                    {"fill_holes", "max", "0|1|3|40|99999999999999999999"},
+                    {"normalize", "low", "0|0|0|1|25|49.9"},
+                    {"normalize", "high", "100|100|100|50|99.5"},
+                    {"threshold", "level",
+                     "otsu|otsu|otsu|li|triangle|yen|mean|p0|p50|p99.5|p100|0|1|99.5|-2|0.1|255|-1e20|1e40"},
+                    {"local_threshold", "r", "127.5|2000"},
+                    {"distance", "max", "1e30|1|2.5|40"},
+                    {NULL, "spacing", "1|1|1|0.3|7"},
+                    {NULL, "h", "0|0|0.5|1|2|30|1e9"},
                     {"lbp_circle", "points", "8|8|8|8|4|1|3|12|16|17|24|32"},
                     {"lbp_circle", "radius", "1|1|1|1|0.4|1.5|2|3|7.3"},
                     {"histogram", "cell", "1x1|3|16|16|7x1|100|100x1"},
@@ -51,7 +61,9 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
             strcmp(specials[i].name, name) != 0)
             continue;
         /* Without bins=, there could be too many. */
-        if (!is_named(step, "histogram") || !strcmp(name, "bins") || random_below(state, 2))
+        const bool may_be_left_out =
+            is_named(step, "histogram") ? strcmp(name, "bins") != 0 : !strcmp(name, "max");
+        if (!may_be_left_out || random_below(state, 2))
             append_choice(text, &(vp_param){.info = {.name = name, .values = specials[i].values}},
                           random_below(state, count_values(specials[i].values)));
         return true;
@@ -90,7 +102,9 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
          is_round = is_odd && (is_signal ||
                                (size.width == size.height && (size.depth == 1 || size.depth == size.width)));
     bool has_other = !is_named(step, "expr") || random_below(state, 2);
-    bool window_suits = is_named(step, "gaussian") ? is_odd : !is_named(step, "bilateral") || is_round;
+    bool window_suits = is_named(step, "gaussian") || is_named(step, "local_threshold")
+                            ? is_odd
+                            : !is_named(step, "bilateral") || is_round;
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
     for (const vp_param *param = step->params; param->info.name; param++) {
         const char *name = param->info.name;
@@ -130,11 +144,14 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
             if (window_suits && (size.depth == 1 || (step->spans_planes && !is_named(step, "histogram"))) &&
                 (param->info.default_value || left_out))
                 vp_append(text, " %s=%s", name, window);
+            else if (is_named(step, "local_threshold"))
+                vp_append(text, " size=3");
             break;
         case VP_PARAM_OWN: vp_append(text, " %s=%s", name, PICK(state, levels)); break;
         case VP_PARAM_OPERAND:
             if (has_other)
-                vp_append(text, " %s=%s", name, left_out ? other : PICK(state, numbers));
+                vp_append(text, " %s=%s", name,
+                          left_out || !strstr(param->info.values, "NUMBER") ? other : PICK(state, numbers));
             break;
         default: fail_msg("%s's %s= needs values in append_special", step->info.name, name);
         }
@@ -153,7 +170,8 @@ const char *pipeline_for_kernels(size_t index) {
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
         "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
         "median size=3x3x3", "median size=7x7x7", "median size=200x2x2", "dilate size=7x7x7 shape=disk", "sobel norm=z", "gaussian sigma=1x1x2",
-        "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3", "resize scale=0.09"};
+        "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3", "resize scale=0.09",
+        "threshold level=yen", "threshold level=p30", "threshold level=200 separate measure other=input"};
     /* clang-format on */
     if (index < VP_COUNT(more))
         return more[index];
@@ -205,4 +223,18 @@ void run_case(const vp_step *step, vastpix_shape shape, int border, const char *
     free(input.data);
     free(other.data);
     free(text.text);
+}
+
+int64_t draw_spiral(uint8_t *pixels, int64_t side, int64_t gap) {
+    static const int steps[4][2] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
+    int64_t x = 0, y = 0, length = 1;
+    pixels[0] = 9;
+    for (int64_t leg = 0, left; (left = side - 1 - gap * vp_max((leg - 1) / 2, 0)) > 0; leg++) {
+        for (length += left; left > 0; left--) {
+            x += steps[leg % 4][0];
+            y += steps[leg % 4][1];
+            pixels[y * side + x] = 9;
+        }
+    }
+    return length;
 }

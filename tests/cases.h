@@ -16,6 +16,11 @@ static inline bool is_named(const vp_step *step, const char *name) {
     return !strcmp(step->info.name, name);
 }
 
+/* False for the steps that have tests of their own, because they move samples or need labels. */
+static inline bool takes_random_cases(const vp_step *step) {
+    return !step->moves_samples && !is_named(step, "watershed") && step->gives != VP_ROWS;
+}
+
 /* How many values a step's choice parameter has; 1 if it has no such parameter. */
 int choice_count(const vp_step *step, const char *name);
 
@@ -42,6 +47,9 @@ vastpix_shape random_shape(vastpix_type type, bool is_signal, int most_channels,
 
 /* Mostly those that kernels take in place. */
 layout random_layout(uint64_t *state);
+
+/* Returns its length. The turns are `gap` apart. */
+int64_t draw_spiral(uint8_t *pixels, int64_t side, int64_t gap);
 
 /* GPU cases are fewer, because nearly each compiles a kernel of its own. */
 int rounds(int on_cpu, int on_gpu);

@@ -100,6 +100,51 @@ void expect_oracle(const job *work) {
     free(expected.data);
 }
 
+static vastpix_table rows_on(const backend *on, const job *work, vastpix_options asked) {
+    placed_array input = place(work->input->shape, work->input_layout, on->arrays_on_gpu, work->input),
+                 other = {0};
+    if (work->other)
+        other = place(work->other->shape, work->output_layout, on->arrays_on_gpu, work->other);
+    vastpix_options options = options_for(on, asked);
+    options.inputs = &(vastpix_input){.name = "b", .array = &other.array};
+    options.input_count = work->other != NULL;
+    vastpix_error error;
+    vastpix_pipeline *pipeline;
+    vastpix_table table = {0};
+    const int64_t launches_before = launches;
+    assert_ok(vastpix_pipeline_parse(work->text, &pipeline, &error), error);
+    if (vastpix_run_table(pipeline, &input.array, &table, &options, &error))
+        fail_msg("'%s' on %s: %s", work->text, vp_describe_shape(&work->input->shape).text, error.message);
+    assert_true(on->isa || launches > launches_before);
+    vastpix_pipeline_free(pipeline);
+    release(&input);
+    release(&other);
+    return table;
+}
+
+void expect_rows(const job *work) {
+    vastpix_table expected =
+        rows_on(&(backend){"cpu", "scalar", false}, work, (vastpix_options){.threads = 1});
+    FOR_EACH_BACKEND(on) {
+        vastpix_table table = rows_on(on, work, work->options);
+        assert_int_equal(table.column_count, expected.column_count);
+        for (int64_t i = 0; i < vp_max(table.row_count, expected.row_count) * table.column_count; i++) {
+            const bool has_both = table.row_count == expected.row_count;
+            if (!has_both || vp_order_key(table.numbers[i]) != vp_order_key(expected.numbers[i]))
+                fail_msg("'%s' on %s; %s; tiles %" PRId64 "x%" PRId64 "x%" PRId64 ": %s of row %" PRId64
+                         " is %.17g, not %.17g",
+                         work->text, vp_describe_shape(&work->input->shape).text,
+                         on->isa ? on->isa : on->device, work->options.tile_width, work->options.tile_height,
+                         work->options.tile_depth,
+                         has_both ? table.columns[i % table.column_count].name : "the count",
+                         i / table.column_count, has_both ? table.numbers[i] : (double)table.row_count,
+                         has_both ? expected.numbers[i] : (double)expected.row_count);
+        }
+        vastpix_table_free(&table);
+    }
+    vastpix_table_free(&expected);
+}
+
 void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type,
                    const char *output) {
     vastpix_array in = parse_array(type, input), expected = parse_array(output_type, output);

@@ -12,6 +12,7 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
     X(medians, ALWAYS) \
     X(windows, ALWAYS) \
     X(regions, ALWAYS) \
+    X(objects, ALWAYS) \
     X(formulas, ALWAYS) \
     X(fusion, WITH_GPU) \
     X(races, WITH_GPU) \

@@ -158,7 +158,7 @@ void free_with_mask(vastpix_array *array) {
 static bool needs_lowering(const vp_stage *stage) {
     const bool ranks =
         !strcmp(stage->step->info.name, "median") || !strcmp(stage->step->info.name, "percentile");
-    return stage->step->moves_samples || stage->params.nan == VP_NAN_KEEP ||
+    return stage->step->moves_samples || !stage->step->reference || stage->params.nan == VP_NAN_KEEP ||
            (stage->params.nan == VP_NAN_OMIT && !ranks);
 }
 

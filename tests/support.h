@@ -139,7 +139,9 @@ vastpix_options options_for(const backend *on, vastpix_options options);
 void expect_result(const job *work, const vastpix_array *expected);
 /* The same, expecting what the oracle says. */
 void expect_oracle(const job *work);
-/* The same, with the arrays as text. */
+/* For a job that gives rows: they must be those that the references give on one tile. */
+void expect_rows(const job *work);
+/* The same as expect_result, with the arrays as text. */
 void expect_values(const char *text, vastpix_type type, const char *input, vastpix_type output_type,
                    const char *output);
 

@@ -43,7 +43,7 @@ static void wrong_text_names_cause_and_remedy(void **unused) {
         {"fsdwt levels=17", "limit of 16"},
         {"cast scale=inf", "finite"},
         {"fill value=1,5", "give a number"},
-        {"threshold level=nan", "otsu or a number"},
+        {"threshold level=nan", "or a number"},
         {"subtract", "other= is missing"},
         {"subtract other=/etc/passwd", "no earlier name, number or bound input"},
         {"median name=input", "is taken"},

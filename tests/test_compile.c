@@ -5,6 +5,7 @@
 #include "cuda/cuda.h"
 #include "cuda/kernel.h"
 #include "op/reduce.h"
+#include "op/tally.h"
 #include "plan/lowering.h"
 
 #include <dirent.h>
@@ -67,7 +68,14 @@ static void compile_task(const vp_launcher *launcher, vp_task task) {
     task.zones = step->work == VP_REDUCE ? vp_all_zones(task.op) : (vp_rect){0};
     task.watch = step->amends || task.op->params.nan == VP_NAN_PROPAGATE ? &(vp_watch){0} : NULL;
     task.faces = &(vp_faces){.tile = {1, 1, 1}};
-    for (int summarises = step->work == VP_SEAM; summarises >= 0; summarises--) {
+    for (int stage = VP_LIST_KEYS; step->gives == VP_ROWS && stage <= VP_FINISH_ROWS; stage++) {
+        vp_task own = task;
+        own.tally = &(vp_tally){.stage = stage, .count = 1};
+        own.out = stage == VP_FINISH_ROWS ? task.out : task.in;
+        assert_ok(vp_launch_tasks(launcher, &own, 1, &error), error);
+    }
+    for (int summarises = step->gives == VP_ROWS ? -1 : step->work == VP_SEAM; summarises >= 0;
+         summarises--) {
         task.summarises = summarises;
         assert_ok(vp_launch_tasks(launcher, &task, 1, &error), error);
     }

@@ -10,7 +10,7 @@ static void every_step_type_and_border(void **unused) {
         const vp_step *step = vp_steps.steps[index];
         int borders = choice_count(step, "border"),
             count = borders > 1 ? borders * rounds(6, 1) : rounds(40, 8);
-        for (int i = 0; i < count * VP_TYPE_COUNT && !step->moves_samples; i++) {
+        for (int i = 0; i < count * VP_TYPE_COUNT && takes_random_cases(step); i++) {
             uint64_t state = case_seed(number++);
             vastpix_shape shape = random_shape((vastpix_type)(i / count), random_below(&state, 6) == 0,
                                                is_named(step, "gray") ? 4 : VP_MAX_CHANNELS, &state);
@@ -94,7 +94,10 @@ static void every_gpu_kernel(void **unused) {
                                                           .channels = 1,
                                                           .type = VASTPIX_U8},
                                           &state);
-        if (is_my_turn())
+        const bool is_mine = is_my_turn(), gives_rows = strstr(pipeline_for_kernels(i), "measure");
+        if (is_mine && gives_rows)
+            expect_rows(&(job){.text = pipeline_for_kernels(i), .input = &input});
+        else if (is_mine)
             expect_oracle(&(job){.text = pipeline_for_kernels(i),
                                  .input = &input,
                                  .may_only_copy = !strncmp(pipeline_for_kernels(i), "crop", 4)});

@@ -185,9 +185,25 @@ static void misused_phases_are_refused(void **unused) {
                  VASTPIX_ERROR_USAGE, "kind");
     assert_error(vastpix_split_merge(split, 1, &pixel, words, &beside, words, &error), &error,
                  VASTPIX_ERROR_USAGE, "outside");
-    const int64_t *const lengths[] = {(int64_t[]){8, 8}, (int64_t[]){8, 2}, (int64_t[]){1}, (int64_t[]){1}};
-    assert_error(vastpix_split_solve(split, 5, lengths, (size_t[]){2, 2, 1, 1}, words, &error), &error,
-                 VASTPIX_ERROR_USAGE, "add up");
+    uint8_t samples[8][8][2] = {0};
+    void *const arrays[] = {samples, samples};
+    const vastpix_box first = {.length = {8, 8, 1, 1}}, apart = {.start = {16, 8}, .length = {4, 2, 1, 1}};
+    vastpix_message summaries[2], joined;
+    assert_error(vastpix_split_run(split, 6, &first, arrays, NULL, NULL, &error), &error, VASTPIX_ERROR_USAGE,
+                 "needs an answer");
+    assert_error(vastpix_split_run(split, 4, &first, arrays, NULL, NULL, &error), &error, VASTPIX_ERROR_USAGE,
+                 "kind");
+    assert_ok(vastpix_split_summarise(split, 4, &first, arrays, &summaries[0], NULL, &error), error);
+    assert_ok(vastpix_split_summarise(split, 4, &apart, arrays, &summaries[1], NULL, &error), error);
+    assert_error(vastpix_split_join(split, 5, summaries, 2, &joined, &error), &error, VASTPIX_ERROR_USAGE,
+                 "no grid");
+    assert_error(vastpix_split_run(split, 6, &first, arrays, &summaries[1], NULL, &error), &error,
+                 VASTPIX_ERROR_USAGE, "another part");
+    summaries[0].bytes--;
+    assert_error(vastpix_split_join(split, 5, summaries, 1, &joined, &error), &error, VASTPIX_ERROR_USAGE,
+                 "all of its bytes");
+    free(summaries[0].data);
+    free(summaries[1].data);
     vastpix_split_close(split);
     vastpix_pipeline_free(pipeline);
 }

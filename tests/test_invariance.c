@@ -15,8 +15,8 @@ static char *random_pipeline(bool is_signal, bool allows_columns, uint64_t *stat
     vp_string text = {0};
     for (int64_t i = 0, count = 1 + random_below(state, 4); i < count; i++) {
         const vp_step *step = NULL;
-        while (!step || step->moves_samples || (step->columns && !allows_columns) || is_named(step, "gray") ||
-               (step->gives == VP_TABLE && i + 1 < count) ||
+        while (!step || !takes_random_cases(step) || (step->columns && !allows_columns) ||
+               is_named(step, "gray") || (step->gives == VP_TABLE && i + 1 < count) ||
                (is_named(step, "fill") && random_below(state, 4)))
             step = vp_steps.steps[random_below(state, (int64_t)vp_steps.count)];
         char earlier[24] = "input";

@@ -3,7 +3,7 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "plan/lowering.h"
-#include "steps/threshold/otsu.h"
+#include "steps/threshold/levels.h"
 #include "support.h"
 
 #include <stdio.h>

@@ -90,7 +90,7 @@ static void every_step_with_missing_samples(void **unused) {
         const vastpix_shape shape =
             random_raster((vastpix_type)((i + i / vp_steps.count) % VP_TYPE_COUNT), &state);
         vp_string text = {0};
-        if (step->moves_samples)
+        if (!takes_random_cases(step))
             continue;
         append_step(&text, step, &shape, &state);
         check(text.text, shape, true, &state);

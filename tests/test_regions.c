@@ -44,21 +44,6 @@ static void regions_are_the_same_in_any_tiles(void **unused) {
     }
 }
 
-/* Returns its length. The turns are `gap` apart. */
-static int64_t draw_spiral(uint8_t *pixels, int64_t side, int64_t gap) {
-    static const int steps[4][2] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
-    int64_t x = 0, y = 0, length = 1;
-    pixels[0] = 9;
-    for (int64_t leg = 0, left; (left = side - 1 - gap * vp_max((leg - 1) / 2, 0)) > 0; leg++) {
-        for (length += left; left > 0; left--) {
-            x += steps[leg % 4][0];
-            y += steps[leg % 4][1];
-            pixels[y * side + x] = 9;
-        }
-    }
-    return length;
-}
-
 /* One sample decides, and under the small budget the seams are in a temporary file. */
 static void a_spiral_crosses_every_tile(void **unused) {
     (void)unused;

@@ -52,7 +52,7 @@ static void every_step_on_volumes_and_batches(void **unused) {
         uint64_t state = case_seed(900000 + i);
         const vp_step *step = vp_steps.steps[i % vp_steps.count];
         const uint64_t round = i / vp_steps.count;
-        if (step->moves_samples)
+        if (!takes_random_cases(step))
             continue;
         vastpix_shape shape = random_stack((vastpix_type)((round + i) % VP_TYPE_COUNT),
                                            round % 3 < (step->spans_planes ? 2 : 1), &state);
@@ -112,7 +112,7 @@ static void pipelines_in_any_tiles_and_budget(void **unused) {
         vp_string text = {0};
         for (int64_t left = 2 + random_below(&state, 2); left; left--) {
             const vp_step *step = NULL;
-            while (!step || step->moves_samples || is_named(step, "gray") || is_named(step, "fill") ||
+            while (!step || !takes_random_cases(step) || is_named(step, "gray") || is_named(step, "fill") ||
                    (step->gives == VP_TABLE && left > 1))
                 step = vp_steps.steps[random_below(&state, (int64_t)vp_steps.count)];
             append_random_step(&text, step, -1, random_window(&shape, &state), shape.is_signal, "b", &state);

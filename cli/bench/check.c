@@ -82,7 +82,7 @@ static vastpix_status compute_band(const trial *t, vastpix_box band, vastpix_err
     }
     arrays[phase->operand_count] = t->output.data;
     if (!status)
-        status = vastpix_split_run(split, t->input_count, &band, arrays, &t->options, error);
+        status = vastpix_split_run(split, t->input_count, &band, arrays, NULL, &t->options, error);
     vastpix_split_close(split);
     return status;
 }

@@ -93,8 +93,7 @@ static bool describe_capsule(PyObject *capsule, const char *roles, bool writes, 
     return true;
 }
 
-static bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer,
-                         vastpix_array *array) {
+bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer, vastpix_array *array) {
     if (PyCapsule_CheckExact(object))
         return describe_capsule(object, roles, writes, array);
 

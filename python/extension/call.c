@@ -97,6 +97,17 @@ static bool set_count(const char *name, PyObject *value, void *field) {
     return count >= 0;
 }
 
+/* A tuple of pairs, each a name and the bytes of a path. */
+static bool set_also(call *c, PyObject *pairs) {
+    c->options.also = c->also;
+    c->options.also_count = PyTuple_Size(pairs);
+    for (size_t i = 0; i < Py_MIN(c->options.also_count, COUNT(c->also)); i++)
+        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, (Py_ssize_t)i), "sy", &c->also[i].name,
+                              &c->also[i].path))
+            return false;
+    return true;
+}
+
 static bool set_option(call *c, const char *name, PyObject *value) {
 #define FIELD(name) \
     { #name, offsetof(vastpix_options, name) }
@@ -124,6 +135,8 @@ static bool set_option(call *c, const char *name, PyObject *value) {
             *((bool *)&c->options + flags[i].offset) = value == Py_True;
             return true;
         }
+    if (!strcmp(name, "also") && PyTuple_Check(value))
+        return set_also(c, value);
     if (!strcmp(name, "explain")) {
         c->explain = value;
         c->options.explain = note_explanation;

@@ -34,6 +34,7 @@ PyObject *raise_error(const vastpix_error *error);
 /* A call into the library, during which the GIL is released. What the library has to say waits in `notes`. */
 typedef struct {
     vastpix_options options;
+    vastpix_output also[16];
     vastpix_error error;
     PyObject *explain;
     PyThreadState *saved;
@@ -75,6 +76,9 @@ void name_inputs(const vastpix_pipeline *pipeline, held_arrays *held, vastpix_op
 int to_shape(PyObject *tuple, void *shape);
 PyObject *from_shape(const vastpix_shape *shape);
 
+/* Describes one array as those of the tuple are. Release the buffer even if this fails. */
+bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *buffer, vastpix_array *array);
+
 /* Holds the bytes of a contiguous buffer, which must be `count` values of `size` bytes. */
 bool hold_bytes(PyObject *object, int64_t count, size_t size, bool writes, Py_buffer *buffer);
 
@@ -82,6 +86,20 @@ bool hold_bytes(PyObject *object, int64_t count, size_t size, bool writes, Py_bu
 
 /* A converter for "O&". */
 int to_pipeline(PyObject *capsule, void *pipeline);
+
+/* ---- tables.c ---- */
+
+/* A table whose rows go where `place` says. That takes their shape, and gives an array of f64 as for the
+ * roles "yx", which it must keep alive. */
+typedef struct {
+    vastpix_table table;
+    call *running;
+    PyObject *place;
+} placed_table;
+
+void start_table(placed_table *table, call *running, PyObject *place);
+/* Takes over what end_call gave, and gives the names and types of the columns for it. */
+PyObject *finish_table(placed_table *table, PyObject *ended);
 
 extern PyMethodDef pipeline_functions[], file_functions[], split_functions[];
 

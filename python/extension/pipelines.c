@@ -65,17 +65,13 @@ static FUNCTION(columns) {
     return list;
 }
 
-static FUNCTION(keeps_masks) {
-    vastpix_pipeline *pipeline;
-    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline)
-               ? PyBool_FromLong(vastpix_pipeline_keeps_masks(pipeline))
-               : NULL;
-}
-
-static FUNCTION(moves_samples) {
-    vastpix_pipeline *pipeline;
-    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &pipeline)
-               ? PyBool_FromLong(vastpix_pipeline_moves_samples(pipeline))
+static FUNCTION(traits) {
+    vastpix_pipeline *p;
+    return PyArg_ParseTuple(arguments, "O&", to_pipeline, &p)
+               ? Py_BuildValue("NNNN", PyBool_FromLong(vastpix_pipeline_keeps_masks(p)),
+                               PyBool_FromLong(vastpix_pipeline_moves_samples(p)),
+                               PyBool_FromLong(vastpix_pipeline_gives_rows(p)),
+                               PyBool_FromLong(vastpix_pipeline_gives_truths(p)))
                : NULL;
 }
 
@@ -153,6 +149,25 @@ static FUNCTION(run) {
     return result;
 }
 
-PyMethodDef pipeline_functions[] = {METHOD(parse),         METHOD(parse_words), METHOD(columns),
-                                    METHOD(keeps_masks),   METHOD(name_axes),   METHOD(result_of),
-                                    METHOD(moves_samples), METHOD(run),         {0}};
+static FUNCTION(run_table) {
+    vastpix_pipeline *pipeline;
+    PyObject *operands, *options, *place, *result = NULL;
+    held_arrays held;
+    placed_table table;
+    call c = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O!O!O", to_pipeline, &pipeline, &PyTuple_Type, &operands,
+                          &PyDict_Type, &options, &place))
+        return NULL;
+    start_table(&table, &c, place);
+    if (hold_arrays(operands, false, &held) && begin_call(&c, options)) {
+        name_inputs(pipeline, &held, &c.options);
+        result =
+            end_call(&c, vastpix_run_table(pipeline, &held.items->array, &table.table, &c.options, &c.error));
+    }
+    release_arrays(&held);
+    return finish_table(&table, result);
+}
+
+PyMethodDef pipeline_functions[] = {METHOD(parse),     METHOD(parse_words), METHOD(columns),
+                                    METHOD(traits),    METHOD(name_axes),   METHOD(result_of),
+                                    METHOD(run_table), METHOD(run),         {0}};

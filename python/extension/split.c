@@ -64,9 +64,9 @@ static FUNCTION(split_phases) {
         PyObject *operands = PyList_New(0);
         for (size_t k = 0; k < phase->operand_count; k++)
             append(&operands, PyLong_FromSize_t(phase->operands[k]));
-        append(&phases,
-               Py_BuildValue("i(llll)(llll)liN", (int)phase->kind, BY_AXIS(phase->length),
-                             BY_AXIS(phase->largest_part), phase->values, (int)phase->type, operands));
+        append(&phases, Py_BuildValue("i(llll)(llll)iliN", (int)phase->kind, BY_AXIS(phase->length),
+                                      BY_AXIS(phase->largest_part), phase->connected_axes, phase->values,
+                                      (int)phase->type, operands));
     }
     return phases;
 }
@@ -99,21 +99,42 @@ static FUNCTION(split_boxes) {
     return list;
 }
 
+/* Messages are bytes, which have the alignment of malloc. None is one without data. */
+static int to_message(PyObject *bytes, void *message) {
+    char *data = NULL;
+    Py_ssize_t length = 0;
+    if (bytes != Py_None && PyBytes_AsStringAndSize(bytes, &data, &length))
+        return false;
+    *(vastpix_message *)message = (vastpix_message){.data = data, .bytes = length};
+    return true;
+}
+
+/* Takes over the message, and what end_call gave. */
+static PyObject *from_message(vastpix_message *message, PyObject *ended) {
+    PyObject *bytes = ended ? PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->bytes) : NULL;
+    Py_XDECREF(ended);
+    free(message->data);
+    return bytes;
+}
+
+/* Without an array for the result, it gives the summary. */
 static FUNCTION(split_run) {
     vastpix_split *split;
     Py_ssize_t index;
     vastpix_box part, *boxes;
     PyObject *tuple, *options, *result = NULL;
     size_t count, held = 0;
-    if (!PyArg_ParseTuple(arguments, "O&nO&O!O!", to_split, &split, &index, to_box, &part, &PyTuple_Type,
-                          &tuple, &PyDict_Type, &options) ||
+    vastpix_message message;
+    if (!PyArg_ParseTuple(arguments, "O&nO&O!O&O!", to_split, &split, &index, to_box, &part, &PyTuple_Type,
+                          &tuple, to_message, &message, &PyDict_Type, &options) ||
         !(boxes = find_boxes(split, index, part, &count)))
         return NULL;
     Py_buffer *buffers = PyMem_Calloc(count, sizeof *buffers);
     void **arrays = PyMem_Calloc(count, sizeof *arrays);
     if (!buffers || !arrays)
         PyErr_NoMemory();
-    for (; buffers && arrays && held < count; held++) {
+    const bool summarises = (size_t)PyTuple_Size(tuple) < count;
+    for (; buffers && arrays && held < count - summarises; held++) {
         const bool is_result = held == count - 1;
         const vastpix_phase *of = vastpix_split_phase(
             split, is_result ? (size_t)index : vastpix_split_phase(split, index)->operands[held]);
@@ -124,8 +145,13 @@ static FUNCTION(split_run) {
         arrays[held] = buffers[held].buf;
     }
     call c = {0};
-    if (held == count && begin_call(&c, options))
-        result = end_call(&c, vastpix_split_run(split, index, &part, arrays, &c.options, &c.error));
+    if (buffers && arrays && held == count - summarises && begin_call(&c, options))
+        result = summarises
+                     ? from_message(&message,
+                                    end_call(&c, vastpix_split_summarise(split, index, &part, arrays,
+                                                                         &message, &c.options, &c.error)))
+                     : end_call(&c, vastpix_split_run(split, index, &part, arrays,
+                                                      message.data ? &message : NULL, &c.options, &c.error));
     while (held--)
         PyBuffer_Release(&buffers[held]);
     PyMem_Free(arrays);
@@ -158,37 +184,70 @@ static FUNCTION(split_merge) {
     return result;
 }
 
-static FUNCTION(split_solve) {
-    vastpix_split *split;
-    Py_ssize_t index;
-    Py_buffer cuts[VASTPIX_AXES], pixels;
-    PyObject *array, *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&ny*y*y*y*O", to_split, &split, &index, BY_AXIS(&cuts), &array))
-        return NULL;
-    const vastpix_phase *phase = vastpix_split_phase(split, index);
-    const int64_t *lengths[VASTPIX_AXES];
-    size_t counts[VASTPIX_AXES];
-    int64_t values = phase ? phase->values : 0;
-    for (int axis = 0; axis < VASTPIX_AXES; axis++) {
-        lengths[axis] = cuts[axis].buf;
-        counts[axis] = cuts[axis].len / sizeof(int64_t);
-        values *= (int64_t)counts[axis];
+/* There is room for as many again after them. Free them with PyMem_Free. */
+static vastpix_message *borrow_messages(PyObject *tuple) {
+    vastpix_message *messages = PyMem_Calloc(2 * PyTuple_Size(tuple) + 1, sizeof *messages);
+    for (Py_ssize_t i = 0; messages && i < PyTuple_Size(tuple); i++) {
+        if (!to_message(PyTuple_GetItem(tuple, i), &messages[i])) {
+            PyMem_Free(messages);
+            return NULL;
+        }
     }
-    call c = {0};
-    if (hold_bytes(array, values, sizeof(int32_t), true, &pixels)) {
-        if (begin_call(&c, NULL))
-            result = end_call(&c, vastpix_split_solve(split, index, lengths, counts, pixels.buf, &c.error));
-        PyBuffer_Release(&pixels);
-    }
-    for (int axis = 0; axis < VASTPIX_AXES; axis++)
-        PyBuffer_Release(&cuts[axis]);
-    return result;
+    return messages ? messages : (void *)PyErr_NoMemory();
 }
 
-PyMethodDef split_functions[] = {METHOD(split_open),
-                                 METHOD(split_phases),
-                                 METHOD(split_boxes),
-                                 METHOD(split_run),
-                                 METHOD(split_merge),
-                                 METHOD(split_solve),
-                                 {0}};
+static FUNCTION(split_join) {
+    vastpix_split *split;
+    Py_ssize_t index;
+    PyObject *tuple, *result = NULL;
+    vastpix_message *summaries, joined = {0};
+    if (!PyArg_ParseTuple(arguments, "O&nO!", to_split, &split, &index, &PyTuple_Type, &tuple) ||
+        !(summaries = borrow_messages(tuple)))
+        return NULL;
+    const size_t count = PyTuple_Size(tuple);
+    call c = {0};
+    if (begin_call(&c, NULL))
+        result = end_call(&c, vastpix_split_join(split, index, summaries, count, &joined, &c.error));
+    PyMem_Free(summaries);
+    return from_message(&joined, result);
+}
+
+static FUNCTION(split_answer) {
+    vastpix_split *split;
+    Py_ssize_t index;
+    PyObject *tuple, *ended = NULL;
+    vastpix_message *summaries, answer;
+    if (!PyArg_ParseTuple(arguments, "O&nO!O&", to_split, &split, &index, &PyTuple_Type, &tuple, to_message,
+                          &answer) ||
+        !(summaries = borrow_messages(tuple)))
+        return NULL;
+    const size_t count = PyTuple_Size(tuple);
+    call c = {0};
+    if (begin_call(&c, NULL))
+        ended = end_call(&c, vastpix_split_answer(split, index, summaries, count,
+                                                  answer.data ? &answer : NULL, summaries + count, &c.error));
+    PyObject *list = ended ? PyList_New(0) : NULL;
+    for (size_t i = 0; i < count; i++)
+        append(&list, from_message(&summaries[count + i], Py_XNewRef(list)));
+    Py_XDECREF(ended);
+    PyMem_Free(summaries);
+    return list;
+}
+
+static FUNCTION(split_table) {
+    vastpix_split *split;
+    vastpix_message summary;
+    PyObject *place;
+    placed_table table;
+    call c = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O&O", to_split, &split, to_message, &summary, &place) ||
+        !begin_call(&c, NULL))
+        return NULL;
+    start_table(&table, &c, place);
+    return finish_table(&table, end_call(&c, vastpix_split_table(split, summary.data ? &summary : NULL,
+                                                                 &table.table, &c.error)));
+}
+
+PyMethodDef split_functions[] = {METHOD(split_open),   METHOD(split_phases), METHOD(split_boxes),
+                                 METHOD(split_run),    METHOD(split_merge),  METHOD(split_join),
+                                 METHOD(split_answer), METHOD(split_table),  {0}};

@@ -92,6 +92,21 @@ def meaning_of(array: Any, names: str) -> tuple[dict[str, Any], list[str]]:
     return about, stale
 
 
+def spacing_of(array: Any, names: str) -> dict[str, Any]:
+    """The part of a description that steps measure by. Longitudes and latitudes are no lengths."""
+    about: dict[str, Any] = {"spacing": {}, "units": {}}
+    for name, dim in zip(names, array.dims, strict=True):
+        if (
+            name in "xyz"
+            and dim in array.coords
+            and array.sizes[dim] > 1
+            and not str(dim).lower().startswith(("lon", "lat"))
+        ):
+            about["spacing"][name], about["units"][name] = _spacing(array[dim]), str(array[dim].attrs.get("units", ""))
+    steps = about["spacing"].values()
+    return {} if None in steps or not (any(about["units"].values()) or set(steps) - {1}) else about
+
+
 def description_of(array: Any, names: str) -> dict[str, Any]:
     """For a file."""
     about, stale = meaning_of(array, names)

@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, pairwise, product
-from math import prod
+from math import nan, prod
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import dask.array
@@ -15,7 +16,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from . import _core, _parts
 from ._axes import Axes, axes_named
-from ._eager import run_now
+from ._eager import run_now, table_now
 from ._libraries import NUMPY
 from ._operands import Operand
 from ._parts import ROLES, Box, Job, Kind
@@ -39,6 +40,13 @@ class Grid(NamedTuple):
         for place in product(*map(_overlapped, self.cuts, start, length)):
             ends = zip(*(cuts[i : i + 2] for cuts, i in zip(self.cuts, place, strict=True)), strict=True)
             yield (self.name, *place), Box.between(*ends)
+
+
+class Branch(NamedTuple):
+    """Of the tree in which a seam step is solved."""
+
+    summary: Key
+    halves: list["Branch"]
 
 
 def _overlapped(cuts: list[int], start: int, length: int) -> range:
@@ -66,9 +74,9 @@ class GraphBuilder:
         self.job, self.token, self.moves_samples = job, token, moves_samples
         self.tasks: dict[Any, Any] = {}
         self.grids: list[Grid] = []
-        self.parts: dict[int, Grid] = {}  # that each phase with a pixel for each part stands for
+        self.inputs: list[Any] = []
 
-    def add(self, key: Key | str, function: Callable[..., Any], *operands: Key) -> Key:
+    def add(self, key: Key | str, function: Callable[..., Any], *operands: Key | None) -> Key:
         """A name in the place of a key is given a number."""
         key = (f"vastpix-{key}-{self.token}", len(self.tasks)) if isinstance(key, str) else key
         self.tasks[key] = (function, *operands)
@@ -83,6 +91,7 @@ class GraphBuilder:
 
     def add_input(self, array: Any, roles: str) -> None:
         phase = self.job.phases[len(self.grids)]
+        self.inputs.append(array)
         for key, box in self.add_grid([[0, *accumulate(each)] for each in _chunks_by_role(array, roles)]).chunks():
             chunk = (array.name, *((*key[1:], 0)[ROLES.index(role)] for role in roles))
             self.add(key, partial(_parts.take_chunk, roles, (*box.length, phase.values), TYPES[phase.type]), chunk)
@@ -116,8 +125,12 @@ class GraphBuilder:
         return [_refined([0, length], side) for length, side in zip(whole, part, strict=True)]
 
     def add_filter(self, index: int) -> None:
-        is_moved = self.moves_samples and self.job.phases[index].length != self.job.phases[0].length
-        for key, part in self.add_grid((self.cuts_by_reading if is_moved else self.cuts_like_input)(index)).chunks():
+        phase = self.job.phases[index]
+        is_moved = self.moves_samples and phase.length != self.job.phases[0].length
+        cuts = (self.cuts_by_reading if is_moved else self.cuts_like_input)(index)
+        if phase.largest_part != self.job.largest_part:
+            cuts = [_refined([0, length], side) for length, side in zip(phase.length, phase.largest_part, strict=True)]
+        for key, part in self.add_grid(cuts).chunks():
             self.add_run(key, index, part)
 
     def add_finish(self, index: int) -> None:
@@ -147,45 +160,77 @@ class GraphBuilder:
                 level = [add_merge("merge", level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
             add_merge(key, level, band)
 
-    def add_grid_of_parts(self, parts: Grid) -> Grid:
-        self.parts[len(self.grids)] = parts
-        return self.add_grid([list(range(len(cuts))) for cuts in parts.cuts])
-
     def add_summaries(self, index: int) -> None:
         phase = self.job.phases[index]
-        parts = Grid("", list(map(_refined, self.grids[phase.operands[0]].cuts, phase.largest_part)))
-        for (key, _), (_, part) in zip(self.add_grid_of_parts(parts).chunks(), parts.chunks(), strict=True):
-            self.add_run(key, index, part)
+        first = self.grids[phase.operands[0]].cuts
+        like = first if tuple(each[-1] for each in first) == phase.length else self.cuts_like_input(index)
+        for key, part in self.add_grid(list(map(_refined, like, phase.largest_part))).chunks():
+            operands = map(self.gather, phase.operands, self.job.boxes(index, part))
+            self.add(key, partial(self.job.summarise, index, part), *operands)
+
+    def add_joined(self, index: int, places: list[range]) -> Branch:
+        """Each task joins two neighbours, so that it holds no more than their faces."""
+        grid = self.grids[index - 1]
+        sides = [
+            (len(each) > 1) * (cuts[each.stop] - cuts[each.start]) for cuts, each in zip(grid.cuts, places, strict=True)
+        ]
+        if not any(sides):
+            return Branch((grid.name, *(each.start for each in places)), [])
+        axis = sides.index(max(sides))
+        middle = len(places[axis]) // 2
+        halves = [
+            self.add_joined(index, [*places[:axis], half, *places[axis + 1 :]])
+            for half in (places[axis][:middle], places[axis][middle:])
+        ]
+        return Branch(self.add("seams", partial(self.job.join, index), *(each.summary for each in halves)), halves)
+
+    def add_answers(self, index: int, branch: Branch, answer: Key | None) -> None:
+        if not branch.halves:
+            self.add((self.grids[index].name, *branch.summary[1:]), _parts.pass_on, answer)
+            return
+        both = self.add("answers", partial(self.job.answer, index), answer, *(each.summary for each in branch.halves))
+        for i, half in enumerate(branch.halves):
+            self.add_answers(index, half, self.add("answer", itemgetter(i), both))
 
     def add_solution(self, index: int) -> None:
-        summarise = self.job.phases[index].operands[0]
-        parts = self.parts[summarise]
-        solve = partial(self.job.solve, index, tuple(map(_lengths, parts.cuts)))
-        solved = self.add("seams", solve, *(key for key, _ in self.grids[summarise].chunks()))
-        for key, pixel in self.add_grid_of_parts(parts).chunks():
-            self.add(key, partial(_parts.cut, tuple(map(slice, pixel.start, pixel.end))), solved)
+        """Parts that no seam connects have trees of their own."""
+        cuts = self.add_grid(self.grids[index - 1].cuts).cuts
+        apart = len(cuts) - self.job.phases[index].connected_axes
+        for place in product(*(range(len(each) - 1) for each in cuts[:apart])):
+            places = [range(i, i + 1) for i in place] + [range(len(each) - 1) for each in cuts[apart:]]
+            self.add_answers(index, self.add_joined(index, places), None)
 
     def add_application(self, index: int) -> None:
-        *operands, answers = self.job.phases[index].operands
-        for key, part in self.add_grid(self.parts[answers].cuts).chunks():
-            gathered = map(self.gather, operands, self.job.boxes(index, part))
-            self.add(key, partial(self.job.run, index, part), *gathered, (self.grids[answers].name, *key[1:]))
+        answers = self.grids[index - 1]
+        for key, part in self.add_grid(answers.cuts).chunks():
+            operands = map(self.gather, self.job.phases[index].operands, self.job.boxes(index, part))
+            self.add(key, partial(self.job.apply, index, part), (answers.name, *key[1:]), *operands)
 
     def add_phase(self, index: int) -> None:
         adders = {
             Kind.FILTER: self.add_filter,
             Kind.SCAN: self.add_scan,
             Kind.FINISH: self.add_finish,
+            Kind.TALLY: self.add_summaries,
             Kind.SUMMARISE: self.add_summaries,
             Kind.SOLVE: self.add_solution,
             Kind.APPLY: self.add_application,
         }
         adders[Kind(self.job.phases[index].kind)](index)
 
+    def add_table(self) -> Key:
+        index = len(self.grids) - 1
+        level = [key for key, _ in self.grids[index].chunks()]
+        while len(level) > 1:
+            groups = (level[first : first + FAN_IN] for first in range(0, len(level), FAN_IN))
+            level = [self.add("rows", partial(self.job.join, index), *group) for group in groups]
+        return self.add("table", self.job.table, level[0])
+
     def add_result(self, name: str, roles: str, sizes: Sequence[int], dtype: str) -> tuple[tuple[int, ...], ...]:
         """Gives the last phase the axes that users see, and returns its chunks."""
         phase, last = self.job.phases[-1], len(self.grids) - 1
-        grid = Grid("", self.cuts_like_input(last)) if phase.kind == Kind.APPLY else self.grids[last]
+        is_recut = phase.kind == Kind.APPLY or phase.largest_part != self.job.largest_part
+        grid = Grid("", self.cuts_like_input(last)) if is_recut else self.grids[last]
         of = dict(zip(ROLES, (*map(_lengths, grid.cuts), (phase.values,)), strict=True))
         if phase.kind == Kind.SCAN:
             of |= {"y": tuple(height * sizes[-2] // phase.length[2] for height in of["y"]), "x": (sizes[-1],)}
@@ -237,7 +282,7 @@ def _shape_of(operand: Operand) -> Shape:
     return shape_of(roles, samples.shape, taken_as(samples.dtype.name), nodata, mask_channels)
 
 
-def _graph_of(job: Job, operands: list[Operand], form: Form, dtype: str, moves_samples: bool) -> Any:
+def _built(job: Job, operands: list[Operand], moves_samples: bool) -> GraphBuilder:
     arrays = [(each.samples, each.names) for each in operands]
     arrays += [(each.mask, each.names) for each in operands if each.mask is not None]
     builder = GraphBuilder(job, tokenize(repr(job), arrays), moves_samples)
@@ -245,10 +290,33 @@ def _graph_of(job: Job, operands: list[Operand], form: Form, dtype: str, moves_s
         builder.add_input(*array)
     for index in range(len(arrays), len(job.phases)):
         builder.add_phase(index)
-    name = f"vastpix-{builder.token}"
-    chunks = builder.add_result(name, form.roles, form.sizes, dtype)
-    graph = HighLevelGraph.from_collections(name, builder.tasks, dependencies=[each for each, _ in arrays])
-    return form.split(dask.array, dask.array.Array(graph, name, chunks, meta=numpy.empty((0,) * len(chunks), dtype)))
+    return builder
+
+
+def _chunked_alike(given: list[Operand]) -> list[Operand]:
+    operands = [_changed(each, _as_dask) for each in given]
+    main = operands[0].samples
+    if not isinstance(given[0].samples, dask.array.Array):
+        alike = (each.samples for each in operands if each.samples.shape == main.shape)
+        main = main.rechunk(next((each.chunks for each in alike if each.npartitions > 1), main.chunks))
+    return [operands[0]._replace(samples=main), *operands[1:]]
+
+
+def _empty_stand_ins(operands: list[Operand]) -> list[Operand]:
+    main, *others = (_changed(each, _stand_in) for each in operands)
+    return [main._replace(samples=numpy.empty(main.samples.shape, operands[0].samples.dtype)), *others]
+
+
+def _split(operands: list[Operand], axes: Axes) -> list[Operand]:
+    lengths = axes.batch_lengths(operands[0].samples.shape)
+    joined = (each.joined(dask.array, axes, lengths) for each in operands)
+    return [_changed(each, partial(_in_parts, roles=each.names)) for each in joined]
+
+
+def _job_of(steps: str | tuple[str, ...], operands: list[Operand], gives_mask: bool, options: dict[str, Any]) -> Job:
+    largest = tuple(map(max, _chunks_by_role(*operands[0][:2])))
+    shapes = tuple(map(_shape_of, operands))
+    return Job(steps, shapes, largest, options.get("description"), gives_mask, options | {"description": None})
 
 
 def run_lazily(
@@ -260,33 +328,50 @@ def run_lazily(
     options: dict[str, Any],
 ) -> tuple[Any, Any, Form]:
     """As run_now. `pipeline` is what `steps` were parsed into."""
-    operands = [_changed(each, _as_dask) for each in given]
-    main, description = operands[0].samples, options.get("description")
-    if not isinstance(given[0].samples, dask.array.Array):
-        alike = (each.samples for each in operands if each.samples.shape == main.shape)
-        main = main.rechunk(next((each.chunks for each in alike if each.npartitions > 1), main.chunks))
-        operands[0] = operands[0]._replace(samples=main)
+    operands = _chunked_alike(given)
+    main = operands[0].samples
     if not main.size:
-        stand_ins = [_changed(each, _stand_in) for each in operands]
-        stand_ins[0] = stand_ins[0]._replace(samples=numpy.empty(main.shape, main.dtype))
-        samples, mask, form = run_now(pipeline, stand_ins, axes, None, wants_mask, options)
+        samples, mask, form = run_now(pipeline, _empty_stand_ins(operands), axes, None, wants_mask, options)
         return dask.array.asarray(samples), mask, form
     _check_options(options)
-    operands = [each.joined(dask.array, axes, axes.batch_lengths(main.shape)) for each in operands]
+    operands = _split(operands, axes)
     shared = tuple(_changed(each, _stand_in).shared(NUMPY) for each in operands)
-    form = form_of(pipeline, shared, axes, main.shape, description)
-    operands = [_changed(each, partial(_in_parts, roles=each.names)) for each in operands]
-    largest = tuple(map(max, _chunks_by_role(*operands[0][:2])))
+    form = form_of(pipeline, shared, axes, main.shape, options.get("description"))
 
     def result(gives_mask: bool, dtype: str) -> Any:
-        job = Job(
-            steps, tuple(map(_shape_of, operands)), largest, description, gives_mask, options | {"description": None}
-        )
-        array = _graph_of(job, operands, form, dtype, pipeline.moves_samples)
+        builder = _built(_job_of(steps, operands, gives_mask, options), operands, pipeline.moves_samples)
+        name = f"vastpix-{builder.token}"
+        chunks = builder.add_result(name, form.roles, form.sizes, dtype)
+        graph = HighLevelGraph.from_collections(name, builder.tasks, dependencies=builder.inputs)
+        meta = numpy.empty((0,) * len(chunks), dtype)
+        array = form.split(dask.array, dask.array.Array(graph, name, chunks, meta=meta))
         if form.lengths and not form.is_table and array.shape == main.shape:
             return array.rechunk({axes.names.index(each): main.chunks[axes.names.index(each)] for each in axes.batch})
         return array
 
     has_mask = (wants_mask or form.needs_mask) and not form.is_table
-    samples = result(False, "bool" if pipeline.keeps_masks and main.dtype == bool else form.dtype)
-    return samples, result(True, "bool") if has_mask else None, form
+    is_mask = pipeline.gives_truths or (pipeline.keeps_masks and main.dtype == bool)
+    return result(False, "bool" if is_mask else form.dtype), result(True, "bool") if has_mask else None, form
+
+
+def table_lazily(
+    steps: str | tuple[str, ...], pipeline: Parsed, given: list[Operand], axes: Axes, options: dict[str, Any]
+) -> dict[str, Any]:
+    """As table_now. Each column is one chunk of unknown length."""
+    operands = _chunked_alike(given)
+    if not operands[0].samples.size:
+        table = table_now(pipeline, _empty_stand_ins(operands), axes, options)
+        return {name: dask.array.asarray(column) for name, column in table.items()}
+    _check_options(options)
+    operands = _split(operands, axes)
+    builder = _built(_job_of(steps, operands, False, options), operands, pipeline.moves_samples)
+    whole = builder.add_table()
+    shared = HighLevelGraph.from_collections(whole[0], builder.tasks, dependencies=builder.inputs)
+    columns = {}
+    for column, empty in builder.job.table(None).items():
+        name = f"vastpix-{column}-{builder.token}"
+        graph = HighLevelGraph(
+            {**shared.layers, name: {(name, 0): (itemgetter(column), whole)}}, {**shared.dependencies, name: {whole[0]}}
+        )
+        columns[column] = dask.array.Array(graph, name, ((nan,),), meta=empty)
+    return columns

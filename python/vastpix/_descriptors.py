@@ -14,6 +14,7 @@ PYTHON_VALUES = {
     "NAME|NUMBER|FILE": "an array or a number",
     "NAME|FILE": "an array",
     "LO:HI": "a slice without a step, or (LO, HI)",
+    "NAMES": "a list of names",
     "CHANNELS": "a number from 1 or a name, or a list of those",
 }
 
@@ -41,6 +42,10 @@ class Parameter(NamedTuple):
     @property
     def takes_array(self) -> bool:
         return self.values.endswith("|FILE")
+
+    @property
+    def takes_numbers(self) -> bool:
+        return "NUMBER" in self.values
 
     @property
     def takes_sides(self) -> bool:
@@ -74,7 +79,7 @@ class Parameter(NamedTuple):
             value = (value.start, value.stop)
         if self.values == "LO:HI" and isinstance(value, tuple | list) and len(value) == 2:
             return ":".join("" if end is None else str(operator.index(end)) for end in value)
-        if self.values == "CHANNELS" and isinstance(value, tuple | list | range | numpy.ndarray):
+        if self.values in ("CHANNELS", "NAMES") and isinstance(value, tuple | list | range | numpy.ndarray):
             return ",".join(map(str, value))
         if self.name == "range" and numpy.ndim(value) in (1, 2):
             return _matrix_text(numpy.array(value, float, ndmin=3))
@@ -166,7 +171,7 @@ class Step(NamedTuple):
         for each in self.positional + self.by_keyword:
             lines += [
                 f"{each.name} : {each.python_values}",
-                f"    {'the second operand' if each.name == 'other' else each.help}",
+                f"    {'the second operand' if each.name == 'other' and each.takes_numbers else each.help}",
             ]
         lines += ["axes", "    a letter for each axis, as in 'zyx'; not needed for (n,), (h, w) and (h, w, 1 to 4)"]
         lines += ["planes : bool", "    filter each plane of a volume alone"]

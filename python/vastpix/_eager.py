@@ -9,6 +9,7 @@ from ._axes import Axes, join_batch
 from ._libraries import NUMPY, NumPy, library_of
 from ._operands import Operand
 from ._results import Form, Parsed, form_of
+from ._tables import Rows
 
 
 def run_now(
@@ -20,7 +21,7 @@ def run_now(
     if hide := library.outside_compiler():
         return hide(run_now)(pipeline, operands, axes, out, wants_mask, options)  # type: ignore[no-any-return]
     with library.on_device_of(main):
-        is_mask = pipeline.keeps_masks and library.is_mask(main)
+        is_mask = pipeline.gives_truths or (pipeline.keeps_masks and library.is_mask(main))
         lengths = axes.batch_lengths(main.shape) if len(axes.batch) > 1 else ()
         shared = tuple([_share(library, main, axes, lengths, each) for each in operands])
         form = form_of(pipeline, shared, axes, main.shape, options.get("description"))
@@ -44,6 +45,20 @@ def run_now(
         if out is not None:
             out[...] = result
         return result if out is None else out, mask, form
+
+
+def table_now(pipeline: Parsed, operands: list[Operand], axes: Axes, options: dict[str, Any]) -> dict[str, Any]:
+    """The same for a pipeline that gives rows."""
+    main = operands[0].samples
+    library = library_of(main) or NUMPY
+    if hide := library.outside_compiler():
+        return hide(table_now)(pipeline, operands, axes, options)  # type: ignore[no-any-return]
+    with library.on_device_of(main):
+        lengths = axes.batch_lengths(main.shape) if len(axes.batch) > 1 else ()
+        shared = tuple([_share(library, main, axes, lengths, each) for each in operands])
+        library.order_work(main, options)
+        rows = Rows(library, main)
+        return rows.as_table(_core.run_table(pipeline.handle, shared, options, rows))
 
 
 def _view_of_output(library: NumPy, main: Any, out: Any, form: Form, is_mask: bool) -> Any:

@@ -36,6 +36,7 @@ class NumPy:
 
     name = "NumPy"
     module: Any = numpy
+    has_views = True
 
     def take(self, array: Any) -> Any:
         """The array in a type that vastpix takes, which is the array itself where it can be."""
@@ -63,6 +64,11 @@ class NumPy:
 
     def convert(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
+
+    def whole_numbers(self, array: Any) -> Any:
+        """What becomes of NaN does not matter."""
+        with numpy.errstate(invalid="ignore"):
+            return self.convert(array, "int64")
 
     def beside(self, like: Any, numbers: Any) -> Any:
         """A NumPy array as one of this library, on the device of `like`."""
@@ -193,6 +199,7 @@ class JAX(NumPy):
     """JAX does not lend its stream, and frees memory in that stream's order, so the call waits for its job."""
 
     name = "JAX"
+    has_views = False
 
     def __init__(self) -> None:
         self.jax = sys.modules["jax"]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._libraries import NUMPY
 from ._shapes import TYPES, Shape
+from ._tables import Rows
 
 Array: TypeAlias = NDArray[Any]
 ByAxis: TypeAlias = tuple[int, ...]  # batch, z, y, x
@@ -49,13 +50,14 @@ def hull(boxes: Sequence[Box]) -> Box:
 class Kind(IntEnum):
     """As vastpix_phase_kind."""
 
-    INPUT, FILTER, SCAN, FINISH, SUMMARISE, SOLVE, APPLY = range(7)
+    INPUT, FILTER, SCAN, FINISH, TALLY, SUMMARISE, SOLVE, APPLY = range(8)
 
 
 class Phase(NamedTuple):
     kind: int
     length: ByAxis
     largest_part: ByAxis
+    connected_axes: int
     values: int
     type: int
     operands: list[int]
@@ -97,15 +99,35 @@ class Job:
         """What a run reads of each operand, then what it gives."""
         return [Box(*each) for each in _core.split_boxes(_open(self)[0], phase, part)]
 
-    def run(self, phase: int, part: Box, *operands: Array) -> Array:
-        about, given = self.phases[phase], self.boxes(phase, part)[-1]
-        result = numpy.empty((*given.length, about.values), TYPES[about.type])
+    def _run(self, phase: int, part: Box, arrays: Iterable[Array], answer: bytes | None) -> Any:
         # Dask runs a task on each core already.
         options = self.options | {"threads": self.options.get("threads") or 1}
         options["device"] = options.get("device") or os.environ.get("VASTPIX_DEVICE") or _best_device(os.getpid())
-        arrays = (*(numpy.require(each, requirements=["C", "A"]) for each in operands), result)
-        _core.split_run(_open(self)[0], phase, part, arrays, options)
+        packed = tuple(numpy.require(each, requirements=["C", "A"]) for each in arrays)
+        return _core.split_run(_open(self)[0], phase, part, packed, answer, options)
+
+    def apply(self, phase: int, part: Box, answer: bytes | None, *operands: Array) -> Array:
+        about, given = self.phases[phase], self.boxes(phase, part)[-1]
+        result = numpy.empty((*given.length, about.values), TYPES[about.type])
+        self._run(phase, part, (*operands, result), answer)
         return result
+
+    def run(self, phase: int, part: Box, *operands: Array) -> Array:
+        return self.apply(phase, part, None, *operands)
+
+    def summarise(self, phase: int, part: Box, *operands: Array) -> bytes:
+        return bytes(self._run(phase, part, operands, None))
+
+    def join(self, phase: int, *summaries: bytes) -> bytes:
+        return _core.split_join(_open(self)[0], phase, summaries)
+
+    def answer(self, phase: int, answer: bytes | None, *summaries: bytes) -> list[bytes]:
+        return _core.split_answer(_open(self)[0], phase, summaries, answer)
+
+    def table(self, summary: bytes | None) -> dict[str, Array]:
+        """Without a summary it has no rows."""
+        rows = Rows(NUMPY, None)
+        return rows.as_table(_core.split_table(_open(self)[0], summary, rows))
 
     def merge(self, phase: int, whole: Box, boxes: Sequence[Box], *pieces: Array) -> Array:
         """What lies outside `whole` is left out."""
@@ -113,11 +135,6 @@ class Job:
         for box, piece in zip(boxes, pieces, strict=True):
             _core.split_merge(_open(self)[0], phase, whole, merged, box, numpy.require(piece, requirements=["C", "A"]))
         return merged
-
-    def solve(self, phase: int, lengths: Sequence[Sequence[int]], *summaries: Array) -> Array:
-        pixels = numpy.concatenate(summaries).reshape(*map(len, lengths), summaries[0].size)
-        _core.split_solve(_open(self)[0], phase, *(numpy.array(each, "int64") for each in lengths), pixels)
-        return pixels
 
 
 def take_chunk(roles: str, lengths: tuple[int, ...], dtype: str, chunk: Any) -> Array:
@@ -135,6 +152,10 @@ def give_chunk(roles: str, lengths: tuple[int, ...], dtype: str, array: Array) -
     present = sorted(roles, key=ROLES.index)
     ordered = array.reshape([lengths[roles.index(role)] for role in present])
     return ordered.transpose([present.index(role) for role in roles]).astype(dtype, order="C", copy=False)
+
+
+def pass_on(answer: bytes | None) -> bytes | None:
+    return answer
 
 
 def cut(place: tuple[slice, ...], array: Array) -> Array:

@@ -13,8 +13,8 @@ import numpy
 
 from . import _core, _labelled, _relabelling
 from ._axes import Axes, axes_named, operand_names
-from ._coordinates import meaning_of
-from ._eager import run_now
+from ._coordinates import meaning_of, spacing_of
+from ._eager import run_now, table_now
 from ._files import StrPath, open_series
 from ._libraries import NUMPY, library_of, shape_of_any
 from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
@@ -95,10 +95,12 @@ class Pipeline:
         palette: str | None = None,
         metadata: str | None = None,
         preview: StrPath | None = None,
+        also: Mapping[str, StrPath] | None = None,
         **inputs: Any,
     ) -> None:
         """Filter a file of any size into a file, or a folder into a folder, as `vastpix run` does with these options.
 
+        `also` has a path for each step's `name=` whose result is to be written too.
         A further input is a path or a NumPy array. What the output cannot keep of the metadata is a warning.
         """
         options: dict[str, Any] = {"device": device, "threads": threads, "memory": memory, "explain": explain}
@@ -118,6 +120,7 @@ class Pipeline:
             "metadata": metadata,
         }
         options |= {"column": None if column is None else str(column), "preview": preview and os.fsencode(preview)}
+        options["also"] = tuple((name, os.fsencode(path)) for name, path in (also or {}).items())
         others = (
             os.fsencode(each) if isinstance(each, str | os.PathLike) else _beside_file(each, source, options)
             for each in self._bind(inputs)
@@ -148,7 +151,7 @@ class Pipeline:
         options: dict[str, Any],
     ) -> Any:
         pipeline = self._parsed
-        if pipeline.columns and out is not None:
+        if (pipeline.columns or pipeline.gives_rows) and out is not None:
             raise TypeError("the result is a table, so it takes no out=")
         array, kind = samples_of(given), _labelled.kind_of(given)
         if kind and names is None:
@@ -161,8 +164,14 @@ class Pipeline:
             operands.append(_further_operand(given, axes, shape, each, nodata, pipeline.moves_samples))
             wants_mask |= is_masked(each) and out is None and not kind
             is_lazy |= library_of(operands[-1].samples) is None
-        if kind or pipeline.moves_samples:
+        if kind or pipeline.moves_samples or (pipeline.gives_rows and axes.batch):
             options["description"] = _description_of(given, axes.names, shape)
+        if pipeline.gives_rows and not is_lazy:
+            return table_now(pipeline, operands, axes, options)
+        if pipeline.gives_rows:
+            from ._dask import table_lazily
+
+            return table_lazily(self._source, pipeline, operands, axes, options)
         if not is_lazy:
             target = out if out is None else out.data if is_masked(out) else _labelled.target_in(out, given)
             samples, mask, form = run_now(pipeline, operands, axes, target, wants_mask, options)
@@ -202,7 +211,7 @@ class Pipeline:
 def _description_of(given: Any, names: str, shape: tuple[int, ...]) -> str:
     about, kind = {"axes": names, "shape": shape}, _labelled.kind_of(given)
     if kind == "DataArray":
-        about |= meaning_of(given, names)[0]
+        about |= meaning_of(given, names)[0] | spacing_of(given, names)
     elif kind == "DataFrame" and given.columns.inferred_type == "string":
         about["channel_names"] = tuple(given.columns)
     return json.dumps(about)

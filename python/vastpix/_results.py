@@ -16,10 +16,12 @@ class Parsed(NamedTuple):
     columns: list[tuple[str, int]]
     keeps_masks: bool
     moves_samples: bool
+    gives_rows: bool
+    gives_truths: bool
 
 
 def parsed(handle: object) -> Parsed:
-    return Parsed(handle, _core.columns(handle), _core.keeps_masks(handle), _core.moves_samples(handle))
+    return Parsed(handle, _core.columns(handle), *_core.traits(handle))
 
 
 class Form(NamedTuple):

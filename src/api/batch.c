@@ -10,10 +10,10 @@
 /* What a round may keep on a GPU, unless a budget is given. */
 static const int64_t gpu_round_bytes = 4 * VP_GIB;
 
-/* The call as it was given. The last port is the output. */
+/* The call as it was given. Its ports are those of vp_port_at. */
 typedef struct {
     vp_call *call;
-    int input_count;
+    int input_count, port_count;
     vp_port *ports;
     vastpix_shape *shapes;
     int64_t channels; /* that are taken one at a time; else 1 */
@@ -37,6 +37,9 @@ static bool are_items_independent(const vp_call *call) {
                : call->overwritten[i] && !has_same_layout(&call->inputs[i].view, &call->output.view))
             return false;
     }
+    for (int i = 0; i < graph->further_result_count; i++)
+        if (vp_shape_of(graph, graph->further_results[i])->batch != vp_result_shape(graph)->batch)
+            return false;
     return true;
 }
 
@@ -89,8 +92,8 @@ static int64_t count_items_at_once(const rounds *r) {
 static vastpix_status run_round(const rounds *r, int channel, int64_t first, int64_t count,
                                 vastpix_error *error) {
     vp_call *call = r->call;
-    for (int i = 0; i <= r->input_count; i++) {
-        vp_port *port = i < r->input_count ? &call->inputs[i] : &call->output;
+    for (int i = 0; i < r->port_count; i++) {
+        vp_port *port = vp_port_at(call, i);
         vp_view *view = &port->view;
         vastpix_shape shape = r->shapes[i];
         *port = r->ports[i];
@@ -146,25 +149,27 @@ static vastpix_status run_rounds(const rounds *r, vastpix_error *error) {
 /* The rounds have changed the ports and the shapes. */
 static vastpix_status restore_call(const rounds *r, vastpix_error *error) {
     vp_call *call = r->call;
-    memcpy(call->inputs, r->ports, r->input_count * sizeof *r->ports);
+    for (int i = 0; i < r->port_count; i++)
+        *vp_port_at(call, i) = r->ports[i];
     memcpy(call->input_shapes, r->shapes, vp_input_count(call) * sizeof *r->shapes);
     return vp_make_graph(call, error);
 }
 
 static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_error *error) {
-    const int inputs = call->graph.input_count;
+    const int ports = vp_port_count(call);
     rounds r = {.call = call,
-                .input_count = inputs,
-                .ports = calloc(inputs + 1, sizeof *r.ports),
-                .shapes = calloc(inputs + 1, sizeof *r.shapes),
+                .input_count = call->graph.input_count,
+                .port_count = ports,
+                .ports = calloc(ports, sizeof *r.ports),
+                .shapes = calloc(ports, sizeof *r.shapes),
                 .channels = by_channel ? call->input_shapes[0].channels : 1,
                 .items = vp_max(call->input_shapes[0].batch, 1)};
     vastpix_status status = r.ports && r.shapes ? VASTPIX_OK : vp_no_memory(error);
-    for (int i = 0; i <= inputs && !status; i++) {
+    for (int i = 0; i < ports && !status; i++) {
         r.ports[i] = *vp_port_at(call, i);
         r.shapes[i] = i < vp_input_count(call)
                           ? call->input_shapes[i]
-                          : *vp_shape_of(&call->graph, i < inputs ? i : call->graph.result);
+                          : *vp_shape_of(&call->graph, vp_value_at_port(&call->graph, i));
     }
     if (!status) {
         if (!call->inputs[0].view.on_gpu)
@@ -172,7 +177,11 @@ static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_erro
         r.is_folded = by_channel && can_fold(&r);
         r.items *= r.is_folded ? r.channels : 1;
         r.items_at_once = count_items_at_once(&r);
+        /* A table numbers its items within the whole batch. */
+        const vp_axes all = call->meaning.placing->batch, *given = call->notes.batch;
+        call->notes.batch = call->output.rows ? &all : given;
         status = run_rounds(&r, error);
+        call->notes.batch = given;
     }
     if (!status && (call->notes.gives_mask || call->inputs[0].source))
         status = restore_call(&r, error);

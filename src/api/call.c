@@ -23,6 +23,9 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     call->is_in_folder = false;
     call->share = NULL;
     call->summary = NULL;
+    call->answer = NULL;
+    call->collector = NULL;
+    call->further_outputs = NULL;
     call->output = (vp_port){0};
     call->jobs_to_come = call->budget_shares = 1;
     vp_arena_init(&call->arena);
@@ -31,7 +34,6 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
 }
 
 vastpix_status vp_end_call(vp_call *call, vastpix_status status) {
-    vp_close_sink(call->output.sink);
     for (int i = 0; call->inputs && i < vp_input_count(call); i++) {
         vp_close_source(call->masks[i].source);
         vp_close_source(call->inputs[i].source);

@@ -15,9 +15,10 @@ typedef struct {
     vastpix_options options; /* with the defaults filled in */
     vp_listener listener;
     vp_port *inputs,
-        output;           /* the former are the graph's: the pipeline's, and then the masks that there are */
-    vp_port *masks;       /* for each of the pipeline's inputs */
-    vp_port few_ports[6]; /* spare most calls an allocation */
+        output; /* the former are the graph's: the pipeline's, and then the masks that there are */
+    vp_port *further_outputs; /* for the graph's further results */
+    vp_port *masks;           /* for each of the pipeline's inputs */
+    vp_port few_ports[6];     /* spare most calls an allocation */
     vastpix_shape input_shapes[VP_MAX_INPUTS];
     vp_job_notes notes;                     /* but for those of the inputs */
     vp_described *described[VP_MAX_INPUTS]; /* NULL but for an array with a description */
@@ -26,8 +27,10 @@ typedef struct {
 
     vp_graph graph;
     vp_meaning meaning;
-    const vp_share *share; /* NULL unless it is one machine's part of a split job */
-    int32_t *summary;      /* then as in vp_job_data */
+    const vp_share *share;    /* NULL unless it is one machine's part of a split job */
+    vastpix_message *summary; /* then these are as in vp_job_data */
+    const vastpix_message *answer;
+    struct vp_collector *collector; /* if set, a file job leaves its table there and writes none */
 
     fenv_t callers_float_mode;
     int budget_shares;                   /* calls that run at once, and share the budget */
@@ -56,6 +59,10 @@ vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error);
 
+/* Sets `stage`, from 1, to the one whose array the output asks for. */
+vastpix_status vp_find_named_stage(const vastpix_pipeline *pipeline, const vastpix_output *also, int *stage,
+                                   vastpix_error *error);
+
 /* What the result keeps of its input's metadata, in a file of this format. Warns of what it loses. `series`
  * is the result as it was announced, or NULL. Clear `kept` even if this fails. */
 vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
@@ -82,6 +89,11 @@ static inline bool vp_moves_pixels(const vp_call *call) {
 void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
                        const vp_series *series, const vp_metadata *kept, const char *of_alpha);
 
+static inline bool vp_has_named_columns(const vp_call *call) {
+    return vp_result(&call->graph)->kind == VP_ROWS ||
+           (vp_result(&call->graph)->kind == VP_TABLE && vp_columns_of(call->pipeline));
+}
+
 /* Whether a text output has the rest of the main input's table. */
 static inline bool vp_keeps_table(const vp_call *call) {
     return vp_result(&call->graph)->kind == VP_ARRAY &&
@@ -89,9 +101,22 @@ static inline bool vp_keeps_table(const vp_call *call) {
            !call->meaning.placing->input && !call->meaning.placing->channels && !vp_moves_pixels(call);
 }
 
-/* The graph's inputs, then the output. */
-static inline const vp_port *vp_port_at(const vp_call *call, int index) {
-    return index < call->graph.input_count ? &call->inputs[index] : &call->output;
+/* The graph's inputs, then the output, then the further ones. */
+static inline vp_port *vp_port_at(const vp_call *call, int index) {
+    const int output = index - call->graph.input_count;
+    return output < 0 ? &call->inputs[index]
+           : output   ? &call->further_outputs[output - 1]
+                      : (vp_port *)&call->output;
+}
+
+static inline int vp_port_count(const vp_call *call) {
+    return call->graph.input_count + 1 + call->graph.further_result_count;
+}
+
+/* The graph's value at that port. */
+static inline int vp_value_at_port(const vp_graph *graph, int index) {
+    const int output = index - graph->input_count;
+    return output < 0 ? index : output ? graph->further_results[output - 1] : graph->result;
 }
 
 static inline int vp_input_count(const vp_call *call) {

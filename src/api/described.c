@@ -3,7 +3,9 @@
 #include "io/bands.h"
 #include "io/description.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 vastpix_status vp_take_description(const char *text, const vastpix_shape *shape, vp_arena *arena,
                                    vp_series *series, vp_metadata *metadata, vastpix_error *error) {
@@ -40,6 +42,40 @@ void vp_free_described(vp_described *described) {
     free(described);
 }
 
+/* NaN if it is no length that is known. */
+static double metres_in(const char *symbol) {
+    static const struct {
+        const char *symbol;
+        double metres;
+    } lengths[] = {{"pm", 1e-12}, {"\u00C5", 1e-10}, {"nm", 1e-9},  {"\u00B5m", 1e-6},
+                   {"mm", 1e-3},  {"cm", 0.01},      {"dm", 0.1},   {"m", 1},
+                   {"km", 1e3},   {"in", 0.0254},    {"ft", 0.3048}};
+    for (size_t i = 0; i < VP_COUNT(lengths); i++)
+        if (!strcmp(lengths[i].symbol, symbol))
+            return lengths[i].metres;
+    return NAN;
+}
+
+/* In the unit of the first axis that has one. Degrees and pixels are no spacing. */
+static void note_spacing(const vp_axes *axes, vp_input_notes *notes) {
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
+        const int place = vp_find_axis(axes, 'x' + axis);
+        const vp_axis *along = &axes->at[vp_max(place, 0)];
+        const char *unit = vp_unit_symbol(along) ? vp_unit_symbol(along) : along->unit;
+        if (place < 0 || !(along->spacing > 0) || !strncasecmp(unit, "deg", 3) ||
+            (!strcmp(unit, "pixel") && along->spacing == 1))
+            continue;
+        notes->unit = notes->unit || !*unit ? notes->unit : unit;
+        notes->spacing[axis] =
+            along->spacing *
+            (*unit && strcmp(unit, notes->unit) != 0 ? metres_in(unit) / metres_in(notes->unit) : 1);
+    }
+    const vp_map_grid *grid = notes->grid;
+    notes->has_spacing_of_grid = grid && grid->is_projected;
+    for (int axis = VP_X; axis <= VP_Y && notes->has_spacing_of_grid; axis++)
+        notes->spacing[axis] = hypot(grid->transform[1 + axis], grid->transform[4 + axis]);
+}
+
 bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int channels, vp_arena *arena,
                    vp_input_notes *notes) {
     const char **names = series->channel_names;
@@ -55,6 +91,7 @@ bool vp_note_input(const vp_series *series, const vp_metadata *metadata, int cha
                               .holds_labels = vp_has_classes(metadata),
                               .channel_names = names,
                               .grid = grid};
+    note_spacing(&series->axes, notes);
     return true;
 }
 

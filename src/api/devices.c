@@ -54,9 +54,8 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
     double nanoseconds = 0;
     for (const vp_value *value = graph->values; value < graph->values + graph->count; value++)
         if (value->op && !value->op->step->copy && !value->result)
-            nanoseconds +=
-                model->nanoseconds(vp_kernel_op(value->op)) *
-                vp_sample_count(vp_work_of(value) == VP_REDUCE ? &value->op->input : &value->shape);
+            nanoseconds += model->nanoseconds(vp_kernel_op(value->op)) *
+                           vp_sample_count(vp_scans(value->op) ? &value->op->input : &value->shape);
     return nanoseconds * 1e-9;
 }
 
@@ -92,7 +91,7 @@ vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_erro
     VP_TRY(parse_device(call->options.device, &device, error));
     bool automatic = device == AUTO;
     VP_TRY(locate_arrays(call, &device, &gpu_arrays, error));
-    bool uses_host = gpu_arrays <= call->graph.input_count;
+    bool uses_host = gpu_arrays + (call->output.rows && gpu_arrays) < vp_port_count(call);
     if (uses_host)
         vp_settle_threads(&call->options);
     call->options.threads = vp_max(call->options.threads, 1);
@@ -108,7 +107,8 @@ vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_erro
         vastpix_status status = may_fall_back ? vp_cuda_check_compiler(device, &refusal) : VASTPIX_OK;
         if (!status)
             status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
-                                  uses_host || call->options.wait, backend, may_fall_back ? &refusal : error);
+                                  uses_host || call->options.wait || call->output.rows, backend,
+                                  may_fall_back ? &refusal : error);
         if (!status)
             explain_device(call, device, reason);
         if (!status || !may_fall_back)

@@ -14,16 +14,16 @@ static vp_codec_share *codec_at(const vp_call *call, int index) {
 
 int64_t vp_held_bytes(const vp_call *call) {
     int64_t held = 0;
-    for (int i = 0; i <= call->graph.input_count; i++)
+    for (int i = 0; i < vp_port_count(call); i++)
         held = vp_add(held, codec_at(call, i) ? vp_counted_bytes(codec_at(call, i)) : 0);
     return held;
 }
 
 /* The files' codecs get equal parts of half the budget. Returns what they want in all. */
 static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
-    vp_codec_share *shares[2 * VP_MAX_INPUTS + 1];
+    vp_codec_share *shares[2 * VP_MAX_INPUTS + 2 + VP_MAX_FURTHER_OUTPUTS];
     int64_t count = 0, wanted = 0;
-    for (int i = 0; i <= call->graph.input_count; i++)
+    for (int i = 0; i < vp_port_count(call); i++)
         if (codec_at(call, i) && codec_at(call, i)->wanted_bytes)
             shares[count++] = codec_at(call, i);
     for (int64_t i = 0; i < count; i++) {
@@ -33,6 +33,17 @@ static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
     return wanted;
 }
 
+/* Steps that find objects are quickest with their arrays in memory, where the caller's is already. */
+static int64_t host_budget_of(const vp_call *call) {
+    enum { BYTES_A_SAMPLE = 48 };
+    const vp_view *input = &call->inputs[0].view;
+    const int64_t usual = vp_host_budget(&call->options);
+    if (call->options.memory || !input->data || input->on_gpu || !vp_object_step(call->pipeline))
+        return usual;
+    const int64_t samples = input->rect.width * input->rect.height * input->z.length * input->channels;
+    return usual + vp_min(vp_mul(samples, BYTES_A_SAMPLE), 4 * VP_GIB);
+}
+
 static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_plan_request *request,
                                    vastpix_error *error) {
     const vastpix_options *options = &call->options;
@@ -40,14 +51,14 @@ static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_
     int fusion = VP_FUSE_IF_QUICKER;
     VP_TRY(vp_parse_choice("VASTPIX_FUSION", vp_environment("VASTPIX_FUSION"), policies, VP_COUNT(policies),
                            &fusion, error));
-    vp_location *inputs = vp_arena_alloc(&call->arena, call->graph.input_count, sizeof *inputs);
+    vp_location *inputs = vp_arena_alloc(&call->arena, vp_port_count(call), sizeof *inputs);
     if (!inputs)
         return vp_no_memory(error);
-    for (int i = 0; i < call->graph.input_count; i++) {
-        inputs[i] = vp_location_of(&call->inputs[i]);
-        inputs[i].is_overwritten = call->overwritten[i];
+    for (int i = 0; i < vp_port_count(call); i++) {
+        inputs[i] = vp_location_of(vp_port_at(call, i));
+        inputs[i].is_overwritten = i < call->graph.input_count && call->overwritten[i];
     }
-    int64_t host_budget = vp_host_budget(options) / call->budget_shares,
+    int64_t host_budget = host_budget_of(call) / call->budget_shares,
             budget = options->memory ? vp_max(host_budget, 1) : 0;
     /* The default budget grows by what is held, and a given one includes it. */
     const int64_t held = vp_held_bytes(call), to_share = budget ? vp_max(host_budget - held, 0) : host_budget;
@@ -56,7 +67,8 @@ static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_
         .backend = &backend->model,
         .inputs = inputs,
         .share = call->share,
-        .output = vp_location_of(&call->output),
+        .output = inputs[call->graph.input_count],
+        .further_outputs = inputs + call->graph.input_count + 1,
         .host_budget = budget ? host_budget : vp_add(host_budget, held),
         .held_bytes = held,
         .most_held_bytes = vp_most_held_bytes(options) / call->budget_shares,
@@ -109,14 +121,20 @@ static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpi
     uint8_t *memory;
     vp_join_halves(&call->graph, backend->model.joins);
     VP_TRY(plan_and_reserve(call, backend, &plan, &memory, error));
-    vp_job job = {
-        .graph = &call->graph, .plan = &plan, .share = call->share, .backend = backend, .memory = memory};
+    vp_job job = {.graph = &call->graph,
+                  .plan = &plan,
+                  .share = call->share,
+                  .backend = backend,
+                  .memory = memory,
+                  .threads = (int)call->options.threads};
     vastpix_status status = vp_prepare_job(&job, call->options.explain != NULL, &call->arena, error);
     if (!status)
         status = vp_run_job(&job,
                             &(vp_job_data){.inputs = call->inputs,
                                            .output = call->output,
+                                           .further_outputs = call->further_outputs,
                                            .summary = call->summary,
+                                           .answer = call->answer,
                                            .listener = &call->listener},
                             error);
     vp_release_job(&job);
@@ -126,7 +144,11 @@ static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpi
 vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
     vp_backend *backend;
     VP_TRY(vp_open_backend(call, &backend, error));
-    const bool is_empty = vp_is_empty(vp_whole(vp_result_shape(&call->graph)));
+    const vp_value *result = vp_result(&call->graph);
+    vp_row_taker *rows = call->output.rows;
+    const bool is_empty = vp_is_empty(vp_whole(rows ? &result->op->input : &result->shape));
     VP_TRY(backend->close(backend, is_empty ? VASTPIX_OK : prepare_and_run(call, backend, error), error));
+    if (is_empty && rows)
+        VP_TRY(rows->place(rows, result->op->columns, 0, &(vp_view){0}, error));
     return vp_report_progress(&call->listener, 1, error);
 }

@@ -1,11 +1,12 @@
-/* From a file to a file. Its parts are its series, or its pages where those stand alone. */
+/* From a file to files. Its parts are its series, or its pages where those stand alone. */
 #include "api/batch.h"
+#include "api/collector.h"
 #include "api/dispatch.h"
+#include "api/output.h"
+#include "api/previewing.h"
 #include "api/replacing.h"
 #include "api/series_job.h"
 #include "io/format.h"
-#include "io/mask.h"
-#include "io/preview/preview.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,17 +14,12 @@
 
 typedef struct {
     vp_call *call;
-    vp_target target;
-    const vp_source *replaced; /* the input that the target is, or NULL */
+    vp_output *outputs; /* the pipeline's, then those of `also` */
+    int output_count;
     int64_t first_part, part_count;
-    vp_axes batch;             /* of the series that was entered last */
-    vp_series_list *announced; /* the results, if they are series */
-    /* Of even and of odd parts, since a page is finished only when the next one starts. */
-    vp_metadata kept[2];
-    vp_mask masks[2];
-    bool has_lost_mask;
-    vp_sink *preview_sink;
-    vp_preview *preview;
+    vp_axes batch; /* of the series that was entered last */
+    vp_previewing preview;
+    vastpix_table table; /* the rows, until they are written */
 } file_job;
 
 static vp_source *main_source(const file_job *job) {
@@ -58,47 +54,31 @@ static vastpix_status enter_part(file_job *job, int64_t index, vastpix_error *er
     return vp_make_graph(job->call, error);
 }
 
-static const vp_axes *batch_of_result(const file_job *job) {
-    return &job->call->meaning.placing->batch;
+/* Makes the graph give the output's array. */
+static vastpix_status turn_to(const file_job *job, const vp_output *output, vastpix_error *error) {
+    if (job->call->notes.last_stage == output->stage)
+        return VASTPIX_OK;
+    job->call->notes.last_stage = output->stage;
+    return vp_make_graph(job->call, error);
 }
 
-/* True if the result is written as rows, with a column for each batch axis. */
-static bool is_table_of_batch(const file_job *job) {
-    const vp_graph *graph = &job->call->graph;
-    return vp_result(graph)->kind != VP_ARRAY && vp_result_shape(graph)->batch &&
-           (vp_columns_of(job->call->pipeline) || job->target.format->holds & VP_HOLDS_TABLE);
+/* A table that is collected has no shape for a file to start with. */
+static bool is_collected(const file_job *job, const vp_output *output) {
+    return !output->stage && (job->call->collector || vp_kind_of_result(job->call->pipeline) == VP_ROWS);
 }
 
-static vastpix_status announce_part(file_job *job, vastpix_error *error) {
-    const vp_call *call = job->call;
-    const vastpix_shape *result = vp_result_shape(&call->graph),
-                        rows = is_table_of_batch(job) ? vp_table_of_batch(result, batch_of_result(job))
-                                                      : *result;
-    const bool has_alpha = vp_origin_of_result(call) && vp_origin_of_result(call)->metadata.has_alpha &&
-                           !call->meaning.drops_alpha;
-    job->target.has_masks |= call->meaning.shape.mask_channels;
-    if (vp_columns_of(call->pipeline))
-        return vp_announce_table(&job->target, &rows, error);
-    if (!main_source(job)->is_stack || is_table_of_batch(job))
-        return vp_announce_page(&job->target, &rows, has_alpha, error);
-    if (!job->announced && !(job->announced = vp_new_series_list()))
-        return vp_no_memory(error);
-    vp_series series;
-    VP_TRY(
-        vp_result_series(call, vp_selected_series(main_source(job)), &job->announced->arena, &series, error));
-    return vp_announce_series(&job->target, &series, has_alpha, job->announced, error);
-}
-
-static vastpix_status open_output(file_job *job, vastpix_error *error) {
-    vp_sink **sink = &job->call->output.sink;
-    VP_TRY(vp_open_sink(&job->target, sink, error));
-    if (job->announced)
-        return vp_stack_sink(sink, &job->call->listener, error);
-    return is_table_of_batch(job) ? vp_batch_table_sink(sink, batch_of_result(job), error) : VASTPIX_OK;
-}
-
-static vastpix_status check_replacing(const file_job *job, vastpix_error *error) {
-    return job->replaced ? vp_check_replacing(job->call, job->replaced, &job->target, error) : VASTPIX_OK;
+static vastpix_status check_output(const file_job *job, vp_output *output, vastpix_error *error) {
+    vp_call *call = job->call;
+    VP_TRY(turn_to(job, output, error));
+    if (output->stage && vp_is_empty(vp_whole(vp_result_shape(&call->graph))))
+        return vp_usage(error, "%.400s would be empty; leave out --also", vp_target_name(&output->target));
+    VP_TRY(!output->stage && call->collector
+               ? vp_announce_table(&output->target, vp_result_shape(&call->graph), error)
+               : vp_announce_part(output, call, error));
+    VP_TRY(vp_check_rate(&output->target,
+                         call->options.rate ? call->options.rate : main_source(job)->metadata.sample_rate,
+                         error));
+    return vp_check_replaced(output, call, error);
 }
 
 /* Finds what any part would be refused for, before any work. Sets `heaviest` to the part whose inputs hold
@@ -109,11 +89,8 @@ static vastpix_status check_parts(file_job *job, int64_t *heaviest, vastpix_erro
     *heaviest = -1;
     for (int64_t i = 0; i < job->part_count; i++) {
         VP_TRY(enter_part(job, i, error));
-        const vp_metadata *metadata = &main_source(job)->metadata;
-        VP_TRY(announce_part(job, error));
-        VP_TRY(vp_check_rate(&job->target, call->options.rate ? call->options.rate : metadata->sample_rate,
-                             error));
-        VP_TRY(check_replacing(job, error));
+        for (int k = job->output_count - 1; k >= 0; k--)
+            VP_TRY(check_output(job, &job->outputs[k], error));
         call->listener.samples += vp_sample_count(&main_source(job)->shape);
         if (vp_held_bytes(call) > most_held) {
             most_held = vp_held_bytes(call);
@@ -123,123 +100,100 @@ static vastpix_status check_parts(file_job *job, int64_t *heaviest, vastpix_erro
     return VASTPIX_OK;
 }
 
-/* The preview shows the first item of the first part. */
-static vastpix_status start_preview(file_job *job, const vp_metadata *metadata, vastpix_error *error) {
+/* One run fills all outputs. */
+static vastpix_status run_part(file_job *job, bool is_shown, vastpix_error *error) {
     vp_call *call = job->call;
-    const vastpix_shape *result = vp_result_shape(&call->graph);
-    if (vp_is_empty(vp_whole(result)) || vp_columns_of(call->pipeline))
-        return vp_usage(error, "the result is %s, so it has no preview; leave out --preview",
-                        vp_columns_of(call->pipeline) ? "a table" : "empty");
-    VP_TRY(vp_check_preview_path(call, &job->target, error));
-    job->preview = result->is_signal ? vp_new_plot(&main_source(job)->shape, result,
-                                                   call->meaning.keeps_values && call->meaning.keeps_type)
-                                     : vp_new_thumbnail(result, metadata);
-    if (!job->preview)
-        return vp_no_memory(error);
-    vp_target target;
-    VP_TRY(vp_choose_target(call->options.preview,
-                            vp_is_standard_stream(call->options.preview) ? "png" : NULL, NULL, &target,
-                            error));
-    VP_TRY(vp_announce_page(&target, &job->preview->shape, false, error));
-    return vp_open_sink(&target, &job->preview_sink, error);
-}
-
-static vastpix_status write_preview(const file_job *job, vastpix_error *error) {
-    const vastpix_shape *shape = &job->preview->shape;
-    uint8_t *pixels = malloc(vp_shape_bytes(shape));
-    vastpix_status status = pixels && job->preview->draw(job->preview, pixels)
-                                ? vp_start_page(job->preview_sink, shape, &(vp_metadata){0}, 1, VP_MIB, error)
-                                : vp_no_memory(error);
+    vp_output *main = job->outputs;
+    vp_port ports[VP_MAX_FURTHER_OUTPUTS + 1];
+    int stages[VP_COUNT(ports)], count = 0;
+    for (const vp_output *output = main + 1; output < main + job->output_count; output++, count++) {
+        ports[count] = (vp_port){.sink = output->sink};
+        stages[count] = output->stage;
+    }
+    ports[count] = (vp_port){.sink = &job->preview.watcher};
+    stages[count] = job->preview.stage;
+    call->further_outputs = ports;
+    call->notes.further_stages = stages;
+    call->notes.further_count = count + (is_shown && job->preview.stage);
+    call->output = (vp_port){.sink = main->sink};
+    main_source(job)->observer = is_shown ? job->preview.picture->input : (vp_observer){0};
+    if (!is_collected(job, main))
+        main->sink->observer = is_shown ? job->preview.picture->result : (vp_observer){0};
+    vp_collector own = vp_new_collector(&job->table);
+    vastpix_status status = call->notes.further_count ? vp_make_graph(call, error) : VASTPIX_OK;
     if (!status)
-        status = vp_write_pixels(job->preview_sink, shape->width * shape->height, pixels, error);
-    free(pixels);
-    return status ? status : vp_complete_sink(job->preview_sink, error);
-}
-
-/* Runs the job for the result's mask alone. Only a TIFF can hold that, and only beside a page that stands
- * alone. */
-static vastpix_status make_mask(file_job *job, int64_t index, vp_metadata *kept, vastpix_error *error) {
-    vp_call *call = job->call;
-    vp_mask *mask = &job->masks[index % 2];
-    vp_sink *output = call->output.sink;
-    const vp_series_list *all = job->announced;
-    const bool is_kept = job->target.format->holds & VP_HOLDS_TIFF_TAGS && !job->target.omits_metadata &&
-                         (!all || (all->count == 1 && vp_page_count(&vp_series_at(all, index)->axes) == 1));
-    call->notes.gives_mask = true;
-    VP_TRY(vp_make_graph(call, error));
-    VP_TRY(vp_open_mask(mask, vp_result_shape(&call->graph), is_kept, error));
-    call->listener.in_part /= 2;
-    call->output.sink = &mask->sink;
-    const vastpix_status status = vp_run_batch(call, error);
-    call->output.sink = output;
-    call->notes.gives_mask = false;
-    call->listener.done_before += call->listener.in_part;
-    VP_TRY(status);
-    kept->mask = is_kept && mask->has_holes ? mask : NULL;
-    if (!is_kept && mask->has_holes && job->replaced)
-        return vp_usage(
-            error,
-            "%.400s: to replace it would destroy the mask of its missing samples; write to another name",
-            job->replaced->path);
-    if (!is_kept && mask->has_holes && !job->has_lost_mask)
-        vp_warn(&call->listener, vp_target_name(&job->target),
-                "the missing samples are written as 0, because %s cannot hold a mask; %s",
-                job->target.omits_metadata                       ? "a file without metadata"
-                : job->target.format->holds & VP_HOLDS_TIFF_TAGS ? "a stack"
-                                                                 : job->target.format->name,
-                job->target.format->holds & VP_HOLDS_TIFF_TAGS ? "give it a float type to get NaN"
-                                                               : "write to .tif to lose nothing");
-    job->has_lost_mask |= !is_kept && mask->has_holes;
-    VP_TRY(vp_rewind_inputs(call, error));
-    return vp_make_graph(call, error);
+        status = is_collected(job, main)
+                     ? vp_collect_table(call, call->collector ? call->collector : &own, error)
+                     : vp_run_batch(call, error);
+    main_source(job)->observer = (vp_observer){0};
+    call->notes.further_count = call->graph.further_result_count = 0;
+    call->notes.further_stages = NULL;
+    call->further_outputs = NULL;
+    return status;
 }
 
 static vastpix_status filter_part(file_job *job, int64_t index, vastpix_error *error) {
     vp_call *call = job->call;
-    vp_source *source = main_source(job);
+    vp_output *const main = job->outputs, *const last = main + job->output_count - 1;
     if (job->part_count > 1)
         VP_TRY(enter_part(job, index, error));
-    vp_metadata *metadata = &job->kept[index % 2];
-    vp_clear_metadata(metadata);
-    VP_TRY(vp_carry_metadata(call, &job->target, job->announced ? vp_series_at(job->announced, index) : NULL,
-                             job->replaced && job->replaced == vp_origin_of_result(call), metadata, error));
+    for (vp_output *output = last; output >= main; output--) {
+        VP_TRY(turn_to(job, output, error));
+        VP_TRY(!output->stage && call->collector ? VASTPIX_OK : vp_describe_part(output, call, index, error));
+    }
     if (index == 0 && call->options.preview)
-        VP_TRY(start_preview(job, metadata, error));
-    if (!call->output.sink)
-        VP_TRY(open_output(job, error));
+        VP_TRY(vp_start_preview(&job->preview, call, main->kept, error));
     call->listener.done_before += call->listener.in_part;
-    call->listener.in_part = vp_sample_count(&source->shape);
+    call->listener.in_part = vp_sample_count(&main_source(job)->shape);
     for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source && call->inputs[i].source->is_stack)
             VP_TRY(vp_prepare_planes(call->inputs[i].source, error));
-    source->observer = (vp_observer){0};
-    if (call->meaning.shape.mask_channels)
-        VP_TRY(make_mask(job, index, metadata, error));
-
-    if (job->announced)
-        vp_set_batch(call->output.sink, batch_of_result(job));
-    const bool is_shown = index == 0 && job->preview;
-    source->observer = is_shown ? job->preview->input : (vp_observer){0};
-    call->output.sink->observer = is_shown ? job->preview->result : (vp_observer){0};
-    VP_TRY(vp_start_page(call->output.sink, vp_result_shape(&call->graph), metadata,
-                         (int)call->options.threads, 0, error));
-    VP_TRY(vp_run_batch(call, error));
+    for (vp_output *output = last; output >= main; output--) {
+        VP_TRY(turn_to(job, output, error));
+        VP_TRY(is_collected(job, output) ? VASTPIX_OK : vp_start_part(output, call, index, error));
+    }
+    VP_TRY(run_part(job, index == 0 && job->preview.picture, error));
     call->options.explain = NULL; /* the other parts would repeat it */
-    return job->announced ? vp_finish_series(call->output.sink, error) : VASTPIX_OK;
+    for (vp_output *output = main; output <= last; output++)
+        VP_TRY(output->announced ? vp_finish_series(output->sink, error) : VASTPIX_OK);
+    return VASTPIX_OK;
 }
 
 /* No file changes until all are complete, and the inputs are known to have stayed as they were. */
 static vastpix_status commit(const file_job *job, vastpix_error *error) {
     vp_call *call = job->call;
-    VP_TRY(vp_complete_sink(call->output.sink, error));
-    if (job->preview)
-        VP_TRY(write_preview(job, error));
+    vp_sink *sinks[VP_MAX_FURTHER_OUTPUTS + 2] = {job->preview.sink};
+    int count = job->preview.sink != NULL;
+    for (const vp_output *output = job->outputs + job->output_count - 1; output >= job->outputs; output--) {
+        if (!output->sink)
+            continue;
+        if (is_collected(job, output)) {
+            VP_TRY(vp_start_table(&job->table, NULL, output->sink, error));
+            VP_TRY(vp_write_rows(&job->table, output->sink, error));
+        }
+        VP_TRY(vp_complete_sink(output->sink, error));
+        sinks[count++] = output->sink;
+    }
+    if (job->preview.sink)
+        VP_TRY(vp_write_preview(&job->preview, error));
     for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source)
             VP_TRY(vp_check_unchanged(call->inputs[i].source, error));
-    VP_TRY(check_replacing(job, error));
-    vp_sink *const sinks[] = {job->preview_sink, call->output.sink};
-    return job->preview ? vp_publish_sinks(sinks, 2, error) : vp_publish_sinks(sinks + 1, 1, error);
+    VP_TRY(vp_check_replaced(job->outputs, call, error));
+    return vp_publish_sinks(sinks, count, error);
+}
+
+static vastpix_status check_paths(const file_job *job, vastpix_error *error) {
+    const vp_call *call = job->call;
+    VP_TRY(vp_find_replaced_input(call, &job->outputs->target, &job->outputs->replaced, error));
+    for (int i = 0; i < job->output_count; i++) {
+        const char *path = job->outputs[i].target.path;
+        for (int k = i + 1; k < job->output_count; k++)
+            VP_TRY(vp_check_further_path(call, "--also", job->outputs[k].target.path, path, error));
+        if (call->options.preview)
+            VP_TRY(vp_check_further_path(call, "the preview", call->options.preview, path, error));
+    }
+    return VASTPIX_OK;
 }
 
 /* Of the files of a set that a folder holds, the first stands for all. Else this gives that one's name. */
@@ -260,7 +214,7 @@ static vastpix_status filter_parts(file_job *job, vastpix_error *error) {
                       : source->is_stack                         ? vp_series_in(source)->count
                                                                  : source->page_count;
     int64_t heaviest;
-    VP_TRY(vp_find_replaced_input(call, &job->target, &job->replaced, error));
+    VP_TRY(check_paths(job, error));
     VP_TRY(check_parts(job, &heaviest, error));
     if (first_of_set(job)) {
         vp_warn(&call->listener, source->path,
@@ -289,34 +243,76 @@ static vastpix_status refuse_target(vp_call *call, const vastpix_input *input, c
     return error->status;
 }
 
-vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
-                              vastpix_error *error) {
-    file_job job = {.call = call};
+vastpix_status vp_find_named_stage(const vastpix_pipeline *pipeline, const vastpix_output *also, int *stage,
+                                   vastpix_error *error) {
+    if (!also->name || !also->path)
+        return vp_missing_argument(error);
+    for (*stage = pipeline->stage_count; *stage; --*stage) {
+        const vp_stage *each = &pipeline->stages[*stage - 1];
+        if (each->name && !strcmp(each->name, also->name))
+            return vp_gives_table(each->step)
+                       ? vp_usage(error, "--also writes arrays, but '%.100s' is the table", also->name)
+                       : VASTPIX_OK;
+    }
+    return vp_usage(error, "--also: no step is called '%.100s'; put name=%.100s after the one that is meant",
+                    also->name, also->name);
+}
+
+/* A further output has the format of its extension, and the compression that was asked for if that has it. */
+static vastpix_status choose_further_target(const vp_call *call, const vastpix_output *also,
+                                            vp_output *output, vastpix_error *error) {
+    VP_TRY(vp_find_named_stage(call->pipeline, also, &output->stage, error));
+    if (vp_is_standard_stream(also->path))
+        return vp_usage(error, "--also cannot write to standard output; name a file");
+    return vp_choose_target(also->path, NULL, call->options.compress, &output->target, error)
+               ? vp_choose_target(also->path, NULL, NULL, &output->target, error)
+               : VASTPIX_OK;
+}
+
+static vastpix_status filter_file(file_job *job, const char *input_path, const char *output_path,
+                                  vastpix_error *error) {
+    vp_call *call = job->call;
+    vp_target *target = &job->outputs->target;
     const vastpix_input input = {.name = "input", .path = input_path};
-    if (vp_choose_target(output_path, call->options.format, call->options.compress, &job.target, error))
+    const bool is_table = vp_kind_of_result(call->pipeline) != VP_ARRAY;
+    if (vp_choose_target(output_path, call->options.format,
+                         is_table && job->output_count > 1 ? NULL : call->options.compress, target, error))
         return refuse_target(call, &input, output_path, error);
+    for (int i = 1; i < job->output_count; i++)
+        VP_TRY(choose_further_target(call, &call->options.also[i - 1], &job->outputs[i], error));
     VP_TRY(vp_bind_inputs(call, &input, error));
-    job.target.omits_metadata = main_source(&job)->request.metadata == VP_NO_METADATA;
+    vp_target strictest = *target;
     call->notes.shares_mask = true;
-    call->notes.shows_nan = !(job.target.format->holds & VP_HOLDS_TIFF_TAGS) || job.target.omits_metadata;
-    VP_TRY(vp_stack_inputs(call, &job.target, error));
-    const vp_source *source = main_source(&job);
+    for (int i = 0; i < job->output_count; i++) {
+        vp_target *each = &job->outputs[i].target;
+        each->omits_metadata = main_source(job)->request.metadata == VP_NO_METADATA;
+        if (i || !is_table || job->output_count == 1)
+            call->notes.shows_nan |= !(each->format->holds & VP_HOLDS_TIFF_TAGS) || each->omits_metadata;
+        strictest.is_ome |= each->is_ome;
+        strictest.format = each->format->holds & VP_HOLDS_PAGES ? strictest.format : each->format;
+    }
+    VP_TRY(vp_stack_inputs(call, &strictest, error));
+    const vp_source *source = main_source(job);
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
         vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",
                 source->format->name);
-    if (call->options.rate && !(job.target.format->holds & VP_HOLDS_RATE))
-        vp_warn(&call->listener, vp_target_name(&job.target),
-                "--rate has no effect, because %s holds no sample rate", job.target.format->name);
-    vastpix_status status = filter_parts(&job, error);
-    vp_close_sink(call->output.sink);
-    call->output.sink = NULL;
-    for (int i = 0; i < 2; i++) {
-        vp_clear_metadata(&job.kept[i]);
-        vp_close_mask(&job.masks[i]);
-    }
-    vp_free_series_list(job.announced);
-    vp_close_sink(job.preview_sink);
-    free(job.preview);
+    if (call->options.rate && !(target->format->holds & VP_HOLDS_RATE) && job->output_count == 1)
+        vp_warn(&call->listener, vp_target_name(target),
+                "--rate has no effect, because %s holds no sample rate", target->format->name);
+    return filter_parts(job, error);
+}
+
+vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
+                              vastpix_error *error) {
+    file_job job = {.call = call, .output_count = 1 + (int)call->options.also_count};
+    if (!(job.outputs = calloc(job.output_count, sizeof *job.outputs)))
+        return vp_no_memory(error);
+    const vastpix_status status = filter_file(&job, input_path, output_path, error);
+    for (int i = 0; i < job.output_count; i++)
+        vp_close_output(&job.outputs[i]);
+    free(job.outputs);
+    vp_close_preview(&job.preview);
+    vastpix_table_free(&job.table);
     return status;
 }
 

@@ -23,6 +23,12 @@ char *vp_path_in(const char *folder, const char *name) {
     return joined(folder, name, strlen(name), NULL);
 }
 
+char *vp_result_path(const char *folder, const char *name, const char *format) {
+    const char *dot = format ? strrchr(name, '.') : NULL;
+    return joined(folder, name, dot ? (size_t)(dot - name) : strlen(name),
+                  format ? format + (*format == '.') : NULL);
+}
+
 bool vp_is_folder(const char *path) {
     struct stat info;
     return !stat(path, &info) && S_ISDIR(info.st_mode);
@@ -73,9 +79,8 @@ static vastpix_status add_file(const char *input_folder, const char *output_fold
         free(input);
         return VASTPIX_OK;
     }
-    const char *format = listener->options->format, *dot = format ? strrchr(name, '.') : NULL;
-    char *output = joined(output_folder, name, dot ? (size_t)(dot - name) : strlen(name),
-                          format ? format + (*format == '.') : NULL);
+    char *output =
+        output_folder ? vp_result_path(output_folder, name, listener->options->format) : strdup(input);
     listing->files[listing->count++] =
         (vp_listed_file){.input = input,
                          .output = output,
@@ -163,7 +168,7 @@ vastpix_status vp_list_folder(const char *input_folder, const char *output_folde
         return vp_fail(error, VASTPIX_ERROR_FILE, "%.400s: the folder has no files; check the path",
                        input_folder);
     qsort(listing->files, listing->count, sizeof *listing->files, by_destination);
-    VP_TRY(check_outputs(listing, listener->options, error));
+    VP_TRY(output_folder ? check_outputs(listing, listener->options, error) : VASTPIX_OK);
     qsort(listing->files, listing->count, sizeof *listing->files, by_size);
     return VASTPIX_OK;
 }

@@ -18,12 +18,14 @@ typedef struct {
     bool left_some_out; /* entries that are not files */
 } vp_listing;
 
-/* Fails if two results would go to one file, or one would replace a file that another needs. */
+/* Fails if two results would go to one file, or one would replace a file that another needs. Without an
+ * output folder, each file stands for its own result. */
 vastpix_status vp_list_folder(const char *input_folder, const char *output_folder, vp_listener *listener,
                               vp_listing *listing, vastpix_error *error);
 void vp_free_listing(vp_listing *listing);
 
-/* NULL if memory ran out. */
+/* These two give NULL if memory ran out. `format`, unless it is NULL, replaces the extension. */
+char *vp_result_path(const char *folder, const char *name, const char *format);
 char *vp_path_in(const char *folder, const char *name);
 bool vp_is_folder(const char *path);
 /* With the folders above it. */

@@ -153,7 +153,7 @@ static void drop(vp_blob *blob) {
 vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_error *error) {
     const vp_meaning *meaning = &call->meaning;
     const vp_metadata *before = metadata_of(call, meaning->placing->input);
-    if (vp_result(&call->graph)->kind == VP_TABLE) { /* it is no picture of anything */
+    if (vp_result(&call->graph)->kind >= VP_TABLE) { /* it is no picture of anything */
         *kept = (vp_metadata){.tiff_exif = before ? before->tiff_exif : NULL,
                               .columns = vp_columns_of(call->pipeline)};
         return VASTPIX_OK;
@@ -198,7 +198,7 @@ vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const v
     }
     if (origin && origin->format != target->format)
         drop(&kept->captions);
-    if (vp_result(&call->graph)->kind == VP_TABLE)
+    if (vp_result(&call->graph)->kind >= VP_TABLE)
         return VASTPIX_OK;
     kept->has_no_data &= !target->omits_metadata;
     if (call->options.rate)

@@ -50,8 +50,10 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
     if (options->rate < 0 || options->rate > MAX_RATE)
         return vp_usage(error, "a rate of %" PRId64 " is outside the limit of 1 to %d samples a second",
                         options->rate, MAX_RATE);
-    if (options->input_count && !options->inputs)
+    if ((options->input_count && !options->inputs) || (options->also_count && !options->also))
         return vp_missing_argument(error);
+    if (options->also_count > VP_MAX_FURTHER_OUTPUTS)
+        return vp_usage(error, "--also is given more often than the limit of %d", VP_MAX_FURTHER_OUTPUTS);
     if (!options->device && !(options->device = vp_environment("VASTPIX_DEVICE")))
         options->device = "auto";
     if (!options->isa)

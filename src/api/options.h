@@ -8,6 +8,8 @@
 
 #include <fenv.h>
 
+enum { VP_MAX_FURTHER_OUTPUTS = 16 };
+
 /* Public functions take NULL for the error. */
 #define VP_ERROR_OR_SPARE(error) \
     vastpix_error spare_error; \

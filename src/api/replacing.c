@@ -110,16 +110,16 @@ vastpix_status vp_check_replacing(const vp_call *call, const vp_source *replaced
                 : VASTPIX_OK;
 }
 
-vastpix_status vp_check_preview_path(const vp_call *call, const vp_target *target, vastpix_error *error) {
-    const char *path = call->options.preview;
-    struct stat preview, output;
-    char *keys[2] = {vp_destination_key(path), vp_destination_key(target->path)};
+vastpix_status vp_check_further_path(const vp_call *call, const char *role, const char *path,
+                                     const char *other_path, vastpix_error *error) {
+    struct stat own, other;
+    char *keys[2] = {vp_destination_key(path), vp_destination_key(other_path)};
     vastpix_status status = keys[0] && keys[1] ? VASTPIX_OK : vp_no_memory(error);
-    if (!status && (!strcmp(keys[0], keys[1]) || input_at(call, path) || is_in_set_of_input(call, path) ||
-                    (look_at_output(path, &preview) && look_at_output(target->path, &output) &&
-                     vp_is_same_file(&preview, &output))))
-        status = vp_usage(error, "the preview would replace %.400s, which the job uses; give it another name",
-                          path);
+    if (!status &&
+        (!strcmp(keys[0], keys[1]) || input_at(call, path) || is_in_set_of_input(call, path) ||
+         (look_at_output(path, &own) && look_at_output(other_path, &other) && vp_is_same_file(&own, &other))))
+        status =
+            vp_usage(error, "%s would replace %.400s, which the job uses; give it another name", role, path);
     free(keys[0]);
     free(keys[1]);
     return status;

@@ -13,7 +13,8 @@ vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *targ
 vastpix_status vp_check_replacing(const vp_call *call, const vp_source *replaced, const vp_target *target,
                                   vastpix_error *error);
 
-/* Fails if the preview's file is the target or an input. */
-vastpix_status vp_check_preview_path(const vp_call *call, const vp_target *target, vastpix_error *error);
+/* Fails if a further output's file, which `role` names, is an input or that of another output. */
+vastpix_status vp_check_further_path(const vp_call *call, const char *role, const char *path,
+                                     const char *other_path, vastpix_error *error);
 
 #endif

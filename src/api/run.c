@@ -1,8 +1,10 @@
 /* The public functions that make pipelines, and run them on arrays. */
 #include "api/batch.h"
+#include "api/collector.h"
 #include "api/series_job.h"
 #include "io/description.h"
 #include "steps/list.h"
+#include "steps/threshold/threshold.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,16 +45,31 @@ const vastpix_column *vastpix_pipeline_column(const vastpix_pipeline *pipeline, 
     return NULL;
 }
 
+bool vastpix_pipeline_gives_rows(const vastpix_pipeline *pipeline) {
+    return pipeline && vp_kind_of_result(pipeline) == VP_ROWS;
+}
+
+/* The last stage that does more to the result than make a mask of a mask; or else the first of those that do.
+ */
+static const vp_stage *maker_of_mask(const vastpix_pipeline *pipeline) {
+    const vp_stage *stage = &pipeline->stages[pipeline->stage_count - 1];
+    while (stage->step->keeps_masks && stage->params.type == VP_TYPE_UNSET &&
+           stage->source.kind == VP_FROM_STAGE)
+        stage = &pipeline->stages[stage->source.index];
+    return stage;
+}
+
+bool vastpix_pipeline_gives_truths(const vastpix_pipeline *pipeline) {
+    const vp_stage *stage = pipeline && pipeline->stage_count ? maker_of_mask(pipeline) : NULL;
+    return stage && stage->step == &vp_step_threshold &&
+           ((const vp_threshold_params *)stage->params.own)->type;
+}
+
 bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline) {
     if (!pipeline || !pipeline->stage_count)
         return false;
-    for (const vp_stage *stage = &pipeline->stages[pipeline->stage_count - 1];;
-         stage = &pipeline->stages[stage->source.index]) {
-        if (!stage->step->keeps_masks || stage->params.type != VP_TYPE_UNSET)
-            return false;
-        if (stage->source.kind != VP_FROM_STAGE)
-            return stage->source.index == 0;
-    }
+    const vp_stage *stage = maker_of_mask(pipeline);
+    return stage->step->keeps_masks && stage->params.type == VP_TYPE_UNSET && stage->source.index == 0;
 }
 
 bool vastpix_pipeline_moves_samples(const vastpix_pipeline *pipeline) {
@@ -232,14 +249,25 @@ static vastpix_status fill_mask(vp_call *call, const vastpix_array *output, vast
     return vp_make_graph(call, error);
 }
 
-static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
-                                   vastpix_error *error) {
+static vastpix_status plan_for_array(vp_call *call, const vastpix_array *input, bool takes_rows,
+                                     vastpix_error *error) {
+    if (takes_rows != vastpix_pipeline_gives_rows(call->pipeline))
+        return vp_usage(error, takes_rows ? "the result's shape is known beforehand; use vastpix_run"
+                                          : "the result's rows depend on the samples; use vastpix_run_table");
+    if (call->options.also_count)
+        return vp_usage(error, "options.also is for jobs on files; leave it out");
     VP_TRY(vp_bind_inputs(
         call, &(vastpix_input){.name = "input", .array = input, .description = call->options.description},
         error));
     VP_TRY(vp_bind_masks(call, error));
     VP_TRY(vp_make_graph(call, error));
     call->listener.samples = call->listener.in_part = vp_sample_count(&input->shape);
+    return VASTPIX_OK;
+}
+
+static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
+                                   vastpix_error *error) {
+    VP_TRY(plan_for_array(call, input, false, error));
     if (output->mask)
         VP_TRY(fill_mask(call, output, error));
     else if (call->meaning.shape.mask_channels)
@@ -257,6 +285,16 @@ vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array
     vp_call call;
     VP_TRY(input && output ? vp_begin_call(&call, pipeline, options, error) : vp_missing_argument(error));
     return vp_end_call(&call, filter_array(&call, input, output, error));
+}
+
+vastpix_status vastpix_run_table(const vastpix_pipeline *pipeline, const vastpix_array *input,
+                                 vastpix_table *table, const vastpix_options *options, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vp_call call;
+    VP_TRY(input && table ? vp_begin_call(&call, pipeline, options, error) : vp_missing_argument(error));
+    vp_collector collector = vp_new_collector(table);
+    const vastpix_status status = plan_for_array(&call, input, true, error);
+    return vp_end_call(&call, status ? status : vp_collect_table(&call, &collector, error));
 }
 
 vastpix_status vastpix_filter(const char *text, const vastpix_array *input, const vastpix_array *output,

@@ -34,6 +34,13 @@ static vastpix_status name_main_series(const vp_call *call, const vp_target *tar
         vp_prefix_error(error, call->inputs[0].source->path);
         return error->status;
     }
+    const vp_step *finder = vp_object_step(call->pipeline);
+    if (finder && !names && !call->options.planes && series->axes.at[0].name == 'n' &&
+        series->axes.at[0].length > 1 && !series->convention)
+        return vp_usage(error,
+                        "%.300s does not say whether its pages are a volume, which %s needs to know; add "
+                        "--axes z%s if they are, or --planes if each stands alone",
+                        call->inputs[0].source->path, finder->info.name, vp_names_of(&series->axes).text + 1);
     return VASTPIX_OK;
 }
 
@@ -70,7 +77,8 @@ static vastpix_status list_inputs(vp_call *call, const vp_target *target, vp_ser
                                   bool *by_pages, vastpix_error *error) {
     const vp_source *main = call->inputs[0].source;
     const bool keeps_pages = target->format->holds & VP_HOLDS_PAGES && !pools_items(call->pipeline) &&
-                             !vp_columns_of(call->pipeline);
+                             !vp_columns_of(call->pipeline) && vp_kind_of_result(call->pipeline) != VP_ROWS &&
+                             !call->collector;
     *by_pages = !target->is_ome && call->options.series <= 1 &&
                 (main->page_count == 1 || call->options.page ||
                  (keeps_pages && !call->options.series && !call->options.axes));

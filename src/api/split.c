@@ -1,11 +1,12 @@
 /* The public functions of a job that is split over many machines. */
 #include "plan/split.h"
 
+#include "api/collector.h"
 #include "api/dispatch.h"
-#include "cpu/cpu.h"
 #include "op/reduce.h"
 #include "op/seam.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +17,10 @@ static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inp
         if (vp_is_empty(vp_whole(&inputs[i])))
             return vp_usage(error, "an empty array has no parts; use vastpix_run");
     }
-    vp_extent rounded = split->largest_part;
-    bool is_valid = true;
     for (int axis = 0; axis < VP_AXES; axis++)
-        is_valid &= rounded.length[axis] >= 1 && rounded.length[axis] <= VP_MAX_SIDE;
-    rounded.length[VP_X] = is_valid ? vp_round_up(rounded.length[VP_X], 64) : 0;
-    if (!is_valid || vp_pixel_count(&rounded) > vp_cpu_model.most_seam_pixels)
-        return vp_usage(error, "a part's size is outside the limit of 1 to 2^30 pixels; cut the array finer");
+        if (split->largest_part.length[axis] < 1 || split->largest_part.length[axis] > VP_MAX_SIDE)
+            return vp_usage(error, "a part's side is outside the limit of 1 to %" PRId64,
+                            (int64_t)VP_MAX_SIDE);
     vp_graph graph;
     vp_input_notes *notes =
         vp_arena_alloc(&split->arena, 1 + split->pipeline->further_input_count, sizeof *notes);
@@ -36,7 +34,7 @@ static vastpix_status make_phases(vastpix_split *split, const vastpix_shape *inp
     return vp_split_graph(split, &graph, error);
 }
 
-/* Names are looked up while the graph is made, so the description need not last. */
+/* Names and units are looked up while the graph is made, so the description need not last. */
 static vastpix_status open_described(vastpix_split *split, const vastpix_shape *inputs,
                                      const char *description, bool gives_mask, vastpix_error *error) {
     vp_described *described;
@@ -126,6 +124,11 @@ vastpix_status vastpix_split_boxes(const vastpix_split *split, size_t phase, con
     return are_found ? VASTPIX_OK : vp_no_memory(error);
 }
 
+static vastpix_status wrong_kind(size_t phase, vastpix_error *error) {
+    return vp_usage(error, "phase %zu is not of the kind that this function takes; see vastpix_split_phase",
+                    phase);
+}
+
 /* Threads share the phase's graph, and a backend may join halves in it, so the call gets a copy. */
 static vastpix_status bind_part(vp_call *call, const vp_split_phase *phase, const vp_box *boxes,
                                 void *const *arrays, vp_port *inputs, vastpix_error *error) {
@@ -141,15 +144,34 @@ static vastpix_status bind_part(vp_call *call, const vp_split_phase *phase, cons
     }
     const size_t last = phase->info.operand_count;
     const vastpix_phase_kind kind = phase->info.kind;
-    call->output.view = kind == VASTPIX_PHASE_SCAN
-                            ? vp_state_view(vp_result(graph)->op, arrays[last], &boxes[last])
-                            : vp_packed_box(arrays[last], vp_result_shape(graph), &boxes[last], 0);
-    if (kind >= VASTPIX_PHASE_SUMMARISE)
-        call->summary = arrays[kind == VASTPIX_PHASE_APPLY ? last - 1 : last];
+    if (!call->summary)
+        call->output.view = kind == VASTPIX_PHASE_SCAN
+                                ? vp_state_view(vp_result(graph)->op, arrays[last], &boxes[last])
+                                : vp_packed_box(arrays[last], vp_result_shape(graph), &boxes[last], 0);
     /* The other kinds do too little with each sample to pay for its way to a GPU. */
     if (kind != VASTPIX_PHASE_FILTER)
         call->options.device = "cpu";
     return VASTPIX_OK;
+}
+
+/* `box` may be NULL. */
+static vastpix_status check_message(const vastpix_message *message, const vp_box *box, vastpix_error *error) {
+    const vp_message *content = message->data;
+    if (!content || message->bytes < sizeof *content || content->count < 0 ||
+        message->bytes != vp_message_bytes(content->count))
+        return vp_usage(error, "a summary or an answer is not as it was made; pass on all of its bytes");
+    return box && memcmp(box, &content->box, sizeof *box) != 0
+               ? vp_usage(error, "the answer is that to another part")
+               : VASTPIX_OK;
+}
+
+static vastpix_status check_answer(const vastpix_phase *phase, const vp_box *box,
+                                   const vastpix_message *answer, vastpix_error *error) {
+    for (int axis = 0; !answer && axis < phase->connected_axes; axis++)
+        if (box->extent.length[axis] < phase->length[axis])
+            return vp_usage(error,
+                            "the part has neighbours, so it needs an answer; see vastpix_split_answer");
+    return answer ? check_message(answer, box, error) : VASTPIX_OK;
 }
 
 static vastpix_status run_part(vp_call *call, const vastpix_split *split, size_t index,
@@ -157,7 +179,12 @@ static vastpix_status run_part(vp_call *call, const vastpix_split *split, size_t
     VP_TRY(check_part(split, index, given, error));
     const vp_box part = box_of(given);
     const vp_split_phase *phase = &split->phases[index];
-    for (size_t i = 0; i <= phase->info.operand_count; i++)
+    const vastpix_phase_kind kind = phase->info.kind;
+    if (!call->summary != (kind != VASTPIX_PHASE_SUMMARISE && kind != VASTPIX_PHASE_TALLY))
+        return wrong_kind(index, error);
+    if (kind == VASTPIX_PHASE_APPLY)
+        VP_TRY(check_answer(&phase->info, &part, call->answer, error));
+    for (size_t i = 0; i < phase->info.operand_count + !call->summary; i++)
         if (!arrays[i])
             return vp_missing_argument(error);
     vp_box *boxes = vp_arena_alloc(&call->arena, phase->info.operand_count + 1, sizeof *boxes);
@@ -175,19 +202,33 @@ static vastpix_status run_part(vp_call *call, const vastpix_split *split, size_t
 }
 
 vastpix_status vastpix_split_run(const vastpix_split *split, size_t phase, const vastpix_box *part,
-                                 void *const *arrays, const vastpix_options *options, vastpix_error *error) {
+                                 void *const *arrays, const vastpix_message *answer,
+                                 const vastpix_options *options, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     vp_call call;
     VP_TRY(split && part && arrays ? vp_begin_call(&call, split->pipeline, options, error)
                                    : vp_missing_argument(error));
+    call.answer = answer;
+    return vp_end_call(&call, run_part(&call, split, phase, part, arrays, error));
+}
+
+vastpix_status vastpix_split_summarise(const vastpix_split *split, size_t phase, const vastpix_box *part,
+                                       void *const *arrays, vastpix_message *summary,
+                                       const vastpix_options *options, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    vp_call call;
+    if (!split || !part || !arrays || !summary)
+        return vp_missing_argument(error);
+    *summary = (vastpix_message){0};
+    VP_TRY(vp_begin_call(&call, split->pipeline, options, error));
+    call.summary = summary;
     return vp_end_call(&call, run_part(&call, split, phase, part, arrays, error));
 }
 
 static vastpix_status find_op(const vastpix_split *split, size_t phase, vastpix_phase_kind kind,
                               const vp_op **op, vastpix_error *error) {
     if (phase >= split->count || split->phases[phase].info.kind != kind)
-        return vp_usage(
-            error, "phase %zu is not of the kind that this function takes; see vastpix_split_phase", phase);
+        return wrong_kind(phase, error);
     *op = vp_result(&split->phases[phase].graph)->op;
     return VASTPIX_OK;
 }
@@ -222,43 +263,79 @@ vastpix_status vastpix_split_merge(const vastpix_split *split, size_t phase, con
     return VASTPIX_OK;
 }
 
-static bool covers(vp_cuts cuts, int64_t most, int64_t whole) {
-    int64_t left = whole;
-    for (int64_t i = 0; i < cuts.length; left -= cuts.lengths[i++])
-        if (cuts.lengths[i] < 1 || cuts.lengths[i] > vp_min(most, left))
-            return false;
-    /* If one part may span the axis, the faces have no room for a seam across it. */
-    return left == 0 && (cuts.length == 1 || most < whole);
+static vastpix_status check_summaries(const vastpix_message *summaries, size_t count, vastpix_error *error) {
+    for (size_t i = 0; i < count; i++)
+        VP_TRY(check_message(&summaries[i], NULL, error));
+    return count ? VASTPIX_OK : vp_usage(error, "there are no summaries");
 }
 
-static vastpix_status solve(vp_seams *seams, int32_t *words, vastpix_error *error) {
-    const int64_t count = vp_pixel_count(&seams->grid) * seams->tile_words;
+/* Makes `joined`, or without that the answers. */
+static vastpix_status solve_parts(vp_seams *seams, const vastpix_phase *phase, vastpix_message *joined,
+                                  const vastpix_message *answer, vastpix_message *answers,
+                                  vastpix_error *error) {
+    const vp_seam_solver *solver = seams->op->step->solver;
+    const int64_t count = vp_pixel_count(&seams->grid);
     vp_listener nobody = {.options = &(vastpix_options)VASTPIX_OPTIONS_INIT};
-    VP_TRY(vp_accept_summary(seams, 0, words, count, error));
-    VP_TRY(vp_solve_seams(seams, &nobody, error));
-    return vp_fetch_answer(seams, 0, words, count, error);
+    if (joined)
+        return solver->summarise(seams, &nobody, joined, error);
+    VP_TRY(check_answer(phase, &seams->area, answer, error));
+    VP_TRY(solver->solve(seams, answer, &nobody, error));
+    for (int64_t i = 0; i < count; i++)
+        VP_TRY(solver->answer_part(seams, &seams->parts[i], &answers[i], error));
+    return VASTPIX_OK;
 }
 
-vastpix_status vastpix_split_solve(const vastpix_split *split, size_t phase,
-                                   const int64_t *const lengths[VASTPIX_AXES],
-                                   const size_t counts[VASTPIX_AXES], void *pixels, vastpix_error *error) {
+static vastpix_status solve(const vastpix_split *split, size_t phase, const vastpix_message *summaries,
+                            size_t count, vastpix_message *joined, const vastpix_message *answer,
+                            vastpix_message *answers, vastpix_error *error) {
+    const vp_op *op;
+    VP_TRY(check_summaries(summaries, count, error));
+    if (joined && !find_op(split, phase, VASTPIX_PHASE_TALLY, &op, error))
+        return vp_join_tallies(op, summaries, (int64_t)count, joined, error);
+    VP_TRY(find_op(split, phase, VASTPIX_PHASE_SOLVE, &op, error));
+    vp_seams seams;
+    vastpix_status status = vp_open_seams_of_parts(&seams, op, summaries, (int64_t)count, VP_GIB, error);
+    status =
+        status ? status : solve_parts(&seams, &split->phases[phase].info, joined, answer, answers, error);
+    vp_close_seams(&seams);
+    return status;
+}
+
+vastpix_status vastpix_split_join(const vastpix_split *split, size_t phase, const vastpix_message *summaries,
+                                  size_t count, vastpix_message *joined, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (!split || !summaries || !joined)
+        return vp_missing_argument(error);
+    *joined = (vastpix_message){0};
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, solve(split, phase, summaries, count, joined, NULL, NULL, error));
+    return status;
+}
+
+vastpix_status vastpix_split_answer(const vastpix_split *split, size_t phase,
+                                    const vastpix_message *summaries, size_t count,
+                                    const vastpix_message *answer, vastpix_message *answers,
+                                    vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (!split || !summaries || !answers)
+        return vp_missing_argument(error);
+    memset(answers, 0, count * sizeof *answers);
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, solve(split, phase, summaries, count, NULL, answer, answers, error));
+    return status;
+}
+
+vastpix_status vastpix_split_table(const vastpix_split *split, const vastpix_message *summary,
+                                   vastpix_table *table, vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
     const vp_op *op;
-    VP_TRY(split && lengths && counts && pixels ? find_op(split, phase, VASTPIX_PHASE_SOLVE, &op, error)
-                                                : vp_missing_argument(error));
-    const vp_split_phase *solving = &split->phases[phase];
-    vp_cuts cuts[VP_AXES];
-    for (int axis = 0; axis < VP_AXES; axis++) {
-        cuts[axis] = (vp_cuts){.length = (int64_t)counts[axis], .lengths = lengths[axis]};
-        if (!lengths[axis] || !covers(cuts[axis], solving->info.largest_part[axis],
-                                      vp_whole_box(&op->output).extent.length[axis]))
-            return vp_usage(
-                error, "the parts must add up to the array, and the largest be the phase's largest_part");
-    }
-    vp_seams seams;
-    vastpix_status status = vp_open_seams(&seams, op, cuts, &solving->faces, VP_GIB, error);
-    if (!status && seams.tile_words)
-        status = solve(&seams, pixels, error);
-    vp_close_seams(&seams);
+    VP_TRY(split && table ? find_op(split, split->count - 1, VASTPIX_PHASE_TALLY, &op, error)
+                          : vp_missing_argument(error));
+    vp_collector collector = vp_new_collector(table);
+    if (!summary)
+        return collector.taker.place(&collector.taker, op->columns, 0, &(vp_view){0}, error);
+    VP_TRY(check_message(summary, NULL, error));
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, vp_finish_tally(op, summary, &collector.taker, error));
     return status;
 }

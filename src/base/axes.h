@@ -36,6 +36,11 @@ bool vp_same_lengths(const vp_axes *a, const vp_axes *b);
 /* The product of the lengths from `first` on. Saturates at VP_HUGE. */
 int64_t vp_samples_from(const vp_axes *axes, int first);
 
+/* Where an item of a batch lies along one of its axes. */
+static inline int64_t vp_index_along(const vp_axes *batch, int axis, int64_t item) {
+    return item / vp_samples_from(batch, axis + 1) % batch->at[axis].length;
+}
+
 /* Checks the names, and gives one to each axis. An axis whose name changes loses its spacing. */
 vastpix_status vp_rename_axes(vp_axes *axes, const char *names, vastpix_error *error);
 

@@ -1,5 +1,6 @@
 #include "base/letters.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -43,6 +44,15 @@ size_t vp_escape(char *to, size_t size, const char *text) {
     to[used] = '\0';
     uselocale(saved);
     return taken;
+}
+
+void vp_widen_text(wchar_t *letters, size_t count, const char *text) {
+    char escaped[4 * NAME_MAX + 1];
+    vp_escape(escaped, sizeof escaped, text);
+    locale_t saved = enter_utf8();
+    wmemset(letters, 0, count);
+    mbstowcs(letters, escaped, count);
+    uselocale(saved);
 }
 
 bool vp_same_name(const char *a, const char *b) {

@@ -10,6 +10,9 @@
  */
 size_t vp_escape(char *to, size_t size, const char *text);
 
+/* Fills `count` letters with a file's name, escaped like that, and then zeros. */
+void vp_widen_text(wchar_t *letters, size_t count, const char *text);
+
 /* Whether two names are equal but for letter case. */
 bool vp_same_name(const char *a, const char *b);
 

@@ -58,7 +58,7 @@ static const vp_cpu_kernel *record_of(const vp_op *op) {
 
 static double nanoseconds(const vp_op *op) {
     const vp_cpu_kernel *kernel = record_of(op);
-    const vastpix_type type = op->step->work == VP_REDUCE ? op->input.type : op->output.type;
+    const vastpix_type type = vp_scans(op) ? op->input.type : op->output.type;
     return kernel->nanoseconds_per_byte * (double)vp_type_size(type) +
            (kernel->nanoseconds ? kernel->nanoseconds(op) : 0);
 }
@@ -76,7 +76,12 @@ static int64_t constant_bytes(const vp_op *op) {
 }
 
 static bool joins(const vp_op *whole) {
-    return record_of(whole)->joins && record_of(whole)->joins(whole);
+    return record_of(whole) && record_of(whole)->joins && record_of(whole)->joins(whole);
+}
+
+static bool never_joins(const vp_op *whole) {
+    (void)whole;
+    return false;
 }
 
 static bool shares_state(const vp_op *op) {
@@ -103,12 +108,17 @@ const vp_backend_model vp_cpu_model = {.nanoseconds = nanoseconds,
 typedef struct {
     vp_backend backend;
     const instruction_set *set;
-    uint8_t *memory;
+    uint8_t *memory, *rows;
 } cpu_backend;
 
 static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **memory, vastpix_error *error) {
     cpu_backend *cpu = (cpu_backend *)self;
     *memory = cpu->memory = vp_alloc(plan->backend_bytes);
+    return *memory ? VASTPIX_OK : vp_no_memory(error);
+}
+
+static vastpix_status reserve_rows(vp_backend *self, int64_t bytes, uint8_t **memory, vastpix_error *error) {
+    *memory = ((cpu_backend *)self)->rows = vp_alloc(bytes);
     return *memory ? VASTPIX_OK : vp_no_memory(error);
 }
 
@@ -124,7 +134,7 @@ static void leave(vp_backend *self) {
 
 /* The reference of any other kind of work takes the whole array, and not a tile. */
 static bool runs_reference(const instruction_set *set, const vp_op *op) {
-    return set->uses_references && op->step->work == VP_WINDOW;
+    return set->uses_references && (op->step->work == VP_WINDOW || op->step->work == VP_TALLY);
 }
 
 static bool run_kernel(const instruction_set *set, const vp_task *task) {
@@ -148,7 +158,7 @@ static vastpix_status run(vp_backend *self, int worker, const vp_task *task, int
     const vp_box whole = vp_view_box(leading);
     vp_extent most = whole.extent;
     most.length[VP_BATCH] = 1;
-    if (task->op->step->work != VP_SEAM || !vp_joins_planes(task->op))
+    if (!vp_takes_solid_tiles(task->op))
         most.length[VP_Z] = 1;
     for (int64_t i = 0, parts = vp_part_count(&whole.extent, &most); i < parts; i++) {
         const vp_box planes = vp_part(&whole, &most, i);
@@ -195,6 +205,7 @@ static vp_phrase describe(const vp_backend *self, const vp_op *op) {
 static vastpix_status close_cpu(vp_backend *self, vastpix_status status, vastpix_error *error) {
     (void)error;
     free(((cpu_backend *)self)->memory);
+    free(((cpu_backend *)self)->rows);
     return status;
 }
 
@@ -216,6 +227,7 @@ vastpix_status vp_open_cpu(const char *isa, vp_arena *arena, vp_backend **backen
     cpu->set = set;
     cpu->backend = (vp_backend){.model = vp_cpu_model,
                                 .reserve = reserve,
+                                .reserve_rows = reserve_rows,
                                 .enter = nothing_to_do,
                                 .leave = leave,
                                 .run = run,
@@ -225,6 +237,8 @@ vastpix_status vp_open_cpu(const char *isa, vp_arena *arena, vp_backend **backen
                                 .wait = nothing_to_do,
                                 .describe = describe,
                                 .close = close_cpu};
+    if (set->uses_references)
+        cpu->backend.model.joins = never_joins;
     *backend = &cpu->backend;
     return VASTPIX_OK;
 }

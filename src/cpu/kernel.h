@@ -26,8 +26,8 @@ typedef struct {
 
 typedef void (*vp_block_kernel)(const vp_block *block);
 
-/* Set `block` or `run`. Anything else may be left out. A task has one plane, unless it is of a seam step that
- * joins planes. */
+/* Set `block` or `run`. Anything else may be left out. A task has one plane, unless its op takes solid
+ * tiles. */
 struct vp_cpu_kernel {
     vp_block_kernel block;            /* sees neither borders nor short rows; cpu/blocks.h deals with those */
     bool (*run)(const vp_task *task); /* false if memory ran out */

@@ -13,12 +13,16 @@ enum { MAX_IDLE_WORKSPACES = 8 };
 /* More than this is given back after the job, because other libraries in the process may need it. */
 static const int64_t max_kept_bytes = 2 * VP_GIB;
 
+typedef struct {
+    vp_cu_address address;
+    int64_t bytes;
+} allocation;
+
 typedef struct workspace {
     vp_backend backend;
     vp_gpu *gpu;
-    vp_cu_address memory;
-    int64_t bytes;
-    vp_cu_event memory_done; /* after the last job that used the memory */
+    allocation memory, rows;
+    vp_cu_event memory_done; /* after the last job that used either */
     vp_worker workers[VP_MAX_GPU_WORKERS];
     int workers_in_use;
     bool uses_memory, finishes;
@@ -53,7 +57,7 @@ static bool works_in_place(const vp_op *op) {
 }
 
 static int64_t tile_scratch_bytes(const vp_op *op, const vp_extent *tile) {
-    return op->step->gpu->tile_scratch_bytes(op, tile);
+    return op->step->gpu->tile_scratch_bytes ? op->step->gpu->tile_scratch_bytes(op, tile) : 0;
 }
 
 const vp_backend_model vp_cuda_model = {.is_gpu = true,
@@ -69,21 +73,21 @@ const vp_backend_model vp_cuda_model = {.is_gpu = true,
 /* A seam step takes a tile in single launches, which must not freeze a desktop. */
 static const int64_t most_seam_pixels_with_display = 64 * VP_MIB;
 
-static vastpix_status free_memory(workspace *space, vastpix_error *error) {
-    vp_cu_address memory = space->memory;
-    if (!memory)
+static vastpix_status free_memory(workspace *space, allocation *memory, vastpix_error *error) {
+    const vp_cu_address address = memory->address;
+    if (!address)
         return VASTPIX_OK;
     VP_TRY(VP_CU(error, cuEventSynchronize, space->memory_done));
-    space->memory = 0;
-    space->bytes = 0;
-    return VP_CU(error, cuMemFree, memory);
+    *memory = (allocation){0};
+    return VP_CU(error, cuMemFree, address);
 }
 
 /* What fails here is lost with the context anyway. */
 static void destroy(workspace *space) {
     vastpix_error ignored;
     if (!vp_enter_gpu(space->gpu, &ignored)) {
-        free_memory(space, &ignored);
+        free_memory(space, &space->memory, &ignored);
+        free_memory(space, &space->rows, &ignored);
         for (int i = 0; i < VP_MAX_GPU_WORKERS; i++)
             vp_destroy_worker(&space->workers[i]);
         if (space->memory_done)
@@ -106,39 +110,48 @@ void vp_cuda_release_memory(void) {
     }
 }
 
-static vastpix_status grow_memory(workspace *space, int64_t bytes, vastpix_error *error) {
-    VP_TRY(free_memory(space, error));
+static vastpix_status grow_memory(workspace *space, allocation *memory, int64_t bytes, vastpix_error *error) {
+    VP_TRY(free_memory(space, memory, error));
     if (!space->memory_done)
         VP_TRY(VP_CU(error, cuEventCreate, &space->memory_done, VP_CU_EVENT_DISABLE_TIMING));
-    vp_cu_address memory;
-    unsigned result = vp_cu.cuMemAlloc(&memory, bytes);
+    vp_cu_address address;
+    unsigned result = vp_cu.cuMemAlloc(&address, bytes);
     if (result == VP_CU_ERROR_OUT_OF_MEMORY) {
         vp_cuda_release_memory();
-        result = vp_cu.cuMemAlloc(&memory, bytes);
+        result = vp_cu.cuMemAlloc(&address, bytes);
     }
     VP_TRY(vp_cu_check(result, "cuMemAlloc", error));
-    space->memory = memory;
-    space->bytes = bytes;
+    *memory = (allocation){.address = address, .bytes = bytes};
+    return VASTPIX_OK;
+}
+
+static vastpix_status take_memory(workspace *space, allocation *kept, int64_t bytes, uint8_t **memory,
+                                  vastpix_error *error) {
+    if (bytes > kept->bytes)
+        VP_TRY(grow_memory(space, kept, bytes, error));
+    if (bytes) {
+        VP_TRY(VP_CU(error, cuStreamWaitEvent, space->workers[0].stream, space->memory_done, 0));
+        space->uses_memory = true;
+    }
+    *memory = (uint8_t *)(uintptr_t)kept->address; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
     return VASTPIX_OK;
 }
 
 bool vp_cuda_has_room(const vp_backend *backend, const vp_plan *plan) {
-    return plan->backend_bytes <= ((const workspace *)backend)->bytes;
+    return plan->backend_bytes <= ((const workspace *)backend)->memory.bytes;
+}
+
+static vastpix_status reserve_rows(vp_backend *self, int64_t bytes, uint8_t **memory, vastpix_error *error) {
+    return take_memory((workspace *)self, &((workspace *)self)->rows, bytes, memory, error);
 }
 
 static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **memory, vastpix_error *error) {
     workspace *space = (workspace *)self;
-    if (!vp_cuda_has_room(self, plan))
-        VP_TRY(grow_memory(space, plan->backend_bytes, error));
-    if (plan->backend_bytes) {
-        VP_TRY(VP_CU(error, cuStreamWaitEvent, space->workers[0].stream, space->memory_done, 0));
-        space->uses_memory = true;
-    }
+    VP_TRY(take_memory(space, &space->memory, plan->backend_bytes, memory, error));
     for (; space->workers_in_use < plan->workers; space->workers_in_use++)
         VP_TRY(vp_prepare_worker(&space->workers[space->workers_in_use], space->gpu, NULL, error));
     for (int i = 0; i < plan->workers; i++)
         space->workers[i].wanted_slot_bytes = plan->pinned_slot;
-    *memory = (uint8_t *)(uintptr_t)space->memory; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
     return VASTPIX_OK;
 }
 
@@ -190,7 +203,9 @@ static vastpix_status finish(workspace *space, vastpix_error *error) {
         VP_TRY(wait_for(&space->backend, 0, error));
     if (space->uses_memory)
         VP_TRY(VP_CU(error, cuEventRecord, space->memory_done, space->workers[0].stream));
-    return space->bytes > max_kept_bytes ? free_memory(space, error) : VASTPIX_OK;
+    if (space->rows.bytes > max_kept_bytes)
+        VP_TRY(free_memory(space, &space->rows, error));
+    return space->memory.bytes > max_kept_bytes ? free_memory(space, &space->memory, error) : VASTPIX_OK;
 }
 
 static vastpix_status close_cuda(vp_backend *self, vastpix_status status, vastpix_error *error) {
@@ -266,6 +281,7 @@ vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_
     }
     space->backend = (vp_backend){.model = vp_cuda_model,
                                   .reserve = reserve,
+                                  .reserve_rows = reserve_rows,
                                   .enter = enter,
                                   .leave = leave,
                                   .run = run,
@@ -293,7 +309,7 @@ vastpix_status vp_cuda_budget(vp_backend *backend, bool fresh, int64_t *budget, 
     if (fresh || !space->gpu->free_bytes) {
         size_t free_bytes, total_bytes;
         VP_TRY(VP_CU(error, cuMemGetInfo, &free_bytes, &total_bytes));
-        space->gpu->free_bytes = (long long)free_bytes + space->bytes;
+        space->gpu->free_bytes = (long long)free_bytes + space->memory.bytes;
     }
     *budget = space->gpu->free_bytes / 2;
     return VASTPIX_OK;

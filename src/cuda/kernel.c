@@ -36,7 +36,7 @@ static vastpix_status launch_planes(const vp_launcher *launcher, const vp_task *
     const vp_box whole = vp_view_box(leading);
     vp_extent most = vp_launch_planes(launcher, &whole, leading->channels, vp_gpu_cost(op));
     /* The planner has limited such a tile. */
-    if (op->step->work == VP_SEAM && vp_joins_planes(op))
+    if (vp_takes_solid_tiles(op))
         most.length[VP_Z] = whole.extent.length[VP_Z];
     for (int64_t i = 0; i < vp_part_count(&whole.extent, &most); i++) {
         const vp_box box = vp_part(&whole, &most, i);

@@ -88,7 +88,7 @@ static inline void vp_describe_skipped(const vp_op *op, vp_launch *launch) {
 
 /* For one sample of an op on an H100. `work` is what its step adds to moving the bytes. */
 static inline double vp_gpu_nanoseconds(const vp_op *op, double work) {
-    const int64_t written = op->step->work == VP_REDUCE ? 0 : vp_type_size(op->output.type);
+    const int64_t written = vp_scans(op) ? 0 : vp_type_size(op->output.type);
     return 0.0005 * (double)(vp_type_size(op->input.type) + written) + work;
 }
 

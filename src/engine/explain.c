@@ -16,6 +16,8 @@ static const char *purpose(const vp_job *job, const vp_pass *pass) {
     const vp_store_plan *store = &job->plan->stores[pass->phase.value];
     if (pass->phase.kind == VASTPIX_PHASE_SUMMARISE)
         return "to summaries of its tiles";
+    if (pass->output)
+        return "to a further output";
     if (pass->is_last_copy || store->is_output)
         return "to the output";
     return vp_is_file(store->place) ? "to a temporary file" : "kept in memory";

@@ -68,7 +68,11 @@ static vastpix_status open_store(vp_job *job, int value, vp_port *port, vastpix_
 /* An input that is being stored is still read from where it was, so its port changes only afterwards. */
 static vastpix_status filter(vp_job *job, const vp_pass *pass, vastpix_error *error) {
     if (pass->is_last_copy)
-        return vp_sweep(job, pass, &(vp_sweeping){.destination = &job->data.output}, error);
+        return vp_sweep(job, pass,
+                        &(vp_sweeping){.destination = pass->output
+                                                          ? &job->data.further_outputs[pass->output - 1]
+                                                          : &job->data.output},
+                        error);
     vp_port store;
     VP_TRY(open_store(job, pass->phase.value, &store, error));
     const vastpix_status status = vp_sweep(job, pass, &(vp_sweeping){.destination = &store}, error);
@@ -84,9 +88,11 @@ static vastpix_status run_pass(vp_job *job, const vp_pass *pass, vastpix_error *
         return vp_scan(job, pass, (vp_channels){0}, error);
     case VASTPIX_PHASE_FINISH: return vp_finish(job, pass, (vp_channels){0}, error);
     case VASTPIX_PHASE_SUMMARISE: return vp_summarise(job, pass, error);
-    case VASTPIX_PHASE_SOLVE:
-        return job->seams.tile_words ? vp_solve_seams(&job->seams, job->data.listener, error) : VASTPIX_OK;
+    case VASTPIX_PHASE_SOLVE: return vp_solve(job, error);
+    case VASTPIX_PHASE_TALLY: return vp_make_rows(job, pass, error);
     case VASTPIX_PHASE_APPLY:
+        if (job->graph->values[value].kind == VP_ROWS)
+            return vp_make_rows(job, pass, error);
         VP_TRY(open_store(job, value, &job->ports[value], error));
         return vp_apply_answers(job, pass, error);
     default: return filter(job, pass, error);
@@ -108,6 +114,24 @@ static vastpix_status run_in_groups(vp_job *job, const vp_pass *scan, int group,
     return VASTPIX_OK;
 }
 
+static vastpix_status verify(const vp_job *job, int value, vastpix_error *error) {
+    const vp_op *op = job->graph->values[value].op;
+    if (!op || !op->step->verify)
+        return VASTPIX_OK;
+    const vp_view *kept = &job->ports[value].view;
+    const vp_box box = vp_view_box(kept);
+    const vp_view rows = vp_packed_box(malloc(vp_pixel_count(&box.extent) * vp_pixel_bytes(&op->output)),
+                                       &op->output, &box, 0);
+    vastpix_status status =
+        rows.data ? job->backend->copy(job->backend, 0, &rows, kept, error) : vp_no_memory(error);
+    for (int64_t i = 0; i < vp_view_planes(&rows) && !status; i++) {
+        const vp_view item = vp_nth_plane(&rows, i);
+        status = op->step->verify(op, &item, error);
+    }
+    free(rows.data);
+    return status;
+}
+
 static vastpix_status run_passes(vp_job *job, vastpix_error *error) {
     const vp_plan *plan = job->plan;
     const vp_pass *const end = plan->passes + plan->pass_count;
@@ -124,6 +148,7 @@ static vastpix_status run_passes(vp_job *job, vastpix_error *error) {
         const int group =
             pass->phase.kind == VASTPIX_PHASE_SCAN ? plan->stores[pass->phase.value].channel_group : 0;
         VP_TRY(group ? run_in_groups(job, pass++, group, error) : run_pass(job, pass, error));
+        VP_TRY(verify(job, pass->phase.value, error));
         if (job->nanoseconds && !pass->is_last_copy)
             VP_TRY(vp_explain_vector(job, pass->phase.value, error));
     }

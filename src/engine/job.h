@@ -13,7 +13,9 @@
 typedef struct {
     const vp_port *inputs;
     vp_port output;
-    int32_t *summary; /* for a share of a seam step: what it writes, or the answer that it reads */
+    const vp_port *further_outputs;
+    vastpix_message *summary;      /* that a share makes in the place of an output */
+    const vastpix_message *answer; /* to that, for a share that applies it */
     vp_listener *listener;
 } vp_job_data;
 
@@ -24,6 +26,7 @@ typedef struct {
     const vp_share *share; /* as in the plan's request */
     vp_backend *backend;
     uint8_t *memory; /* what the backend has reserved for the plan */
+    int threads;
 
     /* Preparing sets these. */
     uint8_t *slab_buffers;     /* NULL if they are part of the backend's memory */
@@ -37,11 +40,12 @@ typedef struct {
     /* During a run. */
     vp_job_data data;
     vp_seams seams;
+    struct vp_tallying *tallying;
     double progress,
         progress_of_sweep; /* the part of the job that is done, and that the current sweep adds */
 } vp_job;
 
-/* Allocates all that a run needs but temporary files and the summaries of seams, and hands the steps'
+/* Allocates all that a run needs but temporary files, rows and the summaries of seams, and hands the steps'
  * constants to the backend. Release the job even if this fails. */
 vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, vastpix_error *error);
 

@@ -27,7 +27,13 @@ vastpix_status vp_sweep(vp_job *job, const vp_pass *pass, const vp_sweeping *how
 vastpix_status vp_scan(vp_job *job, const vp_pass *pass, vp_channels channels, vastpix_error *error);
 vastpix_status vp_finish(vp_job *job, const vp_pass *pass, vp_channels channels, vastpix_error *error);
 vastpix_status vp_summarise(vp_job *job, const vp_pass *pass, vastpix_error *error);
+vastpix_status vp_solve(vp_job *job, vastpix_error *error);
 vastpix_status vp_apply_answers(vp_job *job, const vp_pass *pass, vastpix_error *error);
+/* For a tally, and for the last pass of a seam step that gives rows. */
+vastpix_status vp_make_rows(vp_job *job, const vp_pass *pass, vastpix_error *error);
+
+/* While rows are being made: what the tile has to add to. */
+vp_tally vp_rows_of_tile(const vp_job *job, const vp_box *tile);
 
 static inline uint8_t *vp_partial(const vp_job *job, const vp_pass *pass, int index) {
     return job->memory + pass->partials_offset + index * pass->partial_bytes;

@@ -14,6 +14,8 @@ vp_location vp_location_of(const vp_port *port) {
     if (port->sink)
         return (vp_location){.place = port->sink->random_access ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL,
                              .chunk = port->sink->chunk};
+    if (port->rows)
+        return (vp_location){.place = VP_HOST_PACKED};
     if (port->view.on_gpu)
         return (vp_location){.place = vp_is_packed(&port->view) ? VP_GPU_PACKED : VP_GPU_STRIDED};
     return (vp_location){.place = vp_is_packed(&port->view) ? VP_HOST_PACKED : VP_HOST_STRIDED};

@@ -4,6 +4,7 @@
 
 #include "io/sink.h"
 #include "io/source.h"
+#include "op/tally.h"
 #include "plan/plan.h"
 
 /* A value in a temporary file: `box` of it, packed, for one group of channels after the other. */
@@ -14,13 +15,14 @@ typedef struct {
     int group; /* the channels of each. The last is filled up with zeros */
 } vp_spill;
 
-/* Exactly one of the first four is set. */
+/* Exactly one of the first five is set. */
 typedef struct {
     vp_view view;
     vp_source *source;
     vp_sink *sink;
     vp_spill spill;
-    int64_t first_item; /* of a source's or a sink's batch, if the job has only some of it */
+    vp_row_taker *rows;
+    int64_t first_item; /* of a batch that is no view, if the job has only some of it */
 } vp_port;
 
 vp_location vp_location_of(const vp_port *port);

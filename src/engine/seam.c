@@ -1,10 +1,6 @@
-/* The two sweeps of a seam step, as op/seam.h describes them. Only summaries ever leave the backend's memory.
- */
+/* The phases of a seam step, as op/seam.h describes them. Only summaries ever leave the backend's memory. */
 #include "engine/passes.h"
-
-#include <pthread.h>
-
-enum { WORDS_AT_ONCE = 8192 };
+#include "op/task.h"
 
 typedef struct {
     vp_job *job;
@@ -12,41 +8,59 @@ typedef struct {
     pthread_mutex_t lock;
 } seam_sweep;
 
-/* A tile's summary goes to the solver, or its answer comes from there. */
-static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, vastpix_error *error) {
-    vp_seams *seams = &s->job->seams;
-    const vp_box tile = vp_view_box(&task->in[0]);
-    const int64_t first = vp_first_word(seams, &tile);
-    for (int64_t done = 0; done < seams->tile_words; done += WORDS_AT_ONCE) {
-        int32_t words[WORDS_AT_ONCE];
-        const int64_t count = vp_min(WORDS_AT_ONCE, seams->tile_words - done),
-                      bytes = count * (int64_t)sizeof *words;
-        if (task->summarises)
-            VP_TRY(vp_download(s->job, worker, words, task->summary + done, bytes, error));
-        pthread_mutex_lock(&s->lock);
-        const vastpix_status status = task->summarises
-                                          ? vp_accept_summary(seams, first + done, words, count, error)
-                                          : vp_fetch_answer(seams, first + done, words, count, error);
-        pthread_mutex_unlock(&s->lock);
-        VP_TRY(status);
-        if (!task->summarises)
-            VP_TRY(
-                s->job->backend->upload(s->job->backend, worker, task->summary + done, words, bytes, error));
-    }
-    return VASTPIX_OK;
+/* A tile's summary goes to the solver, or its answer comes from there. `words` are on the host. */
+static vastpix_status exchange_through(seam_sweep *s, int worker, const vp_task *task, int32_t *words,
+                                       int64_t bytes, vastpix_error *error) {
+    const vp_seam_solver *solver = task->op->step->solver;
+    vp_backend *backend = s->job->backend;
+    const vp_box tile = vp_tile_of(task);
+    if (task->summarises && words != task->summary)
+        VP_TRY(vp_download(s->job, worker, words, task->summary, bytes, error));
+    pthread_mutex_lock(&s->lock);
+    const vastpix_status status = task->summarises ? solver->accept_tile(&s->job->seams, &tile, words, error)
+                                                   : solver->answer_tile(&s->job->seams, &tile, words, error);
+    pthread_mutex_unlock(&s->lock);
+    return status || task->summarises || words == task->summary
+               ? status
+               : backend->upload(backend, worker, task->summary, words, bytes, error);
 }
 
-static vastpix_status visit_tile(void *context, int worker, vp_task *task, vastpix_error *error) {
+static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, vastpix_error *error) {
+    const int64_t bytes =
+        task->op->step->solver->summary_words(task->op, task->faces) * (int64_t)sizeof(int32_t);
+    if (!s->job->backend->model.is_gpu)
+        return exchange_through(s, worker, task, task->summary, bytes, error);
+    int32_t *words = malloc(bytes);
+    const vastpix_status status =
+        words ? exchange_through(s, worker, task, words, bytes, error) : vp_no_memory(error);
+    free(words);
+    return status;
+}
+
+static vastpix_status visit_tile(void *context, int worker, vp_task *given, vastpix_error *error) {
     seam_sweep *s = context;
     vp_job *job = s->job;
-    task->faces = &s->pass->faces;
-    task->summarises = s->pass->phase.kind == VASTPIX_PHASE_SUMMARISE;
-    /* In a split job the caller takes the summaries to the solver, and brings the answers. */
-    task->summary = job->share ? job->data.summary : (int32_t *)vp_partial(job, s->pass, worker);
-    if (!job->share && !task->summarises)
-        VP_TRY(exchange(s, worker, task, error));
-    VP_TRY(job->backend->run(job->backend, worker, task, 1, error));
-    return !job->share && task->summarises ? exchange(s, worker, task, error) : VASTPIX_OK;
+    const vp_box tile = vp_tile_of(given);
+    const bool is_alone = vp_part_count(&s->pass->area.extent, &s->pass->tile) == 1;
+    vp_long_run long_run;
+    long_run.threads = is_alone ? job->threads : 1;
+    long_run.listener = worker ? NULL : job->data.listener;
+    long_run.failure.status = VASTPIX_OK;
+    vp_task task = *given;
+    task.faces = &s->pass->faces;
+    task.summarises = s->pass->phase.kind == VASTPIX_PHASE_SUMMARISE;
+    task.summary = (int32_t *)vp_partial(job, s->pass, worker);
+    task.long_run = &long_run;
+    const vp_tally tally = job->tallying ? vp_rows_of_tile(job, &tile) : (vp_tally){0};
+    task.tally = job->tallying ? &tally : NULL;
+    /* Other kernels of the pass would have used the scratch. */
+    task.resumes = job->tallying && is_alone && s->pass->workers == 1 && !s->pass->slot_count;
+    if (!task.summarises && vp_face_samples(task.faces))
+        VP_TRY(exchange(s, worker, &task, error));
+    VP_TRY(job->backend->run(job->backend, worker, &task, 1, error));
+    if (long_run.failure.status)
+        return (*error = long_run.failure).status;
+    return task.summarises ? exchange(s, worker, &task, error) : VASTPIX_OK;
 }
 
 static vastpix_status sweep(vp_job *job, const vp_pass *pass, const vp_port *destination,
@@ -59,19 +73,27 @@ static vastpix_status sweep(vp_job *job, const vp_pass *pass, const vp_port *des
 }
 
 vastpix_status vp_summarise(vp_job *job, const vp_pass *pass, vastpix_error *error) {
+    const vp_op *op = job->graph->values[pass->phase.value].op;
+    if (!vp_face_samples(&pass->faces) && op->step->gives != VP_ROWS)
+        return job->data.summary ? vp_new_message(job->data.summary, &pass->area, 0, error) : VASTPIX_OK;
     vp_cuts cuts[VP_AXES];
     for (int axis = 0; axis < VP_AXES; axis++)
-        cuts[axis] = (vp_cuts){.length = pass->area.extent.length[axis],
-                               .slab = pass->slab.length[axis],
-                               .tile = pass->tile.length[axis]};
-    if (!job->share)
-        VP_TRY(vp_open_seams(&job->seams, job->graph->values[pass->phase.value].op, cuts, &pass->faces,
-                             job->plan->seam_bytes, error));
-    return vp_face_samples(&pass->faces) ? sweep(job, pass, NULL, error) : VASTPIX_OK;
+        cuts[axis] = (vp_cuts){.slab = pass->slab.length[axis], .tile = pass->tile.length[axis]};
+    VP_TRY(vp_open_seams(&job->seams, op, &pass->area, cuts, job->plan->seam_bytes, error));
+    return sweep(job, pass, NULL, error);
+}
+
+vastpix_status vp_solve(vp_job *job, vastpix_error *error) {
+    if (!job->seams.op)
+        return VASTPIX_OK;
+    const vp_seam_solver *solver = job->seams.op->step->solver;
+    return job->data.summary ? solver->summarise(&job->seams, job->data.listener, job->data.summary, error)
+                             : solver->solve(&job->seams, job->data.answer, job->data.listener, error);
 }
 
 vastpix_status vp_apply_answers(vp_job *job, const vp_pass *pass, vastpix_error *error) {
-    const vastpix_status status = sweep(job, pass, &job->ports[pass->phase.value], error);
+    const vastpix_status status =
+        sweep(job, pass, job->tallying ? NULL : &job->ports[pass->phase.value], error);
     vp_close_seams(&job->seams);
     return status;
 }

@@ -57,6 +57,7 @@ typedef struct {
     int64_t page_in_series;
 
     const vastpix_column *columns; /* of a result that is a table with names; ends with a NULL name */
+    const char *const *row_names;  /* for a column "file" before those; or NULL */
     const vp_table *table;         /* the text that the samples were a part of */
 } vp_metadata;
 

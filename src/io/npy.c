@@ -1,4 +1,5 @@
 /* NumPy's .npy: a signature, a version, the length of a Python dictionary, the dictionary, the samples. */
+#include "base/letters.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "io/format.h"
@@ -6,6 +7,7 @@
 #include "io/trailer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,26 +95,58 @@ static vastpix_status open_npy(vp_source *source, vastpix_error *error) {
 static const char *const descriptions[VP_RESULT_TYPE_COUNT] = {"|u1", "<u2", "<i2", "<i4",
                                                                "<f4", "<f8", "<i8"};
 
-/* A table is a structured array: each of its numbers takes eight bytes, in its column's type. */
-static vastpix_status write_records(vp_sink *sink, int64_t first, int64_t count, const uint8_t *numbers,
-                                    vastpix_error *error) {
-    uint64_t fields[512];
-    for (int64_t done = 0, some; done < count; done += some) {
-        some = vp_min(VP_COUNT(fields), count - done);
-        for (int64_t i = 0; i < some; i++)
-            vp_store(sink->metadata.columns[(first + done + i) % sink->shape.width].type, &fields[i],
-                     vp_load(VASTPIX_F64, numbers + (done + i) * sizeof(double)));
-        if (!vp_write_at(fileno(sink->output.file), fields, some * (int64_t)sizeof *fields, -1))
-            return vp_write_failed(error);
+typedef struct {
+    int64_t length;
+    wchar_t letters[];
+} row_name;
+
+static int64_t longest_row_name(const vp_sink *sink) {
+    int64_t most = 1;
+    for (int64_t row = 0; row < sink->shape.height; row++) {
+        char escaped[4 * NAME_MAX + 1];
+        if (row && sink->metadata.row_names[row] == sink->metadata.row_names[row - 1])
+            continue;
+        vp_escape(escaped, sizeof escaped, sink->metadata.row_names[row]);
+        most = vp_max(most, (int64_t)strlen(escaped));
     }
-    return VASTPIX_OK;
+    return most;
 }
 
-static void describe_table(vp_string *header, const vastpix_column *columns, int64_t rows) {
+/* A table is a structured array: each of its numbers takes eight bytes, in its column's type.  */
+static vastpix_status write_records(vp_sink *sink, int64_t first, int64_t count, const uint8_t *numbers,
+                                    vastpix_error *error) {
+    row_name *name = sink->state;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t column = (first + i) % sink->shape.width;
+        if (name && !column) {
+            vp_widen_text(name->letters, name->length,
+                          sink->metadata.row_names[(first + i) / sink->shape.width]);
+            fwrite_unlocked(name->letters, sizeof(wchar_t), name->length, sink->output.file);
+        }
+        uint64_t field;
+        vp_store(sink->metadata.columns[column].type, &field,
+                 vp_load(sink->shape.type, numbers + i * sizeof field));
+        fwrite_unlocked(&field, sizeof field, 1, sink->output.file);
+    }
+    return ferror_unlocked(sink->output.file) ? vp_write_failed(error) : VASTPIX_OK;
+}
+
+static void describe_table(vp_string *header, vp_sink *sink) {
+    const vastpix_column *columns = sink->metadata.columns;
+    vp_append(header, "[");
+    if (sink->metadata.row_names) {
+        const int64_t letters = longest_row_name(sink);
+        row_name *name = sink->state = malloc(sizeof *name + letters * sizeof(wchar_t));
+        sink->release = free;
+        header->failed |= !name;
+        if (name)
+            name->length = letters;
+        vp_append(header, "('file', '<U%" PRId64 "'), ", letters);
+    }
     for (const vastpix_column *column = columns; column->name; column++)
-        vp_append(header, "%s('%s', '%s')", column == columns ? "[" : ", ", column->name,
+        vp_append(header, "%s('%s', '%s')", column == columns ? "" : ", ", column->name,
                   descriptions[column->type]);
-    vp_append(header, "], 'fortran_order': False, 'shape': (%" PRId64 ",", rows);
+    vp_append(header, "], 'fortran_order': False, 'shape': (%" PRId64 ",", sink->shape.height);
 }
 
 static void describe_array(vp_string *header, vastpix_type type, vp_axes axes) {
@@ -123,6 +157,8 @@ static void describe_array(vp_string *header, vastpix_type type, vp_axes axes) {
 
 static vastpix_status start_samples(vp_sink *sink, char *header, int64_t bytes, vastpix_error *error) {
     const int64_t length = bytes - SIGNATURE_BYTES - 4;
+    if (length > UINT16_MAX)
+        return vp_usage(error, "the table has too many columns for NPY; write to .csv");
     memcpy(header + SIGNATURE_BYTES, (uint8_t[]){1, 0, (uint8_t)length, (uint8_t)(length >> 8)}, 4);
     if (!sink->metadata.columns)
         return vp_create_raw(sink, header, &(vp_raw_layout){.offset = bytes}, error);
@@ -134,7 +170,7 @@ static vastpix_status create_npy(vp_sink *sink, vastpix_error *error) {
     vp_string header = {0};
     vp_append(&header, "%s....{'descr': ", signature);
     if (sink->metadata.columns)
-        describe_table(&header, sink->metadata.columns, sink->shape.height);
+        describe_table(&header, sink);
     else
         describe_array(&header, sink->shape.type,
                        sink->metadata.series ? sink->metadata.series->axes : vp_axes_of_shape(&sink->shape));

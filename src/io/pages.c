@@ -30,8 +30,13 @@ void vp_close_pages(vp_pages *pages) {
 int64_t *vp_fetch_page(vp_pages *pages, int64_t page) {
     int64_t slot = page % pages->slot_count, *entries = pages->slots[slot], *held = &pages->held[slot];
     if (*held != page && !pages->failure.status &&
-        !vp_stash_put(&pages->file, *held * page_bytes, entries, page_bytes, &pages->failure))
-        vp_stash_get(&pages->file, page * page_bytes, entries, page_bytes, &pages->failure);
+        !vp_stash_put(&pages->file, *held * page_bytes, entries, page_bytes, &pages->failure)) {
+        pages->pages_in_file = vp_max(pages->pages_in_file, *held + 1);
+        if (page < pages->pages_in_file)
+            vp_stash_get(&pages->file, page * page_bytes, entries, page_bytes, &pages->failure);
+        else
+            memset(entries, 0, page_bytes);
+    }
     *held = page;
     return pages->failure.status ? memset(entries, 0, page_bytes) : entries;
 }

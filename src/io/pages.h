@@ -10,7 +10,7 @@ enum { VP_PAGE_ENTRIES = 512 };
 typedef struct {
     int64_t (*slots)[VP_PAGE_ENTRIES];
     int64_t *held; /* the page in each slot; NULL if all are in memory */
-    int64_t slot_count;
+    int64_t slot_count, pages_in_file;
     vp_stash file;
     vastpix_error failure; /* the first. After it, entries read as 0 */
 } vp_pages;

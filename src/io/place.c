@@ -48,10 +48,12 @@ static double anchor_of(const vp_metadata *metadata) {
     return key_value(metadata, RASTER_KEY) == PIXEL_IS_POINT ? 0.5 : 0;
 }
 
+static bool is_projected(const vp_metadata *metadata) {
+    return key_value(metadata, MODEL_KEY) == PROJECTED || key_value(metadata, PROJECTED_KEY);
+}
+
 int vp_epsg_code(const vp_metadata *metadata) {
-    const bool is_projected =
-        key_value(metadata, MODEL_KEY) == PROJECTED || key_value(metadata, PROJECTED_KEY);
-    const int code = key_value(metadata, is_projected ? PROJECTED_KEY : GEOGRAPHIC_KEY);
+    const int code = key_value(metadata, is_projected(metadata) ? PROJECTED_KEY : GEOGRAPHIC_KEY);
     return code < USER_DEFINED ? code : 0;
 }
 
@@ -94,6 +96,7 @@ bool vp_find_grid(const vp_metadata *metadata, vp_map_grid *grid) {
         return false;
     vp_move_transform(grid->transform, (double[]){-anchor, -anchor}, (double[]){1, 1});
     grid->epsg = vp_epsg_code(metadata);
+    grid->is_projected = is_projected(metadata);
     find_projection(metadata, grid->projection);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
     int epsg;                              /* its coordinate system's code; 0 if it has none */
     double projection[VP_PROJECTION_KEYS]; /* the method and parameters of one without a code; NaN where it
                                               has none */
+    bool is_projected;                     /* so that its coordinates are lengths, and no degrees */
     bool is_fitted;                        /* to control points, so it only serves to compare rasters */
 } vp_map_grid;
 

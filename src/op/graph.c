@@ -31,22 +31,31 @@ int vp_add_input(vp_graph *graph, vp_value_kind kind, const vastpix_shape *shape
     return graph->input_count++;
 }
 
+/* Makes `operands` point at a copy too. NULL after a failure. */
+static const vp_op *keep(vp_graph *graph, const vp_op *op, vp_operands *operands) {
+    vp_op *kept = vp_graph_alloc(graph, 1, sizeof *kept + operands->count * sizeof(int));
+    if (!kept)
+        return NULL;
+    *kept = *op;
+    kept->operand_count = operands->count;
+    int *values = (int *)(kept + 1);
+    for (int k = 0; k < operands->count; k++)
+        values[k] = operands->values[k];
+    operands->values = values;
+    return kept;
+}
+
 int vp_add_node(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    vp_op *kept = vp_graph_alloc(graph, 1, sizeof *kept + operands.count * sizeof(int));
+    const vp_op *kept = keep(graph, op, &operands);
     if (!kept || !make_room(graph, 1 + op->more_output_count))
         return 0;
-    *kept = *op;
-    kept->operand_count = operands.count;
-    int *values = (int *)(kept + 1);
-    for (int k = 0; k < operands.count; k++)
-        values[k] = operands.values[k];
     const int first = graph->count;
     for (int result = 0; result <= op->more_output_count; result++)
         graph->values[graph->count++] =
             (vp_value){.kind = op->step->gives,
                        .shape = result ? op->more_outputs[result - 1] : op->output,
                        .op = kept,
-                       .operands = {.values = values, .count = operands.count},
+                       .operands = operands,
                        .result = result};
     return first;
 }
@@ -97,8 +106,19 @@ int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last) {
     return last;
 }
 
+int vp_offer_shortcut(vp_graph *graph, int value, const vp_op *op, vp_operands operands) {
+    graph->values[value].shortcut = keep(graph, op, &operands);
+    graph->values[value].shortcut_operands = operands;
+    return value;
+}
+
 void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole)) {
     for (vp_value *value = graph->values; value < graph->values + graph->count; value++) {
+        if (value->shortcut && !vp_is_further_result(graph, value->operands.values[0]) &&
+            has_kernel(value->shortcut)) {
+            value->op = value->shortcut;
+            value->operands = value->shortcut_operands;
+        }
         while (value->joined[0] && has_kernel(value->joined[0])) {
             value->op = value->joined[0];
             value->joined[0] = value->joined[1];

@@ -14,6 +14,9 @@ typedef struct {
     /* An op that equals this node and the one that gives its operand, and one that takes in the node before
      * those too. Or NULL. */
     const vp_op *joined[2];
+    /* Another op that gives the same from other operands, if a backend has a kernel for it. Or NULL. */
+    const vp_op *shortcut;
+    vp_operands shortcut_operands;
     /* Later nodes read it from a store, and do not compute it on their way. */
     bool is_stored;
 } vp_value;
@@ -22,6 +25,8 @@ struct vp_graph {
     vp_value *values;
     int count, input_count; /* the inputs come first */
     int result;
+    const int *further_results; /* arrays that go to outputs of their own */
+    int further_result_count;
 
     /* While it grows. After a failure nothing more is added, and value 0 stands in for each new one, so that
      * a step's `lower` needs no checks. */
@@ -66,7 +71,9 @@ int vp_add_turned(vp_graph *graph, const vp_op *op, int source);
 int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], int source);
 /* Says that `whole` equals the value `last`, or its halves, and the node before. Returns `last`. */
 int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last);
-/* Makes one node of such halves wherever a backend has one kernel for the whole. */
+/* Says that `op` gives the value from these operands too, without the nodes between. Returns the value. */
+int vp_offer_shortcut(vp_graph *graph, int value, const vp_op *op, vp_operands operands);
+/* Makes one node of such halves, and takes the shortcuts, wherever a backend has one kernel for the whole. */
 void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole));
 
 static inline const vastpix_shape *vp_shape_of(const vp_graph *graph, int value) {
@@ -79,6 +86,13 @@ static inline const vp_value *vp_result(const vp_graph *graph) {
 
 static inline const vastpix_shape *vp_result_shape(const vp_graph *graph) {
     return &vp_result(graph)->shape;
+}
+
+static inline bool vp_is_further_result(const vp_graph *graph, int value) {
+    for (int i = 0; i < graph->further_result_count; i++)
+        if (graph->further_results[i] == value)
+            return true;
+    return false;
 }
 
 /* An input counts as a window, since any box of it can be had. */

@@ -39,7 +39,7 @@ vastpix_status vp_find_named_axis(const vp_placing *placing, const vastpix_shape
     return VASTPIX_OK;
 }
 
-static vp_map_grid grid_of(const vp_placing *placing, const vastpix_shape *shape) {
+vp_map_grid vp_placed_grid(const vp_placing *placing, const vastpix_shape *shape) {
     const vp_placed_axis *space = placing->space;
     vp_map_grid grid = *placing->grid;
     vp_move_transform(grid.transform, (double[]){space[VP_X].start, space[VP_Y].start},
@@ -54,7 +54,7 @@ vastpix_status vp_check_same_place(const vp_placing *a, const vastpix_shape *a_s
     if (!a || !b || a->input == b->input || !a->grid || !b->grid || !vp_keeps_plane_axes(a) ||
         !vp_keeps_plane_axes(b))
         return VASTPIX_OK;
-    const vp_map_grid first = grid_of(a, a_shape), second = grid_of(b, b_shape);
+    const vp_map_grid first = vp_placed_grid(a, a_shape), second = vp_placed_grid(b, b_shape);
     return vp_is_same_grid(&first, &second)
                ? VASTPIX_OK
                : vp_usage(error,

@@ -13,6 +13,8 @@
 typedef struct {
     char name; /* 0 if the value lacks the axis */
     double start, step;
+    double
+        spacing; /* of the input, in the placing's unit; 0 if it has none, and NaN if it has another unit */
 } vp_placed_axis;
 
 enum { VP_FOREIGN_CHANNEL = -1 };
@@ -21,6 +23,8 @@ typedef struct {
     int input;               /* which one; the main input is 0 */
     const vp_map_grid *grid; /* of that; NULL unless it is georeferenced */
     vp_placed_axis space[VP_SPACE_AXES];
+    const char *unit; /* of its spacing; or NULL */
+    bool has_spacing_of_grid;
     vp_axes batch;                          /* the axes that number its items */
     int64_t batch_starts[VASTPIX_MAX_RANK]; /* of each of those, in the input */
     bool mixes_items;                       /* a step has worked along one of them */
@@ -47,9 +51,16 @@ static inline const char *vp_channel_name(const vp_placing *placing, int channel
     return placing->channel_names ? placing->channel_names[channel] : "";
 }
 
+static inline double vp_spacing_along(const vp_placing *placing, int axis) {
+    return placing->space[axis].spacing * placing->space[axis].step;
+}
+
 static inline bool vp_keeps_plane_axes(const vp_placing *placing) {
     return placing->space[VP_X].name == 'x' && placing->space[VP_Y].name == 'y';
 }
+
+/* The map grid of a value of this shape, which has one. */
+vp_map_grid vp_placed_grid(const vp_placing *placing, const vastpix_shape *shape);
 
 /* Fails if the two come from inputs that lie differently on the map. */
 vastpix_status vp_check_same_place(const vp_placing *a, const vastpix_shape *a_shape, const vp_placing *b,

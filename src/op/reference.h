@@ -22,6 +22,22 @@ typedef struct {
             for ((point).x = (view)->rect.x; (point).x < vp_right((view)->rect); (point).x++) \
                 for ((point).channel = 0; (point).channel < (channel_count); (point).channel++)
 
+/* Sets `near` to neighbour `index` of the 27 around a point, in the order of the samples. False if that is
+ * the point itself, lies outside the view, or with `only_faces` shares no face with it. */
+static inline bool vp_find_neighbour(const vp_view *view, vp_point at, int index, bool only_faces,
+                                     vp_point *near) {
+    const int dx = index % 3 - 1, dy = index / 3 % 3 - 1, dz = index / 9 - 1,
+              steps = dx * dx + dy * dy + dz * dz;
+    *near = (vp_point){.x = at.x + dx, .y = at.y + dy, .channel = at.channel, .plane = at.plane + dz};
+    return steps && (steps == 1 || !only_faces) && near->x >= view->rect.x &&
+           near->x < vp_right(view->rect) && near->y >= view->rect.y && near->y < vp_bottom(view->rect) &&
+           near->plane >= 0 && near->plane < view->z.length;
+}
+
+#define VP_FOR_EACH_NEIGHBOUR(near, point, view, only_faces) \
+    for (vp_point near = {0}, near##_count = {0}; near##_count.x < 27; near##_count.x++) \
+        if (vp_find_neighbour(view, point, (int)near##_count.x, only_faces, &(near)))
+
 static inline vp_point vp_in_channel(vp_point at, int channel) {
     at.channel = channel;
     return at;

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/both.h"
 #include "base/box.h"
+#include "base/listener.h"
 #include "op/params.h"
 #include "op/placing.h"
 
@@ -21,13 +22,16 @@ typedef struct vp_holed_op vp_holed_op;
 typedef enum {
     VP_WINDOW, /* any box of the result follows from a box of each operand */
     VP_REDUCE, /* tiles are scanned into one state; see op/reduce.h */
-    VP_SEAM /* tiles are summarised, the summaries are solved together, and tiles apply that; see op/seam.h */
+    VP_SEAM,   /* tiles are summarised, the summaries are solved together, and tiles apply that; see op/seam.h
+                */
+    VP_TALLY   /* tiles list their keys, and then add to a row for each; see op/tally.h */
 } vp_work;
 
 typedef enum {
     VP_ARRAY,
     VP_VECTOR, /* a few rows of numbers for later steps, which each get all of it */
-    VP_TABLE   /* rows of numbers for the user. The step that gives one ends its pipeline */
+    VP_TABLE,  /* rows of numbers for the user. The step that gives one ends its pipeline */
+    VP_ROWS    /* a table whose rows depend on the samples. Its shape has one of them */
 } vp_value_kind;
 
 /* How a reduction's state is laid out; vp_bind_state sets it. */
@@ -83,6 +87,7 @@ typedef struct vp_op {
     const void *constants;
     int64_t constant_bytes;
     vp_state_layout state;
+    const vastpix_column *columns; /* of rows; ends with a NULL name */
     /* Samples within `skipped` count as NaN. Only a step whose `lower_holed` sets this has to heed it. */
     bool skips;
     vp_interval skipped;
@@ -117,6 +122,14 @@ typedef struct {
     bool is_kept;
 } vp_watch;
 
+/* For a kernel whose tile is the whole array, so that it has to share out the work and heed a cancel itself.
+ */
+typedef struct {
+    int threads;
+    vp_listener *listener; /* NULL on any thread but the caller's */
+    vastpix_error failure;
+} vp_long_run;
+
 /* One kernel call, which computes all of each result. The operands cover what it needs of them, and do not
  * overlap a result. Pixels are packed, unless a reduction gets only some of the channels. All views have the
  * same planes; those that an operand has within the halo along z lie beyond them, by its stride. */
@@ -133,6 +146,10 @@ typedef struct {
     const vp_faces *faces;
     int32_t *summary;
     bool summarises;
+    bool resumes; /* the scratch is as the summary of this very tile has left it */
+    vp_long_run *long_run;
+
+    const struct vp_tally *tally; /* of a step that gives rows */
 } vp_task;
 
 /* The values of a graph that a node reads. */
@@ -181,6 +198,8 @@ struct vp_step {
     vp_value_kind gives;
     bool keeps_meaning;   /* it smooths, so that a no-data value or a colour profile still applies */
     bool keeps_masks;     /* samples that are 0 or 1 stay so */
+    bool gives_labels;    /* its samples number objects */
+    bool finds_objects;   /* so that it matters whether pages are a volume. It likes its arrays in memory */
     bool merges_channels; /* so that alpha has no place in its result */
     bool spans_planes;    /* it takes a volume as one, and so does its reference. Any other step goes plane by
                              plane */
@@ -190,6 +209,8 @@ struct vp_step {
     double (*code_count)(const vp_params *params);
     /* Tells the user about the first rows of its vector, which are on the host. */
     void (*explain)(const vp_op *op, const vp_view *rows, const vastpix_options *options);
+    /* Fails the job if its vector, of which this is one item on the host, shows a fault in the samples. */
+    vastpix_status (*verify)(const vp_op *op, const vp_view *rows, vastpix_error *error);
 
     /* ---- How it becomes nodes ---- */
     /* Checks the input, and sets the output and the halo. The output starts as a copy of the input. */
@@ -216,6 +237,7 @@ struct vp_step {
      * time. */
     bool by_channel;
     const struct vp_seam_solver *solver;
+    const struct vp_tallier *tallier;
 
     /* ---- What computes it ---- */
     /* The plain scalar definition that every kernel must equal. False if memory ran out. */
@@ -267,9 +289,23 @@ static inline int64_t vp_halo_along(const vp_op *op, int axis) {
     return axis == VP_X ? op->halo_x : axis == VP_Y ? op->halo_y : axis == VP_Z ? op->halo_z : 0;
 }
 
-/* True if a window looks beyond its own plane, or a seam step's result depends on other planes. */
+/* True if the kernel takes all planes of a volume's tile at once. */
+static inline bool vp_takes_solid_tiles(const vp_op *op) {
+    return op->step->work >= VP_SEAM && op->step->spans_planes && op->input.depth > 1;
+}
+
+/* True if a window looks beyond its own plane, or another step's result depends on other planes. */
 static inline bool vp_joins_planes(const vp_op *op) {
-    return op->step->work == VP_SEAM ? op->step->spans_planes && op->input.depth > 1 : op->halo_z > 0;
+    return op->step->work >= VP_SEAM ? vp_takes_solid_tiles(op) : op->halo_z > 0;
+}
+
+/* True if its tiles are those of its operand, since its result is no array. */
+static inline bool vp_scans(const vp_op *op) {
+    return op && (op->step->work == VP_REDUCE || op->step->gives == VP_ROWS);
+}
+
+static inline bool vp_gives_table(const vp_step *step) {
+    return step->gives >= VP_TABLE;
 }
 
 /* The batch items that a reduction takes together. */

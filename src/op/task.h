@@ -9,6 +9,13 @@ static inline const vp_view *vp_leading_view(const vp_task *task) {
     return task->op->step->work == VP_WINDOW ? task->out : &task->in[0];
 }
 
+/* The tile of a seam step or a tally. Its operands may reach further. */
+static inline vp_box vp_tile_of(const vp_task *task) {
+    vp_box tile = vp_view_box(&task->in[0]);
+    vp_set_plane(&tile, task->out->rect);
+    return tile;
+}
+
 /* A task that holds its own views. It must not be copied. */
 typedef struct {
     vp_task task;

@@ -11,6 +11,8 @@ struct vp_backend {
     vp_backend_model model;
     /* Provides the plan's backend memory, on VP_SCRATCH_ALIGNMENT, until `close`. */
     vastpix_status (*reserve)(vp_backend *self, const vp_plan *plan, uint8_t **memory, vastpix_error *error);
+    /* The same for the rows of a table, once they are counted. It is asked for at most once. */
+    vastpix_status (*reserve_rows)(vp_backend *self, int64_t bytes, uint8_t **memory, vastpix_error *error);
     /* A thread other than the caller's brackets its use of a worker with these. */
     vastpix_status (*enter)(vp_backend *self, int worker, vastpix_error *error);
     void (*leave)(vp_backend *self);

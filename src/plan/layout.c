@@ -121,15 +121,14 @@ int64_t vp_lay_out_workers(vp_sizer *size) {
     vp_pass *pass = size->pass;
     int64_t scratch = size->op_scratch;
     if (size->has_seams) {
-        const vp_share *share = size->request->share;
-        if (!share)
-            vp_fit_seam_tile(size->target->op, &pass->tile);
-        pass->faces = share ? share->faces : vp_faces_of(size->target->op, &pass->tile);
-        scratch = vp_max(scratch, size->request->backend->tile_scratch_bytes(size->target->op, &pass->tile));
+        vp_fit_seam_tile(size->target->op, &pass->tile);
+        pass->faces = vp_faces_of(size->target->op, &pass->tile);
     }
     pass->scratch_offset = vp_lay_out_slots(size, pass->tile);
+    if (!pass->slot_count)
+        vp_measure_items(size, pass->tile);
     for (int i = 0; i < pass->item_count; i++)
-        if (pass->items[i].op && pass->items[i].op->step->amends)
+        if (pass->items[i].op && !pass->items[i].op->step->copy)
             scratch = vp_max(scratch, size->request->backend->tile_scratch_bytes(pass->items[i].op,
                                                                                  &size->boxes[i].extent));
     pass->worker_bytes = vp_add(pass->scratch_offset, vp_round_up(scratch, VP_SCRATCH_ALIGNMENT));

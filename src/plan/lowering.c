@@ -32,10 +32,11 @@ static vp_meaning meaning_after(const vp_op *op, vp_meaning before) {
     const double factor = factor_of(op);
     const bool keeps_brightness = fabs(factor * vp_full_scale(from) / vp_full_scale(to) - 1) < 0.01;
     return (vp_meaning){.drops_alpha = before.drops_alpha || op->step->merges_channels ||
-                                       op->step->gives == VP_TABLE ||
+                                       vp_gives_table(op->step) ||
                                        op->placing->channels != before.placing->channels,
                         .keeps_values = before.keeps_values && factor == 1,
                         .keeps_brightness = before.keeps_brightness && keeps_brightness,
+                        .holds_objects = op->step->gives_labels || (before.holds_objects && factor == 1),
                         .keeps_type = before.keeps_type && from == to,
                         .placing = op->placing};
 }
@@ -67,7 +68,7 @@ static void part_operands(const lowering *l, const outcome *const *operands, int
 }
 
 static int alpha_after(vp_graph *graph, const vp_op *op, const outcome *source) {
-    if (source->alpha == VP_NO_VALUE || op->step->merges_channels || op->step->gives == VP_TABLE)
+    if (source->alpha == VP_NO_VALUE || op->step->merges_channels || vp_gives_table(op->step))
         return VP_NO_VALUE;
     if (op->placing == source->meaning.placing)
         return source->alpha;
@@ -109,6 +110,13 @@ static vastpix_status add_stage(const lowering *l, const vp_stage *stage, outcom
     own->alpha = alpha_after(graph, &op, source);
     if (op.placing != source->meaning.placing && op.placing->channels == source->meaning.placing->channels)
         own->moved_by = (int)(own - l->outcomes);
+    if (own->meaning.holds_objects != source->meaning.holds_objects) {
+        vp_placing *placing = vp_copy_placing(op.placing, graph->arena);
+        if (!placing)
+            return vp_no_memory(error);
+        placing->holds_labels = own->meaning.holds_objects;
+        own->meaning.placing = placing;
+    }
     return graph->status;
 }
 
@@ -119,13 +127,16 @@ static const vp_placing *place_input(const lowering *l, int index, const vp_inpu
     if (l->graph->status)
         return NULL;
     for (int axis = 0; axis < (shape->depth ? 3 : shape->is_signal ? 1 : 2); axis++)
-        placing->space[axis] = (vp_placed_axis){.name = (char)('x' + axis), .step = 1};
+        placing->space[axis] =
+            (vp_placed_axis){.name = (char)('x' + axis), .step = 1, .spacing = notes->spacing[axis]};
     if (shape->batch && l->notes->batch)
         placing->batch = *l->notes->batch;
     else if (shape->batch)
         vp_add_axis(&placing->batch, (vp_axis){.name = 'n', .length = shape->batch});
     placing->input = index;
     placing->grid = notes->grid;
+    placing->unit = notes->unit;
+    placing->has_spacing_of_grid = notes->has_spacing_of_grid;
     placing->channel_names = notes->channel_names;
     placing->holds_labels = notes->holds_labels;
     return placing;
@@ -173,18 +184,24 @@ static outcome enter(const lowering *l, int index, const vastpix_shape *shape, i
     return own;
 }
 
+/* The samples as an output holds them. */
+static int shown(const lowering *l, const outcome *own) {
+    const vp_holed *array = &own->array;
+    /* A copy leaves what lies under a mask as it is. */
+    const int samples = vp_has_holes(array) && (l->pipeline->stage_count || array->has_no_data)
+                            ? l->frame->show(l->graph, *array)
+                            : array->samples;
+    return own->alpha == VP_NO_VALUE ? samples
+                                     : l->frame->with_alpha(l->graph, samples, own->alpha,
+                                                            array->marker == own->alpha_marker ? NULL : array,
+                                                            own->has_filled_holes);
+}
+
 static void leave(const lowering *l, const outcome *last, vp_meaning *meaning) {
     vp_graph *graph = l->graph;
     const vp_holed *array = &last->array;
     const bool has_holes = vp_has_holes(array), has_alpha = last->alpha != VP_NO_VALUE;
-    /* A copy leaves what lies under a mask as it is. */
-    int samples = has_holes && (l->pipeline->stage_count || array->has_no_data)
-                      ? l->frame->show(graph, *array)
-                      : array->samples;
-    if (has_alpha)
-        samples =
-            l->frame->with_alpha(graph, samples, last->alpha,
-                                 array->marker == last->alpha_marker ? NULL : array, last->has_filled_holes);
+    const int samples = shown(l, last);
     graph->result = l->notes->gives_mask ? l->frame->mask(graph, *array, l->notes->shares_mask) : samples;
 
     *meaning = last->meaning;
@@ -192,6 +209,8 @@ static void leave(const lowering *l, const outcome *last, vp_meaning *meaning) {
         meaning->drops_alpha = !has_alpha && (l->notes->alpha == VP_ALPHA_DROP || l->pipeline->stage_count);
     meaning->appends_alpha = has_alpha;
     meaning->shape = *vp_shape_of(graph, samples);
+    if (vp_result(graph)->kind == VP_ROWS)
+        meaning->shape.height = meaning->shape.batch = 0;
     meaning->shape.has_no_data = has_holes && array->has_no_data;
     meaning->shape.no_data = meaning->shape.has_no_data ? array->no_data : 0;
     /* GDAL honours only an unsigned alpha. */
@@ -204,7 +223,8 @@ static void leave(const lowering *l, const outcome *last, vp_meaning *meaning) {
 vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_shape *inputs,
                               const vp_job_notes *notes, vp_arena *arena, vp_graph *graph,
                               vp_meaning *meaning, vastpix_error *error) {
-    const int input_count = 1 + pipeline->further_input_count, stage_count = pipeline->stage_count;
+    const int input_count = 1 + pipeline->further_input_count,
+              stage_count = notes && notes->last_stage ? notes->last_stage : pipeline->stage_count;
     const lowering l = {.graph = graph,
                         .pipeline = pipeline,
                         .frame = pipeline->steps->frame,
@@ -223,9 +243,16 @@ vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_sh
     }
     for (int i = 0, mask = input_count; i<input_count; mask += inputs[i++].mask_channels> 0)
         l.outcomes[i] = enter(&l, i, &inputs[i], mask);
+    int *further = vp_graph_alloc(graph, l.notes->further_count, sizeof *further);
     VP_TRY(graph->status);
-    for (int i = 0; i < stage_count; i++)
+    for (int i = 0; i < stage_count; i++) {
         VP_TRY(add_stage(&l, &pipeline->stages[i], &l.outcomes[input_count + i], error));
+        for (int k = 0; k < l.notes->further_count; k++)
+            if (l.notes->further_stages[k] == i + 1)
+                further[k] = shown(&l, &l.outcomes[input_count + i]);
+    }
+    graph->further_results = further;
+    graph->further_result_count = l.notes->further_count;
     leave(&l, &l.outcomes[stage_count ? input_count + stage_count - 1 : 0],
           meaning ? meaning : &(vp_meaning){0});
     for (const outcome *each = l.outcomes; meaning && each < l.outcomes + input_count + stage_count; each++) {

@@ -25,6 +25,9 @@ typedef struct {
     bool has_alpha, holds_labels;
     const char *const *channel_names; /* these two as in vp_placing */
     const vp_map_grid *grid;
+    double spacing[VP_SPACE_AXES]; /* as in vp_placed_axis */
+    const char *unit;
+    bool has_spacing_of_grid;
     const double *no_data_pixel; /* a pixel is missing if each channel has its value of these; or NULL */
 } vp_input_notes;
 
@@ -33,9 +36,12 @@ typedef struct {
     const vp_input_notes *inputs; /* for each input; or NULL */
     const vp_axes *batch;         /* the axes that number the items; or NULL for just n */
     vp_alpha alpha;
-    bool shows_nan;   /* the output cannot declare a no-data value, so floats get NaN */
-    bool shares_mask; /* its mask has one channel */
-    bool gives_mask;  /* the graph's result is that mask */
+    bool shows_nan;            /* the output cannot declare a no-data value, so floats get NaN */
+    bool shares_mask;          /* its mask has one channel */
+    bool gives_mask;           /* the graph's result is that mask */
+    int last_stage;            /* from 1: the pipeline ends there */
+    const int *further_stages; /* from 1: those whose results go to further outputs */
+    int further_count;
 } vp_job_notes;
 
 /* What the result has to do with the input that it comes from. */
@@ -44,6 +50,7 @@ typedef struct {
     /* It is the input, at most smoothed: on the same scale, or on that of its own type. */
     bool keeps_values, keeps_brightness;
     bool appends_alpha;               /* after the channels that the steps gave */
+    bool holds_objects;               /* its samples are labels */
     bool keeps_type;                  /* at every step */
     bool mixes_items, mixes_channels; /* any stage does, even on a side branch */
     const vp_placing *placing;

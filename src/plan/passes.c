@@ -167,7 +167,9 @@ static const vastpix_shape *leaf_shape(builder *b, const vp_pass *pass, int leaf
 
 static void note_leaf(builder *b, vp_pass *pass, int value) {
     standing *leaf = &b->standings[value];
-    if (leaf->place == VP_FILE_SEQUENTIAL && (leaf->was_read || pass->phase.kind == VASTPIX_PHASE_SUMMARISE))
+    const bool is_read_again =
+        pass->phase.kind == VASTPIX_PHASE_SUMMARISE || pass->phase.kind == VASTPIX_PHASE_TALLY;
+    if (leaf->place == VP_FILE_SEQUENTIAL && (leaf->was_read || is_read_again))
         b->reads_again = b->p->is_read_twice[value] = true;
     leaf->was_read = true;
     /* A sequential source keeps whole chunks itself, and the output's chunks matter most. */
@@ -179,7 +181,7 @@ static void add_item(builder *b, vp_pass *pass, int index) {
     const vp_value *value = &b->values[index];
     standing *own = &b->standings[index];
     const bool is_target = index == pass->phase.value,
-               is_scan = is_target && pass->phase.kind == VASTPIX_PHASE_SCAN;
+               is_scan = is_target && own->is_computed && vp_scans(value->op);
     vp_item item = {.value = index,
                     .shape = &value->shape,
                     .is_whole = value->kind != VP_ARRAY && !is_target,
@@ -226,41 +228,54 @@ static vp_scanning choose_scanning(const builder *b, int value) {
                                                                      : VP_PARTIAL_FOR_EACH_WORKER;
 }
 
-static void add_pass(builder *b, vp_phase phase, bool is_last_copy) {
+static vp_location output_location(const vp_planner *p, int output) {
+    return output ? p->request->further_outputs[output - 1] : p->request->output;
+}
+
+static void add_pass(builder *b, vp_pass begun) {
     const vp_planner *p = b->p;
+    const vp_phase phase = begun.phase;
     const vp_value *value = &b->values[phase.value];
     const vp_store_plan *store = &p->plan->stores[phase.value];
-    const bool is_scan = phase.kind == VASTPIX_PHASE_SCAN, writes_output = is_last_copy || store->is_output;
+    const bool is_scan = !begun.is_last_copy && vp_scans(value->op),
+               writes_output = begun.is_last_copy || store->is_output;
     vp_pass *pass = &p->plan->passes[p->plan->pass_count++];
-    pass->phase = phase;
-    pass->is_last_copy = is_last_copy;
-    pass->destination = is_scan ? VP_NOWHERE : writes_output ? p->request->output.place : store->place;
-    pass->chunk = writes_output ? p->request->output.chunk : (vp_extent){{0}};
+    *pass = begun;
+    pass->destination = is_scan         ? VP_NOWHERE
+                        : writes_output ? output_location(p, pass->output).place
+                                        : store->place;
+    pass->chunk = writes_output ? output_location(p, pass->output).chunk : (vp_extent){{0}};
     pass->area = !is_scan                          ? store->box
                  : phase.value == p->graph->result ? p->part
                                                    : vp_whole_box(&value->op->input);
     /* Scanning and finishing take turns if there are groups, so the workers must spare what the latter
      * writes. */
     pass->workers_offset = p->free_from[phase.value + (is_scan && store->channel_group)];
-    if (is_scan)
+    if (phase.kind == VASTPIX_PHASE_SCAN)
         pass->scanning = value->operands.count ? choose_scanning(b, phase.value) : VP_SHARED_STATE;
     if (phase.kind != VASTPIX_PHASE_FINISH && phase.kind != VASTPIX_PHASE_SOLVE &&
         !(is_scan && !value->operands.count))
         add_items(b, pass);
 }
 
+static void add_last_copy(builder *b, int value, int output) {
+    add_pass(b, (vp_pass){.phase = {.kind = VASTPIX_PHASE_FILTER, .value = value},
+                          .is_last_copy = true,
+                          .output = output});
+}
+
 static void add_passes_of(builder *b, int value) {
     const vp_share *share = value == b->p->graph->result ? b->p->request->share : NULL;
     vp_phase phases[VP_MOST_PHASES_OF_A_VALUE];
     for (int i = 0, count = vp_phases_of(b->p->graph, value, phases); i < count; i++)
-        if (!share || share->kind == phases[i].kind)
-            add_pass(b, phases[i], false);
+        if (!share || share->kind != VASTPIX_PHASE_SUMMARISE || phases[i].kind != VASTPIX_PHASE_APPLY)
+            add_pass(b, (vp_pass){.phase = phases[i]});
     b->standings[value].place = b->p->plan->stores[value].place;
 }
 
 bool vp_make_passes(vp_planner *p) {
     const vp_graph *graph = p->graph;
-    int most_passes = 1;
+    int most_passes = 1 + graph->further_result_count;
     for (int i = 0; i < graph->count; i++)
         if (p->plan->stores[i].place != VP_NOWHERE)
             most_passes += vp_work_of(&graph->values[i]) == VP_SEAM ? VP_MOST_PHASES_OF_A_VALUE : 1;
@@ -274,10 +289,14 @@ bool vp_make_passes(vp_planner *p) {
     for (int i = 0; i < graph->count; i++)
         b.standings[i] = (standing){
             .place = i < graph->input_count ? p->request->inputs[i].place : VP_NOWHERE, .last_use = UNUSED};
-    for (int i = 0; i < graph->count; i++)
+    for (int i = 0; i < graph->count; i++) {
         if (p->plan->stores[i].place != VP_NOWHERE)
             add_passes_of(&b, i);
-    if (!p->plan->stores[graph->result].is_output)
-        add_pass(&b, (vp_phase){.kind = VASTPIX_PHASE_FILTER, .value = graph->result}, true);
+        for (int k = 0; k < graph->further_result_count; k++)
+            if (graph->further_results[k] == i)
+                add_last_copy(&b, i, 1 + k);
+        if (i == graph->result && !p->plan->stores[i].is_output)
+            add_last_copy(&b, i, 0);
+    }
     return !b.reads_again;
 }

@@ -4,6 +4,7 @@ int vp_phases_of(const vp_graph *graph, int value, vp_phase *phases) {
     const vp_value *made = &graph->values[value];
     switch (vp_work_of(made)) {
     case VP_REDUCE: phases[0] = (vp_phase){.kind = VASTPIX_PHASE_SCAN, .value = value}; return 1;
+    case VP_TALLY: phases[0] = (vp_phase){.kind = VASTPIX_PHASE_TALLY, .value = value}; return 1;
     case VP_SEAM:
         phases[0] = (vp_phase){.kind = VASTPIX_PHASE_SUMMARISE, .value = value};
         phases[1] = (vp_phase){.kind = VASTPIX_PHASE_SOLVE, .value = value};
@@ -18,14 +19,16 @@ int vp_phases_of(const vp_graph *graph, int value, vp_phase *phases) {
 
 vp_box vp_whole_job(const vp_graph *graph) {
     const vp_value *result = vp_result(graph);
-    return vp_whole_box(vp_work_of(result) == VP_REDUCE ? &result->op->input : &result->shape);
+    return vp_whole_box(vp_scans(result->op) ? &result->op->input : &result->shape);
 }
 
 void vp_find_needed_boxes(const vp_graph *graph, const vp_box *part, vp_box *boxes) {
     for (int i = 0; i < graph->count; i++)
         boxes[i] = (vp_box){0};
     boxes[graph->result] = *part;
-    for (int i = graph->result; i >= 0; i--) {
+    for (int i = 0; i < graph->further_result_count; i++)
+        boxes[graph->further_results[i]] = vp_whole_box(vp_shape_of(graph, graph->further_results[i]));
+    for (int i = graph->count - 1; i >= 0; i--) {
         const vp_value *value = &graph->values[i];
         if (i != graph->result && vp_box_is_empty(&boxes[i]))
             continue;

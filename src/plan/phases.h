@@ -21,7 +21,7 @@ static inline bool vp_is_tiled(const vp_value *value) {
 int vp_phases_of(const vp_graph *graph, int value, vp_phase *phases);
 
 /* Sets a box for each value: what `part` of the result needs of it, which is empty if it is not needed at
- * all. If the result is a reduction or a seam step, `part` is the part of its operand that it sees. */
+ * all. If the result is no window, `part` is the part of its operand that it sees. */
 void vp_find_needed_boxes(const vp_graph *graph, const vp_box *part, vp_box *boxes);
 
 /* What `part` is for a whole job. */

@@ -100,8 +100,9 @@ static vastpix_status set_param(vastpix_pipeline *pipeline, vp_stage *stage, con
         return set_source(pipeline, stage, value, error);
     const vp_param *param;
     for (param = stage->step->params; param->info.name; param++)
-        if (!strcmp(param->info.name, key) && param->kind != VP_PARAM_EXTRA)
-            return set_value(pipeline, stage, param, value, error);
+        if (!strcmp(param->info.name, key))
+            return param->kind == VP_PARAM_EXTRA ? add_extra(pipeline, stage, word, error)
+                                                 : set_value(pipeline, stage, param, value, error);
     if (stage->step->info.further_keys)
         return add_extra(pipeline, stage, word, error);
     vp_speller speller = {.word = key};
@@ -178,7 +179,7 @@ static vastpix_status add_stage(vastpix_pipeline *pipeline, const char *const *w
     if (vp_find_step(pipeline->steps, words[0], &found, error))
         return index ? explain_stray_word(stage - 1, words[0], error) : VASTPIX_ERROR_USAGE;
     stage->step = pipeline->steps->steps[found];
-    if (index && stage[-1].step->gives == VP_TABLE)
+    if (index && vp_gives_table(stage[-1].step))
         return vp_usage(error, "%s must be the last step; move '%s' before it", stage[-1].step->info.name,
                         words[0]);
     stage->source =

@@ -36,7 +36,19 @@ struct vastpix_pipeline {
     int further_input_count;
 };
 
-/* The named columns of the result; NULL if it has none. */
+static inline vp_value_kind vp_kind_of_result(const vastpix_pipeline *pipeline) {
+    return pipeline->stage_count ? pipeline->stages[pipeline->stage_count - 1].step->gives : VP_ARRAY;
+}
+
+/* The first of its steps that finds objects; or NULL. */
+static inline const vp_step *vp_object_step(const vastpix_pipeline *pipeline) {
+    for (int i = 0; i < pipeline->stage_count; i++)
+        if (pipeline->stages[i].step->finds_objects)
+            return pipeline->stages[i].step;
+    return NULL;
+}
+
+/* The named columns of the result, if they are always the same; else NULL. */
 static inline const vastpix_column *vp_columns_of(const vastpix_pipeline *pipeline) {
     return pipeline->stage_count ? pipeline->stages[pipeline->stage_count - 1].step->columns : NULL;
 }

@@ -23,7 +23,7 @@ static bool size_passes(vp_planner *p, int64_t host_budget, int64_t gpu_budget) 
 }
 
 static bool has_seams(const vp_planner *p) {
-    for (int i = 0; i < p->graph->count && !p->request->share; i++)
+    for (int i = 0; i < p->graph->count; i++)
         if (vp_work_of(&p->graph->values[i]) == VP_SEAM)
             return true;
     return false;

@@ -41,10 +41,10 @@ typedef struct {
     bool (*joins)(const vp_op *whole);       /* as for vp_join_halves */
     bool (*shares_state)(const vp_op *op);   /* its workers can scan into one state at once */
     bool (*works_in_place)(const vp_op *op); /* a seam step's result may be its operand */
-    /* Of a step with seams, or one that amends. */
+    /* What a step needs for a tile of this size, where that matters. */
     int64_t (*tile_scratch_bytes)(const vp_op *op, const vp_extent *tile);
-    int64_t
-        most_seam_pixels; /* of a seam step's tile: at most 2^30, where a row counts as whole words of 64 */
+    /* Of the tile of a seam step or a tally: at most 2^30, where a row counts as whole words of 64. */
+    int64_t most_seam_pixels;
     /* Whether one kernel should do these steps, each on the one before; it does all but the last. Or NULL. */
     bool (*fuses)(const vp_op *const *ops, int count, vp_fusion policy);
 } vp_backend_model;
@@ -60,7 +60,6 @@ typedef struct {
 typedef struct {
     vastpix_phase_kind kind;
     vp_box part;
-    vp_faces faces; /* of a seam step, for which the part is one tile */
 } vp_share;
 
 typedef struct {
@@ -68,7 +67,8 @@ typedef struct {
     const vp_backend_model *backend;
     const vp_location *inputs;
     vp_location output;
-    const vp_share *share; /* NULL for the whole job */
+    const vp_location *further_outputs; /* for the graph's further results */
+    const vp_share *share;              /* NULL for the whole job */
     int64_t host_budget, gpu_budget;
     int64_t held_bytes;  /* what the files' codecs need of the host's, for what they cannot stream */
     int64_t codec_bytes; /* what they want besides; they get at most half of the rest */
@@ -123,7 +123,8 @@ typedef struct {
     vp_item *items; /* none if there is nothing to sweep */
     int item_count, target, slot_count;
     vp_place destination; /* of its tiles; VP_NOWHERE for a scan */
-    bool is_last_copy;    /* it moves the result from its store to the output */
+    bool is_last_copy;    /* it takes a result to its output, from a store if it has one */
+    int output;           /* which that is: 0, or a further one from 1 */
     vp_extent chunk;      /* slabs should be whole multiples of this; or zeros */
     vp_scanning scanning;
     vp_faces faces;

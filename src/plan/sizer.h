@@ -2,6 +2,7 @@
 #ifndef VP_SIZER_H
 #define VP_SIZER_H
 
+#include "op/seam.h"
 #include "plan/planner.h"
 
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     int64_t width, height; /* of the pass's area */
     int64_t halo_x, halo_y, halo_z, min_width, min_height, op_scratch;
     double pixel_nanoseconds;
-    bool has_seams, resamples, uses_host, uses_files, is_sequential, has_grouped_spill;
+    vp_tile_wish wish;
+    bool has_seams, tallies, resamples, uses_host, uses_files, is_sequential, has_grouped_spill;
 } vp_sizer;
 
 /* ---- layout.c ---- */

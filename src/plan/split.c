@@ -8,7 +8,7 @@
 
 /* Halos may add up to this share of a part's side. Beyond it, fetching them is cheaper than computing them.
  */
-enum { PARTS_TO_A_HALO = 4 };
+enum { PARTS_TO_A_HALO = 4, LEAST_PART_PIXELS = 4096 };
 
 typedef struct {
     bool is_kept;
@@ -89,7 +89,7 @@ static vastpix_status make_graph(cutter *c, int target, vp_split_phase *phase, v
     for (int i = 0; i <= target; i++)
         count += c->standings[i].is_used;
     vp_graph *graph = &phase->graph;
-    size_t *operands = vp_arena_alloc(&c->split->arena, count + 1, sizeof *operands);
+    size_t *operands = vp_arena_alloc(&c->split->arena, count, sizeof *operands);
     VP_TRY(operands ? vp_start_graph(graph, count, &c->split->arena, error) : vp_no_memory(error));
     for (int i = 0; i <= target; i++) {
         standing *own = &c->standings[i];
@@ -102,12 +102,28 @@ static vastpix_status make_graph(cutter *c, int target, vp_split_phase *phase, v
             c->standings[i].number = copy_node(c, graph, &c->graph->values[i]);
     graph->result = c->standings[target].number;
 
-    const size_t previous = c->split->count - 1;
     phase->info.operands = operands;
     phase->info.operand_count = phase->info.kind == VASTPIX_PHASE_SOLVE ? 0 : graph->input_count;
-    if (phase->info.kind == VASTPIX_PHASE_SOLVE || phase->info.kind == VASTPIX_PHASE_APPLY)
-        operands[phase->info.operand_count++] = previous;
     return graph->status;
+}
+
+/* Where halos would add more than two parts on each side, makes the part whole, and thinner along the others.
+ */
+static void span_long_halos(const int64_t halo[VP_SPACE_AXES], const vp_extent *whole, vp_extent *part) {
+    const int64_t pixels = vp_pixel_count(part);
+    bool is_whole[VP_AXES] = {false};
+    for (int axis = 0; axis < VP_SPACE_AXES; axis++)
+        if ((is_whole[axis] = halo[axis] > 2 * part->length[axis] && 2 * halo[axis] >= whole->length[axis]))
+            part->length[axis] = whole->length[axis];
+    while (vp_pixel_count(part) > vp_max(pixels, LEAST_PART_PIXELS)) {
+        int longest = -1;
+        for (int axis = 0; axis < VP_AXES; axis++)
+            if (!is_whole[axis] && part->length[axis] > (longest < 0 ? 1 : part->length[longest]))
+                longest = axis;
+        if (longest < 0)
+            return;
+        part->length[longest] = vp_ceil_div(part->length[longest], 2);
+    }
 }
 
 static void describe(const cutter *c, vp_phase phase, vp_split_phase *added) {
@@ -120,15 +136,14 @@ static void describe(const cutter *c, vp_phase phase, vp_split_phase *added) {
         extent.length[VP_Y] = vp_all_zones(value->op).height;
         info->values = vp_zone_words(value->op);
     }
+    if (phase.kind == VASTPIX_PHASE_TALLY)
+        extent = vp_whole_box(&value->op->input).extent;
     if (phase.kind >= VASTPIX_PHASE_SUMMARISE) {
         vp_fit_seam_tile(value->op, &largest);
-        added->faces = vp_faces_of(value->op, &largest);
+        info->connected_axes = vp_connected_axes(value->op);
     }
-    if (phase.kind == VASTPIX_PHASE_SUMMARISE || phase.kind == VASTPIX_PHASE_SOLVE) {
-        extent = vp_flat_extent(1, 1);
-        info->values = value->op->step->solver->summary_words(value->op, &added->faces);
-        info->type = VASTPIX_I32;
-    }
+    if (phase.kind == VASTPIX_PHASE_FILTER)
+        span_long_halos(c->standings[phase.value].halo, &extent, &largest);
     memcpy(info->length, extent.length, sizeof info->length);
     memcpy(info->largest_part, largest.length, sizeof info->largest_part);
 }
@@ -167,7 +182,7 @@ vastpix_status vp_split_graph(vastpix_split *split, const vp_graph *graph, vastp
 }
 
 vp_share vp_share_of(const vp_split_phase *phase, const vp_box *part) {
-    return (vp_share){.kind = phase->info.kind, .part = *part, .faces = phase->faces};
+    return (vp_share){.kind = phase->info.kind, .part = *part};
 }
 
 /* All that a phase's array has for the batch items of `part`. An array with one item serves for any. */
@@ -188,12 +203,11 @@ bool vp_phase_boxes(const vastpix_split *split, const vp_split_phase *phase, con
         return false;
     vp_find_needed_boxes(graph, part, needed);
     for (size_t i = 0; i < info->operand_count; i++) {
-        const bool is_array = i < (size_t)graph->input_count && graph->values[i].kind == VP_ARRAY;
-        boxes[i] = is_array ? needed[i] : items_of(&split->phases[info->operands[i]].info, part);
+        boxes[i] = graph->values[i].kind == VP_ARRAY ? needed[i]
+                                                     : items_of(&split->phases[info->operands[i]].info, part);
     }
     free(needed);
-    boxes[info->operand_count] = info->kind == VASTPIX_PHASE_SCAN ? vp_state_box(vp_result(graph)->op, part)
-                                 : info->kind == VASTPIX_PHASE_SUMMARISE ? items_of(info, part)
-                                                                         : *part;
+    boxes[info->operand_count] =
+        info->kind == VASTPIX_PHASE_SCAN ? vp_state_box(vp_result(graph)->op, part) : *part;
     return true;
 }

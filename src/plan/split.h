@@ -6,8 +6,7 @@
 
 typedef struct {
     vastpix_phase info;
-    vp_graph graph; /* its inputs are the phase's first operands. An APPLY has its answers as one more */
-    vp_faces faces; /* of a seam step */
+    vp_graph graph; /* its inputs are the phase's operands */
 } vp_split_phase;
 
 struct vastpix_split {

@@ -3,6 +3,7 @@
  * Some must be. Others are stored because computing them again would cost more: for each pass that reads
  * them, or in the halos of later steps. A store that is no longer read gives up its room, so time and memory
  * stay linear in the number of steps. */
+#include "op/seam.h"
 #include "plan/planner.h"
 
 #include <math.h>
@@ -67,11 +68,15 @@ static int channel_group(const chooser *c, int value) {
 static void note_uses(chooser *c, int index) {
     const vp_value *value = &c->values[index];
     const int group = c->stores[index].channel_group = channel_group(c, index);
+    if (vp_is_further_result(c->p->graph, index)) {
+        c->usages[index].sweeps += 1 + (index == c->p->graph->result);
+        c->stores[index].last_use = index;
+    }
     for (int k = 0; k < value->operands.count; k++) {
         usage *operand = &c->usages[value->operands.values[k]];
         /* Scanning and finishing take turns if there are groups. */
         c->stores[value->operands.values[k]].last_use = index + (group > 0);
-        operand->sweeps += vp_is_tiled(value) ? 0 : vp_work_of(value) == VP_SEAM || group ? 2 : 1;
+        operand->sweeps += vp_is_tiled(value) ? 0 : vp_work_of(value) >= VP_SEAM || group ? 2 : 1;
         operand->feeds_tiles |= vp_is_tiled(value);
         if (k == 0 && group && value->shape.height > (int64_t)MOST_REPEATED_GROUPS * group)
             operand->channel_group = group;
@@ -235,7 +240,8 @@ static keeping keeping_for_node(chooser *c, int index) {
     const vp_value *value = &c->values[index];
     if (value->kind != VP_ARRAY)
         return value->kind == VP_TABLE && vp_work_of(value) == VP_REDUCE ? SOMEWHERE : IN_MEMORY;
-    if (!vp_is_tiled(value))
+    if (!vp_is_tiled(value) ||
+        (c->how >= VP_SPILL_SEQUENTIAL_FILES && vp_is_further_result(c->p->graph, index)))
         return SOMEWHERE;
     add_up_operands(c, index);
     return (keeping)vp_max(keeping_for_passes(c, index, VP_NOWHERE), keeping_for_halos(c, index));
@@ -244,6 +250,10 @@ static keeping keeping_for_node(chooser *c, int index) {
 /* Tiles can go to any output. A state or a table needs one that kernels can use as it is. */
 static bool goes_straight_to_output(const chooser *c, const vp_value *result) {
     const vp_place output = c->p->request->output.place;
+    if (result->kind == VP_ROWS)
+        return true;
+    if (vp_is_further_result(c->p->graph, c->p->graph->result))
+        return false;
     if (result->kind != VP_ARRAY)
         return !vp_is_file(output) && vp_is_usable_in_place(c->p, output);
     return output != VP_FILE_SEQUENTIAL || c->how < VP_SPILL_SEQUENTIAL_FILES;
@@ -253,9 +263,17 @@ static bool goes_straight_to_output(const chooser *c, const vp_value *result) {
 static bool can_borrow_output(const chooser *c, int value) {
     const vp_plan_request *request = c->p->request;
     const vp_value *result = vp_result(c->p->graph);
-    return vp_work_of(result) == VP_SEAM && result->operands.values[0] == value && c->values[value].op &&
-           vp_is_tiled(&c->values[value]) && request->output.place == VP_HOST_PACKED &&
+    return vp_work_of(result) == VP_SEAM && !request->share && result->operands.values[0] == value &&
+           c->values[value].op && vp_is_tiled(&c->values[value]) && request->output.place == VP_HOST_PACKED &&
            request->backend->works_in_place(result->op);
+}
+
+/* Such a step has no seams only if its result lies in the backend's memory. */
+static bool prefers_store(const chooser *c, const vp_value *result) {
+    const vp_plan_request *request = c->p->request;
+    return vp_work_of(result) == VP_SEAM && result->op->step->solver->tiles == VP_WHOLE_ARRAY &&
+           !request->share &&
+           request->output.place != (request->backend->is_gpu ? VP_GPU_PACKED : VP_HOST_PACKED);
 }
 
 static void choose_store(chooser *c, int index) {
@@ -267,11 +285,14 @@ static void choose_store(chooser *c, int index) {
         store->box.extent.length[VP_Y] = store->channel_group;
     release_dead_stores(c, index);
     keeping how = value->op ? keeping_for_node(c, index) : keeping_for_input(c, index);
-    store->is_output = is_result ? goes_straight_to_output(c, value) && (value->op || how == NOT_AT_ALL)
-                                 : can_borrow_output(c, index);
+    if (is_result && prefers_store(c, value))
+        keep(c, index, IF_IT_FITS);
+    store->is_output = store->place == VP_NOWHERE &&
+                       (is_result ? goes_straight_to_output(c, value) && (value->op || how == NOT_AT_ALL)
+                                  : can_borrow_output(c, index));
     if (store->is_output)
         store->place = c->p->request->output.place;
-    else
+    else if (store->place == VP_NOWHERE)
         keep(c, index, is_result && how < SOMEWHERE ? SOMEWHERE : how);
     if (store->place == VP_NOWHERE)
         keep_operands_until(c, index, store->last_use);

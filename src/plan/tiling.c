@@ -5,6 +5,8 @@
 
 /* The slots of a tile that stays on the GPU: enough to hide a launch. */
 static const int64_t gpu_tile_bytes = VP_GIB;
+/* Those of a tile whose seams cost more than it does to leave the cache. */
+static const int64_t large_tile_bytes = 8 * VP_MIB;
 static const int64_t max_pinned_slot = 2 * VP_MIB, min_pinned_slot = 16 * VP_KIB;
 /* Less work than the first is not worth waking a thread for; more than the second delays a cancel. */
 static const double min_tile_nanoseconds = 50e3, max_tile_nanoseconds = 50e6;
@@ -13,6 +15,8 @@ enum { MIN_TILE_SIDE = 16, TILES_PER_WORKER = 4 };
 enum { CPU_TILE_ROW_BYTES = 256 };
 /* A tile that has to share what it finds with the other tiles is this much larger. */
 enum { SHARING_TILE_FACTOR = 4 };
+/* A kernel that wants the whole array counts it in blocks, and so takes this much more than others. */
+enum { WHOLE_ARRAY_FACTOR = 16 };
 
 static void note_place(vp_sizer *size, vp_place place, int value) {
     size->uses_host |= place != VP_NOWHERE && !vp_is_on_gpu(place);
@@ -78,6 +82,8 @@ double vp_wanted_tile_bytes(const vp_sizer *size) {
     const vp_pass *pass = size->pass;
     if (size->request->backend->is_gpu)
         return (double)(size->uses_host ? VP_STAGED_TILE_BYTES : gpu_tile_bytes);
+    if (size->wish != VP_CACHED_TILES)
+        return (double)(pass->slot_count ? large_tile_bytes : VP_GIB);
     const bool shares =
         pass->phase.kind != VASTPIX_PHASE_FILTER && pass->scanning != VP_PARTIAL_FOR_EACH_WORKER;
     return (double)(VP_CPU_TILE_BYTES * (shares ? SHARING_TILE_FACTOR : 1));
@@ -167,7 +173,7 @@ static void quicken_tile(vp_sizer *size) {
 static void choose_tile(vp_sizer *size) {
     vp_pass *pass = size->pass;
     const bool gpu = size->request->backend->is_gpu;
-    if (gpu && !size->uses_host && !pass->slot_count) {
+    if (!pass->slot_count && (gpu ? !size->uses_host : size->wish == VP_WHOLE_ARRAY && !size->uses_files)) {
         pass->tile = pass->area.extent;
         return;
     }
@@ -188,7 +194,7 @@ static void choose_tile(vp_sizer *size) {
     if (width == size->width)
         rows = vp_max(rows, (int64_t)(area / (double)width + 0.5));
     pass->tile = vp_flat_extent(width, vp_even_piece(size->height, rows, 8));
-    if (!gpu)
+    if (!gpu && !size->has_seams)
         quicken_tile(size);
     vp_add_planes(size, &pass->tile, area);
 }
@@ -230,13 +236,15 @@ static bool shrink_tile(vp_sizer *size, int64_t factor) {
     return vp_halve(width, least_width) || vp_halve(height, least_height) || vp_halve(depth, least_depth);
 }
 
-static bool fit_workers(vp_sizer *size, int64_t budget, int most_workers) {
+/* On a GPU, summaries need `host_bytes` too. */
+static bool fit_workers(vp_sizer *size, int64_t budget, int64_t host_bytes, int most_workers) {
     vp_pass *pass = size->pass;
     while (true) {
         /* Two more workers than tiles can read and write. */
         pass->workers = (int)vp_min(most_workers,
                                     vp_part_count(&pass->slab, &pass->tile) + 2 * (int64_t)size->uses_files);
-        if (vp_lay_out_workers(size) <= budget)
+        if (vp_lay_out_workers(size) <= budget &&
+            (!size->has_seams || pass->partial_bytes * pass->workers <= host_bytes))
             return true;
         if (shrink_tile(size, 2))
             continue;
@@ -247,18 +255,27 @@ static bool fit_workers(vp_sizer *size, int64_t budget, int most_workers) {
     }
 }
 
+/* Of the operand's part, with each row in whole words. */
+static int64_t padded_pixels(vp_sizer *size) {
+    vp_measure_items(size, size->pass->tile);
+    vp_extent read = size->boxes[size->target->operands.values[0]].extent;
+    read.length[VP_X] = vp_round_up(read.length[VP_X], 64);
+    return vp_pixel_count(&read);
+}
+
 static void limit_tile(vp_sizer *size) {
     const vp_plan_request *request = size->request;
     int64_t *tile = size->pass->tile.length;
     for (int axis = 0; axis < VP_AXES; axis++)
         tile[axis] = vp_min(tile[axis], request->max_tile[axis] ? request->max_tile[axis] : VP_HUGE);
-    if (size->pass->scanning == VP_PARTIAL_FOR_EACH_TILE)
+    if (size->pass->scanning == VP_PARTIAL_FOR_EACH_TILE || size->tallies)
         tile[VP_BATCH] = 1;
-    if (!size->has_seams)
+    if (!size->has_seams && !size->tallies)
         return;
     tile[VP_Z] = vp_min(tile[VP_Z], VP_MAX_LAUNCH_PLANES);
-    while (vp_mul(vp_mul(vp_round_up(tile[VP_X], 64), tile[VP_Y]), vp_plane_count(&size->pass->tile)) >
-           request->backend->most_seam_pixels) {
+    const int64_t most =
+        request->backend->most_seam_pixels * (size->wish == VP_WHOLE_ARRAY ? WHOLE_ARRAY_FACTOR : 1);
+    while (padded_pixels(size) > most) {
         const bool is_flattest =
             !vp_joins_planes(size->target->op) || tile[VP_Z] > vp_max(tile[VP_X], tile[VP_Y]);
         if (!vp_halve(&tile[VP_BATCH], 1) && !(is_flattest && vp_halve(&tile[VP_Z], 1)))
@@ -285,15 +302,17 @@ static bool fit_pass(vp_sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool
     for (int axis = 0; axis < VP_AXES; axis++)
         pass->tile.length[axis] = vp_min(pass->tile.length[axis], pass->slab.length[axis]);
     if (!request->backend->is_gpu)
-        return fit_workers(size, host_bytes - pass->slab_bytes, pass->workers);
+        return fit_workers(size, host_bytes - pass->slab_bytes, VP_HUGE, pass->workers);
 
     int64_t most_workers =
         vp_min(vp_min(request->threads, VP_MAX_GPU_WORKERS), pinned_bytes / (2 * min_pinned_slot));
-    if (most_workers < 1 || !fit_workers(size, gpu_bytes, (int)vp_min(pass->workers, most_workers)))
+    if (most_workers < 1 || !fit_workers(size, gpu_bytes, host_bytes - pinned_bytes - pass->slab_bytes,
+                                         (int)vp_min(pass->workers, most_workers)))
         return false;
     /* Even what stays on the GPU is fetched if the job is explained. */
     if (size->uses_host || pass->phase.kind != VASTPIX_PHASE_FILTER) {
-        int64_t useful = pass->partial_bytes + (size->uses_host ? pass->worker_bytes : 0);
+        int64_t useful = pass->partial_bytes + (size->tallies ? max_pinned_slot : 0) +
+                         (size->uses_host ? pass->worker_bytes : 0);
         pass->pinned_slot =
             vp_clamp(vp_min(useful, pinned_bytes / (2 * most_workers)), min_pinned_slot, max_pinned_slot);
     }
@@ -316,13 +335,9 @@ bool vp_size_pass(const vp_planner *p, vp_pass *pass, int64_t host_bytes, int64_
                      .height = pass->area.extent.length[VP_Y],
                      .has_seams = pass->phase.kind == VASTPIX_PHASE_SUMMARISE ||
                                   pass->phase.kind == VASTPIX_PHASE_APPLY};
+    size.tallies = size.target->op && size.target->op->step->gives == VP_ROWS;
+    size.wish = size.has_seams ? size.target->op->step->solver->tiles : VP_CACHED_TILES;
     examine_items(&size);
-    /* The caller of a split job has chosen a seam step's tiles, so they take whatever memory they need. */
-    if (size.has_seams && p->request->share) {
-        pass->slab = pass->tile = pass->area.extent;
-        vp_lay_out_workers(&size);
-        return true;
-    }
     /* The second try makes sure that a larger budget never fails where a smaller one works. */
     return fit_pass(&size, host_bytes, gpu_bytes, false) || fit_pass(&size, host_bytes, gpu_bytes, true);
 }

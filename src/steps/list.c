@@ -16,6 +16,7 @@
     X(project) \
     X(subtract) \
     X(threshold) \
+    X(local_threshold) \
     X(median) \
     X(percentile) \
     X(gaussian) \
@@ -37,6 +38,14 @@
     X(close) \
     X(tophat) \
     X(despeckle) \
+    X(fill_holes) \
+    X(label) \
+    X(distance) \
+    X(reconstruct) \
+    X(maxima) \
+    X(watershed) \
+    X(separate) \
+    X(measure) \
     X(lbp) \
     X(lbp_circle) \
     X(histogram) \

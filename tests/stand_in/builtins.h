@@ -69,6 +69,20 @@ template <class T> T atomicMin(T *address, T value) {
 template <class T> T atomicMax(T *address, T value) {
     return replace(address, max(*address, value));
 }
+template <class T> T atomicOr(T *address, T value) {
+    return replace<T>(address, *address | value);
+}
+template <class T> T atomicAnd(T *address, T value) {
+    return replace<T>(address, *address & value);
+}
+template <class T> T atomicExch(T *address, T value) {
+    return replace(address, value);
+}
+inline void __threadfence() {
+}
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned long long)((unsigned __int128)a * b >> 64);
+}
 template <class T> T atomicCAS(T *address, T expected, T value) {
     return replace(address, *address == expected ? value : *address);
 }
@@ -185,7 +199,8 @@ inline unsigned __vaddus4(unsigned a, unsigned b) {
 /* <math.h> would take longer to compile than most kernels. */
 extern "C" {
 int abs(int);
-float fabsf(float), fminf(float, float), floorf(float), rintf(float), fmodf(float, float);
+float fabsf(float), fminf(float, float), fmaxf(float, float), floorf(float), rintf(float),
+    fmodf(float, float);
 double ldexp(double, int), frexp(double, int *), sqrt(double);
 double fabs(double), floor(double), rint(double), fmod(double, double);
 }

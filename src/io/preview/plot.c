@@ -144,10 +144,11 @@ vp_preview *vp_new_plot(const vastpix_shape *input, const vastpix_shape *result,
     plot *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    self->preview = (vp_preview){{.width = WIDTH, .height = HEIGHT, .channels = 3, .type = VASTPIX_U8},
-                                 {.see = see, .context = &self->panels[0]},
-                                 {.see = see, .context = &self->panels[1]},
-                                 draw};
+    self->preview =
+        (vp_preview){.shape = {.width = WIDTH, .height = HEIGHT, .channels = 3, .type = VASTPIX_U8},
+                     .input = {.see = see, .context = &self->panels[0]},
+                     .result = {.see = see, .context = &self->panels[1]},
+                     .draw = draw};
     self->same_scale = same_scale;
     for (int i = 0; i < 2; i++) {
         self->panels[i].length = (i ? result : input)->width;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_SIDE = 768, SAMPLES_A_SIDE = 8 };
+enum { SAMPLES_A_SIDE = 8 };
 /* This share of the pixels turns black, and as many white. */
 static const double clipped = 0.005;
 
@@ -27,7 +27,8 @@ static void see(void *context, const vp_view *view) {
             for (int c = 0; c < shape->channels; c++) {
                 double value =
                     vp_load(view->type, vp_at(view, x, y) + (self->has_table ? 0 : c) * view->channel_stride);
-                if (isfinite(value) && !vp_is_within(self->holes, value)) {
+                if (isfinite(value) && !vp_is_within(self->holes, value) &&
+                    self->counts[place + c] < UINT8_MAX) {
                     value = self->has_table ? self->table[c][(int)value] : value;
                     self->sums[place + c] +=
                         value / (4 * SAMPLES_A_SIDE * SAMPLES_A_SIDE); /* cannot overflow */
@@ -72,7 +73,7 @@ static bool draw(vp_preview *preview, uint8_t *pixels) {
 vp_preview *vp_new_thumbnail(const vastpix_shape *result, const vp_metadata *metadata) {
     const bool has_table =
         result->type == VASTPIX_U8 && metadata->colour_table.bytes == sizeof(uint16_t[3][VP_SHADES]);
-    int64_t side = vp_ceil_div(vp_max(result->width, result->height), MAX_SIDE);
+    int64_t side = vp_shrinking_of(result);
     vastpix_shape shape = {.width = vp_ceil_div(result->width, side),
                            .height = vp_ceil_div(result->height, side),
                            .channels = has_table || result->channels - metadata->has_alpha >= 3 ? 3 : 1,

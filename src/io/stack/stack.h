@@ -56,6 +56,9 @@ vastpix_status vp_finish_series(vp_sink *stack, vastpix_error *error);
 
 /* The table of a batch has a leading column for each of its axes, and the rows of each item in turn. */
 vastpix_shape vp_table_of_batch(const vastpix_shape *shape, const vp_axes *batch);
+/* Its columns, which end with a NULL name: those of the batch, then `named`, or without those `width`
+ * numbered ones. Release them with free. NULL if memory ran out. */
+vastpix_column *vp_table_columns(const vp_axes *batch, const vastpix_column *named, int64_t width);
 /* The same as vp_stack_sink, for such a table. */
 vastpix_status vp_batch_table_sink(vp_sink **sink, const vp_axes *batch, vastpix_error *error);
 

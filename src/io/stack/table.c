@@ -1,16 +1,33 @@
 /* The tables of a batch's items as one table. */
 #include "io/stack/stack.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { MOST_COLUMNS = 64 };
 
 typedef struct {
     vp_axes batch;
-    char names[VASTPIX_MAX_RANK][2];
-    vastpix_column columns[MOST_COLUMNS];
+    vastpix_column *columns;
 } table_writer;
+
+vastpix_column *vp_table_columns(const vp_axes *batch, const vastpix_column *named, int64_t width) {
+    enum { NAME_BYTES = 24 };
+    for (width = named ? 0 : width; named && named[width].name;)
+        width++;
+    const int64_t count = batch->rank + width;
+    vastpix_column *columns = calloc(count + 1, sizeof *columns + NAME_BYTES);
+    for (int64_t i = 0, own = -batch->rank; columns && i < count; i++, own++) {
+        char *name = (char *)(columns + count + 1) + i * NAME_BYTES;
+        if (own < 0)
+            *name = batch->at[i].name;
+        else if (named)
+            snprintf(name, NAME_BYTES, "%s", named[own].name);
+        else
+            snprintf(name, NAME_BYTES, "%" PRId64, own);
+        columns[i] =
+            (vastpix_column){.name = name, .type = own >= 0 && named ? named[own].type : VASTPIX_I64};
+    }
+    return columns;
+}
 
 vastpix_shape vp_table_of_batch(const vastpix_shape *shape, const vp_axes *batch) {
     return (vastpix_shape){.width = shape->width + batch->rank,
@@ -22,10 +39,8 @@ vastpix_shape vp_table_of_batch(const vastpix_shape *shape, const vp_axes *batch
 static vastpix_status write_rows(vp_sink *sink, const vp_view *view, vastpix_error *error) {
     const vp_axes *batch = &((table_writer *)sink->state)->batch;
     uint64_t numbers[VASTPIX_MAX_RANK];
-    for (int i = 0; i < batch->rank; i++) {
-        const int64_t index = view->batch.start / vp_samples_from(batch, i + 1) % batch->at[i].length;
-        vp_store(view->type, &numbers[i], (double)index);
-    }
+    for (int i = 0; i < batch->rank; i++)
+        vp_store(view->type, &numbers[i], (double)vp_index_along(batch, i, view->batch.start));
     for (int64_t y = view->rect.y; y < vp_bottom(view->rect); y++) {
         if (view->rect.x == 0)
             VP_TRY(vp_write_pixels(sink->file, batch->rank, (uint8_t *)numbers, error));
@@ -38,24 +53,22 @@ static vastpix_status start_table(vp_sink *sink, vastpix_error *error) {
     table_writer *writer = sink->state;
     const vastpix_shape shape = vp_table_of_batch(&sink->shape, &writer->batch);
     vp_metadata metadata = sink->metadata;
-    if (metadata.columns) {
-        if (shape.width >= MOST_COLUMNS)
-            return vp_usage(error, "the table has over %d columns", MOST_COLUMNS);
-        for (int i = 0; i < writer->batch.rank; i++) {
-            writer->names[i][0] = writer->batch.at[i].name;
-            writer->columns[i] = (vastpix_column){.name = writer->names[i], .type = VASTPIX_I64};
-        }
-        memcpy(writer->columns + writer->batch.rank, metadata.columns,
-               sink->shape.width * sizeof *metadata.columns);
-        metadata.columns = writer->columns;
-    }
+    if (!(metadata.columns = writer->columns =
+              vp_table_columns(&writer->batch, metadata.columns, sink->shape.width)))
+        return vp_no_memory(error);
     return vp_start_page(sink->file, &shape, &metadata, sink->share.threads, sink->share.allowance, error);
+}
+
+static void release(void *state) {
+    free(((table_writer *)state)->columns);
+    free(state);
 }
 
 vastpix_status vp_batch_table_sink(vp_sink **sink, const vp_axes *batch, vastpix_error *error) {
     VP_TRY(vp_wrap_sink(sink, sizeof(table_writer), error));
     ((table_writer *)(*sink)->state)->batch = *batch;
     (*sink)->create = start_table;
+    (*sink)->release = release;
     (*sink)->write_view = write_rows;
     return VASTPIX_OK;
 }

@@ -124,6 +124,17 @@ static vastpix_status write_text(vp_sink *sink, int64_t first, int64_t count, co
     return VASTPIX_OK;
 }
 
+static vastpix_status put_name(const text_writer *writer, const char *name, bool is_first, int after,
+                               vastpix_error *error) {
+    char *own = strdup(name);
+    if (!own)
+        return vp_no_memory(error);
+    put_cell(writer, own, is_first);
+    putc_unlocked(after, writer->file);
+    free(own);
+    return VASTPIX_OK;
+}
+
 /* Counts and tables are written as they are laid out: a line for each row. */
 static vastpix_status write_rows(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                                  vastpix_error *error) {
@@ -131,8 +142,12 @@ static vastpix_status write_rows(vp_sink *sink, int64_t first, int64_t count, co
     const vastpix_type type = sink->shape.type;
     int64_t channels = sink->shape.channels, columns = sink->shape.width * channels;
     for (int64_t i = 0; i < count * channels; i++) {
+        const int64_t place = first * channels + i;
+        if (sink->metadata.row_names && place % columns == 0)
+            VP_TRY(
+                put_name(writer, sink->metadata.row_names[place / columns], true, writer->separator, error));
         put_number(writer, type, pixels + i * vp_type_size(type));
-        putc_unlocked((first * channels + i + 1) % columns ? writer->separator : '\n', writer->file);
+        putc_unlocked((place + 1) % columns ? writer->separator : '\n', writer->file);
     }
     return ferror_unlocked(writer->file) ? vp_write_failed(error) : VASTPIX_OK;
 }
@@ -146,14 +161,8 @@ static void put_header(const text_writer *writer, const vastpix_column *columns)
 
 static vastpix_status put_names(const text_writer *writer, const char *const *names, int count,
                                 vastpix_error *error) {
-    for (int c = 0; c < count; c++) {
-        char *name = strdup(names[c]);
-        if (!name)
-            return vp_no_memory(error);
-        put_cell(writer, name, c == 0);
-        putc_unlocked(c + 1 < count ? writer->separator : '\n', writer->file);
-        free(name);
-    }
+    for (int c = 0; c < count; c++)
+        VP_TRY(put_name(writer, names[c], c == 0, c + 1 < count ? writer->separator : '\n', error));
     return VASTPIX_OK;
 }
 
@@ -204,6 +213,8 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
         return vp_no_memory(error);
     for (int c = 0; c < sink->shape.channels; c++)
         writer->channels[table ? table->chosen[c] : c] = (int16_t)(c + 1);
+    if (sink->metadata.row_names)
+        VP_TRY(put_name(writer, "file", true, writer->separator, error));
     if (sink->metadata.columns)
         put_header(writer, sink->metadata.columns);
     const vp_series *series = sink->metadata.series;

@@ -101,7 +101,7 @@ static void split_canny(const vp_op *canny, vp_op parts[PARTS]) {
     ridges->extra_blank_y = gradient->halo_y;
 
     parts[2] = vp_new_op(&vp_step_hysteresis, &canny->output);
-    vp_regions_of(&parts[2])->min = 1;
+    *vp_regions_of(&parts[2]) = (vp_region_params){.min = 1, .limit = VP_HUGE};
 }
 
 static vastpix_status bind_canny(vp_op *op, vp_arena *arena, vastpix_error *error) {

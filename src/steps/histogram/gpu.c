@@ -1,6 +1,6 @@
 #include "cuda/kernel.h"
 #include "steps/histogram/histogram.h"
-#include "steps/threshold/otsu.h"
+#include "steps/threshold/levels.h"
 
 enum { THREADS = 256, SHARED_COUNTS = 8192, PIECE_SAMPLES = 1 << 15, GROUP_SAMPLES = 1024 };
 

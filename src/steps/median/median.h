@@ -30,6 +30,7 @@ typedef struct {
 } vp_median_params;
 VP_OWN_PARAMS(vp_median_params, vp_median_of);
 
+extern const vp_step vp_step_median;
 VP_DECLARE_KERNELS(median);
 
 /* Ready for vp_store. It never overflows. */

@@ -90,6 +90,13 @@ static vp_holed lower(vp_graph *graph, const vp_op *op, const vp_holed *operands
     return vp_without_holes(result.has_no_data ? result.samples : vp_add_filled(graph, result, 0));
 }
 
+int vp_lower_without_holes(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_holed in[VP_MAX_OPERANDS];
+    for (int k = 0; k < operands.count; k++)
+        in[k] = vp_without_holes(operands.values[k]);
+    return op->step->lower_holed(graph, &(vp_holed_op){.op = op, .in = in, .count = operands.count}).samples;
+}
+
 static int show(vp_graph *graph, vp_holed array) {
     if (!array.has_no_data)
         return vp_add_filled(graph, array, 0);

@@ -79,6 +79,9 @@ vp_holed vp_counted_without_holes(vp_graph *graph, const vp_holed_op *holed);
 
 /* ---- frame.c ---- */
 
+/* The `lower` of a step whose `lower_holed` serves for operands without holes too. */
+int vp_lower_without_holes(vp_graph *graph, const vp_op *op, vp_operands operands);
+
 extern const vp_frame_steps vp_frame_steps_for_holes;
 
 #endif

@@ -15,6 +15,14 @@ VP_DECLARE_KERNELS(normalize);
  * as `user` does. */
 int vp_add_range(vp_graph *graph, const vp_op *user, int source, bool for_each_channel);
 
+/* Returns a vector that fails the job with this message if any sample of `faults` is above 0. It is only made
+ * if a node has it as an operand. */
+int vp_add_check(vp_graph *graph, int faults, const char *message);
+
+/* The `explain` of a vector of ranges, and of one of levels. */
+void vp_explain_range(const vp_op *op, const vp_view *rows, const vastpix_options *options);
+void vp_explain_levels(const vp_op *op, const vp_view *rows, const vastpix_options *options);
+
 /* The samples as the kernels of `range` take them: as one channel if they share a row. */
 static inline vp_view vp_ranged_samples(const vp_task *task) {
     return task->op->state.zone_rows > 1 ? task->in[0] : vp_as_one_channel(task->in[0]);

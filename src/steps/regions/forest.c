@@ -1,10 +1,93 @@
-/* Regions across tiles. The links of every tile are planted in one forest, whose trees are then united along
- * the seams. The time is linear in the faces, however a region winds. An entry is 0 for no region, its
- * parent's index plus 1, or for a root ~weight. */
-#include "steps/regions/regions.h"
+#include "steps/regions/forest.h"
+
+#include <string.h>
+
+static vp_links links_for(const vp_op *op, const vp_faces *faces) {
+    return (vp_links){.faces = vp_lay_out_faces(faces),
+                      .places = vp_face_samples(faces),
+                      .channel_words = vp_region_words(op, faces)};
+}
+
+vp_links vp_links_of_tile(const vp_seams *seams, const int32_t *words) {
+    vp_links links = links_for(seams->op, &seams->faces);
+    links.narrow = (int32_t *)words;
+    return links;
+}
+
+vp_links vp_links_of_part(const vp_seams *seams, const vastpix_message *message) {
+    const vp_faces faces = vp_faces_of(seams->op, &vp_content(message)->box.extent);
+    vp_links links = links_for(seams->op, &faces);
+    links.wide = vp_content(message)->words;
+    return links;
+}
+
+int64_t vp_count_region_words(const vp_op *op, const vp_faces *faces) {
+    return vp_region_words(op, faces) * op->input.channels;
+}
+
+vastpix_status vp_new_links(const vp_seams *seams, const vp_box *part, vastpix_message *message,
+                            vp_links *links, vastpix_error *error) {
+    const vp_faces faces = vp_faces_of(seams->op, &part->extent);
+    if (vp_region_words(seams->op, &faces) > INT32_MAX)
+        return vp_usage(error, "the faces of the array have over 2^31 samples; split the job");
+    VP_TRY(vp_new_message(message, part, vp_count_region_words(seams->op, &faces), error));
+    *links = vp_links_of_part(seams, message);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_check_links(const vp_seams *seams, const vastpix_message *message, vastpix_error *error) {
+    const vp_faces faces = vp_faces_of(seams->op, &vp_content(message)->box.extent);
+    return vp_content(message)->count == vp_count_region_words(seams->op, &faces)
+               ? VASTPIX_OK
+               : vp_usage(error, "the message is not one of this phase");
+}
+
+int64_t vp_moved_place(const vp_face_layout *from, const vp_face_layout *to, int64_t place) {
+    if (!memcmp(from, to, sizeof *from))
+        return place;
+    int axis = 0;
+    for (; axis < VP_Z && place >= 2 * (int64_t)from->samples[axis]; axis++)
+        place -= 2 * (int64_t)from->samples[axis];
+    const int within = (int)place % from->samples[axis], pitch = from->tile[vp_first_along(axis)];
+    return vp_face_place(to, axis, place >= from->samples[axis], within % pitch, within / pitch);
+}
+
+vastpix_status vp_open_forest(vp_seams *seams, int64_t channel_entries, int64_t settled,
+                              vastpix_error *error) {
+    vp_forest *forest = seams->state = malloc(sizeof *forest);
+    if (!forest)
+        return vp_no_memory(error);
+    *forest = (vp_forest){.faces = vp_lay_out_faces(&seams->faces),
+                          .places = vp_face_samples(&seams->faces),
+                          .channel_entries = channel_entries,
+                          .settled = settled};
+    const int64_t entries =
+        vp_mul(vp_mul(vp_pixel_count(&seams->grid), seams->op->input.channels), channel_entries);
+    return vp_open_pages(&seams->entries, vp_max(entries, 1), seams->allowance, error);
+}
+
+void vp_close_forest(vp_seams *seams) {
+    free(seams->state);
+}
+
+void vp_plant_links(vp_seams *seams, int64_t tile, const vp_links *links, bool weighs) {
+    const vp_face_layout *own = &vp_forest_of(seams)->faces;
+    for (int channel = 0; channel < seams->op->input.channels; channel++) {
+        const int64_t first = vp_first_entry(seams, tile, channel);
+        for (int64_t place = 0; place < links->places; place++) {
+            const int64_t link = vp_link_at(links, channel * links->channel_words + place);
+            if (link == INT64_MIN)
+                continue;
+            const int64_t entry = link >= 0 ? first + vp_moved_place(&links->faces, own, link) + 1
+                                  : weighs  ? link
+                                            : ~0;
+            *vp_entry(&seams->entries, first + vp_moved_place(&links->faces, own, place)) = entry;
+        }
+    }
+}
 
 /* Halves the path on the way. */
-static int64_t find_root(vp_pages *forest, int64_t index) {
+int64_t vp_find_root(vp_pages *forest, int64_t index) {
     for (int64_t parent; (parent = *vp_entry(forest, index)) > 0;) {
         int64_t grandparent = *vp_entry(forest, parent - 1);
         if (grandparent <= 0)
@@ -18,92 +101,132 @@ static int64_t find_root(vp_pages *forest, int64_t index) {
 /* The later root stays, because its page is the one that the next seams need. */
 static void unite(vp_seams *s, int64_t a, int64_t b) {
     vp_pages *forest = &s->entries;
-    if (!*vp_entry(forest, a) || !*vp_entry(forest, b))
+    if (!*vp_entry(forest, b))
         return;
-    a = find_root(forest, a);
-    b = find_root(forest, b);
-    int64_t of_a = ~*vp_entry(forest, a), of_b = ~*vp_entry(forest, b);
-    if (a == b || (of_a >= vp_regions_of(s->op)->min && of_b >= vp_regions_of(s->op)->min))
+    a = vp_find_root(forest, a);
+    b = vp_find_root(forest, b);
+    const int64_t of_a = ~*vp_entry(forest, a), of_b = ~*vp_entry(forest, b);
+    if (a == b || vp_min(of_a, of_b) >= vp_forest_of(s)->settled || vp_min(of_a, of_b) < 0)
         return;
     *vp_entry(forest, vp_min(a, b)) = vp_max(a, b) + 1;
-    *vp_entry(forest, vp_max(a, b)) = ~(of_a + of_b);
+    *vp_entry(forest, vp_max(a, b)) = ~vp_add(of_a, of_b);
 }
 
 /* One axis of a tile in the grid. */
 typedef struct {
-    int64_t length, length_before, words; /* the last from this tile to the next */
+    int64_t length, length_before, entries; /* the last from this tile to the next */
     bool has_after;
 } grid_axis;
 
+static vp_extent extent_with_overlap(const vp_seams *s, const vp_box *tile) {
+    return s->op->step->solver->overlaps ? vp_overlapping_extent(s->op, tile) : tile->extent;
+}
+
+static void find_axes(const vp_seams *s, int64_t tile, grid_axis axes[VP_SPACE_AXES]) {
+    const vp_box box = vp_tile_at(s, tile);
+    const vp_extent extent = extent_with_overlap(s, &box);
+    axes[VP_Z] = (grid_axis){.length = 1};
+    for (int64_t axis = 0, tiles = 1; axis < vp_connected_axes(s->op); tiles *= s->grid.length[axis++]) {
+        const int64_t index = tile / tiles % s->grid.length[axis];
+        axes[axis] = (grid_axis){.length = extent.length[axis],
+                                 .length_before = index ? vp_tile_at(s, tile - tiles).extent.length[axis] : 0,
+                                 .entries = vp_first_entry(s, tiles, 0),
+                                 .has_after = index + 1 < s->grid.length[axis]};
+    }
+}
+
 /* Moves a position just outside a tile into the tile that holds it; false if there is none. */
-static bool step_over(const grid_axis *axis, int64_t *position, int64_t *first_word) {
+static bool step_over(const grid_axis *axis, int64_t *position, int64_t *first_entry) {
     if (*position < 0) {
-        *first_word -= axis->words;
+        *first_entry -= axis->entries;
         return (*position = axis->length_before - 1) >= 0;
     }
     if (*position < axis->length)
         return true;
-    *first_word += axis->words;
+    *first_entry += axis->entries;
     *position = 0;
     return axis->has_after;
 }
 
-/* Whatever touches the first face across `axis` lies in the last face of a tile before it. `own` is where the
- * channel's links start. */
+/* Whatever touches the first face across `axis` lies in the last face of a tile before it; and where tiles
+ * overlap, those two faces are the same samples. `own` is where the channel's entries start. */
 static void unite_face(vp_seams *s, const grid_axis axes[VP_SPACE_AXES], int axis, int64_t own) {
-    const vp_face_layout faces = vp_lay_out_faces(&s->faces);
+    enum { AROUND = 9, STRAIGHT = AROUND / 2 };
+    const vp_face_layout *faces = &vp_forest_of(s)->faces;
     const grid_axis *first = &axes[vp_first_along(axis)], *second = &axes[vp_second_along(axis)];
+    const int reach = s->op->step->solver->overlaps ? 0 : STRAIGHT;
     for (int v = 0; v < second->length; v++) {
         for (int u = 0; u < first->length; u++) {
-            const int64_t link = own + vp_face_place(&faces, axis, false, u, v);
-            for (int near = *vp_entry(&s->entries, link) ? 0 : 9; near < 9; near++) {
+            const int64_t link = own + vp_face_place(faces, axis, false, u, v);
+            for (int near = *vp_entry(&s->entries, link) ? STRAIGHT - reach : AROUND;
+                 near <= STRAIGHT + reach; near++) {
                 int64_t other_u = u + near % 3 - 1, other_v = v + near / 3 - 1,
-                        other = own - axes[axis].words;
+                        other = own - axes[axis].entries;
                 if (step_over(second, &other_v, &other) && step_over(first, &other_u, &other))
-                    unite(s, link, other + vp_face_place(&faces, axis, true, (int)other_u, (int)other_v));
+                    unite(s, link, other + vp_face_place(faces, axis, true, (int)other_u, (int)other_v));
             }
         }
     }
 }
 
-static vastpix_status unite_seams(vp_seams *s, vp_listener *listener, vastpix_error *error) {
+vastpix_status vp_unite_seams(vp_seams *s, vp_listener *listener, vastpix_error *error) {
     for (int64_t tile = 0, count = vp_pixel_count(&s->grid); tile < count; tile++) {
-        grid_axis axes[VP_SPACE_AXES] = {[VP_Z].length = 1};
-        for (int64_t axis = 0, tiles = 1; axis < vp_connected_axes(s->op); tiles *= s->grid.length[axis++]) {
-            const int64_t index = tile / tiles % s->grid.length[axis];
-            axes[axis] = (grid_axis){.length = vp_tile_length(s->cuts[axis], index),
-                                     .length_before = index ? vp_tile_length(s->cuts[axis], index - 1) : 0,
-                                     .words = tiles * s->tile_words,
-                                     .has_after = index + 1 < s->grid.length[axis]};
-        }
-        for (int64_t link = 0; link < s->tile_words; link += vp_face_samples(&s->faces))
+        grid_axis axes[VP_SPACE_AXES];
+        find_axes(s, tile, axes);
+        for (int channel = 0; channel < s->op->input.channels; channel++)
             for (int axis = 0; axis < VP_SPACE_AXES; axis++)
                 if (axes[axis].length_before)
-                    unite_face(s, axes, axis, tile * s->tile_words + link);
+                    unite_face(s, axes, axis, vp_first_entry(s, tile, channel));
         VP_TRY(vp_check_pages(&s->entries, error));
         if (tile % s->grid.length[VP_X] == 0)
-            VP_TRY(vp_report_progress(listener, 0, error));
+            VP_TRY(vp_heed_cancel(listener, error));
     }
     return VASTPIX_OK;
 }
 
-static void plant_links(vp_seams *s, int64_t first, const int32_t *links, int64_t count) {
-    int64_t length = vp_face_samples(&s->faces), faces_start = first / length * length;
-    for (int64_t i = 0; i < count; i++) {
-        faces_start += first + i == faces_start + length ? length : 0;
-        if (links[i] != VP_NO_REGION)
-            *vp_entry(&s->entries, first + i) = links[i] < 0 ? links[i] : faces_start + links[i] + 1;
+static void visit_face(vp_seams *s, const vp_links *links, int64_t tile, int face, vp_outer_visit *visit) {
+    const int axis = face / 2, first = vp_first_along(axis), second = vp_second_along(axis);
+    const bool last = face % 2;
+    const vp_box box = vp_tile_at(s, tile);
+    const vp_extent extent = extent_with_overlap(s, &box);
+    if (!links->faces.samples[axis] ||
+        (last ? vp_box_end(&box, axis) < vp_box_end(&s->area, axis) : box.start[axis] > s->area.start[axis]))
+        return;
+    const int left = (int)(box.start[first] - s->area.start[first]),
+              top = (int)(box.start[second] - s->area.start[second]);
+    for (int channel = 0; channel < s->op->input.channels; channel++) {
+        for (int v = 0; v < extent.length[second]; v++) {
+            for (int u = 0; u < extent.length[first]; u++) {
+                const int64_t index = vp_first_entry(s, tile, channel) +
+                                      vp_face_place(&vp_forest_of(s)->faces, axis, last, u, v);
+                if (*vp_entry(&s->entries, index))
+                    visit(s, links,
+                          channel * links->channel_words +
+                              vp_face_place(&links->faces, axis, last, left + u, top + v),
+                          vp_find_root(&s->entries, index));
+            }
+        }
     }
 }
 
-static void judge_links(vp_seams *s, int64_t first, int32_t *links, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        links[i] = ~*vp_entry(&s->entries, find_root(&s->entries, first + i)) >= vp_regions_of(s->op)->min;
+void vp_visit_outer_faces(vp_seams *seams, const vp_links *links, vp_outer_visit *visit) {
+    for (int64_t tile = 0; tile < vp_pixel_count(&seams->grid); tile++)
+        for (int face = 0; face < 2 * VP_SPACE_AXES; face++)
+            visit_face(seams, links, tile, face, visit);
 }
 
-static int64_t count_links(const vp_op *op, const vp_faces *faces) {
-    return vp_face_samples(faces) * op->input.channels;
+/* A root's weight gives way to the place that stands for its region, counted up from INT64_MIN. */
+static void link_to_root(vp_seams *seams, const vp_links *links, int64_t word, int64_t root) {
+    int64_t *entry = vp_entry(&seams->entries, root);
+    if (links->wide[word] != INT64_MIN)
+        return;
+    links->wide[word] = *entry < ~VP_HUGE ? *entry - INT64_MIN : *entry;
+    *entry = *entry < ~VP_HUGE ? *entry : INT64_MIN + word % links->channel_words;
 }
 
-const vp_seam_solver vp_region_forest = {
-    .summary_words = count_links, .accept = plant_links, .solve = unite_seams, .answer = judge_links};
+void vp_link_outer_faces(vp_seams *seams, const vp_links *links) {
+    for (int channel = 0; channel < seams->op->input.channels; channel++)
+        for (int64_t place = 0; place < links->places; place++)
+            links->wide[channel * links->channel_words + place] = INT64_MIN;
+    vp_visit_outer_faces(seams, links, link_to_root);
+}

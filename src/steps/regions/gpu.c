@@ -1,10 +1,7 @@
 /* The launches that find the regions of a tile; gpu/regions.cu says what each does. */
-#include "cuda/kernel.h"
-#include "steps/regions/regions.h"
+#include "steps/regions/gpu.h"
 
-#include "steps/regions/gpu/region_args.h"
-
-enum { THREADS = 256, WORD = 32, RUNS_IN_A_WORD = WORD / 2 };
+enum { THREADS = 256, WORD = VP_MARK_WORD, RUNS_IN_A_WORD = WORD / 2 };
 enum { IN_PATCHES, ACROSS_PATCHES, WEIGH, WRITE_LINKS, READ_LINKS, JUDGE };
 
 /* Three bitmaps and room to align; then a parent and a weight for each run, and for one node more. */
@@ -25,30 +22,39 @@ static vastpix_status launch_part(const vp_launcher *launcher, const vp_launch *
     return threads ? launcher->launch(launcher, &launch, error) : VASTPIX_OK;
 }
 
-/* `task` has one channel, which need not be packed. */
-static vastpix_status write_kept(const vp_launcher *launcher, const vp_task *task,
-                                 const vp_region_args *regions, vastpix_error *error) {
+int vp_patch_shift(int threads, int64_t words_across, int64_t height) {
+    int shift = 3;
+    while (shift > 0 && words_across <= 1 << (shift - 1))
+        shift--;
+    while (2 << shift <= threads && height <= threads >> (shift + 1))
+        shift++;
+    return shift;
+}
+
+vastpix_status vp_launch_kept(const vp_launcher *launcher, const vp_op *of, const vp_view *samples,
+                              const vp_view *out, const vp_region_args *marks, vastpix_error *error) {
+    vp_op op = *of;
+    op.input.channels = op.output.channels = 1;
+    op.input.type = op.output.type;
+    op.operand_count = samples != NULL;
+    const vp_view in[2] = {samples ? *samples : (vp_view){0}};
     vp_cell_kernel kernel = {
-        .samples = vp_vector_samples(task->op), .rows = task->out->rect.height > 1 ? 2 : 1, .step = 1};
-    kernel.planar = task->out->pixel_stride != task->out->channel_stride;
+        .samples = vp_vector_samples(&op), .rows = out->rect.height > 1 ? 2 : 1, .step = 1};
+    kernel.planar = out->pixel_stride != out->channel_stride;
     vp_begin_launch(&kernel.launch, "kept.cu", THREADS);
-    kernel.launch.args.b = vp_pixel_plane(task->out);
-    VP_SET_OWN_ARGS(&kernel.launch, *regions);
-    return vp_launch_cells(launcher, &kernel, task, error);
+    kernel.launch.args.b = vp_pixel_plane(out);
+    VP_SET_OWN_ARGS(&kernel.launch, *marks);
+    return vp_launch_cells(launcher, &kernel, &(vp_task){.op = &op, .in = in, .out = out}, error);
 }
 
 static vastpix_status label_channel(const vp_launcher *launcher, const vp_task *all, int channel,
                                     vastpix_error *error) {
-    vp_op op = *all->op;
-    op.input.channels = op.output.channels = 1;
-    vp_view in[2] = {vp_channel_view(&all->in[0], channel, 1)};
+    const vp_op op = *all->op;
+    const vp_view in[] = {vp_channel_view(&all->in[0], channel, 1)};
     bool is_hysteresis = op.step == &vp_step_hysteresis;
     int64_t across = vp_ceil_div(in[0].rect.width, WORD), height = in[0].rect.height, words = across * height;
-    int64_t faces = vp_face_samples(all->faces), shift = 3;
-    while (shift > 0 && across <= 1 << (shift - 1))
-        shift--;
-    while (shift < 8 && height <= THREADS >> (shift + 1))
-        shift++;
+    const int64_t faces = vp_face_samples(all->faces);
+    const int shift = vp_patch_shift(THREADS, across, height);
     int64_t patches_across = vp_ceil_div(across, 1 << shift),
             patches = patches_across * vp_ceil_div(height, THREADS >> shift);
 
@@ -79,9 +85,7 @@ static vastpix_status label_channel(const vp_launcher *launcher, const vp_task *
     VP_TRY(launch_part(launcher, &launch, JUDGE, words, error));
     const vp_view out = vp_channel_view(all->out, channel, 1);
     /* Hysteresis writes the same value wherever it keeps a sample, so it need not read them again. */
-    op.operand_count = !is_hysteresis;
-    in[0] = is_hysteresis ? (vp_view){0} : in[0];
-    return write_kept(launcher, &(vp_task){.op = &op, .in = in, .out = &out}, &regions, error);
+    return vp_launch_kept(launcher, &op, is_hysteresis ? NULL : in, &out, &regions, error);
 }
 
 static vastpix_status launch_regions(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {

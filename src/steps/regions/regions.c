@@ -1,103 +1,162 @@
+/* The steps on regions. */
 #include "steps/regions/regions.h"
 
-#include "op/reference.h"
 #include "steps/missing/missing.h"
 
-#include <stdlib.h>
-
-static bool *mark_of(const vp_view *view, bool *seen, vp_point at) {
-    return &seen[((at.plane * view->rect.height + at.y - view->rect.y) * view->rect.width + at.x -
-                  view->rect.x) *
-                     view->channels +
-                 at.channel];
-}
-
-/* Lists the region of `start` in `found`, and returns its size. */
-static int64_t flood(const vp_task *task, vp_point start, bool *seen, vp_point *found) {
-    int64_t count = 0;
-    found[count++] = start;
-    *mark_of(task->out, seen, start) = true;
-    for (int64_t next = 0; next < count; next++) {
-        vp_rect around = vp_intersect(task->out->rect, (vp_rect){found[next].x - 1, found[next].y - 1, 3, 3});
-        for (int64_t plane = vp_max(found[next].plane - 1, 0);
-             plane < vp_min(found[next].plane + 2, task->out->z.length); plane++) {
-            VP_FOR_EACH_POINT(near, around, 1) {
-                vp_point at = {.x = near.x, .y = near.y, .channel = start.channel, .plane = plane};
-                bool *was_seen = mark_of(task->out, seen, at);
-                if (!*was_seen && vp_get(&task->in[0], at) != 0) {
-                    *was_seen = true;
-                    found[count++] = at;
-                }
-            }
-        }
-    }
-    return count;
-}
-
-static void judge(const vp_task *task, const vp_point *region, int64_t count) {
-    bool is_edge = task->op->step == &vp_step_hysteresis;
-    int64_t weight = 0;
-    for (int64_t i = 0; i < count; i++)
-        weight += !is_edge || vp_get(&task->in[0], region[i]) == VP_STRONG_EDGE;
-    for (int64_t i = 0; i < count; i++)
-        vp_put(task->out, region[i],
-               weight < vp_regions_of(task->op)->min ? 0
-               : is_edge                             ? VP_STRONG_EDGE
-                                                     : vp_get(&task->in[0], region[i]));
-}
-
-/* The task covers the whole array. */
-static bool regions_reference(const vp_task *task) {
-    const int64_t pixels = task->out->rect.width * task->out->rect.height * task->out->z.length;
-    bool *seen = calloc(pixels, task->out->channels);
-    vp_point *found = malloc(pixels * sizeof *found);
-    bool done = seen && found;
-    VP_FOR_EACH_SAMPLE(at, task->out, done ? task->out->channels : 0) {
-        if (vp_get(&task->in[0], at) == 0)
-            vp_put(task->out, at, 0);
-        else if (!*mark_of(task->out, seen, at))
-            judge(task, found, flood(task, at, seen, found));
-    }
-    free(seen);
-    free(found);
-    return done;
-}
-
-static vastpix_status bind_despeckle(vp_op *op, vp_arena *arena, vastpix_error *error) {
-    (void)arena, (void)error;
-    vp_regions_of(op)->min = vp_max(vp_regions_of(op)->min, 1);
+vastpix_status vp_parse_most_samples(const vp_param *param, const char *text, vp_params *params,
+                                     vastpix_error *error) {
+    vp_param count = *param;
+    count.kind = VP_PARAM_SAMPLES;
+    VP_TRY(vp_parse_param(&count, text, params, error));
+    int64_t *limit = vp_param_field(param, params);
+    *limit = vp_add(*limit, 1);
     return VASTPIX_OK;
 }
 
-static vp_holed despeckle_holed(vp_graph *graph, const vp_holed_op *holed) {
-    return vp_with_samples(holed->in[0],
-                           vp_add_node(graph, holed->op, VP_OPERANDS(vp_add_filled(graph, holed->in[0], 0))));
+/* Missing samples belong to no region, and stay missing. */
+static vp_holed on_zero_filled(vp_graph *graph, const vp_holed_op *holed) {
+    const int result = vp_lower(graph, holed->op, VP_OPERANDS(vp_add_filled(graph, holed->in[0], 0)));
+    return holed->op->step == &vp_step_label ? vp_with_blanked_samples(graph, holed->in[0], result)
+                                             : vp_with_samples(holed->in[0], result);
 }
-
-const vp_step vp_step_despeckle = {
-    .info = {.name = "despeckle",
-             .help = "Set small regions of non-zero samples to 0.",
-             .example = "threshold despeckle min=20"},
-    .params =
-        (const vp_param[]){VP_REQUIRED_PARAM(vp_region_params, min, VP_PARAM_SAMPLES, "N",
-                                             "the fewest samples of a region that stays; corners connect"),
-                           VP_END_OF_PARAMS},
-    .keeps_meaning = true,
-    .clears = true,
-    .keeps_masks = true,
-    .spans_planes = true,
-    .bind = bind_despeckle,
-    .lower_holed = despeckle_holed,
-    .work = VP_SEAM,
-    .solver = &vp_region_forest,
-    .reference = regions_reference,
-    VP_KERNELS(regions),
-};
 
 const vp_step vp_step_hysteresis = {
     .info = {.name = "hysteresis"},
     .work = VP_SEAM,
     .solver = &vp_region_forest,
-    .reference = regions_reference,
+    .reference = vp_regions_reference,
     VP_KERNELS(regions),
 };
+
+const vp_step vp_step_sift = {
+    .info = {.name = "sift"},
+    .spans_planes = true,
+    .work = VP_SEAM,
+    .needs = vp_overlap_next,
+    .solver = &vp_sifting_forest,
+    .reference = vp_regions_reference,
+    VP_KERNELS(components),
+};
+
+static int lower_to_sift(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_op sift = *op;
+    sift.step = &vp_step_sift;
+    return vp_add_node(graph, &sift, operands);
+}
+
+int vp_add_sifted_classes(vp_graph *graph, int classes, int connectivity, int64_t min) {
+    vp_op op = vp_new_op(&vp_step_sift, vp_shape_of(graph, classes));
+    *vp_regions_of(&op) =
+        (vp_region_params){.min = min, .limit = VP_HUGE, .connectivity = connectivity, .by = VP_BY_CLASS};
+    return vp_add_node(graph, &op, VP_OPERANDS(classes));
+}
+
+static vastpix_status check_despeckle(const vp_op *op, vastpix_error *error) {
+    const vp_region_params *params = vp_regions_of(op);
+    return params->limit && params->limit <= params->min
+               ? vp_usage(error, "max= is below min=, so that no region would stay; exchange them")
+               : VASTPIX_OK;
+}
+
+static vastpix_status bind_despeckle(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    (void)arena, (void)error;
+    vp_region_params *params = vp_regions_of(op);
+    params->min = vp_max(params->min, 1);
+    params->limit = params->limit ? params->limit : VP_HUGE;
+    return VASTPIX_OK;
+}
+
+static int lower_despeckle(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    const vp_region_params *params = vp_regions_of(op);
+    const bool has_only_min = params->limit == VP_HUGE && params->connectivity == VP_FULL &&
+                              params->by == VP_BY_MASK && params->edge == VP_KEEPS_EDGE;
+    return (has_only_min ? vp_add_node : lower_to_sift)(graph, op, operands);
+}
+
+const vp_step vp_step_despeckle = {
+    .info =
+        {.name = "despeckle",
+         .help =
+             "Set regions of non-zero samples to 0 if they are too small or too large, or touch the edge.",
+         .example = "threshold despeckle min=20"},
+    .params = (const vp_param[]){VP_PARAM(vp_region_params, min, VP_PARAM_SAMPLES, "N", NULL,
+                                          "the fewest samples of a region that stays"),
+                                 VP_MAX_PARAM("the most samples of a region that stays"),
+                                 VP_CONNECTIVITY_PARAM(vp_region_params, "full"), VP_BY_PARAM,
+                                 VP_PARAM(vp_region_params, edge, VP_PARAM_CHOICE, "keep|drop", "keep",
+                                          "what becomes of the regions that touch the array's edge"),
+                                 VP_END_OF_PARAMS},
+    .other_names = (const char *const[]){"remove_small_objects", "bwareaopen", "bwareafilt", "clear_border",
+                                         "imclearborder", "sieve", NULL},
+    .check = check_despeckle,
+    .keeps_meaning = true,
+    .clears = true,
+    .keeps_masks = true,
+    .spans_planes = true,
+    .bind = bind_despeckle,
+    .lower = lower_despeckle,
+    .lower_holed = on_zero_filled,
+    .work = VP_SEAM,
+    .solver = &vp_region_forest,
+    .reference = vp_regions_reference,
+    VP_KERNELS(regions),
+};
+
+static vastpix_status bind_fill_holes(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    (void)arena, (void)error;
+    vp_region_params *params = vp_regions_of(op);
+    params->limit = params->limit ? params->limit : VP_HUGE;
+    params->by = VP_BY_ZEROS;
+    params->edge = VP_DROPS_EDGE;
+    op->output.type = VASTPIX_U8;
+    return VASTPIX_OK;
+}
+
+const vp_step vp_step_fill_holes = {
+    .info = {.name = "fill_holes",
+             .help = "A u8 mask: 255 in the non-zero samples, and in the regions of zeros that they enclose.",
+             .example = "threshold fill_holes"},
+    .params = (const vp_param[]){VP_MAX_PARAM("the most samples of a hole that is filled"),
+                                 VP_CONNECTIVITY_PARAM(vp_region_params, "faces"), VP_END_OF_PARAMS},
+    .other_names = (const char *const[]){"imfill", "binary_fill_holes", "remove_small_holes", "fill_voids",
+                                         "fillholes", NULL},
+    .keeps_masks = true,
+    .finds_objects = true,
+    .spans_planes = true,
+    .bind = bind_fill_holes,
+    .lower = lower_to_sift,
+    .lower_holed = on_zero_filled,
+    .reference = vp_regions_reference,
+};
+
+static vastpix_status bind_label(vp_op *op, vp_arena *arena, vastpix_error *error) {
+    (void)arena, (void)error;
+    op->output.type = VASTPIX_I32;
+    return VASTPIX_OK;
+}
+
+const vp_step vp_step_label = {
+    .info = {.name = "label",
+             .help = "Number the regions of non-zero samples from 1, in the order of their first samples.",
+             .example = "threshold label"},
+    .params =
+        (const vp_param[]){VP_CONNECTIVITY_PARAM(vp_region_params, "full"), VP_BY_PARAM, VP_END_OF_PARAMS},
+    .other_names = (const char *const[]){"bwlabel", "bwlabeln", "bwconncomp", "connected_components",
+                                         "connectedComponents", "components", "ccl", "cc3d", NULL},
+    .gives_labels = true,
+    .finds_objects = true,
+    .spans_planes = true,
+    .bind = bind_label,
+    .lower_holed = on_zero_filled,
+    .work = VP_SEAM,
+    .needs = vp_overlap_next,
+    .solver = &vp_numbering_forest,
+    .reference = vp_regions_reference,
+    VP_KERNELS(components),
+};
+
+int vp_add_labels(vp_graph *graph, int mask, int connectivity) {
+    vp_op op = vp_new_op(&vp_step_label, vp_shape_of(graph, mask));
+    vp_regions_of(&op)->connectivity = connectivity;
+    return vp_add_step(graph, &op, VP_OPERANDS(mask));
+}

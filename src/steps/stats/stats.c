@@ -38,16 +38,29 @@ static vastpix_status bind_stats(vp_op *op, vp_arena *arena, vastpix_error *erro
     return VASTPIX_OK;
 }
 
-static int lower_stats(vp_graph *graph, const vp_op *op, vp_operands operands) {
-    const vp_moment_layout layout = vp_moments_for(op->input.type);
-    vp_op moments = vp_new_op(&moments_step, &op->input), table = *op;
-    moments.params.over = op->params.over;
+int vp_add_moment_state(vp_graph *graph, const vp_op *user, int source) {
+    const vp_moment_layout layout = vp_moments_for(user->input.type);
+    vp_op moments = vp_new_op(&moments_step, &user->input);
+    moments.params.over = user->params.over;
     vp_bind_state(&moments,
-                  (vp_state_layout){.zone_rows = op->input.channels, .added_words = layout.range_word},
+                  (vp_state_layout){.zone_rows = user->input.channels, .added_words = layout.range_word},
                   layout.words);
+    return vp_add_reduction(graph, &moments, VP_OPERANDS(source));
+}
+
+static int lower_stats(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    vp_op table = *op;
     table.step = &table_step;
-    const int state = vp_add_reduction(graph, &moments, operands);
-    return vp_add_node(graph, &table, VP_OPERANDS(state));
+    return vp_add_node(graph, &table, VP_OPERANDS(vp_add_moment_state(graph, op, operands.values[0])));
+}
+
+void vp_add_to_moments(vp_row row, vp_moment_layout layout, double sample) {
+    if (isnan(sample))
+        row[VP_MISSING_WORD]++;
+    else
+        vp_extend_range(row, layout, sample, sample);
+    if (isfinite(sample))
+        vp_add_sample(row, layout, sample);
 }
 
 /* The task covers the whole array. */
@@ -58,14 +71,7 @@ static bool stats_reference(const vp_task *task) {
     if (!state)
         return false;
     VP_FOR_EACH_SAMPLE(at, samples, samples->channels) {
-        vp_row row = state + (int64_t)at.channel * layout.words;
-        const double sample = vp_get(samples, at);
-        if (isnan(sample))
-            row[VP_MISSING_WORD]++;
-        else
-            vp_extend_range(row, layout, sample, sample);
-        if (isfinite(sample))
-            vp_add_sample(row, layout, sample);
+        vp_add_to_moments(state + (int64_t)at.channel * layout.words, layout, vp_get(samples, at));
     }
     for (int64_t channel = 0; channel < samples->channels; channel++)
         write_row(task, channel, state + channel * layout.words);

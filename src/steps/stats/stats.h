@@ -33,6 +33,12 @@ static inline vp_word vp_channel_samples(const vp_op *op) {
     return (vp_word)(op->input.width * op->input.height * vp_max(op->input.depth, 1) * vp_pooled_items(op));
 }
 
+/* The plain way to add any sample. */
+void vp_add_to_moments(vp_row row, vp_moment_layout layout, double sample);
+
+/* Returns the state, with a row for each channel. It pools as `user` does. */
+int vp_add_moment_state(vp_graph *graph, const vp_op *user, int source);
+
 bool vp_finish_stats(const vp_task *task);
 
 #endif

@@ -1,5 +1,5 @@
 #include "cuda/scan.h"
-#include "steps/threshold/otsu.h"
+#include "steps/threshold/levels.h"
 
 enum { SHARED_COUNTS = 12288, BANKS = 32 };
 
@@ -7,11 +7,11 @@ static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_threshold_params *params = vp_threshold_of(task->op);
     const int channels = task->op->input.channels;
     vp_begin_pointwise(kernel, task->op, "threshold.cu", 1.5, 3);
-    kernel->needs_channels = params->level.is_otsu;
-    kernel->stands_alone = params->level.is_otsu && channels > VP_MAX_INTERLEAVED;
+    kernel->needs_channels = params->level.method;
+    kernel->stands_alone = params->level.method && channels > VP_MAX_INTERLEAVED;
     vp_define(&kernel->launch.spec, "INVERT", params->invert);
     vp_define(&kernel->launch.spec, "LEVELS",
-              !params->level.is_otsu           ? 0
+              !params->level.method            ? 0
               : channels <= VP_MAX_INTERLEAVED ? channels
                                                : kernel->samples);
     vp_describe_skipped(task->op, &kernel->launch);
@@ -28,6 +28,8 @@ static vastpix_status launch_counts(const vp_launcher *launcher, const vp_task *
     vp_begin_launch(&launch, "otsu_counts.cu", VP_SCAN_THREADS);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
     vp_define(&launch.spec, "COPIES", copies);
+    const int bins = vp_real_bins(vp_threshold_of(task->op)->level);
+    VP_SET_OWN_ARGS(&launch, bins);
     vp_describe_skipped(task->op, &launch);
     launch.args.b = vp_pixel_plane(&task->in[1]);
     return vp_launch_scan(
@@ -50,7 +52,12 @@ static vastpix_status launch_otsu_counts(const vp_launcher *launcher, const vp_t
                                          vastpix_error *error) {
     if (task->op->input.type == VASTPIX_U8)
         return vp_launch_byte_counts(launcher, task, error);
-    return launch_counts(launcher, task, 1, vp_threshold_of(task->op)->whole_numbers ? 0 : BANKS, error);
+    const vp_threshold_params *params = vp_threshold_of(task->op);
+    return launch_counts(launcher, task, 1,
+                         params->whole_numbers           ? 0
+                         : params->level.method == VP_LI ? 1
+                                                         : BANKS,
+                         error);
 }
 
 static vastpix_status launch_otsu_level(const vp_launcher *launcher, const vp_task *task,
@@ -63,6 +70,19 @@ static vastpix_status launch_otsu_level(const vp_launcher *launcher, const vp_ta
     return vp_launch_finish(launcher, &launch, task, error);
 }
 
+static vastpix_status launch_level(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    const vp_threshold_params *params = vp_threshold_of(task->op);
+    const vp_word own = params->level.method == VP_MEAN_LEVEL ? vp_channel_samples(task->op)
+                                                              : (vp_word)vp_real_bins(params->level);
+    vp_launch launch;
+    vp_begin_launch(&launch, "level.cu", VP_BIN_RUNS);
+    vp_define(&launch.spec, "WHOLE_NUMBERS", params->whole_numbers);
+    vp_define(&launch.spec, "METHOD", params->level.method);
+    VP_SET_OWN_ARGS(&launch, own);
+    return vp_launch_finish(launcher, &launch, task, error);
+}
+
+const vp_gpu_kernel vp_gpu_level = {.launch = launch_level, .file = "level.cu"};
 const vp_gpu_kernel vp_gpu_threshold = {.cells = threshold_cells};
 const vp_gpu_kernel vp_gpu_otsu_counts = {.launch = launch_otsu_counts, .file = "otsu_counts.cu"};
 const vp_gpu_kernel vp_gpu_otsu_level = {.launch = launch_otsu_level, .file = "otsu_level.cu"};

@@ -1,18 +1,21 @@
-/* threshold, which wavelet_edges ends with too. With Otsu's levels it has those as its second operand. */
+/* threshold, which wavelet_edges ends with too. With levels that the samples decide, it has those as its
+ * second operand. */
 #ifndef VP_THRESHOLD_H
 #define VP_THRESHOLD_H
 
 #include "op/graph.h"
 #include "op/reference.h"
 
+#include "steps/threshold/gpu/methods.h"
+
 typedef struct {
-    double value;
-    bool is_otsu;
+    double value; /* a fixed level, or a percent */
+    int method;
 } vp_level;
 
 typedef struct {
     vp_level level;
-    int invert;
+    int invert, type;
     /* For Otsu: the samples are whole numbers, even if their type is a float; and this many zeros of each
      * channel are no data. */
     bool whole_numbers;
@@ -24,17 +27,19 @@ VP_OWN_PARAMS(vp_threshold_params, vp_threshold_of);
 extern const vp_step vp_step_threshold;
 VP_DECLARE_KERNELS(threshold);
 
+/* It takes the methods that the parameter lists. */
 vastpix_status vp_parse_level(const vp_param *param, const char *text, vp_params *params,
                               vastpix_error *error);
 
 /* clang-format off */
-#define VP_LEVEL_PARAM(owner) \
-    {.info = VP_OPTIONAL("level", "otsu|NUMBER", "otsu", "a number, or Otsu's choice for each channel"), \
+#define VP_LEVEL_PARAM(owner, values, help) \
+    {.info = VP_OPTIONAL("level", values, "otsu", help), \
      .kind = VP_PARAM_OWN, .offset = VP_OWN_OFFSET(owner, level), .parse = vp_parse_level}
 /* clang-format on */
 
-/* Writes 255 where measure(task, point) is above the level, else 0; NaN is never above or counted. If Otsu's
- * levels are not the second operand, the task must cover the whole array. False if memory ran out. */
+/* Writes 255 where measure(task, point) is above the level, else 0; NaN is never above or counted. If
+ * levels that the samples decide are not the second operand, the task must cover the whole array. False if
+ * memory ran out. */
 bool vp_threshold_reference(const vp_task *task, const vp_threshold_params *params,
                             double (*measure)(const vp_task *task, vp_point at));
 

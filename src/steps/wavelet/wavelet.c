@@ -185,7 +185,7 @@ static int add_threshold(vp_graph *graph, const vp_op *op, int detail) {
 static int lower_edges(vp_graph *graph, const vp_op *op, vp_operands operands) {
     const vp_level level = vp_wavelet_of(op)->level;
     return add_threshold(graph, op,
-                         add_details(graph, op, operands.values[0], !level.is_otsu && level.value < 0));
+                         add_details(graph, op, operands.values[0], !level.method && level.value < 0));
 }
 
 static vp_holed edges_holed(vp_graph *graph, const vp_holed_op *holed) {
@@ -227,8 +227,10 @@ const vp_step vp_step_wavelet_edges = {
     .info = {.name = "wavelet_edges",
              .help = "A u8 mask: 255 where a detail coefficient of fsdwt is larger than the level.",
              .example = "wavelet_edges levels=2 level=otsu"},
-    .params =
-        (const vp_param[]){LEVELS_PARAM, VP_LEVEL_PARAM(vp_wavelet_params), VP_OVER_PARAM, VP_END_OF_PARAMS},
+    .params = (const vp_param[]){LEVELS_PARAM,
+                                 VP_LEVEL_PARAM(vp_wavelet_params, "otsu|NUMBER",
+                                                "a number, or Otsu's choice for each channel"),
+                                 VP_OVER_PARAM, VP_END_OF_PARAMS},
     .spans_planes = true,
     .bind = bind_edges,
     .lower_holed = edges_holed,

@@ -1,6 +1,13 @@
-/* The places of a tile's faces, as op/step.h lays them out, for both devices. */
+/* What both devices know of regions.h: the places of a tile's faces, as op/step.h lays them out. */
 #ifndef VP_FACES_H
 #define VP_FACES_H
+
+/* Which samples are in regions. Those of the last kind are u8, and have a class each. */
+enum { VP_BY_MASK, VP_BY_VALUE, VP_BY_ZEROS, VP_BY_CLASS };
+enum { VP_WEIGHTLESS_CLASS = 1, VP_WEIGHTY_CLASS, VP_SPOILING_CLASS };
+
+/* The latter is the weight of a region that is never kept, and the rank of one that has none. */
+enum { VP_NO_REGION = -0x7FFFFFFF - 1, VP_SPOILT = 0x7FFFFFFE };
 
 /* A tile has at most 2^30 samples. */
 typedef struct {

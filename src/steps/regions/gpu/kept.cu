@@ -1,4 +1,5 @@
-/* Writes what regions.cu has kept: the sample, or without an input 255. `b` gives the tile's place. */
+/* Writes what regions.cu or components.cu has kept: the sample, or without an input 255. `b` gives the tile's
+ * place. */
 #include "cell.cuh"
 
 #include "faces.h"

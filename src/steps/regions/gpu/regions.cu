@@ -3,7 +3,8 @@
  * `marks` is three bitmaps: the samples that are kept; those that are open, which is undecided; and those
  * whose runs have numbers. `nodes` has a parent and a weight for each open run; node 0 stands for all that is
  * kept. A_TYPE. HYSTERESIS: only the strong samples weigh. PART is one of the following. */
-#include "prelude.cuh"
+#include "forest.cuh"
+#include "marks.cuh"
 
 #include "faces.h"
 
@@ -18,13 +19,18 @@ enum {
     JUDGE /* the open runs that are heavy enough are marked as kept */
 };
 
-using A = SampleType<A_TYPE>;
 constexpr int RUNS_IN_A_WORD = 16;
-constexpr u32 KEPT = 0, TOP_BIT = 0x80000000U;
+constexpr u32 KEPT = 0;
 
-DEVICE u32 starts_of(u32 marks) {
-    return marks & ~(marks << 1);
-}
+/* A parent is `SPACING` words from the next. */
+template <int SPACING> struct SpacedParents {
+    static constexpr bool IS_SHARED = SPACING == 1;
+    u32 *parents;
+
+    DEVICE u32 *of(u32 node) const {
+        return parents + (u64)node * SPACING;
+    }
+};
 
 /* Which of the word's runs is the last to start at or before `bit`, a mask. */
 DEVICE u32 run_at(u32 marks, u32 bit) {
@@ -57,47 +63,6 @@ template <class Marks, class Touch> DEVICE void for_each_contact(u32 own, Marks 
     }
 }
 
-/* Many threads may change it at once. A parent is `SPACING` words from the next, in shared memory or not. */
-template <int SPACING> struct Forest {
-    u32 *parents;
-
-    DEVICE u32 *parent(u32 node) const {
-        return parents + (u64)node * SPACING;
-    }
-
-    DEVICE u32 read(u32 node) const {
-#if __CUDA_ARCH__ >= 700
-        u32 value;
-        if constexpr (SPACING == 1) {
-            asm volatile("ld.relaxed.cta.shared.u32 %0, [%1];"
-                         : "=r"(value)
-                         : "r"((u32)__cvta_generic_to_shared(parent(node)))
-                         : "memory");
-            return value;
-        }
-#endif
-        return *static_cast<volatile u32 *>(parent(node));
-    }
-
-    /* Halves the path on the way. A parent always has a lower number, so the least is the nearest to the
-     * root. */
-    DEVICE u32 find(u32 node) const {
-        for (u32 above; (above = read(node)) != node;) {
-            const u32 further = read(above);
-            if (further != above)
-                atomicMin(parent(node), further);
-            node = further;
-        }
-        return node;
-    }
-
-    DEVICE void unite(u32 a, u32 b) const {
-        while ((a = find(a)) != (b = find(b)) &&
-               atomicCAS(parent(larger(a, b)), larger(a, b), smaller(a, b)) != larger(a, b))
-            continue;
-    }
-};
-
 struct Tile {
     const vp_region_args &regions;
 
@@ -118,8 +83,8 @@ struct Tile {
         return kept(word) | open(word);
     }
 
-    DEVICE Forest<2> forest() const {
-        return {reinterpret_cast<u32 *>(regions.nodes)};
+    DEVICE Forest<SpacedParents<2>> forest() const {
+        return {{reinterpret_cast<u32 *>(regions.nodes)}};
     }
 
     DEVICE u32 *weight(u32 node) const {
@@ -135,47 +100,6 @@ struct Tile {
                                                                   : KEPT;
     }
 };
-
-struct Marks {
-    u32 region, weighty;
-};
-
-DEVICE u32 gather_top_bits(u32 bytes) {
-    return (bytes & 0x80808080) * 0x00204081 >> 28;
-}
-
-DEVICE Marks load_marks(const vp_plane &a, u32 column, u32 row) {
-    const i64 x = a.x0 + 32LL * column;
-    const u64 start = address_of(a, x, a.y0 + row, 0);
-    Marks marks = {0, 0};
-    /* Unaligned, the words reach three bytes beyond the samples on either side. */
-    if (same<A, u8> && a.x_stride == 1 && (start % 16 ? column > 0 && x + 36 <= a.x1 : x + 32 <= a.x1)) {
-        u32 words[9] = {};
-        if (start % 16 == 0) {
-            const uint4 low = load<uint4>(start), high = load<uint4>(start + 16);
-            words[0] = low.x, words[1] = low.y, words[2] = low.z, words[3] = low.w;
-            words[4] = high.x, words[5] = high.y, words[6] = high.z, words[7] = high.w;
-        } else {
-            UNROLLED
-            for (int i = 0; i < 9; i++)
-                words[i] = load<u32>((start & ~3ULL) + 4LL * i);
-        }
-        UNROLLED
-        for (int i = 0; i < 8; i++) {
-            const u32 bytes = __funnelshift_r(words[i], words[i + 1], 8 * (u32)start);
-            marks.region |= gather_top_bits(((bytes & 0x7F7F7F7F) + 0x7F7F7F7F) | bytes) << 4 * i;
-            marks.weighty |= gather_top_bits(bytes) << 4 * i;
-        }
-    } else {
-#pragma unroll 8
-        for (int i = 0; i < (int)smaller<i64>(32, a.x1 - x); i++) {
-            const A sample = load<A>(start + i * a.x_stride);
-            marks.region |= (u32)(sample != 0) << i;
-            marks.weighty |= (u32)(sample == 255) << i;
-        }
-    }
-    return {marks.region, HYSTERESIS ? marks.weighty : marks.region};
-}
 
 /* Extends `seeds` to the ends of the runs of `within` that they lie in. */
 DEVICE u32 fill_runs(u32 seeds, u32 within) {
@@ -219,10 +143,11 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
     const u32 left = blockIdx.x % regions.patches_across * wide,
               top = blockIdx.x / regions.patches_across * tall;
     const bool exists = left + x < regions.words_across && top + y < height;
-    Marks marks = exists ? load_marks(args.a, left + x, top + y) : Marks{0, 0};
+    Marks marks = exists ? load_marks(args.a, left + x, top + y, 0) : Marks{0, 0};
+    marks.weighty = HYSTERESIS ? marks.weighty : marks.region;
     u32 kept = HYSTERESIS ? flood_from_strong(marks, weights, x, wide) : 0, open = 0;
     __syncthreads();
-    const Forest<1> forest = {parents};
+    const Forest<SpacedParents<1>> forest = {{parents}};
     all_marks[own] = marks.region;
     for (u32 node = own; node < __popc(starts_of(marks.region)) * THREADS; node += THREADS) {
         parents[node] = node;
@@ -352,7 +277,7 @@ DEVICE void exchange_link(const vp_kernel_args &args, const Tile &tile, u32 plac
     const u32 root = in_region ? tile.forest().find(tile.node_at(word, bit)) : KEPT;
     i32 &link = reinterpret_cast<i32 *>(regions.links)[place];
     if constexpr (PART == WRITE_LINKS)
-        link = in_region ? link_to(tile, root, place) : least<i32>;
+        link = in_region ? link_to(tile, root, place) : (i32)VP_NO_REGION;
     else if (link)
         *tile.weight(root) = regions.enough;
 }

@@ -1,5 +1,6 @@
+#include "steps/stats/cpu/moments.h"
+
 #include "cpu/kernels/channels.h"
-#include "steps/stats/stats.h"
 
 /* The sums of so many fit the lanes that they are added in. */
 enum { SHORT_RUN = 16384, FRAME_RUN = 2 * VP_MOST_IN_A_FRAME };
@@ -138,11 +139,10 @@ INLINE void add_in_a_frame(vp_row row, lane_type type, const channel_run *run) {
     }
 }
 
-INLINE void add_runs(const vp_task *task, lane_type type) {
+INLINE void add_runs(const vp_view *samples, lane_type type, uint8_t *rows, int64_t row_stride) {
     channel_walk walk;
-    for (start_walk(&walk, &task->in[0], size_of(type) <= 2 ? SHORT_RUN : FRAME_RUN);
-         next_run(&walk, type);) {
-        vp_row row = (vp_row)(task->out->data + walk.run.channel * task->out->row_stride);
+    for (start_walk(&walk, samples, size_of(type) <= 2 ? SHORT_RUN : FRAME_RUN); next_run(&walk, type);) {
+        vp_row row = (vp_row)(rows + walk.run.channel * row_stride);
         if (size_of(type) <= 2)
             add_short_samples(row, type, &walk.run);
         else
@@ -150,8 +150,12 @@ INLINE void add_runs(const vp_task *task, lane_type type) {
     }
 }
 
+void KERNEL(add_moments)(const vp_view *samples, uint8_t *rows, int64_t row_stride) {
+    WITH_CONSTANT_TYPE(samples->type, add_runs(samples, TYPE, rows, row_stride))
+}
+
 static bool run_moments(const vp_task *task) {
-    WITH_CONSTANT_TYPE(task->op->input.type, add_runs(task, TYPE))
+    KERNEL(add_moments)(task->in, task->out->data, task->out->row_stride);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* The counts of Otsu's method. */
 #include "cpu/kernels/channels.h"
 #include "steps/threshold/cpu/bytes.h"
-#include "steps/threshold/otsu.h"
+#include "steps/threshold/levels.h"
 
 enum { BYTE_TABLES = 12, BYTE_GROUP = 4 * BYTE_TABLES, LEAST_FOR_PAIRS = 100000 };
 
@@ -123,8 +123,8 @@ INLINE void count_samples(lane_type type, const vp_op *op, const uint8_t *sample
     for (int64_t i = 0; i < count; i += lanes_of(F64)) {
         vec v = load_as(F64, type, samples, i), bin = (vec)((vf64)v - bins.low);
         if (bins.shrink != 0)
-            bin = floor_f64(minimum(F64, (vec)(VP_OTSU_BINS * ((vf64)v * bins.shrink - low) / span),
-                                    splat(F64, VP_OTSU_BINS - 1)));
+            bin = floor_f64(minimum(F64, (vec)((double)bins.count * ((vf64)v * bins.shrink - low) / span),
+                                    splat(F64, bins.count - 1)));
         store_low(
             (uint8_t *)&indexes[i], VECTOR_BYTES / 2,
             round_f64_to_i32(pick(is_finite(type, v) & ~is_skipped(F64, &skipped, v), bin, splat(F64, -1))));
@@ -163,4 +163,5 @@ static bool run_counts(const vp_task *task) {
 }
 
 CPU_KERNEL(otsu_counts) = {.run = run_counts, .nanoseconds_per_byte = 0.3};
-CPU_KERNEL(otsu_level) = {.run = vp_find_otsu_levels};
+CPU_KERNEL(otsu_level) = {.run = vp_find_levels};
+CPU_KERNEL(level) = {.run = vp_find_levels};

@@ -58,9 +58,9 @@ static void compare_by_channel(const vp_task *task) {
 static bool run_threshold(const vp_task *task) {
     vp_op op = *task->op;
     vp_threshold_params *params = vp_threshold_of(&op);
-    if (params->level.is_otsu)
+    if (params->level.method)
         params->sample_level = level_of(task, 0);
-    if (params->level.is_otsu && op.input.channels > 1)
+    if (params->level.method && op.input.channels > 1)
         compare_by_channel(task);
     else if (params->sample_level < vp_type_min(op.input.type))
         vp_fill_view(task->out, params->invert ? 0 : 255);

@@ -1,4 +1,5 @@
-/* The counts of Otsu's method. `b` has each channel's range, unless the samples are bytes.
+/* The counts of Otsu's method. `b` has each channel's range, unless the samples are bytes. The own argument
+ * is the count of vp_bins.
  *
  * COPIES: how many sets of counts a block has in shared memory, at most one for each bank. It is 0 for whole
  * numbers of a wider type, whose range decides that. If not even one set fits, several blocks read the same
@@ -35,7 +36,8 @@ KERNEL {
     __shared__ u32 shared[SHARED_COUNTS];
     [[maybe_unused]] const int channel = own_channel(args);
     const vp_bins bins =
-        same<A, u8> ? vp_bins{} : vp_otsu_bins(vp_range_of(row_of(args.b, channel)), !COPIES);
+        same<A, u8> ? vp_bins{}
+                    : vp_otsu_bins(vp_range_of(row_of(args.b, channel)), !COPIES, own_args<int>(args));
     const u32 bin_count = same<A, u8> ? 256 * INTERLEAVED : vp_bin_count(&bins);
     const u32 copies = COPIES ? COPIES : 32 * bin_count <= SHARED_COUNTS ? 32 : 1;
     const u32 slices = COPIES ? 1 : (bin_count + SHARED_COUNTS - 1) / SHARED_COUNTS;

@@ -3,6 +3,7 @@
  * vp_threshold_params. */
 #include "prelude.cuh"
 
+#include "rounding.cuh"
 #include "ruler.h"
 
 #include "otsu_split.h"
@@ -35,19 +36,11 @@ DEVICE void choose(vp_split *shared, const vp_split &own, const vp_class &all) {
     }
 }
 
-/* The greatest sample that is not above a level within the samples' range. */
-DEVICE f64 rounded_down(f64 level) {
-    if constexpr (same<A, f32>)
-        return (f32)level > level ? from_key<f32>(to_key((f32)level) - 1) : (f32)level;
-    else
-        return same<A, f64> ? level : floor(level);
-}
-
 KERNEL {
     __shared__ vp_split shared[THREADS];
     const int row = (int)blockIdx.x;
-    const vp_bins bins =
-        vp_otsu_bins(same<A, u8> ? vp_range{0, 255} : vp_range_of(row_of(args.b, row)), WHOLE_NUMBERS);
+    const vp_bins bins = vp_otsu_bins(same<A, u8> ? vp_range{0, 255} : vp_range_of(row_of(args.b, row)),
+                                      WHOLE_NUMBERS, VP_OTSU_BINS);
     const vp_counted counted = {row_of(args.a, row), own_args<u64>(args), vp_bin_count(&bins)};
     const int run = (counted.bin_count + THREADS - 1) / THREADS;
     const int first = smaller((int)threadIdx.x * run, counted.bin_count),
@@ -58,5 +51,5 @@ KERNEL {
     choose(shared, vp_best_split(&counted, first, end, before, &all), all);
     if (threadIdx.x == 0)
         store(address_of(args.out, 0, args.out.y0 + row, 0),
-              rounded_down(vp_otsu_level(&bins, shared[0].bin)));
+              rounded_down<A>(vp_otsu_level(&bins, shared[0].bin)));
 }

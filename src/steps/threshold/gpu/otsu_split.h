@@ -3,28 +3,30 @@
 #ifndef VP_OTSU_SPLIT_H
 #define VP_OTSU_SPLIT_H
 
-enum { VP_OTSU_BINS = 256, VP_OTSU_MAX_VALUES = 1 << 17 };
+enum { VP_OTSU_BINS = 256, VP_LI_BINS = 8192, VP_OTSU_MAX_VALUES = 1 << 17 };
 
 /* One channel's bins. */
 typedef struct {
     double low, high; /* the finite range; low > high if there is no finite sample */
-    double shrink;    /* a power of two that keeps 256 * (high - low) finite; 0 for a bin a value */
+    double shrink;    /* a power of two that keeps count * (high - low) finite; 0 for a bin a value */
+    int count;        /* unless there is a bin a value */
 } vp_bins;
 
-VP_ON_BOTH vp_bins vp_otsu_bins(vp_range range, bool whole_numbers) {
+VP_ON_BOTH vp_bins vp_otsu_bins(vp_range range, bool whole_numbers, int count) {
     const double span = range.high - range.low;
     const bool by_value = range.low >= range.high || (whole_numbers && span < (double)VP_OTSU_MAX_VALUES);
     const vp_bins bins = {range.low, range.high,
-                          by_value                                  ? 0
-                          : (double)VP_OTSU_BINS * span == INFINITY ? 0x1p-10
-                                                                    : 1};
+                          by_value                           ? 0
+                          : (double)count * span == INFINITY ? 0.25 / count
+                                                             : 1,
+                          count};
     return bins;
 }
 
 VP_ON_BOTH int vp_bin_count(const vp_bins *bins) {
     if (bins->low >= bins->high)
         return 1;
-    return bins->shrink == 0 ? (int)(bins->high - bins->low) + 1 : (int)VP_OTSU_BINS;
+    return bins->shrink == 0 ? (int)(bins->high - bins->low) + 1 : bins->count;
 }
 
 /* The bin of a sample in the range. */
@@ -33,8 +35,8 @@ VP_ON_BOTH int vp_bin(const vp_bins *bins, double value) {
         return (int)(value - bins->low);
     const double low = bins->low * bins->shrink;
     const int bin =
-        (int)((double)VP_OTSU_BINS * (value * bins->shrink - low) / (bins->high * bins->shrink - low));
-    return bin < VP_OTSU_BINS ? bin : VP_OTSU_BINS - 1;
+        (int)((double)bins->count * (value * bins->shrink - low) / (bins->high * bins->shrink - low));
+    return bin < bins->count ? bin : bins->count - 1;
 }
 
 /* The level above which exactly the samples in bins after `split` lie. */

@@ -1,0 +1,47 @@
+/* One pass of selection.h. `b` has what the pass before has left, unless this IS_FIRST. */
+#include "scan.cuh"
+
+#include "selection.h"
+
+struct Counter {
+    const vp_kernel_args &args;
+    vp_selecting how;
+    vp_selected before;
+    u32 *shared, copies;
+
+    DEVICE void add(A sample, u32) const {
+        if (!is_finite(sample) || (SKIPS && is_skipped(args, sample)))
+            return;
+        u64 bits = 0;
+        memcpy(&bits, &sample, sizeof sample);
+        const u64 digits =
+            vp_key_of_bits(bits, 1ULL << (8 * sizeof(A) - 1), is_real<A>, (A)-1 < 0) >> how.bits_below;
+        const int rank = IS_FIRST ? 0 : vp_rank_starting(&before, how.ranks, digits >> how.digit_bits);
+        if (rank >= 0)
+            atomicAdd(&shared[((rank << how.digit_bits) + (u32)digits % (1U << how.digit_bits)) * copies],
+                      1U);
+    }
+};
+
+KERNEL {
+    constexpr u32 ROOM = VP_MOST_RANKS << VP_MOST_DIGIT_BITS;
+    __shared__ u32 shared[ROOM];
+    const vp_selecting how = own_args<vp_selecting>(args);
+    const int channel = own_channel(args);
+    const u32 bins = (IS_FIRST ? 1 : how.ranks) << how.digit_bits, copies = ROOM / bins;
+    for (u32 i = threadIdx.x; i < ROOM; i += THREADS)
+        shared[i] = 0;
+    __syncthreads();
+    const Counter counter = {
+        args, how, IS_FIRST ? vp_selected{} : *reinterpret_cast<const vp_selected *>(row_of(args.b, channel)),
+        &shared[threadIdx.x % copies], copies};
+    add_all(args, counter);
+    __syncthreads();
+    for (u32 bin = threadIdx.x; bin < bins; bin += THREADS) {
+        u32 total = 0;
+        for (u32 copy = 0; copy < copies; copy++)
+            total += shared[bin * copies + (copy + bin) % copies];
+        if (total)
+            atomicAdd(row_of(args.out, channel) + bin, (u64)total);
+    }
+}
