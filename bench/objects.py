@@ -61,9 +61,9 @@ def gpu_cases() -> list[Case]:
         return ndimage.label(a, cupy.ones((3,) * a.ndim))[0]
 
     def measured(a: Any, b: Any) -> Any:
+        """Without the axes and perimeters that ours has too, for which it takes 3 s."""
         names = ["label", "num_pixels", "centroid", "bbox", "intensity_mean", "intensity_std"]
         names += ["intensity_min", "intensity_max"]
-        names += ["axis_major_length", "axis_minor_length", "orientation", "perimeter_crofton"] * (a.ndim == 2)
         return measure.regionprops_table(measure.label(a), b, properties=names)
 
     def both(pipeline: str, data: tuple[str, ...], peer: str, run: Any, *targets: float) -> list[Case]:

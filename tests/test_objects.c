@@ -123,6 +123,8 @@ static void objects_are_the_same_in_any_tiles(void **unused) {
         "dilate separate h=0",
         "maxima label name=seeds watershed source=b other=seeds",
         "erode label name=seeds watershed source=b other=seeds connectivity=full",
+        "local_threshold size=35 method=sauvola r=30 k=-0.1",
+        "local_threshold size=71x1 invert=true",
         "label measure",
         "label connectivity=faces measure other=b",
         "label by=value measure properties=size,x_max",

@@ -27,7 +27,9 @@ constexpr bool VOLUME = true, NEAR = true;
 constexpr int FACTOR_X = 2, FACTOR_Y = 2, FACTOR_Z = 0, AXIS = 2, COLUMN_TAPS = 2, ROW_TAPS = 4;
 constexpr bool SKIPS_NAN = true, LOOKS_ABOVE = false, OWN_MARKER = true, SKIPS = true, HOLES = true,
                SPREADS = false;
-constexpr int EXTREME_END = 1;
+constexpr int EXTREME_END = 1, CHOOSES_BY = 0, LABEL_TYPE = 3, RULE = 0, AXES = 2;
+constexpr bool CORNERS = true, NUMBERS = true, SHAPES = true, OUTLINES = true, INTENSITIES = true,
+               SHORT_SQUARES = true, PLAIN = true, IS_FIRST = false, IS_SAUVOLA = true;
 #define WATCHES 1
 #define SLOTS 32
 #define GENERATED __builtin_trap();

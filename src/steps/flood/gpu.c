@@ -13,7 +13,9 @@ static void begin_launch(vp_launch *launch, const char *file, int threads, const
 }
 
 static vp_relax_args lay_out_bricks(const vp_op *op, const vp_extent *tile) {
-    vp_relax_args own = {.brick_count = (unsigned)tile->length[VP_BATCH], .cost = vp_flood_of(op)->cost};
+    vp_relax_args own = {.brick_count = (unsigned)tile->length[VP_BATCH],
+                         .ring_mask = VP_RELAXING_THREADS - 1,
+                         .cost = vp_flood_of(op)->cost};
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         own.extent[axis] = tile->length[axis];
         own.brick_count *= own.bricks[axis] =
@@ -44,7 +46,7 @@ static vastpix_status relax_channel(const vp_launcher *launcher, const vp_task *
     own.ring = own.flags + 4ULL * own.brick_count;
     const int64_t resident = vp_min(
         launcher->multiprocessors * vp_plane_count(&tile.extent) * BLOCKS_PER_MULTIPROCESSOR, MOST_BLOCKS);
-    for (int part = VP_START_STATES; part <= VP_RELAX_BRICKS; part++) {
+    for (int part = VP_CLEAR_QUEUE; part <= VP_RELAX_BRICKS; part++) {
         vp_launch launch;
         begin_launch(&launch, "relax.cu", VP_RELAXING_THREADS, task->op);
         vp_define(&launch.spec, "CORNERS",
@@ -54,7 +56,9 @@ static vastpix_status relax_channel(const vp_launcher *launcher, const vp_task *
         launch.args.a = channel_plane(task->in, &tile, channel);
         launch.args.b = channel_plane(vp_bounds_of(task), &tile, channel);
         launch.args.out = channel_plane(states, &tile, channel);
-        launch.blocks = part == VP_START_STATES ? own.brick_count : vp_min(own.brick_count, resident);
+        launch.blocks = part == VP_CLEAR_QUEUE    ? (own.ring_mask + 1) / VP_RELAXING_THREADS
+                        : part == VP_START_STATES ? own.brick_count
+                                                  : vp_min(own.brick_count, resident);
         launch.along_z = launch.along_batch = 1;
         VP_TRY(launcher->launch(launcher, &launch, error));
     }

@@ -14,6 +14,7 @@
  * VP_NO_VALUE. */
 static int add_basins(vp_graph *graph, int ceiling, int seeds, int connectivity, int check) {
     vastpix_shape shape = *vp_shape_of(graph, ceiling);
+    vp_stored(graph, seeds);
     const int marker =
         vp_add_formula(graph, &shape, "b > 0 ? a : lowest",
                        VP_FORMULA_OPERANDS(vp_array_called("a", ceiling), vp_array_called("b", seeds),

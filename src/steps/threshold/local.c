@@ -1,29 +1,25 @@
-/* local_threshold: smoothing steps, and a formula that compares each sample with what they give. */
+#include "steps/threshold/local.h"
+
 #include "steps/expr/expr.h"
 #include "steps/median/median.h"
 #include "steps/missing/missing.h"
 #include "steps/weighted/weighted.h"
 
-enum { MEAN, GAUSSIAN, MEDIAN, SAUVOLA };
-
-typedef struct {
-    int method, invert;
-    double offset, k, r;
-} local_params;
-VP_OWN_PARAMS(local_params, local_of);
-
 static vastpix_status bind_local(vp_op *op, vp_arena *arena, vastpix_error *error) {
     (void)arena;
-    local_params *params = local_of(op);
+    vp_local_params *params = vp_local_of(op);
     VP_TRY(vp_bind_window(op, error));
     if (vp_window_samples(op) % 2 == 0)
         return vp_usage(error, "the window needs a centre; make size= odd");
-    if (params->method == SAUVOLA && params->r == 0 && op->input.type != VASTPIX_U8)
+    if (params->method == VP_SAUVOLA && params->r == 0 && op->input.type != VASTPIX_U8)
         return vp_usage(
             error,
             "sauvola needs r= for %s: half the range that the samples can have, such as 2048 for 12 bits",
             vp_type_name(op->input.type));
     params->r = params->r == 0 ? UINT8_MAX / 2.0 : params->r;
+    params->centre = op->input.type == VASTPIX_U16 ? 32768 : 0;
+    params->margin = params->method == VP_LOCAL_MEDIAN ? 0 : 0x1p-40;
+    op->params.border = params->method == VP_SAUVOLA ? VP_MIRROR : VP_REFLECT;
     op->output.type = VASTPIX_U8;
     return VASTPIX_OK;
 }
@@ -42,16 +38,16 @@ static void set_gaussian(vp_op *op) {
 
 /* Missing samples are left out of each window. */
 static int add_smoothed(vp_graph *graph, const vp_op *local, vp_holed array) {
-    const int method = local_of(local)->method;
-    vp_op op = vp_new_op(method == GAUSSIAN ? &vp_step_gaussian
-                         : method == MEDIAN ? &vp_step_median
-                                            : &vp_step_box,
+    const int method = vp_local_of(local)->method;
+    vp_op op = vp_new_op(method == VP_LOCAL_GAUSSIAN ? &vp_step_gaussian
+                         : method == VP_LOCAL_MEDIAN ? &vp_step_median
+                                                     : &vp_step_box,
                          vp_shape_of(graph, array.samples));
     vp_default_params(op.step->params, &op.params);
     op.params.size = local->params.size;
-    op.params.border = method == SAUVOLA ? VP_MIRROR : VP_REFLECT;
-    op.params.type = method == MEDIAN ? VP_TYPE_UNSET : VASTPIX_F64;
-    if (method == GAUSSIAN)
+    op.params.border = local->params.border;
+    op.params.type = method == VP_LOCAL_MEDIAN ? VP_TYPE_UNSET : VASTPIX_F64;
+    if (method == VP_LOCAL_GAUSSIAN)
         set_gaussian(&op);
     graph->status = graph->status ? graph->status : op.step->bind(&op, graph->arena, graph->error);
     return graph->status ? 0 : vp_frame_steps_for_holes.lower(graph, &op, &array, 1, false).samples;
@@ -70,31 +66,43 @@ static int add_squares(vp_graph *graph, int samples, double centre) {
             vp_number_called("centre", shape.type == VASTPIX_F64 ? VASTPIX_F64 : VASTPIX_I32, centre)));
 }
 
-/* Rounding must not lift a flat area above its own mean, so that has a margin. */
+bool vp_can_sum_locally(const vp_op *op) {
+    const vp_window size = op->params.size;
+    return (vp_local_of(op)->method == VP_LOCAL_MEAN || vp_local_of(op)->method == VP_SAUVOLA) &&
+           op->input.type < VASTPIX_I32 && op->input.height > 1 && size.depth == 1 &&
+           vp_max(size.width, size.height) <= VP_MOST_SUMMED_SIDE;
+}
+
+static const vp_step sums_step = {.info = {.name = "local_sums"}, VP_KERNELS(local_sums)};
+
 static vp_holed local_holed(vp_graph *graph, const vp_holed_op *holed) {
     static const char *const formulas[2][2] = {
         {"a > b - offset + abs(b) * margin ? 255 : 0", "a <= b - offset + abs(b) * margin ? 255 : 0"},
         {"m = b - centre; a > b * (1 + k * (sqrt(max(c - m * m, 0)) / r - 1)) - offset ? 255 : 0",
          "m = b - centre; a <= b * (1 + k * (sqrt(max(c - m * m, 0)) / r - 1)) - offset ? 255 : 0"}};
     const vp_op *op = holed->op;
-    const local_params *params = local_of(op);
+    const vp_local_params *params = vp_local_of(op);
     const vp_holed array = holed->in[0];
-    const bool is_sauvola = params->method == SAUVOLA;
-    const double centre = op->input.type == VASTPIX_U16 ? 32768 : 0;
+    const bool is_sauvola = params->method == VP_SAUVOLA;
     const int level = add_smoothed(graph, op, array);
-    vp_holed squares =
-        vp_with_samples(array, is_sauvola ? add_squares(graph, array.samples, centre) : array.samples);
+    vp_holed squares = vp_with_samples(array, is_sauvola ? add_squares(graph, array.samples, params->centre)
+                                                         : array.samples);
     squares.has_no_data = false;
     const int spread = is_sauvola ? add_smoothed(graph, op, squares) : level;
-    const int mask = vp_add_formula(
-        graph, &op->output, formulas[is_sauvola][params->invert],
-        VP_FORMULA_OPERANDS(
-            vp_array_called("a", array.samples), vp_array_called("b", level), vp_array_called("c", spread),
-            vp_number_called("offset", VASTPIX_F64, params->offset),
-            vp_number_called("margin", VASTPIX_F64, params->method == MEDIAN ? 0 : 0x1p-40),
-            vp_number_called("centre", VASTPIX_F64, centre), vp_number_called("k", VASTPIX_F64, params->k),
-            vp_number_called("r", VASTPIX_F64, params->r)));
-    return vp_with_samples(array, mask);
+    const int mask =
+        vp_add_formula(graph, &op->output, formulas[is_sauvola][params->invert],
+                       VP_FORMULA_OPERANDS(vp_array_called("a", array.samples), vp_array_called("b", level),
+                                           vp_array_called("c", spread),
+                                           vp_number_called("offset", VASTPIX_F64, params->offset),
+                                           vp_number_called("margin", VASTPIX_F64, params->margin),
+                                           vp_number_called("centre", VASTPIX_F64, params->centre),
+                                           vp_number_called("k", VASTPIX_F64, params->k),
+                                           vp_number_called("r", VASTPIX_F64, params->r)));
+    vp_op sums = *op;
+    sums.step = &sums_step;
+    return vp_with_samples(array, vp_has_holes(&array)
+                                      ? mask
+                                      : vp_offer_shortcut(graph, mask, &sums, VP_OPERANDS(array.samples)));
 }
 
 const vp_step vp_step_local_threshold = {
@@ -104,14 +112,14 @@ const vp_step vp_step_local_threshold = {
     .params =
         (const vp_param[]){
             VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", "51", "the window, odd"),
-            VP_PARAM(local_params, method, VP_PARAM_CHOICE, "mean|gaussian|median|sauvola", "mean",
+            VP_PARAM(vp_local_params, method, VP_PARAM_CHOICE, "mean|gaussian|median|sauvola", "mean",
                      "the level; the Gaussian's sigma is (size - 1) / 6"),
-            VP_PARAM(local_params, offset, VP_PARAM_FINITE, "NUMBER", "0", "is subtracted from the level"),
-            VP_PARAM(local_params, k, VP_PARAM_FINITE, "NUMBER", "0.2",
+            VP_PARAM(vp_local_params, offset, VP_PARAM_FINITE, "NUMBER", "0", "is subtracted from the level"),
+            VP_PARAM(vp_local_params, k, VP_PARAM_FINITE, "NUMBER", "0.2",
                      "Sauvola's level is mean * (1 + k * (std / r - 1))"),
-            VP_PARAM(local_params, r, VP_PARAM_POSITIVE, "NUMBER", NULL,
+            VP_PARAM(vp_local_params, r, VP_PARAM_POSITIVE, "NUMBER", NULL,
                      "Sauvola's greatest std; 127.5 for u8, and needed otherwise"),
-            VP_PARAM(local_params, invert, VP_PARAM_CHOICE, "false|true", "false",
+            VP_PARAM(vp_local_params, invert, VP_PARAM_CHOICE, "false|true", "false",
                      "255 at or below the level instead"),
             VP_END_OF_PARAMS},
     .other_names = (const char *const[]){"threshold_local", "threshold_sauvola", "sauvola",

@@ -1,6 +1,6 @@
 /* Relaxes one channel of a tile in one launch. Blocks take bricks from a queue, bring each to rest in shared
- * memory, and queue the neighbours that it has something to offer. The first tickets stand for all bricks,
- * and the later ones for entries of a ring. A block with a ticket waits only while another is at work, so any
+ * memory, and queue the neighbours that it has something to offer. The queue is a ring, and starts with the
+ * bricks whose states can rise at all. A block with a ticket waits only while another is at work, so any
  * number of them may run at once.
  *
  * `a` is the first operand, `b` the bounds, and `out` the states. A_TYPE. RULE. AXES. CORNERS touch. PART is
@@ -13,7 +13,7 @@
 
 using A = SampleType<A_TYPE>;
 
-constexpr u32 QUEUED = 1, RUNNING = 2, NO_BRICK = ALL_LANES;
+constexpr u32 QUEUED = 1, RUNNING = 2, CLOSED = 4, NO_BRICK = ALL_LANES;
 constexpr int SIDE_X = AXES == 1   ? 1024
                        : AXES == 2 ? 32
                                    : 16,
@@ -147,8 +147,7 @@ struct Queue {
     }
 
     DEVICE u32 take() const {
-        const u64 ticket = atomicAdd(&counters()->taken, 1ULL);
-        const u32 brick = ticket < own.brick_count ? (u32)ticket : wait_for(entry(ticket - own.brick_count));
+        const u32 brick = wait_for(entry(atomicAdd(&counters()->taken, 1ULL)));
         if (brick != NO_BRICK && atomicExch(flags(brick), RUNNING))
             __threadfence();
         return brick;
@@ -302,34 +301,43 @@ DEVICE void relax_bricks(const vp_kernel_args &args, const Queue &queue) {
 /* A block for each brick. */
 DEVICE void start_states(const vp_kernel_args &args, const Queue &queue) {
     const Brick brick(queue.own, blockIdx.x);
-    A firsts[VP_THREAD_STATES];
+    A firsts[VP_THREAD_STATES], bounds[VP_THREAD_STATES];
+    bool can_rise = false;
     UNROLLED
     for (int i = 0; i < VP_THREAD_STATES; i++) {
         const Spot spot(i);
-        firsts[i] =
-            brick.has(spot.x, spot.y, spot.z) ? load<A>(brick.address(args.a, spot.x, spot.y, spot.z)) : 0;
+        const bool exists = brick.has(spot.x, spot.y, spot.z);
+        firsts[i] = exists ? load<A>(brick.address(args.a, spot.x, spot.y, spot.z)) : 0;
+        bounds[i] =
+            exists && RULE == VP_RAISE ? load<A>(brick.address(args.b, spot.x, spot.y, spot.z)) : firsts[i];
     }
     UNROLLED
     for (int i = 0; i < VP_THREAD_STATES; i++) {
         const Spot spot(i);
+        can_rise |= is_open(firsts[i], bounds[i]);
         if (brick.has(spot.x, spot.y, spot.z))
             store<A>(brick.address(args.out, spot.x, spot.y, spot.z), RULE == VP_RAISE ? firsts[i]
                                                                       : firsts[i] < 0  ? -1 - firsts[i]
                                                                                        : 0);
     }
-    for (u64 i = (u64)blockIdx.x * THREADS + threadIdx.x; i <= queue.own.ring_mask;
-         i += (u64)gridDim.x * THREADS)
-        *queue.entry(i) = 0;
+    can_rise = __syncthreads_or(can_rise);
     if (threadIdx.x == 0)
-        *queue.flags(blockIdx.x) = QUEUED;
-    if (threadIdx.x == 0 && blockIdx.x == 0)
-        *queue.counters() = {0, 0, queue.own.brick_count};
+        *queue.flags(blockIdx.x) = can_rise ? QUEUED : CLOSED;
+    if (threadIdx.x == 0 && can_rise) {
+        atomicAdd(&queue.counters()->pending, 1ULL);
+        *queue.entry(atomicAdd(&queue.counters()->given, 1ULL)) = blockIdx.x + 1;
+    }
 }
 
 KERNEL {
     const Queue queue = {own_args<vp_relax_args>(args)};
-    if constexpr (PART == VP_START_STATES)
+    if constexpr (PART == VP_CLEAR_QUEUE) {
+        *queue.entry((u64)blockIdx.x * THREADS + threadIdx.x) = 0;
+        if (threadIdx.x == 0 && blockIdx.x == 0)
+            *queue.counters() = {0, 0, 0};
+    } else if constexpr (PART == VP_START_STATES) {
         start_states(args, queue);
-    else
+    } else {
         relax_bricks(args, queue);
+    }
 }

@@ -2,7 +2,7 @@
 #ifndef VP_RELAX_ARGS_H
 #define VP_RELAX_ARGS_H
 
-enum { VP_START_STATES, VP_RELAX_BRICKS };
+enum { VP_CLEAR_QUEUE, VP_START_STATES, VP_RELAX_BRICKS };
 enum { VP_RELAXING_THREADS = 256, VP_THREAD_STATES = 4 };
 
 /* The side of a brick along an axis, where so many axes have neighbours. */

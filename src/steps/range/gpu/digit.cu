@@ -9,9 +9,9 @@ using A = SampleType<A_TYPE>;
 
 DEVICE f64 sample_of(u64 key) {
     const u64 bits = vp_bits_of_key(key, 1ULL << (8 * sizeof(A) - 1), is_real<A>, (A)-1 < 0);
-    A sample;
-    memcpy(&sample, &bits, sizeof sample);
-    return to_f64(sample);
+    return same<A, f64>   ? __longlong_as_double((i64)bits)
+           : same<A, f32> ? __int_as_float((i32)bits)
+                          : to_f64((A)(i32)bits);
 }
 
 KERNEL {

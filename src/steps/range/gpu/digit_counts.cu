@@ -12,8 +12,9 @@ struct Counter {
     DEVICE void add(A sample, u32) const {
         if (!is_finite(sample) || (SKIPS && is_skipped(args, sample)))
             return;
-        u64 bits = 0;
-        memcpy(&bits, &sample, sizeof sample);
+        const u64 bits = same<A, f64>   ? __double_as_longlong((f64)sample)
+                         : same<A, f32> ? (u32)__float_as_int((f32)sample)
+                                        : (u32)(i32)sample & ALL_LANES >> (32 - 8 * sizeof(A)) % 32;
         const u64 digits =
             vp_key_of_bits(bits, 1ULL << (8 * sizeof(A) - 1), is_real<A>, (A)-1 < 0) >> how.bits_below;
         const int rank = IS_FIRST ? 0 : vp_rank_starting(&before, how.ranks, digits >> how.digit_bits);

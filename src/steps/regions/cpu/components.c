@@ -41,61 +41,61 @@ INLINE int32_t find_root(int32_t *parents, int32_t index) {
     return index;
 }
 
-INLINE void unite(int32_t *parents, int32_t a, int32_t b) {
-    a = find_root(parents, a);
-    b = find_root(parents, b);
-    parents[a > b ? a : b] = a > b ? b : a;
-}
-
-/* Two rows whose runs may touch. `reach` is 1 if corners do. Samples are compared unless those are NULL. */
+/* What is left of an earlier row, for the runs of a later one in their order. */
 typedef struct {
-    int64_t own, other;
-    int reach;
-    const uint8_t *own_samples, *other_samples;
-} row_pair;
+    int32_t next, end;
+    const uint8_t *samples;
+} earlier_row;
 
-INLINE bool are_alike(const vp_view *view, const row_pair *rows, run own, run other) {
-    return !rows->own_samples ||
-           sample_at(view->type, rows->own_samples + own.start * view->pixel_stride) ==
-               sample_at(view->type, rows->other_samples + other.start * view->pixel_stride);
-}
-
-INLINE void unite_rows(const tile_runs *t, const vp_view *view, row_pair rows) {
-    const int32_t own_end = t->row_starts[rows.own + 1], other_end = t->row_starts[rows.other + 1];
-    for (int32_t i = t->row_starts[rows.own], k = t->row_starts[rows.other]; i < own_end && k < other_end;) {
-        const run own = t->runs[i], other = t->runs[k];
-        if (own.start < other.end + rows.reach && other.start < own.end + rows.reach &&
-            are_alike(view, &rows, own, other))
-            unite(t->parents, i, k);
-        if (rows.own_samples && rows.reach && own.end == other.end && k + 1 < other_end &&
-            t->runs[k + 1].start == own.end && are_alike(view, &rows, own, t->runs[k + 1]))
-            unite(t->parents, i, k + 1);
-        i += own.end <= other.end;
-        k += own.end > other.end;
-    }
-}
-
-static void unite_with_earlier_rows(const tile_runs *t, const vp_op *op, const vp_view *view, int64_t y,
-                                    int64_t z) {
-    static const int steps[][2] = {{-1, 0}, {0, -1}, {-1, -1}, {1, -1}};
-    const int reach = vp_regions_of(op)->connectivity == VP_FULL;
-    for (int i = 0; i < 2 + 2 * reach; i++) {
-        const int64_t other_y = y + steps[i][0], other_z = z + steps[i][1];
-        if (other_y < 0 || other_y >= t->height || other_z < 0)
+/* Unites a run, whose root is `*root`, with those that it touches. `reach` is 1 if corners do, and `value` is
+ * NULL unless samples must be equal. Returns whether one of those covers it. */
+INLINE bool meet_row(const tile_runs *t, const vp_view *view, earlier_row *row, run own, int reach,
+                     const uint8_t *value, int32_t *root) {
+    bool is_covered = false;
+    while (row->next < row->end && t->runs[row->next].end + reach <= own.start)
+        row->next++;
+    for (int32_t k = row->next; k < row->end && t->runs[k].start < own.end + reach; k++) {
+        const run other = t->runs[k];
+        if (value && sample_at(view->type, value) !=
+                         sample_at(view->type, row->samples + other.start * view->pixel_stride))
             continue;
-        const int64_t own = z * t->height + y, other = other_z * t->height + other_y;
-        if (vp_regions_of(op)->by == VP_BY_VALUE)
-            unite_rows(
-                t, view,
-                (row_pair){own, other, reach, row_of(view, t, y, z), row_of(view, t, other_y, other_z)});
-        else
-            unite_rows(t, view, (row_pair){.own = own, .other = other, .reach = reach});
+        const int32_t found = find_root(t->parents, k), lower = found < *root ? found : *root;
+        t->parents[found ^ *root ^ lower] = lower;
+        *root = lower;
+        is_covered |= other.start <= own.start && other.end >= own.end;
+    }
+    return is_covered;
+}
+
+INLINE earlier_row row_at(const tile_runs *t, const vp_view *view, int64_t y, int64_t z) {
+    const int32_t *start = t->row_starts + z * t->height + y;
+    return y < 0 || y >= t->height || z < 0 ? (earlier_row){0}
+                                            : (earlier_row){start[0], start[1], row_of(view, t, y, z)};
+}
+
+/* Where corners touch, a run that covers another has met the rows that lie beyond it already. */
+INLINE void unite_with_earlier_rows(const tile_runs *t, const vp_view *view, int reach, bool by_value,
+                                    int64_t y, int64_t z) {
+    const earlier_row own = row_at(t, view, y, z);
+    earlier_row above = row_at(t, view, y - 1, z), behind = row_at(t, view, y, z - 1),
+                behind_above = row_at(t, view, y - 1, z - 1), behind_below = row_at(t, view, y + 1, z - 1);
+    for (int32_t i = own.next; i < own.end; i++) {
+        const run each = t->runs[i];
+        const uint8_t *value = by_value ? own.samples + each.start * view->pixel_stride : NULL;
+        int32_t root = t->parents[i] = i;
+        if (z && meet_row(t, view, &behind, each, reach, value, &root) && reach)
+            continue;
+        const bool is_covered = meet_row(t, view, &above, each, reach, value, &root);
+        if (z && reach && !is_covered)
+            meet_row(t, view, &behind_above, each, reach, value, &root);
+        if (z && reach)
+            meet_row(t, view, &behind_below, each, reach, value, &root);
     }
 }
 
 /* Leaves the root of each run as its parent, and every value 0. */
 static void find_regions(const tile_runs *t, const vp_op *op, const vp_view *view) {
-    const int by = vp_regions_of(op)->by;
+    const int by = vp_regions_of(op)->by, reach = vp_regions_of(op)->connectivity == VP_FULL;
     int32_t count = t->row_starts[0] = 0;
     for (int64_t z = 0; z < t->depth; z++) {
         for (int64_t y = 0; y < t->height; y++) {
@@ -107,10 +107,12 @@ static void find_regions(const tile_runs *t, const vp_op *op, const vp_view *vie
                             ? list_value_runs(TYPE, row, view->pixel_stride, t->width, t->runs + count)
                             : list_mask_runs(TYPE, row, view->pixel_stride, t->width, by == VP_BY_ZEROS,
                                              t->runs + count))
-            for (; found; found--, count++)
-                t->parents[count] = count;
+            count += (int32_t)found;
             t->row_starts[z * t->height + y + 1] = count;
-            unite_with_earlier_rows(t, op, view, y, z);
+            if (by == VP_BY_VALUE)
+                unite_with_earlier_rows(t, view, reach, true, y, z);
+            else
+                unite_with_earlier_rows(t, view, reach, false, y, z);
         }
     }
     for (int32_t i = 0; i < count; i++) {
@@ -282,7 +284,15 @@ INLINE void write_labels(const tile_runs *t, uint8_t *row, int64_t stride, int64
         *(int32_t *)(row + x * stride) = 0;
     FOR_EACH_OWN_RUN(i, t, y, z) {
         const int32_t label = t->values[i];
-        for (int64_t x = t->runs[i].start, end = vp_min(t->runs[i].end, width); x < end; x++)
+        int64_t x = t->runs[i].start;
+        const int64_t end = vp_min(t->runs[i].end, width);
+        /* Whole vectors, and then one of zeros over what they have written too much. */
+        if (stride == sizeof label && end + lanes_of(I32) <= width) {
+            for (; x < end; x += lanes_of(I32))
+                store(row + x * stride, (vec)((vi32){0} + label));
+            store(row + end * stride, (vec){0});
+        }
+        for (; x < end; x++)
             *(int32_t *)(row + x * stride) = label;
     }
 }

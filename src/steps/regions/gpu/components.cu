@@ -161,17 +161,22 @@ DEVICE Loaded load_word(const Tile &tile, Place at) {
 }
 
 /* Calls touch(own run, dx, the other's run) for the runs that touch in an earlier row, or in the own one for
- * the word to the left. word_at(dx) gives that row's words, or an empty one where a word is no concern. */
+ * the word to the left. word_at(dx) gives that row's words, or an empty one where a word is no concern.
+ * `bridges` are samples that lie between the two rows and touch both, so that their columns need no contact.
+ */
 template <class WordAt, class Touch>
-DEVICE void for_each_contact(const Tile &tile, Place at, Word own, int dy, int dz, WordAt word_at,
-                             Touch touch) {
+DEVICE void for_each_contact(const Tile &tile, Place at, Word whole, int dy, int dz, u32 bridges,
+                             WordAt word_at, Touch touch) {
+    auto unbridged = [&](Word word) {
+        return bridges ? Word{word.members & ~bridges, starts_of(word.members & ~bridges)} : word;
+    };
     auto meet = [&](int place, int dx, Word other, int other_place) {
         if (CHOOSES_BY != VP_BY_VALUE ||
             tile.sample(at, place) == tile.sample({at.column + dx, at.y + dy, at.z + dz}, other_place))
-            touch(own.run_at(place), dx, other.run_at(other_place));
+            touch(whole.run_at(place), dx, other.run_at(other_place));
     };
     const bool is_own_row = !dy && !dz;
-    const Word other = is_own_row ? Word{0, 0} : word_at(0);
+    const Word ahead = is_own_row ? Word{0, 0} : word_at(0), own = unbridged(whole), other = unbridged(ahead);
     const u32 from_left = CORNERS ? own.starts & other.ends() << 1 : 0,
               from_right = CORNERS ? other.starts & own.ends() << 1 : 0;
     const u32 straight = own.members & other.members & (own.starts | other.starts);
@@ -179,11 +184,11 @@ DEVICE void for_each_contact(const Tile &tile, Place at, Word own, int dy, int d
 #pragma unroll 1
         for (int way = 0; way < 3; way++)
             for (u32 rest = way == 0 ? straight : way == 1 ? from_left : from_right; rest; rest &= rest - 1)
-                meet(__ffs((int)rest) - 1 - (way == 2), 0, other, __ffs((int)rest) - 1 - (way == 1));
+                meet(__ffs((int)rest) - 1 - (way == 2), 0, ahead, __ffs((int)rest) - 1 - (way == 1));
     } else {
         /* The place after a run's end still counts as that run. */
         for (u32 rest = straight | from_left | from_right; rest; rest &= rest - 1)
-            meet(__ffs((int)rest) - 1, 0, other, __ffs((int)rest) - 1);
+            meet(__ffs((int)rest) - 1, 0, ahead, __ffs((int)rest) - 1);
     }
     /* A word straight ahead leads on to its own neighbours. */
     const u32 reaching = own.members & ~(CHOOSES_BY == VP_BY_VALUE ? 0 : other.members);
@@ -221,7 +226,7 @@ DEVICE void unite_in_patch(const Tile &tile) {
 #pragma unroll 1
     for (int dy = count ? -1 : 1; dy <= 0; dy++) {
         for_each_contact(
-            tile, at, word, dy, 0,
+            tile, at, word, dy, 0, 0,
             [&](int dx) {
                 const bool is_within = (thread & (wide - 1)) + dx < wide && (thread >> shift) + dy < tall;
                 return is_within ? Word{members[thread + dy * wide + dx], starts[thread + dy * wide + dx]}
@@ -273,8 +278,14 @@ DEVICE void unite_across_patches(const Tile &tile, u32 in_item) {
         if (at.y + dy >= (u32)own.extent[1])
             continue;
         const u32 ahead = index + (dz * own.extent[1] + dy) * own.words_across;
+        u32 bridges = 0;
+        if (row > 2 && CHOOSES_BY != VP_BY_VALUE)
+            bridges = tile.word(ahead - dy * own.words_across).members |
+                      (dy < 0 ? tile.word(index - own.words_across).members : 0);
+        if (!(word.members & ~bridges))
+            continue;
         for_each_contact(
-            tile, at, word, dy, dz,
+            tile, at, word, dy, dz, bridges,
             [&](int dx) {
                 const bool is_elsewhere =
                     dz || (at.column & (wide - 1)) + dx >= wide || (at.y & (tall - 1)) + dy >= tall;
