@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy
@@ -111,8 +112,34 @@ def tracks() -> list[Any]:
     return [shown(each) for each in (lapse[0], vp.project(lapse, "t", axes="tyx"), corrected)]
 
 
+def outlined(picture: Any, steps: str) -> Any:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        vp.write(folder / "in.tif", picture)
+        vp.Pipeline(steps).run_file(folder / "in.tif", folder / "table.csv", preview=folder / "preview.png")
+        return vp.read(folder / "preview.png")
+
+
+def nuclei() -> list[Any]:
+    centres: list[Any] = []
+    for centre in random.uniform(0, SIDE, (130, 2)):
+        if all(numpy.hypot(*(centre - other)) > 23 for other in centres):
+            centres.append(centre)
+    scene = numpy.max([disc(x, y, random.uniform(10, 14)) * random.uniform(110, 170) for x, y in centres], 0)
+    picture = photograph(20 + vp.gaussian(scene, 1), 16)
+    return [picture, outlined(picture, "gaussian sigma=1 threshold despeckle min=20 fill_holes separate measure")]
+
+
+def defects() -> list[Any]:
+    scratch = (abs(Y - 0.35 * X - 40) < 1.5) & (abs(X - 170) < 80)
+    flaws = scratch | disc(70, 230, 6) | disc(250, 260, 3.5) | box(160, 200, 7, 18)
+    picture = photograph(70 + 150 * numpy.exp(-((X - 110) ** 2 + (Y - 120) ** 2) / 40000) - 35 * flaws, 5)
+    steps = "gaussian sigma=1 local_threshold size=31 offset=10 invert=true despeckle min=15 label measure"
+    return [picture, outlined(picture, steps)]
+
+
 if __name__ == "__main__":
-    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks):
+    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks, nuclei, defects):
         panels = [numpy.broadcast_to(numpy.atleast_3d(each), (SIDE, SIDE, 3)) for each in job()]
         spaced = [numpy.pad(each, ((0, 0), (0, 8), (0, 0)), constant_values=255) for each in panels]
         vp.write(Path(sys.argv[1]) / f"recipe-{job.__name__}.jpg", numpy.hstack(spaced)[:, :-8])

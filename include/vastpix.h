@@ -259,7 +259,8 @@ typedef struct {
     void *context;
 } vastpix_table;
 
-/* For a pipeline that gives rows. They are complete on return. */
+/* For a pipeline that gives rows. Those that are placed on a GPU follow the stream, as an output array does.
+ */
 VASTPIX_API vastpix_status vastpix_run_table(const vastpix_pipeline *pipeline, const vastpix_array *input,
                                              vastpix_table *table, const vastpix_options *options,
                                              vastpix_error *error);

@@ -31,6 +31,7 @@ NOT_RUN = {
 NOT_CODE = ("g = f(x,y) ",)
 
 GREY_FILES = ("in.tif", "red.tif", "slide.tif", "before.tif", "after.tif", "cells.tif", "dark.tif", "flat.tif")
+GREY_FILES += ("nuclei.tif", "sheet.png", "plate/a1.tif", "plate/a2.tif")
 COLOUR_FILES = ("photo.jpg", "parts.jpg", "cloth.png")
 
 # What the examples assume.
@@ -142,6 +143,7 @@ BLOCKS = [block for page in PAGES for block in blocks_of(page.name, page.read_te
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("inputs"), np.random.default_rng(1)
+    (folder / "plate").mkdir()
     for name in GREY_FILES + COLOUR_FILES:
         vp.write(folder / name, rng.integers(0, 256, (48, 64) if name in GREY_FILES else (48, 64, 3), "uint8"))
     vp.write(folder / "confocal.tif", rng.integers(0, 256, (9, 2, 48, 64), "uint16"), axes="zcyx")

@@ -59,9 +59,10 @@ def test_named_axes_and_masks(library, rng):
     for axes in ("tzcyx", "tznyx", "zxcny"):
         for step in (vp.median, vp.threshold, vp.histogram):
             assert_same(library.get(step(library.put(a), axes=axes)), step(a, axes=axes))
-    ours, expected = vp.stats(library.put(a), axes="tznyx"), vp.stats(a, axes="tznyx")
-    for name, column in expected.items():
-        assert_same(library.get(ours[name]), column)
+    for table in (vp.stats, vp.Pipeline("threshold level=230 label measure other=input")):
+        ours, expected = table(library.put(a), axes="tznyx"), table(a, axes="tznyx")
+        for name, column in expected.items():
+            assert_same(library.get(ours[name]), column)
     mask = a[0, :, 0] > 99
     assert_same(library.get(vp.open(library.put(mask), axes="zyx")), vp.open(mask, axes="zyx"))
 

@@ -26,15 +26,18 @@ SLOW = "bilateral sigma=60 range=30"
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
 def test_each_function_equals_the_command(vastpix, rng, step):
-    a = result = noise(rng, "uint8", (40, 50, 3))
-    calls = []
+    a = noise(rng, "uint8", (40, 50) if step.name == "measure" else (40, 50, 3))
+    calls, named = [], {"input": a, None: a}
     for word in shlex.split(step.example):
         if "=" in word:
             calls[-1][1].update([word.split("=", 1)])
         else:
             calls.append((getattr(vp, word), {}))
     for function, keywords in calls:
-        result = function(result, **{key: a if value == "input" else value for key, value in keywords.items()})
+        source, name = named[keywords.pop("source", None)], keywords.pop("name", None)
+        result = named[None] = named[name] = function(
+            source, **{key: named.get(value, value) for key, value in keywords.items()}
+        )
     assert_same(as_records(result) if isinstance(result, dict) else result, vastpix.filter(a, step.example))
     assert all(each.name in getattr(vp, step.name).__doc__ for each in step.parameters)
 

@@ -87,3 +87,13 @@ def test_what_cannot_hold_a_table_is_refused(vastpix, tmp_path, rng):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npy", "pages.tif"]
     with pytest.raises(TypeError, match="table"):
         vp.stats(a, out=np.zeros((1, 7)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_numbers_are_written_with_the_fewest_digits(vastpix, rng, dtype):
+    values = np.concatenate([rng.normal(size=20000) * 10.0 ** rng.integers(-3, 6, 20000), 2.0 ** np.arange(-13, 20)])
+    values = np.concatenate([values, values.round(3)]).astype(dtype)
+    values = values[abs(values) > 1e-4]
+    np.save(vastpix.folder / "a.npy", values)
+    written = vastpix("run a.npy - --format csv").stdout.split()
+    assert written == [np.format_float_positional(each, trim="-") for each in values]

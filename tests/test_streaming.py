@@ -141,6 +141,13 @@ def peak_mebibytes(vastpix, line, **options):
     return int(peak) / 1024
 
 
+@pytest.mark.parametrize("steps", ["label measure", "distance", "maxima label name=s watershed source=input other=s"])
+def test_objects_stay_within_the_budget(vastpix, steps):
+    np.save(vastpix.folder / "a.npy", np.tile(np.hypot(*np.ogrid[-40:40, -40:40]) < 33, (50, 50)).astype("u1"))
+    idle = peak_mebibytes(vastpix, "run a.npy b.npy fill --memory 1M")
+    assert peak_mebibytes(vastpix, f"run a.npy b.npy {steps} --memory 12M") < idle + 14
+
+
 def large_noise(shape=(6000, 8000)):
     return np.resize(np.random.default_rng(1).integers(0, 256, 99_991, "u1"), shape)
 

@@ -151,7 +151,7 @@ vastpix_status make_trial(const bench *b, const job *work, place where, int64_t 
     const int64_t capacity = on_gpu ? b->gpu_capacity : b->capacity;
     const vastpix_shape shape = input_shape(work, pixels);
     const int64_t bytes = pixels * (int64_t)pixel_bytes(&shape);
-    *made = (trial){.job = work, .where = where, .options = options_for(b, where)};
+    *made = (trial){.job = work, .where = where, .options = options_for(b, where), .capacity = capacity};
     for (const char *name = "input"; name;
          name = vastpix_pipeline_input(work->pipeline, made->input_count++)) {
         const size_t i = made->input_count;
@@ -171,5 +171,23 @@ vastpix_status make_trial(const bench *b, const job *work, place where, int64_t 
         return error->status;
     made->output = vastpix_packed(on_gpu ? b->gpu_output : b->output, result);
     made->output.on_gpu = on_gpu;
-    return array_bytes(&made->output) > capacity ? refuse_size(work, error) : VASTPIX_OK;
+    /* Noise has up to one object in four samples. */
+    const int64_t rows = vastpix_pipeline_gives_rows(work->pipeline) ? pixels / 4 : result.height;
+    return rows * made->output.row_stride > capacity ? refuse_size(work, error) : VASTPIX_OK;
+}
+
+static bool place_rows(void *context, vastpix_array *rows) {
+    trial *t = context;
+    t->output.shape.height = rows->shape.height;
+    *rows = t->output;
+    return array_bytes(rows) <= t->capacity;
+}
+
+vastpix_status run_trial(trial *t, vastpix_error *error) {
+    if (!vastpix_pipeline_gives_rows(t->job->pipeline))
+        return vastpix_run(t->job->pipeline, t->inputs, &t->output, &t->options, error);
+    vastpix_table table = {.place = place_rows, .context = t};
+    const vastpix_status status = vastpix_run_table(t->job->pipeline, t->inputs, &table, &t->options, error);
+    vastpix_table_free(&table);
+    return status;
 }

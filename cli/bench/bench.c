@@ -41,6 +41,13 @@ static job standard_jobs[] = {
     {.text = "close"},
     {.text = "tophat size=15"},
     {.text = "threshold level=150 despeckle min=20"},
+    {.text = "local_threshold"},
+    {.text = "threshold level=150 fill_holes"},
+    {.text = "threshold level=150 label measure"},
+    {.text = "threshold level=2 distance"},
+    {.text = "erode reconstruct other=input"},
+    {.text = "maxima label name=s watershed source=input other=s"},
+    {.text = "threshold level=20 separate"},
     {.text = "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"},
     {.text = "median size=3 sobel norm=l1 threshold level=80"},
     {.text = "median size=3"},
@@ -86,8 +93,10 @@ static void compile_kernels(void *context, int index) {
     if (interrupted() || make_trial(list->b, &list->jobs[index], THROUGH_GPU, FIRST_PIXELS, &t, &ignored))
         return;
     t.options.threads = 1;
-    if ((t.output.data = malloc(array_bytes(&t.output))))
-        vastpix_run(t.job->pipeline, t.inputs, &t.output, &t.options, &ignored);
+    t.capacity =
+        array_bytes(&t.output) + t.output.row_stride * (t.output.shape.height ? 0 : FIRST_PIXELS / 4);
+    if ((t.output.data = malloc(t.capacity)))
+        run_trial(&t, &ignored);
     free(t.output.data);
 }
 

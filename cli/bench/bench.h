@@ -44,6 +44,7 @@ typedef struct {
     vastpix_array inputs[MAX_INPUTS], output;
     vastpix_input names[MAX_INPUTS];
     vastpix_options options;
+    int64_t capacity; /* of the output's buffer */
 } trial;
 
 static inline int64_t array_bytes(const vastpix_array *array) {
@@ -64,6 +65,9 @@ vastpix_status move_output(const bench *b, place where, bool upload, int64_t off
 /* `pixels` is a power of two. Fails with VASTPIX_ERROR_MEMORY if the arrays do not fit the buffers. */
 vastpix_status make_trial(const bench *b, const job *work, place where, int64_t pixels, trial *made,
                           vastpix_error *error);
+
+/* A table becomes the output, as an image with a row for each of its rows. */
+vastpix_status run_trial(trial *t, vastpix_error *error);
 
 /* ---- check.c ---- */
 

@@ -99,10 +99,10 @@ vastpix_status check_result(const bench *b, const trial *t, bool *whole, vastpix
     for (int i = 0; i < count; i++) {
         const int64_t offset = offset_of(&t->output, parts[i]), bytes = bytes_of(&t->output, parts[i]);
         if (move_output(b, t->where, false, offset, bytes, error) ||
-            (*whole ? vastpix_run(t->job->pipeline, again.inputs, &again.output, &again.options, error)
-                    : compute_band(&again, parts[i], error)))
+            (*whole ? run_trial(&again, error) : compute_band(&again, parts[i], error)))
             return error->status;
-        if (memcmp(b->output + offset, b->expected, bytes) != 0)
+        if (again.output.shape.height != t->output.shape.height ||
+            memcmp(b->output + offset, b->expected, bytes) != 0)
             return fail(error, VASTPIX_ERROR_DEVICE,
                         "the result of '%.200s' on %" PRId64 "x%" PRId64
                         " %s in the column '%s' differs from the "

@@ -34,7 +34,7 @@ static vastpix_status time_batch(trial *t, int64_t runs, double *seconds, vastpi
         t->options.wait = left == 1;
         if (is_memcpy)
             in_parallel((int)t->options.threads, (int)t->options.threads, copy_share, t);
-        else if (vastpix_run(t->job->pipeline, t->inputs, &t->output, &t->options, error))
+        else if (run_trial(t, error))
             return error->status;
     }
     *seconds = fmax(now() - start, 1e-9) / (double)runs;

@@ -37,6 +37,8 @@ def normalize(
     /,
     type: DTypeLike = "u8",
     *,
+    low: SupportsFloat = 0,
+    high: SupportsFloat = 100,
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
@@ -151,9 +153,10 @@ def subtract(
 def threshold(
     array: Any,
     /,
-    level: Literal["otsu"] | SupportsFloat = "otsu",
+    level: Literal["otsu", "li", "triangle", "yen", "mean", "pN", "NUMBER"] = "otsu",
     *,
     invert: bool = False,
+    type: DTypeLike = "u8",
     over: Literal["each", "all"] = "each",
     axes: str | None = None,
     planes: bool = False,
@@ -162,6 +165,24 @@ def threshold(
     device: str | None = None,
 ) -> Any:
     """A u8 mask: 255 above the level, else 0."""
+
+def local_threshold(
+    array: Any,
+    /,
+    size: SupportsIndex | Sequence[int] | str = 51,
+    *,
+    method: Literal["mean", "gaussian", "median", "sauvola"] = "mean",
+    offset: SupportsFloat = 0,
+    k: SupportsFloat = "0.2",
+    r: SupportsFloat | None = None,
+    invert: bool = False,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """A u8 mask: 255 above a level that each sample's window decides, else 0."""
 
 def median(
     array: Any,
@@ -496,15 +517,132 @@ def tophat(
 def despeckle(
     array: Any,
     /,
-    min: SupportsIndex,
+    min: SupportsIndex | None = None,
     *,
+    max: SupportsIndex | None = None,
+    connectivity: Literal["full", "faces"] = "full",
+    by: Literal["mask", "value"] = "mask",
+    edge: Literal["keep", "drop"] = "keep",
     axes: str | None = None,
     planes: bool = False,
     nodata: float | str | None = None,
     out: Any = None,
     device: str | None = None,
 ) -> Any:
-    """Set small regions of non-zero samples to 0."""
+    """Set regions of non-zero samples to 0 if they are too small or too large, or touch the edge."""
+
+def fill_holes(
+    array: Any,
+    /,
+    max: SupportsIndex | None = None,
+    *,
+    connectivity: Literal["full", "faces"] = "faces",
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """A u8 mask: 255 in the non-zero samples, and in the regions of zeros that they enclose."""
+
+def label(
+    array: Any,
+    /,
+    connectivity: Literal["full", "faces"] = "full",
+    *,
+    by: Literal["mask", "value"] = "mask",
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Number the regions of non-zero samples from 1, in the order of their first samples."""
+
+def distance(
+    array: Any,
+    /,
+    spacing: SupportsFloat | Sequence[float] | str | None = None,
+    *,
+    max: SupportsFloat | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """The exact Euclidean distance from each non-zero sample to the nearest zero, in f32."""
+
+def reconstruct(
+    array: Any,
+    /,
+    other: Any,
+    *,
+    connectivity: Literal["full", "faces"] = "full",
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Grey reconstruction: dilate the input again and again, but never above a ceiling."""
+
+def maxima(
+    array: Any,
+    /,
+    h: SupportsFloat = 0,
+    *,
+    connectivity: Literal["full", "faces"] = "full",
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """A u8 mask of the peaks: 255 in the plateaus that have only lower neighbours."""
+
+def watershed(
+    array: Any,
+    /,
+    other: Any,
+    *,
+    mask: Literal["NAME", "FILE"] | None = None,
+    connectivity: Literal["full", "faces"] = "faces",
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Flood the input from labelled seeds, lowest samples first, and give each sample the label that reaches it."""
+
+def separate(
+    array: Any,
+    /,
+    h: SupportsFloat = "0.5",
+    *,
+    spacing: SupportsFloat | Sequence[float] | str | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Label the regions of non-zero samples, and part those that are several objects at their necks."""
+
+def measure(
+    array: Any,
+    /,
+    other: Any | None = None,
+    *,
+    properties: SupportsIndex | None = None,
+    axes: str | None = None,
+    planes: bool = False,
+    nodata: float | str | None = None,
+    out: Any = None,
+    device: str | None = None,
+) -> Any:
+    """A table with a row for each label: its size, place, shape and intensities. It must come last."""
 
 def lbp(
     array: Any,

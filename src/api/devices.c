@@ -107,8 +107,7 @@ vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_erro
         vastpix_status status = may_fall_back ? vp_cuda_check_compiler(device, &refusal) : VASTPIX_OK;
         if (!status)
             status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
-                                  uses_host || call->options.wait || call->output.rows, backend,
-                                  may_fall_back ? &refusal : error);
+                                  uses_host || call->options.wait, backend, may_fall_back ? &refusal : error);
         if (!status)
             explain_device(call, device, reason);
         if (!status || !may_fall_back)

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
@@ -78,25 +79,33 @@ static int write_decimal(char *text, bool negative, uint64_t whole, int decimals
     return length;
 }
 
-/* Likewise for printf; 0 if the value is not of that kind. */
-static int format_short_number(char *text, double value, bool single) {
-    double size = fabs(value);
+/* Likewise for printf; 0 if the value is not of that kind. It tries more and more decimals, in whole numbers,
+ * until they lie within half a unit of the last place. A table of objects has millions of such numbers. */
+static int format_plain_number(char *text, double value, bool single) {
+    __extension__ typedef unsigned __int128 wide;
+    const double size = fabs(value);
     if ((size != 0 && size < 1e-4) || size >= (single ? 1e9 : 1e15))
         return 0;
-    for (int decimals = 0; size * powers_of_ten[decimals] < powers_of_ten[EXACT_DIGITS]; decimals++) {
-        int64_t whole = (int64_t)(size * powers_of_ten[decimals] + 0.5);
-        double back = (double)whole / powers_of_ten[decimals];
-        if ((single ? (float)back : back) == size)
-            return write_decimal(text, signbit(value), whole, decimals);
+    if (size == (double)(int64_t)size)
+        return write_decimal(text, signbit(value), (int64_t)size, 0);
+    int exponent, decimals = 0;
+    const int bits = single ? FLT_MANT_DIG : DBL_MANT_DIG;
+    wide scaled = (uint64_t)(frexp(size, &exponent) * (double)(1LL << bits)), unit = 1;
+    const int shift = bits - exponent;
+    const wide one = (wide)1 << shift;
+    for (; 2 * (scaled & (one - 1)) >= unit && 2 * (one - (scaled & (one - 1))) >= unit; decimals++) {
+        scaled *= 10;
+        unit *= 10;
     }
-    return 0;
+    return write_decimal(text, signbit(value),
+                         (int64_t)((scaled + one / 2 - 1 + (scaled >> shift & 1)) >> shift), decimals);
 }
 
 int vp_format_number(char text[VP_NUMBER_LENGTH], double value, vastpix_type type) {
     if (isnan(value))
         return snprintf(text, VP_NUMBER_LENGTH, "nan");
     bool single = type == VASTPIX_F32;
-    int length = format_short_number(text, value, single);
+    int length = format_plain_number(text, value, single);
     if (length)
         return length;
     locale_t saved = enter_c_locale();

@@ -102,3 +102,9 @@ int64_t vp_copy_some(int to, int from) {
             return VP_COPY_READ_FAILED;
     return vp_write_at(to, buffer, count, -1) ? count : VP_COPY_WRITE_FAILED;
 }
+
+void vp_forget_pages(void *memory, int64_t bytes) {
+    const int64_t page = sysconf(_SC_PAGESIZE), skipped = (int64_t)(-(uintptr_t)memory % page);
+    if (bytes - skipped >= page)
+        madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}

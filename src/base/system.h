@@ -41,4 +41,7 @@ bool vp_write_at(int descriptor, const void *data, int64_t bytes, int64_t offset
 enum { VP_COPY_READ_FAILED = -1, VP_COPY_WRITE_FAILED = -2 };
 int64_t vp_copy_some(int to, int from);
 
+/* Gives back the whole pages among these bytes, whose content no longer matters. */
+void vp_forget_pages(void *memory, int64_t bytes);
+
 #endif

@@ -1,4 +1,5 @@
 /* The rows of a tally, as op/tally.h describes them. Of the samples, only keys leave the backend's memory. */
+#include "base/system.h"
 #include "engine/passes.h"
 #include "op/task.h"
 
@@ -160,6 +161,30 @@ static vastpix_status make_message(tallying *t, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
+/* On the host, the rows give up their memory as the table takes its own. */
+static vastpix_status finish_item(const tallying *t, int64_t index, const vp_view *table,
+                                  vastpix_error *error) {
+    vp_job *job = t->job;
+    const vp_box item = box_of_item(t, index);
+    vp_tally tally = vp_rows_of_tile(job, &item);
+    const int64_t most = table->on_gpu ? tally.count : vp_ceil_div(4 * VP_MIB, t->row_words * WORD_BYTES);
+    for (tally.stage = VP_FINISH_ROWS; tally.first < tally.count; tally.first += most) {
+        const int64_t count = vp_min(most, tally.count - tally.first);
+        const vp_view own = vp_subview(
+            table, (vp_rect){0, t->items[index].first_row + tally.first, table->rect.width, count});
+        const vp_task task = {.op = t->op,
+                              .in = (vp_view[]){own, own},
+                              .out = &own,
+                              .constants = vp_constants_of(job, t->pass->phase.value),
+                              .tally = &tally};
+        VP_TRY(job->backend->run(job->backend, 0, &task, 1, error));
+        if (!table->on_gpu)
+            vp_forget_pages(tally.rows + tally.first * t->row_words, count * t->row_words * WORD_BYTES);
+        VP_TRY(vp_report_progress(job->data.listener, job->progress + job->progress_of_sweep, error));
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status make_table(tallying *t, vastpix_error *error) {
     vp_job *job = t->job;
     vp_row_taker *taker = job->data.output.rows;
@@ -171,20 +196,12 @@ static vastpix_status make_table(tallying *t, vastpix_error *error) {
     VP_TRY(add_all(t, is_staged ? vp_mul(t->row_count, vp_row_bytes(&t->op->output)) : 0, error));
     vp_view finished = is_staged ? vp_packed_view(t->staged, &t->op->output, table.rect, 0) : table;
     finished.on_gpu = job->backend->model.is_gpu;
-    for (int64_t i = 0; i < t->item_count; i++) {
-        const vp_box item = box_of_item(t, i);
-        vp_tally tally = vp_rows_of_tile(job, &item);
-        tally.stage = VP_FINISH_ROWS;
-        const vp_view own =
-            vp_subview(&finished, (vp_rect){0, t->items[i].first_row, table.rect.width, tally.count});
-        const vp_task task = {.op = t->op,
-                              .in = (vp_view[]){own, own},
-                              .out = &own,
-                              .constants = vp_constants_of(job, t->pass->phase.value),
-                              .tally = &tally};
-        VP_TRY(tally.count ? job->backend->run(job->backend, 0, &task, 1, error) : VASTPIX_OK);
-    }
-    return is_staged ? job->backend->copy(job->backend, 0, &table, &finished, error) : VASTPIX_OK;
+    for (int64_t i = 0; i < t->item_count; i++)
+        VP_TRY(finish_item(t, i, &finished, error));
+    if (!is_staged)
+        return VASTPIX_OK;
+    VP_TRY(job->backend->copy(job->backend, 0, &table, &finished, error));
+    return job->backend->wait(job->backend, 0, error);
 }
 
 vastpix_status vp_make_rows(vp_job *job, const vp_pass *pass, vastpix_error *error) {

@@ -20,6 +20,7 @@ typedef struct vp_tally {
     enum { VP_LIST_KEYS, VP_ADD_TO_ROWS, VP_FINISH_ROWS } stage;
     int64_t item;           /* of the whole batch */
     int64_t count;          /* of the item's rows */
+    int64_t first;          /* of those that the result has */
     const int64_t *keys;    /* ascending; NULL if they count from 1 */
     uint64_t *rows;         /* these two are in the backend's memory */
     pthread_mutex_t *locks; /* a host's thread holds number `row % VP_ROW_LOCKS` while it adds to a row */

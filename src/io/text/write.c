@@ -55,13 +55,13 @@ static void put_cell(const text_writer *writer, char *text, bool is_first) {
 
 static void put_number(const text_writer *writer, vastpix_type type, const uint8_t *sample) {
     char text[VP_NUMBER_LENGTH];
-    vp_format_number(text, vp_load(type, sample), type);
+    const int length = vp_format_number(text, vp_load(type, sample), type);
     char *point = writer->commas ? strchr(text, '.') : NULL;
     if (point) {
         *point = ',';
         put_cell(writer, text, false);
     } else {
-        fputs_unlocked(text, writer->file);
+        fwrite_unlocked(text, 1, length, writer->file);
     }
 }
 
@@ -141,13 +141,13 @@ static vastpix_status write_rows(vp_sink *sink, int64_t first, int64_t count, co
     const text_writer *writer = sink->state;
     const vastpix_type type = sink->shape.type;
     int64_t channels = sink->shape.channels, columns = sink->shape.width * channels;
+    int64_t row = vp_ceil_div(first * channels, columns), column = first * channels % columns;
     for (int64_t i = 0; i < count * channels; i++) {
-        const int64_t place = first * channels + i;
-        if (sink->metadata.row_names && place % columns == 0)
-            VP_TRY(
-                put_name(writer, sink->metadata.row_names[place / columns], true, writer->separator, error));
+        if (sink->metadata.row_names && !column)
+            VP_TRY(put_name(writer, sink->metadata.row_names[row++], true, writer->separator, error));
         put_number(writer, type, pixels + i * vp_type_size(type));
-        putc_unlocked((place + 1) % columns ? writer->separator : '\n', writer->file);
+        column = column + 1 < columns ? column + 1 : 0;
+        putc_unlocked(column ? writer->separator : '\n', writer->file);
     }
     return ferror_unlocked(writer->file) ? vp_write_failed(error) : VASTPIX_OK;
 }

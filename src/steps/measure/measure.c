@@ -53,10 +53,10 @@ static const vp_tallier tallier = {
 
 void vp_finish_objects(const vp_task *task) {
     const vp_tally *tally = task->tally;
-    for (int64_t i = 0; i < tally->count; i++)
+    for (int64_t i = tally->first; i < tally->first + task->out->rect.height; i++)
         finish_row(task->op, tally->item, tally->keys ? tally->keys[i] : i + 1,
-                   tally->rows + i * row_words(task->op), task->out->data + i * task->out->row_stride,
-                   task->out->pixel_stride);
+                   tally->rows + i * row_words(task->op),
+                   task->out->data + (i - tally->first) * task->out->row_stride, task->out->pixel_stride);
 }
 
 static void measure_needs(const vp_op *op, int operand, bool anywhere, vp_box *box) {

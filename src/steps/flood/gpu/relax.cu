@@ -298,6 +298,24 @@ DEVICE void relax_bricks(const vp_kernel_args &args, const Queue &queue) {
     }
 }
 
+/* Without a cost, a sample gets the state at the end of its links. Most ways are short, and quicker to walk
+ * than to relax. Returns the last bound. */
+DEVICE i32 walk_links(const vp_plane &bounds, const Brick &brick, Spot spot, i32 bound) {
+    constexpr int MOST_STEPS = 48;
+    const int first[] = {(int)brick.at[0] * SIDE_X, (int)brick.at[1] * SIDE_Y, (int)brick.at[2] * SIDE_Z};
+    for (int step = 0; step < MOST_STEPS && bound > 0; step++) {
+        const int near = __ffs(bound) - 1;
+        spot.x += vp_offset_along(near, 0);
+        spot.y += vp_offset_along(near, 1);
+        spot.z += AXES > 2 ? vp_offset_along(near, 2) : 0;
+        if (first[0] + spot.x < 0 || first[1] + spot.y < 0 || first[2] + spot.z < 0 ||
+            spot.x >= brick.room[0] || spot.y >= brick.room[1] || spot.z >= brick.room[2])
+            break;
+        bound = load<i32>(brick.address(bounds, spot.x, spot.y, spot.z));
+    }
+    return bound;
+}
+
 /* A block for each brick. */
 DEVICE void start_states(const vp_kernel_args &args, const Queue &queue) {
     const Brick brick(queue.own, blockIdx.x);
@@ -314,6 +332,8 @@ DEVICE void start_states(const vp_kernel_args &args, const Queue &queue) {
     UNROLLED
     for (int i = 0; i < VP_THREAD_STATES; i++) {
         const Spot spot(i);
+        if (RULE == VP_SPREAD && !queue.own.cost)
+            bounds[i] = firsts[i] = (A)walk_links(args.a, brick, spot, (i32)firsts[i]);
         can_rise |= is_open(firsts[i], bounds[i]);
         if (brick.has(spot.x, spot.y, spot.z))
             store<A>(brick.address(args.out, spot.x, spot.y, spot.z), RULE == VP_RAISE ? firsts[i]

@@ -161,6 +161,24 @@ struct Piece {
     }
 };
 
+/* Four bits for each of a batch's labels: how many equal ones touch it straight, and diagonally, to the right
+ * and below. A warp's first and last thread have the column that lies `beside` it. */
+DEVICE u32 pairs_of(const Label *labels, const Label *besides, bool is_own) {
+    const u32 lane = threadIdx.x % 32;
+    u32 pairs = 0;
+    Label right = 0;
+    UNROLLED
+    for (int i = 0; i <= (int)BATCH; i++) {
+        const Label before = __shfl_up_sync(ALL_LANES, labels[i], 1),
+                    after = __shfl_down_sync(ALL_LANES, labels[i], 1);
+        const Label above = labels[i ? i - 1 : 0], above_right = right;
+        right = lane == 31 ? besides[i] : after;
+        const u32 own = is_own ? (above == labels[i]) + (above == above_right) + 4 * (above == right) : 0;
+        pairs |= i ? (own + 4 * (above == (lane ? before : besides[i]))) << 4 * (i - 1) % 32 : 0;
+    }
+    return pairs;
+}
+
 DEVICE void go_down(const vp_kernel_args &args, const Column<Label, VP_MEASURED_ROWS> &column, Shared &shared,
                     Origin origin) {
     const vp_measure_args &own = own_args<vp_measure_args>(args);
@@ -168,17 +186,20 @@ DEVICE void go_down(const vp_kernel_args &args, const Column<Label, VP_MEASURED_
     const bool is_own = column.x < own.owned_width;
     const u64 intensities = args.b.address + column.z * args.b.z_stride + column.top * args.b.row_stride +
                             column.x * args.b.x_stride;
+    const int outwards = (threadIdx.x % 32 == 31) - (threadIdx.x % 32 == 0);
     Piece piece;
     Label current = 0;
     /* One turn after the last row finishes the last piece. */
 #pragma unroll 1
     for (int top = 0; top <= rows; top += BATCH) {
-        Label labels[BATCH + 1];
+        Label labels[BATCH + 1], besides[BATCH + 1];
         A samples[BATCH];
-        u32 pairs = 0, members = 0;
+        u32 members = 0;
         UNROLLED
-        for (int i = 0; i <= (int)BATCH; i++)
+        for (int i = 0; i <= (int)BATCH; i++) {
             labels[i] = top < rows ? column.at(0, top + i) : 0;
+            besides[i] = OUTLINES && outwards && top < rows ? column.at(outwards, top + i) : 0;
+        }
         UNROLLED
         for (int i = 0; i < (int)BATCH; i++) {
             const Label label = labels[i];
@@ -186,13 +207,9 @@ DEVICE void go_down(const vp_kernel_args &args, const Column<Label, VP_MEASURED_
             members |= (u32)is_member << i;
             samples[i] =
                 INTENSITIES && is_member && is_own ? load<A>(intensities + (top + i) * args.b.row_stride) : 0;
-            if (OUTLINES && is_member)
-                pairs |= ((is_own ? (label == labels[i + 1]) + (label == column.at(1, top + i)) +
-                                        4 * (label == column.at(1, top + i + 1))
-                                  : 0) +
-                          4 * (label == column.at(-1, top + i + 1)))
-                         << 4 * i;
         }
+        const u32 pairs =
+            OUTLINES && __ballot_sync(ALL_LANES, members) ? pairs_of(labels, besides, is_own) : 0;
         /* Each turn takes all of the batch that the first object has, so that finishing is compiled once. */
         for (bool is_last = top + (int)BATCH > rows; members || (is_last && current != 0);) {
             Label label = 0;

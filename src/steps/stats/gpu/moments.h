@@ -64,6 +64,8 @@ VP_ON_BOTH vp_scaled vp_round_limbs(const long long *limbs, int count) {
         count--;
     int bits = count * VP_LIMB_BITS;
     long long top = 0;
+    for (; bits && top < 1LL << (61 - VP_LIMB_BITS); bits -= VP_LIMB_BITS)
+        top = top << VP_LIMB_BITS | limbs[bits / VP_LIMB_BITS - 1];
     for (; bits && top < 1LL << 61; bits--)
         top = 2 * top + (limbs[(bits - 1) / VP_LIMB_BITS] >> (bits - 1) % VP_LIMB_BITS & 1);
     /* Whatever lies below can only break a tie. */

@@ -39,19 +39,21 @@ KERNEL {
     const i64 column = border_index(
         args.border, smaller(x, args.out.x1 + args.window_width - 2) + args.window_x, args.width);
     const bool writes = thread < outputs && x < args.out.x1;
-    auto sums_at = [&](i64 y) {
-        const i32 centred =
-            load<A>(address_of(args.a, column, border_index(args.border, y, args.height), channel)) -
-            (same<A, u16> ? 32768 : 0);
+    const u64 first = address_of(args.a, column, top, channel);
+    const bool is_inner = top + args.window_y >= 0 && bottom - args.window_y <= args.height;
+    auto sums_at = [&](int row) {
+        const i64 down = is_inner ? row : border_index(args.border, top + row, args.height) - top;
+        const i32 centred = load<A>(first + down * args.a.row_stride) - (same<A, u16> ? 32768 : 0);
         return Sums{(u32)(centred * centred), (u32)centred};
     };
     Sums own = {0, 0};
 #pragma unroll 4
     for (int row = 0; row < args.window_height - 1; row++)
-        own.add(sums_at(top + args.window_y + row), 1);
-    for (i64 y = top; y < bottom; y++) {
+        own.add(sums_at(args.window_y + row), 1);
+    u64 centre = address_of(args.a, x, top, channel), out = address_of(args.out, x, top, channel);
+    for (int y = 0; y < (int)(bottom - top); y++, centre += args.a.row_stride, out += args.out.row_stride) {
         const Sums entering = sums_at(y - args.window_y), leaving = sums_at(y + args.window_y);
-        const A sample = writes ? load<A>(address_of(args.a, x, y, channel)) : 0;
+        const A sample = writes ? load<A>(centre) : 0;
         Sums *const along = shared[y & 1];
         own.add(entering, 1);
         const Sums upto = along[thread] = along_warp(own);
@@ -67,7 +69,6 @@ KERNEL {
             window.add(along[end], 1);
         const f64 level = vp_local_level(&params, IS_SAUVOLA, args.window_width * args.window_height,
                                          (i32)window.sum, (f64)window.squares);
-        store<u8>(address_of(args.out, x, y, channel),
-                  (params.invert ? sample <= level : sample > level) ? 255 : 0);
+        store<u8>(out, (params.invert ? sample <= level : sample > level) ? 255 : 0);
     }
 }
