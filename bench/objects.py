@@ -161,7 +161,7 @@ def main() -> None:
         own, *peer = (
             arrays[0].size / each / 1e9 for each in (seconds_on_gpu if ON_GPU else seconds_on_cpu)(case, arrays)
         )
-        beside = (case.peer, f"{peer[0]:.3g}", against(own / peer[0], case.target, "{:.1f}×")) if peer else ("",) * 3
+        beside = (case.peer, f"{peer[0]:.3g}", against(own / peer[0], case.target, "{:.1f}x")) if peer else ("",) * 3
         print_row(f"`{case.pipeline}`", data, against(own, None if peer else case.target, "{:.3g}"), *beside)
 
 

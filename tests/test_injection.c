@@ -28,7 +28,11 @@ static const file_job jobs[] = {
     {"expr code=a/2+x%3 median size=200", "in.csv", "out.csv", NULL, SIGNAL(40, 1, VASTPIX_F64), 0},
     {"box size=9", "in.wav", "out.wav", NULL, SIGNAL(3000, 2, VASTPIX_I16), 0},
     {"lbp histogram cell=16", "in.pgm", "out.npy", NULL, IMAGE(200, 200, 1, VASTPIX_U8), 300 * VP_KIB},
-    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, IMAGE(40, 30, 1, VASTPIX_F32), 0}};
+    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, IMAGE(40, 30, 1, VASTPIX_F32), 0},
+    {"threshold level=p30 separate name=kept measure other=input", "in.pgm", "out.csv", NULL,
+     IMAGE(9, 6, 1, VASTPIX_U8), 0},
+    {"threshold level=0 label measure properties=size", "in.npy", "out.npy", NULL,
+     IMAGE(300, 200, 1, VASTPIX_U8), 500 * VP_KIB}};
 
 static long (*fail_driver_call)(long nth, unsigned result);
 static long (*driver_objects)(void);
@@ -75,6 +79,8 @@ static vastpix_status run_file_job(const file_job *work, vastpix_error *error) {
                                     .memory = work->memory,
                                     .inputs = &(vastpix_input){.name = "b", .path = work->from},
                                     .input_count = 1,
+                                    .also = &(vastpix_output){.name = "kept", .path = "kept.tif"},
+                                    .also_count = strstr(work->text, "kept") != NULL,
                                     .compress = strstr(work->to, ".tif") ? work->compress : NULL});
     vastpix_pipeline *pipeline;
     VP_TRY(vastpix_pipeline_parse(work->text, &pipeline, error));
@@ -111,6 +117,7 @@ static void fail_each_call_of_file_job(const file_job *work, long (*order)(long 
                   failures);
     assert_true(failures > 5);
     assert_int_equal(unlink(work->to), 0);
+    assert_true(!strstr(work->text, "kept") || !unlink("kept.tif"));
 }
 
 /* On the stand-in, the two kinds of the driver's failure; else the system's. */

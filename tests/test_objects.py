@@ -177,6 +177,11 @@ def test_a_batch_gives_one_table_in_its_spacing(rng):
     assert all(np.array_equal(tight[name], got[name]) for name in tight)
 
 
+def test_without_a_zero_every_distance_is_infinite():
+    for shape in ((3, 4, 5), (2, 300, 300), (2, 70000)):
+        assert np.isposinf(run("distance", np.ones(shape, bool))).all()
+
+
 def test_no_objects_give_no_rows():
     for shape in ((5, 6), (0, 6)):
         table = vp.measure(np.zeros(shape, "i4"), properties=["size", "x"])
@@ -228,6 +233,17 @@ def test_levels_agree_with_scikit_image(rng, method, picture):
         assert mask.dtype == bool
         assert mask[samples > level + slack].all()
         assert not mask[samples <= level - slack].any()
+
+
+@pytest.mark.parametrize("level", ["mean", "li", "p60"])
+def test_infinities_move_no_level(level):
+    assert vp.threshold(np.array([-np.inf, 0, 1, 2, 10, np.inf]), level)[[1, 4, 5]].tolist() == [0, 255, 255]
+
+
+def test_sauvolas_variance_survives_a_high_baseline(rng):
+    samples = rng.integers(60000, 60020, (60, 60), "u2")
+    masks = [vp.local_threshold(samples.astype(each), 5, method="sauvola", r=5) for each in ("u2", "f4")]
+    assert np.array_equal(*masks)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "f4", "f8"])

@@ -22,6 +22,11 @@ static void one_tile_of_each_method(void **unused) {
                  {"histogram cell=16", 300, 20},
                  {"cast type=u16 scale=99 threshold", 300, 20},
                  {"stats", 300, 20},
+                 {"threshold level=yen", 300, 20},
+                 {"normalize high=90", 300, 20},
+                 {"local_threshold size=41", 600, 9},
+                 {"threshold level=p30 fill_holes separate", 100, 40},
+                 {"threshold level=p70 label measure other=input", 300, 20},
                  {"bilateral sigma=1 range=30", 300, 9},
                  {"dilate size=19 shape=disk", 300, 4},
                  {"gaussian sigma=2", 301, 20},
@@ -40,7 +45,8 @@ static void one_tile_of_each_method(void **unused) {
         if (shape.type == VASTPIX_F32)
             ((float *)input.data)[shape.width / 2] = NAN;
         if (is_my_turn())
-            expect_oracle(&(job){.text = cases[which].text, .input = &input});
+            (strstr(cases[which].text, "measure") ? expect_rows : expect_oracle)(
+                &(job){.text = cases[which].text, .input = &input});
         free(input.data);
     }
 }
@@ -51,7 +57,8 @@ static void one_column_of_each_method_for_volumes(void **unused) {
     static const char *const texts[] = {
         "median size=3",       "median size=7",
         "dilate size=5",       "erode size=5 shape=disk border=constant value=9",
-        "sobel border=mirror", "threshold despeckle min=9"};
+        "sobel border=mirror", "threshold despeckle min=9",
+        "threshold separate"};
     for (uint64_t i = 0; i < 2 * VP_COUNT(texts); i++) {
         uint64_t state = case_seed(510000 + i);
         vastpix_array input = noise_array((vastpix_shape){.width = 70,

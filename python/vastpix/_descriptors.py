@@ -31,7 +31,9 @@ class Parameter(NamedTuple):
         if self.required:
             return inspect.Parameter.empty
         text = self.default or ""
-        return {"": None, "false": False}.get(text, int(text) if text.isdigit() else text)
+        return {"": None, "false": False}.get(
+            text, int(text) if text.isdigit() else float(text) if text[:2] == "0." else text
+        )
 
     @property
     def python_values(self) -> str:

@@ -173,7 +173,7 @@ def local_threshold(
     *,
     method: Literal["mean", "gaussian", "median", "sauvola"] = "mean",
     offset: SupportsFloat = 0,
-    k: SupportsFloat = "0.2",
+    k: SupportsFloat = 0.2,
     r: SupportsFloat | None = None,
     invert: bool = False,
     axes: str | None = None,
@@ -619,7 +619,7 @@ def watershed(
 def separate(
     array: Any,
     /,
-    h: SupportsFloat = "0.5",
+    h: SupportsFloat = 0.5,
     *,
     spacing: SupportsFloat | Sequence[float] | str | None = None,
     axes: str | None = None,

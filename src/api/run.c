@@ -4,7 +4,6 @@
 #include "api/series_job.h"
 #include "io/description.h"
 #include "steps/list.h"
-#include "steps/threshold/threshold.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,8 +60,7 @@ static const vp_stage *maker_of_mask(const vastpix_pipeline *pipeline) {
 
 bool vastpix_pipeline_gives_truths(const vastpix_pipeline *pipeline) {
     const vp_stage *stage = pipeline && pipeline->stage_count ? maker_of_mask(pipeline) : NULL;
-    return stage && stage->step == &vp_step_threshold &&
-           ((const vp_threshold_params *)stage->params.own)->type;
+    return stage && stage->step->gives_truths && stage->step->gives_truths(&(vp_op){.params = stage->params});
 }
 
 bool vastpix_pipeline_keeps_masks(const vastpix_pipeline *pipeline) {

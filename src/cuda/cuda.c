@@ -10,8 +10,6 @@
 #include <stdlib.h>
 
 enum { MAX_IDLE_WORKSPACES = 8 };
-/* More than this is given back after the job, because other libraries in the process may need it. */
-static const int64_t max_kept_bytes = 2 * VP_GIB;
 
 typedef struct {
     vp_cu_address address;
@@ -203,6 +201,8 @@ static vastpix_status finish(workspace *space, vastpix_error *error) {
         VP_TRY(wait_for(&space->backend, 0, error));
     if (space->uses_memory)
         VP_TRY(VP_CU(error, cuEventRecord, space->memory_done, space->workers[0].stream));
+    /* More than this is given back, because other libraries in the process may need it. */
+    const int64_t max_kept_bytes = vp_max(2 * VP_GIB, (int64_t)space->gpu->total_bytes / 16);
     if (space->rows.bytes > max_kept_bytes)
         VP_TRY(free_memory(space, &space->rows, error));
     return space->memory.bytes > max_kept_bytes ? free_memory(space, &space->memory, error) : VASTPIX_OK;

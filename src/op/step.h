@@ -205,6 +205,8 @@ struct vp_step {
                              plane */
     /* If the result is the input times a number, that number; else NaN. */
     double (*factor)(const vp_op *op);
+    /* Whether its mask was asked for as truth values. */
+    bool (*gives_truths)(const vp_op *op);
     /* How many codes it can give, counting from 0; 0 if its samples are no codes. */
     double (*code_count)(const vp_params *params);
     /* Tells the user about the first rows of its vector, which are on the host. */

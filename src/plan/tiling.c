@@ -336,7 +336,7 @@ bool vp_size_pass(const vp_planner *p, vp_pass *pass, int64_t host_bytes, int64_
                      .has_seams = pass->phase.kind == VASTPIX_PHASE_SUMMARISE ||
                                   pass->phase.kind == VASTPIX_PHASE_APPLY};
     size.tallies = size.target->op && size.target->op->step->gives == VP_ROWS;
-    size.wish = size.has_seams ? size.target->op->step->solver->tiles : VP_CACHED_TILES;
+    size.wish = size.has_seams && size.target->op ? size.target->op->step->solver->tiles : VP_CACHED_TILES;
     examine_items(&size);
     /* The second try makes sure that a larger budget never fails where a smaller one works. */
     return fit_pass(&size, host_bytes, gpu_bytes, false) || fit_pass(&size, host_bytes, gpu_bytes, true);

@@ -38,16 +38,22 @@ static void run_twice(const vastpix_pipeline *pipeline, vastpix_type type) {
     vastpix_options options = {.size = sizeof options, .device = "cpu", .threads = 1, .input_count = 1};
     options.inputs = &(vastpix_input){vastpix_pipeline_input(pipeline, 0), &input, NULL};
     vastpix_shape shape;
-    if (vastpix_pipeline_shape(pipeline, &input.shape, &options, &shape, NULL) ||
+    if (vastpix_pipeline_gives_rows(pipeline) ||
+        vastpix_pipeline_shape(pipeline, &input.shape, &options, &shape, NULL) ||
         !is_quick(pipeline, (vastpix_shape[]){input.shape, input.shape}))
         return;
+    vastpix_status statuses[2];
     for (int i = 0; i < 2; i++) {
         const vastpix_array output = vastpix_packed(results[i], shape);
         options.isa = i ? "scalar" : "portable";
-        if (vastpix_run(pipeline, &input, &output, &options, NULL))
+        vastpix_error error;
+        /* Only the samples show whether they can be a watershed's seeds. */
+        if ((statuses[i] = vastpix_run(pipeline, &input, &output, &options, &error)) &&
+            !strstr(error.message, "a seed is"))
             abort();
     }
-    if (memcmp(results[0], results[1], vp_shape_bytes(&shape)) != 0)
+    if (statuses[0] != statuses[1] ||
+        (!statuses[0] && memcmp(results[0], results[1], vp_shape_bytes(&shape)) != 0))
         abort();
 }
 

@@ -114,6 +114,10 @@ template <class T> DEVICE T quiet_nan() {
         return __longlong_as_double(0x7FF8000000000000LL);
 }
 
+template <class T> DEVICE bool is_not_a_number(T value) {
+    return value != value;
+}
+
 template <class T> DEVICE bool is_finite(T value) {
     if constexpr (is_real<T>)
         return absolute(value) <= (same<T, f32> ? (T)3.4028234663852886e38 : (T)1.7976931348623157e308);

@@ -61,7 +61,7 @@ static inline int64_t vp_square_of(const vp_op *op, double sample) {
     const int64_t weight = vp_axis_of(op)->pass.first_weight;
     const double far = op->input.type == VASTPIX_U16   ? VP_FAR_SHORT
                        : op->input.type == VASTPIX_I32 ? VP_FAR_WHOLE
-                                                       : INFINITY;
+                                                       : (double)INFINITY;
     return sample >= far ? VP_FAR : weight ? weight * (int64_t)sample * (int64_t)sample : (int64_t)sample;
 }
 

@@ -58,7 +58,7 @@ static vastpix_status launch_rows(const vp_launcher *launcher, const vp_task *ta
     const vp_view searched = vp_searched_view(task);
     const vp_rect rect = task->out->rect;
     const int64_t most_rows = vp_max(VP_GIB / searched.rect.width, 1);
-    for (int64_t i = 0; i < vp_ceil_div(rect.height, most_rows) * searched.channels; i++) {
+    for (int64_t i = 0; i / searched.channels < vp_ceil_div(rect.height, most_rows); i++) {
         const vp_rect band = vp_piece(rect, rect.width, most_rows, i / searched.channels);
         const vp_view in = vp_subview(&searched,
                                       (vp_rect){searched.rect.x, band.y, searched.rect.width, band.height}),

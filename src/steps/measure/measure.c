@@ -94,8 +94,8 @@ static void add_sample(const vp_task *task, const vp_view *labels, vp_point at) 
         sums.bounds[axis][1] = sums.sums[axis].low = position[axis];
         sums.products[axis] = vp_long_times(position[axis == 2], position[axis > 0]);
     }
-    sums.pairs[0] =
-        is_own * ((label == label_at(task, labels, at, 1, 0)) + (label == label_at(task, labels, at, 0, 1)));
+    sums.pairs[0] = (vp_word)is_own * ((label == label_at(task, labels, at, 1, 0)) +
+                                       (label == label_at(task, labels, at, 0, 1)));
     sums.pairs[1] += is_own && label == label_at(task, labels, at, 1, 1);
     pthread_mutex_t *lock;
     vp_word *row = vp_row_of_label(task, (int64_t)label, &lock);

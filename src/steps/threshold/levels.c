@@ -1,5 +1,6 @@
 #include "steps/threshold/levels.h"
 
+#include "steps/expr/expr.h"
 #include "steps/range/percentiles.h"
 
 #include <stdlib.h>
@@ -70,6 +71,14 @@ static int most_bins(const vp_op *threshold) {
     return vp_type_size(threshold->input.type) == 2 ? 1 << 16 : VP_OTSU_MAX_VALUES;
 }
 
+/* Infinities become NaN, which moments leave out. */
+static int add_finite(vp_graph *graph, int source) {
+    const vastpix_shape shape = *vp_shape_of(graph, source);
+    return vp_is_float(shape.type)
+               ? vp_add_formula(graph, &shape, "a - a + a", VP_FORMULA_OPERANDS(vp_array_called("a", source)))
+               : source;
+}
+
 int vp_add_levels(vp_graph *graph, const vp_op *threshold, int source) {
     const vp_level level = vp_threshold_of(threshold)->level;
     if (level.method == VP_PERCENTILE_LEVEL)
@@ -82,7 +91,7 @@ int vp_add_levels(vp_graph *graph, const vp_op *threshold, int source) {
     vp_bind_state(&op, (vp_state_layout){.zone_rows = channels, .added_words = bins}, bins);
     operands[0] =
         level.method == VP_MEAN_LEVEL
-            ? vp_add_moment_state(graph, threshold, source)
+            ? vp_add_moment_state(graph, threshold, add_finite(graph, source))
             : vp_add_reduction(graph, &op, (vp_operands){.values = operands, .count = 1 + has_range});
     op.step = &level_steps[level.method];
     op.output = (vastpix_shape){
@@ -106,7 +115,7 @@ bool vp_plain_level(vp_level how, double *samples, int64_t count, bool whole_num
         return false;
     for (int64_t i = 0; i < count; i++) {
         if (how.method == VP_MEAN_LEVEL)
-            vp_add_to_moments(state, layout, samples[i]);
+            vp_add_to_moments(state, layout, isfinite(samples[i]) ? samples[i] : NAN);
         else if (isfinite(samples[i]))
             state[vp_bin(&bins, samples[i])]++;
     }

@@ -3,6 +3,7 @@
 #include "steps/expr/expr.h"
 #include "steps/median/median.h"
 #include "steps/missing/missing.h"
+#include "steps/pointwise/pointwise.h"
 #include "steps/weighted/weighted.h"
 
 static vastpix_status bind_local(vp_op *op, vp_arena *arena, vastpix_error *error) {
@@ -84,14 +85,17 @@ static vp_holed local_holed(vp_graph *graph, const vp_holed_op *holed) {
     const vp_local_params *params = vp_local_of(op);
     const vp_holed array = holed->in[0];
     const bool is_sauvola = params->method == VP_SAUVOLA;
+    /* A formula of f32 would round its squares, and its level. */
+    const int samples =
+        op->input.type == VASTPIX_F32 ? vp_as_type(graph, array.samples, VASTPIX_F64) : array.samples;
     const int level = add_smoothed(graph, op, array);
-    vp_holed squares = vp_with_samples(array, is_sauvola ? add_squares(graph, array.samples, params->centre)
-                                                         : array.samples);
+    vp_holed squares =
+        vp_with_samples(array, is_sauvola ? add_squares(graph, samples, params->centre) : array.samples);
     squares.has_no_data = false;
     const int spread = is_sauvola ? add_smoothed(graph, op, squares) : level;
     const int mask =
         vp_add_formula(graph, &op->output, formulas[is_sauvola][params->invert],
-                       VP_FORMULA_OPERANDS(vp_array_called("a", array.samples), vp_array_called("b", level),
+                       VP_FORMULA_OPERANDS(vp_array_called("a", samples), vp_array_called("b", level),
                                            vp_array_called("c", spread),
                                            vp_number_called("offset", VASTPIX_F64, params->offset),
                                            vp_number_called("margin", VASTPIX_F64, params->margin),

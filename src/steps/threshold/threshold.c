@@ -102,6 +102,10 @@ static bool threshold_reference(const vp_task *task) {
     return vp_threshold_reference(task, vp_threshold_of(task->op), vp_unskipped);
 }
 
+static bool gives_truths(const vp_op *op) {
+    return vp_threshold_of(op)->type;
+}
+
 const vp_step vp_step_threshold = {
     .info = {.name = "threshold",
              .help = "A u8 mask: 255 above the level, else 0.",
@@ -116,6 +120,7 @@ const vp_step vp_step_threshold = {
                            VP_OVER_PARAM, VP_END_OF_PARAMS},
     .spans_planes = true,
     .other_names = (const char *const[]){"otsu", "binarize", NULL},
+    .gives_truths = gives_truths,
     .bind = bind_threshold,
     .lower_holed = threshold_holed,
     .lower = lower_threshold,

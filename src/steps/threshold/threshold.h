@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     vp_level level;
-    int invert, type;
+    int invert, type; /* the latter is 1 for bool */
     /* For Otsu: the samples are whole numbers, even if their type is a float; and this many zeros of each
      * channel are no data. */
     bool whole_numbers;

@@ -47,9 +47,9 @@ DEVICE i64 vp_square_at(const vp_line *line, i64 position) {
 
 DEVICE Out square_as_output(const vp_distance_pass &pass, Square square) {
     if constexpr (same<Out, f32>)
-        return square ? vp_last_distance(&pass, square < FAR_SQUARE ? sqrt((f64)square) : INFINITY) : 0;
+        return square ? (Out)vp_last_distance(&pass, square < FAR_SQUARE ? sqrt((f64)square) : INFINITY) : 0;
     else if constexpr (same<Out, f64>)
-        return square < FAR_SQUARE ? (f64)square : INFINITY;
+        return (Out)(square < FAR_SQUARE ? (f64)square : INFINITY);
     else
         return (Out)square;
 }
@@ -108,7 +108,7 @@ KERNEL {
     i32 *const mark = reinterpret_cast<i32 *>(own.scratch + own_plane() * own.plane_bytes) + x;
     const vp_line line = {origin_of(args.a) + x * sizeof(A), args.a.row_stride,
                           (Square)own.pass.first_weight};
-    const u64 out = origin_of(args.out) + x * sizeof(Out);
+    [[maybe_unused]] const u64 out = origin_of(args.out) + x * sizeof(Out);
     if constexpr (PART == VP_CLEAR_COLUMNS) {
         *mark = 0;
     } else if constexpr (PART == VP_SEARCH_COLUMNS) {

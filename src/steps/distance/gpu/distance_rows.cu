@@ -42,7 +42,7 @@ struct Row {
 
 DEVICE Out distance_as_output(const vp_distance_args &own, i64 distance) {
     if constexpr (is_real<Out>)
-        return vp_last_distance(&own.pass, distance > own.halo ? INFINITY : (f64)distance);
+        return (Out)vp_last_distance(&own.pass, distance > own.halo ? INFINITY : (f64)distance);
     else
         return (Out)(distance <= own.halo ? distance
                      : same<Out, u16>     ? (i64)VP_FAR_SHORT

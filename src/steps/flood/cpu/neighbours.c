@@ -46,7 +46,7 @@ DEFINE_FOR_TYPE(f64, double)
 
 /* Sample `first` of a row of the task, counted through its channels. */
 INLINE uint8_t *sample_of(const vp_task *task, const vp_view *view, int64_t first, int64_t y) {
-    return view->data ? vp_at(view, task->out->rect.x, y) + first * view->channel_stride : NULL;
+    return vp_at(view, task->out->rect.x, y) + first * view->channel_stride;
 }
 
 INLINE void finish_piece(const vp_task *task, lane_type kind, int rule, const int32_t *restrict found,
@@ -67,7 +67,7 @@ INLINE void finish_piece(const vp_task *task, lane_type kind, int rule, const in
         out[i] = (uint8_t)(classes[i] | (found[i] & (classes[i] != 0)) * VP_SPOILING_CLASS);
     for (int64_t i = 0; i < count && rule == VP_LINK_LEVELS; i++)
         ((int32_t *)out)[i] =
-            ((seeds[i] > 0) | (found[i] < 0) ? ~VP_STARTING_STATE : found[i]) & -(seeds[i] >= 0);
+            (((seeds[i] > 0) | (found[i] < 0)) ? ~VP_STARTING_STATE : found[i]) & -(seeds[i] >= 0);
     for (int64_t i = 0; i < count && rule == VP_LINK_UPWARDS; i++) {
         const int32_t link = found[i] & -(seconds[i] != 0);
         ((int32_t *)out)[i] = seeds[i] > 0 ? ~seeds[i] : link;

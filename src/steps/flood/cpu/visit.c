@@ -82,9 +82,9 @@ INLINE void move_block(vp_field *field, visit *v, lane_type kind, const vp_place
     uint8_t *const own = bounds ? v->bounds : v->states;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         origin[axis] = block->at[axis] * v->sides[axis];
-        first[axis] = vp_max(origin[axis] - loads * v->margins[axis], field->area.start[axis]);
-        end[axis] =
-            vp_min(origin[axis] + v->sides[axis] + loads * v->margins[axis], vp_box_end(&field->area, axis));
+        first[axis] = vp_max(origin[axis] - (int64_t)loads * v->margins[axis], field->area.start[axis]);
+        end[axis] = vp_min(origin[axis] + v->sides[axis] + (int64_t)loads * v->margins[axis],
+                           vp_box_end(&field->area, axis));
         count *= end[axis] - first[axis];
     }
     FOR_EACH_VECTOR(i, kind, loads && count < v->size ? v->size : 0)

@@ -37,7 +37,7 @@ DEVICE A no_state() {
 
 DEVICE A higher(A a, A b) {
     if constexpr (same<A, f32>)
-        return fmaxf(a, b);
+        return (A)fmaxf(a, b);
     else
         return larger(a, b);
 }

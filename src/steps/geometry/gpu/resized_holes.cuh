@@ -6,7 +6,7 @@
 #include "taps.h"
 
 DEVICE bool is_hole(const vp_kernel_args &args, A sample) {
-    return HOLES && (sample != sample || (SKIPS && is_skipped(args, sample)));
+    return HOLES && (is_not_a_number(sample) || (SKIPS && is_skipped(args, sample)));
 }
 
 DEVICE Out off_no_data(const vp_kernel_args &args, Out result) {

@@ -123,7 +123,7 @@ struct Piece {
         last = row;
         sum_y += row;
         sum_yy += row * row;
-        if (INTENSITIES && sample != sample) {
+        if (INTENSITIES && is_not_a_number(sample)) {
             missing++;
         } else if (INTENSITIES) {
             low = smaller(low, to_key(sample));
@@ -209,12 +209,12 @@ DEVICE void go_down(const vp_kernel_args &args, const Column<Label, VP_MEASURED_
                 INTENSITIES && is_member && is_own ? load<A>(intensities + (top + i) * args.b.row_stride) : 0;
         }
         const u32 pairs =
-            OUTLINES && __ballot_sync(ALL_LANES, members) ? pairs_of(labels, besides, is_own) : 0;
+            OUTLINES && __ballot_sync(ALL_LANES, members != 0) ? pairs_of(labels, besides, is_own) : 0;
         /* Each turn takes all of the batch that the first object has, so that finishing is compiled once. */
         for (bool is_last = top + (int)BATCH > rows; members || (is_last && current != 0);) {
             Label label = 0;
             UNROLLED
-            for (int i = BATCH - 1; i >= 0; i--)
+            for (int i = (int)BATCH - 1; i >= 0; i--)
                 label = members >> i & 1 ? labels[i] : label;
             if (label != current) {
                 if (current != 0)

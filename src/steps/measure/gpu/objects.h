@@ -181,10 +181,10 @@ VP_ON_BOTH void vp_finish_object(vp_word *row, const vp_measuring *of, long long
     for (int axis = 0; axis < of->axes; axis++) {
         const vp_long sum = vp_sum_in(row, of, axis);
         const double centroid = ((double)sum.high * 0x1p64 + (double)sum.low) / size;
-        const long long low = (long long)~row[1 + 2 * axis], high = (long long)row[2 + 2 * axis];
+        const vp_word low = ~row[1 + 2 * axis], high = row[2 + 2 * axis];
         x = axis == 0 ? centroid + 0.5 : x;
         y = axis == 1 ? centroid + 0.5 : y;
-        is_on_edge = is_on_edge || low == 0 || high == of->lengths[axis] - 1;
+        is_on_edge = is_on_edge || low == 0 || high + 1 == (vp_word)of->lengths[axis];
         vp_set_column(to, of->columns[VP_CENTROID + axis], 0, centroid);
         vp_set_column(to, of->columns[VP_BOUNDS + 2 * axis], 0, (double)low);
         vp_set_column(to, of->columns[VP_BOUNDS + 2 * axis + 1], 0, (double)high);

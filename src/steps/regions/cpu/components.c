@@ -69,7 +69,7 @@ INLINE bool meet_row(const tile_runs *t, const vp_view *view, earlier_row *row, 
 
 INLINE earlier_row row_at(const tile_runs *t, const vp_view *view, int64_t y, int64_t z) {
     const int32_t *start = t->row_starts + z * t->height + y;
-    return y < 0 || y >= t->height || z < 0 ? (earlier_row){0}
+    return y < 0 || y >= t->height || z < 0 ? (earlier_row){.samples = view->data}
                                             : (earlier_row){start[0], start[1], row_of(view, t, y, z)};
 }
 

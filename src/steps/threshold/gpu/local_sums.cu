@@ -19,10 +19,10 @@ struct Sums {
 
 DEVICE Sums along_warp(Sums own) {
     UNROLLED
-    for (u32 distance = 1; distance < 32; distance *= 2) {
+    for (int distance = 1; distance < 32; distance *= 2) {
         const Sums more = {IS_SAUVOLA ? __shfl_up_sync(ALL_LANES, own.squares, distance) : 0,
                            __shfl_up_sync(ALL_LANES, own.sum, distance)};
-        if (threadIdx.x % 32 >= distance)
+        if ((int)threadIdx.x % 32 >= distance)
             own.add(more, 1);
     }
     return own;
