@@ -1,4 +1,4 @@
-"""The job of files.py as users of other libraries write it. Usage: python file_peers.py WAY INPUT OUTPUT
+"""The jobs of files.py as users of other libraries write it. Usage: python file_peers.py WAY INPUT OUTPUT
 
 Each way imports only what it needs, because the whole process is timed.
 """
@@ -73,5 +73,15 @@ def vips(source: str, target: str) -> None:
     (x + y > LEVEL).pngsave(target, compression=1)
 
 
+def objects(source: str, target: str) -> None:
+    import cv2
+    import numpy
+    import tifffile
+
+    mask = cv2.threshold(tifffile.imread(source), 130, 255, cv2.THRESH_BINARY)[1]
+    _, _, boxes, centroids = cv2.connectedComponentsWithStats(mask)
+    numpy.savetxt(target, numpy.hstack([boxes, centroids])[1:], "%.17g", ",")
+
+
 if __name__ == "__main__":
-    {"banded": banded, "whole": whole, "folder": folder, "vips": vips}[sys.argv[1]](*sys.argv[2:])
+    {"banded": banded, "whole": whole, "folder": folder, "vips": vips, "objects": objects}[sys.argv[1]](*sys.argv[2:])

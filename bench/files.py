@@ -113,6 +113,19 @@ def tall_row(photograph: Any) -> None:
     remove("ours.tif")
 
 
+def objects_row(_photograph: Any) -> None:
+    field = cv2.GaussianBlur(numpy.random.default_rng(1).standard_normal((3000, 3000), "f4"), (0, 0), 4)
+    write_tiled("in.tif", (100 + 30 * field / field.std()).clip(0, 255).astype("u1"), SIDE)
+    ours = vastpix("run", "in.tif", "ours.csv", "threshold", "level=130", "label", "measure", "--device=cpu")
+    seconds, peak = measure(ours, "ours.csv", 3)
+    peer_seconds, peer_peak = measure([*PEER, "objects", "in.tif", "theirs.csv"], "theirs.csv", 1)
+    sizes = numpy.loadtxt("ours.csv", usecols=1, delimiter=",", skiprows=1)
+    if sorted(sizes) != sorted(numpy.loadtxt("theirs.csv", usecols=4, delimiter=",")):
+        sys.exit("the objects differ from OpenCV's")
+    versus = f"{against(peer_seconds / seconds, 3, '{:.1f}x')} OpenCV at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
+    print_row(f"30000x30000 to a CSV of {len(sizes):,} objects", f"{seconds:.2f}", f"{peak:.0f}", versus, "")
+
+
 def jpeg_row(photograph: Any) -> None:
     cv2.imwrite("in.jpg", mosaic(photograph, 0, 0, 4000, 2000))
     ours = vastpix("run", "in.jpg", "ours.png", "gray", *EDGES)
@@ -152,7 +165,14 @@ def auto_rows(photograph: Any) -> None:
 
 def main() -> None:
     photograph = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2BGR)
-    rows = {"tiff": tiff_rows, "tall": tall_row, "jpeg": jpeg_row, "folder": folder_row, "auto": auto_rows}
+    rows = {
+        "tiff": tiff_rows,
+        "tall": tall_row,
+        "objects": objects_row,
+        "jpeg": jpeg_row,
+        "folder": folder_row,
+        "auto": auto_rows,
+    }
     words = sys.argv[1:] or list(rows)[:-1]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

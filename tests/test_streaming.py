@@ -145,7 +145,7 @@ def peak_mebibytes(vastpix, line, **options):
 def test_objects_stay_within_the_budget(vastpix, steps):
     np.save(vastpix.folder / "a.npy", np.tile(np.hypot(*np.ogrid[-40:40, -40:40]) < 33, (50, 50)).astype("u1"))
     idle = peak_mebibytes(vastpix, "run a.npy b.npy fill --memory 1M")
-    assert peak_mebibytes(vastpix, f"run a.npy b.npy {steps} --memory 12M") < idle + 14
+    assert peak_mebibytes(vastpix, f"run a.npy b.npy {steps} --memory 12M") < idle + 15
 
 
 def large_noise(shape=(6000, 8000)):

@@ -56,4 +56,9 @@ void vp_explain_plan(const vp_job *job);
 vastpix_status vp_explain_vector(const vp_job *job, int value, vastpix_error *error);
 void vp_explain_times(const vp_job *job, double seconds);
 
+static inline vp_view vp_bytes_view(void *memory, int64_t bytes) {
+    return vp_packed_view(memory, &(vastpix_shape){.channels = 1, .type = VASTPIX_U8},
+                          (vp_rect){0, 0, bytes, 1}, 0);
+}
+
 #endif

@@ -25,9 +25,12 @@ static vastpix_status exchange_through(seam_sweep *s, int worker, const vp_task 
                : backend->upload(backend, worker, task->summary, words, bytes, error);
 }
 
+static int64_t summary_bytes(const vp_task *task) {
+    return task->op->step->solver->summary_words(task->op, task->faces) * (int64_t)sizeof(int32_t);
+}
+
 static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, vastpix_error *error) {
-    const int64_t bytes =
-        task->op->step->solver->summary_words(task->op, task->faces) * (int64_t)sizeof(int32_t);
+    const int64_t bytes = summary_bytes(task);
     if (!s->job->backend->model.is_gpu)
         return exchange_through(s, worker, task, task->summary, bytes, error);
     int32_t *words = malloc(bytes);
@@ -57,6 +60,12 @@ static vastpix_status visit_tile(void *context, int worker, vp_task *given, vast
     task.resumes = job->tallying && is_alone && s->pass->workers == 1 && !s->pass->slot_count;
     if (!task.summarises && vp_face_samples(task.faces))
         VP_TRY(exchange(s, worker, &task, error));
+    /* A smaller tile may leave some of its summary unwritten, and all of that is copied. */
+    if (task.summarises && job->backend->model.is_gpu &&
+        vp_pixel_count(&tile.extent) < vp_pixel_count(&s->pass->tile)) {
+        const vp_view summary = vp_bytes_view(task.summary, summary_bytes(&task));
+        VP_TRY(job->backend->clear(job->backend, worker, &summary, error));
+    }
     VP_TRY(job->backend->run(job->backend, worker, &task, 1, error));
     if (long_run.failure.status)
         return (*error = long_run.failure).status;

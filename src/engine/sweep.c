@@ -25,9 +25,7 @@ typedef struct {
 
 vastpix_status vp_download(const vp_job *job, int worker, void *to, const void *from, int64_t bytes,
                            vastpix_error *error) {
-    const vastpix_shape shape = {.width = bytes, .height = 1, .channels = 1, .type = VASTPIX_U8};
-    vp_view to_view = vp_packed_view(to, &shape, vp_whole(&shape), 0);
-    vp_view from_view = vp_packed_view((void *)from, &shape, vp_whole(&shape), 0);
+    vp_view to_view = vp_bytes_view(to, bytes), from_view = vp_bytes_view((void *)from, bytes);
     from_view.on_gpu = job->backend->model.is_gpu;
     return job->backend->copy(job->backend, worker, &to_view, &from_view, error);
 }

@@ -123,8 +123,7 @@ static vastpix_status reserve_rows(tallying *t, int64_t staged_bytes, vastpix_er
         if (item->count)
             VP_TRY(backend->upload(backend, 0, t->keys + item->first_row, item->keys.data,
                                    item->count * WORD_BYTES, error));
-    const vp_view zeros = vp_packed_view(memory, &(vastpix_shape){.channels = 1, .type = VASTPIX_U8},
-                                         (vp_rect){0, 0, row_bytes, 1}, 0);
+    const vp_view zeros = vp_bytes_view(memory, row_bytes);
     return backend->clear(backend, 0, &zeros, error);
 }
 

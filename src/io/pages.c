@@ -1,6 +1,7 @@
 #include "io/pages.h"
 
 #include "base/sizes.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,9 @@ vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance
 
 void vp_close_pages(vp_pages *pages) {
     vp_close_stash(&pages->file);
+    /* malloc may keep them, and the next step's pages may not fit there. */
+    if (pages->slots)
+        vp_forget_pages(pages->slots, pages->slot_count * page_bytes);
     free(pages->slots);
     free(pages->held);
 }
