@@ -158,7 +158,7 @@ static void a_lone_hole_is_found(void **unused) {
         if (is_my_turn()) {
             vastpix_array expected = lowered_oracle(work.text, &input, NULL);
             expect_result(&work, &expected);
-            free(expected.data);
+            free_with_mask(&expected);
         }
         free(input.data);
     }
