@@ -235,7 +235,7 @@ static void list_labels(const vp_task *task, const row_source *source) {
     for (int64_t z = 0; z < source->extent.length[VP_Z]; z++) {
         for (int64_t y = 0; y < source->extent.length[VP_Y]; y++) {
             const labelled_row row = row_at(task, source, y, z);
-            for (const run *own = row.runs; own < row.runs + row.count; own++) {
+            for (const run *own = row.runs; row.samples && own < row.runs + row.count; own++) {
                 const uint8_t *sample = row.samples + own->start * in->pixel_stride;
                 const double label = sample_at(in->type, sample);
                 uint64_t bits;
