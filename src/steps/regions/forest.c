@@ -8,7 +8,7 @@ static vp_links links_for(const vp_op *op, const vp_faces *faces) {
                       .channel_words = vp_region_words(op, faces)};
 }
 
-vp_links vp_links_of_tile(const vp_seams *seams, const int32_t *words) {
+static vp_links links_of_tile(const vp_seams *seams, const int32_t *words) {
     vp_links links = links_for(seams->op, &seams->faces);
     links.narrow = (int32_t *)words;
     return links;
@@ -52,22 +52,45 @@ int64_t vp_moved_place(const vp_face_layout *from, const vp_face_layout *to, int
     return vp_face_place(to, axis, place >= from->samples[axis], within % pitch, within / pitch);
 }
 
-vastpix_status vp_open_forest(vp_seams *seams, int64_t channel_entries, int64_t settled,
-                              vastpix_error *error) {
+vastpix_status vp_open_forest(vp_seams *seams, vp_forest given, vastpix_error *error) {
     vp_forest *forest = seams->state = malloc(sizeof *forest);
     if (!forest)
         return vp_no_memory(error);
-    *forest = (vp_forest){.faces = vp_lay_out_faces(&seams->faces),
-                          .places = vp_face_samples(&seams->faces),
-                          .channel_entries = channel_entries,
-                          .settled = settled};
+    *forest = given;
+    forest->faces = vp_lay_out_faces(&seams->faces);
+    forest->places = vp_face_samples(&seams->faces);
     const int64_t entries =
-        vp_mul(vp_mul(vp_pixel_count(&seams->grid), seams->op->input.channels), channel_entries);
+        vp_mul(vp_mul(vp_pixel_count(&seams->grid), seams->op->input.channels), forest->channel_entries);
     return vp_open_pages(&seams->entries, vp_max(entries, 1), seams->allowance, error);
 }
 
 void vp_close_forest(vp_seams *seams) {
     free(seams->state);
+}
+
+vastpix_status vp_accept_tile_links(vp_seams *seams, const vp_box *tile, const int32_t *summary,
+                                    vastpix_error *error) {
+    const vp_links links = links_of_tile(seams, summary);
+    return vp_forest_of(seams)->take_summary(seams, tile, &links, error);
+}
+
+vastpix_status vp_accept_part_links(vp_seams *seams, const vastpix_message *summary, vastpix_error *error) {
+    VP_TRY(vp_check_links(seams, summary, error));
+    const vp_links links = vp_links_of_part(seams, summary);
+    return vp_forest_of(seams)->take_summary(seams, &vp_content(summary)->box, &links, error);
+}
+
+vastpix_status vp_answer_tile_links(vp_seams *seams, const vp_box *tile, int32_t *answer,
+                                    vastpix_error *error) {
+    const vp_links links = links_of_tile(seams, answer);
+    return vp_forest_of(seams)->give_answer(seams, tile, &links, error);
+}
+
+vastpix_status vp_answer_part_links(vp_seams *seams, const vastpix_message *summary, vastpix_message *answer,
+                                    vastpix_error *error) {
+    vp_links links;
+    VP_TRY(vp_new_links(seams, &vp_content(summary)->box, answer, &links, error));
+    return vp_forest_of(seams)->give_answer(seams, &vp_content(summary)->box, &links, error);
 }
 
 void vp_plant_links(vp_seams *seams, int64_t tile, const vp_links *links, bool weighs) {

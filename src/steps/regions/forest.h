@@ -17,7 +17,6 @@ typedef struct {
     int64_t places, channel_words;
 } vp_links;
 
-vp_links vp_links_of_tile(const vp_seams *seams, const int32_t *words);
 vp_links vp_links_of_part(const vp_seams *seams, const vastpix_message *message);
 /* Makes a message for a part. */
 vastpix_status vp_new_links(const vp_seams *seams, const vp_box *part, vastpix_message *message,
@@ -42,10 +41,18 @@ static inline void vp_set_link(const vp_links *links, int64_t index, int64_t val
 /* The same sample's place in other faces. */
 int64_t vp_moved_place(const vp_face_layout *from, const vp_face_layout *to, int64_t place);
 
+/* Reads the summary of a tile or a part, or writes its answer. */
+typedef vastpix_status vp_link_exchange(vp_seams *seams, const vp_box *box, const vp_links *links,
+                                        vastpix_error *error);
+
 typedef struct {
-    vp_face_layout faces;
-    int64_t places, channel_entries;
+    /* A solver sets these. */
+    int64_t channel_entries;
     int64_t settled; /* a weight that no more can change the fate of */
+    vp_link_exchange *take_summary, *give_answer;
+
+    vp_face_layout faces;
+    int64_t places;
 } vp_forest;
 
 static inline const vp_forest *vp_forest_of(const vp_seams *seams) {
@@ -56,9 +63,22 @@ static inline int64_t vp_first_entry(const vp_seams *seams, int64_t tile, int ch
     return (tile * seams->op->input.channels + channel) * vp_forest_of(seams)->channel_entries;
 }
 
-vastpix_status vp_open_forest(vp_seams *seams, int64_t channel_entries, int64_t settled,
-                              vastpix_error *error);
+vastpix_status vp_open_forest(vp_seams *seams, vp_forest given, vastpix_error *error);
 void vp_close_forest(vp_seams *seams);
+
+vastpix_status vp_accept_tile_links(vp_seams *seams, const vp_box *tile, const int32_t *summary,
+                                    vastpix_error *error);
+vastpix_status vp_accept_part_links(vp_seams *seams, const vastpix_message *summary, vastpix_error *error);
+vastpix_status vp_answer_tile_links(vp_seams *seams, const vp_box *tile, int32_t *answer,
+                                    vastpix_error *error);
+vastpix_status vp_answer_part_links(vp_seams *seams, const vastpix_message *summary, vastpix_message *answer,
+                                    vastpix_error *error);
+
+/* What every solver with a forest has. */
+#define VP_FOREST_SOLVER \
+    .summary_words = vp_count_region_words, .accept_tile = vp_accept_tile_links, \
+    .accept_part = vp_accept_part_links, .answer_tile = vp_answer_tile_links, \
+    .answer_part = vp_answer_part_links, .close = vp_close_forest
 
 /* Without `weighs`, all roots start with 0. */
 void vp_plant_links(vp_seams *seams, int64_t tile, const vp_links *links, bool weighs);

@@ -32,12 +32,6 @@ static int64_t root_of_piece(vp_seams *seams, int64_t first, int64_t piece) {
     return vp_find_root(&seams->entries, first + (piece & UINT32_MAX));
 }
 
-static vastpix_status open_numbering(vp_seams *seams, vastpix_error *error) {
-    const vp_face_layout faces = vp_lay_out_faces(&seams->faces);
-    const int64_t places = vp_face_samples(&seams->faces);
-    return vp_open_forest(seams, 2 * places + COUNTERS + row_count_of(&faces, places), VP_HUGE, error);
-}
-
 static int by_value(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
@@ -81,18 +75,6 @@ static vastpix_status take_summary(vp_seams *seams, const vp_box *box, const vp_
                 vp_link_at(links, first_word + links->places + row);
     }
     return vp_check_pages(&seams->entries, error);
-}
-
-static vastpix_status accept_tile(vp_seams *seams, const vp_box *tile, const int32_t *summary,
-                                  vastpix_error *error) {
-    const vp_links links = vp_links_of_tile(seams, summary);
-    return take_summary(seams, tile, &links, error);
-}
-
-static vastpix_status accept_part(vp_seams *seams, const vastpix_message *summary, vastpix_error *error) {
-    VP_TRY(vp_check_links(seams, summary, error));
-    const vp_links links = vp_links_of_part(seams, summary);
-    return take_summary(seams, &vp_content(summary)->box, &links, error);
 }
 
 /* `before` labels start before this row of the tile. Returns how many do so before the next. */
@@ -222,32 +204,21 @@ static vastpix_status tell_labels(vp_seams *seams, const vp_box *box, const vp_l
     return vp_check_pages(&seams->entries, error);
 }
 
-static vastpix_status answer_tile(vp_seams *seams, const vp_box *tile, int32_t *answer,
-                                  vastpix_error *error) {
-    const vp_links links = vp_links_of_tile(seams, answer);
-    return tell_labels(seams, tile, &links, error);
-}
-
-static vastpix_status answer_part(vp_seams *seams, const vastpix_message *summary, vastpix_message *answer,
-                                  vastpix_error *error) {
-    vp_links links;
-    VP_TRY(vp_new_links(seams, &vp_content(summary)->box, answer, &links, error));
-    return tell_labels(seams, &vp_content(summary)->box, &links, error);
+static vastpix_status open_numbering(vp_seams *seams, vastpix_error *error) {
+    const vp_face_layout faces = vp_lay_out_faces(&seams->faces);
+    const int64_t places = vp_face_samples(&seams->faces);
+    return vp_open_forest(seams,
+                          (vp_forest){.channel_entries = 2 * places + COUNTERS + row_count_of(&faces, places),
+                                      .settled = VP_HUGE,
+                                      .take_summary = take_summary,
+                                      .give_answer = tell_labels},
+                          error);
 }
 
 static int64_t count_labels(vp_seams *seams, const vp_box *item) {
     return *counter(seams, vp_first_entry(seams, vp_tile_number(seams, item), 0), TOTAL);
 }
 
-const vp_seam_solver vp_numbering_forest = {.overlaps = true,
-                                            .tiles = VP_LARGE_TILES,
-                                            .summary_words = vp_count_region_words,
-                                            .open = open_numbering,
-                                            .accept_tile = accept_tile,
-                                            .accept_part = accept_part,
-                                            .summarise = summarise,
-                                            .solve = solve,
-                                            .answer_tile = answer_tile,
-                                            .answer_part = answer_part,
-                                            .row_count = count_labels,
-                                            .close = vp_close_forest};
+const vp_seam_solver vp_numbering_forest = {
+    VP_FOREST_SOLVER,       .overlaps = true, .tiles = VP_LARGE_TILES,  .open = open_numbering,
+    .summarise = summarise, .solve = solve,   .row_count = count_labels};

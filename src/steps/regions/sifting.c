@@ -1,25 +1,9 @@
 /* The solver of the steps that keep regions by their weights. */
 #include "steps/regions/forest.h"
 
-static vastpix_status open_sifting(vp_seams *seams, vastpix_error *error) {
-    const vp_region_params *params = vp_regions_of(seams->op);
-    const bool only_grows =
-        params->limit == VP_HUGE && params->edge == VP_KEEPS_EDGE && params->by != VP_BY_CLASS;
-    return vp_open_forest(seams, vp_face_samples(&seams->faces), only_grows ? params->min : params->limit,
-                          error);
-}
-
-static vastpix_status accept_tile(vp_seams *seams, const vp_box *tile, const int32_t *summary,
-                                  vastpix_error *error) {
-    const vp_links links = vp_links_of_tile(seams, summary);
-    vp_plant_links(seams, vp_tile_number(seams, tile), &links, true);
-    return vp_check_pages(&seams->entries, error);
-}
-
-static vastpix_status accept_part(vp_seams *seams, const vastpix_message *summary, vastpix_error *error) {
-    VP_TRY(vp_check_links(seams, summary, error));
-    const vp_links links = vp_links_of_part(seams, summary);
-    vp_plant_links(seams, vp_tile_number(seams, &vp_content(summary)->box), &links, true);
+static vastpix_status take_summary(vp_seams *seams, const vp_box *box, const vp_links *links,
+                                   vastpix_error *error) {
+    vp_plant_links(seams, vp_tile_number(seams, box), links, true);
     return vp_check_pages(&seams->entries, error);
 }
 
@@ -63,23 +47,19 @@ static vastpix_status judge(vp_seams *seams, const vp_box *box, const vp_links *
     return vp_check_pages(&seams->entries, error);
 }
 
-static vastpix_status answer_tile(vp_seams *seams, const vp_box *tile, int32_t *answer,
-                                  vastpix_error *error) {
-    const vp_links links = vp_links_of_tile(seams, answer);
-    return judge(seams, tile, &links, error);
+static vastpix_status open_sifting(vp_seams *seams, vastpix_error *error) {
+    const vp_region_params *params = vp_regions_of(seams->op);
+    const bool only_grows =
+        params->limit == VP_HUGE && params->edge == VP_KEEPS_EDGE && params->by != VP_BY_CLASS;
+    return vp_open_forest(seams,
+                          (vp_forest){.channel_entries = vp_face_samples(&seams->faces),
+                                      .settled = only_grows ? params->min : params->limit,
+                                      .take_summary = take_summary,
+                                      .give_answer = judge},
+                          error);
 }
 
-static vastpix_status answer_part(vp_seams *seams, const vastpix_message *summary, vastpix_message *answer,
-                                  vastpix_error *error) {
-    vp_links links;
-    VP_TRY(vp_new_links(seams, &vp_content(summary)->box, answer, &links, error));
-    return judge(seams, &vp_content(summary)->box, &links, error);
-}
-
-#define SIFTING \
-    .summary_words = vp_count_region_words, .open = open_sifting, .accept_tile = accept_tile, \
-    .accept_part = accept_part, .summarise = summarise, .solve = solve, .answer_tile = answer_tile, \
-    .answer_part = answer_part, .close = vp_close_forest
+#define SIFTING VP_FOREST_SOLVER, .open = open_sifting, .summarise = summarise, .solve = solve
 
 const vp_seam_solver vp_region_forest = {SIFTING};
 const vp_seam_solver vp_sifting_forest = {.overlaps = true, .tiles = VP_LARGE_TILES, SIFTING};
