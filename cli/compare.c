@@ -187,6 +187,7 @@ static int compare_series(comparison *files, vastpix_error *error) {
 static bool needs_series(const json_t *series, const vastpix_reader *reader) {
     const char *axes = json_string_value(json_object_get(series, "axes"));
     return json_object_get(series, "other_files") ||
+           (json_object_get(series, "chunked") && vastpix_reader_pages(reader) > 1) ||
            (series && vastpix_reader_pages(reader) == 1 &&
             json_array_size(json_object_get(series, "shape")) > 2 && (!axes || strcmp(axes, "yxc") != 0));
 }

@@ -51,5 +51,7 @@ int devices_command(int count, char **arguments) {
     putchar('\n');
     print_list("instruction sets (VASTPIX_ISA)", vastpix_isa);
     print_list("file formats", vastpix_format);
+    for (size_t i = 0; vastpix_format_library(i, &device); i++)
+        printf("%s: %s%s\n", device.name, device.usable ? "" : "unavailable: ", device.description);
     return EXIT_DONE;
 }

@@ -12,7 +12,7 @@
 typedef struct {
     const char *name;
     unsigned commands;
-    enum { FLAG, TEXT, COUNT, SIZE, SECONDS, OUTPUT } kind;
+    enum { FLAG, TEXT, COUNT, INDEX, SIZE, SECONDS, OUTPUT } kind;
     size_t offset; /* in a command_line */
 } option;
 
@@ -28,6 +28,8 @@ static const option known[] = {
     {"raw", READS, TEXT, LIBRARY(raw)},
     {"page", READS, COUNT, LIBRARY(page)},
     {"series", READS, COUNT, LIBRARY(series)},
+    {"level", READS, INDEX, LIBRARY(level)},
+    {"labels", RUNS, FLAG, LIBRARY(labels)},
     {"axes", READS, TEXT, LIBRARY(axes)},
     {"nodata", RUNS, TEXT, LIBRARY(nodata)},
     {"palette", READS, TEXT, LIBRARY(palette)},
@@ -35,6 +37,11 @@ static const option known[] = {
     {"planes", RUNS, FLAG, LIBRARY(planes)},
     {"format", WRITES, TEXT, LIBRARY(format)},
     {"compress", WRITES, TEXT, LIBRARY(compress)},
+    {"pyramid", WRITES, FLAG, LIBRARY(pyramid)},
+    {"no-pyramid", WRITES, FLAG, LIBRARY(no_pyramid)},
+    {"tile", WRITES, TEXT, LIBRARY(tile)},
+    {"chunks", WRITES, TEXT, LIBRARY(chunks)},
+    {"zarr", WRITES, COUNT, LIBRARY(zarr)},
     {"rate", WRITES, COUNT, LIBRARY(rate)},
     {"alpha", RUNS, TEXT, LIBRARY(alpha)},
     {"preview", RUNS, TEXT, LIBRARY(preview)},
@@ -99,10 +106,12 @@ static int set_option(const option *which, char *value, command_line *line) {
     if (which->kind == SECONDS && !parse_seconds(value, field))
         return usage_error("--%s takes a number above 0 and up to 60, such as 0.5, not '%s'", which->name,
                            value);
-    if (which->kind == COUNT && (!parse_whole_number(value, &number) || !number || number > INT32_MAX))
-        return usage_error("--%s takes a whole number from 1, not '%s'", which->name, value);
-    if (which->kind == COUNT)
-        *(int64_t *)field = (int64_t)number;
+    if (which->kind != COUNT && which->kind != INDEX)
+        return EXIT_DONE;
+    const unsigned least = which->kind == COUNT;
+    if (!parse_whole_number(value, &number) || number < least || number > INT32_MAX)
+        return usage_error("--%s takes a whole number from %u, not '%s'", which->name, least, value);
+    *(int64_t *)field = (int64_t)number;
     return EXIT_DONE;
 }
 
@@ -121,7 +130,7 @@ static int refuse_option(const char *command, unsigned kinds, const char *argume
     if (kinds & (RUNS | MEASURES) && names_a_parameter(name, length))
         return usage_error("%s has no option '%s'; after its step, write %.*s=VALUE", command, argument,
                            (int)length, name);
-    char list[320] = "";
+    char list[480] = "";
     size_t used = 0;
     for (const option *other = known; other < known + KNOWN_COUNT; other++)
         if (other->commands & kinds)

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static bool on_progress(void *context, double fraction, int64_t samples) {
     (void)context;
@@ -24,11 +22,6 @@ static void print_failure(void *context, const vastpix_error *error) {
     fprintf(stderr, "vastpix: %s\n", error->message);
 }
 
-static bool is_folder(const char *path) {
-    struct stat info;
-    return strcmp(path, "-") != 0 && !stat(path, &info) && S_ISDIR(info.st_mode);
-}
-
 int run_command(int count, char **arguments) {
     command_line line;
     if (take_options("run", RUNS | READS | WRITES, &count, arguments, &line))
@@ -37,9 +30,9 @@ int run_command(int count, char **arguments) {
         return usage_error("run needs an input file and an output file, or two folders, then the steps");
     const char *input = arguments[0], *output = arguments[1];
     size_t step;
-    if (!is_folder(input) && !line.options.format && !vastpix_step_find(output, &step, NULL))
+    if (!vastpix_is_folder(input) && !line.options.format && !vastpix_step_find(output, &step, NULL))
         return usage_error("'%s' is a step; name the output file before the steps", output);
-    if (is_folder(output) && !is_folder(input))
+    if (vastpix_is_folder(output) && !vastpix_is_folder(input))
         return usage_error("%s is a folder, but %s is not; name a file in it", output, input);
     vastpix_error error;
     vastpix_pipeline *pipeline;
@@ -58,8 +51,8 @@ int run_command(int count, char **arguments) {
     catch_interrupts();
     if (!line.quiet)
         start_progress();
-    vastpix_status status =
-        (is_folder(input) ? vastpix_run_folder : vastpix_run_file)(pipeline, input, output, options, &error);
+    vastpix_status status = (vastpix_is_folder(input) ? vastpix_run_folder : vastpix_run_file)(
+        pipeline, input, output, options, &error);
     hide_progress();
     free(inputs);
     vastpix_pipeline_free(pipeline);

@@ -116,6 +116,13 @@ typedef struct {
     const char *name, *path;
 } vastpix_output;
 
+/* Bytes that may travel between machines, to memory that is aligned as malloc's. Release the data of one that
+ * a function has made with free, even after a failure. */
+typedef struct {
+    void *data;
+    size_t bytes;
+} vastpix_message;
+
 /* Start from VASTPIX_OPTIONS_INIT: a zero field means its default. */
 typedef struct {
     size_t size;        /* sizeof(vastpix_options), so that the struct can grow */
@@ -145,7 +152,7 @@ typedef struct {
     const char *raw;      /* "[WxH[xC]:]TYPE": the input is bare samples */
     int64_t page;         /* from 1; default: every page, or for a reader the first */
     const char *format;   /* an extension, in place of the output's own */
-    const char *compress; /* "none", "deflate", "zstd" or "lzw" */
+    const char *compress; /* "none", "deflate", "zstd", "lzw", "jpeg" or "blosc" */
     const char *alpha;    /* "keep" (past the steps; the default), "filter" or "drop" */
     const char *preview;  /* the path for a small picture of the result */
     int64_t rate;         /* a WAV output's samples a second; default: the input's */
@@ -166,13 +173,23 @@ typedef struct {
 
     const vastpix_output *also; /* what a job on files writes beside its result; for a folder, to folders */
     size_t also_count;
+
+    int64_t level;            /* of a pyramid that is read, from 0 */
+    bool labels;              /* the main input's values name objects or classes */
+    bool pyramid, no_pyramid; /* default: a result has levels if its input had */
+    const char *tile;         /* the side of an output's tiles, or "none" */
+    const char *chunks;       /* of a Zarr output: "WxH", "WxHxD", or sides by letter as in "t=10,x=256" */
+    int64_t zarr;             /* its version, 2 or 3 */
+
+    /* If set, vastpix_run_file leaves the computing to this; see vastpix_store_write. */
+    bool (*delegate)(void *context, const char *order, vastpix_message *numbers);
 } vastpix_options;
 
 #ifdef __cplusplus
 #define VASTPIX_OPTIONS_INIT \
     { \
         sizeof(vastpix_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
-            0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
+            0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 \
     }
 #else
 #define VASTPIX_OPTIONS_INIT \
@@ -279,6 +296,9 @@ VASTPIX_API vastpix_status vastpix_run_file(const vastpix_pipeline *pipeline, co
                                             const char *output_path, const vastpix_options *options,
                                             vastpix_error *error);
 
+/* True for a folder of files. A Zarr store is a folder too, but counts as one file. */
+VASTPIX_API bool vastpix_is_folder(const char *path);
+
 /* The same for every file of a folder but hidden ones, several at once. The output folder is made if it is
  * missing. A further input that is a folder gives its file of the same name. If some files fail, the others
  * are finished and the status is VASTPIX_ERROR_FILE. The callbacks come one at a time, but from any thread.
@@ -342,13 +362,6 @@ typedef struct {
     size_t operand_count;
 } vastpix_phase;
 
-/* A summary or an answer. Its bytes may travel, to memory that is aligned as malloc's. Release the data of
- * one that a function has made with free, even after a failure. */
-typedef struct {
-    void *data;
-    size_t bytes;
-} vastpix_message;
-
 /* `inputs` has the shape of the main input, and of each that vastpix_pipeline_input names; none is empty. No
  * part of a grid is larger than `largest_part`. `description` is as in vastpix_options. With `gives_mask`,
  * the result is the mask of the pipeline's result. The pipeline must outlive the split, which threads may
@@ -402,6 +415,19 @@ VASTPIX_API vastpix_status vastpix_split_answer(const vastpix_split *split, size
 VASTPIX_API vastpix_status vastpix_split_table(const vastpix_split *split, const vastpix_message *summary,
                                                vastpix_table *table, vastpix_error *error);
 
+/* A job from Zarr to Zarr, or to a table, can be left to other machines that share its file system.
+ * vastpix_run_file checks it, starts the output and calls options.delegate, which returns false if it fails.
+ * The order is JSON. Its "inputs" have the description of each input, with the axes that the job gives it.
+ *
+ * For a table, the delegate sets `numbers` to all of its rows, in memory from malloc. For an array, the order
+ * has a "store" with "axes", "shape", "type", "levels" and "unit". Workers get that object as text, and pass
+ * every part of every level to this function. A part is packed in the store's axes, and consists of whole
+ * units but at the array's end. Writing one again does no harm. Unless `halved` is NULL, it gets what the
+ * part becomes in the next level, where y and x are half as long, rounded up. */
+VASTPIX_API vastpix_status vastpix_store_write(const char *store, int64_t level, const int64_t *start,
+                                               const int64_t *length, const void *samples, void *halved,
+                                               vastpix_error *error);
+
 /* ---- Files, a run of packed pixels at a time, row after row ---- */
 
 typedef struct vastpix_reader vastpix_reader;
@@ -429,6 +455,10 @@ VASTPIX_API vastpix_status vastpix_reader_describe(vastpix_reader *reader, const
  * vastpix_reader_read is used again. */
 VASTPIX_API vastpix_status vastpix_reader_read_series(vastpix_reader *reader, int64_t offset, int64_t bytes,
                                                       void *samples, vastpix_error *error);
+/* If the series' description has "chunked": any part of it, by a start and a length for each axis, packed. */
+VASTPIX_API vastpix_status vastpix_reader_read_part(vastpix_reader *reader, const int64_t *start,
+                                                    const int64_t *length, void *samples,
+                                                    vastpix_error *error);
 VASTPIX_API void vastpix_reader_close(vastpix_reader *reader);
 
 /* Pixels are written plane after plane, along z first. options.description names the batch axes and sets the
@@ -479,6 +509,9 @@ VASTPIX_API int vastpix_cores(void);
 
 /* The CPU, then each GPU, or one unusable "cuda" entry if there is none. False after the last. */
 VASTPIX_API bool vastpix_device(size_t index, vastpix_device_info *info);
+
+/* The same for the libraries that read further formats, OpenSlide and GDAL, which this loads. */
+VASTPIX_API bool vastpix_format_library(size_t index, vastpix_device_info *info);
 
 #ifdef __cplusplus
 }

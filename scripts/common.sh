@@ -5,7 +5,7 @@ BUILD=${BUILD:-build}
 VENV=${VENV:-.venv}
 # shellcheck disable=SC2034  # for the scripts
 build_packages=(gcc make libc6-dev cmake libpng-dev libjpeg-dev libtiff-dev libdeflate-dev libsndfile1-dev
-    libexif-dev libexpat1-dev libjansson-dev)
+    libexif-dev libexpat1-dev libjansson-dev libblosc-dev libzstd-dev)
 
 die() {
     echo "${0##*/}: $*" >&2

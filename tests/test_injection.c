@@ -1,5 +1,6 @@
 /* The nth call fails, for every n. The job then fails and keeps the earlier output, or is right; it leaves
  * nothing behind; and the next one works. Leaks of host memory are for LeakSanitizer to find. */
+#include "base/library.h"
 #include "base/system.h"
 #include "cuda/driver.h"
 #include "support.h"

@@ -71,6 +71,22 @@ static void note_failure(void *context, const vastpix_error *error) {
     add_note(context, FAILED_FILE, error->message);
 }
 
+/* The function takes the order and gives bytes. What it raises stays raised, as a signal's exception does. */
+static bool call_delegate(void *context, const char *order, vastpix_message *numbers) {
+    call *c = context;
+    PyEval_RestoreThread(c->saved);
+    PyObject *result = PyObject_CallFunction(c->delegate, "s", order);
+    char *bytes;
+    Py_ssize_t length;
+    c->is_interrupted = !result || PyBytes_AsStringAndSize(result, &bytes, &length) ||
+                        (!(numbers->data = malloc(length + 1)) && !PyErr_NoMemory());
+    if (!c->is_interrupted)
+        memcpy(numbers->data, bytes, numbers->bytes = length);
+    Py_XDECREF(result);
+    c->saved = PyEval_SaveThread();
+    return !c->is_interrupted;
+}
+
 static bool wrong_type(const char *name, const char *wanted, PyObject *value) {
     PyErr_Format(PyExc_TypeError, "%s= takes %s, not %R", name, wanted, value);
     return false;
@@ -114,11 +130,13 @@ static bool set_option(call *c, const char *name, PyObject *value) {
     static const struct {
         const char *name;
         size_t offset;
-    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page), FIELD(rate), FIELD(series)},
-      texts[] = {FIELD(device),   FIELD(column),  FIELD(decimal), FIELD(raw),  FIELD(format),
-                 FIELD(compress), FIELD(alpha),   FIELD(preview), FIELD(axes), FIELD(description),
-                 FIELD(nodata),   FIELD(palette), FIELD(metadata)},
-      flags[] = {FIELD(wait), FIELD(planes), FIELD(reads_mask)};
+    } counts[] = {FIELD(stream), FIELD(threads), FIELD(memory), FIELD(page),
+                  FIELD(rate),   FIELD(series),  FIELD(level),  FIELD(zarr)},
+      texts[] = {FIELD(device),   FIELD(column),  FIELD(decimal),  FIELD(raw),  FIELD(format),
+                 FIELD(compress), FIELD(alpha),   FIELD(preview),  FIELD(axes), FIELD(description),
+                 FIELD(nodata),   FIELD(palette), FIELD(metadata), FIELD(tile), FIELD(chunks)},
+      flags[] = {FIELD(wait),   FIELD(planes),  FIELD(reads_mask),
+                 FIELD(labels), FIELD(pyramid), FIELD(no_pyramid)};
     if ((!strcmp(name, "page") || !strcmp(name, "series")) && PyObject_Not(value) == 1) {
         PyErr_SetString(PyExc_ValueError,
                         *name == 'p' ? "pages are numbered from 1" : "series are numbered from 1");
@@ -137,6 +155,11 @@ static bool set_option(call *c, const char *name, PyObject *value) {
         }
     if (!strcmp(name, "also") && PyTuple_Check(value))
         return set_also(c, value);
+    if (!strcmp(name, "delegate")) {
+        c->delegate = value;
+        c->options.delegate = call_delegate;
+        return true;
+    }
     if (!strcmp(name, "explain")) {
         c->explain = value;
         c->options.explain = note_explanation;

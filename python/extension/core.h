@@ -36,7 +36,7 @@ typedef struct {
     vastpix_options options;
     vastpix_output also[16];
     vastpix_error error;
-    PyObject *explain;
+    PyObject *explain, *delegate;
     PyThreadState *saved;
     pthread_t caller;
     bool hears_signals, is_interrupted, lost_notes;

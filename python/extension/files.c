@@ -55,6 +55,52 @@ static FUNCTION(read_series) {
     return result;
 }
 
+/* A tuple with one for each axis. */
+static int to_numbers(PyObject *tuple, void *numbers) {
+    long *each = memset(numbers, 0, VASTPIX_MAX_RANK * sizeof *each);
+    return PyArg_ParseTuple(tuple, "l|lllll", each, each + 1, each + 2, each + 3, each + 4, each + 5);
+}
+
+/* The caller sees to it that the buffers are as large as the part, here and in store_write. */
+static FUNCTION(read_part) {
+    vastpix_reader *reader;
+    int64_t start[VASTPIX_MAX_RANK], length[VASTPIX_MAX_RANK];
+    Py_buffer buffer;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&w*", to_reader, &reader, to_numbers, start, to_numbers, length,
+                          &buffer))
+        return NULL;
+    call c = {0};
+    PyObject *result =
+        begin_call(&c, NULL)
+            ? end_call(&c, vastpix_reader_read_part(reader, start, length, buffer.buf, &c.error))
+            : NULL;
+    PyBuffer_Release(&buffer);
+    return result;
+}
+
+static FUNCTION(store_write) {
+    const char *store;
+    int64_t start[VASTPIX_MAX_RANK], length[VASTPIX_MAX_RANK];
+    long level;
+    Py_buffer samples, halved;
+    if (!PyArg_ParseTuple(arguments, "slO&O&y*w*", &store, &level, to_numbers, start, to_numbers, length,
+                          &samples, &halved))
+        return NULL;
+    call c = {0};
+    PyObject *result = begin_call(&c, NULL)
+                           ? end_call(&c, vastpix_store_write(store, level, start, length, samples.buf,
+                                                              halved.len ? halved.buf : NULL, &c.error))
+                           : NULL;
+    PyBuffer_Release(&samples);
+    PyBuffer_Release(&halved);
+    return result;
+}
+
+static FUNCTION(is_folder) {
+    const char *path;
+    return PyArg_ParseTuple(arguments, "y", &path) ? PyBool_FromLong(vastpix_is_folder(path)) : NULL;
+}
+
 static int64_t pixel_bytes(const vastpix_shape *shape) {
     return shape->channels * (int64_t)vastpix_type_size(shape->type);
 }
@@ -104,4 +150,5 @@ static FUNCTION(write_file) {
 }
 
 PyMethodDef file_functions[] = {
-    METHOD(open_reader), METHOD(describe), METHOD(read_series), METHOD(write_file), {0}};
+    METHOD(open_reader), METHOD(describe),  METHOD(read_series), METHOD(read_part),
+    METHOD(store_write), METHOD(is_folder), METHOD(write_file),  {0}};

@@ -9,11 +9,15 @@ import numpy
 # The keys of a description that are attributes, and how they print. Other programs use some of these names otherwise.
 CARRIED = dict.fromkeys(["composite", "not_rgb", "ambisonic", "min_is_white", "rate", "bits", "speakers"], r"\d+")
 CARRIED |= dict.fromkeys(["icc_profile", "band_notes", "display_tables", "colour_table"], "'([0-9a-f]{2})+'")
+CARRIED |= dict.fromkeys(["labels", "interleaved"], "1")
+CARRIED |= {"display_ranges": r"\[(\[[\d.e+-]+, [\d.e+-]+\](, )?)+\]"}
 CARRIED |= dict.fromkeys(["left_out", "description", "date"], "['\"].*")
-CARRIED |= {"convention": "'(ImageJ|OME|MetaMorph|tifffile)'", "alpha": "'(straight|premultiplied)'"}
+CARRIED |= {"convention": "'(ImageJ|OME|MetaMorph|tifffile|slide)'", "alpha": "'(straight|premultiplied)'"}
 CARRIED |= {"resolution": r"\[[\d.e+-]+, [\d.e+-]+\]", "resolution_unit": "'(none|inch|cm)'", "orientation": "[0-8]"}
 CARRIED |= {"calibration": r"'(cf|c\d|vunit|zeroclip)=.*"}
-OF_CHANNELS = {"alpha", "band_notes", "display_tables"}  # which no longer hold once other channels are chosen
+OF_CHANNELS = {"alpha", "band_notes", "display_tables", "display_ranges"}  # which hold only for the same channels
+ENCODINGS = {"chunks": "preferred_chunks", "shards": "preferred_shards"}  # each has a side for each dimension
+LAYOUT = ("levels", "tiled")  # these are in the encoding too
 
 
 def attributes_of(about: dict[str, Any], channels: list[Any]) -> dict[str, Any]:
@@ -37,11 +41,12 @@ def geotiff_coordinates(about: dict[str, Any]) -> dict[str, Any]:
 
 def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The coordinates and the attributes."""
-    spacing, units = about.get("spacing", {}), about.get("units", {})
+    spacing, units, positions = (about.get(key, {}) for key in ("spacing", "units", "positions"))
     lengths = dict(zip(about["axes"], about["shape"], strict=True))
     coordinates = geotiff_coordinates(about) | {
-        name: (name, numpy.arange(lengths[name]) * step, {"units": units[name]} if name in units else {})
+        name: (name, numpy.arange(lengths[name]) * step + positions.get(name, 0), unit)
         for name, step in spacing.items()
+        for unit in [{"units": units[name]} if name in units else {}]
     }
     channels = about.get("channel_names") or list(range(lengths.get("c", 0) if about.keys() & OF_CHANNELS else 0))
     if channels:
@@ -110,7 +115,12 @@ def spacing_of(array: Any, names: str) -> dict[str, Any]:
 def description_of(array: Any, names: str) -> dict[str, Any]:
     """For a file."""
     about, stale = meaning_of(array, names)
-    about |= {"spacing": {}, "units": {}} | ({"name": array.name} if isinstance(array.name, str) else {})
+    about |= {"spacing": {}, "units": {}, "positions": {}} | (
+        {"name": array.name} if isinstance(array.name, str) else {}
+    )
+    about |= {key: int(array.encoding[key]) for key in LAYOUT if key in array.encoding}
+    for key, name in ENCODINGS.items():
+        about[key] = [int(array.encoding.get(name, {}).get(dim, 0)) for dim in array.dims]
     for name, dim in zip(names, array.dims, strict=True):
         if name == "c" or dim not in array.coords or array[dim].size < 2:
             continue
@@ -121,6 +131,7 @@ def description_of(array: Any, names: str) -> dict[str, Any]:
             stale.append(f"the coordinates of {dim} are left out, because they have no even spacing")
         elif step != 1 or unit:
             about["spacing"][name], about["units"][name] = step, unit
+            about["positions"][name] = float(coordinate[0]) if coordinate[0] < coordinate[1] else 0
     for text in stale:
         warnings.warn(text, stacklevel=3)
     return about

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core, _labelled
 from ._coordinates import description_of
+from ._layout import Chunks, Tile, layout_options
 from ._libraries import NUMPY, library_of
 from ._operands import NoData, nodata_option, operand_of, samples_of
 from ._shapes import TYPE_NAMES, shape_of, taken_as
@@ -42,11 +43,19 @@ def read_run(reader: object, first: int, into: NDArray[Any]) -> NDArray[Any]:
     return into
 
 
+def read_part(reader: object, start: Iterable[int], into: NDArray[Any]) -> NDArray[Any]:
+    """The same for a part of a series in chunks."""
+    if into.size:
+        _core.read_part(reader, tuple(start), into.shape, into)
+    return into
+
+
 def read(
     path: StrPath,
     *,
     page: int | None = None,
     series: int | None = None,
+    level: int | None = None,
     column: str | int | None = None,
     decimal: str | None = None,
     raw: str | None = None,
@@ -56,10 +65,11 @@ def read(
 ) -> NDArray[Any]:
     """All samples of a file, with its axes in its order: an image is (h, w) or (h, w, c), and pages come before that.
 
-    `page` or `series` chooses one, from 1. `memory` is the budget in bytes for decoding, beside the array.
+    `page` or `series` chooses one, from 1, and `level` one of a pyramid, from 0. `memory` is the budget in bytes for
+    decoding, beside the array.
     """
     options = {"page": page, "series": series, "column": column, "decimal": decimal, "raw": raw, "memory": memory}
-    reader, about = open_series(path, options | {"nodata": nodata, "palette": palette})
+    reader, about = open_series(path, options | {"nodata": nodata, "palette": palette, "level": level})
     count = 1 if series else about["series"]
     samples = numpy.empty((count, *about["shape"]), DTYPES[about["type"]])
     for index in range(count):
@@ -95,7 +105,7 @@ def _with_holes_shown(samples: Any, mask: Any, nodata: float | None) -> Any:
 def _names_in_file(shape: tuple[int, ...], dtype: str, extension: str) -> str:
     if len(shape) == 2 and (dtype == "int64" or extension in ("wav", *TABLES)):
         return "yx" if dtype == "int64" else "xc"
-    return _core.name_axes(_core.parse("")[0] if extension in ("npy", "raw", "bin") else None, shape, None)
+    return _core.name_axes(_core.parse("")[0] if extension in ("npy", "raw", "bin", "zarr") else None, shape, None)
 
 
 def write(
@@ -106,6 +116,11 @@ def write(
     format: str | None = None,
     compress: str | None = None,
     rate: int | None = None,
+    pyramid: bool | None = None,
+    tile: Tile = None,
+    chunks: Chunks = None,
+    zarr: int | None = None,
+    labels: bool = False,
     nodata: NoData = None,
     memory: int | None = None,
 ) -> None:
@@ -114,20 +129,24 @@ def write(
     A DataArray's dimensions, coordinates and the attributes that `load` gave it go into the file; `axes` names those of
     any other array. In a WAV file or a table, an (n, c) array is a signal of c channels. A WAV file needs `rate`, its
     samples a second. `nodata` is declared in the file, as is a masked array's mask. `memory` is the
-    budget in bytes for encoding.
+    budget in bytes for encoding. The other options are those of the command.
     """
     samples = samples_of(array)
     samples = samples if library_of(samples) is None else NUMPY.plain(samples)
     dtype = "int64" if samples.dtype == "int64" else taken_as(samples.dtype.name)
     if axes is None and _labelled.kind_of(array):
         axes = _labelled.names_of(array)
-    extension = (format or os.fsdecode(path)).rpartition(".")[2].lower()
+    name = (format or os.fsdecode(path)).lower().rstrip("/")
+    extension = "zarr" if ".zarr/" in name and "." not in name.rpartition("/")[2] else name.rpartition(".")[2]
+    if extension == "zarr" and (pyramid or name.endswith("ome.zarr") or "/labels/" in name):
+        extension = "ome.zarr"
     shape = tuple(samples.shape)
     names = _names_in_file(shape, dtype, extension) if axes is None else _core.name_axes(None, shape, axes)
     about = description_of(array, names) if _labelled.kind_of(array) == "DataArray" else {}
     if _labelled.kind_of(array) == "DataFrame" and extension in TABLES and array.columns.inferred_type == "string":
         about["channel_names"] = list(array.columns)
     _, _, nodata, mask = operand_of(array, samples, names, nodata)
+    about |= {"unnamed": int(axes is None)}
     about |= {"axes": names, "shape": shape} | ({} if nodata is None else {"nodata": repr(nodata)})
 
     batch = [name for name in names if name not in "xyzc"]
@@ -136,6 +155,7 @@ def write(
     ordered = samples.transpose(order)
     lengths = (prod(ordered.shape[: len(batch)]),) * bool(batch) + ordered.shape[len(batch) :]
     options = {"format": format, "compress": compress, "rate": rate, "memory": memory, "description": json.dumps(about)}
+    options |= layout_options(pyramid, tile, chunks, zarr, names) | {"labels": bool(labels)}
     whole = shape_of(roles, lengths, dtype)
     if not samples.size and whole[2]:
         whole = (*whole[:3], 0, *whole[4:])

@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
 import numpy
 
 from . import _core
-from ._coordinates import labels_of
-from ._files import DTYPES, PIECE_BYTES, Description, StrPath, open_series, read_run
+from ._coordinates import ENCODINGS, LAYOUT, labels_of
+from ._files import DTYPES, PIECE_BYTES, Description, StrPath, open_series, read_part, read_run
 from ._labelled import MASK
 from ._operands import NoData
 
@@ -18,8 +19,10 @@ MOST_READ_BYTES = 128 << 20
 
 
 def _stamp(path: Path, about: Description) -> list[tuple[int, int]]:
+    path = path if path.exists() else path.parent  # the path may name an array within a file
     infos = (each.stat() for each in (path, *map(path.parent.joinpath, about.get("other_files", ()))))
-    return [(info.st_size, info.st_mtime_ns) for info in infos]
+    # A store's folder changes when labels are added, and is another one when the store is replaced.
+    return [(info.st_ino, 0) if S_ISDIR(info.st_mode) else (info.st_size, info.st_mtime_ns) for info in infos]
 
 
 @dataclass
@@ -48,9 +51,11 @@ class _Chunks:
 
 
 def _read_chunk(reader: object, about: Description, place: list[tuple[int, int]]) -> Any:
-    """A chunk is read as runs of whole rows, of which it keeps its part."""
+    """Unless the file has chunks too, one is read as runs of whole rows, of which it keeps its part."""
     shape = about["shape"]
     chunk = numpy.empty([end - start for start, end in place], DTYPES[about["type"]])
+    if about.get("chunked"):
+        return read_part(reader, (start for start, _ in place), chunk)
     rows = max(len(shape) - 2 - about["axes"].endswith("c"), 0)
     if not chunk.size:
         return chunk
@@ -66,29 +71,32 @@ def _read_chunk(reader: object, about: Description, place: list[tuple[int, int]]
     return chunk
 
 
-def _lazy(path: Path, options: dict[str, Any], about: Description, chunks: Any) -> Any:
+def lazy_samples(path: Path, options: dict[str, Any], about: Description, chunks: Any) -> Any:
     import dask.array
 
     dtype = numpy.dtype(DTYPES[about["type"]])
     if isinstance(chunks, dict):
         if unknown := chunks.keys() - set(about["axes"]):
             raise ValueError(f"chunks= names {unknown.pop()!r}, but the axes are {about['axes']}")
-        chunks = tuple(chunks.get(name, -1) for name in about["axes"])
-    sizes = dask.array.core.normalize_chunks(chunks, tuple(about["shape"]), dtype=dtype)
+        stored_sides = about.get("chunks") if about.get("chunked") and not chunks else None
+        chunks = tuple(stored_sides or (chunks.get(name, -1) for name in about["axes"]))
+    stored = about.get("chunks")
+    sizes = dask.array.core.normalize_chunks(chunks, tuple(about["shape"]), dtype=dtype, previous_chunks=stored)
     meta = numpy.empty((0,) * len(sizes), dtype)
     read = _Chunks(path, options, about, _stamp(path, about))
     # Files are decoded by rows or by pages, so chunks that share those are read as one.
     joined = sizes
     for axis in range(len(sizes) - 1, max(len(sizes) - 3 - about["axes"].endswith("c"), 0), -1):
         wider = (*joined[:axis], (about["shape"][axis],), *joined[axis + 1 :])
-        joined = wider if prod(map(max, wider)) * dtype.itemsize <= MOST_READ_BYTES else joined
+        fits = prod(map(max, wider)) * dtype.itemsize <= MOST_READ_BYTES
+        joined = wider if fits and not about.get("chunked") else joined
     return dask.array.map_blocks(read, token="load", chunks=joined, dtype=dtype, meta=meta).rechunk(sizes)
 
 
 def _samples(path: StrPath, options: dict[str, Any], reader: object, about: Description, chunks: Any) -> Any:
     if chunks is None:
         return read_run(reader, 0, numpy.empty(about["shape"], DTYPES[about["type"]]))
-    return _lazy(Path(path).absolute(), options, about, chunks)
+    return lazy_samples(Path(path).absolute(), options, about, chunks)
 
 
 def _mask(path: StrPath, options: dict[str, Any], names: str, chunks: Any) -> tuple[tuple[str, ...], Any]:
@@ -107,6 +115,7 @@ def load(
     axes: str | None = None,
     page: int | None = None,
     series: int | None = None,
+    level: int | None = None,
     column: str | int | None = None,
     decimal: str | None = None,
     raw: str | None = None,
@@ -118,13 +127,13 @@ def load(
 
     Missing floats are NaN. Integers keep their `nodata` value, and a mask is the coordinate `missing`.
 
-    With `chunks`, as Dask takes them or as a dict by axis, it is lazy. `axes` overrides the file's. The other options
-    are those of `read`.
+    With `chunks`, as Dask takes them or as a dict by axis, it is lazy; `{}` gives a store's own. `axes` overrides the
+    file's. The other options are those of `read`.
     """
     import xarray
 
     options: dict[str, Any] = {"axes": axes, "page": page, "series": series, "column": column, "decimal": decimal}
-    options |= {"raw": raw, "nodata": nodata, "palette": palette, "memory": memory}
+    options |= {"raw": raw, "nodata": nodata, "palette": palette, "memory": memory, "level": level}
     reader, about = open_series(path, options)
     if about["series"] > 1 and not series:
         raise ValueError(f"{os.fsdecode(path)!r} holds {about['series']} arrays; choose one with series= or page=")
@@ -135,6 +144,10 @@ def load(
         coordinates[MASK] = _mask(path, options, about["axes"], None if chunks is None else samples.chunks)
     array = xarray.DataArray(samples, coordinates, tuple(about["axes"]), attrs=attributes)
     array.name = about.get("name")
+    array.encoding |= {key: about[key] for key in LAYOUT if key in about}
+    for key, name in ENCODINGS.items():
+        if key in about:
+            array.encoding[name] = dict(zip(about["axes"], about[key], strict=True))
     if array.dtype.kind == "f" and "nodata" in attributes:  # its missing samples are NaN now
         array.encoding["_FillValue"] = array.attrs.pop("nodata")
     return array

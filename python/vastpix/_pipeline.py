@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Number
-from pathlib import Path
 from typing import Any
 
 import numpy
@@ -16,6 +15,7 @@ from ._axes import Axes, axes_named, operand_names
 from ._coordinates import meaning_of, spacing_of
 from ._eager import run_now, table_now
 from ._files import StrPath, open_series
+from ._layout import Chunks, Tile, layout_options
 from ._libraries import NUMPY, library_of, shape_of_any
 from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
 from ._results import parsed
@@ -96,13 +96,26 @@ class Pipeline:
         metadata: str | None = None,
         preview: StrPath | None = None,
         also: Mapping[str, StrPath] | None = None,
+        level: int | None = None,
+        labels: bool | None = None,
+        pyramid: bool | None = None,
+        tile: Tile = None,
+        chunks: Chunks = None,
+        zarr: int | None = None,
+        client: Any = None,
         **inputs: Any,
     ) -> None:
         """Filter a file of any size into a file, or a folder into a folder, as `vastpix run` does with these options.
 
         `also` has a path for each step's `name=` whose result is to be written too.
         A further input is a path or a NumPy array. What the output cannot keep of the metadata is a warning.
+
+        With `client`, the workers of that dask.distributed cluster do a job from Zarr to Zarr, or to a table.
         """
+        # An operand may have the name of one of these.
+        named: dict[str, Any] = {"level": level, "labels": labels, "pyramid": pyramid, "tile": tile, "chunks": chunks}
+        named |= {"zarr": zarr, "client": client}
+        inputs |= {name: named.pop(name) for name in self.inputs if named.get(name) is not None}
         options: dict[str, Any] = {"device": device, "threads": threads, "memory": memory, "explain": explain}
         options |= {
             "axes": axes,
@@ -121,12 +134,18 @@ class Pipeline:
         }
         options |= {"column": None if column is None else str(column), "preview": preview and os.fsencode(preview)}
         options["also"] = tuple((name, os.fsencode(path)) for name, path in (also or {}).items())
+        options |= layout_options(*map(named.get, ("pyramid", "tile", "chunks", "zarr")), axes or "")
+        options |= {"level": named.get("level"), "labels": bool(named.get("labels"))}
+        if named.get("client") is not None:
+            from ._cluster import Delegate
+
+            options["delegate"] = Delegate(client, self._source, self._parsed, [source, *self._bind(inputs)], options)
         others = (
             os.fsencode(each) if isinstance(each, str | os.PathLike) else _beside_file(each, source, options)
             for each in self._bind(inputs)
         )
         paths = (os.fsencode(source), *others, os.fsencode(target))
-        _core.run(self._parsed.handle, paths, options, Path(source).is_dir())
+        _core.run(self._parsed.handle, paths, options, _core.is_folder(paths[0]))
 
     def _bind(self, inputs: Mapping[str, Any]) -> list[Any]:
         for name in inputs:
@@ -240,14 +259,14 @@ def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tupl
     """An array as the operand of a file. A plain image does not need the file's axes."""
     array = samples_of(operand)
     is_image = array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4)
-    if (is_image and not (_labelled.kind_of(operand) or options["axes"])) or Path(source).is_dir():
+    if (is_image and not (_labelled.kind_of(operand) or options["axes"])) or _core.is_folder(os.fsencode(source)):
         axes, shape = (
             axes_named("yx" if array.ndim == 2 else _core.name_axes(None, array.shape, None), False),
             array.shape,
         )
     else:
         _, about = open_series(
-            source, {name: options[name] for name in ("column", "decimal", "raw", "page", "series", "axes")}
+            source, {name: options[name] for name in ("column", "decimal", "raw", "page", "series", "axes", "level")}
         )
         shape = tuple(about["shape"])
         names = about["axes"] or "klmnyx"[-len(shape) :]

@@ -1,5 +1,6 @@
 #include "api/batch.h"
 
+#include "api/delegating.h"
 #include "api/dispatch.h"
 #include "plan/phases.h"
 
@@ -191,6 +192,8 @@ static vastpix_status run_in_rounds(vp_call *call, bool by_channel, vastpix_erro
 }
 
 vastpix_status vp_run_batch(vp_call *call, vastpix_error *error) {
+    if (call->options.delegate && call->inputs[0].source)
+        return vp_delegate(call, error);
     const bool by_channel = takes_channels_as_planes(call);
     const bool has_rounds = (by_channel || vp_result_shape(&call->graph)->batch > 1) &&
                             !vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&

@@ -73,14 +73,29 @@ vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error) 
     return vp_check_array(array->mask, error);
 }
 
+/* A further input may have been made from that level of the main one, and then it fits as it is. */
+static vastpix_status open_at_level(const vp_call *call, const char *path, vp_read_request request,
+                                    vp_source **source, vastpix_error *error) {
+    const int level = request.level;
+    request.level = request.is_further_input ? 0 : level;
+    VP_TRY(vp_open_source(path, &request, source, error));
+    if (request.level == level || (*source)->levels <= level ||
+        (*source)->shape.width == call->input_shapes[0].width)
+        return VASTPIX_OK;
+    vp_close_source(*source);
+    request.level = level;
+    return vp_open_source(path, &request, source, error);
+}
+
 static vastpix_status bind_file(vp_call *call, int index, const char *path, vastpix_error *error) {
     vp_settle_threads(&call->options);
     vp_read_request request;
     VP_TRY(vp_request_for(&call->listener, &request, error));
     request.keeps_no_data = true;
     request.is_further_input = index > 0;
+    request.holds_labels &= !index;
     vp_source **source = &call->inputs[index].source;
-    if (vp_open_source(path, &request, source, error)) {
+    if (open_at_level(call, path, request, source, error)) {
         if (index)
             vp_prefix_error(error, "an operand names no earlier step, so it is read as a file");
         return error->status;

@@ -42,22 +42,9 @@ void vp_free_described(vp_described *described) {
     free(described);
 }
 
-/* NaN if it is no length that is known. */
-static double metres_in(const char *symbol) {
-    static const struct {
-        const char *symbol;
-        double metres;
-    } lengths[] = {{"pm", 1e-12}, {"\u00C5", 1e-10}, {"nm", 1e-9},  {"\u00B5m", 1e-6},
-                   {"mm", 1e-3},  {"cm", 0.01},      {"dm", 0.1},   {"m", 1},
-                   {"km", 1e3},   {"in", 0.0254},    {"ft", 0.3048}};
-    for (size_t i = 0; i < VP_COUNT(lengths); i++)
-        if (!strcmp(lengths[i].symbol, symbol))
-            return lengths[i].metres;
-    return NAN;
-}
-
 /* In the unit of the first axis that has one. Degrees and pixels are no spacing. */
 static void note_spacing(const vp_axes *axes, vp_input_notes *notes) {
+    double metres = NAN;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
         const int place = vp_find_axis(axes, 'x' + axis);
         const vp_axis *along = &axes->at[vp_max(place, 0)];
@@ -65,10 +52,11 @@ static void note_spacing(const vp_axes *axes, vp_input_notes *notes) {
         if (place < 0 || !(along->spacing > 0) || !strncasecmp(unit, "deg", 3) ||
             (!strcmp(unit, "pixel") && along->spacing == 1))
             continue;
+        metres = notes->unit ? metres : vp_metres_in_unit(along);
         notes->unit = notes->unit || !*unit ? notes->unit : unit;
         notes->spacing[axis] =
             along->spacing *
-            (*unit && strcmp(unit, notes->unit) != 0 ? metres_in(unit) / metres_in(notes->unit) : 1);
+            (*unit && strcmp(unit, notes->unit) != 0 ? vp_metres_in_unit(along) / metres : 1);
     }
     const vp_map_grid *grid = notes->grid;
     notes->has_spacing_of_grid = grid && grid->is_projected;

@@ -5,6 +5,7 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 #include "cuda/memory.h"
+#include "io/foreign/foreign.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,13 @@ bool vastpix_device(size_t index, vastpix_device_info *info) {
     int cores = vp_usable_cores();
     snprintf(info->description, sizeof info->description, "%d %s, %s", cores, cores == 1 ? "core" : "cores",
              vp_cpu_isa(0));
+    return true;
+}
+
+bool vastpix_format_library(size_t index, vastpix_device_info *info) {
+    if (!info || index > 1)
+        return false;
+    (index ? vp_describe_gdal : vp_describe_openslide)(info);
     return true;
 }
 

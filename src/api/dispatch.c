@@ -33,11 +33,21 @@ static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
     return wanted;
 }
 
-/* Steps that find objects are quickest with their arrays in memory, where the caller's is already. */
+static bool has_deep_chunks(const vp_call *call) {
+    for (int i = 0; i < vp_port_count(call); i++)
+        if (vp_location_of(vp_port_at(call, i)).chunk.length[VP_Z] > 1)
+            return true;
+    return false;
+}
+
+/* A slab of a volume's chunks needs more than a few threads get. Steps that find objects are quickest with
+ * their arrays in memory, where the caller's is already. */
 static int64_t host_budget_of(const vp_call *call) {
     enum { BYTES_A_SAMPLE = 48 };
     const vp_view *input = &call->inputs[0].view;
     const int64_t usual = vp_host_budget(&call->options);
+    if (!call->options.memory && !input->data && has_deep_chunks(call))
+        return vp_max(usual, 160 * VP_MIB);
     if (call->options.memory || !input->data || input->on_gpu || !vp_object_step(call->pipeline))
         return usual;
     const int64_t samples = input->rect.width * input->rect.height * input->z.length * input->channels;

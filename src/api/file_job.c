@@ -1,12 +1,14 @@
 /* From a file to files. Its parts are its series, or its pages where those stand alone. */
 #include "api/batch.h"
 #include "api/collector.h"
+#include "api/delegating.h"
 #include "api/dispatch.h"
 #include "api/output.h"
 #include "api/previewing.h"
 #include "api/replacing.h"
 #include "api/series_job.h"
 #include "io/format.h"
+#include "io/layout.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -280,18 +282,24 @@ static vastpix_status filter_file(file_job *job, const char *input_path, const c
         return refuse_target(call, &input, output_path, error);
     for (int i = 1; i < job->output_count; i++)
         VP_TRY(choose_further_target(call, &call->options.also[i - 1], &job->outputs[i], error));
+    for (int i = 0; i < job->output_count; i++)
+        VP_TRY(vp_choose_layout(&call->options, job->output_count == 1, &job->outputs[i].target, error));
     VP_TRY(vp_bind_inputs(call, &input, error));
+    VP_TRY(call->options.delegate ? vp_check_delegation(call, target, error) : VASTPIX_OK);
     vp_target strictest = *target;
+    bool needs_series = false;
     call->notes.shares_mask = true;
     for (int i = 0; i < job->output_count; i++) {
         vp_target *each = &job->outputs[i].target;
         each->omits_metadata = main_source(job)->request.metadata == VP_NO_METADATA;
         if (i || !is_table || job->output_count == 1)
-            call->notes.shows_nan |= !(each->format->holds & VP_HOLDS_TIFF_TAGS) || each->omits_metadata;
-        strictest.is_ome |= each->is_ome;
+            call->notes.shows_nan |= !(each->format->holds & VP_HOLDS_MEANING) || each->omits_metadata;
+        needs_series |= each->is_ome || each->format == &vp_format_zarr ||
+                        vp_wants_levels(each, main_source(job)->levels);
+        strictest.is_ome |= each->is_ome || each->pyramid == VP_WITH_LEVELS;
         strictest.format = each->format->holds & VP_HOLDS_PAGES ? strictest.format : each->format;
     }
-    VP_TRY(vp_stack_inputs(call, &strictest, error));
+    VP_TRY(vp_stack_inputs(call, &strictest, needs_series, error));
     const vp_source *source = main_source(job);
     if (call->options.column && !(source->format->holds & VP_HOLDS_TABLE))
         vp_warn(&call->listener, source->path, "--column has no effect, because it is %s and not a table",

@@ -5,6 +5,7 @@
 #include "api/listing.h"
 #include "base/letters.h"
 #include "base/pool.h"
+#include "io/zarr/groups.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -107,7 +108,7 @@ static vastpix_status filter_listed(file_context *context, int64_t index, vastpi
     size_t count = 0;
     for (; count < options->input_count && !status; count++) {
         inputs[count] = options->inputs[count];
-        if (inputs[count].path && vp_is_folder(inputs[count].path) &&
+        if (inputs[count].path && vastpix_is_folder(inputs[count].path) &&
             !(inputs[count].path = vp_path_in(inputs[count].path, context->file->name)))
             status = vp_no_memory(error);
     }
@@ -229,6 +230,12 @@ static vastpix_status filter_folder(folder_job *job, const char *input_folder, c
     const bool is_table = vp_is_one_table(job->pipeline, output_folder);
     if (!is_table && vp_is_standard_stream(output_folder))
         return vp_usage(error, "a folder cannot go to standard output; name a folder");
+    if (!is_table && (vp_is_store(output_folder) || vp_is_named_as_store(output_folder)) &&
+        !job->options.format)
+        return vp_usage(
+            error,
+            "%.400s is the name of one store, but each file gives one; name a folder, and add --format zarr",
+            output_folder);
     VP_TRY(check_options(&job->options, output_folder, error));
     VP_TRY(vp_list_folder(input_folder, is_table ? NULL : output_folder,
                           &(vp_listener){.options = &job->options}, &job->listing, error));

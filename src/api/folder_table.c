@@ -11,7 +11,7 @@ bool vp_is_one_table(const vastpix_pipeline *pipeline, const char *output) {
     vastpix_error ignored;
     return vp_kind_of_result(pipeline) != VP_ARRAY &&
            (vp_is_standard_stream(output) ||
-            (!vp_is_folder(output) && !vp_choose_target(output, NULL, NULL, &target, &ignored) &&
+            (!vastpix_is_folder(output) && !vp_choose_target(output, NULL, NULL, &target, &ignored) &&
              target.format->holds & VP_HOLDS_COLUMNS));
 }
 

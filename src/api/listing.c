@@ -2,8 +2,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "io/path.h"
 #include "io/side_files.h"
+#include "io/zarr/groups.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,27 +11,24 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static char *joined(const char *folder, const char *name, size_t length, const char *extension) {
-    vp_string path = {0};
-    bool has_slash = *folder && folder[strlen(folder) - 1] == '/';
-    vp_append(&path, "%s%s%.*s%s%s", folder, has_slash ? "" : "/", (int)length, name, extension ? "." : "",
-              extension ? extension : "");
-    return path.text;
-}
-
-char *vp_path_in(const char *folder, const char *name) {
-    return joined(folder, name, strlen(name), NULL);
-}
-
 char *vp_result_path(const char *folder, const char *name, const char *format) {
     const char *dot = format ? strrchr(name, '.') : NULL;
-    return joined(folder, name, dot ? (size_t)(dot - name) : strlen(name),
-                  format ? format + (*format == '.') : NULL);
+    size_t length = dot ? (size_t)(dot - name) : strlen(name);
+    /* NAME.ome.tif becomes NAME.ome.zarr, and not NAME.ome.ome.zarr. */
+    if (format && strcasestr(format, "ome.") && length > 4 && !strncasecmp(name + length - 4, ".ome", 4))
+        length -= 4;
+    vp_string changed = {0};
+    vp_append(&changed, "%.*s%s%s", (int)length, name, format ? "." : "",
+              format ? format + (*format == '.') : "");
+    char *path = changed.text ? vp_path_in(folder, changed.text) : NULL;
+    free(changed.text);
+    return path;
 }
 
-bool vp_is_folder(const char *path) {
+bool vastpix_is_folder(const char *path) {
     struct stat info;
-    return !stat(path, &info) && S_ISDIR(info.st_mode);
+    return path && !vp_is_standard_stream(path) && !stat(path, &info) && S_ISDIR(info.st_mode) &&
+           !vp_is_store(path);
 }
 
 vastpix_status vp_make_folder(const char *path, vastpix_error *error) {
@@ -40,10 +37,10 @@ vastpix_status vp_make_folder(const char *path, vastpix_error *error) {
         return vp_no_memory(error);
     int failure = vp_make_folders(partial, 0777);
     free(partial);
-    return vp_is_folder(path) ? VASTPIX_OK
-                              : vp_fail(error, VASTPIX_ERROR_FILE,
-                                        "%.400s: cannot make this folder: %s; choose another place", path,
-                                        strerror(failure ? failure : ENOTDIR));
+    return vastpix_is_folder(path) ? VASTPIX_OK
+                                   : vp_fail(error, VASTPIX_ERROR_FILE,
+                                             "%.400s: cannot make this folder: %s; choose another place",
+                                             path, strerror(failure ? failure : ENOTDIR));
 }
 
 static int is_visible(const struct dirent *entry) {
@@ -72,7 +69,7 @@ static vastpix_status add_file(const char *input_folder, const char *output_fold
         return vp_no_memory(error);
     /* A file that cannot be looked at stays in the list, and fails with a message of its own. */
     struct stat info = {0};
-    if (!stat(input, &info) && !S_ISREG(info.st_mode)) {
+    if (!stat(input, &info) && !S_ISREG(info.st_mode) && !vp_is_store(input)) {
         if (!listing->left_some_out)
             vp_warn(listener, input, "this is not a file; it and any others like it are left out");
         listing->left_some_out = true;
@@ -117,7 +114,7 @@ static vastpix_status check_not_replaced(const vp_listing *listing, const char *
 }
 
 static vastpix_status check_further_input(const vp_listing *listing, const char *path, vastpix_error *error) {
-    if (!vp_is_folder(path))
+    if (!vastpix_is_folder(path))
         return check_not_replaced(listing, path, NULL, error);
     for (const vp_listed_file *file = listing->files; file < listing->files + listing->count; file++) {
         char *paired = vp_path_in(path, file->name);

@@ -3,6 +3,7 @@
 #define VP_LISTING_H
 
 #include "base/listener.h"
+#include "io/path.h"
 
 typedef struct {
     char *input, *output; /* paths */
@@ -24,10 +25,8 @@ vastpix_status vp_list_folder(const char *input_folder, const char *output_folde
                               vp_listing *listing, vastpix_error *error);
 void vp_free_listing(vp_listing *listing);
 
-/* These two give NULL if memory ran out. `format`, unless it is NULL, replaces the extension. */
+/* NULL if memory ran out. `format`, unless it is NULL, replaces the extension. */
 char *vp_result_path(const char *folder, const char *name, const char *format);
-char *vp_path_in(const char *folder, const char *name);
-bool vp_is_folder(const char *path);
 /* With the folders above it. */
 vastpix_status vp_make_folder(const char *path, vastpix_error *error);
 

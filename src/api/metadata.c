@@ -27,15 +27,14 @@ static const char *alpha_loss(const vp_call *call, const vp_target *target, cons
     if (kept->has_alpha)
         return kept->premultiplied ? "premultiplied alpha (it will be taken as straight)" : NULL;
     const bool is_known =
-        call->meaning.placing->channels || call->inputs[0].source->format->holds & VP_HOLDS_TIFF_TAGS;
+        call->meaning.placing->channels || call->inputs[0].source->format->holds & VP_HOLDS_MEANING;
     return is_known ? "a last band that is not alpha (it becomes alpha)" : NULL;
 }
 
 void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
                        const vp_series *series, const vp_metadata *kept, const char *of_alpha) {
     unsigned holds = target->format->holds;
-    bool lacks_tags = !(holds & VP_HOLDS_TIFF_TAGS);
-
+    const bool lacks_tags = !(holds & VP_HOLDS_MEANING), is_tiff = holds & VP_HOLDS_TIFF_TAGS;
     const bool has_table = vp_holds_colour_table(target->format, shape, kept);
     const struct {
         bool lost;
@@ -50,12 +49,12 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
          vp_is_float(shape->type) ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
         {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
          "the bands' names, scales and units"},
-        {series && series->calibration && series->convention != VP_IMAGEJ && !kept->band_notes.bytes,
+        {series && series->calibration && series->convention != VP_IMAGEJ && !kept->band_notes.bytes &&
+             (is_tiff || lacks_tags),
          "ImageJ's calibration of values"},
         {series && vp_has_spacing(series) && lacks_tags, "the spacing"},
         {series && series->channel_names && lacks_tags && !(holds & VP_HOLDS_TABLE), "the channels' names"},
-        {(kept->exif.bytes && !(holds & VP_HOLDS_EXIF)) || (kept->tiff_exif && lacks_tags),
-         "the input's EXIF"},
+        {(kept->exif.bytes && !(holds & VP_HOLDS_EXIF)) || (kept->tiff_exif && !is_tiff), "the input's EXIF"},
         {kept->orientation && lacks_tags, "the orientation tag"},
         {of_alpha != NULL, of_alpha}};
     char list[320] = "";
@@ -68,7 +67,8 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
     if (series && series->left_out && !lacks_tags)
         vp_warn(listener, vp_target_name(target), "it is written without %s", series->left_out);
     for (int i = 0; series && series->convention == VP_OME && !lacks_tags && i < series->axes.rank; i++)
-        if (series->axes.at[i].spacing > 0 && !vp_ome_keeps_spacing(&series->axes.at[i]))
+        if (series->axes.at[i].spacing > 0 && !vp_ome_keeps_spacing(&series->axes.at[i]) &&
+            (is_tiff || *series->axes.at[i].unit))
             vp_warn(listener, vp_target_name(target),
                     "OME cannot hold the spacing along %c in the unit '%s'; write to a plain .tif to keep it",
                     series->axes.at[i].name, series->axes.at[i].unit);
@@ -133,16 +133,14 @@ static bool follow_pixels(const vp_call *call, vp_metadata *kept) {
                  step[] = {placing->space[VP_X].step, placing->space[VP_Y].step};
     if (!vp_moves_pixels(call))
         return true;
-    /* A slide's description gives its size and its microns a pixel. */
-    if (kept->description.bytes && !strncmp(kept->description.data, "Aperio ", 7))
-        kept->description.bytes = 0;
     const double rate = rint(kept->sample_rate / step[VP_X]);
     kept->sample_rate = placing->space[VP_X].name && rate <= INT32_MAX ? (int)rate : 0;
-    for (int axis = 0; axis < 2; axis++)
-        kept->resolution[axis] = vp_keeps_plane_axes(placing) ? kept->resolution[axis] / step[axis] : 0;
-    for (int i = 0; i < VP_GEO_TAGS && !vp_keeps_plane_axes(placing); i++)
+    if (vp_keeps_plane_axes(placing))
+        return vp_move_metadata(kept, start, step);
+    kept->resolution[0] = kept->resolution[1] = 0;
+    for (int i = 0; i < VP_GEO_TAGS; i++)
         kept->geo_tags[i].bytes = 0;
-    return !vp_keeps_plane_axes(placing) || vp_move_place(kept, start, step);
+    return vp_move_metadata(kept, start, (double[]){1, 1});
 }
 
 static void drop(vp_blob *blob) {
@@ -180,6 +178,9 @@ vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_e
     if (!has_same_values || (colours > 1 && !has_same_channels))
         drop(&kept->colour_table);
     kept->is_min_white &= meaning->keeps_values;
+    kept->holds_labels =
+        meaning->values == VP_LABEL_VALUES || (meaning->values == VP_INPUT_VALUES && kept->holds_labels);
+    kept->is_mask = meaning->values == VP_MASK_VALUES;
     kept->has_no_data = meaning->shape.has_no_data || (kept->has_no_data && !call->pipeline->stage_count);
     kept->no_data = meaning->shape.has_no_data ? meaning->shape.no_data : kept->no_data;
     kept->no_data_is_nan = false;

@@ -45,6 +45,8 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
         return vp_usage(error, "a tile's size cannot be negative; use 0 to leave it to the planner");
     if (options->page < 0 || options->series < 0)
         return vp_usage(error, "pages and series are numbered from 1");
+    if (options->level < 0)
+        return vp_usage(error, "levels are numbered from 0");
     if (options->page && options->series)
         return vp_usage(error, "a page is counted through the whole file; give --page or --series, not both");
     if (options->rate < 0 || options->rate > MAX_RATE)
@@ -100,6 +102,8 @@ vastpix_status vp_request_for(vp_listener *listener, vp_read_request *request, v
                                  .missing = !options->nodata                  ? VP_DECLARED_NO_DATA
                                             : strcmp(options->nodata, "none") ? VP_GIVEN_NO_DATA
                                                                               : VP_NOTHING_MISSING,
+                                 .level = (int)vp_min(options->level, INT32_MAX),
+                                 .holds_labels = options->labels,
                                  .threads = (int)options->threads,
                                  .allowance = vp_host_budget(options) / 2,
                                  .listener = listener};

@@ -23,7 +23,13 @@ vastpix_status vp_announce_part(vp_output *output, const vp_call *call, vastpix_
                                    : *result;
     const bool has_alpha = vp_origin_of_result(call) && vp_origin_of_result(call)->metadata.has_alpha &&
                            !call->meaning.drops_alpha;
+    const vp_source *origin = vp_origin_of_result(call);
     output->target.has_masks |= call->meaning.shape.mask_channels;
+    output->target.replaces_input = output->replaced;
+    output->target.has_tiled_input |= origin && origin->chunk.length[VP_Y];
+    output->target.is_map = origin && vp_has_place(&origin->metadata) &&
+                            vp_keeps_plane_axes(call->meaning.placing) &&
+                            vp_result(&call->graph)->kind == VP_ARRAY;
     if (vp_has_named_columns(call))
         return vp_announce_table(&output->target, &rows, error);
     if (!call->inputs[0].source->is_stack || is_table_of_batch(output, call))
@@ -64,7 +70,9 @@ static vastpix_status make_mask(vp_output *output, vp_call *call, int64_t part, 
     const double left = call->listener.in_part;
     call->listener.in_part /= 2;
     call->output = (vp_port){.sink = &mask->sink};
-    const vastpix_status status = vp_run_batch(call, error);
+    /* A cluster's output has no mask, and a second run there is not worth the warning that it might spare. */
+    mask->has_holes = call->options.delegate;
+    const vastpix_status status = call->options.delegate ? VASTPIX_OK : vp_run_batch(call, error);
     call->output.sink = NULL;
     call->notes.gives_mask = false;
     call->listener.done_before += call->listener.in_part;

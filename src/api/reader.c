@@ -160,6 +160,7 @@ static vastpix_status describe(vastpix_reader *reader, const vastpix_options *gi
         vp_guess_axes(NULL, true, &series.axes, &doubt);
     json_t *json = vp_description(&series, &context->stack->metadata);
     if (!json_object_set_new(json, "series", json_integer(all->count)) &&
+        !(series.is_chunked && json_object_set_new(json, "chunked", json_true())) &&
         !(vp_has_masks(reader) && json_object_set_new(json, "mask", json_true())) &&
         !(vp_spans_files(&series) && json_object_set_new(json, "other_files", files_of(&series))))
         context->description = json_dumps(json, 0);
@@ -194,6 +195,28 @@ vastpix_status vastpix_reader_read_series(vastpix_reader *reader, int64_t offset
     vastpix_status status;
     VP_IN_DEFAULT_FLOAT_MODE(status,
                              vp_read_series(context->stack, offset / size, bytes / size, samples, error));
+    return status;
+}
+
+vastpix_status vastpix_reader_read_part(vastpix_reader *reader, const int64_t *start, const int64_t *length,
+                                        void *samples, vastpix_error *error) {
+    VP_ERROR_OR_SPARE(error);
+    if (!reader || !start || !length || !samples)
+        return vp_missing_argument(error);
+    const reader_context *context = context_of(reader);
+    const vp_series *series = context->description ? vp_selected_series(context->stack) : NULL;
+    if (!series || !series->is_chunked)
+        return vp_usage(error, "no series in chunks is selected; see vastpix_reader_describe");
+    vp_slice part = {.rank = series->axes.rank, .type = series->type, .data = samples};
+    for (int i = 0; i < part.rank; i++) {
+        part.start[i] = start[i];
+        part.length[i] = length[i];
+        if (start[i] < 0 || length[i] < 1 || length[i] > series->axes.at[i].length - start[i])
+            return vp_usage(error, "%.400s: the part is empty, or reaches outside the series", reader->path);
+    }
+    VP_TRY(vp_check_held(&context->stack->share, &context->options, reader->path, error));
+    vastpix_status status;
+    VP_IN_DEFAULT_FLOAT_MODE(status, vp_read_series_part(context->stack, &part, error));
     return status;
 }
 

@@ -3,6 +3,7 @@
 #include "io/format.h"
 #include "io/stack/stack.h"
 #include "io/text/table.h"
+#include "io/zarr/groups.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +16,18 @@ static bool look_at_output(const char *path, struct stat *info) {
 
 static const vp_source *input_at(const vp_call *call, const char *output_path) {
     struct stat info;
-    if (!look_at_output(output_path, &info) || !S_ISREG(info.st_mode))
+    if (!look_at_output(output_path, &info) || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
         return NULL;
     for (int i = 0; i < vp_input_count(call); i++)
         if (call->inputs[i].source && vp_is_same_file(&call->inputs[i].source->opened, &info))
+            return call->inputs[i].source;
+    return NULL;
+}
+
+/* One that lies in the store at this path; or NULL. */
+static const vp_source *input_within(const vp_call *call, const char *output_path) {
+    for (int i = 0; i < vp_input_count(call) && vp_is_store(output_path); i++)
+        if (call->inputs[i].source && vp_lies_below(call->inputs[i].source->path, output_path))
             return call->inputs[i].source;
     return NULL;
 }
@@ -34,6 +43,10 @@ static bool is_in_set_of_input(const vp_call *call, const char *output_path) {
 
 vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *target,
                                       const vp_source **replaced, vastpix_error *error) {
+    const vp_source *within = input_within(call, target->path);
+    if (within)
+        return vp_usage(error, "to replace %.300s would destroy the input %.300s; write to another name",
+                        target->path, within->path);
     if (is_in_set_of_input(call, target->path))
         return vp_usage(error, "%.400s holds a part of the input's set of files; write to another name",
                         target->path);
@@ -62,7 +75,7 @@ static const char *what_series_lose(const vp_call *call, const vp_source *stack,
             return "the set of files that it belongs to";
     if (stack != call->inputs[0].source)
         return NULL;
-    if (series->convention && !(target->format->holds & VP_HOLDS_TIFF_TAGS))
+    if (series->convention && !(target->format->holds & VP_HOLDS_MEANING))
         return "its description of axes and units";
     return series->left_out ? series->left_out : stack->page_notes;
 }
@@ -74,6 +87,8 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
     if (replaced->unread || replaced->extras)
         return replaced->unread ? replaced->unread : replaced->extras;
     const vp_source *file = vp_file_of(replaced);
+    if (file->request.level)
+        return "its finer levels";
     const bool keeps_tags = is_main && holds & VP_HOLDS_TIFF_TAGS && !target->omits_metadata;
     if (vp_has_masks(file) &&
         (!is_main || file->request.missing == VP_NOTHING_MISSING || target->omits_metadata))
@@ -115,8 +130,13 @@ vastpix_status vp_check_further_path(const vp_call *call, const char *role, cons
     struct stat own, other;
     char *keys[2] = {vp_destination_key(path), vp_destination_key(other_path)};
     vastpix_status status = keys[0] && keys[1] ? VASTPIX_OK : vp_no_memory(error);
+    if (!status && (vp_lies_below(path, other_path) || vp_lies_below(other_path, path)))
+        status =
+            vp_usage(error, "%.300s and %.300s lie within each other; write the inner one in a second job",
+                     path, other_path);
     if (!status &&
-        (!strcmp(keys[0], keys[1]) || input_at(call, path) || is_in_set_of_input(call, path) ||
+        (!strcmp(keys[0], keys[1]) || input_at(call, path) || input_within(call, path) ||
+         is_in_set_of_input(call, path) ||
          (look_at_output(path, &own) && look_at_output(other_path, &other) && vp_is_same_file(&own, &other))))
         status =
             vp_usage(error, "%s would replace %.400s, which the job uses; give it another name", role, path);

@@ -27,13 +27,15 @@ vastpix_status vp_name_series(vp_series *series, const char *names, vastpix_erro
 static vastpix_status name_main_series(const vp_call *call, const vp_target *target, vp_series *series,
                                        vastpix_error *error) {
     const char *names = call->options.axes;
-    const bool records_axes = !(target->format->holds & VP_HOLDS_ANY_RANK);
+    const bool records_axes = !(target->format->holds & VP_HOLDS_ANY_RANK) || target->is_ome;
+    series->lacks_names = !names && !series->axes.at[0].name && !records_axes;
     if (names
             ? vp_name_series(series, names, error)
             : !series->axes.at[0].name && vp_guess_axes(call->pipeline, records_axes, &series->axes, error)) {
         vp_prefix_error(error, call->inputs[0].source->path);
         return error->status;
     }
+    series->lacks_names &= vp_find_axis(&series->axes, 'z') < 0;
     const vp_step *finder = vp_object_step(call->pipeline);
     if (finder && !names && !call->options.planes && series->axes.at[0].name == 'n' &&
         series->axes.at[0].length > 1 && !series->convention)
@@ -69,7 +71,7 @@ static bool is_bare_pages(const vp_source *file, const vp_series_list *list) {
     const bool is_unnamed = !axes->at[0].name,
                is_as_stored =
                    !strcmp(vp_names_of(axes).text + (axes->at[0].name == 'n'), vp_names_of(&page).text);
-    return !series->convention && !file->is_flat &&
+    return !series->convention && !series->is_chunked && !file->is_flat &&
            (is_unnamed || is_as_stored || (file->pages_differ && !file->request.axes));
 }
 
@@ -79,9 +81,8 @@ static vastpix_status list_inputs(vp_call *call, const vp_target *target, vp_ser
     const bool keeps_pages = target->format->holds & VP_HOLDS_PAGES && !pools_items(call->pipeline) &&
                              !vp_columns_of(call->pipeline) && vp_kind_of_result(call->pipeline) != VP_ROWS &&
                              !call->collector;
-    *by_pages = !target->is_ome && call->options.series <= 1 &&
-                (main->page_count == 1 || call->options.page ||
-                 (keeps_pages && !call->options.series && !call->options.axes));
+    *by_pages &= call->options.series <= 1 && (main->page_count == 1 || call->options.page ||
+                                               (keeps_pages && !call->options.series && !call->options.axes));
     for (int i = 0; i < vp_input_count(call); i++) {
         vp_source *file = call->inputs[i].source;
         if (!file) {
@@ -98,9 +99,10 @@ static vastpix_status list_inputs(vp_call *call, const vp_target *target, vp_ser
     return VASTPIX_OK;
 }
 
-vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, vastpix_error *error) {
+vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, bool needs_series,
+                               vastpix_error *error) {
     vp_series_list *lists[VP_MAX_INPUTS] = {NULL};
-    bool by_pages;
+    bool by_pages = !needs_series;
     vastpix_status status = list_inputs(call, target, lists, &by_pages, error);
     for (int i = 0; i < vp_input_count(call); i++) {
         if (status || by_pages || !lists[i])
@@ -198,11 +200,14 @@ static vastpix_status set_channels(vp_series *series, int channels, vastpix_erro
             axes->at[outer].name = 'c';
     } else if (place >= 0) {
         axes->at[place].length = channels;
+        axes->at[place].chunk = (int32_t)vp_min(axes->at[place].chunk, channels);
     } else if (axes->rank < VASTPIX_MAX_RANK) {
         /* A microscope's channels are planes. */
         const int rows = vp_find_axis(axes, 'y');
-        const int at =
-            series->convention && series->convention != VP_TIFFFILE && rows >= 0 ? rows : axes->rank;
+        const int at = series->convention && series->convention != VP_TIFFFILE &&
+                               series->convention != VP_SLIDE && rows >= 0
+                           ? rows
+                           : axes->rank;
         memmove(axes->at + at + 1, axes->at + at, (axes->rank++ - at) * sizeof *axes->at);
         axes->at[at] = (vp_axis){.name = 'c', .length = channels};
     } else {
@@ -221,11 +226,13 @@ static vp_axes follow_axes(const vp_axes *before, const vp_placing *placing, vas
         while (along < VP_SPACE_AXES && placing->space[along].name != axis.name)
             along++;
         if (in_batch >= 0) {
-            axis.length = placing->batch.at[in_batch].length;
+            vp_resample_axis(&axis, placing->batch.at[in_batch].length,
+                             (double)placing->batch_starts[in_batch], 1);
         } else if (along < VP_SPACE_AXES) {
             axis.name = (char)('x' + along);
-            axis.length = vp_samples_from(before, 0) ? *vp_length_along(&shape, along) : axis.length;
-            axis.spacing *= placing->space[along].step;
+            vp_resample_axis(&axis,
+                             vp_samples_from(before, 0) ? *vp_length_along(&shape, along) : axis.length,
+                             placing->space[along].start, placing->space[along].step);
         } else if (axis.name != 'c') {
             continue;
         }
@@ -248,7 +255,8 @@ static bool follow_channels(const vp_call *call, vp_arena *arena, vp_series *ser
         return true;
     const char **names = vp_arena_alloc(arena, count, sizeof *names);
     vp_display_table *tables = vp_arena_alloc(arena, count, sizeof *tables);
-    bool has_names = false, has_tables = named == count;
+    vp_interval *ranges = vp_arena_alloc(arena, count, sizeof *ranges);
+    bool has_names = false, has_tables = named == count, has_ranges = has_tables && ranges;
     for (int i = 0; names && tables && i < count; i++) {
         if (!(names[i] = vp_keep_text(arena, i < named ? vp_channel_name(placing, i) : "")))
             return false;
@@ -263,14 +271,18 @@ static bool follow_channels(const vp_call *call, vp_arena *arena, vp_series *ser
             (placing->channels[i] < 0 || !origin || !origin->calibration ||
              strcmp(origin->calibration, series->calibration) != 0))
             series->calibration = NULL;
+        has_ranges = has_ranges && placing->channels[i] >= 0 && origin && origin->display_ranges;
+        if (has_ranges)
+            ranges[i] = origin->display_ranges[placing->channels[i] % VP_MAX_CHANNELS];
         has_tables = has_tables && placing->channels[i] >= 0 && origin && origin->display_tables;
         if (has_tables)
             memcpy(tables[i], origin->display_tables[placing->channels[i] % VP_MAX_CHANNELS], sizeof *tables);
     }
     series->channel_names = has_names ? names : NULL;
     series->display_tables = has_tables ? tables : NULL;
+    series->display_ranges = has_ranges ? ranges : NULL;
     series->is_composite = before.is_composite && count > 1;
-    return names && tables;
+    return names && tables && ranges;
 }
 
 vastpix_status vp_result_series(const vp_call *call, const vp_series *main, vp_arena *arena,
@@ -293,6 +305,8 @@ vastpix_status vp_result_series(const vp_call *call, const vp_series *main, vp_a
     result->type = shape->type;
     result->axes = follow_axes(&result->axes, placing, *shape);
     result->calibration = call->meaning.keeps_values ? result->calibration : NULL;
-    return follow_channels(call, arena, result) ? set_channels(result, shape->channels, error)
-                                                : vp_no_memory(error);
+    if (!follow_channels(call, arena, result))
+        return vp_no_memory(error);
+    result->display_ranges = call->meaning.keeps_values ? result->display_ranges : NULL;
+    return set_channels(result, shape->channels, error);
 }

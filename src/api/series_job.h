@@ -5,8 +5,10 @@
 #include "api/call.h"
 #include "io/stack/stack.h"
 
-/* Replaces the inputs that are files by stacks, unless going page by page gives the same. */
-vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, vastpix_error *error);
+/* Replaces the inputs that are files by stacks, unless going page by page gives the same and no output needs
+ * whole series. */
+vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, bool needs_series,
+                               vastpix_error *error);
 
 /* Selects a series of each input, and sets their shapes. `batch` gets the axes that number the items. */
 vastpix_status vp_enter_series(vp_call *call, int64_t index, vp_axes *batch, vastpix_error *error);

@@ -1,8 +1,8 @@
 /* The public writer. It is a stack that owns its series and its metadata. */
 #include "api/call.h"
 #include "io/bands.h"
-
 #include "io/format.h"
+#include "io/layout.h"
 #include "io/mask.h"
 #include "io/stack/stack.h"
 
@@ -77,6 +77,7 @@ static vastpix_status open_writer(const char *path, const vastpix_shape *shape, 
     vp_settle_threads(&options);
     VP_TRY(vp_check_shape(shape, error));
     VP_TRY(vp_choose_target(path, options.format, options.compress, &target, error));
+    VP_TRY(vp_choose_layout(&options, true, &target, error));
     VP_TRY(vp_take_description(options.description, shape, &list->arena, &series, metadata, error));
     if (options.rate)
         metadata->sample_rate = (int)options.rate;
@@ -84,6 +85,8 @@ static vastpix_status open_writer(const char *path, const vastpix_shape *shape, 
     if (!name_bands(&series, metadata))
         return vp_no_memory(error);
     target.has_masks = options.mask;
+    target.is_map = vp_has_place(metadata);
+    metadata->holds_labels |= options.labels;
     VP_TRY(vp_announce_series(&target, &series, metadata->has_alpha, list, error));
     VP_TRY(vp_check_rate(&target, metadata->sample_rate, error));
     if (options.mask)

@@ -30,6 +30,12 @@ void vp_remove_axis(vp_axes *axes, int name) {
         memmove(axes->at + place, axes->at + place + 1, (--axes->rank - place) * sizeof *axes->at);
 }
 
+void vp_resample_axis(vp_axis *axis, int64_t length, double start, double step) {
+    axis->length = length;
+    axis->origin += (start + (step - 1) / 2) * axis->spacing;
+    axis->spacing *= step;
+}
+
 vp_axis_names vp_names_of(const vp_axes *axes) {
     vp_axis_names names = {""};
     for (int i = 0; i < axes->rank; i++)
@@ -69,6 +75,13 @@ int64_t vp_samples_from(const vp_axes *axes, int first) {
     return samples;
 }
 
+int64_t vp_chunk_samples(const vp_axes *axes) {
+    int64_t samples = 1;
+    for (int i = 0; i < axes->rank; i++)
+        samples = vp_mul(samples, axes->at[i].chunk);
+    return samples;
+}
+
 vastpix_status vp_rename_axes(vp_axes *axes, const char *names, vastpix_error *error) {
     if (names[strspn(names, "abcdefghijklmnopqrstuvwxyz")])
         return vp_usage(error, "the axes '%.40s' are not valid; give a small letter for each, as in zyx",
@@ -86,7 +99,10 @@ vastpix_status vp_rename_axes(vp_axes *axes, const char *names, vastpix_error *e
                         names);
     for (int i = 0; names[i]; i++)
         if (axes->at[i].name != names[i])
-            axes->at[i] = (vp_axis){.name = names[i], .length = axes->at[i].length};
+            axes->at[i] = (vp_axis){.name = names[i],
+                                    .length = axes->at[i].length,
+                                    .chunk = axes->at[i].chunk,
+                                    .shard = axes->at[i].shard};
     return VASTPIX_OK;
 }
 

@@ -7,8 +7,11 @@
 typedef struct {
     char name;
     int64_t length;
-    double spacing; /* between its samples; 0 if unknown */
-    char unit[24];  /* of that, as its file spells it; or "" */
+    double spacing;        /* between its samples; 0 if unknown */
+    char unit[24];         /* of that, as its file spells it; or "" */
+    double origin;         /* of its first sample, in that unit */
+    int32_t chunk, shard;  /* their sides, in a file that has them; else 0 */
+    const char *dimension; /* what a store calls it; or NULL */
 } vp_axis;
 
 typedef struct {
@@ -26,6 +29,8 @@ int vp_find_axis(const vp_axes *axes, int name);
 int64_t vp_axis_length(const vp_axes *axes, int name);
 void vp_add_axis(vp_axes *axes, vp_axis axis);
 void vp_remove_axis(vp_axes *axes, int name);
+/* For an axis whose sample i starts at start + i * step of the old one. */
+void vp_resample_axis(vp_axis *axis, int64_t length, double start, double step);
 
 vp_axis_names vp_names_of(const vp_axes *axes);
 /* Of two orders of the same axes. Where an axis of length 1 stands does not matter. */
@@ -35,6 +40,8 @@ vp_phrase vp_describe_lengths(const vp_axes *axes);
 bool vp_same_lengths(const vp_axes *a, const vp_axes *b);
 /* The product of the lengths from `first` on. Saturates at VP_HUGE. */
 int64_t vp_samples_from(const vp_axes *axes, int first);
+/* The same of their chunks' sides. */
+int64_t vp_chunk_samples(const vp_axes *axes);
 
 /* Where an item of a batch lies along one of its axes. */
 static inline int64_t vp_index_along(const vp_axes *batch, int axis, int64_t item) {

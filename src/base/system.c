@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -33,16 +32,6 @@ void *vp_alloc(int64_t bytes) {
     if (large)
         madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
-}
-
-const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (!address)
-            return symbols[i].name;
-        memcpy(symbols[i].function_pointer, &address, sizeof address);
-    }
-    return NULL;
 }
 
 /* Moving a file's descriptor up afterwards would leave a moment in which another thread prints into it. */

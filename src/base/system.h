@@ -15,14 +15,6 @@ const char *vp_environment(const char *name);
 /* Uninitialised memory on a cache line, in huge pages when it is large; release it with free. */
 void *vp_alloc(int64_t bytes);
 
-typedef struct {
-    const char *name;
-    void *function_pointer; /* where its address goes */
-} vp_symbol;
-
-/* Looks symbols up in a dlopen handle. Returns the name of the first that is missing, or NULL. */
-const char *vp_load_symbols(void *library, const vp_symbol *symbols, size_t count);
-
 /* Call it before opening a file, which would take the place of a standard stream that is closed, and get what
  * is printed there. Reads and writes of the filler fail as those of a closed descriptor do. */
 void vp_fill_standard_descriptors(void);

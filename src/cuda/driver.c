@@ -1,5 +1,6 @@
 #include "cuda/driver.h"
 
+#include "base/library.h"
 #include "base/system.h"
 
 #include <dlfcn.h>

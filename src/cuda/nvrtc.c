@@ -1,12 +1,10 @@
 #include "cuda/nvrtc.h"
 
+#include "base/library.h"
 #include "base/system.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,9 +47,7 @@ static const char *object_to(void *library, const compiler_search *search) {
 /* NVRTC opens its library of built-ins by name, so outside the loader's path that has to be loaded for it.
  * The loader tells the folder: a bare name also finds a copy that another library has loaded by its path. */
 static bool load_builtins(void *library, const vp_compiler *compiler) {
-    struct link_map *file;
-    const char *path = dlinfo(library, RTLD_DI_LINKMAP, &file) ? "" : file->l_name,
-               *slash = strrchr(path, '/');
+    const char *path = vp_library_path(library), *slash = strrchr(path, '/');
     vp_string name = {0};
     if (slash)
         vp_append(&name, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path, compiler->major,
@@ -61,7 +57,8 @@ static bool load_builtins(void *library, const vp_compiler *compiler) {
     return loaded;
 }
 
-static bool try_library(compiler_search *search, const char *path) {
+static bool try_library(void *context, const char *path) {
+    compiler_search *search = context;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return false;
@@ -75,55 +72,18 @@ static bool try_library(compiler_search *search, const char *path) {
     return true;
 }
 
-static bool try_folders(compiler_search *search, const char *prefix, const char *folders) {
-    vp_string pattern = {0};
-    glob_t found = {0};
-    bool loaded = false;
-    for (const char *letter = prefix; letter && *letter; letter++)
-        vp_append(&pattern, "%s%c", strchr("\\*?[{", *letter) ? "\\" : "", *letter);
-    if (prefix)
-        vp_append(&pattern, "%s/libnvrtc.so.1[0-9]", folders);
-    if (pattern.text && !glob(pattern.text, GLOB_BRACE, NULL, &found))
-        for (size_t i = found.gl_pathc; i > 0 && !loaded; i--)
-            loaded = try_library(search, found.gl_pathv[i - 1]);
-    globfree(&found);
-    free(pattern.text);
-    return loaded;
-}
-
-/* The folder of the file that this code is in; NULL if that is unknown. */
-static const char *find_own_folder(char path[PATH_MAX]) {
-    static const char landmark = 0;
-    Dl_info info;
-    struct link_map *file;
-    if (!dladdr1(&landmark, &info, (void **)&file, RTLD_DL_LINKMAP) ||
-        !realpath(*file->l_name ? file->l_name : "/proc/self/exe", path))
-        return NULL;
-    *strrchr(path, '/') = '\0';
-    return path;
-}
-
 static bool search_everywhere(compiler_search *search) {
-#define NVIDIA_FOLDERS "/nvidia/{cuda_nvrtc,cu13}/lib"
-#define PIP_FOLDERS "/lib/python3*/*-packages" NVIDIA_FOLDERS
-    /* pip puts NVIDIA's packages beside our extension's folder, and in the environment above our command. */
-    char own[PATH_MAX];
-    const char *const places[][2] = {
-        {find_own_folder(own), "/..{" NVIDIA_FOLDERS "," PIP_FOLDERS "}"},
-        {vp_environment("CUDA_HOME"), "/lib{64,}"},
-        {vp_environment("CUDA_PATH"), "/lib{64,}"},
-        {vp_environment("VIRTUAL_ENV"), PIP_FOLDERS},
-        {vp_environment("CONDA_PREFIX"), "{/lib," PIP_FOLDERS "}"},
-        {vp_environment("HOME"), "/.local" PIP_FOLDERS},
-        {"/usr/local", "{/cuda*/lib64," PIP_FOLDERS "}"},
-        {"/opt", "/cuda*/lib64"},
-    };
-    if (try_library(search, "libnvrtc.so.13") || try_library(search, "libnvrtc.so.12"))
-        return true;
-    for (size_t i = 0; i < VP_COUNT(places); i++)
-        if (try_folders(search, places[i][0], places[i][1]))
-            return true;
-    return false;
+#define NVRTC "/libnvrtc.so.1[0-9]"
+    static const char in_pip[] = "/nvidia/{cuda_nvrtc,cu13}/lib" NVRTC;
+    const vp_library_taker taker = {try_library, search};
+    return try_library(search, "libnvrtc.so.13") || try_library(search, "libnvrtc.so.12") ||
+           vp_search_own_packages(in_pip, taker) ||
+           vp_search_folder(vp_environment("CUDA_HOME"), "/lib{64,}" NVRTC, taker) ||
+           vp_search_folder(vp_environment("CUDA_PATH"), "/lib{64,}" NVRTC, taker) ||
+           vp_search_other_packages(in_pip, taker) ||
+           vp_search_folder(vp_environment("CONDA_PREFIX"), "/lib" NVRTC, taker) ||
+           vp_search_folder("/usr/local", "/cuda*/lib64" NVRTC, taker) ||
+           vp_search_folder("/opt", "/cuda*/lib64" NVRTC, taker);
 }
 
 vastpix_status vp_open_compiler(int architecture, int driver_version, vp_compiler **compiler,

@@ -10,10 +10,12 @@ enum { REGROUPED_BYTES = 64 << 10 };
 vp_location vp_location_of(const vp_port *port) {
     if (port->source)
         return (vp_location){.place = port->source->random_access ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL,
-                             .chunk = port->source->chunk};
+                             .chunk = port->source->chunk,
+                             .takes_boxes = port->source->takes_boxes};
     if (port->sink)
         return (vp_location){.place = port->sink->random_access ? VP_FILE_RANDOM : VP_FILE_SEQUENTIAL,
-                             .chunk = port->sink->chunk};
+                             .chunk = port->sink->chunk,
+                             .takes_boxes = port->sink->takes_boxes};
     if (port->rows)
         return (vp_location){.place = VP_HOST_PACKED};
     if (port->view.on_gpu)
@@ -71,15 +73,30 @@ static vastpix_status move_box(const vp_port *port, const vp_slab *slab, const v
                                vastpix_error *error) {
     vp_view view = vp_box_view(&slab->view, box);
     view.batch.start += port->first_item;
+    if (!port->spill.is_open)
+        return writing ? vp_write_planes(port->sink, &view, error)
+                       : vp_read_planes(port->source, &view, error);
     for (int64_t i = 0; i < vp_view_planes(&view); i++) {
         const vp_view plane = vp_nth_plane(&view, i);
-        if (!port->spill.is_open)
-            VP_TRY(writing ? vp_write_plane(port->sink, &plane, error)
-                           : vp_read_plane(port->source, &plane, error));
-        else if (view.channels == port->spill.group)
+        if (view.channels == port->spill.group)
             VP_TRY(move_group(&port->spill, slab->first_channel / port->spill.group, &plane, writing, error));
         else
             VP_TRY(move_all_groups(&port->spill, &plane, writing, error));
+    }
+    return VASTPIX_OK;
+}
+
+/* Reads what lies in `box` around `known`, as a few large boxes. */
+static vastpix_status read_around(const vp_port *port, const vp_slab *slab, vp_box box, const vp_box *known,
+                                  vastpix_error *error) {
+    for (int axis = VP_AXES - 1; axis >= 0; axis--) {
+        const int64_t ends[] = {box.start[axis], known->start[axis], vp_box_end(known, axis),
+                                vp_box_end(&box, axis)};
+        for (int side = 0; side < 4; side += 2) {
+            vp_set_range(&box, axis, ends[side], ends[side + 1] - ends[side]);
+            VP_TRY(vp_box_is_empty(&box) ? VASTPIX_OK : move_box(port, slab, &box, false, error));
+        }
+        vp_set_range(&box, axis, ends[1], ends[2] - ends[1]);
     }
     return VASTPIX_OK;
 }
@@ -95,6 +112,8 @@ vastpix_status vp_read_slab(const vp_port *port, const vp_slab *slab, const vp_s
         return move_box(port, slab, &whole, false, error);
     const vp_view to = vp_box_view(&slab->view, &shared), from = vp_box_view(&previous->view, &shared);
     vp_copy_view(&to, &from);
+    if (port->source && port->source->takes_boxes)
+        return read_around(port, slab, whole, &shared, error);
     for (int64_t i = 0; i < vp_view_planes(&slab->view); i++) {
         const vp_view plane = vp_nth_plane(&slab->view, i);
         vp_box box = vp_view_box(&plane), known = box;

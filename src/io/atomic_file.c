@@ -68,12 +68,15 @@ static bool inherit_attribute(int descriptor, const char *earlier_path, const ch
 
 /* Only root may give a file away, so a failure to keep the owner is no error. If the group cannot be kept
  * either, its members become others, and neither they nor the new group may gain by that. */
-static bool inherit_permissions(int descriptor, const char *earlier_path, const struct stat *earlier) {
+bool vp_inherit_permissions(int descriptor, const char *earlier_path, const struct stat *earlier) {
     bool same_group = !fchown(descriptor, earlier->st_uid, earlier->st_gid) ||
                       !fchown(descriptor, (uid_t)-1, earlier->st_gid);
-    mode_t mode = earlier->st_mode & (same_group ? 0777 : 0700 | (earlier->st_mode >> 3 & 7));
+    mode_t mode = earlier->st_mode & (same_group ? 0777 | (S_ISDIR(earlier->st_mode) ? S_ISGID : 0)
+                                                 : 0700 | (earlier->st_mode >> 3 & 7));
     /* On NFS 4 the list holds the mode too, and setting the mode would rewrite it. */
     return inherit_attribute(descriptor, earlier_path, "system.posix_acl_access") &&
+           (!S_ISDIR(earlier->st_mode) ||
+            inherit_attribute(descriptor, earlier_path, "system.posix_acl_default")) &&
            (!fchmod(descriptor, mode) || errno == EPERM || errno == EOPNOTSUPP) &&
            (!same_group || inherit_attribute(descriptor, earlier_path, "system.nfs4_acl"));
 }
@@ -116,8 +119,8 @@ vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool mus
         return write_through(output, open(path, O_WRONLY | O_CLOEXEC), must_seek, error);
     output->seekable = output->replaces = true;
     VP_TRY(adopt(&output->file, create_beside_destination(output, exists ? 0600 : 0666), error));
-    return !exists || inherit_permissions(fileno(output->file), path, &earlier) ? VASTPIX_OK
-                                                                                : vp_write_failed(error);
+    return !exists || vp_inherit_permissions(fileno(output->file), path, &earlier) ? VASTPIX_OK
+                                                                                   : vp_write_failed(error);
 }
 
 /* These two file systems then write a quarter faster; others would fill memory, or stop compressing. */

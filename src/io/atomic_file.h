@@ -31,4 +31,7 @@ void vp_atomic_retract(const vp_atomic_file *output);
 /* Unless the file was published, this leaves no trace. */
 void vp_atomic_close(vp_atomic_file *output);
 
+/* Gives a new file or folder the owner, mode and ACL of the one that it replaces. False with errno set. */
+bool vp_inherit_permissions(int descriptor, const char *earlier_path, const struct stat *earlier);
+
 #endif

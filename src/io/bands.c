@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+static const char layer_type[] = "LAYER_TYPE", thematic[] = "thematic";
+
 static void start_item(vp_string *items, const char *name, int band, const char *role, const char *domain) {
     const char *const attributes[][2] = {{"role", role}, {"domain", domain}};
     vp_append(items, "  <Item name=\"");
@@ -57,6 +59,7 @@ void vp_append_band_notes(vp_string *items, const json_t *notes, int band, int n
     for (size_t i = 0; (item = vp_xml_child(notes, i)); i++)
         if (band_of(item) == band && (keeps_values || is_name(item)) && !is_no_data_pixel(item) &&
             strncmp(vp_xml_attribute(item, "name"), "STATISTICS_", 11) != 0 &&
+            strcmp(vp_xml_attribute(item, "name"), layer_type) != 0 &&
             strcmp(vp_xml_attribute(item, "domain"), "IMAGE_STRUCTURE") != 0)
             append_item(items, item, new_band);
 }
@@ -119,6 +122,30 @@ bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char 
     }
     json_decref(tree);
     return is_kept;
+}
+
+const char *vp_common_band_note(const json_t *notes, int bands, const char *role) {
+    const char *text = NULL;
+    const json_t *item;
+    for (size_t i = 0; (item = vp_xml_child(notes, i)); i++) {
+        if (strcmp(vp_xml_attribute(item, "role"), role) != 0)
+            continue;
+        text = text ? text : vp_xml_text(item);
+        bands -= !strcmp(text, vp_xml_text(item));
+    }
+    return bands ? NULL : text;
+}
+
+bool vp_is_noted_as_labels(const vp_blob *notes) {
+    const char *item = notes->bytes ? strstr(notes->data, layer_type) : NULL,
+               *text = item ? strchr(item, '>') : NULL;
+    return text && !strncmp(text + 1, thematic, strlen(thematic));
+}
+
+bool vp_note_labels(vp_blob *notes) {
+    vp_string items = {0};
+    vp_append_band_note(&items, layer_type, 0, "", thematic);
+    return vp_set_band_notes(notes, &items, true);
 }
 
 bool vp_is_noted_as_alpha(const vp_blob *notes, int band) {

@@ -29,6 +29,13 @@ bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char 
 bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena *arena,
                       const double **pixel);
 
+/* The text that each band has in this role, as it is stored; NULL unless they agree. */
+const char *vp_common_band_note(const json_t *notes, int bands, const char *role);
+
+/* GDAL's way to say that the values name classes. */
+bool vp_is_noted_as_labels(const vp_blob *notes);
+bool vp_note_labels(vp_blob *notes);
+
 /* True if the notes give this band the colour "Alpha". */
 bool vp_is_noted_as_alpha(const vp_blob *notes, int band);
 

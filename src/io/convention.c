@@ -65,14 +65,24 @@ static void reorder_for_ome(vp_series *series) {
     }
 }
 
-void vp_choose_convention(vp_series *series, bool wants_ome) {
+bool vp_fits_slide(const vp_series *series) {
+    const vp_axis *y = series->axes.at, *x = y + 1;
+    return series->axes.rank > 1 && y->name == 'y' && x->name == 'x' && vp_outer_rank(&series->axes) == 0 &&
+           y->spacing * vp_metres_in_unit(y) > 0 && x->spacing * vp_metres_in_unit(x) > 0;
+}
+
+void vp_choose_convention(vp_series *series, bool wants_ome, bool shuns_imagej) {
     const vp_convention own = series->convention;
     if (wants_ome && series->type != VASTPIX_I64) {
         reorder_for_ome(series);
         series->convention = VP_OME;
-    } else if (own == VP_OME ? !fits_ome(series) : own != VP_TIFFFILE) {
+    } else if (own == VP_OME     ? !fits_ome(series)
+               : own == VP_SLIDE ? !vp_fits_slide(series) || series->channel_names
+                                 : own != VP_TIFFFILE) {
         series->convention = VP_NO_CONVENTION;
         if (vp_says_more_than_pages(series) || series->display_tables)
-            series->convention = fits_imagej(series) ? VP_IMAGEJ : fits_ome(series) ? VP_OME : VP_TIFFFILE;
+            series->convention = fits_imagej(series) && !shuns_imagej ? VP_IMAGEJ
+                                 : fits_ome(series)                   ? VP_OME
+                                                                      : VP_TIFFFILE;
     }
 }

@@ -6,7 +6,10 @@
 
 /* Keeps the series' own if that can hold it, and else takes the best known that can. Its axes are in page
  * order. To satisfy `wants_ome`, they may be reordered. */
-void vp_choose_convention(vp_series *series, bool wants_ome);
+void vp_choose_convention(vp_series *series, bool wants_ome, bool shuns_imagej);
+
+/* True if it is one image whose spacing a resolution can give. */
+bool vp_fits_slide(const vp_series *series);
 
 /* How many of the first axes OME has no name for. Each item along them is an image of its own. */
 int vp_axes_beyond_ome(const vp_axes *axes);

@@ -8,15 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const conventions[VP_CONVENTIONS] = {"none", "ImageJ", "MetaMorph", "OME", "tifffile"};
+static const char *const conventions[VP_CONVENTIONS] = {"none", "ImageJ",   "MetaMorph",
+                                                        "OME",  "tifffile", "slide"};
 static const char *const resolution_units[] = {"none", "inch", "cm"}, *const alphas[] = {"none", "straight",
                                                                                          "premultiplied"};
 static const char *const geo_keys[VP_GEO_TAGS] = {
     "pixel_scale", "tiepoints", "transformation", "keys", "doubles", "texts", "rpc"};
 static const char digits[] = "0123456789abcdef";
 
-/* After a failure the object is NULL. Takes over the value. */
-static void put(json_t **object, const char *key, json_t *value) {
+void vp_put_json(json_t **object, const char *key, json_t *value) {
     if (json_object_set_new(*object, key, value)) {
         json_decref(*object);
         *object = NULL;
@@ -29,11 +29,11 @@ static void put_bytes(json_t **object, const char *key, const uint8_t *data, int
     char *text = malloc(2 * bytes);
     for (int64_t i = 0; text && i < 2 * bytes; i++)
         text[i] = digits[data[i / 2] >> (i % 2 ? 0 : 4) & 15];
-    put(object, key, text ? json_stringn(text, 2 * bytes) : NULL);
+    vp_put_json(object, key, text ? json_stringn(text, 2 * bytes) : NULL);
     free(text);
 }
 
-static void append(json_t **array, json_t *value) {
+void vp_append_json(json_t **array, json_t *value) {
     if (json_array_append_new(*array, value)) {
         json_decref(*array);
         *array = NULL;
@@ -42,30 +42,34 @@ static void append(json_t **array, json_t *value) {
 
 static void put_unless_empty(json_t **object, const char *key, json_t *value) {
     if (!value || json_object_size(value) || json_array_size(value))
-        put(object, key, value);
+        vp_put_json(object, key, value);
     else
         json_decref(value);
 }
 
 json_t *vp_series_as_json(const vp_series *series) {
     const vp_axes *axes = &series->axes;
-    json_t *shape = json_array(), *spacing = json_object(), *units = json_object(), *names = json_array();
+    json_t *shape = json_array(), *spacing = json_object(), *units = json_object(), *names = json_array(),
+           *positions = json_object();
     for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
-        append(&shape, json_integer(axis->length));
+        vp_append_json(&shape, json_integer(axis->length));
         if (axis->spacing > 0)
-            put(&spacing, (char[]){axis->name, 0}, json_real(axis->spacing));
+            vp_put_json(&spacing, (char[]){axis->name, 0}, json_real(axis->spacing));
+        if (axis->origin != 0)
+            vp_put_json(&positions, (char[]){axis->name, 0}, json_real(axis->origin));
         if (*axis->unit)
-            put(&units, (char[]){axis->name, 0}, json_string(axis->unit));
+            vp_put_json(&units, (char[]){axis->name, 0}, json_string(axis->unit));
     }
     for (int64_t i = 0; series->channel_names && i < vp_series_channels(series); i++)
-        append(&names, json_string(series->channel_names[i]));
+        vp_append_json(&names, json_string(series->channel_names[i]));
     json_t *json =
         json_pack("{so ss?}", "shape", shape, "axes", axes->at[0].name ? vp_names_of(axes).text : NULL);
     put_unless_empty(&json, "spacing", spacing);
     put_unless_empty(&json, "units", units);
+    put_unless_empty(&json, "positions", positions);
     put_unless_empty(&json, "channel_names", names);
     if (series->name)
-        put(&json, "name", json_string(series->name));
+        vp_put_json(&json, "name", json_string(series->name));
     return json;
 }
 
@@ -82,11 +86,11 @@ static void put_place(json_t **json, const vp_metadata *metadata) {
     json_t *transform =
         vp_find_grid(metadata, &grid) ? json_pack("[ffffff]", t[0], t[1], t[2], t[3], t[4], t[5]) : NULL;
     if (transform)
-        put(json, "geotransform", transform);
+        vp_put_json(json, "geotransform", transform);
     if (metadata->geo_tags[VP_GEO_KEYS].bytes)
-        put(json, "coordinate_system",
-            vp_epsg_code(metadata) ? json_sprintf("EPSG:%d", vp_epsg_code(metadata))
-                                   : json_string("user-defined"));
+        vp_put_json(json, "coordinate_system",
+                    vp_epsg_code(metadata) ? json_sprintf("EPSG:%d", vp_epsg_code(metadata))
+                                           : json_string("user-defined"));
 }
 
 static void put_band_names(json_t **json, const vp_series *series, const vp_metadata *metadata) {
@@ -100,47 +104,72 @@ static void put_band_names(json_t **json, const vp_series *series, const vp_meta
     for (int64_t i = 0;
          list && names && !series->channel_names && i < vp_min(vp_series_channels(series), VP_MAX_CHANNELS);
          i++)
-        append(&list, json_string(names[i]));
+        vp_append_json(&list, json_string(names[i]));
     put_unless_empty(json, "channel_names", list);
     vp_arena_clear(&arena);
 }
 
+static void put_layout(json_t **json, const vp_series *series) {
+    json_t *chunks = json_array(), *shards = json_array(), *ranges = json_array();
+    for (int i = 0; i < series->axes.rank && vp_chunk_samples(&series->axes); i++) {
+        vp_append_json(&chunks, json_integer(series->axes.at[i].chunk));
+        if (series->axes.at[0].shard)
+            vp_append_json(&shards, json_integer(series->axes.at[i].shard));
+    }
+    for (int64_t i = 0; series->display_ranges && i < vp_series_channels(series); i++)
+        vp_append_json(&ranges,
+                       json_pack("[ff]", series->display_ranges[i].low, series->display_ranges[i].high));
+    put_unless_empty(json, "chunks", chunks);
+    put_unless_empty(json, "shards", shards);
+    put_unless_empty(json, "display_ranges", ranges);
+}
+
 json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
     json_t *json = vp_series_as_json(series), *geo = json_object();
-    put(&json, "type", json_string(vp_type_name(series->type)));
+    vp_put_json(&json, "type", json_string(vp_type_name(series->type)));
     if (series->convention)
-        put(&json, "convention", json_string(conventions[series->convention]));
+        vp_put_json(&json, "convention", json_string(conventions[series->convention]));
     if (series->left_out)
-        put(&json, "left_out", json_string(series->left_out));
+        vp_put_json(&json, "left_out", json_string(series->left_out));
     if (series->calibration)
-        put(&json, "calibration",
-            is_utf8(series->calibration) ? json_string(series->calibration) : json_string(""));
+        vp_put_json(&json, "calibration",
+                    is_utf8(series->calibration) ? json_string(series->calibration) : json_string(""));
+    put_layout(&json, series);
     put_place(&json, metadata);
     put_band_names(&json, series, metadata);
     if (metadata->description.bytes && is_utf8(metadata->description.data))
-        put(&json, "description", json_string(metadata->description.data));
+        vp_put_json(&json, "description", json_string(metadata->description.data));
     if (metadata->date.bytes && is_utf8(metadata->date.data))
-        put(&json, "date", json_string(metadata->date.data));
+        vp_put_json(&json, "date", json_string(metadata->date.data));
     if (metadata->has_alpha)
-        put(&json, "alpha", json_string(alphas[1 + metadata->premultiplied]));
+        vp_put_json(&json, "alpha", json_string(alphas[1 + metadata->premultiplied]));
     if (metadata->resolution[0] > 0) {
-        put(&json, "resolution", json_pack("[ff]", metadata->resolution[0], metadata->resolution[1]));
-        put(&json, "resolution_unit", json_string(resolution_units[metadata->unit]));
+        vp_put_json(&json, "resolution", json_pack("[ff]", metadata->resolution[0], metadata->resolution[1]));
+        vp_put_json(&json, "resolution_unit", json_string(resolution_units[metadata->unit]));
     }
     /* As text, because JSON has no NaN. */
     char number[VP_NUMBER_LENGTH];
     if (metadata->has_no_data)
-        put(&json, "nodata", json_stringn(number, vp_format_number(number, metadata->no_data, VASTPIX_F64)));
+        vp_put_json(&json, "nodata",
+                    json_stringn(number, vp_format_number(number, metadata->no_data, VASTPIX_F64)));
     const struct {
         const char *key;
         int64_t value;
-    } counts[] = {{"composite", series->is_composite},      {"not_rgb", metadata->not_colour},
-                  {"orientation", metadata->orientation},   {"rate", metadata->sample_rate},
-                  {"bits", metadata->has_24_bits ? 24 : 0}, {"speakers", metadata->speakers},
-                  {"ambisonic", metadata->is_ambisonic},    {"min_is_white", metadata->is_min_white}};
+    } counts[] = {{"composite", series->is_composite},
+                  {"not_rgb", metadata->not_colour},
+                  {"orientation", metadata->orientation},
+                  {"rate", metadata->sample_rate},
+                  {"bits", metadata->has_24_bits ? 24 : 0},
+                  {"speakers", metadata->speakers},
+                  {"ambisonic", metadata->is_ambisonic},
+                  {"min_is_white", metadata->is_min_white},
+                  {"labels", metadata->holds_labels},
+                  {"interleaved", series->is_interleaved},
+                  {"tiled", series->is_tiled},
+                  {"levels", series->levels > 1 ? series->levels : 0}};
     for (size_t i = 0; i < VP_COUNT(counts); i++)
         if (counts[i].value)
-            put(&json, counts[i].key, json_integer(counts[i].value));
+            vp_put_json(&json, counts[i].key, json_integer(counts[i].value));
     put_bytes(&json, "display_tables", (uint8_t *)series->display_tables,
               vp_series_channels(series) * (int64_t)sizeof(vp_display_table));
     put_bytes(&json, "colour_table", metadata->colour_table.data, metadata->colour_table.bytes);
@@ -162,6 +191,8 @@ vastpix_status vp_series_from_json(const json_t *json, vp_arena *arena, vp_serie
         const char key[] = {axis->name, 0};
         vp_set_spacing(axis, json_number_value(json_object_get(json_object_get(json, "spacing"), key)),
                        json_string_value(json_object_get(json_object_get(json, "units"), key)));
+        if (json_object_get(json, "positions"))
+            axis->origin = json_number_value(json_object_get(json_object_get(json, "positions"), key));
     }
     const char *name = json_string_value(json_object_get(json, "name"));
     if (name && !(series->name = vp_keep_text(arena, name)))
@@ -212,6 +243,33 @@ static vastpix_status take_display_tables(const json_t *json, vp_arena *arena, v
     return fits && !series->display_tables ? vp_no_memory(error) : VASTPIX_OK;
 }
 
+static int64_t count_at(const json_t *json, int64_t most) {
+    return vp_clamp(json_integer_value(json), 0, most);
+}
+
+static vastpix_status take_layout(const json_t *json, vp_arena *arena, vp_series *series,
+                                  vastpix_error *error) {
+    for (int i = 0; i < series->axes.rank; i++) {
+        series->axes.at[i].chunk =
+            (int32_t)count_at(json_array_get(json_object_get(json, "chunks"), i), INT32_MAX);
+        series->axes.at[i].shard =
+            (int32_t)count_at(json_array_get(json_object_get(json, "shards"), i), INT32_MAX);
+    }
+    series->levels = (int)count_at(json_object_get(json, "levels"), VP_MAX_LEVELS);
+    series->is_tiled = count_at(json_object_get(json, "tiled"), 1);
+    series->is_interleaved = count_at(json_object_get(json, "interleaved"), 1);
+    series->lacks_names = count_at(json_object_get(json, "unnamed"), 1);
+    const json_t *ranges = json_object_get(json, "display_ranges");
+    if (json_array_size(ranges) != (size_t)vp_series_channels(series))
+        return VASTPIX_OK;
+    vp_interval *range = series->display_ranges =
+        vp_arena_alloc(arena, json_array_size(ranges), sizeof *range);
+    for (size_t i = 0; range && i < json_array_size(ranges); i++)
+        if (json_unpack(json_array_get(ranges, i), "[FF]", &range[i].low, &range[i].high))
+            return refuse("display_ranges", error);
+    return range ? VASTPIX_OK : vp_no_memory(error);
+}
+
 static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata *metadata,
                                     vastpix_error *error) {
     const char *convention = NULL, *alpha = NULL, *unit = NULL, *no_data = NULL;
@@ -249,6 +307,7 @@ static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata
     metadata->is_ambisonic = ambisonic;
     VP_TRY(take_bytes(json, "colour_table", &metadata->colour_table, error));
     metadata->is_min_white = json_integer_value(json_object_get(json, "min_is_white"));
+    metadata->holds_labels = count_at(json_object_get(json, "labels"), 1);
     series->has_display = series->convention && (metadata->colour_table.bytes || metadata->is_min_white);
     const char *texts[] = {json_string_value(json_object_get(json, "description")),
                            json_string_value(json_object_get(json, "date"))};
@@ -277,15 +336,22 @@ static vastpix_status take_axes(const json_t *json, vp_series *series, vastpix_e
     return vp_rename_axes(&series->axes, names, error);
 }
 
+vastpix_status vp_description_from_json(json_t *json, vp_arena *arena, vp_series *series,
+                                        vp_metadata *metadata, vastpix_error *error) {
+    VP_TRY(vp_series_from_json(json, arena, series, error));
+    VP_TRY(take_display_tables(json, arena, series, error));
+    VP_TRY(take_layout(json, arena, series, error));
+    return take_metadata(json, series, metadata, error);
+}
+
 vastpix_status vp_parse_description(const char *text, vp_arena *arena, vp_series *series,
                                     vp_metadata *metadata, vastpix_error *error) {
     json_error_t fault;
     json_t *json = json_loads(text, 0, &fault);
     if (!json)
         return refuse(fault.text, error);
-    const bool failed = take_axes(json, series, error) || vp_series_from_json(json, arena, series, error) ||
-                        take_display_tables(json, arena, series, error) ||
-                        take_metadata(json, series, metadata, error);
+    const bool failed =
+        take_axes(json, series, error) || vp_description_from_json(json, arena, series, metadata, error);
     json_decref(json);
     return failed ? error->status : VASTPIX_OK;
 }

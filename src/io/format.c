@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-/* The last two have no signature. */
-static const vp_format *const formats[] = {&vp_format_tiff, &vp_format_png, &vp_format_jpeg, &vp_format_npy,
-                                           &vp_format_pnm,  &vp_format_pfm, &vp_format_bmp,  &vp_format_wav,
-                                           &vp_format_raw,  &vp_format_text};
+/* The last three have no signature. */
+static const vp_format *const formats[] = {&vp_format_tiff, &vp_format_png,  &vp_format_jpeg, &vp_format_npy,
+                                           &vp_format_pnm,  &vp_format_pfm,  &vp_format_bmp,  &vp_format_wav,
+                                           &vp_format_raw,  &vp_format_text, &vp_format_zarr};
 
 const vp_format *vp_built_in_format(size_t index) {
     for (size_t i = 0; i < VP_COUNT(formats); i++)

@@ -15,15 +15,17 @@ enum {
     VP_HOLDS_TABLE = 32,
     VP_HOLDS_EXIF = 64,
     VP_HOLDS_COLUMNS = 128,
-    VP_HOLDS_ANY_RANK = 256, /* one array, with its axes in any order, but without their names */
+    VP_HOLDS_ANY_RANK = 256, /* one array, with its axes in any order, whose names it can do without */
     VP_HOLDS_COLOUR_TABLE = 1024,
+    VP_HOLDS_MEANING = 2048, /* axes, spacing, no-data, georeferencing, and all else that a description has */
+    VP_HOLDS_LEVELS = 4096,
     VP_IMPLIES_ALPHA = 512 /* the last of two or four channels is straight alpha, and no other is */
 };
 
 struct vp_format {
     const char *name;
     const char *extensions; /* lower case, each followed by a space: ".jpg .jpeg " */
-    /* `head` is the file's first `length` bytes, padded with zeros to VP_HEAD_BYTES. */
+    /* `head` is the file's first `length` bytes, padded with zeros to VP_HEAD_BYTES. NULL for a store. */
     bool (*recognises)(const uint8_t *head, int64_t length);
     /* NULL if a file with this extension can hold the shape; otherwise what it can hold. May be NULL itself.
      */
@@ -38,7 +40,7 @@ struct vp_format {
 };
 
 extern const vp_format vp_format_tiff, vp_format_png, vp_format_jpeg, vp_format_npy, vp_format_pnm,
-    vp_format_pfm, vp_format_bmp, vp_format_wav, vp_format_raw, vp_format_text;
+    vp_format_pfm, vp_format_bmp, vp_format_wav, vp_format_raw, vp_format_text, vp_format_zarr;
 
 /* The formats that are built in; NULL after the last. */
 const vp_format *vp_built_in_format(size_t index);

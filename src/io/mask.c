@@ -52,3 +52,39 @@ void vp_close_mask(vp_mask *mask) {
     free(mask->sink.row);
     *mask = (vp_mask){0};
 }
+
+vastpix_status vp_get_mask_bits(const vp_mask *mask, int64_t x, int64_t y, int64_t count, uint8_t *bits,
+                                vastpix_error *error) {
+    return vp_stash_get(&mask->rows, y * vp_mask_row_bytes(mask) + x / 8, bits, vp_ceil_div(count, 8), error);
+}
+
+vastpix_status vp_get_valid(const vp_mask *mask, vp_rect rect, uint8_t *valid, vastpix_error *error) {
+    for (int64_t y = 0; y < rect.height; y++, valid += rect.width) {
+        VP_TRY(vp_get_mask_bits(mask, rect.x, rect.y + y, rect.width, valid, error));
+        for (int64_t x = rect.width - 1; x >= 0; x--)
+            valid[x] = valid[x / 8] >> (7 - x % 8) & 1;
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_halve_mask(const vp_mask *mask, vp_mask *halved, vastpix_error *error) {
+    enum { RUN = 4096 };
+    const vastpix_shape *shape = &mask->sink.shape;
+    const vastpix_shape half = {
+        .width = (shape->width + 1) / 2, .height = (shape->height + 1) / 2, .channels = 1};
+    uint8_t valid[2 * RUN], holes[RUN / 2];
+    VP_TRY(vp_open_mask(halved, &half, true, error));
+    for (int64_t i = 0; i < vp_piece_count(vp_whole(shape), RUN, 2); i++) {
+        const vp_rect rect = vp_piece(vp_whole(shape), RUN, 2, i);
+        const uint8_t *below = valid + (rect.height - 1) * rect.width;
+        VP_TRY(vp_get_valid(mask, rect, valid, error));
+        const vp_view row =
+            vp_packed_view(holes, &half, (vp_rect){rect.x / 2, rect.y / 2, (rect.width + 1) / 2, 1}, 0);
+        for (int64_t x = 0; x < row.rect.width; x++) {
+            const int64_t right = vp_min(2 * x + 1, rect.width - 1);
+            holes[x] = !(valid[2 * x] | valid[right] | below[2 * x] | below[right]);
+        }
+        VP_TRY(vp_write_plane(&halved->sink, &row, error));
+    }
+    return VASTPIX_OK;
+}

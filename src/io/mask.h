@@ -20,4 +20,14 @@ static inline int64_t vp_mask_row_bytes(const vp_mask *mask) {
     return vp_ceil_div(mask->sink.shape.width, 8);
 }
 
+/* The bits of `count` pixels from one whose x is a multiple of 8. */
+vastpix_status vp_get_mask_bits(const vp_mask *mask, int64_t x, int64_t y, int64_t count, uint8_t *bits,
+                                vastpix_error *error);
+/* The same as a byte for each pixel of a rectangle. */
+vastpix_status vp_get_valid(const vp_mask *mask, vp_rect rect, uint8_t *valid, vastpix_error *error);
+
+/* The mask of a pyramid's next level, where a pixel is valid if any of its four is. Close it even if this
+ * fails. */
+vastpix_status vp_halve_mask(const vp_mask *mask, vp_mask *halved, vastpix_error *error);
+
 #endif

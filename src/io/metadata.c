@@ -1,11 +1,17 @@
 #include "io/metadata.h"
 
 #include "base/number.h"
+#include "base/system.h"
+#include "io/failure.h"
+#include "io/place.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { BLOBS = 7 + VP_GEO_TAGS };
 
@@ -47,6 +53,29 @@ vastpix_status vp_check_metadata_bytes(int64_t bytes, vastpix_error *error) {
                : VASTPIX_OK;
 }
 
+vastpix_status vp_read_metadata_file(const char *path, vp_blob *text, vastpix_error *error) {
+    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat info = {0};
+    vastpix_status status =
+        file < 0 || fstat(file, &info) ? vp_read_failed(error) : vp_check_metadata_bytes(info.st_size, error);
+    if (!status && !(text->data = calloc((text->bytes = info.st_size) + 1, 1)))
+        status = vp_no_memory(error);
+    if (!status && !vp_read_at(file, text->data, text->bytes, 0))
+        status = vp_read_failed(error);
+    if (file >= 0)
+        close(file);
+    return status;
+}
+
+bool vp_move_metadata(vp_metadata *metadata, const double start[2], const double step[2]) {
+    /* A slide's description gives its size and its microns a pixel. */
+    if (metadata->description.bytes && vp_is_aperio(metadata->description.data))
+        metadata->description.bytes = 0;
+    for (int axis = 0; axis < 2; axis++)
+        metadata->resolution[axis] /= step[axis];
+    return vp_move_place(metadata, start, step);
+}
+
 bool vp_has_place(const vp_metadata *metadata) {
     for (int i = 0; i < VP_GEO_TAGS; i++)
         if (metadata->geo_tags[i].bytes)
@@ -66,7 +95,7 @@ bool vp_has_classes(const vp_metadata *metadata) {
         if (rises && falls)
             return true;
     }
-    return count && vp_has_place(metadata);
+    return metadata->holds_labels || (count && vp_has_place(metadata));
 }
 
 bool vp_parse_gdal_number(const char *text, size_t length, double *value) {

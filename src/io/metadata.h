@@ -4,6 +4,8 @@
 
 #include "io/series.h"
 
+#include <string.h>
+
 enum {
     VP_PIXEL_SCALE,
     VP_TIEPOINTS,
@@ -30,8 +32,10 @@ typedef struct {
      * for each value of u8 or of u16. */
     vp_blob colour_table;
     bool is_min_white;
+    bool holds_labels; /* its values name objects or classes */
+    bool is_mask;      /* of a result whose values are a threshold's */
 
-    /* Only TIFF holds these. */
+    /* Only TIFF and Zarr hold these. */
     vp_blob geo_tags[VP_GEO_TAGS];
     vp_blob band_notes; /* see bands.h */
     vp_blob description, date;
@@ -43,7 +47,7 @@ typedef struct {
 
     /* A result keeps these only where it replaces its input, or with --metadata all. */
     vp_blob exif;       /* of a JPEG or a PNG, as exif.h describes it */
-    vp_blob captions;   /* of a JPEG or a PNG, which only the same format can take; see captions.h */
+    vp_blob captions;   /* which only the same format can take: see captions.h; or a Zarr's free attributes */
     vp_tiff *tiff_exif; /* of a TIFF: a handle at the page's directory, if that has EXIF or captions */
 
     /* Only WAV holds these. */
@@ -67,9 +71,20 @@ void vp_clear_metadata(vp_metadata *metadata);
 int64_t vp_metadata_bytes(const vp_metadata *metadata);
 /* Fails past the limit. */
 vastpix_status vp_check_metadata_bytes(int64_t bytes, vastpix_error *error);
+/* A whole file within that limit. A zero follows the text, which is to be freed even after a failure. */
+vastpix_status vp_read_metadata_file(const char *path, vp_blob *text, vastpix_error *error);
+
 bool vp_has_place(const vp_metadata *metadata); /* any GeoTIFF tag */
 
-/* Whether the colour table tells classes apart, and is no ramp from one colour to another. */
+static inline bool vp_is_aperio(const char *description) {
+    return !strncmp(description, "Aperio ", 7);
+}
+
+/* For a raster whose pixel i starts at start + i * step of the old one, along x and along y. False if memory
+ * ran out. */
+bool vp_move_metadata(vp_metadata *metadata, const double start[2], const double step[2]);
+
+/* Whether the samples are labels, or have a colour table that is no ramp from one colour to another. */
 bool vp_has_classes(const vp_metadata *metadata);
 
 /* A number as GDAL reads it: with spaces around it, a decimal comma, or as Windows once printed NaN and

@@ -3,6 +3,7 @@
 #define VP_PATH_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
 static inline bool vp_is_standard_stream(const char *path) {
@@ -12,7 +13,15 @@ static inline bool vp_is_standard_stream(const char *path) {
 /* The descriptor of this process that the path stands for, or -1. */
 int vp_named_descriptor(const char *path);
 
+/* Without the slashes at its end. */
+size_t vp_path_length(const char *path);
+
+/* True if the path leads to something within the folder, with all links followed. Neither need exist. */
+bool vp_lies_below(const char *path, const char *folder);
+
 /* Each of these gives a string to be freed, or NULL if memory ran out. */
+
+char *vp_path_in(const char *folder, const char *name);
 
 /* `name` in the folder of `path`. */
 char *vp_beside(const char *path, const char *name);

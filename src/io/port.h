@@ -23,16 +23,19 @@ static inline int64_t vp_counted_bytes(const vp_codec_share *share) {
     return share->held_bytes > VP_MIB ? share->held_bytes : 0;
 }
 
-/* Sees each view that passes of one plane of the first item; its rows are packed. */
+/* Sees what passes of one plane of the first item; its rows are packed. */
 typedef struct {
     void (*see)(void *context, const vp_view *view);
     void *context;
     int64_t z;
 } vp_observer;
 
-static inline void vp_show(const vp_observer *observer, const vp_view *plane) {
-    if (observer->see && plane->z.start == observer->z && !plane->batch.start)
-        observer->see(observer->context, plane);
+static inline void vp_show(const vp_observer *observer, const vp_view *view) {
+    const int64_t z = observer->z - view->z.start;
+    if (!observer->see || z < 0 || z >= vp_max(view->z.length, 1) || view->batch.start)
+        return;
+    const vp_view plane = vp_view_planes(view) > 1 ? vp_nth_plane(view, z) : *view;
+    observer->see(observer->context, &plane);
 }
 
 /* True if the rectangle is one run of pixels, and starts at `position`. */

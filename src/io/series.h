@@ -7,11 +7,23 @@
 #include "base/axes.h"
 #include "base/blob.h"
 
-typedef enum { VP_NO_CONVENTION, VP_IMAGEJ, VP_METAMORPH, VP_OME, VP_TIFFFILE, VP_CONVENTIONS } vp_convention;
+typedef enum {
+    VP_NO_CONVENTION,
+    VP_IMAGEJ,
+    VP_METAMORPH,
+    VP_OME,
+    VP_TIFFFILE,
+    VP_SLIDE,
+    VP_CONVENTIONS
+} vp_convention;
 
 /* The reds, the greens and the blues in which a channel's values are shown. */
-enum { VP_SHADES = 256 };
+enum { VP_SHADES = 256, VP_MAX_LEVELS = 41 };
 typedef uint8_t vp_display_table[3][VP_SHADES];
+
+/* From black to a colour 0xRRGGBB; and the colour that a table ends in. */
+void vp_set_display_colour(vp_display_table table, uint32_t colour);
+uint32_t vp_display_colour(vp_display_table table);
 
 /* Pages of a series that follow each other in one file. */
 typedef struct {
@@ -29,13 +41,18 @@ typedef struct {
     const char *name;
     const char **channel_names;
     vp_display_table *display_tables;
+    vp_interval *display_ranges;
     const char *left_out;    /* what else its description says, such as "the instrument" */
     const char *calibration; /* of its values, as lines of ImageJ's description */
-    bool has_display;  /* its pages have a way of display, which only a convention tells from brightness */
-    bool is_composite; /* its channels are shown together */
+    bool has_display;    /* its pages have a way of display, which only a convention tells from brightness */
+    bool is_composite;   /* its channels are shown together */
+    bool is_interleaved; /* they belong together in a pixel, wherever OME-Zarr has put their axis */
+    bool lacks_names;    /* its axes were named only to run steps, so a file should not record that */
     bool is_tiled;
+    int levels; /* of its pyramid, the full one included; 0 if it is none */
 
     /* Where it is read from. Without runs, its pages follow `first_page`. */
+    bool is_chunked; /* it has no pages; see chunks/source.h */
     vastpix_shape page;
     bool is_planar;          /* its pages store each sample of a pixel as a plane */
     bool has_planes_as_axis; /* those are then its third axis from the end, and no channels of a page */
@@ -77,7 +94,15 @@ bool vp_says_more_than_pages(const vp_series *series);
 /* For a series whose channels are no longer those that were described. */
 void vp_forget_channels(vp_series *series);
 
+/* How many samples of level 0 make one of a level: a whole number, if rounding the length explains the rest.
+ */
+double vp_level_step(int64_t full_length, int64_t length);
+
 /* OME's symbol for a unit of length or of time, in any usual spelling; or NULL. */
 const char *vp_unit_symbol(const vp_axis *axis);
+/* OME-Zarr's name for it; or NULL. */
+const char *vp_unit_name(const vp_axis *axis);
+/* NaN if it is no length that is known. */
+double vp_metres_in_unit(const vp_axis *axis);
 
 #endif

@@ -51,21 +51,6 @@ static bool find_file(const char *path, size_t length, const char *suffix, char 
     return false;
 }
 
-/* A zero follows the text. */
-static vastpix_status read_whole(const char *path, vp_blob *text, vastpix_error *error) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat info = {0};
-    vastpix_status status =
-        file < 0 || fstat(file, &info) ? vp_read_failed(error) : vp_check_metadata_bytes(info.st_size, error);
-    if (!status && !(text->data = calloc((text->bytes = info.st_size) + 1, 1)))
-        status = vp_no_memory(error);
-    if (!status && !vp_read_at(file, text->data, text->bytes, 0))
-        status = vp_read_failed(error);
-    if (file >= 0)
-        close(file);
-    return status;
-}
-
 static bool parse_six(const char *text, const char *separators, double numbers[VP_TRANSFORM_TERMS]) {
     for (int i = 0; i < VP_TRANSFORM_TERMS; i++) {
         text += strspn(text, separators);
@@ -95,7 +80,7 @@ static bool parse_auxiliary(const vp_blob *text, vp_side_files *files) {
 static vastpix_status read_side_file(const char *path, bool (*parse)(const vp_blob *, vp_side_files *),
                                      vp_side_files *files, vastpix_error *error) {
     vp_blob text = {0};
-    vastpix_status status = read_whole(path, &text, error);
+    vastpix_status status = vp_read_metadata_file(path, &text, error);
     if (!status && !parse(&text, files))
         status = vp_fail(error, VASTPIX_ERROR_FILE,
                          "this side file cannot be understood; remove it, or add --metadata none");
@@ -286,7 +271,8 @@ size_t vp_side_file_stem(const char *side) {
             return length - strlen(suffixes[i]);
     const char *extension = extension_of(side);
     return *extension && (tolower((unsigned char)side[length - 1]) == 'w' || !strcasecmp(extension, ".wld") ||
-                          !strcasecmp(extension, ".prj") || !strcasecmp(extension, ".rpb"))
+                          !strcasecmp(extension, ".prj") || !strcasecmp(extension, ".rpb") ||
+                          !strcasecmp(extension, ".hdr"))
                ? extension - side
                : 0;
 }
@@ -300,7 +286,10 @@ bool vp_is_side_file_of(const char *side, const char *raster) {
             return !raster[stem];
     char extensions[WORLD_EXTENSIONS][MOST_EXTENSION];
     list_world_extensions(raster, extensions);
-    bool matches = !strcasecmp(side + stem, ".prj") || !strcasecmp(side + stem, ".rpb");
+    if (!strcasecmp(side + stem, ".hdr") && !raster[stem])
+        return true;
+    bool matches = !strcasecmp(side + stem, ".hdr") || !strcasecmp(side + stem, ".prj") ||
+                   !strcasecmp(side + stem, ".rpb");
     for (int i = 0; i < WORLD_EXTENSIONS; i++)
         matches |= !strcasecmp(side + stem, extensions[i]);
     return matches && extension_of(raster) == raster + stem;

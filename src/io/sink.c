@@ -1,19 +1,25 @@
 #include "io/sink.h"
 
 #include "io/format.h"
+#include "io/zarr/groups.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+static bool is_store(const vp_sink *sink) {
+    return sink->target.format == &vp_format_zarr;
+}
 
 vastpix_status vp_open_sink(const vp_target *target, vp_sink **sink, vastpix_error *error) {
     *sink = malloc(sizeof **sink);
     if (*sink)
         **sink = (vp_sink){
             .create = target->format->create, .target = *target, .path = strdup(vp_target_name(target))};
-    vastpix_status status = *sink && (*sink)->path
-                                ? vp_atomic_open(&(*sink)->output, target->path, target->format->seeks, error)
-                                : vp_no_memory(error);
+    vastpix_status status =
+        !*sink || !(*sink)->path ? vp_no_memory(error)
+        : is_store(*sink) ? vp_open_atomic_folder(&(*sink)->store, target->path, target->is_in_store, error)
+                          : vp_atomic_open(&(*sink)->output, target->path, target->format->seeks, error);
     if (status) {
         vp_prefix_error(error, vp_target_name(target));
         vp_close_sink(*sink);
@@ -109,9 +115,24 @@ static vastpix_status write_to_format(vp_sink *sink, const vp_view *view, vastpi
 
 vastpix_status vp_write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error) {
     VP_TRY(conclude(sink, write_to_format(sink, view, error), error));
-    sink->written += view->rect.width * view->rect.height;
+    sink->written += view->rect.width * view->rect.height * (sink->takes_boxes ? vp_view_planes(view) : 1);
     vp_show(&sink->observer, view);
     return VASTPIX_OK;
+}
+
+vastpix_status vp_write_planes(vp_sink *sink, const vp_view *view, vastpix_error *error) {
+    if (sink->takes_boxes)
+        return vp_write_plane(sink, view, error);
+    for (int64_t i = 0; i < vp_view_planes(view); i++) {
+        const vp_view plane = vp_nth_plane(view, i);
+        VP_TRY(vp_write_plane(sink, &plane, error));
+    }
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_write_slice(vp_sink *sink, const vp_slice *slice, vastpix_error *error) {
+    sink->written += vp_slice_samples(slice);
+    return conclude(sink, sink->write_slice(sink, slice, error), error);
 }
 
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error) {
@@ -146,27 +167,42 @@ vastpix_status vp_complete_sink(vp_sink *sink, vastpix_error *error) {
         status = vp_usage(error, "%" PRId64 " pages were never written",
                           sink->target.page_count - sink->pages_started);
     if (!status)
-        status = vp_atomic_complete(&sink->output, error);
+        status = is_store(sink) ? vp_complete_atomic_folder(&sink->store, error)
+                                : vp_atomic_complete(&sink->output, error);
     sink->closed_to_writes = true;
     return conclude(sink, status, error);
 }
 
-static vp_atomic_file *output_of(vp_sink *sink) {
-    return &(sink->file ? sink->file : sink)->output;
+static vp_sink *file_of(vp_sink *sink) {
+    return sink->file ? sink->file : sink;
+}
+
+static vastpix_status publish(vp_sink *file, bool may_retract, vastpix_error *error) {
+    if (!is_store(file))
+        return vp_atomic_publish(&file->output, may_retract, error);
+    VP_TRY(vp_make_zarr_groups(&file->target, file->store.destination, error));
+    VP_TRY(vp_publish_atomic_folder(&file->store, error));
+    if (!vp_tell_zarr_groups(&file->target, file->store.destination, error))
+        return VASTPIX_OK;
+    vp_retract_atomic_folder(&file->store);
+    return error->status;
 }
 
 vastpix_status vp_publish_sinks(vp_sink *const *sinks, int count, vastpix_error *error) {
     for (int i = 0; i < count; i++) {
-        if (!conclude(sinks[i], vp_atomic_publish(output_of(sinks[i]), i + 1 < count, error), error))
+        if (!conclude(sinks[i], publish(file_of(sinks[i]), i + 1 < count, error), error))
             continue;
-        while (i--)
-            vp_atomic_retract(output_of(sinks[i]));
+        while (i--) {
+            vp_atomic_retract(&file_of(sinks[i])->output);
+            vp_retract_atomic_folder(&file_of(sinks[i])->store);
+        }
         return error->status;
     }
     for (int i = 0; i < count; i++) {
-        if (output_of(sinks[i])->replaces && !output_of(sinks[i])->is_new) {
+        const vp_atomic_file *output = &file_of(sinks[i])->output;
+        if (output->replaces && !output->is_new) {
             vp_remove_stale_side_files(sinks[i]->path);
-            vp_remove_stale_side_files(output_of(sinks[i])->destination);
+            vp_remove_stale_side_files(output->destination);
         }
     }
     return VASTPIX_OK;
@@ -179,8 +215,8 @@ void vp_close_sink(vp_sink *sink) {
         sink->release(sink->state);
     if (sink->file)
         vp_close_sink(sink->file);
-    else
-        vp_atomic_close(&sink->output);
+    vp_atomic_close(&sink->output);
+    vp_close_atomic_folder(&sink->store);
     free(sink->row);
     free(sink->path);
     free(sink);

@@ -2,12 +2,24 @@
 #ifndef VP_SINK_H
 #define VP_SINK_H
 
+#include "base/slice.h"
 #include "io/atomic_file.h"
+#include "io/atomic_folder.h"
 #include "io/port.h"
 
 typedef struct vastpix_writer vp_sink;
 
-typedef enum { VP_UNCOMPRESSED, VP_DEFLATE, VP_ZSTD, VP_LZW, VP_USUAL_COMPRESSION } vp_compression;
+typedef enum {
+    VP_UNCOMPRESSED,
+    VP_DEFLATE,
+    VP_ZSTD,
+    VP_LZW,
+    VP_JPEG,
+    VP_BLOSC,
+    VP_USUAL_COMPRESSION
+} vp_compression;
+
+enum { VP_NO_TILES = -1 };
 
 /* What is known of a file before it is made. */
 typedef struct {
@@ -16,7 +28,16 @@ typedef struct {
     char extension[16]; /* in lower case, with its dot */
     vp_compression compression;
     bool omits_metadata, has_masks;
-    bool is_ome;                  /* by its name */
+    bool is_ome; /* by its name, or by its place */
+
+    /* See layout.h. Zeros leave the choice to it. */
+    enum { VP_LEVELS_AS_INPUT, VP_WITH_LEVELS, VP_WITHOUT_LEVELS } pyramid;
+    int32_t tile, chunks['z' - 'a' + 1]; /* the latter by the letters of the axes */
+    int zarr_version;
+    bool is_in_store, is_label; /* it lies in a Zarr group; in the labels of an image with `image_levels` */
+    int image_levels;
+    bool replaces_input, has_tiled_input, is_map;
+
     int64_t page_count, bytes;    /* of all the pages that were announced */
     const vp_series_list *series; /* that were announced, as they will be stored; or NULL */
 } vp_target;
@@ -38,8 +59,8 @@ vastpix_status vp_announce_table(vp_target *target, const vastpix_shape *shape, 
 /* Fails if the format needs a sample rate, and `rate` is 0. */
 vastpix_status vp_check_rate(const vp_target *target, int64_t rate, vastpix_error *error);
 
-/* A format's `create` is called for each page. It sets its `state`, and one of `write_view`, `write` and
- * `write_row`. Its messages leave out the path, which is added for it. */
+/* A format's `create` is called for each page. It sets its `state`, and one of `write_view`, `write`,
+ * `write_row` and `write_slice`. Its messages leave out the path, which is added for it. */
 struct vastpix_writer {
     vastpix_shape shape;
     vp_metadata metadata;
@@ -50,6 +71,9 @@ struct vastpix_writer {
     vastpix_status (*write)(vp_sink *sink, int64_t first, int64_t count, const uint8_t *pixels,
                             vastpix_error *error);
     vastpix_status (*write_row)(vp_sink *sink, int64_t y, const uint8_t *row, vastpix_error *error);
+    /* Takes any parts of `metadata.series`, whose page is flat. */
+    vastpix_status (*write_slice)(vp_sink *sink, const vp_slice *slice, vastpix_error *error);
+    bool takes_boxes; /* `write_view` takes any planes at once, and is quickest with whole chunks */
     vastpix_status (*finish_page)(vp_sink *sink, vastpix_error *error); /* may be NULL */
     void (*release)(void *state);                                       /* also called if `create` fails */
     void *state;
@@ -62,6 +86,8 @@ struct vastpix_writer {
     vp_target target;
     char *path;
     vp_atomic_file output;
+    vp_atomic_folder store; /* in its place, for Zarr */
+    vp_listener *listener;  /* that may cancel a long finish; or NULL */
     int64_t pages_started, written;
     uint8_t *row; /* for writes that end within a row */
     bool closed_to_writes;
@@ -78,6 +104,9 @@ vastpix_status vp_start_page(vp_sink *sink, const vastpix_shape *shape, const vp
                              int threads, int64_t allowance, vastpix_error *error);
 /* Writes a view of one plane, whose pixels are packed. */
 vastpix_status vp_write_plane(vp_sink *sink, const vp_view *view, vastpix_error *error);
+/* The same for any planes. */
+vastpix_status vp_write_planes(vp_sink *sink, const vp_view *view, vastpix_error *error);
+vastpix_status vp_write_slice(vp_sink *sink, const vp_slice *slice, vastpix_error *error);
 /* The next `count` pixels, plane after plane. */
 vastpix_status vp_write_pixels(vp_sink *sink, int64_t count, const uint8_t *pixels, vastpix_error *error);
 /* Fails unless every page was written. No file changes yet, but one that is written through. */

@@ -2,8 +2,11 @@
 
 #include "base/system.h"
 #include "io/bands.h"
+#include "io/chunks/source.h"
+#include "io/foreign/foreign.h"
 #include "io/format.h"
 #include "io/spill.h"
+#include "io/zarr/groups.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,10 +27,23 @@ static vastpix_status spill_stream(vp_source *source, int stream, int *copy, vas
     return VASTPIX_OK;
 }
 
+/* The path may go on within a file, as in climate.nc/rain. */
+static int open_path(vp_source *source) {
+    const int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
+    char *slash = strrchr(source->path, '/');
+    if (descriptor >= 0 || errno != ENOTDIR || !slash || !slash[1])
+        return descriptor;
+    *slash = '\0';
+    const int above = open(source->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    *slash = '/';
+    source->member = slash + 1;
+    return above;
+}
+
 static vastpix_status open_seekable(vp_source *source, const char *path, vastpix_error *error) {
     bool standard = vp_is_standard_stream(path);
     vp_fill_standard_descriptors();
-    int descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(source);
     if (descriptor < 0)
         return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(errno));
     const struct stat *info = &source->opened;
@@ -60,6 +76,8 @@ static bool same_time(struct timespec a, struct timespec b) {
 static bool has_changed(const vp_source *source) {
     const struct stat *then = &source->opened;
     struct stat now, named;
+    if (source->has_changed)
+        return source->has_changed(source);
     if (!source->file || fstat(fileno(source->file), &now) || !vp_is_same_file(&now, then))
         return false;
     if (now.st_size != then->st_size || !same_time(now.st_mtim, then->st_mtim))
@@ -75,6 +93,8 @@ static vastpix_status true_cause(const vp_source *source, vastpix_status status,
 }
 
 static void release_format(vp_source *source) {
+    vp_close_chunked(source->chunked);
+    source->chunked = NULL;
     if (source->release)
         source->release(source->state);
     source->release = NULL;
@@ -99,10 +119,15 @@ static vastpix_status settle_metadata(vp_source *source, vastpix_error *error) {
     const bool is_declared = request->missing == VP_DECLARED_NO_DATA;
     VP_TRY(vp_apply_side_files(&source->side_files, source->shape.channels,
                                is_declared && !source->has_expanded_palette, metadata, error));
+    if (source->level_steps[0] * source->level_steps[1] > 0 &&
+        !vp_move_metadata(metadata, (double[]){0, 0}, source->level_steps))
+        return vp_no_memory(error);
     metadata->has_alpha |=
         source->shape.channels > 1 && vp_is_noted_as_alpha(&metadata->band_notes, source->shape.channels - 1);
+    metadata->holds_labels |= vp_is_noted_as_labels(&metadata->band_notes);
     if (request->metadata == VP_NO_METADATA || request->reads)
         forget_metadata(metadata);
+    metadata->holds_labels |= request->holds_labels;
     if (!is_declared) {
         metadata->has_no_data = request->missing == VP_GIVEN_NO_DATA;
         metadata->no_data = request->no_data;
@@ -119,6 +144,15 @@ static vastpix_status settle_metadata(vp_source *source, vastpix_error *error) {
                : VASTPIX_OK;
 }
 
+vastpix_status vp_check_level(const vp_source *source, vastpix_error *error) {
+    const int level = source->request.level;
+    if (level < vp_max(source->levels, 1))
+        return VASTPIX_OK;
+    return source->levels > 1
+               ? vp_usage(error, "there is no level %d; choose from 0 to %d", level, source->levels - 1)
+               : vp_usage(error, "there is no level %d, because it is no pyramid; leave out --level", level);
+}
+
 static vastpix_status start_page(vp_source *source, vastpix_error *error) {
     vp_clear_metadata(&source->metadata);
     free(source->row);
@@ -132,9 +166,10 @@ static vastpix_status start_page(vp_source *source, vastpix_error *error) {
         VP_TRY(source->open_page(source, error));
     } else {
         release_format(source);
-        VP_TRY(fseek(source->file, 0, SEEK_SET) ? vp_read_failed(error)
-                                                : source->format->open(source, error));
+        VP_TRY(source->file && fseek(source->file, 0, SEEK_SET) ? vp_read_failed(error)
+                                                                : source->format->open(source, error));
     }
+    VP_TRY(vp_check_level(source, error));
     if (!source->is_flat && vp_check_shape(&source->shape, error))
         return error->status = VASTPIX_ERROR_FILE;
     if (source->read_row)
@@ -149,6 +184,11 @@ static void warn_of_unread(const vp_source *source) {
 }
 
 static vastpix_status open_format(vp_source *source, const char *path, vastpix_error *error) {
+    if (!vp_is_standard_stream(path) && vp_is_store(path) && !stat(path, &source->opened)) {
+        vp_fill_standard_descriptors();
+        VP_TRY(vp_format_of_extension(".zarr", false, &source->format, error));
+        return start_page(source, error);
+    }
     VP_TRY(open_seekable(source, path, error));
     uint8_t head[VP_HEAD_BYTES] = {0};
     int64_t length = vp_min(source->file_bytes, sizeof head);
@@ -156,7 +196,10 @@ static vastpix_status open_format(vp_source *source, const char *path, vastpix_e
         return vp_fail(error, VASTPIX_ERROR_FILE, "the file is empty; check what wrote it");
     if (!vp_read_at(fileno(source->file), head, length, 0))
         return vp_read_failed(error);
-    VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
+    if (!(source->format = vp_foreign_format(source, head, length)))
+        VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
+    if (source->member && source->format != &vp_format_gdal)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(ENOTDIR));
     if (source->request.metadata != VP_NO_METADATA && !source->request.reads && !vp_is_standard_stream(path))
         VP_TRY(vp_read_side_files(path, &source->side_files, error));
     VP_TRY(start_page(source, error));
@@ -183,6 +226,7 @@ vastpix_status vp_open_source(const char *path, const vp_read_request *request, 
 
 vastpix_status vp_open_mask_of(const vp_source *source, vp_source **mask, vastpix_error *error) {
     vp_read_request request = {.palette = VP_KEEP_PALETTE,
+                               .level = source->request.level,
                                .threads = source->request.threads,
                                .allowance = source->request.allowance,
                                .listener = source->request.listener};
@@ -191,6 +235,9 @@ vastpix_status vp_open_mask_of(const vp_source *source, vp_source **mask, vastpi
         source->request.metadata == VP_NO_METADATA)
         return VASTPIX_OK;
     request.reads = source->has_any_mask ? VP_READS_INNER_MASK : VP_READS_MASK_FILE;
+    if (!source->has_any_mask && request.level)
+        return vp_usage(error, "%.400s: its .msk has no levels; leave out --level, or add --nodata none",
+                        source->path);
     if (!source->has_any_mask)
         return vp_open_source(source->side_files.mask_path, &request, mask, error);
     /* The file is not opened again by its name, which a pipe lacks. */
@@ -216,14 +263,14 @@ vastpix_status vp_open_mask_of(const vp_source *source, vp_source **mask, vastpi
     return VASTPIX_OK;
 }
 
-static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix_error *error) {
+vastpix_status vp_conclude_reading(vp_source *source, vastpix_status status, vastpix_error *error) {
     if (!status)
         return status;
     source->failed = true;
     if (source->is_stack)
         return status;
     status = true_cause(source, status, error);
-    if (source->page_count > 1) {
+    if (source->page_count > 1 && !source->chunked) {
         char page[32];
         snprintf(page, sizeof page, "page %" PRId64, source->page + 1);
         vp_prefix_error(error, page);
@@ -235,7 +282,7 @@ static vastpix_status conclude(vp_source *source, vastpix_status status, vastpix
 vastpix_status vp_check_unchanged(vp_source *source, vastpix_error *error) {
     if (source->check_others)
         return source->check_others(source, error);
-    return has_changed(source) ? conclude(source, vp_input_changed(error), error) : VASTPIX_OK;
+    return has_changed(source) ? vp_conclude_reading(source, vp_input_changed(error), error) : VASTPIX_OK;
 }
 
 static vastpix_status check_usable(const vp_source *source, vastpix_error *error) {
@@ -251,7 +298,7 @@ vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *er
     if (page == source->page && !source->used)
         return VASTPIX_OK;
     source->page = page;
-    return conclude(source, start_page(source, error), error);
+    return vp_conclude_reading(source, start_page(source, error), error);
 }
 
 static vastpix_status read_part_of_row(vp_source *source, const vp_view *view, vastpix_error *error) {
@@ -326,14 +373,24 @@ static void turn_to_holes(const vp_view *view) {
 vastpix_status vp_read_plane(vp_source *source, const vp_view *view, vastpix_error *error) {
     VP_TRY(check_usable(source, error));
     source->used = !source->is_stack;
-    VP_TRY(
-        conclude(source, (source->is_stack ? source->read_view : read_forwards)(source, view, error), error));
+    VP_TRY(vp_conclude_reading(
+        source, (source->is_stack ? source->read_view : read_forwards)(source, view, error), error));
     source->position = (vp_bottom(view->rect) - 1) * source->shape.width + vp_right(view->rect);
     if (source->metadata.no_data_is_nan)
         vp_no_data_to_nan(view, source->metadata.no_data);
     if (source->request.reads && !source->is_stack)
         turn_to_holes(view);
     vp_show(&source->observer, view);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_read_planes(vp_source *source, const vp_view *view, vastpix_error *error) {
+    if (source->takes_boxes && !source->metadata.no_data_is_nan)
+        return vp_read_plane(source, view, error);
+    for (int64_t i = 0; i < vp_view_planes(view); i++) {
+        const vp_view plane = vp_nth_plane(view, i);
+        VP_TRY(vp_read_plane(source, &plane, error));
+    }
     return VASTPIX_OK;
 }
 
@@ -344,11 +401,13 @@ static int64_t pixels_left(const vp_source *source) {
 vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error) {
     VP_TRY(check_usable(source, error));
     if (count < 0 || count > pixels_left(source))
-        return conclude(source,
-                        vp_usage(error, "%" PRId64 " pixels were asked for, but %" PRId64 " are left", count,
-                                 pixels_left(source)),
-                        error);
-    /* For a few pixels the check would cost more than the read; the page's last ones get it. */
+        return vp_conclude_reading(source,
+                                   vp_usage(error,
+                                            "%" PRId64 " pixels were asked for, but %" PRId64 " are left",
+                                            count, pixels_left(source)),
+                                   error);
+    /* For a few pixels the check would cost more than the read; the page's last ones get it. That of a store
+     * looks at all its files, so it waits for the last page. */
     const bool count_is_large = count >= 4096;
     while (count) {
         vp_view view =
@@ -357,7 +416,10 @@ vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels,
         count -= view.rect.width * view.rect.height;
         pixels += view.row_stride * view.rect.height;
     }
-    return count_is_large || !pixels_left(source) ? vp_check_unchanged(source, error) : VASTPIX_OK;
+    const bool is_checked = source->has_changed
+                                ? !pixels_left(source) && source->page + 1 == source->page_count
+                                : count_is_large || !pixels_left(source);
+    return is_checked ? vp_check_unchanged(source, error) : VASTPIX_OK;
 }
 
 vastpix_status vp_drain_source(vp_source *source, vastpix_error *error) {

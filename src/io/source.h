@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 typedef struct vastpix_reader vp_source;
+typedef struct vp_chunked vp_chunked;
 
 typedef struct {
     const char *column, *decimal, *raw, *axes; /* as in vastpix_options */
@@ -21,6 +22,8 @@ typedef struct {
     /* It gives 1 where a sample is missing and else 0, from the masks of a TIFF's pages or from a file that
      * is a mask. */
     enum { VP_READS_SAMPLES, VP_READS_INNER_MASK, VP_READS_MASK_FILE } reads;
+    int level;         /* of a pyramid, from 0 */
+    bool holds_labels; /* whatever the file says */
     int threads;
     int64_t allowance;
     vp_listener *listener;
@@ -50,14 +53,18 @@ struct vastpix_reader {
     int64_t (*page_at)(const vp_source *source, int64_t directory);
     /* May be NULL. Fails if another file that is read with this one has changed. */
     vastpix_status (*check_others)(vp_source *source, vastpix_error *error);
-    void (*release)(void *state); /* also called if `open` fails */
+    bool (*has_changed)(const vp_source *source); /* for a store, which has no `file` */
+    void (*release)(void *state);                 /* also called if `open` fails */
     void *state;
     const char *unread; /* samples of the file that are in no page, such as "its further frames"; or NULL */
-    const char *extras; /* likewise, but of what no result misses, such as "its overviews" */
+    const char *extras; /* likewise, but of what no result misses, such as "its thumbnail" */
 
     const char *page_notes; /* what pages hold that a series cannot keep, such as "the captions of its pages";
                                or NULL */
     bool skips;             /* it can pass over pixels without decoding them */
+    bool takes_boxes;       /* `read_view` fills any planes at once, and is quickest with whole chunks */
+    int levels;             /* of the page, as in vp_series */
+    double level_steps[2];  /* the pixels of level 0 that make one, along x and y; zeros at level 0 */
     bool has_any_mask;      /* within the file, for any page */
     bool has_expanded_palette;
     bool is_planar;    /* the page stores each sample of a pixel as a plane */
@@ -67,11 +74,13 @@ struct vastpix_reader {
      * when no shape fits, the source is a signal of all the samples as they are stored. */
     vp_axes array;
     bool is_flat, is_reversed; /* the latter: the first axis varies fastest */
+    vp_chunked *chunked;       /* NULL unless it is one array in chunks; see chunks/source.h */
     bool is_stack;             /* it has planes; see stack/stack.h */
 
     vp_read_request request;
     const vp_format *format;
     char *path;
+    const char *member; /* the end of the path, if that names an array within a file; else NULL */
     vp_side_files side_files;
     FILE *file; /* seekable */
     int64_t file_bytes;
@@ -94,10 +103,17 @@ static inline bool vp_has_masks(const vp_source *source) {
     return source->has_any_mask || source->side_files.mask_path;
 }
 
+/* Fails unless the level that is asked for is among the source's. */
+vastpix_status vp_check_level(const vp_source *source, vastpix_error *error);
+/* Passes on how a read ended. After a failure the source is of no more use, and the message has its path. */
+vastpix_status vp_conclude_reading(vp_source *source, vastpix_status status, vastpix_error *error);
+
 /* Goes to the start of a page, even of one that has been read. */
 vastpix_status vp_select_page(vp_source *source, int64_t page, vastpix_error *error);
 /* Fills a view of one plane, whose pixels are packed. */
 vastpix_status vp_read_plane(vp_source *source, const vp_view *view, vastpix_error *error);
+/* The same for any planes. */
+vastpix_status vp_read_planes(vp_source *source, const vp_view *view, vastpix_error *error);
 /* The next `count` pixels. */
 vastpix_status vp_read_pixels(vp_source *source, int64_t count, uint8_t *pixels, vastpix_error *error);
 /* Reads what is left of a sequential page, so that damage is found even where no pixel was needed. */

@@ -1,38 +1,42 @@
 /* An output's format and compression, and whether its pages fit them. */
 #include "base/text.h"
-#include "io/convention.h"
 #include "io/format.h"
+#include "io/layout.h"
+#include "io/zarr/groups.h"
 
 #include <string.h>
 #include <strings.h>
 
 static vastpix_status find_format(const char *given, vp_target *target, vastpix_error *error) {
-    const char *dot = strrchr(target->path, '.');
     if (!given && vp_is_standard_stream(target->path))
         return vp_usage(
             error, "it has no extension to tell the format; add one such as --format png or --format csv");
-    snprintf(target->extension, sizeof target->extension, ".%.12s",
-             given ? given + (*given == '.')
-             : dot ? dot + 1
-                   : "");
+    const char *name = given ? given : target->path, *end = name + vp_path_length(name),
+               *dot = memrchr(name, '.', end - name);
+    target->is_ome = dot && dot - name >= 3 && !strncasecmp(dot - 3, "ome", 3) &&
+                     (dot - name == 3 ? given != NULL : dot[-4] == '.');
+    const char *extension = given && !target->is_ome ? given + (*given == '.') : dot ? dot + 1 : end;
+    snprintf(target->extension, sizeof target->extension, ".%.*s", (int)vp_min(end - extension, 12),
+             extension);
     for (char *letter = target->extension; *letter; letter++)
         *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
-    const char *name = given ? given : target->path, *last = strrchr(name, '.');
-    target->is_ome = last && last - name >= 3 && !strncasecmp(last - 3, "ome", 3) &&
-                     (last - name == 3 ? given != NULL : last[-4] == '.');
-    if (given && target->is_ome)
-        snprintf(target->extension, sizeof target->extension, "%.12s", last);
-    return vp_format_of_extension(target->extension, given != NULL, &target->format, error);
+    const vastpix_status status =
+        vp_format_of_extension(target->extension, given != NULL, &target->format, error);
+    const bool is_array =
+        status == VASTPIX_ERROR_USAGE && !given && (vp_is_store(name) || vp_lies_in_store(name));
+    return is_array ? vp_format_of_extension(".zarr", false, &target->format, error) : status;
 }
 
 static vastpix_status find_compression(const char *given, vp_target *target, vastpix_error *error) {
-    static const char *const names[] = {"none", "deflate", "zstd", "lzw"};
+    static const char *const names[] = {"none", "deflate", "zstd", "lzw", "jpeg", "blosc"};
     int chosen = VP_USUAL_COMPRESSION;
+    if (given && !strcmp(given, "gzip") && target->format == &vp_format_zarr)
+        given = names[VP_DEFLATE];
     VP_TRY(vp_parse_choice("--compress", given, names, VP_COUNT(names), &chosen, error));
     target->compression = chosen;
     if (given && !(target->format->compressions >> chosen & 1))
-        return vp_usage(error, "%s cannot be written with --compress %s; leave that out, or write to .tif",
-                        target->format->name, given);
+        return vp_usage(error, "%s cannot be written with --compress %s; leave that out, or write to %s",
+                        target->format->name, given, chosen == VP_BLOSC ? ".zarr" : ".tif");
     return VASTPIX_OK;
 }
 
@@ -92,6 +96,12 @@ vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, b
             "%.400s: the input has several pages, but %s holds one; write to .tif, or choose one with "
             "--page N",
             vp_target_name(target), format->name);
+    if (target->compression == VP_JPEG &&
+        (shape->type != VASTPIX_U8 || has_alpha || (shape->channels | 2) != 3))
+        return vp_usage(error,
+                        "%.400s: the result is %s, but --compress jpeg takes u8 with 1 or 3 channels and no "
+                        "alpha; choose deflate",
+                        vp_target_name(target), vp_describe_shape(shape).text);
     const char *holds = format->refuses ? format->refuses(shape, target->extension) : NULL;
     if (holds)
         return vp_usage(error,
@@ -106,8 +116,7 @@ vastpix_status vp_announce_page(vp_target *target, const vastpix_shape *shape, b
 
 static vastpix_status announce_pages(vp_target *target, vp_series *series, bool has_alpha,
                                      vastpix_error *error) {
-    series->axes = vp_in_page_order(&series->axes);
-    vp_choose_convention(series, target->is_ome);
+    VP_TRY(vp_lay_out_pages(target, series, error));
     const vastpix_shape page = vp_page_shape(&series->axes, series->type);
     const int64_t more = vp_page_count(&series->axes) - 1;
     VP_TRY(vp_announce_page(target, &page, has_alpha, error));
@@ -139,6 +148,7 @@ vastpix_status vp_announce_series(vp_target *target, vp_series *series, bool has
                         "%.400s: the input has several series, or several pages that differ, but %s holds "
                         "one; write to .tif, or choose one with --series N or --page N",
                         vp_target_name(target), target->format->name);
+    VP_TRY(target->format == &vp_format_zarr ? vp_lay_out_store(target, series, error) : VASTPIX_OK);
     const vastpix_shape flat = vp_flat_shape(&series->axes, series->type);
     VP_TRY(holds & VP_HOLDS_ANY_RANK ? vp_announce_page(target, &flat, false, error)
            : holds & VP_HOLDS_PAGES  ? announce_pages(target, series, has_alpha, error)

@@ -31,6 +31,7 @@ const vp_format vp_format_tiff = {
     .open = vp_open_tiff_source,
     .create = vp_create_tiff_page,
     .packages = "libtiff-dev (4.5 or later), libdeflate-dev and libexpat1-dev",
-    .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_HOLDS_TIFF_TAGS | VP_HOLDS_PAGES | VP_HOLDS_COLOUR_TABLE,
-    .compressions = 1 << VP_UNCOMPRESSED | 1 << VP_DEFLATE | 1 << VP_ZSTD | 1 << VP_LZW,
+    .holds = VP_HOLDS_RESOLUTION | VP_HOLDS_ICC | VP_HOLDS_TIFF_TAGS | VP_HOLDS_PAGES |
+             VP_HOLDS_COLOUR_TABLE | VP_HOLDS_MEANING | VP_HOLDS_LEVELS,
+    .compressions = 1 << VP_UNCOMPRESSED | 1 << VP_DEFLATE | 1 << VP_ZSTD | 1 << VP_LZW | 1 << VP_JPEG,
     .seeks = true};

@@ -197,6 +197,7 @@ struct vp_step {
     bool clears;             /* it sets samples to 0, so that 0 can no longer mean no-data */
     vp_value_kind gives;
     bool keeps_meaning;   /* it smooths, so that a no-data value or a colour profile still applies */
+    bool gives_mask;      /* its samples are 0 or 255 */
     bool keeps_masks;     /* samples that are 0 or 1 stay so */
     bool gives_labels;    /* its samples number objects */
     bool finds_objects;   /* so that it matters whether pages are a volume. It likes its arrays in memory */

@@ -27,6 +27,19 @@ static double factor_of(const vp_op *op) {
     return op->step->factor ? op->step->factor(op) : op->step->keeps_meaning ? 1 : NAN;
 }
 
+/* A step that keeps the meaning without looking at neighbours only moves or converts samples. */
+static vp_values values_after(const vp_op *op, vp_meaning before) {
+    const vp_step *step = op->step;
+    const bool has_window = op->halo_x || op->halo_y || op->halo_z;
+    const bool keeps_them =
+        step->keeps_masks ||
+        (factor_of(op) == 1 && (step->moves_samples ? before.placing->holds_labels : !has_window));
+    return step->gives_labels ? VP_LABEL_VALUES
+           : step->gives_mask ? VP_MASK_VALUES
+           : keeps_them       ? before.values
+                              : VP_ANY_VALUES;
+}
+
 static vp_meaning meaning_after(const vp_op *op, vp_meaning before) {
     const vastpix_type from = op->input.type, to = op->output.type;
     const double factor = factor_of(op);
@@ -38,6 +51,7 @@ static vp_meaning meaning_after(const vp_op *op, vp_meaning before) {
                         .keeps_brightness = before.keeps_brightness && keeps_brightness,
                         .holds_objects = op->step->gives_labels || (before.holds_objects && factor == 1),
                         .keeps_type = before.keeps_type && from == to,
+                        .values = values_after(op, before),
                         .placing = op->placing};
 }
 
@@ -151,6 +165,7 @@ static outcome enter(const lowering *l, int index, const vastpix_shape *shape, i
                    .meaning = {.keeps_values = true,
                                .keeps_brightness = true,
                                .keeps_type = true,
+                               .values = VP_INPUT_VALUES,
                                .placing = place_input(l, index, notes)},
                    .alpha = VP_NO_VALUE,
                    .inputs = (uint64_t)1 << vp_min(index, 63)};

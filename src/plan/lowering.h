@@ -44,6 +44,9 @@ typedef struct {
     int further_count;
 } vp_job_notes;
 
+/* Where the result has only values that a step chose from, what those are. */
+typedef enum { VP_ANY_VALUES, VP_INPUT_VALUES, VP_MASK_VALUES, VP_LABEL_VALUES } vp_values;
+
 /* What the result has to do with the input that it comes from. */
 typedef struct {
     bool drops_alpha; /* the input's last channel has no part in it */
@@ -53,6 +56,7 @@ typedef struct {
     bool holds_objects;               /* its samples are labels */
     bool keeps_type;                  /* at every step */
     bool mixes_items, mixes_channels; /* any stage does, even on a side branch */
+    vp_values values;
     const vp_placing *placing;
     vastpix_shape shape; /* with how it shows its missing samples */
 } vp_meaning;

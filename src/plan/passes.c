@@ -173,8 +173,10 @@ static void note_leaf(builder *b, vp_pass *pass, int value) {
         b->reads_again = b->p->is_read_twice[value] = true;
     leaf->was_read = true;
     /* A sequential source keeps whole chunks itself, and the output's chunks matter most. */
-    if (leaf->place == VP_FILE_RANDOM && value < b->p->graph->input_count && !pass->chunk.length[VP_Y])
+    if (leaf->place == VP_FILE_RANDOM && value < b->p->graph->input_count && !pass->chunk.length[VP_Y]) {
         pass->chunk = b->p->request->inputs[value].chunk;
+        pass->moves_boxes = b->p->request->inputs[value].takes_boxes;
+    }
 }
 
 static void add_item(builder *b, vp_pass *pass, int index) {
@@ -245,6 +247,7 @@ static void add_pass(builder *b, vp_pass begun) {
                         : writes_output ? output_location(p, pass->output).place
                                         : store->place;
     pass->chunk = writes_output ? output_location(p, pass->output).chunk : (vp_extent){{0}};
+    pass->moves_boxes = writes_output && output_location(p, pass->output).takes_boxes;
     pass->area = !is_scan                          ? store->box
                  : phase.value == p->graph->result ? p->part
                                                    : vp_whole_box(&value->op->input);

@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
     vp_place place;
     vp_extent chunk;     /* of a file that is best read or written in whole chunks; else zeros */
+    bool takes_boxes;    /* a narrow box of that file costs no more than its samples do */
     bool is_overwritten; /* writing the output destroys samples of this input that are still needed */
 } vp_location;
 
@@ -126,6 +127,7 @@ typedef struct {
     bool is_last_copy;    /* it takes a result to its output, from a store if it has one */
     int output;           /* which that is: 0, or a further one from 1 */
     vp_extent chunk;      /* slabs should be whole multiples of this; or zeros */
+    bool moves_boxes;     /* the file of that chunk takes boxes */
     vp_scanning scanning;
     vp_faces faces;
 

@@ -1,4 +1,4 @@
-/* What the files that size a pass share. layout.c says what a size takes, and the other two choose sizes. */
+/* What the files that size a pass share. layout.c says what a size takes, and the others choose sizes. */
 #ifndef VP_SIZER_H
 #define VP_SIZER_H
 
@@ -48,6 +48,11 @@ void vp_fit_volume_slabs(vp_sizer *size, int64_t wanted_bytes);
 /* Doubles the tile again and again, along the axis that gains most. It may outgrow the cache while that saves
  * much of its halos. */
 void vp_grow_volume_tile(vp_sizer *size);
+
+/* ---- chunk_tiling.c ---- */
+
+/* False if the pass has no file that takes boxes, or if its chunks make no slab that fits. */
+bool vp_fit_chunked_slabs(vp_sizer *size, int64_t wanted_bytes);
 
 /* About `wanted`, but such that the pieces of `length` are alike and start on multiples of `unit`. */
 static inline int64_t vp_even_piece(int64_t length, int64_t wanted, int64_t unit) {

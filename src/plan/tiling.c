@@ -291,11 +291,12 @@ static bool fit_pass(vp_sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool
     const int64_t for_slabs = least_slabs ? 0 : (host_bytes - pinned_bytes) / 4 * 3;
     pass->workers = most_workers_for(size);
     pass->slab = pass->area.extent;
-    if (size->uses_files && size->halo_z)
+    const bool needs_slabs = size->uses_files && !vp_fit_chunked_slabs(size, for_slabs);
+    if (needs_slabs && size->halo_z)
         vp_fit_volume_slabs(size, for_slabs);
     choose_tile(size);
     limit_tile(size);
-    if (size->uses_files && !size->halo_z)
+    if (needs_slabs && !size->halo_z)
         fit_slabs(size, for_slabs);
     if (pass->slab_bytes > host_bytes - pinned_bytes)
         return false;

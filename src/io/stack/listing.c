@@ -1,4 +1,5 @@
 /* Which series a file holds. */
+#include "io/chunks/source.h"
 #include "io/stack/stack.h"
 
 #include <string.h>
@@ -38,6 +39,8 @@ static bool holds_page(const vp_source *file, const vp_series *series, int64_t p
             page <= file->page_at(file, run->directory + run->count - 1))
             return true;
     }
+    if (series->is_chunked)
+        return true;
     return !series->run_count && page >= series->first_page &&
            page - series->first_page < stored_pages(series);
 }
@@ -99,6 +102,10 @@ vastpix_status vp_list_series(vp_source *file, bool one_page, vp_series_list **l
     if (file->array.rank)
         return add(*list, &(vp_series){.axes = file->array, .type = file->shape.type}, error);
     const int64_t page = file->page;
+    if (file->chunked) {
+        VP_TRY(add(*list, vp_chunked_series(file), error));
+        return one_page && file->page_count > 1 ? keep_one_page(file, page, *list, error) : VASTPIX_OK;
+    }
     const char *axes = file->request.is_further_input ? NULL : file->request.axes;
     const bool names_pages = axes && strlen(axes) == (size_t)numbered_pages(file, file->page_count).axes.rank;
     VP_TRY(list_declared(file, one_page || names_pages, *list, error));

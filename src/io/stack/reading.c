@@ -1,5 +1,6 @@
 /* Planes come straight from pages where a series is stored that way. Any other order of axes is first
- * transposed into a stash. */
+ * transposed into a stash. An array in chunks gives any boxes. */
+#include "io/chunks/source.h"
 #include "io/path.h"
 #include "io/stack/flat.h"
 #include "io/stack/pages.h"
@@ -116,6 +117,25 @@ static vastpix_status read_plane(vp_source *stack, const vp_view *view, vastpix_
     return VASTPIX_OK;
 }
 
+/* The axes of the chunks, with the names of the series, which may have one more before them. */
+static vp_axes named_chunk_axes(const stack_reader *reader) {
+    vp_axes axes = *vp_chunked_axes(reader->finder.file);
+    for (int i = 0; i < axes.rank; i++)
+        axes.at[i].name = reader->series.axes.at[reader->series.axes.rank - axes.rank + i].name;
+    return axes;
+}
+
+static vastpix_status read_box(vp_source *stack, const vp_view *view, vastpix_error *error) {
+    const stack_reader *reader = stack->state;
+    const vp_axes axes = named_chunk_axes(reader);
+    reader->finder.file->share.allowance = stack->share.allowance;
+    for (int64_t first = 0, count; first < view->batch.length; first += count) {
+        const vp_slice slice = vp_slice_of_view(&axes, &reader->batch, view, first, &count);
+        VP_TRY(vp_read_slice(reader->finder.file, &slice, true, error));
+    }
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_stack_source(vp_source *file, vp_series_list *list, vp_source **stack,
                                vastpix_error *error) {
     stack_reader *reader = calloc(1, sizeof *reader);
@@ -135,6 +155,7 @@ vastpix_status vp_stack_source(vp_source *file, vp_series_list *list, vp_source 
                         .unread = file->unread,
                         .extras = file->extras,
                         .page_notes = file->page_notes,
+                        .levels = file->levels,
                         .is_stack = true,
                         .request = file->request,
                         .format = file->format,
@@ -169,7 +190,23 @@ static void take_page_channels(vp_series *series, int channels) {
     vp_forget_channels(series);
 }
 
+/* A description gives the size of level 0. Each level of a pyramid is mostly a whole factor smaller, but for
+ * rounding. */
+static void take_level(vp_series *series, const vp_source *page) {
+    for (vp_axis *axis = series->axes.at; axis < series->axes.at + series->axes.rank; axis++) {
+        if (axis->name != 'x' && axis->name != 'y')
+            continue;
+        const int64_t length = axis->name == 'x' ? page->shape.width : page->shape.height;
+        axis->chunk = (int32_t)vp_min(page->chunk.length[axis->name - 'x'], INT32_MAX);
+        if (page->request.level)
+            vp_resample_axis(axis, length, 0, vp_level_step(axis->length, length));
+    }
+    series->levels = page->levels;
+}
+
 static vastpix_status take_first_page(vp_series *series, const vp_source *page, vastpix_error *error) {
+    if (page->levels > 1)
+        take_level(series, page);
     const bool has_pages =
         series->convention && !series->has_planes_as_axis && vp_outer_rank(&series->axes) >= 0;
     const vastpix_shape declared = has_pages ? vp_page_shape(&series->axes, series->type) : page->shape;
@@ -201,7 +238,7 @@ vastpix_status vp_select_series(vp_source *stack, int64_t index, vp_series **ser
     stack->share.allowance = reader->finder.allowance = stack->request.allowance;
     VP_TRY(vp_find_page(&reader->finder, *series, 0, 0, error));
     const vp_source *page = reader->finder.current;
-    VP_TRY(take_first_page(*series, page, error));
+    VP_TRY((*series)->is_chunked ? VASTPIX_OK : take_first_page(*series, page, error));
     const int64_t samples = vp_samples_from(&(*series)->axes, 0),
                   in_page = vp_shape_bytes(&page->shape) / vp_type_size(page->shape.type);
     reader->stored_pages = in_page ? samples / in_page : 0;
@@ -266,6 +303,14 @@ vastpix_status vp_arrange_planes(vp_source *stack, const vp_axes *batch, vastpix
     stack->random_access = true;
     stack->share.wanted_bytes = 0;
     stack->chunk = (vp_extent){{0}};
+    stack->read_view = (stack->takes_boxes = series->is_chunked) ? read_box : read_plane;
+    if (series->is_chunked) {
+        const vp_axes axes = named_chunk_axes(reader);
+        stack->chunk = vp_chunk_in_job(&axes, batch);
+        stack->share.wanted_bytes = file->share.wanted_bytes;
+        reader->is_transposed = false;
+        return VASTPIX_OK;
+    }
     VP_TRY(file->array.rank ? flatten(file, error) : check_pages(reader, error));
     const vp_axes stored = stored_order(reader);
     reader->ordered = vp_in_page_order(&stored);
@@ -312,6 +357,15 @@ vastpix_status vp_prepare_planes(vp_source *stack, vastpix_error *error) {
 
 static vastpix_status read_array(stack_reader *reader, int64_t first, int64_t count, uint8_t *samples,
                                  vastpix_error *error) {
+    for (int64_t end = first + count; reader->series.is_chunked && first < end;) {
+        const vp_slice whole = vp_whole_slice(vp_chunked_axes(reader->finder.file), reader->series.type),
+                       run = vp_packed_slice(vp_slice_of_run(&whole, first, end - first), samples, NULL);
+        VP_TRY(vp_read_slice(reader->finder.file, &run, true, error));
+        first += vp_slice_samples(&run);
+        samples += vp_slice_bytes(&run);
+    }
+    if (reader->series.is_chunked)
+        return VASTPIX_OK;
     const bool is_turned = reader->finder.file->is_reversed || reader->series.has_planes_as_axis;
     if (is_turned && !vp_stash_is_open(&reader->transposed)) {
         vp_axes *axes = &reader->series.axes;
@@ -326,6 +380,26 @@ static vastpix_status read_array(stack_reader *reader, int64_t first, int64_t co
                            VP_READING, first, count, samples, error);
 }
 
+static void show_holes(const vp_source *stack, uint8_t *samples, int64_t count) {
+    const vp_view run =
+        vp_packed_view(samples, &(vastpix_shape){.channels = 1, .type = vp_selected_series(stack)->type},
+                       (vp_rect){0, 0, count, 1}, 0);
+    if (stack->metadata.no_data_is_nan)
+        vp_no_data_to_nan(&run, stack->metadata.no_data);
+}
+
+vastpix_status vp_read_series_part(vp_source *stack, const vp_slice *part, vastpix_error *error) {
+    const stack_reader *reader = stack->state;
+    const int added = part->rank - vp_chunked_axes(reader->finder.file)->rank;
+    vp_slice stored = {.rank = part->rank - added, .type = part->type};
+    memcpy(stored.start, part->start + added, stored.rank * sizeof *stored.start);
+    memcpy(stored.length, part->length + added, stored.rank * sizeof *stored.length);
+    stored = vp_packed_slice(stored, part->data, NULL);
+    VP_TRY(vp_read_slice(reader->finder.file, &stored, false, error));
+    show_holes(stack, part->data, vp_slice_samples(part));
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, uint8_t *samples,
                               vastpix_error *error) {
     stack_reader *reader = stack->state;
@@ -334,13 +408,11 @@ vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, ui
     if (first < 0 || count < 0 || count > total - first)
         return vp_usage(error, "%.400s: the run is not among the %" PRId64 " samples of the series",
                         stack->path, total);
-    if (reader->finder.file->is_flat || reader->series.has_planes_as_axis) {
+    if (reader->finder.file->is_flat || reader->series.has_planes_as_axis || reader->series.is_chunked) {
         VP_TRY(read_array(reader, first, count, samples, error));
-        const vp_view run = vp_packed_view(samples, &(vastpix_shape){.channels = 1, .type = page->type},
-                                           (vp_rect){0, 0, count, 1}, 0);
-        if (stack->metadata.no_data_is_nan)
-            vp_no_data_to_nan(&run, stack->metadata.no_data);
-        return check_files(stack, error);
+        show_holes(stack, samples, count);
+        /* The check of a store looks at all its files. */
+        return reader->series.is_chunked && first + count < total ? VASTPIX_OK : check_files(stack, error);
     }
     for (int64_t end = first + count; first < end;) {
         const int64_t pixel = first / page->channels, skipped = first % page->channels,
@@ -370,7 +442,7 @@ vastpix_status vp_stack_mask(const vp_source *stack, vp_source **mask, vastpix_e
     vp_series series = *vp_selected_series(stack), *selected;
     /* With a convention, the channels of its pages are those of the mask's. */
     series.convention = VP_TIFFFILE;
-    series.has_planes_as_axis = false;
+    series.has_planes_as_axis = series.is_chunked = false;
     vp_series_list *list = vp_new_series_list();
     if (!list || !vp_add_series(list, &series)) {
         vp_free_series_list(list);

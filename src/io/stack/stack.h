@@ -32,6 +32,9 @@ vastpix_status vp_prepare_planes(vp_source *stack, vastpix_error *error);
 vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, uint8_t *samples,
                               vastpix_error *error);
 
+/* Or, of a series in chunks, any part that lies within it, packed. */
+vastpix_status vp_read_series_part(vp_source *stack, const vp_slice *part, vastpix_error *error);
+
 /* The file that was opened; the source need not be a stack. */
 vp_source *vp_file_of(const vp_source *source);
 

@@ -1,5 +1,6 @@
 /* Planes go straight to a file that lets them be put anywhere, or that wants its pages in the order in which
  * they come. Otherwise they gather in a stash, which is copied to the file at the end. */
+#include "io/chunks/source.h"
 #include "io/format.h"
 #include "io/stack/flat.h"
 #include "io/stack/stack.h"
@@ -8,7 +9,6 @@
 #include <string.h>
 
 typedef struct {
-    vp_listener *listener;
     vp_axes batch, next_batch;
     const vp_series *series;
     vp_axes ordered; /* its axes in page order */
@@ -38,8 +38,8 @@ static vastpix_status start_page(vp_sink *stack, vastpix_error *error) {
     vp_metadata metadata = stack->metadata;
     metadata.series = writer->series;
     metadata.page_in_series = writer->pages_started++;
-    metadata.has_alpha &= writer->page.channels > 1;
-
+    metadata.has_alpha &= stack->target.format->holds & VP_HOLDS_ANY_RANK ? stack->shape.channels > 1
+                                                                          : writer->page.channels > 1;
     return vp_start_page(stack->file, stack->file->is_flat ? &flat : &writer->page, &metadata,
                          stack->share.threads, stack->share.allowance, error);
 }
@@ -86,18 +86,28 @@ static vastpix_status write_plane(vp_sink *stack, const vp_view *view, vastpix_e
     return VASTPIX_OK;
 }
 
+static vastpix_status write_box(vp_sink *stack, const vp_view *view, vastpix_error *error) {
+    const stack_writer *writer = stack->state;
+    stack->file->share.allowance = stack->share.allowance;
+    for (int64_t first = 0, count; first < view->batch.length; first += count) {
+        const vp_slice slice = vp_slice_of_view(&writer->series->axes, &writer->batch, view, first, &count);
+        VP_TRY(vp_write_slice(stack->file, &slice, error));
+    }
+    return VASTPIX_OK;
+}
+
 static vastpix_status empty_stash(vp_sink *stack, vastpix_error *error) {
     stack_writer *writer = stack->state;
     const vastpix_shape *page = &writer->page;
     if (stack->file->is_flat)
         return vp_transpose(flat_stash(writer), &writer->ordered, flat_file(stack), &writer->series->axes,
-                            writer->listener, error);
+                            stack->file->listener, error);
     for (int64_t number = 0; number < vp_page_count(&writer->ordered); number++) {
         for (int64_t i = 0; i < vp_buffered_pieces(vp_whole(page), page); i++) {
             const vp_view piece = vp_buffered_piece(vp_whole(page), page, i, writer->buffer);
             VP_TRY(vp_move_rect(flat_stash(writer), VP_READING, page, number, &piece, error));
             VP_TRY(write_in_order(stack, number, &piece, error));
-            VP_TRY(vp_heed_cancel(writer->listener, error));
+            VP_TRY(vp_heed_cancel(stack->file->listener, error));
         }
     }
     return VASTPIX_OK;
@@ -130,8 +140,8 @@ static bool is_written_flat(const vp_target *target, const vp_series *series) {
     const bool is_plain =
         target->compression == VP_UNCOMPRESSED || target->compression == VP_USUAL_COMPRESSION;
     return target->format->holds & VP_HOLDS_ANY_RANK ||
-           (is_plain && vp_page_count(&series->axes) > 1 &&
-            (!series->is_tiled || series->convention == VP_IMAGEJ));
+           (target->format->holds & VP_HOLDS_LEVELS &&
+            (series->levels || (is_plain && vp_page_count(&series->axes) > 1 && !series->is_tiled)));
 }
 
 static vastpix_status start_series(vp_sink *stack, vastpix_error *error) {
@@ -144,10 +154,13 @@ static vastpix_status start_series(vp_sink *stack, vastpix_error *error) {
     writer->batch = writer->next_batch;
     file->is_flat = is_written_flat(&stack->target, series);
     VP_TRY(start_page(stack, error));
-    writer->is_stashed =
-        !vp_same_order(writer->ordered, series->axes) || (!file->random_access && !comes_in_order(stack));
-    stack->random_access = writer->is_stashed || file->random_access;
-    stack->chunk = writer->is_stashed ? (vp_extent){{0}} : file->chunk;
+    stack->write_view = (stack->takes_boxes = file->write_slice) ? write_box : write_plane;
+    writer->is_stashed = !stack->takes_boxes && (!vp_same_order(writer->ordered, series->axes) ||
+                                                 (!file->random_access && !comes_in_order(stack)));
+    stack->random_access = stack->takes_boxes || writer->is_stashed || file->random_access;
+    stack->chunk = stack->takes_boxes   ? vp_chunk_in_job(&series->axes, &writer->batch)
+                   : writer->is_stashed ? (vp_extent){{0}}
+                                        : file->chunk;
     stack->share.wanted_bytes = file->share.wanted_bytes;
     stack->share.held_bytes = file->share.held_bytes;
     return writer->is_stashed ? vp_open_stash(&writer->stash, vp_shape_bytes(&stack->shape), VP_MIB, error)
@@ -156,9 +169,8 @@ static vastpix_status start_series(vp_sink *stack, vastpix_error *error) {
 
 vastpix_status vp_stack_sink(vp_sink **sink, vp_listener *listener, vastpix_error *error) {
     VP_TRY(vp_wrap_sink(sink, sizeof(stack_writer), error));
-    ((stack_writer *)(*sink)->state)->listener = listener;
+    (*sink)->file->listener = listener;
     (*sink)->create = start_series;
-    (*sink)->write_view = write_plane;
     (*sink)->release = release;
     (*sink)->finish_page = vp_finish_series;
     return VASTPIX_OK;

@@ -54,10 +54,11 @@ static vastpix_status read_declaration(vp_declaration *declaration, vastpix_erro
     VP_TRY(vp_tiff_was_read(file, vp_open_tiff(file, "rhmcD"), error));
     VP_TRY(vp_enter_tiff_directory(file, vp_directory_of_page(declaration->reader, 0).offset, error));
     const char *description = declaration->description = vp_text_tag(file->tiff, TIFFTAG_IMAGEDESCRIPTION);
-    return (is_ome(description)                   ? vp_read_ome
+    VP_TRY((is_ome(description)                   ? vp_read_ome
             : !strncmp(description, "ImageJ=", 7) ? vp_read_imagej
             : vp_metamorph_planes(file->tiff)     ? vp_read_metamorph
-                                                  : vp_read_tifffile)(declaration, error);
+                                                  : vp_read_tifffile)(declaration, error));
+    return declaration->list->count ? VASTPIX_OK : vp_read_slide(declaration, error);
 }
 
 vastpix_status vp_list_tiff_series(vp_source *source, vp_series_list *list, vastpix_error *error) {
@@ -88,6 +89,8 @@ vastpix_status vp_describe_tiff_series(const vp_sink *sink, int64_t page_in_seri
     bool set = true;
     if (convention == VP_IMAGEJ)
         set = vp_write_imagej(series, file->tiff, &description);
+    else if (convention == VP_SLIDE)
+        set = vp_write_slide(series, file->tiff);
     else if (convention == VP_TIFFFILE)
         vp_write_tifffile(series, &description);
     else if (convention == VP_OME && series == vp_series_at(sink->target.series, 0))

@@ -51,6 +51,12 @@ vastpix_status vp_read_metamorph(vp_declaration *declaration, vastpix_error *err
 vastpix_status vp_read_ome(vp_declaration *declaration, vastpix_error *error);
 void vp_write_ome(const vp_series_list *list, vp_string *description);
 
+/* ---- slide.c ---- */
+
+vastpix_status vp_read_slide(vp_declaration *declaration, vastpix_error *error);
+/* False on failure. */
+bool vp_write_slide(const vp_series *series, TIFF *tiff);
+
 /* ---- tifffile.c ---- */
 
 /* The pages that the current directory stands for. If it is asked to, tifffile writes only a series' first.

@@ -259,8 +259,9 @@ static vastpix_status check_chunks(vp_tiff_reader *reader, vastpix_error *error)
         vp_warn(source->request.listener, source->path,
                 "%" PRId64 " of its %" PRId64 " tiles or strips were never written; they are read as %s",
                 absent, count, source->metadata.has_no_data ? "no-data" : "0");
-    return source->page + 1 < source->page_count || source->request.reads ? VASTPIX_OK
-                                                                          : check_end(reader, end, error);
+    return source->page + 1 < source->page_count || source->request.reads || source->request.level
+               ? VASTPIX_OK
+               : check_end(reader, end, error);
 }
 
 /* For a file without the tag. */
@@ -298,12 +299,39 @@ static vastpix_status read_valid(vp_source *source, const vp_view *view, vastpix
     return VASTPIX_OK;
 }
 
+/* A level has the metadata of its page. */
+static vastpix_status choose_level(vp_tiff_reader *reader, vp_tiff_directory *directory,
+                                   vastpix_error *error) {
+    vp_source *source = reader->source;
+    source->levels = directory->level_count ? 1 + (int)directory->level_count : 0;
+    VP_TRY(vp_check_level(source, error));
+    if (!source->request.level)
+        return VASTPIX_OK;
+    const vp_tiff_directory full = *directory;
+    *directory = vp_directory_of_level(reader, full, source->request.level);
+    if (full.mask && !directory->mask && source->request.reads)
+        return vp_usage(error, "only level 0 has its mask; leave out --level, or add --nodata none");
+    VP_TRY(vp_enter_tiff_directory(&reader->handle, full.offset, error));
+    if (!vp_read_tiff_tags(reader->handle.tiff, &source->metadata))
+        return vp_no_memory(error);
+    /* GDAL spreads an overview over the whole raster. */
+    const bool is_map =
+        vp_has_place(&source->metadata) || source->side_files.has_world_file || source->side_files.auxiliary;
+    source->level_steps[0] =
+        is_map ? (double)full.width / (double)directory->width : vp_level_step(full.width, directory->width);
+    source->level_steps[1] = is_map ? (double)full.height / (double)directory->height
+                                    : vp_level_step(full.height, directory->height);
+    directory->first_page = source->page;
+    return VASTPIX_OK;
+}
+
 static vastpix_status open_page(vp_source *source, vastpix_error *error) {
     vp_tiff_reader *reader = source->state;
     vp_tiff_page *page = &reader->page;
     TIFF *tiff = reader->handle.tiff;
     vp_stop_unpacking(reader);
-    const vp_tiff_directory directory = vp_directory_of_page(reader, source->page);
+    vp_tiff_directory directory = vp_directory_of_page(reader, source->page);
+    VP_TRY(choose_level(reader, &directory, error));
     const bool reads_mask = source->request.reads == VP_READS_INNER_MASK;
     *page = (vp_tiff_page){.directory = reads_mask && directory.mask ? directory.mask : directory.offset};
     VP_TRY(vp_enter_tiff_directory(&reader->handle, page->directory, error));
@@ -336,7 +364,7 @@ static vastpix_status open_page(vp_source *source, vastpix_error *error) {
                           : PREDICTOR_NONE;
     page->method = needs_rgba(tiff, page) ? VP_AS_RGBA : VP_BY_LIBTIFF;
     vp_set_tiff_colour_mode(tiff, page);
-    if (!vp_read_tiff_tags(tiff, &source->metadata))
+    if (!source->request.level && !vp_read_tiff_tags(tiff, &source->metadata))
         return vp_no_memory(error);
     page->keeps_values = keeps_stored_values(reader);
     if (shows_greys_in_colours(tiff, page)) {
@@ -374,6 +402,7 @@ static void release(void *state) {
     vp_stop_unpacking(reader);
     vp_close_tiff(&reader->handle);
     free(reader->directories.data);
+    free(reader->levels.data);
     free(reader);
 }
 

@@ -11,6 +11,16 @@ typedef struct {
     bool tiled; /* tiles are padded to full size, but the last strip is not */
 } vp_grid;
 
+static inline vp_grid vp_tiled_grid(const vastpix_shape *page, int64_t side) {
+    return (vp_grid){.width = page->width,
+                     .height = page->height,
+                     .chunk_width = side,
+                     .chunk_height = side,
+                     .row_bytes = side * vp_pixel_bytes(page),
+                     .planes = 1,
+                     .tiled = true};
+}
+
 /* As a source or a sink states it. */
 static inline vp_extent vp_tile_extent(const vp_grid *grid) {
     return grid->tiled ? vp_flat_extent(grid->chunk_width, grid->chunk_height) : (vp_extent){{0}};

@@ -217,10 +217,8 @@ static void take_channels(ome_reader *reader) {
     for (int64_t c = 0; c < count; c++) {
         if (has_names)
             series->channel_names[c] = channels[c].name ? channels[c].name : "";
-        for (unsigned i = 0; has_colours && i < 3 * VP_SHADES; i++)
-            series->display_tables[c][i / VP_SHADES][i % VP_SHADES] =
-                (uint8_t)((channels[c].colour >> (24 - i / VP_SHADES * 8) & UINT8_MAX) * (i % VP_SHADES) /
-                          UINT8_MAX);
+        if (has_colours)
+            vp_set_display_colour(series->display_tables[c], channels[c].colour >> 8);
     }
 }
 

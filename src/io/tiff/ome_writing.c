@@ -42,12 +42,9 @@ static void write_channels(vp_string *xml, const vp_series *series, int64_t imag
                   samples);
         if (series->channel_names && samples == 1)
             write_name(xml, series->channel_names[c]);
-        if (series->display_tables && samples == 1) {
-            uint32_t colour = UINT8_MAX;
-            for (int i = 0; i < 3; i++)
-                colour |= (uint32_t)series->display_tables[c][i][VP_SHADES - 1] << (24 - 8 * i);
-            vp_append(xml, " Color=\"%" PRId32 "\"", (int32_t)colour);
-        }
+        if (series->display_tables && samples == 1)
+            vp_append(xml, " Color=\"%" PRId32 "\"",
+                      (int32_t)(vp_display_colour(series->display_tables[c]) << 8 | UINT8_MAX));
         vp_append(xml, "/>");
     }
 }

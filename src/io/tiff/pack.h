@@ -4,6 +4,7 @@
 
 #include "io/sink.h"
 #include "io/tiff/grid.h"
+#include "io/tiff/handle.h"
 
 /* Starts zeroed; one for each thread. */
 typedef struct {
@@ -18,6 +19,13 @@ typedef struct {
 } vp_packed_chunk;
 
 int vp_tiff_compression_tag(vp_compression compression);
+
+/* Sets what JPEG needs beside its compression tag. False on failure. */
+bool vp_set_jpeg_tags(TIFF *tiff, bool is_rgb);
+
+/* Fills what lies past the page's edges: with zeros, or for JPEG, which would blur those in, with the edge.
+ */
+void vp_pad_chunk(const vp_view *chunk, const vp_grid *grid, vp_compression compression);
 
 /* `predictor` is the value of TIFF's tag. */
 vastpix_status vp_pack_chunk(vp_packer *packer, const vp_view *chunk, vp_compression compression,

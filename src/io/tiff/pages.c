@@ -4,6 +4,7 @@
 #include "io/tiff/reader.h"
 #include "io/tiff/tags.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,17 +47,55 @@ static void compare_with_first(vp_tiff_reader *reader, TIFF *tiff) {
         reader->source->page_notes = "the captions or EXIF of its pages";
 }
 
-/* It follows its page. */
-static void take_mask(vp_tiff_reader *reader, TIFF *tiff) {
-    vp_tiff_directory *page =
-        reader->directory_count ? (vp_tiff_directory *)reader->directories.data + reader->directory_count - 1
-                                : NULL;
+/* NULL before the first. */
+static vp_tiff_directory *last_page(const vp_tiff_reader *reader) {
+    return reader->directory_count
+               ? (vp_tiff_directory *)reader->directories.data + reader->directory_count - 1
+               : NULL;
+}
+
+vp_tiff_directory vp_directory_of_level(const vp_tiff_reader *reader, vp_tiff_directory page, int level) {
+    return level ? ((const vp_tiff_directory *)reader->levels.data)[page.first_level + level - 1] : page;
+}
+
+/* It follows its page, or that level. */
+static void take_mask(vp_tiff_reader *reader, vp_tiff_directory mask, bool is_reduced) {
+    vp_tiff_directory *page = last_page(reader), *levels = reader->levels.data;
+    for (int64_t i = 0; is_reduced && page && i < page->level_count; i++)
+        if (levels[page->first_level + i].width == mask.width)
+            levels[page->first_level + i].mask = mask.offset;
+    if (is_reduced)
+        return;
     if (!page || page->mask) {
         reader->source->unread = "a mask that belongs to no page";
         return;
     }
-    page->mask = TIFFCurrentDirOffset(tiff);
+    page->mask = mask.offset;
     reader->source->has_any_mask = !reader->source->request.reads;
+}
+
+/* A level is smaller than the one before, in the page's proportions. Unlike a thumbnail it has tiles, unless
+ * the file is OME's. */
+static vastpix_status take_reduced(vp_tiff_reader *reader, TIFF *tiff, vp_tiff_directory reduced,
+                                   vastpix_error *error) {
+    vp_tiff_directory *page = last_page(reader);
+    const vp_tiff_directory before =
+        page ? vp_directory_of_level(reader, *page, (int)page->level_count) : reduced;
+    const double skew = page ? fabs((double)reduced.width * (double)page->height -
+                                    (double)reduced.height * (double)page->width)
+                             : 0;
+    if (!page || !(TIFFIsTiled(tiff) || reader->is_microscopy) || reduced.samples != page->samples ||
+        reduced.width < 1 || reduced.height < 1 || reduced.width > before.width ||
+        reduced.height > before.height || reduced.width + reduced.height == before.width + before.height ||
+        skew > 2 * (double)(page->width + page->height) || page->level_count + 1 == VP_MAX_LEVELS) {
+        reader->source->extras = "its thumbnails or further pictures";
+        return VASTPIX_OK;
+    }
+    if (!vp_grow_blob(&reader->levels, (reader->level_count + 1) * (int64_t)sizeof reduced))
+        return vp_no_memory(error);
+    ((vp_tiff_directory *)reader->levels.data)[reader->level_count++] = reduced;
+    page->level_count++;
+    return VASTPIX_OK;
 }
 
 /* Pyramids do not always mark their levels, so a directory narrower than `least_width` is no page either. */
@@ -65,23 +104,26 @@ static vastpix_status take_directory(vp_tiff_reader *reader, const vp_tiff *file
     TIFF *tiff = file->tiff;
     vp_source *source = reader->source;
     const int64_t kind = vp_long_tag(tiff, TIFFTAG_SUBFILETYPE, 0);
-    if (kind & FILETYPE_MASK && !(kind & FILETYPE_REDUCEDIMAGE)) {
-        take_mask(reader, tiff);
-    } else if (kind & FILETYPE_REDUCEDIMAGE || vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0) < least_width) {
-        source->extras = "its overviews";
-    } else {
-        if (!vp_grow_blob(&reader->directories,
-                          (reader->directory_count + 1) * (int64_t)sizeof(vp_tiff_directory)))
-            return vp_no_memory(error);
-        compare_with_first(reader, tiff);
-        ((vp_tiff_directory *)reader->directories.data)[reader->directory_count++] =
-            (vp_tiff_directory){.offset = TIFFCurrentDirOffset(tiff),
-                                .first_page = source->page_count,
-                                .place = reader->chain_length};
-        source->page_count += is_plain(tiff) ? vp_tifffile_planes(file) : 1;
-        if (vp_has_photoshop_layers(tiff))
-            source->extras = "its Photoshop layers";
+    const vp_tiff_directory directory = {.offset = TIFFCurrentDirOffset(tiff),
+                                         .first_page = source->page_count,
+                                         .place = reader->chain_length,
+                                         .width = vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0),
+                                         .height = vp_long_tag(tiff, TIFFTAG_IMAGELENGTH, 0),
+                                         .samples = vp_short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1),
+                                         .first_level = reader->level_count};
+    if (kind & FILETYPE_MASK) {
+        take_mask(reader, directory, kind & FILETYPE_REDUCEDIMAGE);
+        return VASTPIX_OK;
     }
+    if (kind & FILETYPE_REDUCEDIMAGE || directory.width < least_width)
+        return take_reduced(reader, tiff, directory, error);
+    if (!vp_grow_blob(&reader->directories, (reader->directory_count + 1) * (int64_t)sizeof directory))
+        return vp_no_memory(error);
+    compare_with_first(reader, tiff);
+    ((vp_tiff_directory *)reader->directories.data)[reader->directory_count++] = directory;
+    source->page_count += is_plain(tiff) ? vp_tifffile_planes(file) : 1;
+    if (vp_has_photoshop_layers(tiff))
+        source->extras = "its Photoshop layers";
     return VASTPIX_OK;
 }
 
@@ -111,7 +153,7 @@ vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error) 
     reader->source->page_count = 0;
     /* An Aperio slide does not mark its levels, thumbnail and label, which may be the widest but has strips.
      */
-    const bool is_slide = !strncmp(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION), "Aperio ", 7);
+    const bool is_slide = vp_is_aperio(vp_text_tag(tiff, TIFFTAG_IMAGEDESCRIPTION));
     const int64_t slide_width = vp_long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
     for (int64_t least_width = 0;; least_width = !is_slide ? 0 : TIFFIsTiled(tiff) ? slide_width : VP_HUGE) {
         const int64_t pages_before = reader->source->page_count;

@@ -61,6 +61,9 @@ typedef struct {
     uint64_t offset, mask; /* the latter is 0 if it has none */
     int64_t first_page;
     int64_t place; /* along the main chain, of itself or of the one that it lies below */
+    int64_t width, height;
+    int samples;                      /* a pixel */
+    int64_t first_level, level_count; /* of those after level 0, among the reader's */
 } vp_tiff_directory;
 
 enum { VP_PAGE_TRAITS = 6 };
@@ -69,7 +72,8 @@ typedef struct {
     vp_source *source;
     vp_tiff handle;
     vp_blob directories; /* a vp_tiff_directory for each that has pages */
-    int64_t directory_count, chain_length;
+    vp_blob levels;      /* and one for each of their further levels */
+    int64_t directory_count, level_count, chain_length;
     int64_t first_traits[VP_PAGE_TRAITS];
     bool is_microscopy;                    /* its first page has a description of ImageJ or OME */
     const uint64_t *offsets, *byte_counts; /* of the page's chunks */
@@ -81,6 +85,8 @@ vastpix_status vp_open_tiff_source(vp_source *source, vastpix_error *error);
 /* Lists the directories, and sets the source's page count and what it leaves unread. */
 vastpix_status vp_find_tiff_pages(vp_tiff_reader *reader, vastpix_error *error);
 vp_tiff_directory vp_directory_of_page(const vp_tiff_reader *reader, int64_t page);
+/* `level` is from 0 to the page's count. */
+vp_tiff_directory vp_directory_of_level(const vp_tiff_reader *reader, vp_tiff_directory page, int level);
 
 int64_t vp_tiff_page_at(const vp_source *source, int64_t place);
 

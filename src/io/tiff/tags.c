@@ -109,7 +109,7 @@ static bool keep_text(vp_blob *blob, const char *text) {
 
 /* An Aperio slide has its microns a pixel only in its description. */
 static void read_slide_resolution(const char *description, vp_metadata *metadata) {
-    const char *field = strncmp(description, "Aperio ", 7) != 0 ? NULL : strstr(description, "|MPP = ");
+    const char *field = !vp_is_aperio(description) ? NULL : strstr(description, "|MPP = ");
     double microns;
     if (field && vp_parse_gdal_number(field + 7, strcspn(field + 7, "|"), &microns) && microns > 1e-9)
         vp_set_resolution(metadata, 1e4 / microns, 1e4 / microns, VP_CENTIMETRE);

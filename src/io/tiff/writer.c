@@ -4,22 +4,19 @@
 
 #include "base/pool.h"
 #include "base/system.h"
-#include "io/format.h"
+#include "io/layout.h"
 #include "io/mask.h"
 #include "io/spill.h"
-#include "io/tiff/conventions.h"
-#include "io/tiff/exif.h"
 #include "io/tiff/pack.h"
-#include "io/tiff/tags.h"
+#include "io/tiff/pyramid.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Small images get strips, because more programs read those. */
-static const int64_t min_tiled_pixels = 16 * VP_MIB, strip_bytes = 128 * VP_KIB, max_tile_bytes = VP_MIB;
+static const int64_t strip_bytes = 128 * VP_KIB;
 enum {
-    TILE_SIDE = 256,
-    MIN_TILE_SIDE = 16,
+    JPEG_ROWS = 16,
+    MOST_JPEG_SIDE = 65500,
     CHUNKS_A_WORKER = 8,
     PACKER_BYTES = 1 << 20,
     BYTES_A_WORKER = 256 << 10
@@ -46,7 +43,8 @@ typedef struct {
     vp_packed_chunk *batch;
     int64_t band_row, band_rows;
     vp_stash band;
-    vp_view rows; /* those that are being taken in */
+    vp_view rows;             /* those that are being taken in */
+    vp_tiff_pyramid *pyramid; /* takes the place of all that, for a series with levels */
 } tiff_writer;
 
 static void free_page(tiff_writer *writer) {
@@ -59,6 +57,8 @@ static void free_page(tiff_writer *writer) {
     free(writer->workers);
     free(writer->batch);
     vp_close_stash(&writer->band);
+    vp_free_tiff_pyramid(writer->pyramid);
+    writer->pyramid = NULL;
     writer->workers = NULL;
     writer->batch = NULL;
 }
@@ -70,20 +70,18 @@ static void release(void *state) {
     free(writer);
 }
 
-static vp_grid choose_grid(const vastpix_shape *shape, bool may_be_tiled) {
-    int64_t pixel = vp_pixel_bytes(shape), side = TILE_SIDE;
-    while (side > MIN_TILE_SIDE && side * side * pixel > max_tile_bytes)
-        side /= 2;
-    if (may_be_tiled && shape->width * shape->height >= min_tiled_pixels && shape->width > side &&
-        shape->height >= side)
-        return (vp_grid){.width = shape->width,
-                         .height = shape->height,
-                         .chunk_width = side,
-                         .chunk_height = side,
-                         .row_bytes = side * pixel,
-                         .planes = 1,
-                         .tiled = true};
-    int64_t rows = vp_clamp(strip_bytes / (shape->width * pixel), 1, shape->height);
+static vp_grid choose_grid(const vp_sink *sink, const vastpix_shape *shape) {
+    const vp_series *series = sink->metadata.series;
+    const bool is_jpeg = sink->target.compression == VP_JPEG;
+    const int64_t side =
+        vp_tile_side(&sink->target, shape, series ? series->is_tiled : sink->target.has_tiled_input);
+    if (side)
+        return vp_tiled_grid(shape, side);
+    const int64_t pixel = vp_pixel_bytes(shape), unit = is_jpeg ? JPEG_ROWS : 1,
+                  rows = vp_min(vp_round_up(vp_clamp(strip_bytes / (shape->width * pixel), 1,
+                                                     is_jpeg ? MOST_JPEG_SIDE / 2 : VP_HUGE),
+                                            unit),
+                                shape->height);
     return (vp_grid){.width = shape->width,
                      .height = shape->height,
                      .chunk_width = shape->width,
@@ -165,10 +163,7 @@ static vastpix_status complete_chunk(tiff_writer *writer, int worker, int64_t in
     if (writer->band.spilled)
         VP_TRY(vp_stash_get(&writer->band, index * vp_chunk_bytes(&writer->grid), chunk->data,
                             chunk->row_stride * chunk->rect.height, error));
-    vp_rect padding[4];
-    for (int i = vp_frame(chunk->rect, vp_whole(&writer->sink->shape), padding) - 1; i >= 0; i--)
-        for (int64_t y = padding[i].y; y < vp_bottom(padding[i]); y++)
-            memset(vp_at(chunk, padding[i].x, y), 0, padding[i].width * chunk->pixel_stride);
+    vp_pad_chunk(chunk, &writer->grid, writer->compression);
     return VASTPIX_OK;
 }
 
@@ -225,7 +220,7 @@ static vastpix_status write_plain_chunks(tiff_writer *writer, int64_t count, vas
 static vastpix_status write_packed_chunks(tiff_writer *writer, int64_t count, vastpix_error *error) {
     if (!writer->predictor)
         VP_TRY(choose_predictor(writer, error));
-    if (!writer->band_row)
+    if (!writer->band_row && writer->compression != VP_JPEG)
         VP_TRY(vp_tiff_was_written(
             &writer->handle, TIFFSetField(writer->handle.tiff, TIFFTAG_PREDICTOR, writer->predictor), error));
     for (writer->batch_start = 0; writer->batch_start < count; writer->batch_start += writer->batch_size) {
@@ -269,18 +264,9 @@ static vastpix_status write_view(vp_sink *sink, const vp_view *view, vastpix_err
 static vastpix_status write_mask(vp_tiff *handle, const vp_mask *mask, vastpix_error *error) {
     const int64_t row_bytes = vp_mask_row_bytes(mask), height = mask->sink.shape.height,
                   rows = vp_clamp(strip_bytes / row_bytes, 1, height);
-    const uint32_t fields[][2] = {{TIFFTAG_SUBFILETYPE, FILETYPE_MASK},
-                                  {TIFFTAG_IMAGEWIDTH, (uint32_t)mask->sink.shape.width},
-                                  {TIFFTAG_IMAGELENGTH, (uint32_t)height},
-                                  {TIFFTAG_SAMPLESPERPIXEL, 1},
-                                  {TIFFTAG_BITSPERSAMPLE, 1},
-                                  {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
-                                  {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MASK},
-                                  {TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE},
-                                  {TIFFTAG_ZIPQUALITY, 1},
-                                  {TIFFTAG_ROWSPERSTRIP, (uint32_t)rows}};
-    for (size_t i = 0; i < VP_COUNT(fields); i++)
-        VP_TRY(vp_tiff_was_written(handle, TIFFSetField(handle->tiff, fields[i][0], fields[i][1]), error));
+    VP_TRY(vp_describe_tiff_mask(
+        handle, &(vp_grid){.width = mask->sink.shape.width, .height = height, .chunk_height = rows}, 0,
+        error));
     uint8_t *strip = malloc(rows * row_bytes);
     vastpix_status status = strip ? VASTPIX_OK : vp_no_memory(error);
     for (int64_t y = 0; y < height && !status; y += rows) {
@@ -301,66 +287,28 @@ static vastpix_status finish_page(vp_sink *sink, vastpix_error *error) {
     return sink->metadata.mask ? write_mask(&writer->handle, sink->metadata.mask, error) : VASTPIX_OK;
 }
 
-static bool describe_page(const tiff_writer *writer) {
-    TIFF *tiff = writer->handle.tiff;
-    const vp_grid *grid = &writer->grid;
-    const vastpix_shape *shape = &writer->page;
-    const vp_metadata *metadata = &writer->sink->metadata;
-    int format = vp_is_float(shape->type)       ? SAMPLEFORMAT_IEEEFP
-                 : vp_type_min(shape->type) < 0 ? SAMPLEFORMAT_INT
-                                                : SAMPLEFORMAT_UINT;
-    int colours = shape->channels - metadata->has_alpha;
-    bool rgb = !metadata->not_colour && (colours == 3 || colours == 4);
-    int extra_count = shape->channels - (rgb ? 3 : 1);
-    const bool has_table = vp_holds_colour_table(writer->sink->target.format, shape, metadata);
-    const uint16_t *table = metadata->colour_table.data;
-    const int64_t shades = metadata->colour_table.bytes / 3 / (int64_t)sizeof *table;
-    uint16_t extras[VP_MAX_CHANNELS] = {EXTRASAMPLE_UNSPECIFIED};
-    if (metadata->has_alpha)
-        extras[extra_count - 1] = metadata->premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
-    const uint32_t fields[][2] = {
-        {TIFFTAG_IMAGEWIDTH, (uint32_t)shape->width},
-        {TIFFTAG_IMAGELENGTH, (uint32_t)shape->height},
-        {TIFFTAG_SAMPLESPERPIXEL, (uint32_t)shape->channels},
-        {TIFFTAG_BITSPERSAMPLE, (uint32_t)(8 * vp_type_size(shape->type))},
-        {TIFFTAG_SAMPLEFORMAT, (uint32_t)format},
-        {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
-        {TIFFTAG_PHOTOMETRIC, rgb                      ? PHOTOMETRIC_RGB
-                              : has_table              ? PHOTOMETRIC_PALETTE
-                              : metadata->is_min_white ? PHOTOMETRIC_MINISWHITE
-                                                       : PHOTOMETRIC_MINISBLACK},
-        {TIFFTAG_COMPRESSION, (uint32_t)vp_tiff_compression_tag(writer->compression)},
-        {grid->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, (uint32_t)grid->chunk_height}};
-    bool set = true;
-    for (size_t i = 0; i < VP_COUNT(fields); i++)
-        set = set && TIFFSetField(tiff, fields[i][0], fields[i][1]);
-    return set && (!grid->tiled || TIFFSetField(tiff, TIFFTAG_TILEWIDTH, (uint32_t)grid->chunk_width)) &&
-           (!has_table || TIFFSetField(tiff, TIFFTAG_COLORMAP, table, table + shades, table + 2 * shades)) &&
-           (!extra_count || TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, extra_count, extras)) &&
-           vp_write_tiff_tags(tiff, metadata);
-}
-
 /* What the pages may come to: with padded tiles, noise that grows when it is packed, and their directories.
  */
 static bool needs_big_tiff(const tiff_writer *writer) {
     const vp_sink *sink = writer->sink;
     const vp_grid *grid = &writer->grid;
     double padded = grid->tiled ? (double)(vp_chunk_row_bytes(grid) * vp_chunks_down(grid)) /
-                                      (double)vp_shape_bytes(&sink->shape)
+                                      (double)vp_shape_bytes(&writer->page)
                                 : 1;
     double growth = (writer->compression == VP_LZW ? 1.51 : 1.01) + (sink->target.has_masks ? 0.13 : 0);
-    int64_t tags = 4096 + vp_metadata_bytes(&sink->metadata);
-
-    return (double)sink->target.bytes * padded * growth + (double)(tags * sink->target.page_count + VP_MIB) >
+    int64_t tags = 4096 + vp_metadata_bytes(&sink->metadata), in_pyramids = 0;
+    for (int64_t i = 0; sink->target.series && i < sink->target.series->count; i++)
+        in_pyramids = vp_add(in_pyramids, vp_pyramid_bytes(vp_series_at(sink->target.series, i)));
+    const double samples =
+        in_pyramids && sink->target.series->count == 1 ? 0 : (double)sink->target.bytes * padded;
+    return (samples + 1.1 * (double)in_pyramids) * growth +
+               (double)(tags * sink->target.page_count + VP_MIB) >
            UINT32_MAX;
 }
 
 static vastpix_status start_directory(tiff_writer *writer, int64_t page_in_series, vastpix_error *error) {
-    const vp_sink *sink = writer->sink;
-    VP_TRY(vp_tiff_was_written(&writer->handle, describe_page(writer), error));
-    if (sink->metadata.tiff_exif && !page_in_series)
-        VP_TRY(vp_copy_tiff_exif(sink->metadata.tiff_exif, &writer->handle, error));
-    return vp_describe_tiff_series(sink, page_in_series, &writer->handle, error);
+    return vp_describe_tiff_page(&writer->handle, writer->sink, &writer->page, &writer->grid, page_in_series,
+                                 0, error);
 }
 
 static vastpix_status write_flat(vp_sink *sink, const vp_view *view, vastpix_error *error) {
@@ -371,21 +319,12 @@ static vastpix_status write_flat(vp_sink *sink, const vp_view *view, vastpix_err
                : vp_write_failed(error);
 }
 
-/* libtiff puts a strip at the file's end. It is told that the end is where the page belongs, and what it
- * writes is dropped. */
 static vastpix_status place_strips(tiff_writer *writer, int64_t offset, vastpix_error *error) {
-    vp_tiff *handle = &writer->handle;
-    const int64_t end = handle->length;
-    vastpix_status status = VASTPIX_OK;
-    handle->length = offset;
-    handle->discards = true;
-    for (int64_t i = 0; i < vp_chunks_down(&writer->grid) && !status; i++)
-        status =
-            write_chunk(writer, i, (const uint8_t *)"",
-                        vp_stored_rows(&writer->grid, (vp_chunk){.row = i}) * writer->grid.row_bytes, error);
-    handle->discards = false;
-    handle->length = end;
-    return status;
+    const vp_grid *grid = &writer->grid;
+    for (int64_t i = 0; i < vp_chunks_down(grid); i++)
+        VP_TRY(vp_place_tiff_chunk(&writer->handle, (uint32_t)i, offset + i * vp_chunk_bytes(grid),
+                                   vp_stored_rows(grid, (vp_chunk){.row = i}) * grid->row_bytes, error));
+    return VASTPIX_OK;
 }
 
 /* All directories are written first, behind the room for the samples, which may then come in any order. */
@@ -404,8 +343,35 @@ static vastpix_status start_flat(tiff_writer *writer, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
+static vastpix_status write_slice(vp_sink *sink, const vp_slice *slice, vastpix_error *error) {
+    return vp_add_to_tiff_pyramid(((tiff_writer *)sink->state)->pyramid, slice, error);
+}
+
+static vastpix_status finish_pyramid(vp_sink *sink, vastpix_error *error) {
+    tiff_writer *writer = sink->state;
+    const vastpix_status status = vp_finish_tiff_pyramid(writer->pyramid, error);
+    free_page(writer);
+    return status;
+}
+
+static vastpix_status check_compression(const tiff_writer *writer, vastpix_error *error) {
+    const vp_metadata *metadata = &writer->sink->metadata;
+    if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
+        return vp_fail(error, VASTPIX_ERROR_FILE,
+                       "this libtiff lacks that compression; use --compress deflate");
+    if (writer->compression != VP_JPEG)
+        return VASTPIX_OK;
+    if (metadata->has_no_data || metadata->colour_table.bytes || metadata->holds_labels)
+        return vp_usage(error, "JPEG changes values, which would spoil its %s; use --compress deflate",
+                        metadata->has_no_data ? "no-data" : "labels or classes");
+    return writer->grid.chunk_width > MOST_JPEG_SIDE && !(metadata->series && metadata->series->levels)
+               ? vp_usage(error, "JPEG takes strips up to %d pixels wide; add --tile 256", MOST_JPEG_SIDE)
+               : VASTPIX_OK;
+}
+
 static void state_needs(tiff_writer *writer) {
     vp_sink *sink = writer->sink;
+    sink->write_slice = NULL;
     sink->random_access = sink->is_flat;
     sink->write_view = sink->is_flat ? write_flat : write_view;
     sink->finish_page = sink->is_flat ? NULL : finish_page;
@@ -426,24 +392,27 @@ vastpix_status vp_create_tiff_page(vp_sink *sink, vastpix_error *error) {
     const vp_series *series = sink->metadata.series;
     sink->release = release;
     writer->sink = sink;
-    writer->compression =
-        sink->target.compression == VP_USUAL_COMPRESSION ? VP_UNCOMPRESSED : sink->target.compression;
+    writer->compression = vp_tiff_compression(sink);
     const vastpix_type type_before = writer->page.type;
     writer->page = series ? vp_page_shape(&series->axes, series->type) : sink->shape;
-    /* ImageJ reads no tiles. */
-    writer->grid = choose_grid(&writer->page, !sink->is_flat && !(series && series->convention == VP_IMAGEJ));
+    writer->grid = choose_grid(sink, &writer->page);
     writer->band_row = 0;
-    writer->predictor = writer->page.type == type_before ? writer->predictor : 0;
-    state_needs(writer);
-    if (!TIFFIsCODECConfigured((uint16_t)vp_tiff_compression_tag(writer->compression)))
-        return vp_fail(error, VASTPIX_ERROR_FILE,
-                       "this libtiff lacks that compression; use --compress deflate");
+    writer->predictor = writer->compression == VP_JPEG     ? PREDICTOR_NONE
+                        : writer->page.type == type_before ? writer->predictor
+                                                           : 0;
+    VP_TRY(check_compression(writer, error));
     if (!writer->handle.tiff) {
         writer->handle.descriptor = fileno(sink->output.file);
         vp_atomic_reserve(&sink->output, writer->compression == VP_UNCOMPRESSED ? sink->target.bytes : 0);
         VP_TRY(vp_tiff_was_written(
             &writer->handle, vp_open_tiff(&writer->handle, needs_big_tiff(writer) ? "w8" : "w"), error));
     }
+    if (series && series->levels) {
+        sink->write_slice = write_slice;
+        sink->finish_page = finish_pyramid;
+        return vp_start_tiff_pyramid(sink, &writer->handle, &writer->pyramid, error);
+    }
+    state_needs(writer);
     return sink->is_flat ? start_flat(writer, error)
                          : start_directory(writer, sink->metadata.page_in_series, error);
 }

@@ -113,6 +113,7 @@ const vp_step vp_step_local_threshold = {
     .info = {.name = "local_threshold",
              .help = "A u8 mask: 255 above a level that each sample's window decides, else 0.",
              .example = "local_threshold size=15 offset=2"},
+    .gives_mask = true,
     .params =
         (const vp_param[]){
             VP_COMMON_PARAM(size, VP_PARAM_WINDOW, "N|WxH|WxHxD", "51", "the window, odd"),

@@ -120,6 +120,7 @@ const vp_step vp_step_threshold = {
                            VP_OVER_PARAM, VP_END_OF_PARAMS},
     .spans_planes = true,
     .other_names = (const char *const[]){"otsu", "binarize", NULL},
+    .gives_mask = true,
     .gives_truths = gives_truths,
     .bind = bind_threshold,
     .lower_holed = threshold_holed,

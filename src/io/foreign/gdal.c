@@ -1,0 +1,374 @@
+/* Rasters that GDAL reads. Each worker has a dataset of its own, because those are not for sharing. */
+#include "base/number.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "io/bands.h"
+#include "io/chunks/source.h"
+#include "io/encoding.h"
+#include "io/foreign/foreign.h"
+#include "io/foreign/gdal_library.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* None of these follows a name or an address that a file holds, as VRT, WMS, ISIS or ERS would. */
+static const char *const drivers[] = {"JP2OpenJPEG", "ENVI", "EHdr",    "netCDF", "FITS",  "HFA",
+                                      "NITF",        "GRIB", "AAIGrid", "GSBG",   "GS7BG", "SAGA",
+                                      "SRTMHGT",     "DTED", "WEBP",    NULL};
+
+/* Values of GDAL's. */
+enum { OPEN_RASTER = 2, VERBOSE = 0x40, INTERNAL = 0x80, FAILURE = 3, RED = 3, ALPHA = 6 };
+enum {
+    BYTE = 1,
+    UINT16,
+    INT16,
+    UINT32,
+    INT32,
+    FLOAT32,
+    FLOAT64,
+    UINT64 = 12,
+    INT64,
+    INT8,
+    FLOAT16,
+    TYPE_CODES
+};
+enum { MOST_SIBLINGS = 32, CHUNK_BYTES = 1 << 20 };
+
+typedef struct {
+    const vp_gdal *gdal;
+    vp_arena arena;
+    char *path;
+    const char *name; /* that GDAL opens */
+    const char *siblings[MOST_SIBLINGS + 1], *options[2];
+    char level_option[32];
+    int width, height, bands, type_code;
+    vp_encoding encoding;
+    int band_axis, y; /* positions among the axes; the first is -1 for one band */
+    int threads;
+    void *datasets[];
+} raster;
+
+static void release(void *state) {
+    raster *own = state;
+    vp_enter_gdal();
+    for (int i = 0; i < own->threads; i++)
+        if (own->datasets[i])
+            own->gdal->GDALClose(own->datasets[i]);
+    vp_leave_gdal();
+    vp_arena_clear(&own->arena);
+    free(own->path);
+    free(own);
+}
+
+static vastpix_status gdal_failed(const raster *own, vastpix_error *error) {
+    const char *text = own->gdal->CPLGetLastErrorMsg();
+    if (!*text || strstr(text, "not recognized as") || strcasestr(text, "unsupported") ||
+        strstr(text, "not supported"))
+        return vp_unsupported(error, "no driver of GDAL %s that vastpix uses takes it%s%.400s",
+                              own->gdal->GDALVersionInfo("RELEASE_NAME"), *text ? ": " : "", text);
+    return vp_corrupt(error, "GDAL: %.400s", text);
+}
+
+/* GDAL would open overviews and masks beside the file with any driver, so it is told only of headers. */
+static vastpix_status list_siblings(raster *own, vastpix_error *error) {
+    const char *name = basename(own->path), *dot = strrchr(name, '.');
+    const size_t stem = dot ? (size_t)(dot - name) : strlen(name);
+    char *above = vp_beside(own->path, ".");
+    DIR *folder = above ? opendir(above) : NULL;
+    int count = 0;
+    bool is_kept = above;
+    own->siblings[count++] = name;
+    for (const struct dirent *entry;
+         folder && is_kept && count < MOST_SIBLINGS && (entry = readdir(folder));) {
+        const char *extension = strrchr(entry->d_name, '.');
+        if (extension && strlen(extension) >= 4 && !strncmp(entry->d_name, name, stem) &&
+            entry->d_name[stem] == '.' &&
+            strcasestr(".hdr .prj .sgrd .clr .stx .j2w .jp2w .wld .blw .bqw .bpw .ige", extension))
+            is_kept = (own->siblings[count++] = vp_keep_text(&own->arena, entry->d_name));
+    }
+    if (folder)
+        closedir(folder);
+    free(above);
+    return is_kept ? VASTPIX_OK : vp_no_memory(error);
+}
+
+static vastpix_status open_dataset(raster *own, int worker, vastpix_error *error) {
+    if (own->datasets[worker])
+        own->gdal->GDALClose(own->datasets[worker]);
+    own->datasets[worker] = own->gdal->GDALOpenEx(own->name, OPEN_RASTER | VERBOSE | INTERNAL, drivers,
+                                                  own->options, own->siblings);
+    return own->datasets[worker] ? VASTPIX_OK : gdal_failed(own, error);
+}
+
+static vastpix_status read_chunk(raster *own, int worker, const vp_slice *chunk, vastpix_error *error) {
+    const int y = own->y, c = own->band_axis, left = (int)chunk->start[y + 1], top = (int)chunk->start[y],
+              width = (int)vp_min(chunk->length[y + 1], own->width - left),
+              height = (int)vp_min(chunk->length[y], own->height - top),
+              band = c < 0 ? 1 : (int)chunk->start[c] + 1, count = c < 0 ? 1 : (int)chunk->length[c];
+    const bool needs_decoding = !vp_is_native(own->encoding);
+    const int64_t shrinking = vp_type_size(chunk->type) / (own->encoding.bits / 8);
+    VP_TRY(own->datasets[worker] ? VASTPIX_OK : open_dataset(own, worker, error));
+    if (needs_decoding)
+        memset(chunk->data, 0, vp_slice_bytes(chunk));
+    own->gdal->CPLErrorReset();
+    if (own->gdal->GDALDatasetRasterIO(own->datasets[worker], 0, left, top, width, height, chunk->data, width,
+                                       height, own->type_code, count, count > 1 ? NULL : &band,
+                                       (int)(chunk->stride[y + 1] / shrinking),
+                                       (int)(chunk->stride[y] / shrinking), own->encoding.bits / 8) ||
+        own->gdal->CPLGetLastErrorType() >= FAILURE)
+        return gdal_failed(own, error);
+    own->gdal->GDALFlushCache(own->datasets[worker]);
+    return needs_decoding ? vp_decode_samples(own->encoding, chunk->data, 0, vp_slice_samples(chunk),
+                                              chunk->data, vp_type_size(chunk->type), error)
+                          : VASTPIX_OK;
+}
+
+static vastpix_status decode(void *context, int worker, const vp_slice *chunk, const void **fill,
+                             vastpix_error *error) {
+    (void)fill;
+    vp_enter_gdal();
+    const vastpix_status status = read_chunk(context, worker, chunk, error);
+    vp_leave_gdal();
+    return status;
+}
+
+static const char *item_of(const raster *own, void *object, const char *name, const char *domain) {
+    const char *text = own->gdal->GDALGetMetadataItem(object, name, domain);
+    return text ? text : "";
+}
+
+/* netCDF has an array for each variable. NULL after the last. */
+static const char *variable_at(const raster *own, int index) {
+    char key[40];
+    snprintf(key, sizeof key, "SUBDATASET_%d_NAME", index + 1);
+    const char *name = strrchr(item_of(own, own->datasets[0], key, "SUBDATASETS"), ':');
+    return name ? name + 1 : NULL;
+}
+
+static vastpix_status refuse_variables(const raster *own, vastpix_error *error) {
+    vp_speller names = {.word = ""};
+    for (int i = 0; variable_at(own, i); i++)
+        vp_speller_offer(&names, variable_at(own, i));
+    return *names.all
+               ? vp_usage(error, "it holds several arrays; add one to the path, after a slash: %s", names.all)
+               : vp_unsupported(error, "%s", "GDAL finds no raster in it");
+}
+
+static vastpix_status choose_variable(const vp_source *source, raster *own, vastpix_error *error) {
+    const char *driver = own->gdal->GDALGetDescription(own->gdal->GDALGetDatasetDriver(own->datasets[0])),
+               *wanted = source->member        ? source->member
+                         : variable_at(own, 1) ? NULL
+                                               : variable_at(own, 0);
+    if (!source->member && own->gdal->GDALGetRasterCount(own->datasets[0]))
+        return VASTPIX_OK;
+    if (!wanted)
+        return refuse_variables(own, error);
+    if (strpbrk(own->path, "\"") || strpbrk(wanted, "\":"))
+        return vp_unsupported(error, "%s", "GDAL cannot name an array whose path has a quote or a colon");
+    vp_string name = {0};
+    vp_append(&name, "%s:\"%s\":%s", strcmp(driver, "netCDF") ? driver : "NETCDF", own->path, wanted);
+    own->name = name.failed ? NULL : vp_keep_text(&own->arena, name.text);
+    free(name.text);
+    return own->name ? open_dataset(own, 0, error) : vp_no_memory(error);
+}
+
+static vastpix_status take_type(raster *own, vastpix_type *type, vastpix_error *error) {
+    static const vp_encoding encodings[TYPE_CODES] = {
+        [BYTE] = {'u', 8},   [UINT16] = {'u', 16},  [INT16] = {'i', 16},   [UINT32] = {'u', 32},
+        [INT32] = {'i', 32}, [FLOAT32] = {'f', 32}, [FLOAT64] = {'f', 64}, [UINT64] = {'u', 64},
+        [INT64] = {'i', 64}, [INT8] = {'i', 8},     [FLOAT16] = {'f', 16}};
+    void *first = own->gdal->GDALGetRasterBand(own->datasets[0], 1);
+    own->type_code = own->gdal->GDALGetRasterDataType(first);
+    for (int band = 2; band <= own->bands; band++)
+        if (own->gdal->GDALGetRasterDataType(own->gdal->GDALGetRasterBand(own->datasets[0], band)) !=
+            own->type_code)
+            return vp_unsupported(error, "%s", "its bands differ in type");
+    own->encoding = encodings[own->type_code > 0 && own->type_code < TYPE_CODES ? own->type_code : 0];
+    /* Before 3.7, GDAL had no type for those. */
+    if (own->type_code == BYTE && !strcmp(item_of(own, first, "PIXELTYPE", "IMAGE_STRUCTURE"), "SIGNEDBYTE"))
+        own->encoding.kind = 'i';
+    return vp_encoding_type(own->encoding, type)
+               ? VASTPIX_OK
+               : vp_unsupported(error, "%s", "its samples are not plain integers or reals");
+}
+
+/* For these two formats, GDAL gives zeros past the end of the file. */
+static vastpix_status check_length(const vp_source *source, const raster *own, vastpix_error *error) {
+    void *dataset = own->datasets[0];
+    char start[4] = "";
+    const bool is_envi = *item_of(own, dataset, "samples", "ENVI"),
+               is_bare = is_envi ? *item_of(own, dataset, "file_compression", "ENVI") != '1'
+                                 : vp_read_at(fileno(source->file), start, 3, 0) && !strcmp(start, "CDF");
+    const int64_t offset =
+                      vp_clamp(strtoll(item_of(own, dataset, "header_offset", "ENVI"), NULL, 10), 0, VP_HUGE),
+                  bytes =
+                      vp_mul(vp_mul(own->width, own->height), (int64_t)own->bands * own->encoding.bits / 8);
+    return is_bare && vp_add(offset, bytes) > source->file_bytes ? vp_too_many_pixels(error) : VASTPIX_OK;
+}
+
+static vastpix_status take_colour_table(const raster *own, void *band, vastpix_type type,
+                                        vp_metadata *metadata, vastpix_error *error) {
+    void *colours = type <= VASTPIX_U16 && own->bands == 1 ? own->gdal->GDALGetRasterColorTable(band) : NULL;
+    if (!colours)
+        return VASTPIX_OK;
+    const int64_t room = (int64_t)vp_type_max(type) + 1,
+                  count = vp_min(own->gdal->GDALGetColorEntryCount(colours), room);
+    uint16_t *table = metadata->colour_table.data = calloc(3 * room, sizeof *table);
+    metadata->colour_table.bytes = table ? 3 * room * (int64_t)sizeof *table : 0;
+    for (int64_t i = 0; table && i < 3 * count; i++)
+        table[i / count * room + i % count] =
+            (uint16_t)(own->gdal->GDALGetColorEntry(colours, (int)(i % count))[i / count] * 257);
+    return table ? VASTPIX_OK : vp_no_memory(error);
+}
+
+static void note_band(const raster *own, void *band, int index, vp_string *items) {
+    const vp_gdal *gdal = own->gdal;
+    const double scale = gdal->GDALGetRasterScale(band, NULL), offset = gdal->GDALGetRasterOffset(band, NULL);
+    char number[VP_NUMBER_LENGTH];
+    if (*gdal->GDALGetDescription(band) && own->band_axis)
+        vp_append_band_note(items, "DESCRIPTION", index, "description", gdal->GDALGetDescription(band));
+    if (*gdal->GDALGetRasterUnitType(band))
+        vp_append_band_note(items, "UNITTYPE", index, "unittype", gdal->GDALGetRasterUnitType(band));
+    for (int i = 0; i < 2 && (scale != 1 || offset != 0); i++) {
+        vp_format_number(number, i ? offset : scale, VASTPIX_F64);
+        vp_append_band_note(items, i ? "OFFSET" : "SCALE", index, i ? "offset" : "scale", number);
+    }
+}
+
+static vastpix_status take_bands(vp_source *source, const raster *own, vastpix_type type,
+                                 vastpix_error *error) {
+    const vp_gdal *gdal = own->gdal;
+    vp_metadata *metadata = &source->metadata;
+    void *first = gdal->GDALGetRasterBand(own->datasets[0], 1), *band = first;
+    vp_string items = {0};
+    bool agree = true;
+    for (int i = 0; i < own->bands; i++) {
+        int has_no_data = 0;
+        const double no_data = gdal->GDALGetRasterNoDataValue(
+            band = gdal->GDALGetRasterBand(own->datasets[0], i + 1), &has_no_data);
+        metadata->has_no_data = i ? metadata->has_no_data : has_no_data;
+        metadata->no_data = i ? metadata->no_data : no_data;
+        agree &= !has_no_data == !metadata->has_no_data && (!has_no_data || no_data == metadata->no_data ||
+                                                            (isnan(no_data) && isnan(metadata->no_data)));
+        if (!i || own->band_axis)
+            note_band(own, band, i, &items);
+    }
+    if (!vp_set_band_notes(&metadata->band_notes, &items, true))
+        return vp_no_memory(error);
+    if (!agree && source->request.missing == VP_DECLARED_NO_DATA)
+        return vp_fail(error, VASTPIX_ERROR_FILE, "its bands have different no-data values; give --nodata");
+    metadata->has_alpha = own->band_axis > 0 && gdal->GDALGetRasterColorInterpretation(band) == ALPHA;
+    metadata->not_colour = own->bands >= 3 && gdal->GDALGetRasterColorInterpretation(first) != RED;
+    metadata->holds_labels = !strcmp(item_of(own, first, "LAYER_TYPE", NULL), "thematic");
+    return take_colour_table(own, first, type, metadata, error);
+}
+
+static vastpix_status take_place(vp_source *source, const raster *own, vastpix_error *error) {
+    double transform[VP_TRANSFORM_TERMS];
+    const char *wkt = own->gdal->GDALGetProjectionRef(own->datasets[0]);
+    const bool has_transform =
+        !own->gdal->GDALGetGeoTransform(own->datasets[0], transform) &&
+        (transform[0] != 0 || transform[1] != 1 || transform[3] != 0 || transform[5] != 1);
+    if (!has_transform && own->gdal->GDALGetGCPCount(own->datasets[0]))
+        source->unread = "its control points";
+    return !has_transform || ((!wkt || !*wkt || vp_set_coordinate_system(&source->metadata, wkt)) &&
+                              vp_set_transform(&source->metadata, transform))
+               ? VASTPIX_OK
+               : vp_no_memory(error);
+}
+
+/* The bands of a netCDF variable are the steps along its further dimensions, mostly time. */
+static void take_axes(raster *own, vp_chunked_array *array, vp_series *series) {
+    const char *further = item_of(own, own->datasets[0], "NETCDF_DIM_EXTRA", NULL);
+    int width, height;
+    own->gdal->GDALGetBlockSize(own->gdal->GDALGetRasterBand(own->datasets[0], 1), &width, &height);
+    own->y = !own->band_axis;
+    width = (int)vp_clamp(width, 1, own->width);
+    height = (int)vp_clamp(height, 1, own->height);
+    const int64_t block_bytes =
+        vp_mul((int64_t)width * height, vp_type_size(array->type) * (own->band_axis > 0 ? own->bands : 1));
+    series->is_tiled = width < own->width;
+    height =
+        (int)vp_min(height * vp_max(CHUNK_BYTES / block_bytes / (series->is_tiled ? 4 : 1), 1), own->height);
+    if (!own->band_axis)
+        vp_add_axis(
+            &array->axes,
+            (vp_axis){.name = strcmp(further, "{time}") ? 'n' : 't', .length = own->bands, .chunk = 1});
+    vp_add_axis(&array->axes, (vp_axis){.name = 'y', .length = own->height, .chunk = height});
+    vp_add_axis(&array->axes, (vp_axis){.name = 'x', .length = own->width, .chunk = width});
+    if (own->band_axis > 0)
+        vp_add_axis(&array->axes, (vp_axis){.name = 'c', .length = own->bands, .chunk = own->bands});
+    series->axes = array->axes;
+    for (int i = 0; i < series->axes.rank; i++)
+        series->axes.at[i].chunk = 0;
+    /* GDAL keeps the blocks, and JPEG 2000 is decoded in 32 bits. */
+    array->worker_bytes = vp_mul(vp_chunk_samples(&array->axes), vp_type_size(array->type) + 4);
+}
+
+/* A file may name another that has its overviews. Those are left alone. */
+static vastpix_status choose_level(vp_source *source, raster *own, vastpix_error *error) {
+    void *dataset = own->datasets[0];
+    const char *driver = own->gdal->GDALGetDescription(own->gdal->GDALGetDatasetDriver(dataset));
+    if (!strcmp(driver, "JP2OpenJPEG") && !*item_of(own, dataset, "OVERVIEW_FILE", "OVERVIEWS"))
+        source->levels = (int)vp_min(
+            1 + own->gdal->GDALGetOverviewCount(own->gdal->GDALGetRasterBand(dataset, 1)), VP_MAX_LEVELS);
+    VP_TRY(vp_check_level(source, error));
+    if (!source->request.level)
+        return VASTPIX_OK;
+    snprintf(own->level_option, sizeof own->level_option, "OVERVIEW_LEVEL=%d", source->request.level - 1);
+    own->options[0] = own->level_option;
+    const int width = own->gdal->GDALGetRasterXSize(dataset), height = own->gdal->GDALGetRasterYSize(dataset);
+    VP_TRY(open_dataset(own, 0, error));
+    source->level_steps[0] = (double)width / own->gdal->GDALGetRasterXSize(own->datasets[0]);
+    source->level_steps[1] = (double)height / own->gdal->GDALGetRasterYSize(own->datasets[0]);
+    return VASTPIX_OK;
+}
+
+static vastpix_status describe(vp_source *source, raster *own, vastpix_error *error) {
+    vp_chunked_array array = {.decode = decode, .context = own};
+    vp_series series = {0};
+    VP_TRY(open_dataset(own, 0, error));
+    VP_TRY(choose_variable(source, own, error));
+    if (!(own->bands = own->gdal->GDALGetRasterCount(own->datasets[0])))
+        return refuse_variables(own, error);
+    VP_TRY(take_place(source, own, error));
+    VP_TRY(take_type(own, &array.type, error));
+    own->band_axis =
+        own->bands == 1                                                                             ? -1
+        : *item_of(own, own->datasets[0], "NETCDF_DIM_EXTRA", NULL) || own->bands > VP_MAX_CHANNELS ? 0
+                                                                                                    : 2;
+    VP_TRY(take_bands(source, own, array.type, error));
+    VP_TRY(choose_level(source, own, error));
+    own->width = own->gdal->GDALGetRasterXSize(own->datasets[0]);
+    own->height = own->gdal->GDALGetRasterYSize(own->datasets[0]);
+    VP_TRY(check_length(source, own, error));
+    take_axes(own, &array, &series);
+    if (vp_mul(array.axes.at[own->y + 1].chunk, own->bands * (int64_t)sizeof(double)) > INT32_MAX &&
+        own->band_axis)
+        return vp_unsupported(error, "%s", "its rows are over 2 GiB long");
+    source->extras = "what its own format says beyond its samples";
+    return vp_open_chunked(source, &array, &series, error);
+}
+
+static vastpix_status open_raster(vp_source *source, vastpix_error *error) {
+    const vp_gdal *gdal;
+    VP_TRY(vp_load_gdal(&gdal, error));
+    raster *own = source->state = calloc(1, sizeof *own + source->share.threads * sizeof *own->datasets);
+    if (!own)
+        return vp_no_memory(error);
+    source->release = release;
+    own->gdal = gdal;
+    own->threads = source->share.threads;
+    vp_arena_init(&own->arena);
+    VP_TRY(vp_local_path(source, &own->path, error));
+    own->name = own->path;
+    VP_TRY(list_siblings(own, error));
+    vp_enter_gdal();
+    const vastpix_status status = describe(source, own, error);
+    vp_leave_gdal();
+    return status;
+}
+
+const vp_format vp_format_gdal = {.name = "GDAL", .open = open_raster};
