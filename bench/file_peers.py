@@ -83,5 +83,27 @@ def objects(source: str, target: str) -> None:
     numpy.savetxt(target, numpy.hstack([boxes, centroids])[1:], "%.17g", ",")
 
 
+def dask_image(source: str, target: str) -> None:
+    import dask.array
+    from dask_image.ndfilters import gaussian_filter
+
+    gaussian_filter(dask.array.from_zarr(source), sigma=2).to_zarr(target)
+
+
+def vips_pyramid(source: str, target: str) -> None:
+    import pyvips
+
+    image = pyvips.Image.new_from_file(source, access="sequential")
+    image.tiffsave(target, tile=True, tile_width=256, tile_height=256, pyramid=True, compression="deflate")
+
+
+def cog(source: str, target: str) -> None:
+    import rasterio.shutil
+
+    options = {"compress": "deflate", "predictor": "yes", "resampling": "average", "num_threads": "all_cpus"}
+    rasterio.shutil.copy(source, target, "COG", blocksize=256, **options)
+
+
 if __name__ == "__main__":
-    {"banded": banded, "whole": whole, "folder": folder, "vips": vips, "objects": objects}[sys.argv[1]](*sys.argv[2:])
+    ways = (banded, whole, folder, vips, objects, dask_image, vips_pyramid, cog)
+    {way.__name__: way for way in ways}[sys.argv[1]](*sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Whole processes from file to file, beside OpenCV and libvips. Usage: python bench/files.py [WORD...]
+"""Whole processes from file to file, beside their peers. Usage: python bench/files.py [WORD...]
 
 The inputs are made from scikit-image's astronaut, in $TMPDIR, which needs 20 GiB. They are in the page cache, and each
 output has a new name. Every result is compared with the peer's. The word "auto" runs only the rows that need a GPU.
@@ -126,6 +126,59 @@ def objects_row(_photograph: Any) -> None:
     print_row(f"30000x30000 to a CSV of {len(sizes):,} objects", f"{seconds:.2f}", f"{peak:.0f}", versus, "")
 
 
+def bytes_in(path: str) -> int:
+    return sum(each.stat().st_size for each in (Path(path), *Path(path).rglob("*")) if each.is_file())
+
+
+def write_volume(path: str, chunk: tuple[int, int, int]) -> None:
+    """Blobs with a camera's noise, in 12 bits."""
+    import zarr
+    from scipy.ndimage import gaussian_filter
+
+    random = numpy.random.default_rng(1)
+    field = gaussian_filter(random.standard_normal((128, 512, 512), "f4"), 5, mode="wrap")
+    block = random.poisson(100 + 600 * (field / field.std()).clip(0)).astype("u2")
+    remove(path)
+    store = zarr.create_array(path, shape=(512, 2048, 2048), chunks=chunk, dtype="u2", dimension_names=list("zyx"))
+    for z in range(0, 512, 128):
+        store[z : z + 128] = numpy.tile(numpy.roll(block, (z, 37 + z), (1, 2)), (1, 4, 4))
+
+
+def zarr_rows(_photograph: Any) -> None:
+    import zarr
+
+    ours = vastpix("run", "in.zarr", "ours.zarr", "gaussian", "sigma=2", "--device=cpu")
+    for chunk in ((128, 128, 128), (64, 256, 256)):
+        write_volume("in.zarr", chunk)
+        seconds, peak = measure(ours, "ours.zarr", 3)
+        peer_seconds, peer_peak = measure([*PEER, "dask_image", "in.zarr", "theirs.zarr"], "theirs.zarr", 1)
+        # SciPy rounds down after each axis.
+        parts = [zarr.open_array(name)[100:300, 100:400, 100:400] for name in ("ours.zarr", "theirs.zarr")]
+        if numpy.abs(numpy.subtract(*parts, dtype=int) - 1.5).max() > 3:
+            sys.exit("the volume differs from dask-image's")
+        ratio = against(peer_seconds / seconds, 5, "{:.1f}x")
+        print_row(
+            f"2048x2048x512 u16 Zarr in chunks of {'x'.join(map(str, chunk[::-1]))}, `gaussian sigma=2`",
+            f"{seconds:.2f}",
+            f"{peak:.0f}",
+            f"{ratio} dask-image at {peer_seconds:.1f} s, {peer_peak:.0f} MiB",
+            f"{bytes_in('ours.zarr') / bytes_in('theirs.zarr'):.2f}",
+        )
+    for name in ("in", "ours", "theirs"):
+        remove(f"{name}.zarr")
+
+
+def pyramid_rows(photograph: Any) -> None:
+    write_tiled("in.tif", cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY), SIDE)
+    ours = vastpix("run", "in.tif", "ours.tif", "--pyramid", "--compress=deflate")
+    for title, name, way in (("30000x30000 to a deflate pyramid", "libvips", "vips_pyramid"), ("the same", "GDAL", "cog")):
+        race(title, ours, name, [*PEER, way, "in.tif", "theirs.tif"], ".tif", 2, 1)
+    before = int(Path("/proc/self/io").read_text().split()[1])
+    subprocess.run(vastpix("run", "ours.tif", "part.tif", "crop", "x=14000:15000", "y=20000:21000"), check=True)
+    share = (int(Path("/proc/self/io").read_text().split()[1]) - before) / bytes_in("ours.tif")
+    print_row(f"`crop` of 1000x1000 from that reads {share:.2%} of it", "", "", "", "")
+
+
 def jpeg_row(photograph: Any) -> None:
     cv2.imwrite("in.jpg", mosaic(photograph, 0, 0, 4000, 2000))
     ours = vastpix("run", "in.jpg", "ours.png", "gray", *EDGES)
@@ -169,6 +222,8 @@ def main() -> None:
         "tiff": tiff_rows,
         "tall": tall_row,
         "objects": objects_row,
+        "zarr": zarr_rows,
+        "pyramid": pyramid_rows,
         "jpeg": jpeg_row,
         "folder": folder_row,
         "auto": auto_rows,

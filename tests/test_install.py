@@ -75,7 +75,7 @@ def test_the_manual_has_every_command_and_option(prefix):
     [
         ("c", "compare"),
         ("run --de", "--decimal --device"),
-        ("run a b --compress ", "none deflate zstd lzw"),
+        ("run a b --compress ", "none deflate zstd lzw jpeg blosc"),
         ("run a ", ""),
         ("run --threads 2 a b med", "median"),
         ("run a b gray median size=3 e", "erode expr even="),

@@ -187,10 +187,10 @@ def slide(path):
         ("a.jpg", two_frames("MPO"), "", "further frames"),
         ("a.jpg", lambda path: path.write_bytes(saved(PICTURE, "JPEG") + b"\0\0\0\x18ftypmp42"), "", "video"),
         ("a.tif", lambda path: raster(path, lambda file: file.write_mask(PICTURE > 9)), "--nodata none", "mask"),
-        ("a.tif", lambda path: raster(path, lambda file: file.build_overviews([2])), "", "overviews"),
-        ("a.tif", levels_below, "", "overviews"),
+        ("a.tif", lambda path: raster(path, lambda file: file.build_overviews([2])), "--level 1", "finer levels"),
+        ("a.tif", levels_below, "", "thumbnails"),
         ("a.tif", lambda path: tifffile.imwrite(path, PICTURE, extratags=[(37724, 7, 9, bytes(9))]), "", "layers"),
-        ("a.tif", slide, "", "overviews"),
+        ("a.tif", slide, "", "further pictures"),
         (
             "a.tif",
             lambda path: tifffile.imwrite(path, PICTURE, imagej=True, metadata={"unit": "um", "Info": "notes"}),

@@ -133,7 +133,7 @@ def test_others_read_what_is_written(vastpix, rng, dtype, compress):
 def test_a_large_image_is_tiled_and_the_same_under_any_budget(vastpix, rng, compress):
     a = np.sort(rng.integers(0, 256, (700, 24_001), "u1"))
     np.save(vastpix.folder / "a.npy", a)
-    vastpix(f"run a.npy a.tif --compress {compress} --threads 4")
+    vastpix(f"run a.npy a.tif --compress {compress} --threads 4 --tile 256")
     vastpix(f"run a.tif b.tif --compress {compress} --threads 1 --memory 2M")
     assert (vastpix.folder / "a.tif").read_bytes() == (vastpix.folder / "b.tif").read_bytes()
     with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
@@ -150,7 +150,7 @@ def test_a_file_over_4_gib_goes_in_and_out(vastpix):
     a[-2:, -2:] = 9
     a.flush()
     try:
-        vastpix("run a.npy a.tif")
+        vastpix("run a.npy a.tif --tile 256")
         assert (vastpix.folder / "a.tif").stat().st_size > 2**32
         vastpix("run a.tif b.tif median --compress zstd")
         for name, corner in (

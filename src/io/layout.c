@@ -179,7 +179,8 @@ static bool is_fit_for_tiles(const vp_axis *axis) {
 static void choose_tiles(const vp_target *target, vp_series *series) {
     const vastpix_shape page = vp_page_shape(&series->axes, series->type);
     const vp_axis *x = &series->axes.at[vp_find_axis(&series->axes, 'x')];
-    const bool inherits = series->levels > 1 && is_fit_for_tiles(x) && x->chunk % TILE_UNIT == 0;
+    /* Some versions of libtiff cannot show an uncompressed tile unless it is whole KiB. */
+    const bool inherits = series->levels > 1 && is_fit_for_tiles(x) && x->chunk % (2 * TILE_UNIT) == 0;
     const int64_t side = target->tile > 0 ? target->tile : inherits ? x->chunk : usual_tile_side(&page);
     for (int i = 0; i < series->axes.rank; i++) {
         vp_axis *axis = &series->axes.at[i];

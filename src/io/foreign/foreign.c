@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -59,7 +60,7 @@ static bool has_signature_for_gdal(const uint8_t *head) {
         const char *bytes;
         size_t length;
     } signatures[] = {{"\0\0\0\fjP  ", 8}, {"\xFF\x4F\xFF\x51", 4}, {"CDF\1", 4},     {"CDF\2", 4},
-                      {"CDF\5", 4},        {"\x89HDF", 4},          {"SIMPLE  =", 9}, {"EHFA_HEADER_TAG", 15},
+                      {"CDF\5", 4},        {"\x89HDF", 4},          {"SIMPLE  =", 9}, 
                       {"NITF0", 5},        {"GRIB\0", 5},           {"DSBB", 4},      {"DSRB", 4},
                       {"UHL1", 4}};
     for (size_t i = 0; i < VP_COUNT(signatures); i++)
@@ -96,10 +97,43 @@ typedef struct {
     void *handle;
 } search;
 
+typedef struct {
+    int flags, count;
+} wheel_loading;
+
+static bool load_beside(void *context, const char *path) {
+    wheel_loading *loading = context;
+    loading->count += dlopen(path, loading->flags) != NULL;
+    return false;
+}
+
+/* A wheel has its own libtiff and libjpeg, which must not be mixed with the program's. Binding it to its own
+ * first would also pass over an allocator that stands in for the C library's; then this gives 0. */
+static int flags_for_wheel(void) {
+    void *program = dlopen(NULL, RTLD_NOW), *libc = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
+    if (!program || !libc || (!dlsym(program, "TIFFOpen") && !dlsym(program, "jpeg_std_error")))
+        return RTLD_NOW;
+    return dlsym(program, "malloc") == dlsym(libc, "malloc") ? RTLD_NOW | RTLD_DEEPBIND : 0;
+}
+
+/* A library in NAME.libs finds the others there only once they are loaded, and they need each other too. */
+static void *load_from_wheel(const char *path) {
+    char *folder = vp_beside(path, "");
+    wheel_loading loading = {.flags = flags_for_wheel()};
+    void *handle = NULL;
+    for (int before = -1; loading.flags && loading.count > before && !(handle = dlopen(path, loading.flags));) {
+        before = loading.count;
+        loading.count = 0;
+        vp_search_folder(folder, "lib*.so*", (vp_library_taker){load_beside, &loading});
+    }
+    free(folder);
+    return handle;
+}
+
 /* A copy that has been started is never unloaded. */
 static bool try_library(void *context, const char *path) {
     search *found = context;
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *handle = strstr(path, ".libs/lib") ? load_from_wheel(path) : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (handle && !vp_load_symbols(handle, found->library->symbols, found->library->symbol_count))
         found->handle = handle;
     return found->handle;

@@ -12,9 +12,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
-/* None of these follows a name or an address that a file holds, as VRT, WMS, ISIS or ERS would. */
-static const char *const drivers[] = {"JP2OpenJPEG", "ENVI", "EHdr",    "netCDF", "FITS",  "HFA",
+/* None of these follows a name or an address that a file holds, as VRT, WMS, HFA or ISIS would. */
+static const char *const drivers[] = {"JP2OpenJPEG", "ENVI", "EHdr",    "netCDF", "FITS",  
                                       "NITF",        "GRIB", "AAIGrid", "GSBG",   "GS7BG", "SAGA",
                                       "SRTMHGT",     "DTED", "WEBP",    NULL};
 
@@ -85,7 +86,7 @@ static vastpix_status list_siblings(raster *own, vastpix_error *error) {
         const char *extension = strrchr(entry->d_name, '.');
         if (extension && strlen(extension) >= 4 && !strncmp(entry->d_name, name, stem) &&
             entry->d_name[stem] == '.' &&
-            strcasestr(".hdr .prj .sgrd .clr .stx .j2w .jp2w .wld .blw .bqw .bpw .ige", extension))
+            strcasestr(".hdr .prj .sgrd .clr .stx .j2w .jp2w .wld .blw .bqw .bpw", extension))
             is_kept = (own->siblings[count++] = vp_keep_text(&own->arena, entry->d_name));
     }
     if (folder)
@@ -143,7 +144,8 @@ static const char *item_of(const raster *own, void *object, const char *name, co
 static const char *variable_at(const raster *own, int index) {
     char key[40];
     snprintf(key, sizeof key, "SUBDATASET_%d_NAME", index + 1);
-    const char *name = strrchr(item_of(own, own->datasets[0], key, "SUBDATASETS"), ':');
+    const char *whole = own->gdal->CSLFetchNameValue(own->gdal->GDALGetMetadata(own->datasets[0], "SUBDATASETS"), key),
+               *name = whole ? strrchr(whole, ':') : NULL;
     return name ? name + 1 : NULL;
 }
 
@@ -261,7 +263,6 @@ static vastpix_status take_bands(vp_source *source, const raster *own, vastpix_t
         return vp_fail(error, VASTPIX_ERROR_FILE, "its bands have different no-data values; give --nodata");
     metadata->has_alpha = own->band_axis > 0 && gdal->GDALGetRasterColorInterpretation(band) == ALPHA;
     metadata->not_colour = own->bands >= 3 && gdal->GDALGetRasterColorInterpretation(first) != RED;
-    metadata->holds_labels = !strcmp(item_of(own, first, "LAYER_TYPE", NULL), "thematic");
     return take_colour_table(own, first, type, metadata, error);
 }
 
@@ -307,11 +308,23 @@ static void take_axes(raster *own, vp_chunked_array *array, vp_series *series) {
     array->worker_bytes = vp_mul(vp_chunk_samples(&array->axes), vp_type_size(array->type) + 4);
 }
 
-/* A file may name another that has its overviews. Those are left alone. */
+/* Asked for overviews, GDAL would open such a file with any driver, whatever it has been told of siblings. */
+static bool has_overviews_elsewhere(const raster *own) {
+    static const char *const suffixes[] = {".ovr", ".OVR", ".aux", ".AUX"};
+    const char *dot = strrchr(basename(own->path), '.');
+    bool found = *item_of(own, own->datasets[0], "OVERVIEW_FILE", "OVERVIEWS");
+    for (size_t i = 0; i < 2 * VP_COUNT(suffixes); i++) {
+        char path[PATH_MAX + 8];
+        snprintf(path, sizeof path, "%.*s%s", i % 2 && dot ? (int)(dot - own->path) : PATH_MAX, own->path, suffixes[i / 2]);
+        found |= !access(path, F_OK);
+    }
+    return found;
+}
+
 static vastpix_status choose_level(vp_source *source, raster *own, vastpix_error *error) {
     void *dataset = own->datasets[0];
     const char *driver = own->gdal->GDALGetDescription(own->gdal->GDALGetDatasetDriver(dataset));
-    if (!strcmp(driver, "JP2OpenJPEG") && !*item_of(own, dataset, "OVERVIEW_FILE", "OVERVIEWS"))
+    if (!strcmp(driver, "JP2OpenJPEG") && !has_overviews_elsewhere(own))
         source->levels = (int)vp_min(
             1 + own->gdal->GDALGetOverviewCount(own->gdal->GDALGetRasterBand(dataset, 1)), VP_MAX_LEVELS);
     VP_TRY(vp_check_level(source, error));

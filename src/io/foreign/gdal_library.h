@@ -13,6 +13,8 @@
     F(void *, GDALGetDatasetDriver, (void *)) \
     F(const char *, GDALGetDescription, (void *)) \
     F(const char *, GDALGetMetadataItem, (void *, const char *, const char *)) \
+    F(char **, GDALGetMetadata, (void *, const char *)) \
+    F(const char *, CSLFetchNameValue, (char **, const char *)) \
     F(int, GDALGetRasterXSize, (void *)) \
     F(int, GDALGetRasterYSize, (void *)) \
     F(int, GDALGetRasterCount, (void *)) \

@@ -370,7 +370,7 @@ vastpix_status vp_start_tiff_pyramid(vp_sink *sink, vp_tiff *handle, vp_tiff_pyr
     VP_TRY(open_spool(pyramid, error));
     VP_TRY(sink->metadata.mask ? make_masks(pyramid, error) : VASTPIX_OK);
     VP_TRY(pyramid->compression == VP_UNCOMPRESSED ? lay_out(pyramid, error) : VASTPIX_OK);
-    output.worker_bytes = 3 * vp_chunk_bytes(pyramid->grids);
+    output.worker_bytes = (pyramid->compression == VP_UNCOMPRESSED ? 1 : 3) * vp_chunk_bytes(pyramid->grids);
     output.store = store;
     output.find_valid = sink->metadata.mask ? find_valid : NULL;
     output.context = pyramid;
