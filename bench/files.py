@@ -171,7 +171,10 @@ def zarr_rows(_photograph: Any) -> None:
 def pyramid_rows(photograph: Any) -> None:
     write_tiled("in.tif", cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY), SIDE)
     ours = vastpix("run", "in.tif", "ours.tif", "--pyramid", "--compress=deflate")
-    for title, name, way in (("30000x30000 to a deflate pyramid", "libvips", "vips_pyramid"), ("the same", "GDAL", "cog")):
+    for title, name, way in (
+        ("30000x30000 to a deflate pyramid", "libvips", "vips_pyramid"),
+        ("the same", "GDAL", "cog"),
+    ):
         race(title, ours, name, [*PEER, way, "in.tif", "theirs.tif"], ".tif", 2, 1)
     before = int(Path("/proc/self/io").read_text().split()[1])
     subprocess.run(vastpix("run", "ours.tif", "part.tif", "crop", "x=14000:15000", "y=20000:21000"), check=True)

@@ -8,16 +8,18 @@ import time
 import distributed
 import numpy as np
 import pytest
+import vastpix as vp
 from conftest import BUILD
 from stores import contents, image, store
-
-import vastpix as vp
 
 
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"PYTHONPATH": str(BUILD / "python")}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as cluster, distributed.Client(cluster) as made:
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as cluster,
+        distributed.Client(cluster) as made,
+    ):
         yield made
 
 
@@ -89,6 +91,10 @@ def test_a_failure_on_a_worker_leaves_the_earlier_store(client, cells, tmp_path)
 
 def test_what_a_cluster_cannot_do_is_refused(client, cells):
     vp.write("a.tif", cells[0, 0])
-    for source, target, options in (("a.tif", "b.zarr", {}), ("image.zarr", "b.tif", {}), ("image.zarr", "b.zarr", {"preview": "p.png"})):
+    for source, target, options in (
+        ("a.tif", "b.zarr", {}),
+        ("image.zarr", "b.tif", {}),
+        ("image.zarr", "b.zarr", {"preview": "p.png"}),
+    ):
         with pytest.raises(ValueError, match="cluster"):
             vp.Pipeline("median").run_file(source, target, client=client, **options)

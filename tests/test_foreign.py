@@ -14,10 +14,9 @@ import rasterio
 import rasterio.shutil
 import scipy.io
 import tifffile
+import vastpix as vp
 from conftest import BUILD
 from rio_cogeo import cog_validate
-
-import vastpix as vp
 
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500, 0, -10, 900)}
 WHEELS_GDAL = str(next(Path(rasterio.__file__).parent.parent.glob("rasterio.libs/libgdal-*")))
@@ -33,7 +32,9 @@ def gdal(request, monkeypatch):
 def write(path, samples, driver, **options):
     count, height, width = samples.shape
     with rasterio.MemoryFile() as memory:
-        with memory.open("GTiff", width, height, count, dtype=samples.dtype, nodata=options.pop("nodata", None), **PLACE) as file:
+        with memory.open(
+            "GTiff", width, height, count, dtype=samples.dtype, nodata=options.pop("nodata", None), **PLACE
+        ) as file:
             file.write(samples)
         rasterio.shutil.copy(memory.name, path, driver, **options)
 
@@ -70,7 +71,10 @@ def test_gdal_gives_samples_and_meaning(vastpix, rng, gdal, name, driver, dtype,
 def test_a_level_of_jpeg_2000_has_its_place(vastpix, rng, gdal):
     write(vastpix.folder / "a.jp2", rng.integers(0, 999, (1, 600, 700), "u2"), "JP2OpenJPEG", resolutions=3)
     vastpix("run a.jp2 b.tif --level 1")
-    with rasterio.open(vastpix.folder / "a.jp2", overview_level=0) as level, rasterio.open(vastpix.folder / "b.tif") as file:
+    with (
+        rasterio.open(vastpix.folder / "a.jp2", overview_level=0) as level,
+        rasterio.open(vastpix.folder / "b.tif") as file,
+    ):
         assert np.array_equal(file.read(), level.read())
         assert file.transform == level.transform
 
@@ -89,7 +93,9 @@ def test_a_variable_of_netcdf_is_named_by_the_path(vastpix, rng, gdal):
     vastpix("info a.nc/snow", 1)
 
 
-@pytest.mark.parametrize(("name", "driver"), [("a.jp2", "JP2OpenJPEG"), ("a.dat", "ENVI"), ("a.nc", "netCDF"), ("a.bil", "EHdr")])
+@pytest.mark.parametrize(
+    ("name", "driver"), [("a.jp2", "JP2OpenJPEG"), ("a.dat", "ENVI"), ("a.nc", "netCDF"), ("a.bil", "EHdr")]
+)
 def test_a_file_that_is_cut_short_fails(vastpix, rng, gdal, name, driver):
     write(vastpix.folder / name, rng.integers(0, 999, (1, 300, 300), "i2"), driver)
     os.truncate(vastpix.folder / name, (vastpix.folder / name).stat().st_size * 4 // 5)
@@ -109,7 +115,8 @@ def test_gdal_opens_nothing_that_a_file_names(vastpix, rng, gdal):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"/vsicurl/http://127.0.0.1:{server.getsockname()[1]}/a.tif"
         source = f"<SimpleSource><SourceFilename>{address}</SourceFilename></SimpleSource>"
-        virtual = f'<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand dataType="Byte">{source}</VRTRasterBand></VRTDataset>'
+        band = f'<VRTRasterBand dataType="Byte">{source}</VRTRasterBand>'
+        virtual = f'<VRTDataset rasterXSize="9" rasterYSize="9">{band}</VRTDataset>'
         write(vastpix.folder / "a.jp2", rng.integers(0, 99, (1, 18, 18), "u1"), "JP2OpenJPEG")
         for name in ("a.jp2.ovr", "b.hgt"):
             (vastpix.folder / name).write_text(virtual)
@@ -132,7 +139,9 @@ def test_gdal_works_beside_rasterio_in_one_process(tmp_path, rng):
     for order in (uses, uses[::-1]):
         code = f"import vastpix; print({', '.join(order)})"
         environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
-        done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, check=True)
+        done = subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, check=True
+        )
         assert done.stdout.split() == [b"EPSG:32633"] * 2
 
 

@@ -1,16 +1,16 @@
 """OME-Zarr images, their levels and their labels, against ome-zarr-models."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import ome_zarr_models
 import pytest
 import rasterio
 import tifffile
+import vastpix as vp
 import zarr
 from stores import contents, edit, halved, image, levels_of, most_frequent, ome_of, stored
-
-import vastpix as vp
 
 VERSIONS = pytest.mark.parametrize("version", [2, 3])
 CHANNELS = [
@@ -38,7 +38,15 @@ def cells(rng):
 
 @VERSIONS
 def test_an_image_keeps_its_axes_scales_channels_and_levels(vastpix, cells, version):
-    image(vastpix.folder / "a.zarr", cells, "czyx", [1, 2, 0.5, 0.5], version, chunks=(1, 4, 32, 32), omero={"channels": CHANNELS})
+    image(
+        vastpix.folder / "a.zarr",
+        cells,
+        "czyx",
+        [1, 2, 0.5, 0.5],
+        version,
+        chunks=(1, 4, 32, 32),
+        omero={"channels": CHANNELS},
+    )
     facts = json.loads(vastpix("info a.zarr --json").stdout)
     assert (facts["axes"], facts["levels"], facts["channel_names"]) == ("czyx", 2, ["DAPI", '<GFP> "1"'])
     assert (facts["spacing"], facts["units"]["z"]) == ({"z": 2, "y": 0.5, "x": 0.5}, "µm")
@@ -48,7 +56,7 @@ def test_an_image_keeps_its_axes_scales_channels_and_levels(vastpix, cells, vers
     levels = levels_of(result)
     assert [each.shape[2:] for each in levels] == [(70, 90), (35, 45), (18, 23)]
     assert np.array_equal(levels[0], vp.median(cells, axes="czyx"))
-    assert all(np.array_equal(after, halved(before)) for before, after in zip(levels, levels[1:], strict=False))
+    assert all(np.array_equal(after, halved(before)) for before, after in pairwise(levels))
     assert transformations(result, 2) == [[1, 2, 2, 2], [0, 0, 0.75, 0.75]]
     assert ome_of(result)["omero"]["channels"] == [each | {"active": True} for each in CHANNELS]
 
@@ -139,7 +147,9 @@ def test_an_image_that_replaces_itself_has_its_levels_again(vastpix, cells):
 
 
 def test_load_and_write_lose_nothing(vastpix, cells):
-    image(vastpix.folder / "a.zarr", cells, "czyx", [1, 2, 0.5, 0.5], chunks=(1, 4, 32, 32), omero={"channels": CHANNELS})
+    image(
+        vastpix.folder / "a.zarr", cells, "czyx", [1, 2, 0.5, 0.5], chunks=(1, 4, 32, 32), omero={"channels": CHANNELS}
+    )
     vastpix("run a.zarr b.zarr")
     vp.write(vastpix.folder / "c.zarr", vp.load(vastpix.folder / "a.zarr", chunks={}))
     assert contents(vastpix.folder / "c.zarr") == contents(vastpix.folder / "b.zarr")
@@ -150,7 +160,10 @@ def test_no_path_leads_outside_the_store(vastpix, cells, path):
     image(vastpix.folder / "a.zarr", cells, "czyx", [1, 1, 1, 1])
     vastpix("run a.zarr/s0 secret.zarr")
     (vastpix.folder / "a.zarr/link").symlink_to("../secret.zarr")
-    edit(vastpix.folder / "a.zarr/zarr.json", lambda it: it["attributes"]["ome"]["multiscales"][0]["datasets"][0].update(path=path))
+    edit(
+        vastpix.folder / "a.zarr/zarr.json",
+        lambda it: it["attributes"]["ome"]["multiscales"][0]["datasets"][0].update(path=path),
+    )
     assert "leads outside" in vastpix("run a.zarr b.npy", 1).stderr
 
 

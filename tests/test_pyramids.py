@@ -1,6 +1,7 @@
 """TIFF pyramids, against GDAL, rio-cogeo, OpenSlide and tifffile; and tiles and strips."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import ome_types
@@ -8,17 +9,18 @@ import openslide
 import pytest
 import rasterio
 import tifffile
+import vastpix as vp
 from rio_cogeo import cog_validate
 from stores import halved, levels_of, most_frequent, ome_of, store
-
-import vastpix as vp
 
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500, 0, -10, 900)}
 
 
 def write_map(path, samples, mask=None, overviews=(), **profile):
     count, height, width = samples.shape
-    with rasterio.open(path, "w", width=width, height=height, count=count, dtype=samples.dtype, **PLACE | profile) as file:
+    with rasterio.open(
+        path, "w", width=width, height=height, count=count, dtype=samples.dtype, **PLACE | profile
+    ) as file:
         file.write(samples)
         if mask is not None:
             file.write_mask(mask)
@@ -40,7 +42,9 @@ def tiff_levels(path, series=0):
 
 
 @pytest.mark.parametrize("compress", ["none", "deflate", "zstd", "lzw"])
-@pytest.mark.parametrize(("dtype", "nodata"), [("u1", None), ("u2", 0), ("i2", 50), ("f4", -9999), ("f8", None), ("i4", None)])
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("u1", None), ("u2", 0), ("i2", 50), ("f4", -9999), ("f8", None), ("i4", None)]
+)
 def test_a_map_becomes_a_cog(vastpix, rng, compress, dtype, nodata):
     samples = rng.integers(1, 100, (2, 531, 1030)).astype(dtype)
     if nodata is not None:
@@ -49,11 +53,15 @@ def test_a_map_becomes_a_cog(vastpix, rng, compress, dtype, nodata):
     assert vastpix(f"run a.tif b.tif --pyramid --compress {compress}").stderr == ""
     assert cog_validate(vastpix.folder / "b.tif", strict=True) == (True, [], [])
     with rasterio.open(vastpix.folder / "b.tif") as file:
-        assert (file.transform, file.nodata, file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"]) == (PLACE["transform"], nodata, "COG")
+        assert (file.transform, file.nodata, file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"]) == (
+            PLACE["transform"],
+            nodata,
+            "COG",
+        )
     levels = overviews_of(vastpix.folder / "b.tif")
     assert [each.shape[2] for each in levels] == [1030, 515, 258, 129]
     assert np.array_equal(levels[0], samples)
-    for before, after in zip(levels, levels[1:], strict=False):
+    for before, after in pairwise(levels):
         expected = halved(before, before != nodata, nodata or 0)
         expected[(expected == 50) & (nodata == 50) & (after != 50)] = 49
         assert np.array_equal(after, expected)
@@ -68,7 +76,10 @@ def test_a_mask_has_levels_and_keeps_its_holes_out_of_the_means(vastpix, rng, co
     write_map(vastpix.folder / "a.tif", samples, valid)
     vastpix(f"run a.tif b.tif --pyramid --compress {compress}")
     assert cog_validate(vastpix.folder / "b.tif", strict=True) == (True, [], [])
-    levels, masks = overviews_of(vastpix.folder / "b.tif"), overviews_of(vastpix.folder / "b.tif", lambda file: file.read_masks() > 0)
+    levels, masks = (
+        overviews_of(vastpix.folder / "b.tif"),
+        overviews_of(vastpix.folder / "b.tif", lambda file: file.read_masks() > 0),
+    )
     assert np.array_equal(masks[0][0], valid)
     for level in (1, 2):
         assert np.array_equal(masks[level], halved(masks[level - 1] * 1.0) > 0)
@@ -85,7 +96,13 @@ def test_labels_masks_and_classes_are_never_averaged(vastpix, rng):
     write_map(vastpix.folder / "classes.tif", samples[None] % 5)
     with rasterio.open(vastpix.folder / "classes.tif", "r+") as file:
         file.write_colormap(1, {0: (9, 9, 9), 1: (200, 0, 0), 2: (0, 200, 0), 3: (0, 0, 200), 4: (99, 99, 0)})
-    for line in ("a.tif b.tif threshold open", "a.tif b.tif threshold label", "labels.tif b.tif", "classes.tif b.tif", "a.tif b.tif --labels"):
+    for line in (
+        "a.tif b.tif threshold open",
+        "a.tif b.tif threshold label",
+        "labels.tif b.tif",
+        "classes.tif b.tif",
+        "a.tif b.tif --labels",
+    ):
         vastpix(f"run {line} --pyramid")
         full, half = overviews_of(vastpix.folder / "b.tif")
         assert np.array_equal(half, most_frequent(full)), line
@@ -104,7 +121,10 @@ def test_levels_go_with_the_result_and_one_can_be_read(vastpix, rng):
         vastpix(f"run a.tif c.tif median {options}")
         assert len(overviews_of(vastpix.folder / "c.tif")) == 1
     vastpix("run a.tif d.tif --level 1")
-    with rasterio.open(vastpix.folder / "a.tif", overview_level=0) as level, rasterio.open(vastpix.folder / "d.tif") as file:
+    with (
+        rasterio.open(vastpix.folder / "a.tif", overview_level=0) as level,
+        rasterio.open(vastpix.folder / "d.tif") as file,
+    ):
         assert np.array_equal(file.read(), level.read())
         assert file.transform.almost_equals(level.transform)
     for other in ("d.tif", "a.tif"):
@@ -150,7 +170,9 @@ def test_a_slide_keeps_its_microns_at_any_level_and_in_any_format(vastpix, tissu
     with openslide.OpenSlide(vastpix.folder / "b.tif") as slide:
         assert float(slide.properties["openslide.mpp-y"]) == pytest.approx(4 * 0.499)
     vastpix("run a.svs c.ome.zarr")
-    assert ome_of(vastpix.folder / "c.ome.zarr")["multiscales"][0]["datasets"][0]["coordinateTransformations"][0]["scale"] == [1, 0.499, 0.499]
+    assert ome_of(vastpix.folder / "c.ome.zarr")["multiscales"][0]["datasets"][0]["coordinateTransformations"][0][
+        "scale"
+    ] == [1, 0.499, 0.499]
     assert len(levels_of(vastpix.folder / "c.ome.zarr")) == 4
     vastpix("run c.ome.zarr d.tif")
     with openslide.OpenSlide(vastpix.folder / "d.tif") as slide:
@@ -170,7 +192,11 @@ def test_a_stack_has_its_levels_below_its_pages(vastpix, rng, name, compress):
     vastpix(f"run a.tif {name} --pyramid --tile 64 --compress {compress}")
     assert ome_types.from_tiff(vastpix.folder / name, validate=True).images[0].pixels.physical_size_z == 2
     levels = tiff_levels(vastpix.folder / name)
-    assert [each.tolist() for each in levels] == [samples.tolist(), halved(samples).tolist(), halved(halved(samples)).tolist()]
+    assert [each.tolist() for each in levels] == [
+        samples.tolist(),
+        halved(samples).tolist(),
+        halved(halved(samples)).tolist(),
+    ]
     level = vp.load(vastpix.folder / name, level=2)
     assert np.array_equal(level, levels[2])
     assert float(level.x[1] - level.x[0]) == 1
@@ -191,7 +217,13 @@ def test_a_large_result_is_tiled_only_if_its_input_was(vastpix):
     tifffile.imwrite(vastpix.folder / "strips.tif", samples)
     tifffile.imwrite(vastpix.folder / "tiles.tif", samples, tile=(512, 512))
     store(vastpix.folder / "a.zarr", samples)
-    for line, side in {"strips.tif": 0, "tiles.tif": 256, "a.zarr": 256, "strips.tif --tile 64": 64, "tiles.tif --tile none": 0}.items():
+    for line, side in {
+        "strips.tif": 0,
+        "tiles.tif": 256,
+        "a.zarr": 256,
+        "strips.tif --tile 64": 64,
+        "tiles.tif --tile none": 0,
+    }.items():
         vastpix(f"run {line} b.tif")
         with tifffile.TiffFile(vastpix.folder / "b.tif") as file:
             assert file.pages[0].tilewidth == side, line

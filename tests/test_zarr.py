@@ -12,12 +12,11 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+import vastpix as vp
 import xarray
 import zarr
 from stores import contents, edit, store, stored
 from zarr import codecs
-
-import vastpix as vp
 
 TYPES = ["u1", "u2", "i2", "i4", "f4", "f8", "i1", "u4", "i8", "f2", "?"]
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
@@ -74,8 +73,17 @@ def test_random_arrays_go_both_ways(vastpix, seed):
 
 def test_a_transpose_may_come_before_the_shards(tmp_path, rng):
     samples = rng.integers(0, 999, (13, 20, 9), "u2")
-    shards = codecs.ShardingCodec(chunk_shape=(2, 4, 2), codecs=[codecs.TransposeCodec(order=(1, 0, 2)), codecs.BytesCodec()])
-    store(tmp_path / "a.zarr", samples, chunks=(8, 8, 8), filters=[codecs.TransposeCodec(order=(2, 0, 1))], serializer=shards, compressors=None)
+    shards = codecs.ShardingCodec(
+        chunk_shape=(2, 4, 2), codecs=[codecs.TransposeCodec(order=(1, 0, 2)), codecs.BytesCodec()]
+    )
+    store(
+        tmp_path / "a.zarr",
+        samples,
+        chunks=(8, 8, 8),
+        filters=[codecs.TransposeCodec(order=(2, 0, 1))],
+        serializer=shards,
+        compressors=None,
+    )
     assert np.array_equal(vp.read(tmp_path / "a.zarr"), samples)
 
 
@@ -134,6 +142,18 @@ def test_a_chunk_is_read_once_and_only_if_it_is_needed(vastpix, rng):
     assert bytes_read("crop x=70:120 y=:60 z=40:") < size / 30
 
 
+@pytest.mark.parametrize("compressors", [None, codecs.ZstdCodec(), codecs.BloscCodec(), codecs.GzipCodec(level=1)])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_halos_come_from_the_starts_and_ends_of_chunks(vastpix, rng, compressors, order):
+    samples = rng.integers(0, 4000, (100, 200, 230), "u2")
+    filters = [codecs.TransposeCodec(order=order)]
+    store(vastpix.folder / "a.zarr", samples, "zyx", chunks=(32, 32, 32), compressors=compressors, filters=filters)
+    expected = vp.box(samples, size=5, axes="zyx")
+    for memory in ("1M", "3M"):
+        vastpix(f"run a.zarr b.zarr box size=5 --memory {memory} --threads 3")
+        assert np.array_equal(vp.read(vastpix.folder / "b.zarr"), expected)
+
+
 def test_a_huge_chunk_is_refused_with_the_budget_that_works(vastpix):
     zarr.create_array(str(vastpix.folder / "a.zarr"), shape=(40000, 40000), chunks=(40000, 40000), dtype="u2")
     assert "--memory" in vastpix.capped("run a.zarr b.csv stats", 2).stderr
@@ -184,12 +204,18 @@ def test_a_dataset_of_xarray_keeps_its_meaning(vastpix, rng, version):
 
     vastpix("run a.zarr map.tif crop t=1:2 project along=t")
     with rasterio.open(vastpix.folder / "map.tif") as result:
-        assert (result.crs.to_epsg(), result.transform[:6], result.units) == (4326, (0.5, 0, 9.75, 0, -0.5, 50.25), ("K",))
+        assert (result.crs.to_epsg(), result.transform[:6], result.units) == (
+            4326,
+            (0.5, 0, 9.75, 0, -0.5, 50.25),
+            ("K",),
+        )
     vastpix("run a.zarr/heat a.zarr/smooth median")
     vastpix("run a.zarr/heat a.zarr/hot threshold level=0.5 --nodata none")
     after = xarray.open_zarr(vastpix.folder / "a.zarr", consolidated=True)
     assert after.smooth.dims == after.hot.dims == data.heat.dims
-    assert np.array_equal(after.smooth, vp.median(heat, axes="tyx", nan="keep" if version == 3 else "propagate"), equal_nan=True)
+    assert np.array_equal(
+        after.smooth, vp.median(heat, axes="tyx", nan="keep" if version == 3 else "propagate"), equal_nan=True
+    )
     assert np.array_equal(after.hot, (heat > 0.5) * 255)
     assert repr(after.heat.attrs["range"]) == repr(attributes["range"])
     assert "heat, hot, smooth" in vastpix("info a.zarr", 2).stderr
@@ -255,7 +281,13 @@ def make_pipe(path):
 
 @pytest.mark.parametrize("compressors", [None, codecs.GzipCodec(), codecs.ZstdCodec(), codecs.BloscCodec()])
 @pytest.mark.parametrize(
-    "harm", [lambda path: path.write_bytes(path.read_bytes()[:-3]), lambda path: path.write_bytes(b""), link_to_nothing, make_pipe]
+    "harm",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-3]),
+        lambda path: path.write_bytes(b""),
+        link_to_nothing,
+        make_pipe,
+    ],
 )
 def test_a_damaged_chunk_is_named(vastpix, rng, compressors, harm):
     store(vastpix.folder / "a.zarr", rng.integers(1, 9, (20, 20), "u2"), chunks=(10, 10), compressors=compressors)
@@ -280,7 +312,10 @@ def test_an_index_that_points_outside_its_shard_is_damage(vastpix):
     shards = codecs.ShardingCodec(chunk_shape=(2,), index_codecs=[codecs.BytesCodec()])
     store(vastpix.folder / "a.zarr", np.arange(1, 5, dtype="u1"), chunks=(4,), serializer=shards, compressors=None)
     flip_last(vastpix.folder / "a.zarr/c/0")
-    assert "shard c/0: the file is damaged or cut short (its index points outside it)" in vastpix("run a.zarr b.npy", 1).stderr
+    assert (
+        "shard c/0: the file is damaged or cut short (its index points outside it)"
+        in vastpix("run a.zarr b.npy", 1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -388,9 +423,20 @@ def test_a_group_that_holds_the_input_is_not_replaced(vastpix):
 
 @pytest.mark.parametrize(
     "line",
-    ["b.zarr --chunks 0x4", "b.zarr --chunks 4x", "b.zarr --chunks 1x2x3x4", "b.zarr --zarr 1", "b.zarr --compress lzw", "b.tif --chunks 4x4",
-     "b.tif --tile 100", "b.png --pyramid", "b.tif --pyramid --tile none", "b.tif --level 1", "b.zarr stats"],
-)  # fmt: skip
+    [
+        "b.zarr --chunks 0x4",
+        "b.zarr --chunks 4x",
+        "b.zarr --chunks 1x2x3x4",
+        "b.zarr --zarr 1",
+        "b.zarr --compress lzw",
+        "b.tif --chunks 4x4",
+        "b.tif --tile 100",
+        "b.png --pyramid",
+        "b.tif --pyramid --tile none",
+        "b.tif --level 1",
+        "b.zarr stats",
+    ],
+)
 def test_wrong_options_are_refused(vastpix, line):
     np.save(vastpix.folder / "a.npy", np.ones((4, 4), "u1"))
     vastpix(f"run a.npy {line}", 2)

@@ -199,6 +199,10 @@ vastpix_status vp_run_batch(vp_call *call, vastpix_error *error) {
                             !vp_is_empty(vp_whole(vp_result_shape(&call->graph))) &&
                             !call->meaning.mixes_items && are_items_independent(call);
     const bool reads_part = vp_moves_pixels(call);
+    for (int i = 0; i < call->graph.input_count; i++)
+        if (call->inputs[i].source)
+            call->inputs[i].source->is_read_whole = !vastpix_pipeline_moves_samples(call->pipeline) ||
+                                                    (!reads_part && i == call->meaning.placing->input);
     VP_TRY(has_rounds ? run_in_rounds(call, by_channel, error) : vp_dispatch(call, error));
     for (int i = 0; i < call->graph.input_count; i++)
         if (call->inputs[i].source && !(reads_part && call->inputs[i].source->skips))

@@ -19,7 +19,8 @@ int64_t vp_held_bytes(const vp_call *call) {
     return held;
 }
 
-/* The files' codecs get equal parts of half the budget. Returns what they want in all. */
+/* The files' codecs get equal parts of half the budget. But where chunks go to chunks, the reader has the
+ * halos to keep, and gets what the writer does not need. Returns what they want in all. */
 static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
     vp_codec_share *shares[2 * VP_MAX_INPUTS + 2 + VP_MAX_FURTHER_OUTPUTS];
     int64_t count = 0, wanted = 0;
@@ -29,6 +30,13 @@ static int64_t share_with_codecs(const vp_call *call, int64_t budget) {
     for (int64_t i = 0; i < count; i++) {
         shares[i]->allowance = budget / (2 * count);
         wanted = vp_add(wanted, shares[i]->wanted_bytes);
+    }
+    vp_source *source = call->inputs[0].source;
+    vp_codec_share *writer = call->output.sink ? &call->output.sink->share : NULL;
+    if (source && source->takes_boxes && writer && writer->enough_bytes) {
+        const int64_t spare = vp_max(writer->allowance - writer->enough_bytes, 0);
+        source->share.allowance += spare;
+        writer->allowance -= spare;
     }
     return wanted;
 }
@@ -47,7 +55,7 @@ static int64_t host_budget_of(const vp_call *call) {
     const vp_view *input = &call->inputs[0].view;
     const int64_t usual = vp_host_budget(&call->options);
     if (!call->options.memory && !input->data && has_deep_chunks(call))
-        return vp_max(usual, 160 * VP_MIB);
+        return vp_max(usual, 224 * VP_MIB - vp_held_bytes(call));
     if (call->options.memory || !input->data || input->on_gpu || !vp_object_step(call->pipeline))
         return usual;
     const int64_t samples = input->rect.width * input->rect.height * input->z.length * input->channels;

@@ -13,6 +13,7 @@ typedef struct vp_format vp_format;
  * first pixel moves. */
 typedef struct {
     int64_t wanted_bytes; /* with less it uses a temporary file, or fewer threads */
+    int64_t enough_bytes; /* what it wants if it is given whole chunks; 0 if that makes no difference */
     int64_t held_bytes;   /* the rows or chunks that it cannot stream. It takes them only when pixels move */
     int64_t allowance;
     int threads;

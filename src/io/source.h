@@ -89,6 +89,7 @@ struct vastpix_reader {
     int64_t position;
     uint8_t *row; /* for reads that end within a row */
     bool used, failed;
+    bool is_read_whole; /* the job that is running will ask for every sample */
     vp_observer observer;
 };
 

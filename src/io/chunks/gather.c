@@ -111,9 +111,11 @@ static int64_t bytes_a_worker(const vp_gatherer *gatherer) {
 
 void vp_state_gatherer_needs(const vp_gatherer *gatherer, vp_codec_share *share) {
     const int64_t count = vp_cell_count(gatherer->levels, gatherer->sides);
+    const int64_t for_workers = vp_mul(bytes_a_worker(gatherer), vp_min(gatherer->threads, count));
     share->held_bytes = count ? bytes_a_worker(gatherer) : 0;
-    share->wanted_bytes = vp_add(vp_mul(bytes_a_worker(gatherer), vp_min(gatherer->threads, count)),
-                                 vp_mul(gatherer->unit_bytes, count));
+    share->wanted_bytes = vp_add(for_workers, vp_mul(gatherer->unit_bytes, count));
+    share->enough_bytes =
+        gatherer->output.levels > 1 ? 0 : for_workers - share->held_bytes + gatherer->unit_bytes;
 }
 
 static int by_place(const void *a, const void *b) {

@@ -29,7 +29,7 @@ static vastpix_status read_page(vp_source *source, const vp_view *view, vastpix_
     int64_t count;
     page.batch = (vp_span){.start = source->page, .length = 1};
     const vp_slice slice = vp_slice_of_view(&chunked->axes, &chunked->pages, &page, 0, &count);
-    return vp_read_chunks(chunked->cache, &slice, &source->share, true, error);
+    return vp_read_chunks(chunked->cache, &slice, &source->share, VP_PART_OF_ARRAY, error);
 }
 
 vastpix_status vp_start_chunked_page(vp_source *source, vastpix_error *error) {
@@ -85,9 +85,10 @@ const vp_axes *vp_chunked_axes(const vp_source *source) {
     return &source->chunked->axes;
 }
 
-vastpix_status vp_read_slice(vp_source *source, const vp_slice *slice, bool may_spill, vastpix_error *error) {
+vastpix_status vp_read_slice(vp_source *source, const vp_slice *slice, vp_reading_plan plan,
+                             vastpix_error *error) {
     return vp_conclude_reading(
-        source, vp_read_chunks(source->chunked->cache, slice, &source->share, may_spill, error), error);
+        source, vp_read_chunks(source->chunked->cache, slice, &source->share, plan, error), error);
 }
 
 vp_extent vp_chunk_in_job(const vp_axes *axes, const vp_axes *batch) {

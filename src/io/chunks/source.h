@@ -16,8 +16,9 @@ void vp_close_chunked(vp_chunked *chunked);
 
 const vp_series *vp_chunked_series(const vp_source *source);
 
-/* The messages of this one start with the path. `may_spill` is as for vp_read_chunks. */
-vastpix_status vp_read_slice(vp_source *source, const vp_slice *slice, bool may_spill, vastpix_error *error);
+/* The messages of this one start with the path. */
+vastpix_status vp_read_slice(vp_source *source, const vp_slice *slice, vp_reading_plan plan,
+                             vastpix_error *error);
 
 /* The chunk of a job's boxes, if the array's axes have these names and `batch` numbers the items. */
 vp_extent vp_chunk_in_job(const vp_axes *axes, const vp_axes *batch);

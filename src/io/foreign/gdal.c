@@ -15,9 +15,9 @@
 #include <unistd.h>
 
 /* None of these follows a name or an address that a file holds, as VRT, WMS, HFA or ISIS would. */
-static const char *const drivers[] = {"JP2OpenJPEG", "ENVI", "EHdr",    "netCDF", "FITS",  
-                                      "NITF",        "GRIB", "AAIGrid", "GSBG",   "GS7BG", "SAGA",
-                                      "SRTMHGT",     "DTED", "WEBP",    NULL};
+static const char *const drivers[] = {"JP2OpenJPEG", "ENVI",    "EHdr",    "netCDF", "FITS",
+                                      "NITF",        "GRIB",    "AAIGrid", "GSBG",   "GS7BG",
+                                      "SAGA",        "SRTMHGT", "DTED",    "WEBP",   NULL};
 
 /* Values of GDAL's. */
 enum { OPEN_RASTER = 2, VERBOSE = 0x40, INTERNAL = 0x80, FAILURE = 3, RED = 3, ALPHA = 6 };
@@ -126,11 +126,9 @@ static vastpix_status read_chunk(raster *own, int worker, const vp_slice *chunk,
                           : VASTPIX_OK;
 }
 
-static vastpix_status decode(void *context, int worker, const vp_slice *chunk, const void **fill,
-                             vastpix_error *error) {
-    (void)fill;
+static vastpix_status decode(void *context, int worker, vp_decoding *decoding, vastpix_error *error) {
     vp_enter_gdal();
-    const vastpix_status status = read_chunk(context, worker, chunk, error);
+    const vastpix_status status = read_chunk(context, worker, &decoding->chunk, error);
     vp_leave_gdal();
     return status;
 }
@@ -144,7 +142,8 @@ static const char *item_of(const raster *own, void *object, const char *name, co
 static const char *variable_at(const raster *own, int index) {
     char key[40];
     snprintf(key, sizeof key, "SUBDATASET_%d_NAME", index + 1);
-    const char *whole = own->gdal->CSLFetchNameValue(own->gdal->GDALGetMetadata(own->datasets[0], "SUBDATASETS"), key),
+    const char *whole = own->gdal->CSLFetchNameValue(
+                   own->gdal->GDALGetMetadata(own->datasets[0], "SUBDATASETS"), key),
                *name = whole ? strrchr(whole, ':') : NULL;
     return name ? name + 1 : NULL;
 }
@@ -315,7 +314,8 @@ static bool has_overviews_elsewhere(const raster *own) {
     bool found = *item_of(own, own->datasets[0], "OVERVIEW_FILE", "OVERVIEWS");
     for (size_t i = 0; i < 2 * VP_COUNT(suffixes); i++) {
         char path[PATH_MAX + 8];
-        snprintf(path, sizeof path, "%.*s%s", i % 2 && dot ? (int)(dot - own->path) : PATH_MAX, own->path, suffixes[i / 2]);
+        snprintf(path, sizeof path, "%.*s%s", i % 2 && dot ? (int)(dot - own->path) : PATH_MAX, own->path,
+                 suffixes[i / 2]);
         found |= !access(path, F_OK);
     }
     return found;

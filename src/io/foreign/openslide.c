@@ -77,9 +77,9 @@ static vastpix_status check(const slide *own, vastpix_error *error) {
 }
 
 /* OpenSlide gives colours that are multiplied by their alpha, which is 0 where nothing was scanned. */
-static vastpix_status decode(void *context, int worker, const vp_slice *chunk, const void **fill,
-                             vastpix_error *error) {
-    (void)worker, (void)fill;
+static vastpix_status decode(void *context, int worker, vp_decoding *decoding, vastpix_error *error) {
+    (void)worker;
+    const vp_slice *chunk = &decoding->chunk;
     const slide *own = context;
     const int64_t y = chunk->start[0], x = chunk->start[1],
                   height = vp_min(chunk->length[0], own->height - y),

@@ -131,7 +131,8 @@ static vastpix_status read_box(vp_source *stack, const vp_view *view, vastpix_er
     reader->finder.file->share.allowance = stack->share.allowance;
     for (int64_t first = 0, count; first < view->batch.length; first += count) {
         const vp_slice slice = vp_slice_of_view(&axes, &reader->batch, view, first, &count);
-        VP_TRY(vp_read_slice(reader->finder.file, &slice, true, error));
+        VP_TRY(vp_read_slice(reader->finder.file, &slice,
+                             stack->is_read_whole ? VP_ALL_OF_ARRAY : VP_PART_OF_ARRAY, error));
     }
     return VASTPIX_OK;
 }
@@ -360,7 +361,7 @@ static vastpix_status read_array(stack_reader *reader, int64_t first, int64_t co
     for (int64_t end = first + count; reader->series.is_chunked && first < end;) {
         const vp_slice whole = vp_whole_slice(vp_chunked_axes(reader->finder.file), reader->series.type),
                        run = vp_packed_slice(vp_slice_of_run(&whole, first, end - first), samples, NULL);
-        VP_TRY(vp_read_slice(reader->finder.file, &run, true, error));
+        VP_TRY(vp_read_slice(reader->finder.file, &run, VP_PART_OF_ARRAY, error));
         first += vp_slice_samples(&run);
         samples += vp_slice_bytes(&run);
     }
@@ -395,7 +396,7 @@ vastpix_status vp_read_series_part(vp_source *stack, const vp_slice *part, vastp
     memcpy(stored.start, part->start + added, stored.rank * sizeof *stored.start);
     memcpy(stored.length, part->length + added, stored.rank * sizeof *stored.length);
     stored = vp_packed_slice(stored, part->data, NULL);
-    VP_TRY(vp_read_slice(reader->finder.file, &stored, false, error));
+    VP_TRY(vp_read_slice(reader->finder.file, &stored, VP_SINGLE_SLICES, error));
     show_holes(stack, part->data, vp_slice_samples(part));
     return VASTPIX_OK;
 }

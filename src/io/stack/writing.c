@@ -162,6 +162,7 @@ static vastpix_status start_series(vp_sink *stack, vastpix_error *error) {
                    : writer->is_stashed ? (vp_extent){{0}}
                                         : file->chunk;
     stack->share.wanted_bytes = file->share.wanted_bytes;
+    stack->share.enough_bytes = file->share.enough_bytes;
     stack->share.held_bytes = file->share.held_bytes;
     return writer->is_stashed ? vp_open_stash(&writer->stash, vp_shape_bytes(&stack->shape), VP_MIB, error)
                               : VASTPIX_OK;

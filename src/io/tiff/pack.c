@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Higher levels take several times as long, for a few percent. */
-enum { DEFLATE_LEVEL = 2, ZSTD_LEVEL = 1, JPEG_QUALITY = 90 };
+/* Higher levels take several times as long, for a few percent. The differences of a picture gain nothing even
+ * from deflate's second. */
+enum { DEFLATE_LEVEL = 2, DIFFERENCES_LEVEL = 1, ZSTD_LEVEL = 1, JPEG_QUALITY = 90 };
 
 int vp_tiff_compression_tag(vp_compression compression) {
     static const int tags[] = {COMPRESSION_NONE, COMPRESSION_ADOBE_DEFLATE, COMPRESSION_ZSTD, COMPRESSION_LZW,
@@ -37,16 +38,18 @@ void vp_pad_chunk(const vp_view *chunk, const vp_grid *grid, vp_compression comp
     }
 }
 
-static vastpix_status deflate_chunk(vp_packer *packer, const vp_view *chunk, vp_packed_chunk *packed,
-                                    vastpix_error *error) {
+static vastpix_status deflate_chunk(vp_packer *packer, const vp_view *chunk, bool has_differences,
+                                    vp_packed_chunk *packed, vastpix_error *error) {
+    struct libdeflate_compressor **deflater = &packer->deflaters[has_differences];
     size_t bytes = chunk->row_stride * chunk->rect.height;
-    if (!packer->deflater && !(packer->deflater = libdeflate_alloc_compressor(DEFLATE_LEVEL)))
+    if (!*deflater &&
+        !(*deflater = libdeflate_alloc_compressor(has_differences ? DIFFERENCES_LEVEL : DEFLATE_LEVEL)))
         return vp_no_memory(error);
-    if (!vp_grow_blob(&packed->buffer, (int64_t)libdeflate_zlib_compress_bound(packer->deflater, bytes)))
+    if (!vp_grow_blob(&packed->buffer, (int64_t)libdeflate_zlib_compress_bound(*deflater, bytes)))
         return vp_no_memory(error);
     packed->data = packed->buffer.data;
-    packed->bytes = (int64_t)libdeflate_zlib_compress(packer->deflater, chunk->data, bytes,
-                                                      packed->buffer.data, packed->buffer.bytes);
+    packed->bytes = (int64_t)libdeflate_zlib_compress(*deflater, chunk->data, bytes, packed->buffer.data,
+                                                      packed->buffer.bytes);
     return packed->bytes ? VASTPIX_OK
                          : vp_fail(error, VASTPIX_ERROR_FILE, "libdeflate failed; choose another --compress");
 }
@@ -96,11 +99,13 @@ vastpix_status vp_pack_chunk(vp_packer *packer, const vp_view *chunk, vp_compres
                 input.data + offset, chunk->data + offset, chunk->rect.width * chunk->channels,
                 (int)chunk->channel_stride, chunk->channels);
     }
-    return compression == VP_DEFLATE ? deflate_chunk(packer, &input, packed, error)
-                                     : encode_chunk(&input, compression, packed, error);
+    return compression == VP_DEFLATE
+               ? deflate_chunk(packer, &input, predictor != PREDICTOR_NONE, packed, error)
+               : encode_chunk(&input, compression, packed, error);
 }
 
 void vp_free_packer(vp_packer *packer) {
-    libdeflate_free_compressor(packer->deflater);
+    for (size_t i = 0; i < VP_COUNT(packer->deflaters); i++)
+        libdeflate_free_compressor(packer->deflaters[i]);
     free(packer->differences.data);
 }

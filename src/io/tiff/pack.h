@@ -8,7 +8,7 @@
 
 /* Starts zeroed; one for each thread. */
 typedef struct {
-    struct libdeflate_compressor *deflater;
+    struct libdeflate_compressor *deflaters[2]; /* for samples, and for differences */
     vp_blob differences;
 } vp_packer;
 

@@ -139,25 +139,31 @@ static vastpix_status find_in_shard(const vp_zarr_array *array, const vp_blob *i
 }
 
 static vastpix_status decode_bytes(const vp_zarr_array *array, vp_zarr_coder *coder, int file, int64_t offset,
-                                   int64_t bytes, const vp_slice *chunk, vastpix_error *error) {
-    const int64_t samples = vp_slice_samples(chunk), stored = samples * (array->encoding.bits / 8);
+                                   int64_t bytes, vp_decoding *decoding, vastpix_error *error) {
+    const vp_slice *chunk = &decoding->chunk;
+    const int64_t size = array->encoding.bits / 8, stored = vp_slice_samples(chunk) * size;
+    const vp_blob start = {.data = chunk->data, .bytes = decoding->samples * size};
     const bool is_plain = !array->codec_count && bytes == stored;
     if (bytes > vp_most_encoded_bytes(stored))
         return vp_corrupt(error, "it has %" PRId64 " bytes, for %" PRId64 " of samples", bytes, stored);
     if (!is_plain && !vp_grow_blob(&coder->encoded, bytes + 1))
         return vp_no_memory(error);
-    if (!vp_read_at(file, is_plain ? chunk->data : coder->encoded.data, bytes, offset))
+    if (!vp_read_at(file, is_plain ? chunk->data : coder->encoded.data, is_plain ? start.bytes : bytes,
+                    offset))
         return vp_read_failed(error);
-    if (!is_plain)
+    if (!is_plain && (start.bytes == stored || !vp_decode_zarr_start(coder, array, bytes, start))) {
         VP_TRY(vp_decode_zarr_chunk(coder, array, bytes, (vp_blob){.data = chunk->data, .bytes = stored},
                                     error));
-    return vp_is_native(array->encoding) ? VASTPIX_OK
-                                         : vp_decode_samples(array->encoding, chunk->data, 0, samples,
-                                                             chunk->data, vp_type_size(array->type), error);
+        decoding->samples = stored / size;
+    }
+    return vp_is_native(array->encoding)
+               ? VASTPIX_OK
+               : vp_decode_samples(array->encoding, chunk->data, 0, decoding->samples, chunk->data,
+                                   vp_type_size(array->type), error);
 }
 
 static vastpix_status read_file(vp_zarr_reader *reader, worker_state *own, int file, sighting seen,
-                                const vp_slice *chunk, bool *is_absent, vastpix_error *error) {
+                                vp_decoding *decoding, bool *is_absent, vastpix_error *error) {
     const vp_zarr_array *array = &reader->array;
     struct stat info;
     if (fstat(file, &info))
@@ -173,9 +179,9 @@ static vastpix_status read_file(vp_zarr_reader *reader, worker_state *own, int f
         own->indexed = seen;
     }
     if (array->is_sharded)
-        VP_TRY(find_in_shard(array, &own->index, chunk, &offset, &bytes, error));
+        VP_TRY(find_in_shard(array, &own->index, &decoding->chunk, &offset, &bytes, error));
     *is_absent = bytes < 0;
-    return *is_absent ? VASTPIX_OK : decode_bytes(array, &own->coder, file, offset, bytes, chunk, error);
+    return *is_absent ? VASTPIX_OK : decode_bytes(array, &own->coder, file, offset, bytes, decoding, error);
 }
 
 /* A link to a file that was never fetched is no chunk that was never written. */
@@ -189,8 +195,8 @@ static vastpix_status accept_absence(vp_zarr_reader *reader, const char *key, si
     return note(reader, seen, error);
 }
 
-static vastpix_status decode(void *context, int worker, const vp_slice *chunk, const void **fill,
-                             vastpix_error *error) {
+static vastpix_status decode(void *context, int worker, vp_decoding *decoding, vastpix_error *error) {
+    const vp_slice *chunk = &decoding->chunk;
     vp_zarr_reader *reader = context;
     const vp_zarr_array *array = &reader->array;
     const sighting seen = {.number = vp_cell_index(&reader->whole, reader->file_sides, chunk)};
@@ -200,13 +206,13 @@ static vastpix_status decode(void *context, int worker, const vp_slice *chunk, c
     const int file = openat(reader->folder, key, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     vastpix_status status =
         file < 0 ? accept_absence(reader, key, seen, error)
-                 : read_file(reader, &reader->workers[worker], file, seen, chunk, &is_absent, error);
+                 : read_file(reader, &reader->workers[worker], file, seen, decoding, &is_absent, error);
     if (file >= 0)
         close(file);
     if (!status && is_absent && array->encoding.kind != 'f' && fabs(array->fill) > 0x1p53)
         status =
             vp_unsupported(error, "it is absent, and its fill value %.0f is too large for f64", array->fill);
-    *fill = is_absent ? &reader->fill : NULL;
+    decoding->fill = is_absent ? &reader->fill : NULL;
     if (status == VASTPIX_ERROR_FILE) {
         snprintf(name, sizeof name, "%s %s", array->is_sharded ? "shard" : "chunk", key);
         vp_prefix_error(error, name);
@@ -248,6 +254,7 @@ vastpix_status vp_open_zarr_reader(const char *folder, const vp_zarr_array *arra
                                  .order = reader->array.order,
                                  .worker_bytes = vp_add(vp_mul(chunk_bytes, vp_min(array->codec_count, 2)),
                                                         array->is_sharded ? index_bytes(array) : 0),
+                                 .decodes_starts = true,
                                  .decode = decode,
                                  .context = reader};
     return VASTPIX_OK;

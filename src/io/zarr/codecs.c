@@ -4,7 +4,10 @@
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
+
+enum { MOST_WINDOW_BITS = 22 };
 
 void vp_free_zarr_coder(vp_zarr_coder *coder) {
     free(coder->encoded.data);
@@ -79,6 +82,49 @@ vastpix_status vp_decode_zarr_chunk(vp_zarr_coder *coder, const vp_zarr_array *a
     return VASTPIX_OK;
 }
 
+bool vp_decode_zarr_start(vp_zarr_coder *coder, const vp_zarr_array *array, int64_t bytes, vp_blob start) {
+    const int count = array->codec_count - (array->codec_count == 2 && array->codecs[1] == VP_CRC32C_CODEC);
+    ZSTD_inBuffer from = {.src = coder->encoded.data, .size = bytes};
+    ZSTD_outBuffer to = {.dst = start.data, .size = start.bytes};
+    size_t whole, item;
+    if (count == 1 && array->codecs[0] == VP_BLOSC_CODEC &&
+        !blosc_cbuffer_validate(from.src, bytes, &whole)) {
+        blosc_cbuffer_metainfo(from.src, &item, &(int){0});
+        return item && to.size % item == 0 && to.size <= whole &&
+               blosc_getitem(from.src, 0, (int)(to.size / item), to.dst) == start.bytes;
+    }
+    if (count != 1 || array->codecs[0] != VP_ZSTD_CODEC ||
+        (!coder->from_zstd && !(coder->from_zstd = ZSTD_createDCtx())))
+        return false;
+    /* A stream keeps a window of its own. */
+    ZSTD_DCtx_reset(coder->from_zstd, ZSTD_reset_session_only);
+    ZSTD_DCtx_setParameter(coder->from_zstd, ZSTD_d_windowLogMax, MOST_WINDOW_BITS);
+    return !ZSTD_isError(ZSTD_decompressStream(coder->from_zstd, &to, &from)) && to.pos == to.size;
+}
+
+/* A library that does not know a setting refuses it, and only packs less well. */
+static size_t apply_zstd(ZSTD_CCtx *context, vp_blob from, vp_blob to, int stride) {
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, VP_ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, stride);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, stride != 0);
+    const size_t made = ZSTD_compress2(context, to.data, to.bytes, from.data, from.bytes);
+    return ZSTD_isError(made) ? 0 : made;
+}
+
+/* Measurements repeat little, so most of the time would go into a search that gains a tenth. Where a trial
+ * shows that, zstd searches only every so many bytes. */
+static size_t encode_zstd(ZSTD_CCtx *context, vp_blob chunk, vp_blob to) {
+    enum { TRIALS = 4, TRIAL_BYTES = 8 << 10, STRIDE = 1024 };
+    bool is_noisy = chunk.bytes >= 8 * (int64_t)TRIALS * TRIAL_BYTES;
+    for (int i = 0; i < TRIALS && is_noisy; i++) {
+        const vp_blob trial = {.data = (uint8_t *)chunk.data + (chunk.bytes - TRIAL_BYTES) / (TRIALS - 1) * i,
+                               .bytes = TRIAL_BYTES};
+        is_noisy = apply_zstd(context, trial, to, 0) > TRIAL_BYTES / 2;
+    }
+    return apply_zstd(context, chunk, to, is_noisy ? STRIDE : 0);
+}
+
 /* With room for any result, a codec fails only for lack of memory. Then this gives 0. */
 static size_t encode(vp_zarr_coder *coder, const vp_zarr_array *array, vp_blob chunk, vp_blob to) {
     if (array->codecs[0] == VP_BLOSC_CODEC)
@@ -90,12 +136,8 @@ static size_t encode(vp_zarr_coder *coder, const vp_zarr_array *array, vp_blob c
         return coder->deflater || (coder->deflater = libdeflate_alloc_compressor(VP_GZIP_LEVEL))
                    ? libdeflate_gzip_compress(coder->deflater, chunk.data, chunk.bytes, to.data, to.bytes)
                    : 0;
-    if (!coder->to_zstd && !(coder->to_zstd = ZSTD_createCCtx()))
-        return 0;
-    ZSTD_CCtx_setParameter(coder->to_zstd, ZSTD_c_compressionLevel, VP_ZSTD_LEVEL);
-    ZSTD_CCtx_setParameter(coder->to_zstd, ZSTD_c_checksumFlag, 1);
-    const size_t made = ZSTD_compress2(coder->to_zstd, to.data, to.bytes, chunk.data, chunk.bytes);
-    return ZSTD_isError(made) ? 0 : made;
+    return coder->to_zstd || (coder->to_zstd = ZSTD_createCCtx()) ? encode_zstd(coder->to_zstd, chunk, to)
+                                                                  : 0;
 }
 
 vastpix_status vp_encode_zarr_chunk(vp_zarr_coder *coder, const vp_zarr_array *array, vp_blob *chunk,

@@ -26,6 +26,8 @@ static inline int64_t vp_most_encoded_bytes(int64_t bytes) {
 /* From the first `bytes` of the coder's `encoded`, to exactly the chunk's. */
 vastpix_status vp_decode_zarr_chunk(vp_zarr_coder *coder, const vp_zarr_array *array, int64_t bytes,
                                     vp_blob chunk, vastpix_error *error);
+/* The same for the start of a chunk, which proves nothing of the rest. False if that cannot be done. */
+bool vp_decode_zarr_start(vp_zarr_coder *coder, const vp_zarr_array *array, int64_t bytes, vp_blob start);
 /* Replaces the chunk by what the array's one codec makes of it, which lasts until the next call. */
 vastpix_status vp_encode_zarr_chunk(vp_zarr_coder *coder, const vp_zarr_array *array, vp_blob *chunk,
                                     vastpix_error *error);
