@@ -87,7 +87,7 @@ def dask_image(source: str, target: str) -> None:
     import dask.array
     from dask_image.ndfilters import gaussian_filter
 
-    gaussian_filter(dask.array.from_zarr(source), sigma=2).to_zarr(target)
+    gaussian_filter(dask.array.from_zarr(source), sigma=2, truncate=3).to_zarr(target)
 
 
 def vips_pyramid(source: str, target: str) -> None:

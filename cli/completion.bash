@@ -8,7 +8,7 @@ _vastpix() {
     local program=$1 command=${words[1]} current=${words[-1]} help
     help=$("$program" --help)
     _vastpix_steps() { "$program" ops | grep -xE '[a-z_]+'; }
-    _vastpix_takes_value() { [[ $1 == --* && $1 != --explain && $1 != --quiet && $1 != --json && $1 != --signal && $1 != --planes ]]; }
+    _vastpix_takes_value() { [[ $1 == --* && ! $1 =~ ^--(explain|quiet|json|signal|planes|labels|pyramid|no-pyramid)$ ]]; }
     # A pipeline follows two paths in run, and none in bench.
     [[ $command != bench ]] || command=run paths=2
     for word in "${words[@]:2:${#words[@]} > 2 ? ${#words[@]} - 3 : 0}"; do
@@ -23,7 +23,7 @@ _vastpix() {
     elif _vastpix_takes_value "$previous"; then
         choices=$(sed -n "s/^  $previous \([a-z0-9]*|[a-z0-9|]*\).*/\1/p" <<<"$help" | tr '|' ' ')
     elif [[ $current == -* ]]; then
-        choices=$(grep -oE -- '--[a-z]+' <<<"$help" | sort -u)
+        choices=$(grep -oE -- '--[a-z][a-z-]*' <<<"$help" | sort -u)
     elif [[ $command == ops ]]; then
         choices=$(_vastpix_steps)
     elif [[ $command == run && $current == *=* ]]; then

@@ -138,8 +138,17 @@ def defects() -> list[Any]:
     return [picture, outlined(picture, steps)]
 
 
+def tissue() -> list[Any]:
+    blobs = vp.gaussian(random.normal(0, 1, X.shape), 22, border="constant")
+    stain = (blobs > 0.003) * vp.normalize(vp.gaussian(random.random(X.shape), 1.5), "f32")
+    dirt = 70 * box(160, 300, SIDE, 14) + 900 * vp.gaussian(1.0 * (random.random(X.shape) < 0.0005), 1)
+    picture = photograph(240 - stain[..., None] * (70, 200, 110) - dirt[..., None], 3)
+    spread = vp.expr(picture, "max(a.1, max(a.2, a.3)) - min(a.1, min(a.2, a.3))")
+    return [picture, spread, vp.Pipeline("gaussian sigma=4 threshold close size=15 despeckle min=1000")(spread)]
+
+
 if __name__ == "__main__":
-    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks, nuclei, defects):
+    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks, nuclei, defects, tissue):
         panels = [numpy.broadcast_to(numpy.atleast_3d(each), (SIDE, SIDE, 3)) for each in job()]
         spaced = [numpy.pad(each, ((0, 0), (0, 8), (0, 0)), constant_values=255) for each in panels]
         vp.write(Path(sys.argv[1]) / f"recipe-{job.__name__}.jpg", numpy.hstack(spaced)[:, :-8])

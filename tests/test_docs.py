@@ -146,6 +146,7 @@ def inputs(tmp_path_factory):
     (folder / "plate").mkdir()
     for name in GREY_FILES + COLOUR_FILES:
         vp.write(folder / name, rng.integers(0, 256, (48, 64) if name in GREY_FILES else (48, 64, 3), "uint8"))
+    vp.write(folder / "slide.svs", rng.integers(0, 256, (48, 64, 3), "uint8"), format="tif")
     vp.write(folder / "confocal.tif", rng.integers(0, 256, (9, 2, 48, 64), "uint16"), axes="zcyx")
     vp.write(folder / "lapse.tif", rng.integers(0, 256, (5, 48, 64), "uint16"), axes="tyx")
     vp.write(folder / "dem.tif", rng.integers(0, 99, (48, 64), "int16"), nodata=0)

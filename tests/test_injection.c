@@ -7,9 +7,11 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_FILE_BYTES = 1 << 20, UNKNOWN_CUDA_ERROR = 999 };
@@ -18,22 +20,25 @@ typedef struct {
     const char *text, *from, *to, *compress;
     vastpix_shape shape;
     uint64_t memory;
+    const char *pyramid_tile;
 } file_job;
 
 static const file_job jobs[] = {
-    {"gray median roberts threshold", "in.jpg", "out.png", NULL, IMAGE(90, 70, 3, VASTPIX_U8), 0},
+    {"gray median roberts threshold", "in.jpg", "out.png", NULL, IMAGE(90, 70, 3, VASTPIX_U8), 0, NULL},
     {"gaussian sigma=1 canny low=9 high=90", "in.png", "out.tif", "deflate", IMAGE(300, 200, 1, VASTPIX_U8),
-     200 * VP_KIB},
-    {"subtract other=b normalize", "in.tif", "out.bmp", "deflate", IMAGE(300, 90, 1, VASTPIX_U16), 0},
-    {"wavelet_edges levels=5", "in.bmp", "out.tif", "lzw", IMAGE(100, 50, 3, VASTPIX_U8), 0},
-    {"expr code=a/2+x%3 median size=200", "in.csv", "out.csv", NULL, SIGNAL(40, 1, VASTPIX_F64), 0},
-    {"box size=9", "in.wav", "out.wav", NULL, SIGNAL(3000, 2, VASTPIX_I16), 0},
-    {"lbp histogram cell=16", "in.pgm", "out.npy", NULL, IMAGE(200, 200, 1, VASTPIX_U8), 300 * VP_KIB},
-    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, IMAGE(40, 30, 1, VASTPIX_F32), 0},
+     200 * VP_KIB, NULL},
+    {"subtract other=b normalize", "in.tif", "out.bmp", "deflate", IMAGE(300, 90, 1, VASTPIX_U16), 0, NULL},
+    {"wavelet_edges levels=5", "in.bmp", "out.tif", "lzw", IMAGE(100, 50, 3, VASTPIX_U8), 0, NULL},
+    {"expr code=a/2+x%3 median size=200", "in.csv", "out.csv", NULL, SIGNAL(40, 1, VASTPIX_F64), 0, NULL},
+    {"box size=9", "in.wav", "out.wav", NULL, SIGNAL(3000, 2, VASTPIX_I16), 0, NULL},
+    {"lbp histogram cell=16", "in.pgm", "out.npy", NULL, IMAGE(200, 200, 1, VASTPIX_U8), 300 * VP_KIB, NULL},
+    {"fsdwt levels=4", "in.npy", "out.pfm", NULL, IMAGE(40, 30, 1, VASTPIX_F32), 0, NULL},
     {"threshold level=p30 separate name=kept measure other=input", "in.pgm", "out.csv", NULL,
-     IMAGE(9, 6, 1, VASTPIX_U8), 0},
+     IMAGE(9, 6, 1, VASTPIX_U8), 0, NULL},
     {"threshold level=0 label measure properties=size", "in.npy", "out.npy", NULL,
-     IMAGE(300, 200, 1, VASTPIX_U8), 500 * VP_KIB}};
+     IMAGE(300, 200, 1, VASTPIX_U8), 500 * VP_KIB, NULL},
+    {"median", "in.zarr", "out.tif", "deflate", IMAGE(40, 30, 3, VASTPIX_U8), 0, "16"},
+    {"box", "in.ome.zarr", "out.ome.zarr", NULL, IMAGE(20, 18, 1, VASTPIX_U16), 0, "16"}};
 
 static long (*fail_driver_call)(long nth, unsigned result);
 static long (*driver_objects)(void);
@@ -60,12 +65,43 @@ static long count_what_is_held(void) {
     return count_entries("/proc/self/fd") + count_entries(".") + (stand_in ? driver_objects() : 0);
 }
 
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Of a store, all its files end to end. */
 static size_t read_whole(const char *path, char bytes[MOST_FILE_BYTES]) {
-    FILE *file = fopen(path, "re");
-    assert_non_null(file);
-    size_t count = fread(bytes, 1, MOST_FILE_BYTES, file);
-    fclose(file);
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+    size_t count = 0;
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (S_ISDIR(entry->fts_statp->st_mode))
+            continue;
+        FILE *file = fopen(entry->fts_path, "re");
+        assert_non_null(file);
+        count += fread(bytes + count, 1, MOST_FILE_BYTES - count, file);
+        fclose(file);
+    }
+    fts_close(walk);
     return count;
+}
+
+static void remove_whole(const char *path) {
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; (entry = fts_read(walk));)
+        assert_true(entry->fts_info == FTS_D || !remove(entry->fts_path));
+    fts_close(walk);
+}
+
+static const char earlier_text[] = "{\"zarr_format\": 3, \"node_type\": \"group\"}";
+
+static void put_earlier_output(const char *path) {
+    const bool is_store = strstr(path, ".zarr");
+    char document[64];
+    snprintf(document, sizeof document, "%s/zarr.json", path);
+    remove_whole(path);
+    assert_true(!is_store || !mkdir(path, 0700));
+    FILE *earlier = fopen(is_store ? document : path, "we");
+    assert_true(earlier && fputs(earlier_text, earlier) >= 0 && !fclose(earlier));
 }
 
 static void expect_bytes(const char *path, const char *wanted, size_t count, long nth) {
@@ -82,6 +118,8 @@ static vastpix_status run_file_job(const file_job *work, vastpix_error *error) {
                                     .input_count = 1,
                                     .also = &(vastpix_output){.name = "kept", .path = "kept.tif"},
                                     .also_count = strstr(work->text, "kept") != NULL,
+                                    .pyramid = work->pyramid_tile,
+                                    .tile = work->pyramid_tile,
                                     .compress = strstr(work->to, ".tif") ? work->compress : NULL});
     vastpix_pipeline *pipeline;
     VP_TRY(vastpix_pipeline_parse(work->text, &pipeline, error));
@@ -98,8 +136,7 @@ static void fail_each_call_of_file_job(const file_job *work, long (*order)(long 
     const long held = count_what_is_held();
     long nth = 0, failures = 0;
     for (bool was_reached = true; was_reached;) {
-        FILE *earlier = fopen(work->to, "we");
-        assert_true(earlier && fputs("earlier", earlier) >= 0 && !fclose(earlier));
+        put_earlier_output(work->to);
         error = (vastpix_error){0};
         order(++nth);
         vastpix_status status = run_file_job(work, &error);
@@ -109,7 +146,8 @@ static void fail_each_call_of_file_job(const file_job *work, long (*order)(long 
             fail_msg("'%s' failed at call %ld with %d and %d: %s", work->text, nth, status, error.status,
                      error.message);
         failures += status != VASTPIX_OK;
-        expect_bytes(work->to, status ? "earlier" : right, status ? strlen("earlier") : right_bytes, nth);
+        expect_bytes(work->to, status ? earlier_text : right, status ? strlen(earlier_text) : right_bytes,
+                     nth);
         assert_ok(run_file_job(work, &error), error);
         expect_bytes(work->to, right, right_bytes, nth);
         assert_int_equal(count_what_is_held(), held);
@@ -117,7 +155,7 @@ static void fail_each_call_of_file_job(const file_job *work, long (*order)(long 
     print_message("%s to %s: %ld calls, of which %ld failed the job\n", work->from, work->to, nth - 1,
                   failures);
     assert_true(failures > 5);
-    assert_int_equal(unlink(work->to), 0);
+    remove_whole(work->to);
     assert_true(!strstr(work->text, "kept") || !unlink("kept.tif"));
 }
 
@@ -135,7 +173,7 @@ static void fail_each_call_with_files(void **unused) {
         fail_each_call_of_file_job(&jobs[i], !stand_in ? fail_call
                                              : i % 2   ? fail_in_driver
                                                        : run_out_in_driver);
-        assert_int_equal(unlink(jobs[i].from), 0);
+        remove_whole(jobs[i].from);
         free(input.data);
     }
     assert_true(home && !chdir(home) && !rmdir(folder) && !unsetenv("TMPDIR"));

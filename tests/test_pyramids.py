@@ -135,7 +135,10 @@ def test_levels_go_with_the_result_and_one_can_be_read(vastpix, rng):
 def test_replacing_the_input_builds_its_overviews_again(vastpix, rng):
     samples = rng.integers(0, 255, (1, 90, 100), "u1")
     write_map(vastpix.folder / "a.tif", samples, overviews=[2, 4])
+    with rasterio.open(vastpix.folder / "a.tif", "r+") as file:
+        file.update_tags(TIFFTAG_IMAGEDESCRIPTION="a scene")
     vastpix("run a.tif a.tif median")
+    assert "a scene" in vastpix("info a.tif").stdout
     assert np.array_equal(overviews_of(vastpix.folder / "a.tif")[2][0], halved(halved(vp.median(samples[0]))))
 
 

@@ -176,8 +176,8 @@ def levels_below(path):
 
 def slide(path):
     with tifffile.TiffWriter(path) as file:
-        for step in (1, 2):
-            file.write(PICTURE[::step, ::step], description="Aperio Image Library", metadata=None, tile=(16, 16))
+        file.write(PICTURE, description="Aperio Image Library", metadata=None, tile=(16, 16))
+        file.write(PICTURE[:9, :9], description="Aperio Image Library\nlabel", metadata=None)
 
 
 @pytest.mark.parametrize(

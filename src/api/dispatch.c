@@ -111,6 +111,17 @@ static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan_requ
     return vp_make_plan(request, &call->arena, plan, error);
 }
 
+/* A reader of chunks can use all that the plan has left of its half. */
+static void give_rest_to_reader(const vp_call *call, const vp_plan_request *request, const vp_plan *plan) {
+    vp_source *source = call->inputs[0].source;
+    const int64_t half = (request->host_budget - request->held_bytes) / 2,
+                  planned = request->backend->is_gpu
+                                ? plan->slab_bytes + 2 * plan->pinned_slot * plan->workers
+                                : plan->backend_bytes;
+    if (source && source->takes_boxes && request->codec_bytes >= half)
+        source->share.allowance += vp_max(half - planned - plan->seam_bytes, 0);
+}
+
 /* A GPU may have less than the budget, or lose it to another process at any time. Then the tiles shrink. */
 static vastpix_status plan_and_reserve(vp_call *call, vp_backend *backend, vp_plan *plan, uint8_t **memory,
                                        vastpix_error *error) {
@@ -131,6 +142,7 @@ static vastpix_status plan_and_reserve(vp_call *call, vp_backend *backend, vp_pl
         }
         vp_explain(&call->options, "memory: the GPU has no room for %s", vp_describe_bytes(refused).text);
     }
+    give_rest_to_reader(call, &request, plan);
     return VASTPIX_OK;
 }
 

@@ -77,7 +77,7 @@ static const char *what_series_lose(const vp_call *call, const vp_source *stack,
         return NULL;
     if (series->convention && !(target->format->holds & VP_HOLDS_MEANING))
         return "its description of axes and units";
-    return series->left_out ? series->left_out : stack->page_notes;
+    return series->left_out ? series->left_out : vp_file_of(stack)->page_count > 1 ? stack->page_notes : NULL;
 }
 
 static const char *what_is_lost(const vp_call *call, const vp_source *replaced, const vp_target *target) {

@@ -34,7 +34,6 @@ vastpix_status vp_read_slide(vp_declaration *declaration, vastpix_error *error) 
     vp_add_page_axes(&series.axes, tiff);
     for (int i = 0; i < 2; i++)
         vp_set_spacing(&series.axes.at[i], rounded(microns[i]), "\u00B5m");
-    declaration->reader->source->page_notes = NULL;
     return vp_add_series(declaration->list, &series) ? VASTPIX_OK : vp_no_memory(error);
 }
 

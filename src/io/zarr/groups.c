@@ -65,11 +65,14 @@ static bool is_empty_folder(const char *path) {
 
 static vastpix_status check_replaceable(const char *path, vastpix_error *error) {
     vp_zarr_node node = {0};
-    vastpix_error ignored;
     const folder_path own = folder_named(path);
-    const bool may_go = access(own.text, F_OK) || is_empty_folder(path) ||
-                        (!vp_read_zarr_node(path, &node, &ignored) && node.version);
+    const vastpix_status status = vp_read_zarr_node(path, &node, error);
+    const bool may_go = access(own.text, F_OK) || is_empty_folder(path) || node.version;
     vp_free_zarr_node(&node);
+    if (status) {
+        vp_prefix_error(error, "what is there cannot be read as a store, so it is not replaced");
+        return status;
+    }
     return may_go ? VASTPIX_OK
                   : vp_usage(error, "it exists and is no Zarr store, so it is not replaced; remove it, or "
                                     "choose another name");
