@@ -205,6 +205,13 @@ def test_a_stack_has_its_levels_below_its_pages(vastpix, rng, name, compress):
     assert float(level.x[1] - level.x[0]) == 1
 
 
+def test_a_level_of_one_plane_keeps_its_description(vastpix, tissue):
+    vastpix("run a.svs b.ome.tif gray")
+    done = vastpix("info b.ome.tif --level 1")
+    assert "convention: OME" in done.stdout
+    assert not done.stderr
+
+
 def test_each_series_of_a_file_gets_levels(vastpix, rng):
     images = [rng.integers(0, 255, shape, "u1") for shape in ((300, 400), (2, 100, 600))]
     with tifffile.TiffWriter(vastpix.folder / "a.ome.tif") as file:

@@ -177,9 +177,12 @@ static vastpix_status choose_variable(const vp_source *source, raster *own, vast
 
 static vastpix_status take_type(raster *own, vastpix_type *type, vastpix_error *error) {
     static const vp_encoding encodings[TYPE_CODES] = {
-        [BYTE] = {'u', 8},   [UINT16] = {'u', 16},  [INT16] = {'i', 16},   [UINT32] = {'u', 32},
-        [INT32] = {'i', 32}, [FLOAT32] = {'f', 32}, [FLOAT64] = {'f', 64}, [UINT64] = {'u', 64},
-        [INT64] = {'i', 64}, [INT8] = {'i', 8},     [FLOAT16] = {'f', 16}};
+        [BYTE] = {.kind = 'u', .bits = 8},     [UINT16] = {.kind = 'u', .bits = 16},
+        [INT16] = {.kind = 'i', .bits = 16},   [UINT32] = {.kind = 'u', .bits = 32},
+        [INT32] = {.kind = 'i', .bits = 32},   [FLOAT32] = {.kind = 'f', .bits = 32},
+        [FLOAT64] = {.kind = 'f', .bits = 64}, [UINT64] = {.kind = 'u', .bits = 64},
+        [INT64] = {.kind = 'i', .bits = 64},   [INT8] = {.kind = 'i', .bits = 8},
+        [FLOAT16] = {.kind = 'f', .bits = 16}};
     void *first = own->gdal->GDALGetRasterBand(own->datasets[0], 1);
     own->type_code = own->gdal->GDALGetRasterDataType(first);
     for (int band = 2; band <= own->bands; band++)

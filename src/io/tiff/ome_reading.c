@@ -403,10 +403,11 @@ static vastpix_status check_series(const ome_reader *reader) {
     }
     list->count = kept;
     const vp_source *source = tiff->source;
+    TIFF *page = reader->declaration->file.tiff;
     const vp_axes *axes = &vp_series_at(list, 0)->axes;
     if (source->page_count == 1 && kept == 1 &&
-        (vp_axis_length(axes, 'x') != source->shape.width ||
-         vp_axis_length(axes, 'y') != source->shape.height))
+        (vp_axis_length(axes, 'x') != vp_long_tag(page, TIFFTAG_IMAGEWIDTH, 0) ||
+         vp_axis_length(axes, 'y') != vp_long_tag(page, TIFFTAG_IMAGELENGTH, 0)))
         return vp_description_misfits("OME", "it gives another size than the page has", reader->error);
     if (own_pages < source->page_count && !source->pages_differ)
         return vp_description_misfits("OME", "it has fewer planes than the file has pages", reader->error);
