@@ -46,6 +46,7 @@ def bytes_of(path):
         ("image.zarr", "zarr", "pick channels=2 threshold type=bool", {"level": 1, "zarr": 2, "chunks": (5, 15, 9)}),
         ("image.zarr", "zarr", "pick channels=1 threshold label", {}),
         ("image.zarr", "zarr", "project along=z resize scale=0.7", {"compress": "blosc"}),
+        ("image.zarr", "zarr", "gray", {}),
         ("image.zarr", "csv", "pick channels=1 threshold label measure", {}),
         ("image.zarr", "npy", "histogram", {"planes": True}),
         ("holes.zarr", "ome.zarr", "median", {"pyramid": True}),

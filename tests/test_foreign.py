@@ -90,7 +90,7 @@ def test_a_variable_of_netcdf_is_named_by_the_path(vastpix, rng, gdal):
     assert "heat, rain" in vastpix("info a.nc", 2).stderr
     assert json.loads(vastpix("info a.nc/rain --json").stdout)["axes"] == "tyx"
     assert np.array_equal(vastpix.read("a.nc/rain", "median"), vp.median(samples, axes="tyx"))
-    vastpix("info a.nc/snow", 1)
+    vastpix("info a.nc/snow", 2)
 
 
 @pytest.mark.parametrize(
@@ -166,3 +166,16 @@ def test_without_them_the_message_names_the_package(vastpix, rng):
     assert "openslide-bin" in vastpix("info a.svs", 1, env=without).stderr
     assert "rasterio" in vastpix("info a.jp2", 1, env=without).stderr
     assert "GDAL: unavailable" in vastpix("devices", env=without).stdout
+
+
+def test_netcdf_keeps_time_and_z_apart(vastpix, rng, gdal):
+    samples = rng.random((2, 3, 4, 5), "f4")
+    with scipy.io.netcdf_file(vastpix.folder / "a.nc", "w") as file:
+        for name, length in zip(("time", "z", "y", "x"), samples.shape, strict=True):
+            file.createDimension(name, length)
+            file.createVariable(name, "f8", (name,))[:] = np.arange(length, 0.0, -1)
+        file.createVariable("v", "f4", ("time", "z", "y", "x"))[:] = samples
+    assert "axes: tzyx" in vastpix("info a.nc/v").stdout
+    vastpix("run a.nc/v b.npy")
+    assert np.array_equal(np.sort(np.load(vastpix.folder / "b.npy"), axis=2), np.sort(samples, axis=2))
+    assert "no variable" in vastpix("info a.nc/w", 2).stderr

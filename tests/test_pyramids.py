@@ -200,6 +200,7 @@ def test_a_stack_has_its_levels_below_its_pages(vastpix, rng, name, compress):
         halved(samples).tolist(),
         halved(halved(samples)).tolist(),
     ]
+    assert "spacing: y 0.5, x 0.5" in vastpix(f"info {name} --level 1 --page 2").stdout
     level = vp.load(vastpix.folder / name, level=2)
     assert np.array_equal(level, levels[2])
     assert float(level.x[1] - level.x[0]) == 1

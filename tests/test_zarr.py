@@ -213,9 +213,7 @@ def test_a_dataset_of_xarray_keeps_its_meaning(vastpix, rng, version):
     vastpix("run a.zarr/heat a.zarr/hot threshold level=0.5 --nodata none")
     after = xarray.open_zarr(vastpix.folder / "a.zarr", consolidated=True)
     assert after.smooth.dims == after.hot.dims == data.heat.dims
-    assert np.array_equal(
-        after.smooth, vp.median(heat, axes="tyx", nan="keep" if version == 3 else "propagate"), equal_nan=True
-    )
+    assert np.array_equal(after.smooth, vp.median(heat, axes="tyx", nan="keep"), equal_nan=True)
     assert np.array_equal(after.hot, (heat > 0.5) * 255)
     assert repr(after.heat.attrs["range"]) == repr(attributes["range"])
     assert "heat, hot, smooth" in vastpix("info a.zarr", 2).stderr
@@ -441,3 +439,33 @@ def test_wrong_options_are_refused(vastpix, line):
     np.save(vastpix.folder / "a.npy", np.ones((4, 4), "u1"))
     vastpix(f"run a.npy {line}", 2)
     assert len(list(vastpix.folder.iterdir())) == 1
+
+
+def test_the_fill_value_of_xarray_in_version_2_is_missing(vastpix):
+    samples = np.full((20, 20), 20.0)
+    samples[5, 5] = np.nan
+    packed = {"t": {"dtype": "i2", "_FillValue": -999}}
+    xarray.Dataset({"t": (("y", "x"), samples)}).to_zarr(vastpix.folder / "a.zarr", zarr_format=2, encoding=packed)
+    vastpix("run a.zarr/t a.zarr/t box")
+    assert np.array_equal(xarray.open_zarr(vastpix.folder / "a.zarr").t, samples, equal_nan=True)
+
+
+def test_a_result_in_a_dataset_follows_its_coordinates(vastpix):
+    places = {"lat": 60.0 - np.arange(40), "lon": np.arange(60.0)}
+    xarray.Dataset({"a": (("lat", "lon"), np.zeros((40, 60), "f4"))}, places).to_zarr(vastpix.folder / "s.zarr")
+    vastpix("run s.zarr/a s.zarr/b median")
+    assert "coordinates" in vastpix("run s.zarr/a s.zarr/half resize scale=0.5", 2).stderr
+    xarray.open_zarr(vastpix.folder / "s.zarr").sortby("lat").to_zarr(vastpix.folder / "f.zarr")
+    assert "geotransform: -0.5, 1, 0, 20.5, 0, 1" in vastpix("info f.zarr/b").stdout
+
+
+@pytest.mark.parametrize("options", ["", "--axes yx"])
+def test_dimensions_keep_names_that_mean_nothing_to_us(vastpix, options):
+    xarray.Dataset({"a": (("rlat", "rlon"), np.zeros((20, 30), "f4"))}).to_zarr(vastpix.folder / "s.zarr")
+    vastpix(f"run s.zarr/a s.zarr/b median {options}")
+    assert xarray.open_zarr(vastpix.folder / "s.zarr").b.dims == ("rlat", "rlon")
+
+
+def test_a_group_within_a_store_is_not_replaced(vastpix):
+    vastpix("new s.zarr/well/field width=4 height=4")
+    assert "group" in vastpix("new s.zarr/well width=4 height=4", 2).stderr

@@ -105,7 +105,8 @@ class Delegate:
         samples, _, form = run_lazily(self.steps, as_stored, operands, axes, False, options)
         if not store:
             return bytes(self._computed(samples)[0].tobytes())
-        self._computed(_written(samples, form.axes.names, store))
+        names = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
+        self._computed(_written(samples, names, store))
         return b""
 
     def _computed(self, *arrays: dask.array.Array) -> Any:

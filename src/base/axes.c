@@ -101,6 +101,7 @@ vastpix_status vp_rename_axes(vp_axes *axes, const char *names, vastpix_error *e
         if (axes->at[i].name != names[i])
             axes->at[i] = (vp_axis){.name = names[i],
                                     .length = axes->at[i].length,
+                                    .dimension = axes->at[i].dimension,
                                     .chunk = axes->at[i].chunk,
                                     .shard = axes->at[i].shard};
     return VASTPIX_OK;

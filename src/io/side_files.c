@@ -128,7 +128,7 @@ void vp_free_side_files(vp_side_files *files) {
 static void take_items(vp_side_files *files, const json_t *element, int band, vp_string *items) {
     const char *domain = vp_xml_attribute(element, "domain");
     const json_t *item;
-    files->says_more |= *domain && strcmp(domain, "IMAGE_STRUCTURE") != 0;
+    files->says_more |= *domain && strcmp(domain, "IMAGE_STRUCTURE") != 0 && strcmp(domain, "ENVI") != 0;
     for (size_t i = 0; !*domain && (item = vp_xml_child(element, i)); i++) {
         const char *key = vp_xml_attribute(item, "key");
         if (strncmp(key, "STATISTICS_", 11) != 0 && strcmp(key, "AREA_OR_POINT") != 0)

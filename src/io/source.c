@@ -196,6 +196,7 @@ static vastpix_status open_format(vp_source *source, const char *path, vastpix_e
         return vp_fail(error, VASTPIX_ERROR_FILE, "the file is empty; check what wrote it");
     if (!vp_read_at(fileno(source->file), head, length, 0))
         return vp_read_failed(error);
+    VP_TRY(source->request.raw ? VASTPIX_OK : vp_refuse_left_out(head, error));
     if (!(source->format = vp_foreign_format(source, head, length)))
         VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
     if (source->member && source->format != &vp_format_gdal)

@@ -1,3 +1,5 @@
+# With these, clang takes many minutes over one file of kernels. scripts/sanitize runs those under UBSan.
+target_compile_options(kernels_portable PRIVATE -fno-sanitize=fuzzer-no-link,undefined)
 # The command makes the first inputs.
 add_custom_target(fuzzers DEPENDS vastpix)
 function(add_fuzzer name source)

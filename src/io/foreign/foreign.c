@@ -59,10 +59,12 @@ static bool has_signature_for_gdal(const uint8_t *head) {
     static const struct {
         const char *bytes;
         size_t length;
-    } signatures[] = {{"\0\0\0\fjP  ", 8}, {"\xFF\x4F\xFF\x51", 4}, {"CDF\1", 4},     {"CDF\2", 4},
-                      {"CDF\5", 4},        {"\x89HDF", 4},          {"SIMPLE  =", 9}, 
-                      {"NITF0", 5},        {"GRIB\0", 5},           {"DSBB", 4},      {"DSRB", 4},
-                      {"UHL1", 4}};
+    } signatures[] = {{"\0\0\0\fjP  ", 8}, {"\xFF\x4F\xFF\x51", 4},
+                      {"CDF\1", 4},        {"CDF\2", 4},
+                      {"CDF\5", 4},        {"\x89HDF", 4},
+                      {"SIMPLE  =", 9},    {"NITF0", 5},
+                      {"GRIB\0", 5},       {"DSBB", 4},
+                      {"DSRB", 4},         {"UHL1", 4}};
     for (size_t i = 0; i < VP_COUNT(signatures); i++)
         if (!memcmp(head, signatures[i].bytes, signatures[i].length))
             return true;
@@ -70,6 +72,18 @@ static bool has_signature_for_gdal(const uint8_t *head) {
     return (!memcmp(head, "RIFF", 4) && !memcmp(head + 8, "WEBP", 4)) ||
            (!strncasecmp((const char *)head, "ncols", 5) && (*after_ncols == ' ' || *after_ncols == '\t') &&
             (memmem(head, VP_HEAD_BYTES, "\nnrows", 6) || memmem(head, VP_HEAD_BYTES, "\nNROWS", 6)));
+}
+
+vastpix_status vp_refuse_left_out(const uint8_t *head, vastpix_error *error) {
+    const char *text = (const char *)head;
+    if (!strncmp(text, "ENVI\n", 5) || !strncmp(text, "ENVI\r", 5))
+        return vp_usage(error, "this is only a header; name the file with the samples beside it");
+    return !strncmp(text, "<VRTDataset", 11) || !strncmp(text, "EHFA_HEADER", 11)
+               ? vp_fail(error, VASTPIX_ERROR_FILE,
+                         "it is %s, which can name other files and so is not read; convert it with "
+                         "gdal_translate",
+                         *text == '<' ? "VRT" : "ERDAS Imagine")
+               : VASTPIX_OK;
 }
 
 /* A MIRAX file starts as a JPEG of its thumbnail, and Hamamatsu's as text, so those go by their names. */
@@ -121,7 +135,8 @@ static void *load_from_wheel(const char *path) {
     char *folder = vp_beside(path, "");
     wheel_loading loading = {.flags = flags_for_wheel()};
     void *handle = NULL;
-    for (int before = -1; loading.flags && loading.count > before && !(handle = dlopen(path, loading.flags));) {
+    for (int before = -1;
+         loading.flags && loading.count > before && !(handle = dlopen(path, loading.flags));) {
         before = loading.count;
         loading.count = 0;
         vp_search_folder(folder, "lib*.so*", (vp_library_taker){load_beside, &loading});

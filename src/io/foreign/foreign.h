@@ -9,6 +9,8 @@ extern const vp_format vp_format_openslide, vp_format_gdal;
 
 /* The one that a file is left to; NULL if that is one of our own formats. */
 const vp_format *vp_foreign_format(const vp_source *source, const uint8_t *head, int64_t length);
+/* Fails for a file that GDAL would open, but that is not read here. */
+vastpix_status vp_refuse_left_out(const uint8_t *head, vastpix_error *error);
 
 typedef struct {
     const char *name, *variable, *packages;

@@ -46,7 +46,10 @@ typedef struct {
     char level_option[32];
     int width, height, bands, type_code;
     vp_encoding encoding;
-    int band_axis, y; /* positions among the axes; the first is -1 for one band */
+    /* Positions among the axes. The first is -1 for one band, and 0 if the bands run through all axes before
+     * y. */
+    int band_axis, y;
+    int64_t outer_lengths[VASTPIX_MAX_RANK];
     int threads;
     void *datasets[];
 } raster;
@@ -107,7 +110,11 @@ static vastpix_status read_chunk(raster *own, int worker, const vp_slice *chunk,
     const int y = own->y, c = own->band_axis, left = (int)chunk->start[y + 1], top = (int)chunk->start[y],
               width = (int)vp_min(chunk->length[y + 1], own->width - left),
               height = (int)vp_min(chunk->length[y], own->height - top),
-              band = c < 0 ? 1 : (int)chunk->start[c] + 1, count = c < 0 ? 1 : (int)chunk->length[c];
+              count = c < 0 ? 1 : (int)chunk->length[c];
+    int band = 0;
+    for (int axis = 0; axis < y; axis++)
+        band = (int)(band * own->outer_lengths[axis] + chunk->start[axis]);
+    band++;
     const bool needs_decoding = !vp_is_native(own->encoding);
     const int64_t shrinking = vp_type_size(chunk->type) / (own->encoding.bits / 8);
     VP_TRY(own->datasets[worker] ? VASTPIX_OK : open_dataset(own, worker, error));
@@ -172,7 +179,12 @@ static vastpix_status choose_variable(const vp_source *source, raster *own, vast
     vp_append(&name, "%s:\"%s\":%s", strcmp(driver, "netCDF") ? driver : "NETCDF", own->path, wanted);
     own->name = name.failed ? NULL : vp_keep_text(&own->arena, name.text);
     free(name.text);
-    return own->name ? open_dataset(own, 0, error) : vp_no_memory(error);
+    if (!own->name)
+        return vp_no_memory(error);
+    const vastpix_status status = open_dataset(own, 0, error);
+    return status && strstr(own->gdal->CPLGetLastErrorMsg(), "No such file")
+               ? vp_usage(error, "it has no variable '%.100s'; `vastpix info` on the file lists them", wanted)
+               : status;
 }
 
 static vastpix_status take_type(raster *own, vastpix_type *type, vastpix_error *error) {
@@ -282,12 +294,32 @@ static vastpix_status take_place(vp_source *source, const raster *own, vastpix_e
                : vp_no_memory(error);
 }
 
-/* The bands of a netCDF variable are the steps along its further dimensions, mostly time. */
+/* The bands of a netCDF variable are the steps along its further dimensions, as in "{time,z}". */
+static void take_outer_axes(raster *own, vp_axes *axes) {
+    const char *spare = "nmlk";
+    for (const char *name = item_of(own, own->datasets[0], "NETCDF_DIM_EXTRA", NULL);
+         *name && *name++ != '}' && axes->rank < VASTPIX_MAX_RANK - 2; name += strcspn(name, ",}")) {
+        char key[300];
+        const int length = (int)strcspn(name, ",}");
+        snprintf(key, sizeof key, "NETCDF_DIM_%.*s_DEF", length, name);
+        const char *definition = item_of(own, own->datasets[0], key, NULL),
+                   *letter = length == 4 && !strncmp(name, "time", 4) ? "t"
+                             : length == 1 && *name == 'z'            ? "z"
+                                                                      : NULL;
+        vp_add_axis(axes, (vp_axis){.name = *(letter && vp_find_axis(axes, *letter) < 0 ? letter : spare++),
+                                    .length = *definition ? strtoll(definition + 1, NULL, 10) : 0,
+                                    .chunk = 1});
+    }
+    int64_t bands = 1;
+    for (int i = 0; i < axes->rank; i++)
+        bands = vp_mul(bands, own->outer_lengths[i] = vp_max(axes->at[i].length, 0));
+    if (bands != own->bands)
+        *axes = (vp_axes){.rank = 1, .at = {{.name = 'n', .length = own->bands, .chunk = 1}}};
+}
+
 static void take_axes(raster *own, vp_chunked_array *array, vp_series *series) {
-    const char *further = item_of(own, own->datasets[0], "NETCDF_DIM_EXTRA", NULL);
     int width, height;
     own->gdal->GDALGetBlockSize(own->gdal->GDALGetRasterBand(own->datasets[0], 1), &width, &height);
-    own->y = !own->band_axis;
     width = (int)vp_clamp(width, 1, own->width);
     height = (int)vp_clamp(height, 1, own->height);
     const int64_t block_bytes =
@@ -296,9 +328,8 @@ static void take_axes(raster *own, vp_chunked_array *array, vp_series *series) {
     height =
         (int)vp_min(height * vp_max(CHUNK_BYTES / block_bytes / (series->is_tiled ? 4 : 1), 1), own->height);
     if (!own->band_axis)
-        vp_add_axis(
-            &array->axes,
-            (vp_axis){.name = strcmp(further, "{time}") ? 'n' : 't', .length = own->bands, .chunk = 1});
+        take_outer_axes(own, &array->axes);
+    own->y = array->axes.rank;
     vp_add_axis(&array->axes, (vp_axis){.name = 'y', .length = own->height, .chunk = height});
     vp_add_axis(&array->axes, (vp_axis){.name = 'x', .length = own->width, .chunk = width});
     if (own->band_axis > 0)

@@ -46,15 +46,19 @@ static bool holds_page(const vp_source *file, const vp_series *series, int64_t p
 }
 
 /* Pages that are taken out of a series keep its spacing within the plane. */
-static void take_spacing(vp_series *pages, const vp_series *whole) {
+static void take_spacing(const vp_source *file, vp_series *pages, const vp_series *whole) {
     if (!vp_has_spacing(whole))
         return;
     pages->convention = whole->convention;
     pages->left_out = whole->left_out;
     for (const char *name = "yx"; *name; name++) {
         const int from = vp_find_axis(&whole->axes, *name), to = vp_find_axis(&pages->axes, *name);
-        if (from >= 0 && to >= 0)
-            vp_set_spacing(&pages->axes.at[to], whole->axes.at[from].spacing, whole->axes.at[from].unit);
+        if (from < 0 || to < 0)
+            continue;
+        vp_set_spacing(&pages->axes.at[to], whole->axes.at[from].spacing, whole->axes.at[from].unit);
+        /* The spacing goes with that length, which is level 0's until the series is selected. */
+        pages->axes.at[to].length =
+            file->request.level ? whole->axes.at[from].length : pages->axes.at[to].length;
     }
 }
 
@@ -64,7 +68,7 @@ static vastpix_status keep_one_page(vp_source *file, int64_t page, vp_series_lis
     vp_series one = numbered_pages(file, 1);
     for (int64_t i = 0; i < list->count; i++)
         if (holds_page(file, vp_series_at(list, i), page))
-            take_spacing(&one, vp_series_at(list, i));
+            take_spacing(file, &one, vp_series_at(list, i));
     list->count = 0;
     return add(list, &one, error);
 }
@@ -74,7 +78,7 @@ static vastpix_status flatten_series(vp_source *file, vp_series_list *list, vast
     const vp_series declared = *vp_series_at(list, 0);
     list->count = 0;
     VP_TRY(list_numbered_pages(file, list, error));
-    take_spacing(vp_series_at(list, 0), &declared);
+    take_spacing(file, vp_series_at(list, 0), &declared);
     vp_series_at(list, 0)->left_out = "the axes that the input declares";
     return VASTPIX_OK;
 }

@@ -46,20 +46,20 @@ bool vp_read_zarr_dimensions(vp_zarr_opening *opening) {
         names.text[i] = (char)(names.text[i] ? names.text[i] : *spare);
     }
     vastpix_error ignored;
-    const bool is_named = !vp_rename_axes(axes, names.text, &ignored);
-    for (int i = 0; i < axes->rank && is_named; i++)
+    vp_rename_axes(axes, names.text, &ignored);
+    for (int i = 0; i < axes->rank; i++)
         if (given[i] && !(axes->at[i].dimension = vp_keep_text(&opening->arena, given[i])))
             return false;
     return true;
 }
 
 json_t *vp_zarr_dimensions_of(const vp_series *series) {
-    json_t *names = series->lacks_names ? NULL : json_array();
+    json_t *names = series->lacks_names && !series->axes.at[0].dimension ? NULL : json_array();
     for (const vp_axis *axis = series->axes.at; axis < series->axes.at + series->axes.rank; axis++) {
         /* A step may have given the axis another letter. */
-        const bool has_own =
-            axis->dimension && series->convention != VP_OME &&
-            (axis->name < 'x' || series->axes.rank == 1 || name_of_dimension(axis->dimension) == axis->name);
+        const char meant = axis->dimension ? name_of_dimension(axis->dimension) : axis->name;
+        const bool has_own = axis->dimension && series->convention != VP_OME &&
+                             (axis->name < 'x' || series->axes.rank == 1 || !meant || meant == axis->name);
         vp_append_json(&names, has_own ? json_string(axis->dimension) : json_stringn(&axis->name, 1));
     }
     return names;

@@ -1,6 +1,7 @@
 /* xarray and GDAL keep an array for each dimension beside the data, with the middles of its samples. */
 #include "io/zarr/zarr.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,11 +99,34 @@ static vastpix_status read_coordinate_system(const vp_zarr_opening *opening, vas
     return is_set ? status : vp_no_memory(error);
 }
 
+vastpix_status vp_check_zarr_coordinates(const char *path, const vp_axes *axes, const json_t *dimensions,
+                                         vastpix_error *error) {
+    for (size_t i = 0; i < json_array_size(dimensions); i++) {
+        const char *name = json_string_value(json_array_get(dimensions, i));
+        char *beside = strcmp(name, basename(path)) ? vp_beside(path, name) : NULL;
+        vp_zarr_node node = {0};
+        vastpix_error ignored;
+        const json_t *shape = beside && !vp_read_zarr_node(beside, &node, &ignored)
+                                  ? json_object_get(node.document, "shape")
+                                  : NULL;
+        const int64_t length =
+            json_array_size(shape) == 1 ? json_integer_value(json_array_get(shape, 0)) : axes->at[i].length;
+        vp_free_zarr_node(&node);
+        free(beside);
+        if (length != axes->at[i].length)
+            return vp_usage(error,
+                            "the result has %" PRId64 " samples along %.100s, but its group has %" PRId64
+                            " coordinates for that; write to another group or store",
+                            axes->at[i].length, name, length);
+    }
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_read_zarr_coordinates(vp_zarr_opening *opening, vastpix_error *error) {
     vp_axes *axes = &opening->series.axes;
     vp_metadata *metadata = &opening->source->metadata;
     coordinates found[VP_SPACE_AXES] = {0};
-    if (axes->rank < 2 || vp_has_place(metadata) || vp_has_spacing(&opening->series))
+    if (axes->rank < 2)
         return VASTPIX_OK;
     for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++)
         if (axis->name >= 'x' && axis->dimension && axis->length > 1 && axis->length < INT32_MAX)

@@ -64,11 +64,14 @@ static bool is_empty_folder(const char *path) {
 }
 
 static vastpix_status check_replaceable(const char *path, vastpix_error *error) {
-    vp_zarr_node node = {0};
+    vp_zarr_node node;
     const folder_path own = folder_named(path);
     const vastpix_status status = vp_read_zarr_node(path, &node, error);
     const bool may_go = access(own.text, F_OK) || is_empty_folder(path) || node.version;
+    const bool is_group = node.version && !node.is_array && !vp_is_ome_image(&node);
     vp_free_zarr_node(&node);
+    if (!status && is_group && vp_lies_in_store(path))
+        return vp_usage(error, "it is a group within a store, so it is not replaced; write to a name in it");
     if (status) {
         vp_prefix_error(error, "what is there cannot be read as a store, so it is not replaced");
         return status;

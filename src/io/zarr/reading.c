@@ -1,5 +1,6 @@
 #include "io/chunks/source.h"
 #include "io/zarr/chunk_reader.h"
+#include "io/zarr/groups.h"
 #include "io/zarr/zarr.h"
 
 #include <stdlib.h>
@@ -23,7 +24,18 @@ static bool has_changed(const vp_source *source) {
     return vp_zarr_has_changed(((const zarr_source *)source->state)->reader);
 }
 
-static vastpix_status read_meaning(vp_zarr_opening *opening, vastpix_error *error) {
+/* In version 2, xarray stores its _FillValue as the fill value. */
+static void take_fill_of_xarray(const vp_zarr_opening *opening, const vp_zarr_array *array) {
+    vp_metadata *metadata = &opening->source->metadata;
+    if (array->version != 2 || !array->has_fill || metadata->has_no_data || opening->group.version ||
+        !vp_zarr_dimensions(&opening->node) || !vp_lies_in_store(opening->folder))
+        return;
+    metadata->has_no_data = true;
+    metadata->no_data = array->fill;
+}
+
+static vastpix_status read_meaning(vp_zarr_opening *opening, const vp_zarr_array *array,
+                                   vastpix_error *error) {
     if (opening->group.version)
         VP_TRY(vp_read_ome_axes(opening, error));
     else if (!vp_read_zarr_dimensions(opening))
@@ -31,6 +43,7 @@ static vastpix_status read_meaning(vp_zarr_opening *opening, vastpix_error *erro
     if (opening->source->request.metadata == VP_NO_METADATA)
         return VASTPIX_OK;
     VP_TRY(vp_read_zarr_attributes(opening, error));
+    take_fill_of_xarray(opening, array);
     return (opening->group.version ? vp_read_ome_channels : vp_read_zarr_coordinates)(opening, error);
 }
 
@@ -48,7 +61,7 @@ vastpix_status vp_open_zarr_source(vp_source *source, vastpix_error *error) {
     VP_TRY(vp_parse_zarr_array(&opening->node, &array, error));
     opening->series.axes = array.axes;
     opening->series.type = array.type;
-    VP_TRY(read_meaning(opening, error));
+    VP_TRY(read_meaning(opening, &array, error));
     /* The description in its attributes has no say in how it is stored. */
     for (int i = 0; i < array.axes.rank; i++) {
         opening->series.axes.at[i].chunk = array.axes.at[i].chunk;

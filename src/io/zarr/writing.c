@@ -82,6 +82,11 @@ static vastpix_status start_level(zarr_sink *zarr, const char *folder, int level
     json_t *dimensions = vp_zarr_dimensions_of(series);
     if (!dimensions && !series->lacks_names)
         return vp_no_memory(error);
+    if (!is_image && sink->target.is_in_store &&
+        vp_check_zarr_coordinates(sink->store.destination, &array.axes, dimensions, error)) {
+        json_decref(dimensions);
+        return error->status;
+    }
     vp_zarr_node node = vp_new_zarr_array(&array, dimensions);
     const vastpix_status status = !vp_add_value_attributes(series, &sink->metadata, &node)
                                       ? vp_no_memory(error)

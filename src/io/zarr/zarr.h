@@ -40,12 +40,12 @@ json_t *vp_ome_zarr_attributes(const vp_series *series, const vp_metadata *metad
 
 /* ---- attributes.c ---- */
 
-/* Names the axes as xarray's dimensions are, unless none of those is an x. False if memory ran out. */
+/* Keeps xarray's dimensions, and names the axes after them unless none is an x. False if memory ran out. */
 bool vp_read_zarr_dimensions(vp_zarr_opening *opening);
 /* Reads no-data, the scale of values, and the description that vastpix has left. */
 vastpix_status vp_read_zarr_attributes(vp_zarr_opening *opening, vastpix_error *error);
 
-/* NULL if the axes have no names, or if memory ran out. */
+/* NULL if the axes have neither names nor dimensions, or if memory ran out. */
 json_t *vp_zarr_dimensions_of(const vp_series *series);
 /* These two add to the attributes of each array, and to those of the store's root. False if memory ran out.
  */
@@ -54,7 +54,12 @@ bool vp_add_description(const vp_series *series, const vp_metadata *metadata, vp
 
 /* ---- coordinates.c ---- */
 
-/* Reads the spacing, or the place on the map, from the arrays that lie beside one of xarray's or GDAL's. */
+/* Fails if an array at this path would not fit the coordinates beside it. xarray could not open its group
+ * then. */
+vastpix_status vp_check_zarr_coordinates(const char *path, const vp_axes *axes, const json_t *dimensions,
+                                         vastpix_error *error);
+/* Reads the spacing, or the place on the map, from the arrays that lie beside one of xarray's or GDAL's. They
+ * overrule a description, which other programs copy without a look. */
 vastpix_status vp_read_zarr_coordinates(vp_zarr_opening *opening, vastpix_error *error);
 
 /* ---- reading.c and writing.c ---- */
