@@ -1,5 +1,7 @@
-# With these, clang takes many minutes over one file of kernels. scripts/sanitize runs those under UBSan.
+# Instrumented, the kernels would take clang many minutes. scripts/sanitize runs them under all sanitizers.
 target_compile_options(kernels_portable PRIVATE -fno-sanitize=fuzzer-no-link,undefined)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/steps/gradient/cpu/volume.c DIRECTORY ${PROJECT_SOURCE_DIR}
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 # The command makes the first inputs.
 add_custom_target(fuzzers DEPENDS vastpix)
 function(add_fuzzer name source)

@@ -1,6 +1,7 @@
 /* The bytes are a store, a TIFF's description, or a TIFF's .aux.xml, as KIND says. What opens is described,
  * and if it is small, converted to a store and to a TIFF. */
 #include "base/system.h"
+#include "base/view.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ enum { SIDE = 4, PAGES = 6, MOST_SAMPLES = 4096 };
 
 /* A bar that stands alone on its line ends one of these and starts the next. */
 static const char *const store_files[] = {"in.zarr/zarr.json", "in.zarr/0/zarr.json", "in.zarr/.zarray",
-                                          "in.zarr/.zattrs",   "in.zarr/0.0",         "in.zarr/c/0/0"};
+                                          "in.zarr/.zattrs",   "in.zarr/0/0",         "in.zarr/c/0/0"};
 
 static void put_file(const char *path, const uint8_t *bytes, size_t count) {
     unlink(path);

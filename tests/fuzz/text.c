@@ -36,7 +36,7 @@ static void run_twice(const vastpix_pipeline *pipeline, vastpix_type type) {
         vp_store(type, samples + i * vp_type_size(type), (i * i * 37 % 601 - 150) * (i % 9 ? 0.5 : 1e7));
     const vastpix_array input = vastpix_image(samples, type, WIDTH, HEIGHT, 1);
     vastpix_options options = {.size = sizeof options, .device = "cpu", .threads = 1, .input_count = 1};
-    options.inputs = &(vastpix_input){vastpix_pipeline_input(pipeline, 0), &input, NULL};
+    options.inputs = &(vastpix_input){.name = vastpix_pipeline_input(pipeline, 0), .array = &input};
     vastpix_shape shape;
     if (vastpix_pipeline_gives_rows(pipeline) ||
         vastpix_pipeline_shape(pipeline, &input.shape, &options, &shape, NULL) ||
