@@ -1,30 +1,9 @@
 /* The time of one warm call from C, by where the data lies and what does the work. Needs a GPU. */
-#include <stdio.h>
-#include <stdlib.h>
+#include "timing.h"
+
 #include <string.h>
-#include <time.h>
-#include <vastpix.h>
 
 enum { BATCHES = 15, MOST_CALLS = 100 };
-
-static vastpix_error error;
-
-static void insist(bool holds, const char *complaint) {
-    if (!holds) {
-        fprintf(stderr, "calls: %s\n", complaint);
-        exit(1);
-    }
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 /* Prints the median time that a call keeps its caller. The GPU's queue is drained between batches. */
 static void print_time(const vastpix_pipeline *pipeline, const vastpix_array *in, const vastpix_array *out,

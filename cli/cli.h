@@ -19,7 +19,7 @@ int bench_command(int count, char **arguments);
 
 typedef struct {
     vastpix_options options;
-    bool explain, quiet, json, signal;
+    bool explain, quiet, json, signal, streams;
     const char *type;
     double seconds;
     vastpix_output also[16];

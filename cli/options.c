@@ -22,6 +22,7 @@ static const option known[] = {
     {"threads", RUNS | WRITES | MEASURES, COUNT, LIBRARY(threads)},
     {"memory", READS | WRITES | MEASURES, SIZE, LIBRARY(memory)},
     {"explain", RUNS, FLAG, offsetof(command_line, explain)},
+    {"stream", RUNS, FLAG, offsetof(command_line, streams)},
     {"quiet", READS | WRITES, FLAG, offsetof(command_line, quiet)},
     {"column", READS, TEXT, LIBRARY(column)},
     {"decimal", READS, TEXT, LIBRARY(decimal)},

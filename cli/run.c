@@ -49,10 +49,12 @@ int run_command(int count, char **arguments) {
     for (const char *name; inputs && (name = vastpix_pipeline_input(pipeline, options->input_count));)
         inputs[options->input_count++] = (vastpix_input){.name = name, .path = name};
     catch_interrupts();
-    if (!line.quiet)
+    if (!line.quiet && !line.streams)
         start_progress();
-    vastpix_status status = (vastpix_is_folder(input) ? vastpix_run_folder : vastpix_run_file)(
-        pipeline, input, output, options, &error);
+    vastpix_status status =
+        (line.streams               ? vastpix_run_stream
+         : vastpix_is_folder(input) ? vastpix_run_folder
+                                    : vastpix_run_file)(pipeline, input, output, options, &error);
     hide_progress();
     free(inputs);
     vastpix_pipeline_free(pipeline);

@@ -7,7 +7,8 @@
  *         fprintf(stderr, "%s\n", error.message);
  *
  * The library never prints, aborts or exits. Any function may be called from any thread. A pipeline may be
- * shared between threads; a reader or writer may not. Every `options` and `error` argument may be NULL.
+ * shared between threads; a reader, writer, job or stream may not. Every `options` and `error` argument may
+ * be NULL.
  *
  * Before it opens a file, the library fills any of the descriptors 0 to 2 that is closed with one that can be
  * neither read nor written, so that what the program prints never lands in a file.
@@ -155,7 +156,7 @@ typedef struct {
     const char *compress; /* "none", "deflate", "zstd", "lzw", "jpeg" or "blosc" */
     const char *alpha;    /* "keep" (past the steps; the default), "filter" or "drop" */
     const char *preview;  /* the path for a small picture of the result */
-    int64_t rate;         /* a WAV output's samples a second; default: the input's */
+    int64_t rate;         /* a WAV output's samples a second, or a Y4M's frames; default: the input's */
 
     int64_t tile_depth; /* an upper bound on the planes of a tile, along z and along a batch each */
     const char *axes;   /* of a file, slowest first, such as "zyx"; default: what it declares */
@@ -258,7 +259,10 @@ VASTPIX_API vastpix_status vastpix_pipeline_describe(const vastpix_pipeline *pip
  * failure the output's content is unspecified.
  *
  * If every array is on the GPU, the work is queued on options->stream and the call may return before it is
- * done, like a kernel launch. Otherwise, or with options->wait, the result is complete on return. */
+ * done, like a kernel launch. Otherwise, or with options->wait, the result is complete on return.
+ *
+ * On a stream that is capturing, the work goes into the CUDA graph, which then owns its scratch memory. Work
+ * that needs the host on its way is refused before any of it is queued. */
 VASTPIX_API vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array *input,
                                        const vastpix_array *output, const vastpix_options *options,
                                        vastpix_error *error);
@@ -307,6 +311,54 @@ VASTPIX_API bool vastpix_is_folder(const char *path);
  */
 VASTPIX_API vastpix_status vastpix_run_folder(const vastpix_pipeline *pipeline, const char *input_folder,
                                               const char *output_folder, const vastpix_options *options,
+                                              vastpix_error *error);
+
+/* ---- Live data ---- */
+
+typedef struct vastpix_job vastpix_job;
+
+/* Does all that vastpix_run does before it reads a sample, for arrays like these. Further inputs must be
+ * arrays too. The pipeline must outlive the job. */
+VASTPIX_API vastpix_status vastpix_job_prepare(const vastpix_pipeline *pipeline, const vastpix_array *input,
+                                               const vastpix_array *output, const vastpix_options *options,
+                                               vastpix_job **job, vastpix_error *error);
+
+/* True if the arrays, and those of options->inputs, differ from the prepared ones only in where they start.
+ * They must be aligned alike, and an input that overlapped the output must do so in the same way. */
+VASTPIX_API bool vastpix_job_fits(const vastpix_job *job, const vastpix_array *input,
+                                  const vastpix_array *output, const vastpix_options *options);
+
+/* As vastpix_run, for arrays that fit. The first run compiles kernels and takes memory; later ones do
+ * neither. Of the options only `inputs`, `stream`, `wait` and `progress` count here. NULL stands for the
+ * `stream` and `wait` that the job was prepared with. */
+VASTPIX_API vastpix_status vastpix_job_run(vastpix_job *job, const vastpix_array *input,
+                                           const vastpix_array *output, const vastpix_options *options,
+                                           vastpix_error *error);
+/* Work that is queued or captured does not need the job any more. */
+VASTPIX_API void vastpix_job_free(vastpix_job *job);
+
+typedef struct vastpix_stream vastpix_stream;
+
+/* Filters a signal that comes in pieces, with the result that vastpix_run gives for the whole. The shape's
+ * width does not count. Steps that need the end of the signal are refused. The pipeline, and what the options
+ * point to, must outlive the stream. */
+VASTPIX_API vastpix_status vastpix_stream_open(const vastpix_pipeline *pipeline, const vastpix_shape *shape,
+                                               const vastpix_options *options, vastpix_stream **stream,
+                                               vastpix_error *error);
+/* Takes the next samples, on the host. `known` gets the results that no later sample can change, which may be
+ * none. They are packed, and last until the stream's next call. */
+VASTPIX_API vastpix_status vastpix_stream_push(vastpix_stream *stream, const vastpix_array *samples,
+                                               vastpix_array *known, vastpix_error *error);
+/* Ends the signal, and gives the rest in the same way. After this or a failure it can only be closed. */
+VASTPIX_API vastpix_status vastpix_stream_finish(vastpix_stream *stream, vastpix_array *rest,
+                                                 vastpix_error *error);
+VASTPIX_API void vastpix_stream_close(vastpix_stream *stream);
+
+/* As vastpix_run_file, for frames or a signal that need not end: the command's --stream. Each result is
+ * written as soon as it is known, and stays if the job fails later. A pipe that loses its reader ends the job
+ * without an error. `progress` gets a fraction of 0, and is also called while the input is silent. */
+VASTPIX_API vastpix_status vastpix_run_stream(const vastpix_pipeline *pipeline, const char *input_path,
+                                              const char *output_path, const vastpix_options *options,
                                               vastpix_error *error);
 
 /* ---- GPU memory ---- */

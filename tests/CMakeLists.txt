@@ -23,7 +23,7 @@ endif()
 
 # The stand-ins for the CUDA driver and NVRTC, under their real names in a folder of their own.
 find_program(STAND_IN_CXX NAMES g++ c++ clang++)
-add_library(stand_in_driver SHARED stand_in/driver.c stand_in/grid.c stand_in/memory.c stand_in/streams.c)
+add_library(stand_in_driver SHARED stand_in/driver.c stand_in/graphs.c stand_in/grid.c stand_in/memory.c stand_in/streams.c)
 target_include_directories(stand_in_driver PRIVATE ../include ../src)
 target_link_libraries(stand_in_driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(stand_in_nvrtc SHARED stand_in/nvrtc.c)

@@ -38,6 +38,7 @@ static bool append_special(vp_string *text, const vp_step *step, const char *nam
                     {"bilateral", "range", "1e-40|0.7|10|30|30|500|1e300"},
                     {"median", "nan", "propagate|omit"},
                     {"percentile", "nan", "propagate|omit"},
+                    {"hampel", "k", "3|3|3|1|0.5|0|1e38|1e300"},
                     {"canny", "low", "-5|0|10|20.5|60|300"},
                     {"canny", "high", "0|30|100|100.5|400|1e30"},
                     {"despeckle", "min", "0|1|2|3|5|20|150"},
@@ -105,11 +106,13 @@ void append_random_step(vp_string *text, const vp_step *step, int border, const 
     bool window_suits = is_named(step, "gaussian") || is_named(step, "local_threshold")
                             ? is_odd
                             : !is_named(step, "bilateral") || is_round;
+    const size_t start = text->length;
     vp_append(text, "%s%s", text->length ? " " : "", step->info.name);
     for (const vp_param *param = step->params; param->info.name; param++) {
         const char *name = param->info.name;
         bool left_out = random_below(state, 3) > 0;
-        if (append_special(text, step, name, state) || (!strcmp(name, "shape") && !is_round))
+        if (append_special(text, step, name, state) || (!strcmp(name, "shape") && !is_round) ||
+            (!strcmp(name, "align") && (!is_signal || strstr(text->text + start, "=blank"))))
             continue;
         switch (param->kind) {
         case VP_PARAM_CHOICE:
@@ -169,6 +172,7 @@ const char *pipeline_for_kernels(size_t index) {
          "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0"),
         "box size=40", "lbp_circle radius=19", "despeckle min=5",
         "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
+        "median size=7 shape=disk", "median size=15 shape=disk", "median size=49 shape=disk", "median size=5x5x5 shape=disk", "median size=9x9x9 shape=disk",
         "median size=3x3x3", "median size=7x7x7", "median size=200x2x2", "dilate size=7x7x7 shape=disk", "sobel norm=z", "gaussian sigma=1x1x2",
         "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3", "resize scale=0.09",
         "threshold level=yen", "threshold level=p30", "threshold level=200 separate measure other=input"};

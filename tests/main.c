@@ -19,6 +19,8 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
     X(invariance, ALWAYS) \
     X(volumes, ALWAYS) \
     X(rasters, ALWAYS) \
+    X(live, ALWAYS) \
+    X(graphs, WITH_GPU) \
     X(kernels, WITH_GPU) \
     X(faults, ALWAYS) \
     X(threads, ALWAYS) \

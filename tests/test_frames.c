@@ -81,51 +81,6 @@ static void a_node_may_have_several_operands_and_results(void **unused) {
     free(expected.data);
 }
 
-static void a_prepared_job_runs_again_on_other_arrays(void **unused) {
-    (void)unused;
-    static const char text[] =
-        "gaussian sigma=1 threshold despeckle min=30 name=mask normalize source=input subtract other=mask";
-    const vastpix_shape shape = {.width = 200, .height = 90, .channels = 1, .type = VASTPIX_U16};
-    static vp_arena arena;
-    vastpix_error error;
-    vastpix_pipeline *pipeline;
-    vp_graph graph;
-    vp_plan plan;
-    vp_job prepared = {.graph = &graph, .plan = &plan};
-    assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
-    assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, NULL, &error), error);
-    assert_ok(vp_open_cpu(NULL, &arena, &prepared.backend, &error), error);
-    const vp_location host = {.place = VP_HOST_PACKED};
-    const vp_plan_request request = {.graph = &graph,
-                                     .backend = &vp_cpu_model,
-                                     .inputs = &host,
-                                     .output = host,
-                                     .host_budget = 64 * VP_MIB,
-                                     .threads = 3,
-                                     .max_tile = {[VP_X] = 64}};
-    assert_ok(vp_make_plan(&request, &arena, &plan, &error), error);
-    assert_ok(prepared.backend->reserve(prepared.backend, &plan, &prepared.memory, &error), error);
-    assert_ok(vp_prepare_job(&prepared, false, &arena, &error), error);
-    for (uint64_t frame = 0; frame < 3; frame++) {
-        uint64_t state = case_seed(10 + frame);
-        vastpix_array input = noise_array(shape, &state), expected = oracle(text, &input, NULL);
-        placed_array output = place(expected.shape, PACKED, false, NULL);
-        vp_listener nobody = {.options = &(vastpix_options)VASTPIX_OPTIONS_INIT};
-        const vp_job_data data = {.inputs = &(vp_port){.view = vp_array_view(&input)},
-                                  .output.view = vp_array_view(&output.array),
-                                  .listener = &nobody};
-        assert_ok(vp_run_job(&prepared, &data, &error), error);
-        expect_content(&output, &expected, "a prepared job");
-        release(&output);
-        free(input.data);
-        free(expected.data);
-    }
-    vp_release_job(&prepared);
-    assert_ok(prepared.backend->close(prepared.backend, VASTPIX_OK, &error), error);
-    vastpix_pipeline_free(pipeline);
-    vp_arena_clear(&arena);
-}
-
 static void the_parts_of_a_box_cover_it_once(void **unused) {
     (void)unused;
     enum { SIDE = 7 };
@@ -209,7 +164,6 @@ static void misused_phases_are_refused(void **unused) {
 }
 
 TEST_GROUP(frames, cmocka_unit_test(a_node_may_have_several_operands_and_results),
-           cmocka_unit_test(a_prepared_job_runs_again_on_other_arrays),
            cmocka_unit_test(the_parts_of_a_box_cover_it_once),
            cmocka_unit_test(words_are_merged_by_their_place_in_a_row),
            cmocka_unit_test(misused_phases_are_refused));

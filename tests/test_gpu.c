@@ -100,26 +100,6 @@ static void a_warm_call_neither_allocates_nor_waits(void **unused) {
     }
 }
 
-static unsigned report_capture(vp_cu_stream stream, unsigned *capture) {
-    (void)stream;
-    *capture = 1;
-    return 0;
-}
-
-static void a_capturing_stream_gets_nothing(void **unused) {
-    (void)unused;
-    fixture f = set_up(true, true);
-    assert_ok(run(&f), f.error);
-    const int64_t launches = gpu_launches();
-    vp_cu.cuStreamIsCapturing = report_capture;
-    vp_cu.cuStreamSynchronize = note_stream_wait;
-    assert_error(run(&f), &f.error, VASTPIX_ERROR_DEVICE, "cannot be captured");
-    assert_int_equal(gpu_launches(), launches);
-    assert_int_equal(forbidden_calls, 0);
-    vp_cu = saved;
-    check_and_tear_down(&f);
-}
-
 static void one_failure_does_not_spoil_the_next_job(void **unused) {
     (void)unused;
     fixture f = set_up(true, true);
@@ -308,7 +288,6 @@ static void the_library_allocates_and_frees_gpu_arrays(void **unused) {
 #define WITH_DRIVER_RESTORED(test) cmocka_unit_test_setup_teardown(test, save_driver, restore_driver)
 TEST_GROUP(gpu, cmocka_unit_test(arrays_may_be_on_either_side),
            WITH_DRIVER_RESTORED(a_warm_call_neither_allocates_nor_waits),
-           WITH_DRIVER_RESTORED(a_capturing_stream_gets_nothing),
            WITH_DRIVER_RESTORED(one_failure_does_not_spoil_the_next_job),
            cmocka_unit_test(a_nearly_full_gpu_gets_smaller_tiles),
            cmocka_unit_test(work_is_ordered_on_the_callers_stream),

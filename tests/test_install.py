@@ -45,6 +45,11 @@ def test_pkg_config(prefix, tmp_path, compiler):
     assert build_with_pkg_config(compiler, "host_array.c", prefix, tmp_path)() == EDGES
 
 
+def test_the_camera_loop_finds_its_flaws(prefix, tmp_path):
+    found = build_with_pkg_config("cc", "camera.c", prefix, tmp_path)()
+    assert found.strip().splitlines() == [f"a flaw in frame {frame}" for frame in (0, 40, 80)]
+
+
 def test_find_package(prefix, tmp_path):
     shutil.copy(ROOT / "examples/host_array.c", tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(

@@ -231,32 +231,55 @@ def test_nothing_leaks_in_ten_thousand_calls(library):
     assert after[2] - before[2] < 1000
 
 
+def captured(library, work):
+    """A function that replays the work."""
+    module = library.module
+    if library.name != "cupy":
+        with module.cuda.graph(graph := module.cuda.CUDAGraph()):
+            work()
+        return graph.replay
+    module.cuda.Device().synchronize()
+    with module.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        work()
+        return stream.end_capture().launch
+
+
 @libraries("cupy gpu", "torch gpu")
-@pytest.mark.parametrize("dtype", ["float32", "float16"])
-def test_a_capture_is_refused_and_goes_on_without_the_job(library, rng, dtype):
-    module, a, kernels = library.module, noise(rng, dtype), rng.random((2, 31, 31))
-    given, out, counter = library.put(a), library.put(np.zeros(a.shape, "float32")), library.put(np.zeros(1, "float32"))
-    vp.convolve(given, kernels[0])
+@pytest.mark.parametrize("calls_before", [0, 1, 3])
+def test_a_graph_replays_with_new_samples_whatever_ran_between(library, rng, calls_before):
+    kernels, given = rng.random((2, 31, 31)), library.put(noise(rng, "float32"))
+    objects = vp.Pipeline("normalize canny low=20 high=60 despeckle min=5 label")
+    smooth, labels = vp.convolve(given, kernels[1]), vp.label(given)
+    for _ in range(calls_before):
+        objects(smooth, out=labels)
+    replay = captured(library, lambda: objects(vp.convolve(given, kernels[0], out=smooth), out=labels))
+    for _ in range(2):
+        a = noise(rng, "float32")
+        given[...] = library.put(a)
+        assert_same(library.get(vp.convolve(given, kernels[1])), vp.convolve(a, kernels[1], device="cpu"))
+        vp.release_memory()
+        replay()
+        assert_same(library.get(smooth), expected := vp.convolve(a, kernels[0], device="cpu"))
+        assert_same(library.get(labels), objects(expected, device="cpu"))
+
+
+@libraries("cupy gpu", "torch gpu")
+@pytest.mark.parametrize(
+    ("dtype", "steps"),
+    [("float16", "median"), ("float32", "threshold label measure"), ("float32", "threshold type=bool")],
+)
+def test_a_capture_that_is_refused_goes_on_without_the_job(library, rng, dtype, steps):
+    given, counter = library.put(noise(rng, dtype)), library.put(np.zeros(1, "float32"))
     counter += 1
 
-    def capture():
+    def work():
         with pytest.raises(vp.Error, match="cannot be captured"):
-            vp.convolve(given, kernels[0], out=out)
-        module.add(counter, 1, out=counter)
+            vp.Pipeline(steps)(given)
+        library.module.add(counter, 1, out=counter)
 
-    if library.name == "cupy":
-        module.cuda.Device().synchronize()
-        with module.cuda.Stream(non_blocking=True) as stream:
-            stream.begin_capture()
-            capture()
-            replay = stream.end_capture().launch
-    else:
-        with module.cuda.graph(graph := module.cuda.CUDAGraph()):
-            capture()
-        replay = graph.replay
-    assert_same(library.get(vp.convolve(given, kernels[1])), vp.convolve(a, kernels[1], device="cpu"))
-    replay()
-    assert (library.get(counter).item(), library.get(out).any()) == (2, False)
+    captured(library, work)()
+    assert library.get(counter).item() == 2
 
 
 @libraries("cupy gpu", "jax cpu")

@@ -96,6 +96,39 @@ static void every_method_on_small_windows(void **unused) {
     }
 }
 
+static void discs_and_balls_by_every_method(void **unused) {
+    (void)unused;
+    static const int sides[] = {3, 5, 7, 9, 11, 17, 23}, ball_sides[] = {3, 5, 7, 9};
+    for (uint64_t i = 0; i < (uint64_t)VP_METHOD_COUNT * VP_TYPE_COUNT * rounds(3, 2); i++) {
+        uint64_t state = case_seed(350000 + i);
+        const bool is_ball = i / VP_METHOD_COUNT / VP_TYPE_COUNT == 1;
+        const int side = is_ball ? PICK(&state, ball_sides) : PICK(&state, sides),
+                  method = (int)(i % VP_METHOD_COUNT);
+        vp_op op = {.params.size = {side, side, is_ball ? side : 1},
+                    .halo_z = is_ball ? side / 2 : 0,
+                    .input = {.width = 20 + random_below(&state, 1000 / side),
+                              .height = 3 + random_below(&state, is_ball ? 12 : 90),
+                              .depth = is_ball ? 1 + random_below(&state, 9) : 0,
+                              .channels = random_below(&state, 4) ? 1 : 2,
+                              .type = (vastpix_type)(i / VP_METHOD_COUNT % VP_TYPE_COUNT)}};
+        *vp_median_of(&op) = (vp_median_params){.q = 50, .shape = VP_DISK, .method = method};
+        if ((int)vp_choose_median(&op, !backends->isa) != method || !is_my_turn())
+            continue;
+        char window[48];
+        snprintf(window, sizeof window, "%dx%dx%d", side, side, (int)op.params.size.depth);
+        vp_string text = {0};
+        append_random_step(&text, step_named(i % 3 ? "median" : "percentile"), -1, window, false, "b",
+                           &state);
+        memcpy(strstr(text.text, "shape=") + strlen("shape="), "disk", strlen("disk"));
+        vastpix_array input = random_array(op.input, &state);
+        setenv("VASTPIX_MEDIAN", vp_median_method_names[method], 1);
+        expect_oracle(&(job){.text = text.text, .input = &input, .input_layout = random_layout(&state)});
+        unsetenv("VASTPIX_MEDIAN");
+        free(input.data);
+        free(text.text);
+    }
+}
+
 /* The reference at some places only: the corners, and others at random. */
 static void expect_at_places(const char *text, const vastpix_array *input, const vastpix_array *result,
                              uint64_t *state) {
@@ -203,5 +236,6 @@ static void every_network_that_can_be_chosen_can_be_built(void **unused) {
 
 TEST_GROUP(medians, cmocka_unit_test(every_network_that_can_be_chosen_can_be_built),
            cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
-           cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(large_windows_on_large_arrays),
+           cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(discs_and_balls_by_every_method),
+           cmocka_unit_test(large_windows_on_large_arrays),
            cmocka_unit_test(a_lone_nan_is_seen_wherever_it_lies));

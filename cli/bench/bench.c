@@ -56,6 +56,7 @@ static job standard_jobs[] = {
     {.text = "percentile q=10 size=31", .type = VASTPIX_U16},
     {.text = "median size=5", .type = VASTPIX_F32},
     {.text = "median size=31", .type = VASTPIX_F32, .is_signal = true},
+    {.text = "hampel", .type = VASTPIX_F32, .is_signal = true},
 };
 
 static const double default_seconds = 0.05;

@@ -82,7 +82,7 @@ bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *b
 /* Holds the bytes of a contiguous buffer, which must be `count` values of `size` bytes. */
 bool hold_bytes(PyObject *object, int64_t count, size_t size, bool writes, Py_buffer *buffer);
 
-/* ---- pipelines.c, files.c, split.c ---- */
+/* ---- pipelines.c, live.c, files.c, split.c ---- */
 
 /* A converter for "O&". */
 int to_pipeline(PyObject *capsule, void *pipeline);
@@ -101,6 +101,6 @@ void start_table(placed_table *table, call *running, PyObject *place);
 /* Takes over what end_call gave, and gives the names and types of the columns for it. */
 PyObject *finish_table(placed_table *table, PyObject *ended);
 
-extern PyMethodDef pipeline_functions[], file_functions[], split_functions[];
+extern PyMethodDef pipeline_functions[], live_functions[], file_functions[], split_functions[];
 
 #endif

@@ -65,7 +65,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (PyModule_AddObjectRef(module, "Error", job_error) ||
         PyModule_AddStringConstant(module, "version", vastpix_version()) ||
         PyModule_AddFunctions(module, pipeline_functions) || PyModule_AddFunctions(module, file_functions) ||
-        PyModule_AddFunctions(module, split_functions))
+        PyModule_AddFunctions(module, live_functions) || PyModule_AddFunctions(module, split_functions))
         Py_CLEAR(module);
     return module;
 }

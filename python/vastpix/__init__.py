@@ -21,5 +21,6 @@ from ._files import write as write
 from ._load import load as load
 from ._pipeline import Pipeline as Pipeline
 from ._steps import *  # noqa: F403
+from ._stream import Stream as Stream
 
 __version__ = _version

@@ -8,32 +8,47 @@ from . import _core
 from ._axes import Axes, join_batch
 from ._libraries import NUMPY, NumPy, library_of
 from ._operands import Operand
+from ._repeats import Repeats
 from ._results import Form, Parsed, form_of
 from ._tables import Rows
 
 
 def run_now(
-    pipeline: Parsed, operands: list[Operand], axes: Axes, out: Any, wants_mask: bool, options: dict[str, Any]
+    pipeline: Parsed,
+    operands: list[Operand],
+    axes: Axes,
+    out: Any,
+    wants_mask: bool,
+    options: dict[str, Any],
+    repeats: Repeats | None = None,
 ) -> tuple[Any, Any, Form]:
     """The result, and its mask if that is wanted, or needed and NumPy's. No operand is Dask's."""
     main = operands[0].samples
     library = library_of(main) or NUMPY
     if hide := library.outside_compiler():
-        return hide(run_now)(pipeline, operands, axes, out, wants_mask, options)  # type: ignore[no-any-return]
+        return hide(run_now)(pipeline, operands, axes, out, wants_mask, options, repeats)  # type: ignore[no-any-return]
     with library.on_device_of(main):
         is_mask = pipeline.gives_truths or (pipeline.keeps_masks and library.is_mask(main))
         lengths = axes.batch_lengths(main.shape) if len(axes.batch) > 1 else ()
+        if lengths:
+            library.refuse_capture(main, "it has several batch axes")
         shared = tuple([_share(library, main, axes, lengths, each) for each in operands])
         form = form_of(pipeline, shared, axes, main.shape, options.get("description"))
         result = None if out is None else _view_of_output(library, main, out, form, is_mask)
         is_in_out = result is not None
+        if not is_in_out and (is_mask or out is not None or pipeline.columns):
+            library.refuse_capture(main, "its result is converted or rearranged")
         if not is_in_out:
             result = library.empty(main, form.sizes, form.dtype)
         has_mask = (wants_mask or (form.needs_mask and out is None)) and library is NUMPY and not form.is_table
         mask = numpy.empty(form.sizes, "u1") if has_mask else None
         library.order_work(main, options)
         if not form.is_table or 0 not in form.sizes:
-            _core.run(pipeline.handle, (*shared, (library.share(result), form.roles, None, mask)), options)
+            arrays = (*shared, (library.share(result), form.roles, None, mask))
+            if repeats:
+                repeats.run(pipeline.handle, arrays, tuple(main.shape), form, options)
+            else:
+                _core.run(pipeline.handle, arrays, options)
         if mask is not None:
             mask = form.split(numpy, mask.view(bool))
         if is_in_out:

@@ -45,9 +45,7 @@ class NumPy:
         wanted = taken_as(given)
         if wanted == given:
             return array
-        # The job refuses a capture itself, but the conversion would be in the graph by then.
-        if self.is_capturing(array):
-            raise Error("a job cannot be captured in a CUDA graph, so nothing was queued; run it outside the capture")
+        self.refuse_capture(array, f"{given} has to become {wanted} first")
         widened = self.convert(array, wanted)
         if given.endswith("int64"):
             # Converting back saturates on a GPU, so the greatest integer would seem to be exact.
@@ -83,6 +81,13 @@ class NumPy:
     def is_capturing(self, array: Any) -> bool:
         """Whether work on the array would go into a CUDA graph."""
         return False
+
+    def refuse_capture(self, array: Any, reason: str) -> None:
+        """A graph would go on writing to a temporary array after its memory has passed to another."""
+        if self.is_capturing(array):
+            raise Error(
+                f"this job cannot be captured in a CUDA graph, so nothing was queued: {reason}; do that yourself"
+            )
 
     def outside_compiler(self) -> Any:
         """While a compiler follows the caller, a decorator that hides a function from it; else None."""

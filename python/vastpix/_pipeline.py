@@ -18,8 +18,10 @@ from ._files import StrPath, open_series
 from ._layout import Chunks, Tile, layout_options
 from ._libraries import NUMPY, library_of, shape_of_any
 from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
+from ._repeats import Repeats
 from ._results import parsed
 from ._shapes import TYPES
+from ._stream import Stream
 
 
 class Pipeline:
@@ -29,12 +31,13 @@ class Pipeline:
     as `other=`, leave open; each is a keyword of the call.
     """
 
-    __slots__ = ("_parsed", "_source", "inputs")
+    __slots__ = ("_parsed", "_repeats", "_source", "inputs")
 
     def __init__(self, steps: str | Sequence[str] = "") -> None:
         self._source = steps if isinstance(steps, str) else tuple(steps)
         handle, self.inputs = _core.parse(steps) if isinstance(steps, str) else _core.parse_words(*self._source)
         self._parsed = parsed(handle)
+        self._repeats = Repeats()
 
     def __repr__(self) -> str:
         return f"Pipeline({self._source!r})"
@@ -69,6 +72,13 @@ class Pipeline:
         """
         options = {"device": device, "threads": threads, "memory": memory, "explain": explain}
         return self._run(array, self._bind(inputs), axes, planes, nodata, out, options)
+
+    def stream(
+        self, *, nodata: NoData = None, device: str | None = None, threads: int | None = None, memory: int | None = None
+    ) -> Stream:
+        """For a signal that comes in pieces: `push(samples)` gives what is now known, and `finish()` the rest."""
+        options = {"device": device, "threads": threads, "memory": memory}
+        return Stream(self._parsed, nodata, options)
 
     def run_file(
         self,
@@ -193,7 +203,7 @@ class Pipeline:
             return table_lazily(self._source, pipeline, operands, axes, options)
         if not is_lazy:
             target = out if out is None else out.data if is_masked(out) else _labelled.target_in(out, given)
-            samples, mask, form = run_now(pipeline, operands, axes, target, wants_mask, options)
+            samples, mask, form = run_now(pipeline, operands, axes, target, wants_mask, options, self._repeats)
         elif out is None:
             from ._dask import run_lazily
 

@@ -25,6 +25,8 @@ vastpix_status vp_begin_call(vp_call *call, const vastpix_pipeline *pipeline, co
     call->summary = NULL;
     call->answer = NULL;
     call->collector = NULL;
+    call->prepared = NULL;
+    call->gpu = (vp_gpu_use){0};
     call->further_outputs = NULL;
     call->output = (vp_port){0};
     call->jobs_to_come = call->budget_shares = 1;
@@ -207,26 +209,28 @@ static bool note_file(vp_source *source, vp_arena *arena, vp_input_notes *notes)
             vp_no_data_pixel(&source->metadata.band_notes, &source->shape, arena, &notes->no_data_pixel));
 }
 
-vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
+vastpix_status vp_make_graph_in(vp_call *call, vp_arena *arena, vp_graph *graph, vp_meaning *meaning,
+                                vastpix_error *error) {
     vp_job_notes notes = call->notes;
     vp_input_notes *inputs = NULL;
     VP_TRY(vp_parse_alpha(&call->options, &notes.alpha, error));
-    vp_arena_clear(&call->arena);
     for (int i = 0; i < vp_input_count(call); i++) {
         vp_source *source = call->inputs[i].source;
         const vp_described *described = call->described[i];
         if (!source && !described)
             continue;
-        notes.inputs = inputs =
-            inputs ? inputs : vp_arena_alloc(&call->arena, vp_input_count(call), sizeof *inputs);
-        if (!inputs ||
-            !(source ? note_file(source, &call->arena, &inputs[i])
-                     : vp_note_described(described, &call->input_shapes[i], &call->arena, &inputs[i])))
+        notes.inputs = inputs = inputs ? inputs : vp_arena_alloc(arena, vp_input_count(call), sizeof *inputs);
+        if (!inputs || !(source ? note_file(source, arena, &inputs[i])
+                                : vp_note_described(described, &call->input_shapes[i], arena, &inputs[i])))
             return vp_no_memory(error);
     }
     notes.batch = call->described[0] ? &call->described[0]->batch : notes.batch;
-    return vp_build_graph(call->pipeline, call->input_shapes, &notes, &call->arena, &call->graph,
-                          &call->meaning, error);
+    return vp_build_graph(call->pipeline, call->input_shapes, &notes, arena, graph, meaning, error);
+}
+
+vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
+    vp_arena_clear(&call->arena);
+    return vp_make_graph_in(call, &call->arena, &call->graph, &call->meaning, error);
 }
 
 vastpix_status vp_rewind_inputs(vp_call *call, vastpix_error *error) {

@@ -5,6 +5,7 @@
 
 #include "api/described.h"
 #include "api/options.h"
+#include "cuda/cuda.h"
 #include "engine/port.h"
 
 enum { VP_MAX_INPUTS = 1 + VP_MAX_FURTHER_INPUTS };
@@ -31,6 +32,8 @@ typedef struct {
     vastpix_message *summary; /* then these are as in vp_job_data */
     const vastpix_message *answer;
     struct vp_collector *collector; /* if set, a file job leaves its table there and writes none */
+    vastpix_job *prepared;          /* if set, the work is only planned, and added to this */
+    vp_gpu_use gpu;                 /* of the backend that was opened last */
 
     fenv_t callers_float_mode;
     int budget_shares;                   /* calls that run at once, and share the budget */
@@ -51,11 +54,22 @@ vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, va
 vastpix_status vp_bind_masks(vp_call *call, vastpix_error *error);
 /* For `input_shapes`. */
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error);
+/* The same into another place. */
+vastpix_status vp_make_graph_in(vp_call *call, vp_arena *arena, vp_graph *graph, vp_meaning *meaning,
+                                vastpix_error *error);
 /* For a second run over the same files. */
 vastpix_status vp_rewind_inputs(vp_call *call, vastpix_error *error);
 vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 
-/* A call that has begun, from a file to a file. */
+/* Binds the further inputs, and makes the graph for a main input that has only a shape. */
+vastpix_status vp_plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
+                                 vastpix_error *error);
+
+/* A call that has begun, from an array to an array. */
+vastpix_status vp_filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
+                               vastpix_error *error);
+
+/* The same from a file to a file. */
 vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char *output_path,
                               vastpix_error *error);
 
@@ -117,6 +131,13 @@ static inline int vp_port_count(const vp_call *call) {
 static inline int vp_value_at_port(const vp_graph *graph, int index) {
     const int output = index - graph->input_count;
     return output < 0 ? index : output ? graph->further_results[output - 1] : graph->result;
+}
+
+static inline bool vp_may_overlap(const vp_view *a, const vp_view *b) {
+    uintptr_t a_low, a_high, b_low, b_high;
+    vp_view_bounds(a, &a_low, &a_high);
+    vp_view_bounds(b, &b_low, &b_high);
+    return a->data && a_low < b_high && b_low < a_high;
 }
 
 static inline int vp_input_count(const vp_call *call) {

@@ -87,7 +87,7 @@ static void explain_device(const vp_call *call, int device, const char *reason) 
         vp_explain(&call->options, "device: %s, %s (%s)", info.name, reason, info.description);
 }
 
-vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_error *error) {
+vastpix_status vp_open_backend(vp_call *call, vp_arena *arena, vp_backend **backend, vastpix_error *error) {
     int device, gpu_arrays;
     VP_TRY(parse_device(call->options.device, &device, error));
     bool automatic = device == AUTO;
@@ -106,9 +106,15 @@ vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_erro
         device = device < 0 ? 0 : device;
         vastpix_error refusal;
         vastpix_status status = may_fall_back ? vp_cuda_check_compiler(device, &refusal) : VASTPIX_OK;
+        /* A job that is prepared during a capture must not touch that stream. */
+        const bool is_capturing = call->gpu.is_capturing;
+        call->gpu = (vp_gpu_use){.ordinal = device,
+                                 .has_stream = gpu_arrays && !is_capturing,
+                                 .stream = call->options.stream,
+                                 .finishes = !is_capturing && (uses_host || call->options.wait),
+                                 .is_capturing = is_capturing};
         if (!status)
-            status = vp_open_cuda(device, gpu_arrays ? &call->options.stream : NULL,
-                                  uses_host || call->options.wait, backend, may_fall_back ? &refusal : error);
+            status = vp_open_cuda(&call->gpu, backend, may_fall_back ? &refusal : error);
         if (!status)
             explain_device(call, device, reason);
         if (!status || !may_fall_back)
@@ -117,7 +123,7 @@ vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_erro
         reason = "because no GPU is usable";
     }
     explain_device(call, CPU, reason);
-    return vp_open_cpu(call->options.isa, &call->arena, backend, error);
+    return vp_open_cpu(call->options.isa, arena, backend, error);
 }
 
 const char *vastpix_isa(size_t index) {

@@ -5,7 +5,7 @@
 #include "api/call.h"
 #include "plan/backend.h"
 
-/* Also settles the call's threads. */
-vastpix_status vp_open_backend(vp_call *call, vp_backend **backend, vastpix_error *error);
+/* Also settles the call's threads. A CPU's backend lives in `arena`. */
+vastpix_status vp_open_backend(vp_call *call, vp_arena *arena, vp_backend **backend, vastpix_error *error);
 
 #endif

@@ -1,10 +1,10 @@
 #include "api/dispatch.h"
 
 #include "api/devices.h"
+#include "api/prepared.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cuda/cuda.h"
-#include "engine/job.h"
 
 /* NULL unless the port is a file's. */
 static vp_codec_share *codec_at(const vp_call *call, int index) {
@@ -62,8 +62,8 @@ static int64_t host_budget_of(const vp_call *call) {
     return usual + vp_min(vp_mul(samples, BYTES_A_SAMPLE), 4 * VP_GIB);
 }
 
-static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_plan_request *request,
-                                   vastpix_error *error) {
+static vastpix_status make_request(vp_call *call, const vp_graph *graph, const vp_backend *backend,
+                                   vp_plan_request *request, vastpix_error *error) {
     const vastpix_options *options = &call->options;
     static const char *const policies[] = {"auto", "off", "always"};
     int fusion = VP_FUSE_IF_QUICKER;
@@ -81,7 +81,7 @@ static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_
     /* The default budget grows by what is held, and a given one includes it. */
     const int64_t held = vp_held_bytes(call), to_share = budget ? vp_max(host_budget - held, 0) : host_budget;
     *request = (vp_plan_request){
-        .graph = &call->graph,
+        .graph = graph,
         .backend = &backend->model,
         .inputs = inputs,
         .share = call->share,
@@ -99,16 +99,16 @@ static vastpix_status make_request(vp_call *call, const vp_backend *backend, vp_
     return VASTPIX_OK;
 }
 
-static vastpix_status make_plan(vp_call *call, vp_backend *backend, vp_plan_request *request, vp_plan *plan,
+static vastpix_status make_plan(vp_arena *arena, vp_backend *backend, vp_plan_request *request, vp_plan *plan,
                                 vastpix_error *error) {
     if (backend->model.is_gpu && !request->budget_is_fixed) {
         VP_TRY(vp_cuda_budget(backend, false, &request->gpu_budget, error));
-        VP_TRY(vp_make_plan(request, &call->arena, plan, error));
+        VP_TRY(vp_make_plan(request, arena, plan, error));
         if (vp_cuda_has_room(backend, plan))
             return VASTPIX_OK;
         VP_TRY(vp_cuda_budget(backend, true, &request->gpu_budget, error));
     }
-    return vp_make_plan(request, &call->arena, plan, error);
+    return vp_make_plan(request, arena, plan, error);
 }
 
 /* A reader of chunks can use all that the plan has left of its half. */
@@ -123,11 +123,14 @@ static void give_rest_to_reader(const vp_call *call, const vp_plan_request *requ
 }
 
 /* A GPU may have less than the budget, or lose it to another process at any time. Then the tiles shrink. */
-static vastpix_status plan_and_reserve(vp_call *call, vp_backend *backend, vp_plan *plan, uint8_t **memory,
+static vastpix_status plan_and_reserve(vp_call *call, const vp_graph *graph, vp_arena *arena,
+                                       vp_backend *backend, vp_plan *plan, uint8_t **memory,
                                        vastpix_error *error) {
     vp_plan_request request;
-    VP_TRY(make_request(call, backend, &request, error));
-    VP_TRY(make_plan(call, backend, &request, plan, error));
+    VP_TRY(make_request(call, graph, backend, &request, error));
+    VP_TRY(make_plan(arena, backend, &request, plan, error));
+    if (call->gpu.is_capturing)
+        return VASTPIX_OK;
     vastpix_status status;
     vastpix_error refusal;
     while ((status = backend->reserve(backend, plan, memory, &refusal))) {
@@ -135,7 +138,7 @@ static vastpix_status plan_and_reserve(vp_call *call, vp_backend *backend, vp_pl
         request.gpu_budget = refused / 2;
         request.budget_is_fixed = false;
         if (status == VASTPIX_ERROR_MEMORY && backend->model.is_gpu)
-            VP_TRY(vp_make_plan(&request, &call->arena, plan, error));
+            VP_TRY(vp_make_plan(&request, arena, plan, error));
         if (plan->backend_bytes >= refused) {
             *error = refusal;
             return status;
@@ -146,18 +149,25 @@ static vastpix_status plan_and_reserve(vp_call *call, vp_backend *backend, vp_pl
     return VASTPIX_OK;
 }
 
+vastpix_status vp_plan_job(vp_call *call, vp_graph *graph, vp_arena *arena, vp_backend *backend,
+                           vp_plan *plan, vp_job *job, vastpix_error *error) {
+    *job = (vp_job){.graph = graph,
+                    .plan = plan,
+                    .share = call->share,
+                    .backend = backend,
+                    .threads = (int)call->options.threads,
+                    .repeats = call->prepared};
+    vp_join_halves(graph, backend->model.joins);
+    VP_TRY(plan_and_reserve(call, graph, arena, backend, plan, &job->memory, error));
+    return vp_prepare_job(job, call->options.explain && !call->prepared, arena, error);
+}
+
 static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpix_error *error) {
     vp_plan plan;
-    uint8_t *memory;
-    vp_join_halves(&call->graph, backend->model.joins);
-    VP_TRY(plan_and_reserve(call, backend, &plan, &memory, error));
-    vp_job job = {.graph = &call->graph,
-                  .plan = &plan,
-                  .share = call->share,
-                  .backend = backend,
-                  .memory = memory,
-                  .threads = (int)call->options.threads};
-    vastpix_status status = vp_prepare_job(&job, call->options.explain != NULL, &call->arena, error);
+    vp_job job;
+    vastpix_status status = vp_plan_job(call, &call->graph, &call->arena, backend, &plan, &job, error);
+    if (!status)
+        status = vp_upload_constants(&job, error);
     if (!status)
         status = vp_run_job(&job,
                             &(vp_job_data){.inputs = call->inputs,
@@ -172,8 +182,10 @@ static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpi
 }
 
 vastpix_status vp_dispatch(vp_call *call, vastpix_error *error) {
+    if (call->prepared)
+        return vp_add_round(call, error);
     vp_backend *backend;
-    VP_TRY(vp_open_backend(call, &backend, error));
+    VP_TRY(vp_open_backend(call, &call->arena, &backend, error));
     const vp_value *result = vp_result(&call->graph);
     vp_row_taker *rows = call->output.rows;
     const bool is_empty = vp_is_empty(vp_whole(rows ? &result->op->input : &result->shape));

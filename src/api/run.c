@@ -1,6 +1,7 @@
 /* The public functions that make pipelines, and run them on arrays. */
 #include "api/batch.h"
 #include "api/collector.h"
+#include "api/prepared.h"
 #include "api/series_job.h"
 #include "io/description.h"
 #include "steps/list.h"
@@ -101,13 +102,6 @@ static bool overlaps_itself(const vp_view *view) {
     return false;
 }
 
-static bool may_overlap(const vp_view *a, const vp_view *b) {
-    uintptr_t a_low, a_high, b_low, b_high;
-    vp_view_bounds(a, &a_low, &a_high);
-    vp_view_bounds(b, &b_low, &b_high);
-    return a->data && a_low < b_high && b_low < a_high;
-}
-
 static vastpix_status bind_output_array(vp_call *call, const vastpix_array *output, vastpix_error *error) {
     const vastpix_shape *result = vp_result_shape(&call->graph);
     if (vp_check_array(output, error)) {
@@ -129,12 +123,12 @@ static vastpix_status bind_output_array(vp_call *call, const vastpix_array *outp
     if (overlaps_itself(view))
         return vp_usage(error, "the output array's strides make its samples overlap; strides are in bytes");
     for (int i = 0; i < call->graph.input_count; i++)
-        call->overwritten[i] = may_overlap(&call->inputs[i].view, view);
+        call->overwritten[i] = vp_may_overlap(&call->inputs[i].view, view);
     return VASTPIX_OK;
 }
 
-static vastpix_status plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
-                                     vastpix_error *error) {
+vastpix_status vp_plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
+                                 vastpix_error *error) {
     VP_TRY(vp_check_shape(input, error));
     VP_TRY(vp_bind_inputs(call, NULL, error));
     call->input_shapes[0] = *input;
@@ -145,7 +139,7 @@ static vastpix_status plan_for_shape(vp_call *call, const vastpix_shape *input, 
 
 static vastpix_status find_shape(vp_call *call, const vastpix_shape *input, vastpix_shape *output,
                                  vastpix_error *error) {
-    VP_TRY(plan_for_shape(call, input, call->options.description, error));
+    VP_TRY(vp_plan_for_shape(call, input, call->options.description, error));
     *output = call->meaning.shape;
     return VASTPIX_OK;
 }
@@ -200,7 +194,8 @@ static json_t *channel_origins_of(const vp_meaning *meaning) {
 
 static vastpix_status describe_result(vp_call *call, const vastpix_shape *input, char **text,
                                       vastpix_error *error) {
-    VP_TRY(plan_for_shape(call, input, call->options.description ? call->options.description : "{}", error));
+    VP_TRY(
+        vp_plan_for_shape(call, input, call->options.description ? call->options.description : "{}", error));
     const vp_meaning *meaning = &call->meaning;
     vp_series series;
     vp_metadata metadata = {0};
@@ -263,8 +258,8 @@ static vastpix_status plan_for_array(vp_call *call, const vastpix_array *input, 
     return VASTPIX_OK;
 }
 
-static vastpix_status filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
-                                   vastpix_error *error) {
+vastpix_status vp_filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
+                               vastpix_error *error) {
     VP_TRY(plan_for_array(call, input, false, error));
     if (output->mask)
         VP_TRY(fill_mask(call, output, error));
@@ -282,7 +277,8 @@ vastpix_status vastpix_run(const vastpix_pipeline *pipeline, const vastpix_array
     VP_ERROR_OR_SPARE(error);
     vp_call call;
     VP_TRY(input && output ? vp_begin_call(&call, pipeline, options, error) : vp_missing_argument(error));
-    return vp_end_call(&call, filter_array(&call, input, output, error));
+    const vastpix_status status = vp_end_call(&call, vp_filter_array(&call, input, output, error));
+    return call.gpu.is_capturing ? vp_capture_call(pipeline, input, output, &call.options, error) : status;
 }
 
 vastpix_status vastpix_run_table(const vastpix_pipeline *pipeline, const vastpix_array *input,

@@ -29,7 +29,14 @@ static struct {
     pthread_cond_t work_posted, caller_needed;
     batch *batches;
     int threads;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+    atomic_uint posts;    /* counts the batches */
+    atomic_bool may_spin; /* each thread has a core */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .work_posted = PTHREAD_COND_INITIALIZER,
+          .caller_needed = PTHREAD_COND_INITIALIZER};
+
+/* A sleeping thread takes about as long to wake as a frame's pass takes to run. */
+static const double spin_seconds = 200e-6;
 
 static _Thread_local batch *current_batch;
 static int64_t quota_cores = INT_MAX;
@@ -82,6 +89,24 @@ int vp_usable_cores(void) {
     return (int)vp_clamp(vp_min(cores, quota_cores), 1, VP_MAX_THREADS);
 }
 
+static void relax(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+/* The lock is only ever held briefly. */
+static void lock_pool(void) {
+    enum { TRIES = 200, PAUSES = 4 };
+    for (int tries = pool.may_spin ? TRIES : 0; tries; tries--) {
+        if (!pthread_mutex_trylock(&pool.lock))
+            return;
+        for (int i = 0; i < PAUSES; i++)
+            relax();
+    }
+    pthread_mutex_lock(&pool.lock);
+}
+
 static bool descends_from(const batch *child, const batch *ancestor) {
     while (child && child != ancestor)
         child = child->parent;
@@ -108,7 +133,7 @@ static bool help(const batch *ancestor) {
     int worker = chosen->started++;
     pthread_mutex_unlock(&pool.lock);
     run_worker(chosen, worker);
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     if (--chosen->running == 0)
         pthread_cond_broadcast(&pool.caller_needed);
     return true;
@@ -117,9 +142,18 @@ static bool help(const batch *ancestor) {
 static void *serve(void *unused) {
     fesetenv(FE_DFL_ENV);
     pthread_mutex_lock(&pool.lock);
-    while (true)
-        if (!help(NULL))
+    while (true) {
+        if (help(NULL))
+            continue;
+        const unsigned seen = pool.posts;
+        pthread_mutex_unlock(&pool.lock);
+        for (const double deadline = vp_now() + spin_seconds;
+             pool.may_spin && pool.posts == seen && vp_now() < deadline;)
+            relax();
+        lock_pool();
+        if (pool.posts == seen)
             pthread_cond_wait(&pool.work_posted, &pool.lock);
+    }
     return unused;
 }
 
@@ -145,13 +179,13 @@ static void start_threads(int count) {
          pool.threads++)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    pool.may_spin = pool.threads < vp_usable_cores();
 }
 
-/* A short job's helpers finish sooner than a sleeping caller would wake. */
 static void await_briefly(const batch *of) {
-    const double deadline = vp_now() + 100e-6;
+    const double deadline = vp_now() + spin_seconds;
     while (of->running && vp_now() < deadline)
-        continue;
+        relax();
 }
 
 void vp_parallel(int workers, void (*work)(void *context, int worker), void *context) {
@@ -162,11 +196,12 @@ void vp_parallel(int workers, void (*work)(void *context, int worker), void *con
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
 
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     if (pool.threads < workers - 1)
         start_threads(workers - 1);
     batch mine = {work, context, workers, 1, 0, pool.batches, current_batch};
     pool.batches = &mine;
+    pool.posts++;
     /* Threads that woke to a held lock would sleep again, and then wake one by one. */
     pthread_mutex_unlock(&pool.lock);
     pthread_cond_broadcast(&pool.work_posted);
@@ -175,7 +210,7 @@ void vp_parallel(int workers, void (*work)(void *context, int worker), void *con
     run_worker(&mine, 0);
     await_briefly(&mine);
 
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     batch **link = &pool.batches;
     while (*link != &mine)
         link = &(*link)->next;

@@ -17,7 +17,7 @@ typedef struct {
 /* Statements that are written from a few numbers. False from `write` if memory ran out. */
 typedef struct {
     bool (*write)(const int *numbers, vp_string *text); /* NULL for none */
-    int numbers[8];
+    int numbers[10];
 } vp_program_text;
 
 /* One specialisation of a kernel's file. Start zeroed. */

@@ -2,6 +2,7 @@
  * neither allocates nor waits. */
 #include "cuda/cuda.h"
 
+#include "cuda/capture.h"
 #include "cuda/chain.h"
 #include "cuda/kernel.h"
 #include "cuda/worker.h"
@@ -97,6 +98,7 @@ static void destroy(workspace *space) {
 
 void vp_cuda_release_memory(void) {
     vastpix_error forked;
+    vp_release_captured_memory();
     if (!idle || vp_start_driver(&forked))
         return;
     pthread_mutex_lock(&idle_lock);
@@ -110,6 +112,7 @@ void vp_cuda_release_memory(void) {
 
 static vastpix_status grow_memory(workspace *space, allocation *memory, int64_t bytes, vastpix_error *error) {
     VP_TRY(free_memory(space, memory, error));
+    vp_release_captured_memory();
     if (!space->memory_done)
         VP_TRY(VP_CU(error, cuEventCreate, &space->memory_done, VP_CU_EVENT_DISABLE_TIMING));
     vp_cu_address address;
@@ -148,8 +151,10 @@ static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **m
     VP_TRY(take_memory(space, &space->memory, plan->backend_bytes, memory, error));
     for (; space->workers_in_use < plan->workers; space->workers_in_use++)
         VP_TRY(vp_prepare_worker(&space->workers[space->workers_in_use], space->gpu, NULL, error));
-    for (int i = 0; i < plan->workers; i++)
+    for (int i = 0; i < plan->workers; i++) {
         space->workers[i].wanted_slot_bytes = plan->pinned_slot;
+        space->workers[i].copiers = plan->copiers;
+    }
     return VASTPIX_OK;
 }
 
@@ -255,26 +260,25 @@ static workspace *take_idle(const vp_gpu *gpu, const vp_cu_stream *stream) {
 }
 
 /* A graph would keep the addresses of scratch memory and constants, which later jobs overwrite. */
-static vastpix_status refuse_capture(vp_cu_stream stream, vastpix_error *error) {
+static vastpix_status check_stream(vp_gpu_use *use, vastpix_error *error) {
     unsigned capture = 0;
-    VP_TRY(VP_CU(error, cuStreamIsCapturing, stream, &capture));
-    return capture ? vp_fail(error, VASTPIX_ERROR_DEVICE,
-                             "a job cannot be captured in a CUDA graph, so nothing was queued; run it "
-                             "outside the capture")
+    VP_TRY(VP_CU(error, cuStreamIsCapturing, use->stream, &capture));
+    use->is_capturing = capture;
+    return capture ? vp_refuse_capture(error, "it reads a file, or the host has to count its rows")
                    : VASTPIX_OK;
 }
 
-vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend,
-                            vastpix_error *error) {
+vastpix_status vp_open_cuda(vp_gpu_use *use, vp_backend **backend, vastpix_error *error) {
     vp_gpu *gpu;
-    VP_TRY(vp_find_gpu(ordinal, &gpu, error));
+    VP_TRY(vp_find_gpu(use->ordinal, &gpu, error));
     VP_TRY(vp_enter_gpu(gpu, error));
-    vp_cu_stream given = stream ? *stream : NULL;
-    if (stream && refuse_capture(given, error)) {
+    vp_cu_stream given = use->stream;
+    const vp_cu_stream *stream = use->has_stream ? &given : NULL;
+    if (stream && check_stream(use, error)) {
         vp_leave_gpu();
         return error->status;
     }
-    workspace *space = take_idle(gpu, stream ? &given : NULL);
+    workspace *space = take_idle(gpu, stream);
     if (!space && !(space = calloc(1, sizeof *space))) {
         vp_leave_gpu();
         return vp_no_memory(error);
@@ -294,9 +298,9 @@ vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_
     if (gpu->drives_display)
         space->backend.model.most_seam_pixels = most_seam_pixels_with_display;
     space->gpu = gpu;
-    space->finishes = finishes;
+    space->finishes = use->finishes;
     space->uses_memory = false;
-    vastpix_status status = vp_prepare_worker(&space->workers[0], gpu, stream ? &given : NULL, error);
+    vastpix_status status = vp_prepare_worker(&space->workers[0], gpu, stream, error);
     space->workers_in_use = !status;
     if (status)
         return close_cuda(&space->backend, status, error);

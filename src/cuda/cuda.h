@@ -18,10 +18,17 @@ bool vp_cuda_is_started(int ordinal);
 /* Checks that the view lies within one CUDA allocation, and tells on which GPU. */
 vastpix_status vp_locate_view(const vp_view *view, int *ordinal, vastpix_error *error);
 
-/* Worker 0 works on `*stream`, or on a stream of its own if that is NULL. With `finishes`, closing waits for
- * the work. Until it is closed, the GPU's context is current on this thread. */
-vastpix_status vp_open_cuda(int ordinal, void *const *stream, bool finishes, vp_backend **backend,
-                            vastpix_error *error);
+/* What a job asks of a GPU. */
+typedef struct {
+    int ordinal;
+    bool has_stream; /* otherwise worker 0 has one of its own */
+    void *stream;
+    bool finishes;     /* closing waits for the work */
+    bool is_capturing; /* opening sets this, and fails, if the stream is; see capture.h */
+} vp_gpu_use;
+
+/* Until the backend is closed, the GPU's context is current on this thread. */
+vastpix_status vp_open_cuda(vp_gpu_use *use, vp_backend **backend, vastpix_error *error);
 
 /* The default budget. Asking the driver is slow, so unless `fresh` this is from the last answer. */
 vastpix_status vp_cuda_budget(vp_backend *backend, bool fresh, int64_t *budget, vastpix_error *error);

@@ -10,6 +10,9 @@ typedef struct CUmod_st *vp_cu_module;
 typedef struct CUfunc_st *vp_cu_function;
 typedef struct CUstream_st *vp_cu_stream;
 typedef struct CUevent_st *vp_cu_event;
+typedef struct CUgraph_st *vp_cu_graph;
+typedef struct CUgraphNode_st *vp_cu_node;
+typedef struct CUuserObject_st *vp_cu_object;
 typedef unsigned long long vp_cu_address;
 
 /* X(name without its CU_ or CUDA_ prefix, the prefix, value) */
@@ -30,6 +33,9 @@ typedef unsigned long long vp_cu_address;
     X(MEMORYTYPE_HOST, CU_, 1) \
     X(MEMORYTYPE_DEVICE, CU_, 2) \
     X(STREAM_NON_BLOCKING, CU_, 1) \
+    X(STREAM_CAPTURE_MODE_RELAXED, CU_, 2) \
+    X(USER_OBJECT_NO_DESTRUCTOR_SYNC, CU_, 1) \
+    X(GRAPH_USER_OBJECT_MOVE, CU_, 1) \
     X(EVENT_DISABLE_TIMING, CU_, 2)
 
 #define VP_CU_CONSTANT(name, prefix, value) VP_CU_##name = (value),
@@ -76,6 +82,13 @@ typedef struct {
     X(cuStreamDestroy, cuStreamDestroy_v2, (vp_cu_stream)) \
     X(cuStreamSynchronize, cuStreamSynchronize, (vp_cu_stream)) \
     X(cuStreamIsCapturing, cuStreamIsCapturing, (vp_cu_stream, unsigned *)) \
+    X(cuStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2, \
+      (vp_cu_stream, unsigned *, uint64_t *, vp_cu_graph *, const vp_cu_node **, size_t *)) \
+    X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, (unsigned *)) \
+    X(cuUserObjectCreate, cuUserObjectCreate, \
+      (vp_cu_object *, void *, void (*)(void *), unsigned, unsigned)) \
+    X(cuUserObjectRelease, cuUserObjectRelease, (vp_cu_object, unsigned)) \
+    X(cuGraphRetainUserObject, cuGraphRetainUserObject, (vp_cu_graph, vp_cu_object, unsigned, unsigned)) \
     X(cuStreamWaitEvent, cuStreamWaitEvent, (vp_cu_stream, vp_cu_event, unsigned)) \
     X(cuEventCreate, cuEventCreate, (vp_cu_event *, unsigned)) \
     X(cuEventDestroy, cuEventDestroy_v2, (vp_cu_event)) \

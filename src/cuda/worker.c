@@ -1,5 +1,10 @@
 #include "cuda/worker.h"
 
+#include "base/pool.h"
+
+/* One thread copies at a fifth of the bus's rate, and is not worth waking for less than a band. */
+enum { MAX_COPIERS = 8, LEAST_BAND_BYTES = 128 << 10 };
+
 /* The one place where kernels are launched. */
 static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch *launch,
                                        vastpix_error *error) {
@@ -80,9 +85,34 @@ static vastpix_status queue_piece(vp_worker *worker, const staged_piece *piece, 
     return VP_CU(error, cuEventRecord, worker->slot_done[piece->slot], worker->stream);
 }
 
+typedef struct {
+    const vp_view *to, *from;
+    vp_extent band;
+} banded_copy;
+
+static vastpix_status copy_band(void *context, int thread, int64_t index, vastpix_error *error) {
+    (void)thread, (void)error;
+    const banded_copy *copy = context;
+    const vp_box whole = vp_view_box(copy->to), box = vp_part(&whole, &copy->band, index);
+    const vp_view to = vp_box_view(copy->to, &box), from = vp_box_view(copy->from, &box);
+    vp_copy_view(&to, &from);
+    return VASTPIX_OK;
+}
+
+/* Both views are on the host, and have the same box. */
+static void copy_on_host(const vp_worker *worker, const vp_view *to, const vp_view *from) {
+    const vp_extent whole = vp_view_box(to).extent;
+    const int64_t bytes = vp_pixel_count(&whole) * to->channels * vp_type_size(to->type),
+                  bands = vp_clamp(vp_min(bytes / LEAST_BAND_BYTES, worker->copiers), 1, MAX_COPIERS);
+    banded_copy copy = {to, from, whole};
+    int64_t *side = &copy.band.length[whole.length[VP_Y] >= bands ? VP_Y : VP_X];
+    *side = vp_ceil_div(*side, bands);
+    vp_for_each((int)bands, vp_part_count(&whole, &copy.band), copy_band, &copy, NULL);
+}
+
 static vastpix_status deliver(vp_worker *worker, const staged_piece *piece, vastpix_error *error) {
     VP_TRY(VP_CU(error, cuEventSynchronize, worker->slot_done[piece->slot]));
-    vp_copy_view(&piece->host, &piece->pinned);
+    copy_on_host(worker, &piece->host, &piece->pinned);
     return VASTPIX_OK;
 }
 
@@ -110,7 +140,11 @@ static vastpix_status transfer(vp_worker *worker, const vp_view *device, vp_view
     host.z.start = device->z.start;
     host.batch.start = device->batch.start;
     const vastpix_shape shape = {.channels = device->channels, .type = device->type};
-    const vp_extent most = piece_extent(device, worker->slot_bytes / vp_pixel_bytes(&shape));
+    /* Even what would fit one slot takes both, so that the bus and the threads overlap. */
+    const int64_t half = (vp_pixel_count(&whole.extent) / 2 + vp_min(device->rect.width, LEAST_BAND_BYTES)) *
+                         vp_pixel_bytes(&shape),
+                  piece_bytes = vp_min(worker->slot_bytes, vp_max(half, 4 * (int64_t)LEAST_BAND_BYTES));
+    const vp_extent most = piece_extent(device, piece_bytes / vp_pixel_bytes(&shape));
     staged_piece piece = {0}, earlier;
     for (int64_t i = 0, count = vp_part_count(&whole.extent, &most); i < count; i++) {
         const vp_box box = vp_part(&whole, &most, i);
@@ -121,7 +155,7 @@ static vastpix_status transfer(vp_worker *worker, const vp_view *device, vp_view
         piece.pinned = vp_packed_box(worker->pinned + piece.slot * worker->slot_bytes, &shape, &box, 0);
         if (upload) {
             VP_TRY(VP_CU(error, cuEventSynchronize, worker->slot_done[piece.slot]));
-            vp_copy_view(&piece.pinned, &piece.host);
+            copy_on_host(worker, &piece.pinned, &piece.host);
         }
         VP_TRY(queue_piece(worker, &piece, device, upload, error));
         if (!upload && i > 0)

@@ -14,7 +14,7 @@ typedef struct {
     uint8_t *pinned;
     int64_t slot_bytes, wanted_slot_bytes; /* pinning is slow, so it waits for the first transfer */
     vp_cu_event slot_done[2];
-    int next_slot;
+    int next_slot, copiers; /* the latter as in vp_plan */
 } vp_worker;
 
 /* Readies the worker for a job, on the caller's stream if `stream` is not NULL, and else on one of its own.

@@ -17,9 +17,21 @@ vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, v
     job->nanoseconds =
         is_explained ? vp_arena_alloc(arena, graph->count + VP_OTHER_TIMES, sizeof *job->nanoseconds) : NULL;
     job->slab_buffers = plan->slab_bytes ? vp_alloc(plan->slab_bytes) : NULL;
-    if (!job->ports || !job->boxes || !job->views || !job->slabs || !job->has_partial ||
-        (is_explained && !job->nanoseconds) || (plan->slab_bytes && !job->slab_buffers))
+    int64_t summary_bytes = 0;
+    for (const vp_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        if (job->backend->model.is_gpu &&
+            (pass->phase.kind == VASTPIX_PHASE_SUMMARISE || pass->phase.kind == VASTPIX_PHASE_APPLY))
+            summary_bytes = vp_max(summary_bytes, pass->workers * pass->partial_bytes);
+    job->summaries = summary_bytes ? malloc(summary_bytes) : NULL;
+    if ((summary_bytes && !job->summaries) || !job->ports || !job->boxes || !job->views || !job->slabs ||
+        !job->has_partial || (is_explained && !job->nanoseconds) || (plan->slab_bytes && !job->slab_buffers))
         return vp_no_memory(error);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_upload_constants(const vp_job *job, vastpix_error *error) {
+    const vp_graph *graph = job->graph;
+    const vp_plan *plan = job->plan;
     vp_backend *backend = job->backend;
     for (int i = 0; i < graph->count; i++) {
         const vp_op *op = graph->values[i].op;
@@ -32,6 +44,8 @@ vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, v
 
 void vp_release_job(vp_job *job) {
     free(job->slab_buffers);
+    free(job->summaries);
+    free(job->seam_entries.data);
 }
 
 static void close_spill(vp_port *port) {

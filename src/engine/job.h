@@ -27,6 +27,7 @@ typedef struct {
     vp_backend *backend;
     uint8_t *memory; /* what the backend has reserved for the plan */
     int threads;
+    bool repeats; /* so that it keeps what a run allocates */
 
     /* Preparing sets these. */
     uint8_t *slab_buffers;     /* NULL if they are part of the backend's memory */
@@ -35,19 +36,24 @@ typedef struct {
     vp_view *views;            /* likewise, for each worker */
     vp_slab *slabs;            /* likewise, for two slabs */
     bool *has_partial;         /* for each worker */
+    uint8_t *summaries;        /* on a GPU: room on the host for a tile's, for each worker */
     atomic_llong *nanoseconds; /* NULL unless the job is explained */
 
     /* During a run. */
     vp_job_data data;
     vp_seams seams;
+    vp_blob seam_entries;
     struct vp_tallying *tallying;
     double progress,
         progress_of_sweep; /* the part of the job that is done, and that the current sweep adds */
 } vp_job;
 
-/* Allocates all that a run needs but temporary files, rows and the summaries of seams, and hands the steps'
- * constants to the backend. Release the job even if this fails. */
+/* Allocates all that a run needs but temporary files, rows and the solvers' memory. Release the job even if
+ * this fails. */
 vastpix_status vp_prepare_job(vp_job *job, bool is_explained, vp_arena *arena, vastpix_error *error);
+
+/* Hands the steps' constants to the backend. Needed again whenever the job gets other memory. */
+vastpix_status vp_upload_constants(const vp_job *job, vastpix_error *error);
 
 /* On a GPU, work of worker 0 may still be in flight afterwards. */
 vastpix_status vp_run_job(vp_job *job, const vp_job_data *data, vastpix_error *error);

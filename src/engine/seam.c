@@ -8,36 +8,30 @@ typedef struct {
     pthread_mutex_t lock;
 } seam_sweep;
 
-/* A tile's summary goes to the solver, or its answer comes from there. `words` are on the host. */
-static vastpix_status exchange_through(seam_sweep *s, int worker, const vp_task *task, int32_t *words,
-                                       int64_t bytes, vastpix_error *error) {
-    const vp_seam_solver *solver = task->op->step->solver;
-    vp_backend *backend = s->job->backend;
-    const vp_box tile = vp_tile_of(task);
-    if (task->summarises && words != task->summary)
-        VP_TRY(vp_download(s->job, worker, words, task->summary, bytes, error));
-    pthread_mutex_lock(&s->lock);
-    const vastpix_status status = task->summarises ? solver->accept_tile(&s->job->seams, &tile, words, error)
-                                                   : solver->answer_tile(&s->job->seams, &tile, words, error);
-    pthread_mutex_unlock(&s->lock);
-    return status || task->summarises || words == task->summary
-               ? status
-               : backend->upload(backend, worker, task->summary, words, bytes, error);
-}
-
 static int64_t summary_bytes(const vp_task *task) {
     return task->op->step->solver->summary_words(task->op, task->faces) * (int64_t)sizeof(int32_t);
 }
 
+/* A tile's summary goes to the solver, or its answer comes from there. */
 static vastpix_status exchange(seam_sweep *s, int worker, const vp_task *task, vastpix_error *error) {
-    const int64_t bytes = summary_bytes(task);
-    if (!s->job->backend->model.is_gpu)
-        return exchange_through(s, worker, task, task->summary, bytes, error);
-    int32_t *words = malloc(bytes);
-    const vastpix_status status =
-        words ? exchange_through(s, worker, task, words, bytes, error) : vp_no_memory(error);
-    free(words);
-    return status;
+    const vp_seam_solver *solver = task->op->step->solver;
+    vp_backend *backend = s->job->backend;
+    vp_seams *seams = &s->job->seams;
+    const vp_box tile = vp_tile_of(task);
+    const bool on_gpu = backend->model.is_gpu, takes_turns = !solver->is_shared || seams->entries.held;
+    int32_t *words =
+        on_gpu ? (int32_t *)(s->job->summaries + worker * s->pass->partial_bytes) : task->summary;
+    if (task->summarises && on_gpu)
+        VP_TRY(vp_download(s->job, worker, words, task->summary, summary_bytes(task), error));
+    if (takes_turns)
+        pthread_mutex_lock(&s->lock);
+    const vastpix_status status = task->summarises ? solver->accept_tile(seams, &tile, words, error)
+                                                   : solver->answer_tile(seams, &tile, words, error);
+    if (takes_turns)
+        pthread_mutex_unlock(&s->lock);
+    return status || task->summarises || !on_gpu
+               ? status
+               : backend->upload(backend, worker, task->summary, words, summary_bytes(task), error);
 }
 
 static vastpix_status visit_tile(void *context, int worker, vp_task *given, vastpix_error *error) {
@@ -88,7 +82,8 @@ vastpix_status vp_summarise(vp_job *job, const vp_pass *pass, vastpix_error *err
     vp_cuts cuts[VP_AXES];
     for (int axis = 0; axis < VP_AXES; axis++)
         cuts[axis] = (vp_cuts){.slab = pass->slab.length[axis], .tile = pass->tile.length[axis]};
-    VP_TRY(vp_open_seams(&job->seams, op, &pass->area, cuts, job->plan->seam_bytes, error));
+    VP_TRY(vp_open_seams(&job->seams, op, &pass->area, cuts, job->plan->seam_bytes,
+                         job->repeats ? &job->seam_entries : NULL, error));
     return sweep(job, pass, NULL, error);
 }
 

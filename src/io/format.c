@@ -49,6 +49,8 @@ const vp_format *vp_format_of_signature(const uint8_t *head, int64_t length) {
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,
                                     const vp_format **format, vastpix_error *error) {
     *format = vp_format_of_signature(head, length);
+    if (!request->raw && vp_is_y4m(head))
+        return vp_usage(error, "it is a Y4M video, which only run reads, and frame by frame; add --stream");
     /* Bare samples can look like text. */
     if (request->raw && (!request->is_further_input || !*format))
         *format = &vp_format_raw;
@@ -72,6 +74,8 @@ vastpix_status vp_format_of_extension(const char *extension, bool is_option, con
         if (found && !strchr(extension, ' '))
             return check_built_in(*format = formats[i], error);
     }
+    if (!strcmp(extension, ".y4m"))
+        return vp_usage(error, "Y4M is written frame by frame; add --stream");
     return vp_usage(error, "%s names no format that vastpix writes; use one of %s%s",
                     is_option ? "--format" : "the extension", list_formats(true).text,
                     is_option ? "" : ", or add --format");

@@ -45,6 +45,10 @@ extern const vp_format vp_format_tiff, vp_format_png, vp_format_jpeg, vp_format_
 /* The formats that are built in; NULL after the last. */
 const vp_format *vp_built_in_format(size_t index);
 
+static inline bool vp_is_y4m(const uint8_t *head) {
+    return !memcmp(head, "YUV4MPEG2 ", strlen("YUV4MPEG2 "));
+}
+
 /* NULL if the head has none that is known. */
 const vp_format *vp_format_of_signature(const uint8_t *head, int64_t length);
 

@@ -36,28 +36,33 @@ static void name_sides(vp_source *source, const int64_t sides[3], int count) {
                                                                              : 2]});
 }
 
-static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
-    int64_t sides[3] = {0, 1, 1};
-    int count;
-    vp_raw_layout layout = {0};
-    vastpix_type type;
-    if (!parse_description(source->request.raw, sides, &count, &layout.encoding) ||
-        !vp_encoding_type(layout.encoding, &type))
+vastpix_status vp_parse_raw(const char *text, vp_raw_description *raw, vastpix_error *error) {
+    *raw = (vp_raw_description){.sides = {0, 1, 1}};
+    if (!parse_description(text, raw->sides, &raw->count, &raw->encoding) ||
+        !vp_encoding_type(raw->encoding, &raw->type))
         return vp_usage(
             error,
             "--raw takes a type for a signal, or WxH:TYPE or WxHxCHANNELS:TYPE for an image, such as "
             "640x480:u16 (u16be if big-endian), not '%.60s'",
-            source->request.raw);
+            text);
+    return VASTPIX_OK;
+}
+
+static vastpix_status open_raw(vp_source *source, vastpix_error *error) {
+    vp_raw_description raw;
+    VP_TRY(vp_parse_raw(source->request.raw, &raw, error));
+    vp_raw_layout layout = {.encoding = raw.encoding};
     int size = layout.encoding.bits / 8;
-    sides[0] = count ? sides[0] : vp_ceil_div(source->file_bytes, size);
-    name_sides(source, sides, count);
-    source->shape.type = type;
+    raw.sides[0] = raw.count ? raw.sides[0] : vp_ceil_div(source->file_bytes, size);
+    name_sides(source, raw.sides, raw.count);
+    source->shape.type = raw.type;
     int64_t bytes = vp_mul(vp_samples_from(&source->array, 0), size);
     if (bytes != source->file_bytes)
         return vp_fail(error, VASTPIX_ERROR_FILE,
                        "--raw %.60s needs %" PRId64 " bytes, but the file has %" PRId64
-                       "; check the size, channels and type, and that the file is complete",
-                       source->request.raw, bytes, source->file_bytes);
+                       "; check the size, channels and type, and that the file is complete%s",
+                       source->request.raw, bytes, source->file_bytes,
+                       raw.count && bytes < source->file_bytes ? "; for several frames, add --stream" : "");
     return vp_open_raw_array(source, &layout, error);
 }
 

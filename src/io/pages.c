@@ -8,9 +8,16 @@
 
 static const int64_t page_bytes = VP_PAGE_ENTRIES * sizeof(int64_t);
 
-vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance, vastpix_error *error) {
+vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance, vp_blob *lender,
+                             vastpix_error *error) {
     int64_t count = vp_ceil_div(entries, VP_PAGE_ENTRIES);
     *pages = (vp_pages){.slot_count = vp_clamp(allowance / (page_bytes + 8), 1, count)};
+    if ((pages->is_lent = lender && pages->slot_count == count)) {
+        if (!vp_grow_blob(lender, count * page_bytes))
+            return vp_no_memory(error);
+        pages->slots = memset(lender->data, 0, count * page_bytes);
+        return VASTPIX_OK;
+    }
     if (!(pages->slots = calloc(pages->slot_count, page_bytes)))
         return vp_no_memory(error);
     if (pages->slot_count == count)
@@ -23,6 +30,8 @@ vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance
 }
 
 void vp_close_pages(vp_pages *pages) {
+    if (pages->is_lent)
+        return;
     vp_close_stash(&pages->file);
     /* malloc may keep them, and the next step's pages may not fit there. */
     if (pages->slots)

@@ -3,6 +3,7 @@
 #ifndef VP_PAGES_H
 #define VP_PAGES_H
 
+#include "base/blob.h"
 #include "io/spill.h"
 
 enum { VP_PAGE_ENTRIES = 512 };
@@ -11,12 +12,14 @@ typedef struct {
     int64_t (*slots)[VP_PAGE_ENTRIES];
     int64_t *held; /* the page in each slot; NULL if all are in memory */
     int64_t slot_count, pages_in_file;
+    bool is_lent; /* the slots are not its own */
     vp_stash file;
     vastpix_error failure; /* the first. After it, entries read as 0 */
 } vp_pages;
 
-/* Close it even if this fails. */
-vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance, vastpix_error *error);
+/* Close it even if this fails. Pages that are all in memory lie in `lender`, unless that is NULL. */
+vastpix_status vp_open_pages(vp_pages *pages, int64_t entries, int64_t allowance, vp_blob *lender,
+                             vastpix_error *error);
 void vp_close_pages(vp_pages *pages);
 
 int64_t *vp_fetch_page(vp_pages *pages, int64_t page);

@@ -117,9 +117,10 @@ static vastpix_status check_length(vp_source *source, int kind, vastpix_error *e
     if (extra > 0 && !memcmp(around, "\r\n", 2))
         extra -= getc(source->file) == '\n';
     /* A line end after the samples is harmless. */
-    if (extra > 2)
-        return vp_bytes_follow(extra, error);
-    return VASTPIX_OK;
+    if (extra <= 2)
+        return VASTPIX_OK;
+    VP_TRY(vp_check_nothing_follows(source, source->file_bytes - extra, error));
+    return vp_bytes_follow(extra, error);
 }
 
 static vastpix_status open_pnm(vp_source *source, vastpix_error *error) {

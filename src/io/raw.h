@@ -16,6 +16,16 @@ typedef struct {
     } order;
 } vp_raw_layout;
 
+/* What --raw says: the width, the height and the channels, of which it gives `count`. */
+typedef struct {
+    int64_t sides[3];
+    int count;
+    vp_encoding encoding;
+    vastpix_type type;
+} vp_raw_description;
+
+vastpix_status vp_parse_raw(const char *text, vp_raw_description *raw, vastpix_error *error);
+
 static inline int64_t vp_stored_bytes(const vastpix_shape *shape, vp_encoding encoding) {
     return vp_mul(vp_mul(shape->width, shape->height), (int64_t)shape->channels * encoding.bits / 8);
 }

@@ -43,7 +43,9 @@ static int open_path(vp_source *source) {
 static vastpix_status open_seekable(vp_source *source, const char *path, vastpix_error *error) {
     bool standard = vp_is_standard_stream(path);
     vp_fill_standard_descriptors();
-    int descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(source);
+    int descriptor = standard || source->request.descriptor
+                         ? fcntl(source->request.descriptor, F_DUPFD_CLOEXEC, 0)
+                         : open_path(source);
     if (descriptor < 0)
         return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(errno));
     const struct stat *info = &source->opened;
@@ -57,8 +59,9 @@ static vastpix_status open_seekable(vp_source *source, const char *path, vastpix
         status = spill_stream(source, stream, &descriptor, error);
         close(stream);
     } else {
-        status = vp_fail(error, VASTPIX_ERROR_FILE, "this is a %s; name a file",
-                         S_ISDIR(info->st_mode) ? "folder" : "device");
+        status =
+            vp_fail(error, VASTPIX_ERROR_FILE, "this is a %s",
+                    S_ISDIR(info->st_mode) ? "folder; name a file" : "device; name a file, or add --stream");
     }
     if (!status && !(source->file = fdopen(descriptor, "rb")))
         status = vp_no_memory(error);
@@ -184,7 +187,8 @@ static void warn_of_unread(const vp_source *source) {
 }
 
 static vastpix_status open_format(vp_source *source, const char *path, vastpix_error *error) {
-    if (!vp_is_standard_stream(path) && vp_is_store(path) && !stat(path, &source->opened)) {
+    const bool is_named = !vp_is_standard_stream(path) && !source->request.descriptor;
+    if (is_named && vp_is_store(path) && !stat(path, &source->opened)) {
         vp_fill_standard_descriptors();
         VP_TRY(vp_format_of_extension(".zarr", false, &source->format, error));
         return start_page(source, error);
@@ -201,7 +205,7 @@ static vastpix_status open_format(vp_source *source, const char *path, vastpix_e
         VP_TRY(vp_format_of_content(head, length, &source->request, &source->format, error));
     if (source->member && source->format != &vp_format_gdal)
         return vp_fail(error, VASTPIX_ERROR_FILE, "cannot open: %s; check the path", strerror(ENOTDIR));
-    if (source->request.metadata != VP_NO_METADATA && !source->request.reads && !vp_is_standard_stream(path))
+    if (source->request.metadata != VP_NO_METADATA && !source->request.reads && is_named)
         VP_TRY(vp_read_side_files(path, &source->side_files, error));
     VP_TRY(start_page(source, error));
     warn_of_unread(source);

@@ -24,6 +24,7 @@ typedef struct {
     enum { VP_READS_SAMPLES, VP_READS_INNER_MASK, VP_READS_MASK_FILE } reads;
     int level;         /* of a pyramid, from 0 */
     bool holds_labels; /* whatever the file says */
+    int descriptor;    /* unless it is 0, the file; the path only names it */
     int threads;
     int64_t allowance;
     vp_listener *listener;

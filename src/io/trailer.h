@@ -11,7 +11,8 @@ vastpix_status vp_find_next_file(const vp_source *source, int64_t *offset, const
 
 static inline vastpix_status vp_file_follows(const vp_format *format, int64_t offset, vastpix_error *error) {
     return vp_fail(error, VASTPIX_ERROR_FILE,
-                   "a second %s follows at byte %" PRId64 ", and would be lost; save one in each file",
+                   "a second %s follows at byte %" PRId64
+                   ", and would be lost; save one in each file, or add --stream for frames",
                    format->name, offset);
 }
 

@@ -12,9 +12,14 @@ static inline int64_t vp_border_row(const vp_op *op, int64_t y) {
     return op->input.is_signal ? 0 : vp_border_index(op->params.border, y, op->input.height);
 }
 
+/* Of a plane, the samples that do not lie beyond a border. */
+static inline vp_rect vp_existing(const vp_op *op) {
+    return (vp_rect){op->params.absent, 0, op->input.width - op->params.absent, op->input.height};
+}
+
 /* The outputs that are at least the step's halo away from every edge. */
 static inline vp_rect vp_interior(const vp_op *op) {
-    return vp_grow(vp_whole(&op->input), -op->halo_x, -op->halo_y);
+    return vp_grow(vp_existing(op), -op->halo_x, -op->halo_y);
 }
 
 /* The plane that stands for the one `dz` beyond `z`, as a distance from `z`; VP_NO_PLANE for constant or

@@ -7,6 +7,7 @@
 /* A choice is stored as its position in the parameter's list of values. */
 enum { VP_NEAREST, VP_REFLECT, VP_MIRROR, VP_CONSTANT, VP_BLANK, VP_SHRINK };
 enum { VP_OVER_EACH, VP_OVER_ALL };
+enum { VP_CENTRE, VP_TRAILING };
 enum { VP_NAN_KEEP, VP_NAN_OMIT, VP_NAN_PROPAGATE };
 enum { VP_TYPE_UNSET = -1, VP_NAN_UNSET = -1 };
 
@@ -19,9 +20,10 @@ enum { VP_OWN_BYTES = 64 };
 /* The parameters that mean the same in every step, and room for a struct of the step's own. A parameter that
  * was not given and has no default is zero. */
 typedef struct {
-    int type, border, over, nan;
+    int type, border, over, nan, align;
     double value; /* of the samples beyond a constant border */
     vp_window size;
+    int absent;          /* so many samples at a signal's start lie beyond a shrinking border */
     int sides;           /* the most that a window, a sigma or a kernel was written with */
     double source_codes; /* how many codes the step before can give; 0 if it gives none */
     _Alignas(8) unsigned char own[VP_OWN_BYTES];
@@ -83,6 +85,9 @@ struct vp_param {
     VP_COMMON_PARAM( \
         nan, VP_PARAM_CHOICE, "keep|omit|propagate", NULL, \
         "missing samples stay, are filled, or spread; by default keep, but propagate for bare NaN")
+#define VP_ALIGN_PARAM \
+    VP_COMMON_PARAM(align, VP_PARAM_CHOICE, "centre|trailing", "centre", \
+                    "on a signal, whether the window lies around its sample or ends at it")
 #define VP_TYPE_NAMES "u8|u16|i16|i32|f32|f64"
 #define VP_BORDER_NAMES "nearest|reflect|mirror|constant|blank"
 #define VP_OUTPUT_TYPE_PARAM VP_COMMON_PARAM(type, VP_PARAM_CHOICE, VP_TYPE_NAMES, NULL, "the output's type")

@@ -65,8 +65,9 @@ int64_t vp_tile_number(const vp_seams *seams, const vp_box *tile) {
 }
 
 vastpix_status vp_open_seams(vp_seams *seams, const vp_op *op, const vp_box *area,
-                             const vp_cuts cuts[VP_AXES], int64_t allowance, vastpix_error *error) {
-    *seams = (vp_seams){.op = op, .area = *area, .allowance = allowance};
+                             const vp_cuts cuts[VP_AXES], int64_t allowance, vp_blob *lender,
+                             vastpix_error *error) {
+    *seams = (vp_seams){.op = op, .area = *area, .allowance = allowance, .lender = lender};
     vp_extent largest;
     for (int axis = 0; axis < VP_AXES; axis++) {
         seams->cuts[axis] = cuts[axis];

@@ -47,8 +47,10 @@ typedef struct {
     vp_faces faces;               /* of the largest tile */
     vp_extent grid;               /* the number of tiles along each axis */
     int64_t allowance;            /* what does not fit this is spilled */
-    vp_pages entries;             /* these two are the solver's */
+    vp_blob *lender;              /* for the entries; or NULL */
+    vp_pages entries;             /* these three are the solver's */
     void *state;
+    int64_t small_state[16];
 } vp_seams;
 
 typedef enum {
@@ -59,7 +61,8 @@ typedef enum {
 
 /* A step's part on the host. */
 typedef struct vp_seam_solver {
-    bool overlaps; /* its `needs` is vp_overlap_next, so that neighbours have a face in common */
+    bool overlaps;  /* its `needs` is vp_overlap_next, so that neighbours have a face in common */
+    bool is_shared; /* while the entries are all in memory, threads may accept or answer tiles at once */
     vp_tile_wish tiles;
     int64_t (*summary_words)(const vp_op *op, const vp_faces *faces); /* of a tile, and of its answer */
 
@@ -85,7 +88,8 @@ typedef struct vp_seam_solver {
 
 /* Close the seams even if these fail. The parts must form a grid, and outlive the seams. */
 vastpix_status vp_open_seams(vp_seams *seams, const vp_op *op, const vp_box *area,
-                             const vp_cuts cuts[VP_AXES], int64_t allowance, vastpix_error *error);
+                             const vp_cuts cuts[VP_AXES], int64_t allowance, vp_blob *lender,
+                             vastpix_error *error);
 vastpix_status vp_open_seams_of_parts(vp_seams *seams, const vp_op *op, const vastpix_message *parts,
                                       int64_t count, int64_t allowance, vastpix_error *error);
 void vp_close_seams(vp_seams *seams);

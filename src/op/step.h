@@ -72,6 +72,7 @@ typedef struct vp_op {
     bool has_other, other_is_number; /* the second operand is an array like the first, or a number */
     bool is_mirrored;                /* an even window extends further after its output than before it */
     bool uses_position;              /* an output depends on where it lies, even far from any edge */
+    bool uses_length;                /* it depends on how long the array is */
     double other_number;
 
     /* For the op of a stage. `placing` is its input's; a `bind` that moves samples replaces it by its
@@ -81,6 +82,7 @@ typedef struct vp_op {
     int extra_count;
     /* An output depends on inputs at most this far away, on either side, borders included. */
     int64_t halo_x, halo_y, halo_z;
+    int64_t unread_halo; /* of the halo after an output along x, if no window's size says so */
     /* How much wider than the halo border=blank's frame is, if this is the last part of a longer step. */
     int64_t extra_blank_x, extra_blank_y, extra_blank_z;
     /* Weights or positions, as the step's header describes them. They live in the arena given to `bind`. */

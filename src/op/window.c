@@ -41,6 +41,12 @@ vastpix_status vp_bind_window(vp_op *op, vastpix_error *error) {
                         op->input.is_signal ? "on a signal"
                         : size->depth > 1   ? "a side in three dimensions"
                                             : "a side on an image");
+    if (vp_trails(op) && (!op->input.is_signal || op->params.border == VP_BLANK))
+        return vp_usage(error, op->input.is_signal
+                                   ? "a trailing window cannot have border=blank; choose another"
+                                   : "align=trailing is for signals; leave it out, or name the "
+                                     "axis to go along x, as in --axes xc or nx");
+    op->params.align = size->width > 1 && op->input.width ? op->params.align : VP_CENTRE;
     op->halo_x = size->width / 2;
     op->halo_y = size->height / 2;
     op->halo_z = size->depth / 2;
@@ -70,6 +76,27 @@ vastpix_status vp_bind_odd_window(vp_op *op, const double sigma[VP_SPACE_AXES],
         return VASTPIX_OK;
     return vp_usage(error, "the window needs a centre, so its sides must be odd; try size=%" PRId64,
                     size->width | 1);
+}
+
+int64_t vp_half_of_chord(int64_t radius, int64_t squared_distance) {
+    return squared_distance > radius * radius ? -1
+                                              : (int64_t)sqrt((double)(radius * radius - squared_distance));
+}
+
+vastpix_status vp_check_round(const vp_op *op, const char *shapes, vastpix_error *error) {
+    const vp_window size = op->params.size;
+    if (size.width % 2 && (size.height == size.width || op->input.is_signal) &&
+        (size.depth == size.width || size.depth <= 1))
+        return VASTPIX_OK;
+    return vp_usage(error, "%s needs an odd, square size; try size=%" PRId64, shapes,
+                    vp_max(size.width, size.height) | 1);
+}
+
+int64_t vp_reach_ahead(const vp_op *op) {
+    if (op->params.border == VP_BLANK)
+        return op->halo_x + op->extra_blank_x;
+    return op->halo_x -
+           (op->halo_x && op->params.size.width == 2 * op->halo_x ? !op->is_mirrored : op->unread_halo);
 }
 
 void vp_split_off_depth(const vp_op *whole, vp_op *along_z, vp_op *in_plane) {

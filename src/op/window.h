@@ -46,11 +46,26 @@ static inline bool vp_is_line(const vp_op *op) {
     return op->params.size.width == 1 || op->params.size.height == 1;
 }
 
+/* True only of a stage's op. Its nodes have centred windows. */
+static inline bool vp_trails(const vp_op *op) {
+    return op->params.align == VP_TRAILING;
+}
+
+/* How far a disc or a ball extends along x, at a squared distance from its centre across that; -1 beyond it.
+ */
+int64_t vp_half_of_chord(int64_t radius, int64_t squared_distance);
+
+/* Fails unless the window suits a round shape. */
+vastpix_status vp_check_round(const vp_op *op, const char *shapes, vastpix_error *error);
+
+/* How many samples after its own, along x, an output far from the edges depends on. */
+int64_t vp_reach_ahead(const vp_op *op);
+
 /* A plane of the window, as offsets from its output. */
 static inline vp_rect vp_window_rect(const vp_op *op) {
     vp_window size = op->params.size;
-    return (vp_rect){-(size.width - op->is_mirrored) / 2, -(size.height - op->is_mirrored) / 2, size.width,
-                     size.height};
+    return (vp_rect){vp_trails(op) ? 1 - size.width : -(size.width - op->is_mirrored) / 2,
+                     -(size.height - op->is_mirrored) / 2, size.width, size.height};
 }
 
 #endif

@@ -121,6 +121,7 @@ static vastpix_status add_stage(const lowering *l, const vp_stage *stage, outcom
 
     own->has_filled_holes |= op.params.nan == VP_NAN_OMIT;
     own->meaning = meaning_after(&op, source->meaning);
+    own->meaning.uses_length = op.uses_length;
     own->alpha = alpha_after(graph, &op, source);
     if (op.placing != source->meaning.placing && op.placing->channels == source->meaning.placing->channels)
         own->moved_by = (int)(own - l->outcomes);
@@ -272,6 +273,7 @@ vastpix_status vp_build_graph(const vastpix_pipeline *pipeline, const vastpix_sh
           meaning ? meaning : &(vp_meaning){0});
     for (const outcome *each = l.outcomes; meaning && each < l.outcomes + input_count + stage_count; each++) {
         meaning->mixes_items |= each->meaning.placing->mixes_items;
+        meaning->uses_length |= each->meaning.uses_length;
         meaning->mixes_channels |= each->meaning.placing->channels || each->alpha != VP_NO_VALUE;
     }
     return graph->status;

@@ -56,6 +56,7 @@ typedef struct {
     bool holds_objects;               /* its samples are labels */
     bool keeps_type;                  /* at every step */
     bool mixes_items, mixes_channels; /* any stage does, even on a side branch */
+    bool uses_length;                 /* a stage depends on how long its array is */
     vp_values values;
     const vp_placing *placing;
     vastpix_shape shape; /* with how it shows its missing samples */

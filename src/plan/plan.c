@@ -18,6 +18,7 @@ static bool size_passes(vp_planner *p, int64_t host_budget, int64_t gpu_budget) 
         plan->slab_bytes = vp_max(plan->slab_bytes, is_gpu ? pass->slab_bytes : 0);
         plan->pinned_slot = vp_max(plan->pinned_slot, pass->pinned_slot);
         plan->workers = (int)vp_max(plan->workers, pass->workers);
+        plan->copiers = p->request->threads / plan->workers;
     }
     return true;
 }

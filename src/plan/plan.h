@@ -153,6 +153,7 @@ typedef struct {
     int64_t slab_bytes, pinned_slot; /* host memory beside a GPU's */
     int64_t seam_bytes;              /* host memory for the summaries of tiles */
     int workers, most_items;
+    int copiers; /* the threads that may fill or empty one pinned slot */
 } vp_plan;
 
 vastpix_status vp_make_plan(const vp_plan_request *request, vp_arena *arena, vp_plan *plan,

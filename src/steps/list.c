@@ -19,6 +19,7 @@
     X(local_threshold) \
     X(median) \
     X(percentile) \
+    X(hampel) \
     X(gaussian) \
     X(box) \
     X(bilateral) \

@@ -20,6 +20,12 @@ CHECK_FIELD(width_bytes, WidthInBytes);
 CHECK_FIELD(height, Height);
 _Static_assert(sizeof(vp_cu_copy) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 
+/* Every driver since 11.3 has this, but the header of CUDA 13 shows only its successor. */
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *,
+                                   const CUgraphNode **, size_t *);
+#endif
+
 /* cuda.h makes a plain name a macro for its current symbol, which is longer if it has a version. With its own
  * struct in place of ours, the function types can be compared exactly. */
 #define vp_cu_copy CUDA_MEMCPY2D

@@ -94,6 +94,10 @@ inline void __syncthreads() {
     machine->barrier(0);
 }
 
+inline void __syncwarp() {
+    machine->exchange(~0U, 0);
+}
+
 inline int own_lane() {
     return (int)machine->thread % STAND_IN_WARP;
 }

@@ -68,7 +68,7 @@ static char *start_of(const struct vp_cu_copy_end *end) {
 /* Freeing waits for all work, as it does on a GPU. */
 static unsigned free_memory(void *start, bool is_pinned) {
     finish_all();
-    return deallocate(start, is_pinned) ? 0 : INVALID_VALUE;
+    return forbid_unless_relaxed() ? CAPTURE_UNSUPPORTED : deallocate(start, is_pinned) ? 0 : INVALID_VALUE;
 }
 
 static unsigned describe_pointer(unsigned count, const unsigned *attributes, void **answers,
@@ -198,7 +198,8 @@ unsigned cuMemGetInfo_v2(size_t *free_bytes, size_t *total) {
 }
 
 unsigned cuMemAlloc_v2(vp_cu_address *address, size_t bytes) {
-    return IN_CONTEXT(!bytes                                                  ? INVALID_VALUE
+    return IN_CONTEXT(forbid_unless_relaxed()                                 ? CAPTURE_UNSUPPORTED
+                      : !bytes                                                ? INVALID_VALUE
                       : (*address = vp_cu_address_of(allocate(bytes, false))) ? 0
                                                                               : VP_CU_ERROR_OUT_OF_MEMORY);
 }
@@ -254,12 +255,76 @@ unsigned cuStreamDestroy_v2(vp_cu_stream stream) {
 }
 
 unsigned cuStreamSynchronize(vp_cu_stream stream) {
-    return IN_CONTEXT((reach(end_of(stream)), 0));
+    return IN_CONTEXT(forbid_on(stream) || forbid_unless_relaxed() ? CAPTURE_UNSUPPORTED
+                                                                   : (reach(end_of(stream)), 0));
 }
 
 unsigned cuStreamIsCapturing(vp_cu_stream stream, unsigned *capture) {
-    (void)stream;
-    return IN_CONTEXT(*capture = 0);
+    return IN_CONTEXT((*capture = is_capturing(stream), 0));
+}
+
+unsigned cuStreamGetCaptureInfo_v2(vp_cu_stream stream, unsigned *capture, uint64_t *id, vp_cu_graph *graph,
+                                   const vp_cu_node **last, size_t *count) {
+    return IN_CONTEXT(id || last || count || !(*capture = is_capturing(stream))
+                          ? INVALID_VALUE
+                          : (*graph = current_graph(), 0));
+}
+
+unsigned cuThreadExchangeStreamCaptureMode(unsigned *mode) {
+    exchange_mode(mode);
+    return 0;
+}
+
+unsigned cuUserObjectCreate(vp_cu_object *object, void *data, void (*destroy)(void *), unsigned references,
+                            unsigned flags) {
+    return IN_CONTEXT(references != 1 || flags != VP_CU_USER_OBJECT_NO_DESTRUCTOR_SYNC ||
+                              !(*object = malloc(sizeof **object))
+                          ? INVALID_VALUE
+                          : (**object = (struct CUuserObject_st){.pointer = data, .destroy = destroy}, 0));
+}
+
+unsigned cuUserObjectRelease(vp_cu_object object, unsigned references) {
+    return GIVING_BACK((release_object(object), references != 1));
+}
+
+unsigned cuGraphRetainUserObject(vp_cu_graph graph, vp_cu_object object, unsigned references,
+                                 unsigned flags) {
+    return IN_CONTEXT(references != 1 || flags != VP_CU_GRAPH_USER_OBJECT_MOVE
+                          ? INVALID_VALUE
+                          : (keep_object(graph, object), 0));
+}
+
+/* Only programs call these. A graph serves as its own instance. */
+unsigned cuStreamBeginCapture_v2(vp_cu_stream stream, unsigned mode);
+unsigned cuStreamEndCapture(vp_cu_stream stream, vp_cu_graph *graph);
+unsigned cuGraphInstantiateWithFlags(vp_cu_graph *instance, vp_cu_graph graph, unsigned long long flags);
+unsigned cuGraphLaunch(vp_cu_graph instance, vp_cu_stream stream);
+unsigned cuGraphExecDestroy(vp_cu_graph instance);
+unsigned cuGraphDestroy(vp_cu_graph graph);
+
+unsigned cuStreamBeginCapture_v2(vp_cu_stream stream, unsigned mode) {
+    return IN_CONTEXT(mode ? INVALID_VALUE : begin_capture(stream));
+}
+
+unsigned cuStreamEndCapture(vp_cu_stream stream, vp_cu_graph *graph) {
+    return IN_CONTEXT(end_capture(stream, graph));
+}
+
+unsigned cuGraphInstantiateWithFlags(vp_cu_graph *instance, vp_cu_graph graph, unsigned long long flags) {
+    *instance = graph;
+    return flags ? INVALID_VALUE : 0;
+}
+
+unsigned cuGraphLaunch(vp_cu_graph instance, vp_cu_stream stream) {
+    return IN_CONTEXT((launch_graph(instance, stream), 0));
+}
+
+unsigned cuGraphExecDestroy(vp_cu_graph instance) {
+    return instance ? 0 : INVALID_VALUE;
+}
+
+unsigned cuGraphDestroy(vp_cu_graph graph) {
+    return GIVING_BACK((destroy_graph(graph), 0));
 }
 
 unsigned cuStreamWaitEvent(vp_cu_stream stream, vp_cu_event event, unsigned flags) {
@@ -278,11 +343,11 @@ unsigned cuEventDestroy_v2(vp_cu_event event) {
 }
 
 unsigned cuEventRecord(vp_cu_event event, vp_cu_stream stream) {
-    return IN_CONTEXT((*event = end_of(stream), 0));
+    return IN_CONTEXT(forbid_on(stream) ? CAPTURE_UNSUPPORTED : (*event = end_of(stream), 0));
 }
 
 unsigned cuEventSynchronize(vp_cu_event event) {
-    return IN_CONTEXT((reach(*event), 0));
+    return IN_CONTEXT(forbid_unless_relaxed() ? CAPTURE_UNSUPPORTED : (reach(*event), 0));
 }
 
 unsigned cuModuleLoadData(vp_cu_module *module, const void *image) {

@@ -12,7 +12,9 @@ enum {
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
     ILLEGAL_ADDRESS = 700,
-    LAUNCH_FAILED = 719
+    LAUNCH_FAILED = 719,
+    CAPTURE_UNSUPPORTED = 900,
+    CAPTURE_INVALIDATED = 901
 };
 
 /* ---- memory.c ---- */
@@ -54,6 +56,7 @@ typedef struct work {
         vp_cu_stream stream;
         uint64_t place; /* how much of that stream's work comes before it */
     } awaited;
+    size_t copied; /* the bytes at `from` that it has a copy of */
     struct work *next;
 } work;
 
@@ -66,6 +69,31 @@ void reach(struct CUevent_st event);
 void finish_all(void);
 /* As on a GPU, the first fault of a kernel fails every later call. */
 unsigned first_fault(void);
+
+/* ---- graphs.c: one stream at a time may capture, in the global mode ---- */
+
+bool is_capturing(vp_cu_stream stream);
+/* Spoils the capture, if the call is one that it forbids: any on its stream, or without that, any that this
+ * thread has not relaxed its mode for. Returns a CUDA result. */
+unsigned forbid_on(vp_cu_stream stream);
+unsigned forbid_unless_relaxed(void);
+/* Takes over the item. */
+void capture_work(work *item);
+vp_cu_graph current_graph(void);
+void exchange_mode(unsigned *mode);
+unsigned begin_capture(vp_cu_stream stream);
+unsigned end_capture(vp_cu_stream stream, vp_cu_graph *graph);
+void launch_graph(vp_cu_graph graph, vp_cu_stream stream);
+void destroy_graph(vp_cu_graph graph);
+
+/* It has one reference. */
+struct CUuserObject_st {
+    void *pointer;
+    void (*destroy)(void *);
+    vp_cu_object next; /* of its graph */
+};
+void keep_object(vp_cu_graph graph, vp_cu_object object);
+void release_object(vp_cu_object object);
 
 static inline uint64_t next_random(uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;

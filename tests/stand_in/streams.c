@@ -57,13 +57,19 @@ void reach(struct CUevent_st event) {
 }
 
 void enqueue(vp_cu_stream stream, work item, size_t copied) {
-    stream = end_of(stream).stream;
     work *added = malloc(sizeof *added + copied);
     if (!added)
         abort();
     *added = item;
+    added->copied = copied;
+    added->next = NULL;
     if (copied)
         added->from = memcpy(added + 1, item.from, copied);
+    if (is_capturing(stream)) {
+        capture_work(added);
+        return;
+    }
+    stream = end_of(stream).stream;
     *(stream->first ? &stream->last->next : &stream->first) = added;
     stream->last = added;
     stream->queued++;

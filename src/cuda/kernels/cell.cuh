@@ -163,9 +163,12 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
     Spilled<T> spilled;
     u64 rows[T::ROWS]; /* 0 for a row of constants */
     bool by_words = !PLANAR;
-    /* Unrolled, a small tile's loads are all in flight at once; a large one would take seconds to compile. */
+    /* Unrolled, a small tile's loads are all in flight at once; a large one would take seconds to compile. On
+     * a small image the whole launch waits for these loads. */
     constexpr int MOST_ROWS = SHARED_COMPUTE ? 8 : 10;
-    constexpr int ROWS_AT_ONCE = T::ROWS <= MOST_ROWS && T::ROWS * T::WORDS <= 80 ? T::ROWS : 1;
+    constexpr int ROWS_AT_ONCE = T::ROWS <= MOST_ROWS && T::ROWS * T::WORDS <= 80 ? T::ROWS
+                                 : T::WORDS <= 10                                 ? 4
+                                                                                  : 1;
 #pragma unroll ROWS_AT_ONCE
     for (int row = 0; row < T::ROWS; row++) {
         i64 y =

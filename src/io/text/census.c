@@ -43,6 +43,39 @@ static bool count_cell(vp_column *column, int64_t line, const char *text) {
            (column->kind == VP_NUMBERS || column->kind == VP_DATES || names_a_total(text));
 }
 
+vastpix_status vp_check_other_line(const vp_table *table, vastpix_error *error) {
+    const vp_records *records = &table->records;
+    if (vp_may_be_sample(table, records))
+        return vp_bad_line(error, records->line,
+                           "may be a row or a comment; put quotes around '%.40s', or %s", vp_cell(records, 0),
+                           no_sample);
+    return VASTPIX_OK;
+}
+
+vastpix_status vp_count_row(vp_table *table, bool *is_odd, vastpix_error *error) {
+    const vp_records *records = &table->records;
+    if (records->used > table->column_count)
+        return vp_bad_line(error, records->line,
+                           "has %" PRId64 " cells, but the other rows have %" PRId64
+                           "; put quotes around a cell that holds the separator, and %s",
+                           records->used, table->width, no_sample);
+    *is_odd = false;
+    for (int64_t i = 0; i < records->used; i++)
+        *is_odd |= count_cell(&table->columns[i], records->line, vp_cell(records, i));
+    return VASTPIX_OK;
+}
+
+/* A row may leave out notes at its end; with a number missing, it is not clear which. */
+vastpix_status vp_check_cells(const vp_table *table, int64_t count, int64_t line, vastpix_error *error) {
+    for (int64_t i = count; i < table->column_count; i++)
+        if (vp_holds_numbers(&table->columns[i]))
+            return vp_bad_line(error, line,
+                               "has only %" PRId64 " of the %" PRId64
+                               " cells of the other rows; check that the file is complete, and %s",
+                               count, table->width, no_sample);
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     enum { ROWS_BETWEEN_REPORTS = 65536 };
     vp_records *records = &table->records;
@@ -52,21 +85,13 @@ vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     vp_rewind_records(records, table->separator);
     while (!(status = vp_next_record(records, error)) && records->count) {
         if (!vp_is_sample(table, records)) {
-            if (vp_may_be_sample(table, records))
-                return vp_bad_line(error, records->line,
-                                   "may be a row or a comment; put quotes around '%.40s', or %s",
-                                   vp_cell(records, 0), no_sample);
+            VP_TRY(vp_check_other_line(table, error));
             last_blank = !records->used && last_blank < last_line ? records->line : last_blank;
             continue;
         }
-        if (records->used > table->column_count)
-            return vp_bad_line(error, records->line,
-                               "has %" PRId64 " cells, but the other rows have %" PRId64
-                               "; put quotes around a cell that holds the separator, and %s",
-                               records->used, table->width, no_sample);
-        for (int64_t i = 0; i < records->used; i++)
-            if (count_cell(&table->columns[i], records->line, vp_cell(records, i)) && !odd_line)
-                odd_line = records->line;
+        bool is_odd;
+        VP_TRY(vp_count_row(table, &is_odd, error));
+        odd_line = is_odd && !odd_line ? records->line : odd_line;
         table->used = vp_max(table->used, records->used);
         shortest_line = records->count < shortest ? records->line : shortest_line;
         shortest = vp_min(shortest, records->count);
@@ -85,13 +110,7 @@ vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
             error, odd_line,
             "has a word where the rows above have numbers or dates, as a total does; delete it, or %s",
             no_sample);
-    /* A row may leave out notes at its end; with a number missing, it is not clear which. */
-    for (int64_t i = shortest; i < table->column_count; i++)
-        if (vp_holds_numbers(&table->columns[i]))
-            return vp_bad_line(error, shortest_line,
-                               "has only %" PRId64 " of the %" PRId64
-                               " cells of the other rows; check that the file is complete, and %s",
-                               shortest, table->width, no_sample);
+    VP_TRY(vp_check_cells(table, shortest, shortest_line, error));
     /* In one column, an empty line may also be an empty cell, unless the whole file is double-spaced. */
     if (gaps && table->width == 1 && (table->length <= 2 || gaps < table->length - 1))
         vp_warn(table->source->request.listener, table->source->path,

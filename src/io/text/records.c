@@ -13,6 +13,21 @@ void vp_rewind_records(vp_records *records, char separator) {
     records->next_line = 1;
 }
 
+bool vp_append_lines(vp_records *records, const void *lines, int64_t bytes) {
+    const int64_t left = records->filled - records->taken;
+    if (!vp_grow_blob(&records->buffer, left + bytes + 1) || !vp_grow_blob(&records->text, left + bytes + 2))
+        return false;
+    char *buffer = records->buffer.data;
+    memmove(buffer, buffer + records->taken, left);
+    if (bytes)
+        memcpy(buffer + left, lines, bytes);
+    buffer[records->filled = left + bytes] = '\0';
+    records->offset += records->taken;
+    records->taken = 0;
+    records->end = records->offset + records->filled;
+    return true;
+}
+
 void vp_free_records(vp_records *records) {
     free(records->buffer.data);
     free(records->text.data);
@@ -153,6 +168,10 @@ vastpix_status vp_next_record(vp_records *records, vastpix_error *error) {
         return vp_bad_line(error, records->line + s.line_ends, "%s",
                            "has a NUL byte, which is no text; remove it. If the file is UTF-16, save it with "
                            "its byte-order mark or as UTF-8; if it is bare samples, add --raw");
+    if (s.stray_quote && !*end && records->may_grow) {
+        records->count = records->used = 0;
+        return VASTPIX_OK;
+    }
     if (s.stray_quote)
         return vp_bad_line(error, records->line, "%s", "has a quote that is not closed; close or remove it");
     records->raw_length = length;

@@ -24,6 +24,7 @@ typedef struct {
     const char *raw; /* without its line end */
     int64_t raw_length;
 
+    bool may_grow; /* more text may be appended, so that an open quote is no fault yet */
     vp_blob buffer, text, starts;
     int64_t offset, filled, taken, next_line;
     vastpix_error failure; /* of a read. It lasts, so that a trial which passes over it hides nothing */
@@ -31,6 +32,9 @@ typedef struct {
 
 void vp_rewind_records(vp_records *records, char separator);
 vastpix_status vp_next_record(vp_records *records, vastpix_error *error);
+/* For records that were rewound and do not read their descriptor: they go on with these whole lines. False if
+ * memory ran out. */
+bool vp_append_lines(vp_records *records, const void *lines, int64_t bytes);
 void vp_free_records(vp_records *records);
 
 /* Without its quotes and the spaces around it; "" past the last. */

@@ -81,9 +81,22 @@ vastpix_status vp_choose_columns(vp_table *table, vastpix_error *error);
  */
 bool vp_name_channels(vp_table *table, vp_arena *arena, const char ***channel_names);
 
+/* Of the current record. The first fails if one that is no sample may have been meant as one. The second adds
+ * a sample to the census, and sets `is_odd` if it has a word among numbers. The third fails unless a row of
+ * so many cells has all columns of numbers. */
+vastpix_status vp_check_other_line(const vp_table *table, vastpix_error *error);
+vastpix_status vp_count_row(vp_table *table, bool *is_odd, vastpix_error *error);
+vastpix_status vp_check_cells(const vp_table *table, int64_t count, int64_t line, vastpix_error *error);
+/* The value of a channel in that column. */
+vastpix_status vp_read_cell(const vp_table *table, int64_t column, int channel, uint8_t *sample,
+                            vastpix_error *error);
+
 /* The decimal mark of a column, after the census. */
 vastpix_status vp_find_mark(const vp_table *table, const vp_column *own, int *mark, vastpix_error *error);
 
 vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error);
+/* Gives such a sink the next lines of a table that is still growing. `mark` is that of its first channel. */
+vastpix_status vp_continue_table(vp_sink *sink, const void *lines, int64_t bytes, int mark,
+                                 vastpix_error *error);
 
 #endif

@@ -35,6 +35,20 @@ static void release(void *state) {
     free(table);
 }
 
+vastpix_status vp_read_cell(const vp_table *table, int64_t column, int channel, uint8_t *sample,
+                            vastpix_error *error) {
+    const vp_records *records = &table->records;
+    double value;
+    if (!vp_cell_value(vp_cell(records, column), table->marks[channel], &value))
+        return vp_bad_line(error, records->line,
+                           "has '%.60s' in column %" PRId64
+                           ", which is not a number such as -1%c5; correct it, leave it empty if it "
+                           "is missing, or start the line with '# ' if it is no sample",
+                           vp_cell(records, column), column + 1, ".,"[table->marks[channel]]);
+    vp_store(VASTPIX_F64, sample, value);
+    return VASTPIX_OK;
+}
+
 static vastpix_status read_text(vp_source *source, int64_t first, int64_t count, uint8_t *pixels,
                                 vastpix_error *error) {
     vp_table *table = source->state;
@@ -45,17 +59,8 @@ static vastpix_status read_text(vp_source *source, int64_t first, int64_t count,
             if (!records->count)
                 return vp_input_changed(error);
         }
-        for (int c = 0; c < table->channels; c++, pixels += sizeof(double)) {
-            const int64_t column = table->is_one_row ? i : table->chosen[c];
-            double value;
-            if (!vp_cell_value(vp_cell(records, column), table->marks[c], &value))
-                return vp_bad_line(error, records->line,
-                                   "has '%.60s' in column %" PRId64
-                                   ", which is not a number such as -1%c5; correct it, leave it empty if it "
-                                   "is missing, or start the line with '# ' if it is no sample",
-                                   vp_cell(records, column), column + 1, ".,"[table->marks[c]]);
-            vp_store(VASTPIX_F64, pixels, value);
-        }
+        for (int c = 0; c < table->channels; c++, pixels += sizeof(double))
+            VP_TRY(vp_read_cell(table, table->is_one_row ? i : table->chosen[c], c, pixels, error));
     }
     return VASTPIX_OK;
 }

@@ -229,3 +229,10 @@ vastpix_status vp_create_text(vp_sink *sink, vastpix_error *error) {
     vp_rewind_records(&writer->records, table->separator);
     return VASTPIX_OK;
 }
+
+vastpix_status vp_continue_table(vp_sink *sink, const void *lines, int64_t bytes, int mark,
+                                 vastpix_error *error) {
+    text_writer *writer = sink->state;
+    writer->commas = writer->table->width > 1 && mark == VP_COMMA;
+    return vp_append_lines(&writer->records, lines, bytes) ? VASTPIX_OK : vp_no_memory(error);
+}

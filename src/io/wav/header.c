@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A chunk is a name, a length, and the data, which is padded to an even length. */
-enum { RIFF_BYTES = 12, LEAD_BYTES = 8, EXTENDED_FORMAT_BYTES = 40, EXTENSIBLE = 0xFFFE };
+enum { RIFF_BYTES = 12, LEAD_BYTES = 8, EXTENDED_FORMAT_BYTES = 40 };
 
 static vastpix_status read_format(int descriptor, int64_t offset, int64_t bytes, vp_wav_header *header,
                                   vastpix_error *error) {
@@ -16,8 +16,10 @@ static vastpix_status read_format(int descriptor, int64_t offset, int64_t bytes,
         return vp_read_failed(error);
     header->encoding = (int)vp_get_bytes(fields, 2, header->big_endian);
     header->channels = (int)vp_get_bytes(fields + 2, 2, header->big_endian);
+    header->rate = (int)(vp_get_bytes(fields + 4, 4, header->big_endian) & INT32_MAX);
+    header->frame_bytes = (int)vp_get_bytes(fields + 12, 2, header->big_endian);
     header->bits = (int)vp_get_bytes(fields + 14, 2, header->big_endian);
-    if (header->encoding == EXTENSIBLE && bytes >= EXTENDED_FORMAT_BYTES) {
+    if (header->encoding == VP_WAV_EXTENSIBLE && bytes >= EXTENDED_FORMAT_BYTES) {
         header->extension = offset;
         header->speakers = (uint32_t)vp_get_bytes(chunk + VP_WAV_SPEAKERS, 4, header->big_endian);
         header->encoding = (int)vp_get_bytes(chunk + VP_WAV_SPEAKERS + 4, 4, header->big_endian);

@@ -108,16 +108,16 @@ static vastpix_status read_wav(vp_source *source, int64_t first, int64_t count, 
 }
 
 static vastpix_status explain_refusal(const vp_wav_header *header, vastpix_error *error) {
-    enum { INTEGERS = 1, FLOATS = 3 };
     const char *cause = sf_strerror(NULL);
     const int bits = header->bits;
     if (header->channels > VP_MAX_CHANNELS)
         return vp_unsupported(error, "it is over the limit of %d channels", VP_MAX_CHANNELS);
-    if (header->encoding == INTEGERS ? bits > 32
-                                     : header->encoding == FLOATS && bits && bits != 32 && bits != 64)
+    if (header->encoding == VP_WAV_INTEGERS
+            ? bits > 32
+            : header->encoding == VP_WAV_FLOATS && bits && bits != 32 && bits != 64)
         return vp_unsupported(error, "its samples are %d-bit %s", bits,
-                              header->encoding == FLOATS ? "floats" : "integers");
-    if (header->channels && header->encoding > INTEGERS && header->encoding != FLOATS)
+                              header->encoding == VP_WAV_FLOATS ? "floats" : "integers");
+    if (header->channels && header->encoding > VP_WAV_INTEGERS && header->encoding != VP_WAV_FLOATS)
         return vp_unsupported(error, "libsndfile does not decode its samples, of encoding 0x%X and %d bits",
                               header->encoding, bits);
     return vp_corrupt(error, "%s", cause);
@@ -179,16 +179,13 @@ static vastpix_status check_written(const wav_codec *codec, bool complete, vastp
     return complete && !codec->failure ? VASTPIX_OK : vp_write_failed(error);
 }
 
-/* libsndfile would cut off the lowest byte, so it is rounded away first, by the rule for storing. */
 static vastpix_status write_24_bits(wav_codec *codec, const int32_t *samples, int64_t count, int channels,
                                     vastpix_error *error) {
     int32_t rounded[8 * VP_MAX_CHANNELS];
     for (int64_t done = 0, part; done < count; done += part) {
         part = vp_min(count - done, (int64_t)VP_COUNT(rounded) / channels * channels);
-        for (int64_t i = 0; i < part; i++) {
-            const int64_t sample = samples[done + i];
-            rounded[i] = (int32_t)(vp_min(sample + 127 + (sample >> 8 & 1), INT32_MAX) & ~255);
-        }
+        for (int64_t i = 0; i < part; i++)
+            rounded[i] = vp_round_to_24_bits(samples[done + i]);
         VP_TRY(check_written(codec, sf_write_int(codec->sound, rounded, part) == part, error));
     }
     return VASTPIX_OK;

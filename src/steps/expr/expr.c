@@ -76,6 +76,9 @@ static void take_formula(vp_op *op, const vp_formula *formula) {
     op->constant_bytes = formula->count * (int64_t)sizeof(vp_term);
     op->halo_z = formula->halo_z;
     op->halo_x = vp_max(-formula->window.x, vp_right(formula->window) - 1);
+    op->unread_halo = op->halo_x - (vp_right(formula->window) - 1);
+    for (int i = 0; i < formula->count; i++)
+        op->uses_length |= formula->terms[i].operation == VP_DO_WIDTH;
     op->halo_y = vp_max(-formula->window.y, vp_bottom(formula->window) - 1);
 }
 

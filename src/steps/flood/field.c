@@ -52,7 +52,7 @@ vastpix_status vp_open_field(vp_field *field, const vp_op *op, const vp_box *are
         field->sides[axis] = sides[vp_flooded_axes(op) - 1][axis];
         field->slot_count = vp_mul(field->slot_count, vp_blocks_along(field, axis));
     }
-    return vp_open_pages(&field->queue, vp_mul(field->slot_count, ENTRIES), allowance, error);
+    return vp_open_pages(&field->queue, vp_mul(field->slot_count, ENTRIES), allowance, NULL, error);
 }
 
 void vp_close_field(vp_field *field) {

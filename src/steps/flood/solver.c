@@ -78,9 +78,9 @@ static vastpix_status open_store(vp_seams *seams, vastpix_error *error) {
     field->locate = locate_block;
     field->samples = samples_at;
     vp_visitor_portable.prepare(field, store->memory);
-    VP_TRY(vp_open_pages(&store->directory, 2 * store->most_slots, seams->allowance / 8, error));
+    VP_TRY(vp_open_pages(&store->directory, 2 * store->most_slots, seams->allowance / 8, NULL, error));
     return vp_open_pages(store->data, vp_mul(store->most_slots, 2 * store->plane_words),
-                         seams->allowance / 4 * 3, error);
+                         seams->allowance / 4 * 3, NULL, error);
 }
 
 static void close_store(vp_seams *seams) {

@@ -181,3 +181,10 @@ const vp_step vp_step_crop = {
     .reference = crop_reference,
     .copy = copy_cropped,
 };
+
+int vp_add_stretch(vp_graph *graph, int signal, int64_t start, int64_t length) {
+    vp_op op = vp_new_op(&vp_step_crop, vp_shape_of(graph, signal));
+    crop_of(&op)->start[VP_X] = start;
+    op.output.width = length;
+    return vp_add_node(graph, &op, VP_OPERANDS(signal));
+}

@@ -13,6 +13,14 @@ int vp_add_spread(vp_graph *graph, int array, int channels);
 /* The channels of two arrays of one type. */
 int vp_add_merge(vp_graph *graph, int first, int second);
 
+/* ---- crop.c and extend.c, for signals ---- */
+
+int vp_add_stretch(vp_graph *graph, int signal, int64_t start, int64_t length);
+/* So many samples before its start. Where the border shrinks they repeat the first one. */
+int vp_add_extension(vp_graph *graph, int signal, int64_t count, int border, double value);
+/* Its first samples become the value. */
+int vp_add_fill_before(vp_graph *graph, int signal, int64_t count, double value);
+
 /* ---- fold.c ---- */
 
 /* One channel with the greatest sample of each pixel. */

@@ -58,7 +58,7 @@ static bool has_direct_network(const vp_op *op, bool on_gpu) {
     bool is_square =
         size.width == size.height && (size.width == 3 || ((size.width == 5 || size.width == 7) && !on_gpu));
     bool is_short_row = size.height == 1 && size.width >= 2 && size.width <= 5 && !on_gpu;
-    return (is_square || is_short_row) && vp_wanted_rank(op, vp_window_area(op)) == vp_window_area(op) / 2;
+    return (is_square || is_short_row) && !vp_is_disk(op) && vp_full_rank(op) == vp_window_area(op) / 2;
 }
 
 static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
@@ -68,7 +68,8 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
         return vp_window_area(op) <= (on_gpu           ? MAX_GPU_NETWORK
                                       : vp_is_line(op) ? MAX_NETWORK_LINE
                                                        : MAX_NETWORK_AREA);
-    case VP_HISTOGRAMS: return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal;
+    case VP_HISTOGRAMS:
+        return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal && !vp_is_disk(op);
     case VP_SLIDING_RANKS: return !on_gpu;
     case VP_BIT_PLANES: return on_gpu && plane_words(op) <= MAX_PLANE_WORDS;
     case VP_SORTED_RUNS:
@@ -139,8 +140,10 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
     if (network_size(op, on_gpu) <= (double)networks[size] && can_run(VP_TILED_NETWORK, op, on_gpu))
         return VP_TILED_NETWORK;
     if (!on_gpu)
-        return op->input.type == VASTPIX_U8 && !vp_is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
-    bool suits_planes = searched_words(op) <= (vp_is_line(op) ? gpu_planes_line : gpu_planes_area)[size];
+        return can_run(VP_HISTOGRAMS, op, on_gpu) && !vp_is_line(op) ? VP_HISTOGRAMS : VP_SLIDING_RANKS;
+    bool suits_planes =
+        searched_words(op) <=
+        (vp_is_disk(op) ? MAX_PLANE_WORDS : (vp_is_line(op) ? gpu_planes_line : gpu_planes_area)[size]);
     if (vp_is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
         return VP_SORTED_RUNS;
     if (suits_planes)
@@ -166,6 +169,6 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
     case VP_SORTED_RUNS: return 0.0001 * area;
     case VP_WAVELET_MATRIX: return 0.025 * bytes + 1e-5 * area;
-    default: return 0.045 * region;
+    default: return (vp_is_disk(op) ? 0.15 : 0.045) * region;
     }
 }

@@ -12,7 +12,8 @@ static bool write_network(const int *numbers, vp_string *text) {
                                   .rank = numbers[4],
                                   .both_middles = numbers[5],
                                   .with_largest = numbers[6],
-                                  .window_depth = numbers[7]};
+                                  .window_depth = numbers[7],
+                                  .is_round = numbers[8]};
     return vp_write_network(&spec, text);
 }
 
@@ -20,7 +21,7 @@ vp_program_text vp_network_text(const vp_network_spec *spec) {
     return (vp_program_text){.write = write_network,
                              .numbers = {spec->window_width, spec->window_height, spec->tile_width,
                                          spec->tile_height, spec->rank, spec->both_middles,
-                                         spec->with_largest, spec->window_depth}};
+                                         spec->with_largest, spec->window_depth, spec->is_round}};
 }
 
 /* A longer tile shares more work between its windows, but holds more registers. */
@@ -36,7 +37,8 @@ static void choose_network(vp_cell_kernel *kernel, const vp_op *op) {
                                .window_height = (int)size.height,
                                .tile_width = 4,
                                .tile_height = size.width * size.height > 49 ? 2 : 4,
-                               .rank = (int)vp_wanted_rank(op, vp_window_area(op)),
+                               .rank = vp_full_rank(op),
+                               .is_round = vp_is_disk(op),
                                .both_middles = vp_median_averages(op),
                                .with_largest = vp_is_float(op->input.type)};
     if (size.height == 1) {

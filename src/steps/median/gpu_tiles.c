@@ -95,6 +95,7 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
     vp_define(&launch.spec, "A_TYPE", op.input.type);
     vp_define(&launch.spec, "AVERAGES",
               method == VP_SORTED_RUNS ? vp_median_averages(&op) : vp_may_average(&op));
+    vp_define(&launch.spec, "ROUND", vp_is_disk(&op));
     vp_define(&launch.spec, "TILE_WIDTH", tile.width);
     vp_define(&launch.spec, "TILE_HEIGHT", tile.height);
     vp_kernel_args *args = &launch.args;
@@ -102,8 +103,10 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
     args->a = swaps ? swap_axes(vp_pixel_plane(&task->in[0])) : vp_pixel_plane(&task->in[0]);
     args->window_width = (int)size.width;
     args->window_height = (int)size.height;
-    args->own.i32[0] = (int)vp_wanted_rank(&op, vp_window_area(&op));
+    args->own.i32[0] = vp_full_rank(&op);
     args->own.i32[1] = vp_omits_nan(&op);
+    args->own.i32[2] = (int)vp_ranked_samples(&op);
+    args->own.i32[3] = op.params.absent;
     args->numbers[0] = vp_median_of(&op)->q;
     vp_median_of(&op)->method = method;
     vp_window most = vp_launch_piece(launcher, rect, op.input.channels, vp_median_nanoseconds(&op, true));

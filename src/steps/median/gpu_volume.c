@@ -17,15 +17,15 @@ static vastpix_status launch_network(const vp_launcher *launcher, const vp_task 
     vp_define(&launch.spec, "AVERAGES", vp_median_averages(op));
     vp_define(&launch.spec, "MAX_REGISTERS",
               vp_window_samples(op) <= 27 && op->input.type != VASTPIX_F64 ? 128 : 0);
-    launch.spec.program =
-        vp_network_text(&(vp_network_spec){.window_width = (int)size.height,
-                                           .window_height = (int)size.depth,
-                                           .window_depth = (int)size.width,
-                                           .tile_width = brick.cell_rows,
-                                           .tile_height = brick.cell_planes,
-                                           .rank = (int)vp_wanted_rank(op, vp_window_samples(op)),
-                                           .both_middles = vp_median_averages(op),
-                                           .with_largest = vp_is_float(op->input.type)});
+    launch.spec.program = vp_network_text(&(vp_network_spec){.window_width = (int)size.height,
+                                                             .window_height = (int)size.depth,
+                                                             .window_depth = (int)size.width,
+                                                             .tile_width = brick.cell_rows,
+                                                             .tile_height = brick.cell_planes,
+                                                             .rank = vp_full_rank(op),
+                                                             .is_round = vp_is_disk(op),
+                                                             .both_middles = vp_median_averages(op),
+                                                             .with_largest = vp_is_float(op->input.type)});
     return vp_launch_bricks(launcher, task, &brick, &launch, error);
 }
 
@@ -56,6 +56,7 @@ vastpix_status vp_launch_volume_median(const vp_launcher *launcher, const vp_tas
     vp_begin_launch(&launch, has_slices ? "median_slices.cu" : "median_bisection.cu",
                     has_slices ? VP_SLICE_THREADS : VP_WINDOW_THREADS);
     vp_define(&launch.spec, "AVERAGES", vp_may_average(op));
+    vp_define(&launch.spec, "ROUND", vp_is_disk(op));
     launch.args.numbers[0] = vp_median_of(op)->q;
     launch.args.own.i32[0] = (int)op->params.size.depth;
     launch.args.own.i32[1] = vp_omits_nan(op);

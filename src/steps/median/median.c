@@ -5,7 +5,6 @@
 #include "op/graph.h"
 #include "op/reference.h"
 #include "steps/missing/mend.h"
-#include "steps/morphology/morphology.h"
 #include "steps/pointwise/pointwise.h"
 
 #include <math.h>
@@ -20,6 +19,13 @@ static vastpix_status bind_window(vp_op *op, vastpix_error *error) {
     if (vp_window_samples(op) > VP_MAX_SIGNAL_WINDOW)
         return vp_usage(error, "the window is over the limit of %d samples in all; choose a smaller size",
                         VP_MAX_SIGNAL_WINDOW);
+    vp_median_params *own = vp_median_of(op);
+    VP_TRY(vp_is_disk(op) ? vp_check_round(op, "a disk", error) : VASTPIX_OK);
+    own->shape = vp_is_line(op) ? VP_RECT : own->shape;
+    own->disk_samples = 0;
+    for (int64_t dz = -op->halo_z; dz <= op->halo_z && vp_is_disk(op); dz++)
+        for (int64_t dy = -op->halo_y; dy <= op->halo_y; dy++)
+            own->disk_samples += vp_max(2 * vp_half_of_chord(op->halo_x, dy * dy + dz * dz) + 1, 0);
     return vp_parse_choice("VASTPIX_MEDIAN", vp_environment("VASTPIX_MEDIAN"), vp_median_method_names,
                            VP_METHOD_COUNT, &vp_median_of(op)->method, error);
 }
@@ -50,8 +56,10 @@ static double median_at(const vp_task *task, vp_point at) {
         const int64_t dx = window.x + i % window.width, dy = window.y + i / window.width % window.height,
                       dz = vp_window_front(op) + i / vp_window_area(op);
         const vp_rect place = {at.x + dx, at.y + dy, 1, 1};
+        if (vp_is_disk(op) && dx * dx + dy * dy + dz * dz > op->halo_x * op->halo_x)
+            continue;
         if (op->params.border == VP_SHRINK &&
-            (vp_is_empty(vp_intersect(place, vp_whole(&op->input))) ||
+            (vp_is_empty(vp_intersect(place, vp_existing(op))) ||
              vp_border_plane(op, task->out->z.start + at.plane, dz) == VP_NO_PLANE))
             continue;
         double value = vp_neighbour_in_volume(task, at, dx, dy, dz);
@@ -86,11 +94,13 @@ static int lower_median(vp_graph *graph, const vp_op *op, vp_operands operands) 
 /* The kernels can leave NaN out, but are slower for it. So a small window is mended instead. */
 static vp_holed median_holed(vp_graph *graph, const vp_holed_op *holed) {
     const vp_holed in = holed->in[0];
+    const int shape = vp_median_of(holed->op)->shape;
     const bool omits = holed->op->params.nan == VP_NAN_OMIT,
                is_bare = vp_is_float(holed->op->input.type) && !in.has_no_data;
     if (holed->op->params.nan == VP_NAN_PROPAGATE)
-        return vp_propagated_by_window(graph, holed, holed->op, VP_RECT);
-    if (vp_window_samples(holed->op) <= VP_MOST_MENDED_RANKS && !(is_bare && omits))
+        return vp_propagated_by_window(graph, holed, holed->op, shape);
+    if (vp_window_samples(holed->op) <= VP_MOST_MENDED_RANKS && !(is_bare && omits) && shape == VP_RECT &&
+        !holed->op->params.absent)
         return vp_mended_rank(graph, holed, vp_median_of(holed->op)->q,
                               vp_median_of(holed->op)->even == VP_EVEN_MEAN);
     vp_op omitting = *holed->op;
@@ -99,10 +109,18 @@ static vp_holed median_holed(vp_graph *graph, const vp_holed_op *holed) {
     const int samples = vp_as_type(graph, floats, omitting.output.type);
     if (!omits)
         return vp_with_samples(in, samples);
-    return is_bare ? vp_under_nans(samples, samples)
-                   : vp_under_mask(samples,
-                                   vp_add_reach(graph, holed->op, VP_RECT, true, vp_add_holes(graph, in)));
+    return is_bare
+               ? vp_under_nans(samples, samples)
+               : vp_under_mask(samples, vp_add_reach(graph, holed->op, shape, true, vp_add_holes(graph, in)));
 }
+
+/* clang-format off */
+#define RANK_PARAMS \
+    VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), \
+    VP_PARAM(vp_median_params, shape, VP_PARAM_CHOICE, "rect|disk", "rect", \
+             "a disk needs an odd, square size; in a volume it is a ball"), \
+    VP_ALIGN_PARAM
+/* clang-format on */
 
 const vp_step vp_step_median = {
     .info = {.name = "median",
@@ -113,7 +131,7 @@ const vp_step vp_step_median = {
             VP_SIZE_PARAM,
             VP_PARAM(vp_median_params, even, VP_PARAM_CHOICE, "mean|upper", "mean",
                      "for an even count: the mean of the middle two (MATLAB), or the upper one (SciPy)"),
-            VP_NAN_PARAM, VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
+            VP_NAN_PARAM, RANK_PARAMS, VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .keeps_masks = true,
     .other_names = (const char *const[]){"denoise", NULL},
@@ -132,8 +150,7 @@ const vp_step vp_step_percentile = {
     .params = (const vp_param[]){VP_REQUIRED_PARAM(
                                      vp_median_params, q, VP_PARAM_PERCENT, "NUMBER",
                                      "of n sorted samples, number floor(n * q / 100) from 0, or the last"),
-                                 VP_SIZE_PARAM, VP_NAN_PARAM,
-                                 VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_END_OF_PARAMS},
+                                 VP_SIZE_PARAM, VP_NAN_PARAM, RANK_PARAMS, VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .keeps_masks = true,
     .other_names = (const char *const[]){"rank", NULL},

@@ -2,7 +2,7 @@
 #ifndef VP_MEDIAN_H
 #define VP_MEDIAN_H
 
-#include "op/window.h"
+#include "steps/morphology/morphology.h"
 
 /* The ways to compute them. choice.c says where each is used. */
 typedef enum {
@@ -25,7 +25,8 @@ enum { VP_EVEN_MEAN, VP_EVEN_UPPER };
 
 typedef struct {
     double q;
-    int even;
+    int even, shape;
+    int64_t disk_samples;
     int method; /* the vp_median_method that $VASTPIX_MEDIAN asks for */
 } vp_median_params;
 VP_OWN_PARAMS(vp_median_params, vp_median_of);
@@ -42,6 +43,20 @@ static inline double vp_middle_mean(double low, double high) {
 /* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. */
 static inline int64_t vp_wanted_rank(const vp_op *op, int64_t count) {
     return vp_min(count - 1, (int64_t)((double)count * vp_median_of(op)->q / 100));
+}
+
+/* In a volume it is a ball. */
+static inline bool vp_is_disk(const vp_op *op) {
+    return vp_median_of(op)->shape == VP_DISK;
+}
+
+/* Of a full window. */
+static inline int64_t vp_ranked_samples(const vp_op *op) {
+    return vp_is_disk(op) ? vp_median_of(op)->disk_samples : vp_window_samples(op);
+}
+
+static inline int vp_full_rank(const vp_op *op) {
+    return (int)vp_wanted_rank(op, vp_ranked_samples(op));
 }
 
 /* True if a full window has two middle samples to average. */

@@ -14,6 +14,7 @@ typedef struct {
     const vp_network_spec *spec;
     vp_network *network;
     int *table; /* open addressing: gate number + 1, or 0 */
+    int window_samples;
     bool failed;
     vp_arena lists;
 } builder;
@@ -130,32 +131,81 @@ static list sorted(builder *build, vp_rect samples) {
 
 /* What a tile's windows have in common. */
 typedef struct {
-    vp_rect samples;
+    vp_rect tile;
     list candidates;
-    int dropped_below;
+    int seen, dropped_below;
     int largest; /* -1 without samples */
 } core;
 
+static void take_in(builder *build, list added, core *shared) {
+    if (build->failed || !added.count)
+        return;
+    shared->candidates = merge(build, shared->candidates, added);
+    shared->seen += added.count;
+    const int top = added.gates[added.count - 1];
+    shared->largest = shared->largest < 0 ? top : gate(build, VP_GATE_MAX, shared->largest, top);
+}
+
+static vp_rect common_samples(const vp_network_spec *spec, vp_rect tile) {
+    return vp_is_empty(tile) ? tile
+                             : (vp_rect){vp_right(tile) - 1, vp_bottom(tile) - 1,
+                                         vp_max(spec->window_width - tile.width + 1, 0),
+                                         vp_max(spec->window_height - tile.height + 1, 0)};
+}
+
+/* Whether all round windows of the tile hold an input. Those at its corners decide. */
+static bool is_common(const vp_network_spec *spec, vp_rect tile, int x, int y) {
+    const int side = spec->window_height, radius = side / 2;
+    for (int corner = 0; corner < 4; corner++) {
+        const int64_t place = x - (tile.x + corner % 2 * (tile.width - 1)) * vp_network_depth(spec),
+                      dy = y - (tile.y + corner / 2 * (tile.height - 1)) - radius, dx = place % side - radius,
+                      dz = vp_row_inputs(spec) > side ? place / side - radius : 0;
+        if (place < 0 || place >= vp_row_inputs(spec) ||
+            dx * dx + dy * dy + dz * dz > (int64_t)radius * radius)
+            return false;
+    }
+    return !vp_is_empty(tile);
+}
+
+static list sorted_gates(builder *build, list gates) {
+    if (gates.count < 2)
+        return gates;
+    const int half = gates.count / 2;
+    const list first = sorted_gates(build, (list){gates.gates, half});
+    return merge(build, first, sorted_gates(build, (list){gates.gates + half, gates.count - half}));
+}
+
+/* What the tile's round windows share beyond those of the larger tile. */
+static list round_inputs(builder *build, vp_rect tile, vp_rect larger) {
+    const vp_network_spec *spec = build->spec;
+    const int row = vp_row_inputs(spec), first = (int)tile.x * vp_network_depth(spec);
+    list found = new_list(build, row * spec->window_height);
+    const int most = found.count;
+    found.count = 0;
+    for (int i = 0; i < most; i++) {
+        const int x = first + i % row, y = (int)tile.y + i / row;
+        if (is_common(spec, tile, x, y) && !is_common(spec, larger, x, y))
+            found.gates[found.count++] = gate(build, VP_GATE_INPUT, x, y);
+    }
+    return found;
+}
+
 static void solve(builder *build, vp_rect tile, core shared) {
     const vp_network_spec *spec = build->spec;
-    vp_rect samples = {vp_right(tile) - 1, vp_bottom(tile) - 1,
-                       vp_max(spec->window_width - tile.width + 1, 0),
-                       vp_max(spec->window_height - tile.height + 1, 0)};
     vp_rect parts[4];
-    for (int i = 0, count = vp_frame(samples, shared.samples, parts); i < count; i++) {
-        list added = sorted(build, parts[i]);
-        shared.candidates = merge(build, shared.candidates, added);
-        if (build->failed || !added.gates)
-            return;
-        int top = added.gates[added.count - 1];
-        shared.largest = shared.largest < 0 ? top : gate(build, VP_GATE_MAX, shared.largest, top);
-    }
-    shared.samples = samples;
+    if (spec->is_round)
+        take_in(build, sorted_gates(build, round_inputs(build, tile, shared.tile)), &shared);
+    for (int i = 0, count = spec->is_round ? 0
+                                           : vp_frame(common_samples(spec, tile),
+                                                      common_samples(spec, shared.tile), parts);
+         i < count; i++)
+        take_in(build, sorted(build, parts[i]), &shared);
+    if (build->failed)
+        return;
+    shared.tile = tile;
 
     /* A candidate's final rank is its rank now, plus at most the number of samples still unseen. */
-    int total = vp_row_inputs(spec) * spec->window_height;
-    int unseen = total - (int)(samples.width * samples.height) * vp_network_depth(spec),
-        upper = spec->rank - shared.dropped_below;
+    const int unseen = build->window_samples - shared.seen, upper = spec->rank - shared.dropped_below;
     int drop = (int)vp_max(upper - spec->both_middles - unseen, 0);
     if (shared.candidates.count)
         shared.candidates =
@@ -211,6 +261,10 @@ bool vp_build_network(const vp_network_spec *spec, vp_network *network) {
     builder build = {.spec = spec, .network = network, .table = calloc(TABLE_SIZE, sizeof(int))};
     vp_arena_init(&build.lists);
     build.failed = !network->gates || !network->outputs || !build.table;
+    for (int i = 0; i < vp_row_inputs(spec) * spec->window_height; i++)
+        build.window_samples +=
+            !spec->is_round ||
+            is_common(spec, (vp_rect){0, 0, 1, 1}, i % vp_row_inputs(spec), i / vp_row_inputs(spec));
     if (!build.failed)
         solve(&build, (vp_rect){0, 0, spec->tile_width, spec->tile_height}, (core){.largest = -1});
     list renamed = new_list(&build, network->gate_count);

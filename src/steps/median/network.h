@@ -7,8 +7,9 @@
 
 typedef struct {
     int window_width, window_height, tile_width, tile_height;
-    int window_depth;  /* the samples at each place of the window; 0 for one */
-    int rank;          /* of the wanted sample, from 0 */
+    int window_depth; /* the samples at each place of the window; 0 for one */
+    int rank;         /* of the wanted sample, from 0 */
+    bool is_round; /* the window is the disc, or with more inputs in a row the ball, that fits its height */
     bool both_middles; /* the one below it is wanted too */
     bool with_largest; /* each window's maximum is wanted too: it shows whether there is a NaN */
 } vp_network_spec;
@@ -25,8 +26,8 @@ static inline int vp_row_inputs(const vp_network_spec *spec) {
 static inline bool vp_same_network(const vp_network_spec *a, const vp_network_spec *b) {
     return a->window_width == b->window_width && a->window_height == b->window_height &&
            a->tile_width == b->tile_width && a->tile_height == b->tile_height && a->rank == b->rank &&
-           a->window_depth == b->window_depth && a->both_middles == b->both_middles &&
-           a->with_largest == b->with_largest;
+           a->window_depth == b->window_depth && a->is_round == b->is_round &&
+           a->both_middles == b->both_middles && a->with_largest == b->with_largest;
 }
 
 typedef enum { VP_GATE_INPUT, VP_GATE_MIN, VP_GATE_MAX } vp_gate_kind;

@@ -1,4 +1,5 @@
 /* What lowering adds before, around and after the steps, as op/holes.h describes it. */
+#include "op/window.h"
 #include "steps/expr/expr.h"
 #include "steps/geometry/geometry.h"
 #include "steps/missing/missing.h"
@@ -46,7 +47,9 @@ static vp_holed lower_holed(vp_graph *graph, const vp_holed_op *holed) {
     if (!step->lower_holed && step->work != VP_WINDOW && !graph->status)
         graph->status =
             vp_usage(graph->error, "%s cannot leave out missing samples; add --nodata none", step->info.name);
-    const vp_holed result = (step->lower_holed ? step->lower_holed : vp_propagated)(graph, holed);
+    const vp_holed result = (vp_trails(holed->op) ? vp_trailing_holed
+                             : step->lower_holed  ? step->lower_holed
+                                                  : vp_propagated)(graph, holed);
     if (!vp_has_holes(&result) || graph->status)
         return vp_without_holes(result.samples);
     if (holed->has_no_data && result.marker != result.samples)
@@ -70,7 +73,8 @@ static vp_holed lower(vp_graph *graph, const vp_op *op, const vp_holed *operands
     const bool spares_nans =
         vp_is_float(op->input.type) && (op->params.nan == VP_NAN_KEEP || op->params.nan == VP_NAN_OMIT);
     if (!is_declared && !spares_nans)
-        return vp_without_holes(vp_lower(graph, op, (vp_operands){samples, count}));
+        return vp_without_holes(vp_trails(op) ? vp_lower_trailing(graph, op, samples[0])
+                                              : vp_lower(graph, op, (vp_operands){samples, count}));
 
     vp_op settled = *op;
     settled.params.nan = op->params.nan == VP_NAN_UNSET ? VP_NAN_KEEP : op->params.nan;

@@ -77,6 +77,11 @@ vp_holed vp_probed(vp_graph *graph, const vp_holed_op *holed);
 /* For a step that gives a table, and leaves NaN out of it. */
 vp_holed vp_counted_without_holes(vp_graph *graph, const vp_holed_op *holed);
 
+/* ---- trailing.c: what vp_lower and `lower_holed` do, for an op that trails ---- */
+
+int vp_lower_trailing(vp_graph *graph, const vp_op *trailing, int signal);
+vp_holed vp_trailing_holed(vp_graph *graph, const vp_holed_op *holed);
+
 /* ---- frame.c ---- */
 
 /* The `lower` of a step whose `lower_holed` serves for operands without holes too. */

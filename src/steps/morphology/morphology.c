@@ -3,14 +3,11 @@
 #include "op/reference.h"
 #include "steps/missing/mend.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 int64_t vp_half_chord(const vp_op *op, int64_t dy) {
-    int64_t radius = op->halo_x;
-    if (dy > radius || (dy && vp_morphology_of(op)->shape == VP_CROSS))
-        return 0;
-    return (int64_t)sqrt((double)(radius * radius - dy * dy));
+    return dy && vp_morphology_of(op)->shape == VP_CROSS ? 0
+                                                         : vp_max(vp_half_of_chord(op->halo_x, dy * dy), 0);
 }
 
 static bool holds(const vp_op *op, int64_t dx, int64_t dy, int64_t dz) {
@@ -37,12 +34,10 @@ static vastpix_status list_chords(vp_op *op, vp_arena *arena, vastpix_error *err
 
 static vastpix_status bind_morphology(vp_op *op, vp_arena *arena, vastpix_error *error) {
     VP_TRY(vp_bind_window(op, error));
-    vp_window size = op->params.size;
-    if (vp_morphology_of(op)->shape != VP_RECT &&
-        (size.width % 2 == 0 || (size.height != size.width && !op->input.is_signal) ||
-         (size.depth != size.width && size.depth > 1)))
-        return vp_usage(error, "a disk or a cross needs an odd, square size; try size=%" PRId64,
-                        vp_max(size.width, size.height) | 1);
+    if (vp_morphology_of(op)->shape != VP_RECT)
+        VP_TRY(vp_check_round(op, "a disk or a cross", error));
+    /* What that border repeats is in the window anyway. */
+    op->params.border = op->params.border == VP_SHRINK ? VP_NEAREST : op->params.border;
     if (vp_is_line(op))
         vp_morphology_of(op)->shape = VP_RECT;
     if (vp_morphology_of(op)->shape != VP_RECT && op->halo_z)
@@ -153,14 +148,18 @@ static bool opening_reference(const vp_task *task) {
     return vp_chain_references(task, parts, 2);
 }
 
-static const vp_param morphology_params[] = {VP_MORPHOLOGY_PARAMS,
-                                             VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS};
+static const vp_param opening_params[] = {VP_MORPHOLOGY_PARAMS, VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"),
+                                          VP_END_OF_PARAMS};
+
+static const vp_param extreme_params[] = {VP_MORPHOLOGY_PARAMS,
+                                          VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"),
+                                          VP_ALIGN_PARAM, VP_END_OF_PARAMS};
 
 const vp_step vp_step_erode = {
     .info = {.name = "erode",
              .help = "The least sample of each window.",
              .example = "erode size=5 shape=disk"},
-    .params = morphology_params,
+    .params = extreme_params,
     .other_names = (const char *const[]){"minimum", NULL},
     .keeps_meaning = true,
     .keeps_masks = true,
@@ -174,7 +173,7 @@ const vp_step vp_step_erode = {
 
 const vp_step vp_step_dilate = {
     .info = {.name = "dilate", .help = "The greatest sample of each window.", .example = "dilate size=5"},
-    .params = morphology_params,
+    .params = extreme_params,
     .other_names = (const char *const[]){"maximum", NULL},
     .keeps_meaning = true,
     .keeps_masks = true,
@@ -190,7 +189,7 @@ const vp_step vp_step_open = {
     .info = {.name = "open",
              .help = "erode, then dilate: removes bright things that the window does not fit into.",
              .example = "open size=51x1"},
-    .params = morphology_params,
+    .params = opening_params,
     .keeps_meaning = true,
     .keeps_masks = true,
     .spans_planes = true,
@@ -204,7 +203,7 @@ const vp_step vp_step_close = {
     .info = {.name = "close",
              .help = "dilate, then erode: fills dark gaps that the window does not fit into.",
              .example = "close size=15 shape=disk"},
-    .params = morphology_params,
+    .params = opening_params,
     .keeps_meaning = true,
     .keeps_masks = true,
     .spans_planes = true,

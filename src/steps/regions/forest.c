@@ -53,19 +53,14 @@ int64_t vp_moved_place(const vp_face_layout *from, const vp_face_layout *to, int
 }
 
 vastpix_status vp_open_forest(vp_seams *seams, vp_forest given, vastpix_error *error) {
-    vp_forest *forest = seams->state = malloc(sizeof *forest);
-    if (!forest)
-        return vp_no_memory(error);
+    _Static_assert(sizeof given <= sizeof seams->small_state, "a forest needs no memory of its own");
+    vp_forest *forest = seams->state = seams->small_state;
     *forest = given;
     forest->faces = vp_lay_out_faces(&seams->faces);
     forest->places = vp_face_samples(&seams->faces);
     const int64_t entries =
         vp_mul(vp_mul(vp_pixel_count(&seams->grid), seams->op->input.channels), forest->channel_entries);
-    return vp_open_pages(&seams->entries, vp_max(entries, 1), seams->allowance, error);
-}
-
-void vp_close_forest(vp_seams *seams) {
-    free(seams->state);
+    return vp_open_pages(&seams->entries, vp_max(entries, 1), seams->allowance, seams->lender, error);
 }
 
 vastpix_status vp_accept_tile_links(vp_seams *seams, const vp_box *tile, const int32_t *summary,
@@ -109,13 +104,13 @@ void vp_plant_links(vp_seams *seams, int64_t tile, const vp_links *links, bool w
     }
 }
 
-/* Halves the path on the way. */
+/* Halves the path on the way. Threads may do so at once, since each only puts an ancestor for a parent. */
 int64_t vp_find_root(vp_pages *forest, int64_t index) {
-    for (int64_t parent; (parent = *vp_entry(forest, index)) > 0;) {
-        int64_t grandparent = *vp_entry(forest, parent - 1);
+    for (int64_t parent; (parent = __atomic_load_n(vp_entry(forest, index), __ATOMIC_RELAXED)) > 0;) {
+        int64_t grandparent = __atomic_load_n(vp_entry(forest, parent - 1), __ATOMIC_RELAXED);
         if (grandparent <= 0)
             return parent - 1;
-        *vp_entry(forest, index) = grandparent;
+        __atomic_store_n(vp_entry(forest, index), grandparent, __ATOMIC_RELAXED);
         index = grandparent - 1;
     }
     return index;
@@ -177,12 +172,16 @@ static void unite_face(vp_seams *s, const grid_axis axes[VP_SPACE_AXES], int axi
     enum { AROUND = 9, STRAIGHT = AROUND / 2 };
     const vp_face_layout *faces = &vp_forest_of(s)->faces;
     const grid_axis *first = &axes[vp_first_along(axis)], *second = &axes[vp_second_along(axis)];
-    const int reach = s->op->step->solver->overlaps ? 0 : STRAIGHT;
+    const int reach = s->op->step->solver->overlaps ? 0 : vp_connected_axes(s->op) > VP_Z ? STRAIGHT : 1;
     for (int v = 0; v < second->length; v++) {
+        bool follows_region = false;
         for (int u = 0; u < first->length; u++) {
             const int64_t link = own + vp_face_place(faces, axis, false, u, v);
-            for (int near = *vp_entry(&s->entries, link) ? STRAIGHT - reach : AROUND;
-                 near <= STRAIGHT + reach; near++) {
+            const bool is_in_region = *vp_entry(&s->entries, link), is_next = is_in_region && follows_region;
+            follows_region = is_in_region;
+            /* The sample before is in the same region, and has touched all but the last of each three. */
+            for (int near = !is_in_region ? AROUND : STRAIGHT - reach + (is_next && reach ? 2 : 0);
+                 near <= STRAIGHT + reach; near += is_next ? 3 : 1) {
                 int64_t other_u = u + near % 3 - 1, other_v = v + near / 3 - 1,
                         other = own - axes[axis].entries;
                 if (step_over(second, &other_v, &other) && step_over(first, &other_u, &other))

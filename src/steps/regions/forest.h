@@ -64,7 +64,6 @@ static inline int64_t vp_first_entry(const vp_seams *seams, int64_t tile, int ch
 }
 
 vastpix_status vp_open_forest(vp_seams *seams, vp_forest given, vastpix_error *error);
-void vp_close_forest(vp_seams *seams);
 
 vastpix_status vp_accept_tile_links(vp_seams *seams, const vp_box *tile, const int32_t *summary,
                                     vastpix_error *error);
@@ -78,7 +77,7 @@ vastpix_status vp_answer_part_links(vp_seams *seams, const vastpix_message *summ
 #define VP_FOREST_SOLVER \
     .summary_words = vp_count_region_words, .accept_tile = vp_accept_tile_links, \
     .accept_part = vp_accept_part_links, .answer_tile = vp_answer_tile_links, \
-    .answer_part = vp_answer_part_links, .close = vp_close_forest
+    .answer_part = vp_answer_part_links
 
 /* Without `weighs`, all roots start with 0. */
 void vp_plant_links(vp_seams *seams, int64_t tile, const vp_links *links, bool weighs);

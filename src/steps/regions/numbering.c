@@ -32,30 +32,49 @@ static int64_t root_of_piece(vp_seams *seams, int64_t first, int64_t piece) {
     return vp_find_root(&seams->entries, first + (piece & UINT32_MAX));
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+static void sink(int64_t *heap, int64_t count, int64_t place, int64_t piece) {
+    for (int64_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1] > heap[child];
+        if (heap[child] <= piece)
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = piece;
 }
 
+/* A heapsort, because qsort allocates. */
+static void sort_pieces(int64_t *pieces, int64_t count) {
+    for (int64_t place = count / 2; place--;)
+        sink(pieces, count, place, pieces[place]);
+    while (count-- > 1) {
+        const int64_t last = pieces[count];
+        pieces[count] = pieces[0];
+        sink(pieces, count, 0, last);
+    }
+}
+
+/* Entries that are all in memory lie side by side, and are sorted where they are. */
 static bool list_pieces(vp_seams *seams, int64_t first, const vp_links *links, int64_t first_word) {
-    vp_blob pieces = {0};
-    int64_t count = 0;
+    const bool is_paged = seams->entries.held;
+    vp_blob apart = {0};
+    int64_t count = 0, *pieces = is_paged || !links->places ? NULL : piece_entry(seams, first, 0);
     for (int64_t place = 0; place < links->places; place++) {
         const int64_t link = vp_link_at(links, first_word + place);
         if (link >= 0 || link == INT64_MIN)
             continue;
-        if (!vp_grow_blob(&pieces, (count + 1) * (int64_t)sizeof(int64_t))) {
-            free(pieces.data);
+        if (is_paged && !vp_grow_blob(&apart, (count + 1) * (int64_t)sizeof(int64_t))) {
+            free(apart.data);
             return false;
         }
-        ((int64_t *)pieces.data)[count++] = vp_min(~link, NO_RANK) << PLACE_BITS |
-                                            vp_moved_place(&links->faces, &vp_forest_of(seams)->faces, place);
+        pieces = is_paged ? apart.data : pieces;
+        pieces[count++] = vp_min(~link, NO_RANK) << PLACE_BITS |
+                          vp_moved_place(&links->faces, &vp_forest_of(seams)->faces, place);
     }
-    if (count)
-        qsort(pieces.data, count, sizeof(int64_t), by_value);
-    for (int64_t i = 0; i < count; i++)
-        *piece_entry(seams, first, i) = ((int64_t *)pieces.data)[i];
+    sort_pieces(pieces, count);
+    for (int64_t i = 0; is_paged && i < count; i++)
+        *piece_entry(seams, first, i) = pieces[i];
     *counter(seams, first, PIECE_COUNT) = count;
-    free(pieces.data);
+    free(apart.data);
     return true;
 }
 

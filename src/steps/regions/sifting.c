@@ -59,7 +59,8 @@ static vastpix_status open_sifting(vp_seams *seams, vastpix_error *error) {
                           error);
 }
 
-#define SIFTING VP_FOREST_SOLVER, .open = open_sifting, .summarise = summarise, .solve = solve
+#define SIFTING \
+    VP_FOREST_SOLVER, .is_shared = true, .open = open_sifting, .summarise = summarise, .solve = solve
 
 const vp_seam_solver vp_region_forest = {SIFTING};
 const vp_seam_solver vp_sifting_forest = {.overlaps = true, .tiles = VP_LARGE_TILES, SIFTING};

@@ -62,6 +62,16 @@ static double sum_along_z(const vp_task *task, vp_point at, int64_t dx, int64_t 
     return sum;
 }
 
+static double existing_samples(const vp_op *op, vp_point at, int64_t z) {
+    vp_rect window = vp_window_rect(op);
+    window.x += at.x;
+    window.y += at.y;
+    window = vp_intersect(window, vp_existing(op));
+    const int64_t front = z + vp_window_front(op);
+    return (double)(window.width * window.height *
+                    (vp_min(front + op->params.size.depth, vp_max(op->input.depth, 1)) - vp_max(front, 0)));
+}
+
 static double smoothed_at(const vp_task *task, vp_point at) {
     const vp_op *op = task->op;
     vp_rect window = vp_window_rect(op);
@@ -77,6 +87,8 @@ static double smoothed_at(const vp_task *task, vp_point at) {
     }
     if (vp_sums_of(op)->shift)
         return shifted(sum, vp_sums_of(op)->shift);
+    if (op->params.border == VP_SHRINK)
+        return sum / existing_samples(op, at, task->out->z.start + at.plane);
     return vp_sums_of(op)->divisor != 0
                ? vp_rounded(vp_sums_of(op)->type == VASTPIX_F32, sum / vp_sums_of(op)->divisor)
                : sum;
@@ -140,6 +152,8 @@ static int add_sums_along_z(vp_graph *graph, const vp_op *whole, int source, vp_
 }
 
 static int lower_smoothing(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    if (op->params.border == VP_SHRINK)
+        return vp_lower_shrinking_box(graph, op, operands.values[0]);
     if (op->halo_z && vp_window_area(op) == 1)
         return vp_add_turned(graph, op, operands.values[0]);
     if (op->halo_z) {
@@ -271,6 +285,8 @@ static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *e
 }
 
 static vp_holed smoothing_holed(vp_graph *graph, const vp_holed_op *holed) {
+    if (holed->op->params.border == VP_SHRINK && holed->op->params.nan != VP_NAN_PROPAGATE)
+        return vp_shrinking_box_holed(graph, holed);
     return vp_mended_mean(graph, holed,
                           holed->op->step == &vp_step_gaussian ? vp_weighted_of(holed->op)->sigma : NULL);
 }
@@ -303,6 +319,7 @@ static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error)
     (void)arena;
     VP_TRY(vp_bind_window(op, error));
     op->output.type = vp_output_type(op, op->input.type);
+    op->params.value = op->params.border == VP_SHRINK ? 0 : op->params.value;
     vp_sums_of(op)->divisor = (double)vp_window_samples(op);
     vp_sums_of(op)->is_exact =
         !vp_is_float(op->input.type) && largest_magnitude(op->input.type) * vp_sums_of(op)->divisor <= 0x1p53;
@@ -316,7 +333,8 @@ static vastpix_status bind_box(vp_op *op, vp_arena *arena, vastpix_error *error)
 const vp_step vp_step_box = {
     .info = {.name = "box", .help = "The mean of each window.", .example = "box size=9"},
     .params = (const vp_param[]){VP_SIZE_PARAM, VP_NAN_PARAM, VP_OUTPUT_TYPE_PARAM,
-                                 VP_BORDER_PARAMS(VP_BORDER_NAMES, "nearest"), VP_END_OF_PARAMS},
+                                 VP_BORDER_PARAMS(VP_BORDER_NAMES "|shrink", "nearest"), VP_ALIGN_PARAM,
+                                 VP_END_OF_PARAMS},
     .keeps_meaning = true,
     .other_names = (const char *const[]){"mean", "uniform", NULL},
     .spans_planes = true,

@@ -44,6 +44,10 @@ static inline double vp_weight(const vp_op *op, int64_t index) {
                          : 1;
 }
 
+/* shrinking.c: `lower` and `lower_holed` of box with border=shrink. The latter leaves holes out. */
+int vp_lower_shrinking_box(vp_graph *graph, const vp_op *op, int array);
+vp_holed vp_shrinking_box_holed(vp_graph *graph, const vp_holed_op *holed);
+
 /* True if a sum can follow the window along, by adding what enters it and subtracting what leaves. */
 static inline bool vp_has_running_sum(const vp_op *op) {
     return op->step == &vp_step_box && vp_sums_of(op)->is_exact;

@@ -40,14 +40,14 @@ static void prepare(const vp_field *field, void *memory) {
         v->neighbour_count += vp_touches(near, axes, vp_flood_of(field->op)->connectivity == VP_FACES);
     }
     for (int index = 0; index < v->size; index++) {
-        int block = VP_CENTRE;
+        int block = VP_ITSELF;
         bool is_outermost = false;
         for (int axis = 0, weight = 1; axis < axes; axis++, weight *= 3) {
             const int at = index / v->pitches[axis] % (v->sides[axis] + 2) - 1;
             block += weight * ((at == v->sides[axis]) - (at < 0));
             is_outermost |= at == 0 || at == v->sides[axis] - 1;
         }
-        if ((v->is_queued[index] = block != VP_CENTRE)) {
+        if ((v->is_queued[index] = block != VP_ITSELF)) {
             v->frame_blocks[v->frame_count] = (uint8_t)block;
             v->frame[v->frame_count++] = (uint16_t)index;
         } else if (is_outermost) {

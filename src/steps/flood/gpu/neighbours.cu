@@ -49,7 +49,7 @@ DEVICE i32 find_peak(const Sample &at, A own) {
 DEVICE i32 spoil_peak(const Sample &at, i32 found) {
     if (!found)
         return 0;
-    const A own = at.in<A>(at.args.a, VP_CENTRE);
+    const A own = at.in<A>(at.args.a, VP_ITSELF);
     at.for_each_neighbour([&](int near, A height) {
         found = height == own && !at.in<u8>(at.args.b, near) ? (i32)VP_SPOILING_CLASS : found;
     });
@@ -59,7 +59,7 @@ DEVICE i32 spoil_peak(const Sample &at, i32 found) {
 DEVICE i32 link_level(const Sample &at, i32 seed) {
     if (seed)
         return seed < 0 ? 0 : ~(i32)VP_STARTING_STATE;
-    const A own = at.in<A>(at.args.a, VP_CENTRE);
+    const A own = at.in<A>(at.args.a, VP_ITSELF);
     bool has_higher = false;
     i32 links = 0;
     at.for_each_neighbour([&](int near, A height) {
@@ -72,8 +72,8 @@ DEVICE i32 link_level(const Sample &at, i32 seed) {
 DEVICE i32 link_upwards(const Sample &at, i32 nearness) {
     if (!nearness)
         return 0;
-    const i32 seed = at.in<i32>(own_args<vp_plane>(at.args), VP_CENTRE);
-    A best = at.in<A>(at.args.a, VP_CENTRE);
+    const i32 seed = at.in<i32>(own_args<vp_plane>(at.args), VP_ITSELF);
+    A best = at.in<A>(at.args.a, VP_ITSELF);
     i32 link = 0;
     at.for_each_neighbour([&](int near, A height) {
         const i32 other = at.in<i32>(at.args.b, near);

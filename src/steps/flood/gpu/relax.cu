@@ -24,7 +24,7 @@ constexpr int SIDE_X = AXES == 1   ? 1024
 constexpr int PITCH_Y = SIDE_X + 2, PITCH_Z = PITCH_Y * (SIDE_Y + 2 * (AXES > 1)),
               FRAMED = PITCH_Z * (SIDE_Z + 2 * (AXES > 2));
 /* A thread's states follow each other along y, or on a signal along x. */
-constexpr int ALONG = AXES > 1, PITCH = ALONG ? PITCH_Y : 1, FOLLOWING = VP_CENTRE + (ALONG ? 3 : 1);
+constexpr int ALONG = AXES > 1, PITCH = ALONG ? PITCH_Y : 1, FOLLOWING = VP_ITSELF + (ALONG ? 3 : 1);
 
 DEVICE A no_state() {
     if constexpr (RULE == VP_SPREAD)
@@ -203,12 +203,12 @@ DEVICE u32 bricks_below(const A *shared, Spot spot, A state) {
     for (int near = 0; near < VP_CUBE; near++) {
         const int x = spot.x + vp_offset_along(near, 0), y = spot.y + vp_offset_along(near, 1),
                   z = spot.z + vp_offset_along(near, 2);
-        const int brick = VP_CENTRE + (x == SIDE_X) - (x < 0) + 3 * ((y == SIDE_Y) - (y < 0)) +
+        const int brick = VP_ITSELF + (x == SIDE_X) - (x < 0) + 3 * ((y == SIDE_Y) - (y < 0)) +
                           9 * ((z == SIDE_Z) - (z < 0));
         if (vp_touches(near, AXES, !CORNERS) && shared[spot.index() + offset_of(near)] < state)
             bricks |= 1U << brick;
     }
-    return bricks & ~(1U << VP_CENTRE);
+    return bricks & ~(1U << VP_ITSELF);
 }
 
 DEVICE void visit(const vp_kernel_args &args, const Brick &brick, A *shared, u32 *woken) {

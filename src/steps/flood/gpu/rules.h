@@ -3,7 +3,7 @@
 #define VP_FLOOD_RULES_H
 
 /* A sample's neighbours are numbered in the order of the samples, through the cube of 27 around it. */
-enum { VP_CUBE = 27, VP_CENTRE = 13 };
+enum { VP_CUBE = 27, VP_ITSELF = 13 };
 
 VP_ON_BOTH int vp_offset_along(int neighbour, int axis) {
     return (axis == 0 ? neighbour : axis == 1 ? neighbour / 3 : neighbour / 9) % 3 - 1;
@@ -12,7 +12,7 @@ VP_ON_BOTH int vp_offset_along(int neighbour, int axis) {
 VP_ON_BOTH bool vp_touches(int neighbour, int axes, bool only_faces) {
     const int x = vp_offset_along(neighbour, 0), y = vp_offset_along(neighbour, 1),
               z = vp_offset_along(neighbour, 2);
-    return neighbour != VP_CENTRE && (axes > 1 || !y) && (axes > 2 || !z) &&
+    return neighbour != VP_ITSELF && (axes > 1 || !y) && (axes > 2 || !z) &&
            (!only_faces || x * x + y * y + z * z == 1);
 }
 

@@ -30,8 +30,10 @@ static vp_network_spec network_spec(const vp_op *op) {
     vp_window size = op->params.size;
     if (size.height == 1)
         size = (vp_window){.width = 1, .height = size.width};
-    return vp_column_network((int)size.width, (int)size.height, (int)vp_wanted_rank(op, vp_window_area(op)),
-                             vp_median_averages(op), vp_is_float(op->input.type));
+    vp_network_spec spec = vp_column_network((int)size.width, (int)size.height, vp_full_rank(op),
+                                             vp_median_averages(op), vp_is_float(op->input.type));
+    spec.is_round = vp_is_disk(op);
+    return spec;
 }
 
 static vp_network_spec omitting_spec(const vp_op *op) {
@@ -114,7 +116,9 @@ static bool needs_repairs(const vp_op *op, method chosen) {
 }
 
 static method omitting_method(const vp_op *op) {
-    return vp_omits_nan(op) && vp_window_area(op) <= VP_MAX_OMITTING_AREA ? OMITTING_PROGRAM : RANKS;
+    return vp_omits_nan(op) && vp_window_area(op) <= VP_MAX_OMITTING_AREA && !vp_is_disk(op)
+               ? OMITTING_PROGRAM
+               : RANKS;
 }
 
 static int64_t most_scratch_bytes(const vp_op *op) {
@@ -160,7 +164,7 @@ static void run_ranks(const median_run *median, const vp_rank_run *run) {
     int64_t most_nans = 3 * run->out.rect.width * run->out.rect.height / vp_window_area(run->op);
     if (median->chosen == HISTOGRAMS)
         KERNEL(histograms)(run);
-    else if (!median->only_nan || !KERNEL(mend_nans)(run, most_nans))
+    else if (!median->only_nan || vp_is_disk(run->op) || !KERNEL(mend_nans)(run, most_nans))
         (vp_is_line(run->op) ? KERNEL(rank_line) : KERNEL(rank_area))(run);
 }
 

@@ -58,9 +58,10 @@ int64_t KERNEL(rank_volume_bytes)(const vp_op *op);
 /* A window's planes lie side by side in its network. */
 static inline vp_network_spec vp_volume_network(const vp_op *op) {
     const vp_window size = op->params.size;
-    vp_network_spec spec = vp_column_network((int)(size.width * size.depth), (int)size.height,
-                                             (int)vp_wanted_rank(op, vp_window_samples(op)),
-                                             vp_median_averages(op), vp_is_float(op->input.type));
+    vp_network_spec spec =
+        vp_column_network((int)(size.width * size.depth), (int)size.height, vp_full_rank(op),
+                          vp_median_averages(op), vp_is_float(op->input.type));
+    spec.is_round = vp_is_disk(op);
     spec.tile_height = size.height >= 5 ? 8 : VP_SQUARE_TILE_ROWS;
     return spec;
 }

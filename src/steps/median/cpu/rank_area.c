@@ -2,7 +2,8 @@
  * and how many of its ranks are below that; a move changes the count by two lines of comparisons. From the
  * pivot it walks through the sorted samples, testing their positions a vector at a time (after Weiss, 2025).
  *
- * Windows move along their longer side, v; lines run along the shorter one, u. */
+ * Windows move along their longer side, v; lines run along the shorter one, u. A disc's edge is no line, so
+ * there a vector has several windows. */
 #include "steps/median/cpu/ranks.h"
 
 typedef struct {
@@ -12,11 +13,16 @@ typedef struct {
 
 typedef struct {
     sorted_samples sorted;
-    const int32_t *ranks;   /* line after line */
-    const uint8_t *us, *vs; /* the coordinates of each rank */
+    const int32_t *ranks; /* line after line */
+    const uint8_t *us,
+        *vs; /* the coordinates of each rank; for a disc, the first has both, as pairs of i16 */
     int64_t line_length, window_u, window_v, outputs_u, outputs_v, out_u, out_v;
-    vec tail; /* the lanes of a line's last vector that are in the window */
+    int16_t *indents; /* of each line of a disc, from either side of its square */
+    vec tail;         /* the lanes of a line's last vector that are in the window */
 } piece;
+
+/* The kind of the coordinates is U8 or U16 for a rectangle. */
+enum { DISC = I32 };
 
 /* A block has 64 bytes of coordinates, and its mask a bit for each byte. */
 INLINE int64_t block_ranks(lane_type kind) {
@@ -24,13 +30,19 @@ INLINE int64_t block_ranks(lane_type kind) {
 }
 
 typedef struct {
-    vec u, v, last_u, last_v; /* the window's corner, and its sides less 1 */
+    vec u, v, last_u, last_v; /* the window's corner, and its sides less 1; or a disc's centre in `u`, and its
+                                 radius squared */
 } bounds;
 
 INLINE uint64_t members(const piece *p, lane_type kind, bounds within, int64_t first_rank) {
     uint64_t mask = 0;
     UNROLLED
     for (int64_t at = 0; at < 64; at += VECTOR_BYTES) {
+        if (kind == DISC) {
+            const vec offsets = subtract(I16, load(p->us + first_rank * size_of(kind) + at), within.u);
+            mask |= byte_mask(at_least(I32, within.last_u, dot_i16_pairs(offsets, offsets))) << at;
+            continue;
+        }
         vec u = subtract(kind, load(p->us + first_rank * size_of(kind) + at), within.u);
         vec v = subtract(kind, load(p->vs + first_rank * size_of(kind) + at), within.v);
         mask |= byte_mask(equal(kind, minimum(kind, u, within.last_u), u) &
@@ -72,27 +84,58 @@ INLINE int32_t gain_below(const piece *p, const int32_t *leaving, const int32_t 
     return sum_i32(gain);
 }
 
-/* Adds (+1) or removes (-1) the first row's window's samples at one u. */
-INLINE void change_column(const piece *p, window *w, int32_t sign, int64_t u) {
-    const int32_t total = (int32_t)p->sorted.count;
+INLINE void count_rank(const piece *p, window *w, int32_t sign, int32_t rank) {
+    w->below += rank < w->pivot ? sign : 0;
+    w->count += rank < (int32_t)p->sorted.count ? sign : 0;
+    w->nans += rank > (int32_t)p->sorted.count ? sign : 0;
+}
+
+/* A window of the first row follows from the one before it. */
+static void start_window(const piece *p, window *windows, int64_t u) {
+    window w = u ? windows[u - 1] : (window){0};
     for (int64_t v = 0; v < p->window_v; v++) {
-        int32_t rank = p->ranks[v * p->line_length + u];
-        w->below += rank < w->pivot ? sign : 0;
-        w->count += rank < total ? sign : 0;
-        w->nans += rank > total ? sign : 0;
+        const int64_t indent = p->indents ? p->indents[v] : 0, length = p->window_u - 2 * indent;
+        const int32_t *line = p->ranks + v * p->line_length + u + indent;
+        if (u)
+            count_rank(p, &w, -1, line[-1]);
+        for (int64_t i = u ? length - 1 : 0; i < length; i++)
+            count_rank(p, &w, 1, line[i]);
+    }
+    windows[u] = w;
+}
+
+/* As gain_below, for the discs from (u, v) on. */
+INLINE vi32 gains_of_discs(const piece *p, int64_t u, int64_t v, vi32 limits) {
+    vec gains = {0};
+    const int32_t *above = p->ranks + (v - 1) * p->line_length + u,
+                  *last = above + p->window_v * p->line_length;
+    for (int64_t i = 0; i < p->window_u; i++) {
+        const int64_t indent = p->indents[i] * p->line_length;
+        gains = add(I32, gains,
+                    subtract(I32, greater(I32, (vec)limits, load((const uint8_t *)(above + indent + i))),
+                             greater(I32, (vec)limits, load((const uint8_t *)(last - indent + i)))));
+    }
+    return (vi32)gains;
+}
+
+INLINE void move_discs(const piece *p, window *windows, int64_t u, int64_t v, bool has_gaps) {
+    const int64_t count = vp_min(lanes_of(I32), p->outputs_u - u);
+    const vi32 total = (vi32){0} + (int32_t)p->sorted.count;
+    vi32 pivots = {0};
+    for (int64_t i = 0; i < count; i++)
+        pivots[i] = windows[u + i].pivot;
+    const vi32 below = gains_of_discs(p, u, v, pivots),
+               counted = has_gaps ? gains_of_discs(p, u, v, total) : (vi32){0},
+               no_nans = has_gaps ? gains_of_discs(p, u, v, total + 1) : (vi32){0};
+    for (int64_t i = 0; i < count; i++) {
+        windows[u + i].below += below[i];
+        windows[u + i].count += counted[i];
+        windows[u + i].nans -= no_nans[i];
     }
 }
 
 INLINE void move_window(const piece *p, window *windows, int64_t u, int64_t v, bool has_gaps) {
     window *w = &windows[u];
-    if (v == 0) {
-        *w = u ? w[-1] : (window){0};
-        if (u)
-            change_column(p, w, -1, u - 1);
-        for (int64_t i = u ? p->window_u - 1 : 0; i < p->window_u; i++)
-            change_column(p, w, 1, u + i);
-        return;
-    }
     const int32_t *leaving = p->ranks + (v - 1) * p->line_length + u,
                   *entering = leaving + p->window_v * p->line_length;
     w->below += gain_below(p, leaving, entering, w->pivot);
@@ -106,19 +149,24 @@ INLINE void slide(const vp_rank_run *given, const piece *shared, lane_type kind,
     const vp_rank_run run = *given;
     const piece p = *shared;
     window windows[VP_MAX_RANK_PIECE];
-    wanted result = what_is_wanted(run.op, vp_window_area(run.op), 0);
-    bounds within = {.last_u = splat(kind, (double)(p.window_u - 1)),
+    wanted result = what_is_wanted(run.op, vp_ranked_samples(run.op), 0);
+    const int64_t radius = run.op->halo_x;
+    bounds within = {.last_u = splat(kind, (double)(kind == DISC ? radius * radius : p.window_u - 1)),
                      .last_v = splat(kind, (double)(p.window_v - 1))};
     for (int64_t v = 0; v < p.outputs_v; v++, within.v = add(kind, within.v, splat(kind, 1))) {
-        within.u = (vec){0};
+        within.u = splat(kind, (double)(kind == DISC ? radius + ((radius + v) << 16) : 0));
         /* Apart from the searches, whose branches are hard to predict, the moves run at full speed. */
-        for (int64_t u = 0; v && u < p.outputs_u; u++)
-            move_window(&p, windows, u, v, has_gaps);
+        for (int64_t u = 0; v && u < p.outputs_u; u += kind == DISC ? lanes_of(I32) : 1) {
+            if (kind == DISC)
+                move_discs(&p, windows, u, v, has_gaps);
+            else
+                move_window(&p, windows, u, v, has_gaps);
+        }
         for (int64_t u = 0; u < p.outputs_u; u++, within.u = add(kind, within.u, splat(kind, 1))) {
             window *w = &windows[u];
             uint8_t *out = run.out.data + u * p.out_u + v * p.out_v;
             if (v == 0)
-                move_window(&p, windows, u, 0, has_gaps);
+                start_window(shared, windows, u);
             if (has_gaps)
                 result = what_is_wanted(run.op, w->count, w->nans);
             if (result.is_nan) {
@@ -139,15 +187,17 @@ INLINE void index_ranks(const vp_rank_run *run, piece *p, lane_type kind, bool s
     const int64_t area = rect.width * rect.height, x_step = swapped ? rect.height : 1,
                   y_step = swapped ? 1 : rect.width;
     int32_t *ranks = (int32_t *)p->sorted.spare;
-    uint8_t *xs = (uint8_t *)(ranks + area), *ys = xs + area * size_of(kind);
+    uint8_t *xs = (uint8_t *)(ranks + area), *ys = kind == DISC ? xs : xs + area * size_of(kind);
     if (p->sorted.count < area)
         mark_gaps(run, ranks, x_step, y_step, p->sorted.count);
     const uint64_t reciprocal = ((uint64_t)1 << 40) / rect.width + 1, *entries = p->sorted.entries;
     for (int64_t i = 0, count = p->sorted.count; i < count; i++) {
         uint64_t y = (uint32_t)entries[i] * reciprocal >> 40, x = (uint32_t)entries[i] - y * rect.width;
         ranks[x * x_step + y * y_step] = (int32_t)i;
+        x |= kind == DISC ? y << 16 : 0;
         memcpy(xs + i * size_of(kind), &x, size_of(kind));
-        memcpy(ys + i * size_of(kind), &y, size_of(kind));
+        if (kind != DISC)
+            memcpy(ys + i * size_of(kind), &y, size_of(kind));
     }
     p->ranks = ranks;
     p->us = swapped ? ys : xs;
@@ -186,7 +236,14 @@ void KERNEL(rank_area)(const vp_rank_run *run) {
     for (int64_t i = 0; i <= (p.window_u - 1) % lanes_of(I32); i++)
         tail[i] = -1;
     p.tail = (vec)tail;
-    if (rect.width <= 256 && rect.height <= 256)
+    int16_t indents[VP_MAX_IMAGE_WINDOW];
+    const int64_t radius = run->op->halo_x;
+    p.indents = vp_is_disk(run->op) ? indents : NULL;
+    for (int64_t i = -radius; p.indents && i <= radius; i++)
+        indents[i + radius] = (int16_t)(radius - vp_half_of_chord(radius, i * i));
+    if (p.indents)
+        filter_piece(run, &p, DISC, false);
+    else if (rect.width <= 256 && rect.height <= 256)
         filter_piece(run, &p, U8, swapped);
     else
         filter_piece(run, &p, U16, swapped);

@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { WORD = 64, GROUP = 8 * WORD, ABSENT = -1, NOT_A_NUMBER = -2 };
+enum { MOST_BALL_SIDE = 101 }; /* the limit on a window's samples allows no more */
 
 typedef struct {
     uint64_t *bits;
@@ -97,6 +98,45 @@ static void store_result(const vp_rank_run *run, const vp_op *op, rank_set *set,
         store_sample(run, out, upper);
 }
 
+/* A ball is rows along x, each of which has so many samples on both sides of its middle. */
+typedef struct {
+    int32_t middle, half;
+} chord;
+
+static int list_chords(const vp_op *op, int64_t rows, int64_t plane_step, chord *chords) {
+    const int64_t radius = op->halo_x;
+    int count = 0;
+    for (int64_t dz = -radius; dz <= radius; dz++)
+        for (int64_t dy = -radius; dy <= radius; dy++)
+            if (dy * dy + dz * dz <= radius * radius)
+                chords[count++] = (chord){(int32_t)(radius * rows + (dz + radius) * plane_step + dy + radius),
+                                          (int32_t)vp_half_of_chord(radius, dy * dy + dz * dz)};
+    return count;
+}
+
+/* The ends of the chords enter and leave, so the set is full from x = 0 on, and empty again at the end. */
+static void slide_balls(const vp_rank_run *run, const vp_op *op, rank_set *set, const uint64_t *entries,
+                        const int32_t *ranks) {
+    chord chords[MOST_BALL_SIDE * MOST_BALL_SIDE];
+    const vp_view *out = &run->out;
+    const int64_t rows = run->padded.rect.height, width = out->rect.width;
+    const int count = list_chords(op, rows, rows / op->params.size.depth, chords);
+    for (int64_t y = 0; y < out->rect.height; y++) {
+        for (int64_t x = 0; x <= width; x++) {
+            for (const chord *each = chords; each < chords + count; each++) {
+                const int32_t *middle = ranks + y + each->middle;
+                for (int64_t at = x - 1 - each->half;
+                     x && at <= x - 1 + (x < width ? -each->half : each->half); at++)
+                    change(set, middle + at * rows, 1, 1, 0, -1);
+                for (int64_t at = x ? x + each->half : -each->half; x < width && at <= x + each->half; at++)
+                    change(set, middle + at * rows, 1, 1, 0, 1);
+            }
+            if (x < width)
+                store_result(run, op, set, entries, out->data + y * out->row_stride + x * out->pixel_stride);
+        }
+    }
+}
+
 void KERNEL(rank_volume)(const vp_task *task, const vp_view *input, const vp_view *out) {
     const vp_op *op = task->op;
     const vp_window size = op->params.size;
@@ -123,6 +163,10 @@ void KERNEL(rank_volume)(const vp_task *task, const vp_view *input, const vp_vie
     write_ranks(&run, out, sorted, ranks);
     if (op->params.border == VP_SHRINK)
         mark_absent(op, out, ranks);
+    if (vp_is_disk(op)) {
+        slide_balls(&run, op, &set, sorted.entries, ranks);
+        return;
+    }
     for (int64_t y = 0; y < out->rect.height; y++) {
         for (int64_t x = 1 - size.width; x < out->rect.width + size.width - 1; x++) {
             if (x < out->rect.width)

@@ -2,6 +2,7 @@
 #ifndef VP_RANKS_H
 #define VP_RANKS_H
 
+#include "op/border.h"
 #include "steps/median/cpu/methods.h"
 
 /* The low half of an entry is a sample's position in the piece. */
@@ -17,7 +18,7 @@ sorted_samples KERNEL(sort_samples)(const vp_rank_run *run, vp_rect rect);
 /* The part of the piece that is not beyond a shrinking border. */
 INLINE vp_rect existing_part(const vp_rank_run *run) {
     vp_rect rect = run->padded.rect;
-    return run->op->params.border == VP_SHRINK ? vp_intersect(rect, vp_whole(&run->op->input)) : rect;
+    return run->op->params.border == VP_SHRINK ? vp_intersect(rect, vp_existing(run->op)) : rect;
 }
 
 /* Gives every sample the rank `count` if it does not exist, and else one more, which is what a NaN keeps. */

@@ -12,9 +12,10 @@ DEVICE void for_each_sample(const vp_kernel_args &args, const Windows<rim> &wind
     for (int dz = args.volume.window_z; dz < args.volume.window_z + args.own.i32[0]; dz++)
         for (int dy = args.window_y; dy < args.window_y + args.window_height; dy++)
             for (int dx = args.window_x; dx < args.window_x + args.window_width; dx++)
-                if (!shrinks ||
-                    ((u64)(windows.x[0] + dx) < (u64)args.width && (u64)(windows.y + dy) < (u64)args.height &&
-                     (u64)(own_z(args) + dz) < (u64)args.volume.depth))
+                if ((!ROUND || dx * dx + dy * dy + dz * dz <= args.window_x * args.window_x) &&
+                    (!shrinks || ((u64)(windows.x[0] + dx) < (u64)args.width &&
+                                  (u64)(windows.y + dy) < (u64)args.height &&
+                                  (u64)(own_z(args) + dz) < (u64)args.volume.depth)))
                     visit(classify(windows.at(0, dx, dy, dz)));
 }
 

@@ -64,17 +64,35 @@ struct Search {
     K key;
 };
 
+constexpr u32 EACH_COLUMN = ~0U / (~0U >> (32 - BAND_ROWS));
+
+/* A disc's candidates, for each row of its first band that it can start in. */
+__shared__ u32 discs[ROUND ? (BAND_ROWS + 1) * WORDS : 1];
+
+DEVICE void make_discs(const vp_kernel_args &args) {
+    for (int i = (int)threadIdx.x; i < (BAND_ROWS + 1) * WORDS; i += THREADS) {
+        const int word = i % WORDS, before = word % ROW_WORDS * 32;
+        u32 mask = 0;
+        for (int row = 0; row < BAND_ROWS; row++) {
+            const Chord chord = chord_of(args, word / ROW_WORDS * BAND_ROWS + row - i / WORDS);
+            mask |= EACH_COLUMN << row &
+                    bits_between(chord.first * BAND_ROWS - before, chord.end * BAND_ROWS - before);
+        }
+        discs[i] = mask;
+    }
+}
+
 /* `top` is the window's first row in its first band. */
 DEVICE void cover_window(const vp_kernel_args &args, int top, Search &search) {
-    constexpr u32 EACH_COLUMN = ~0U / (~0U >> (32 - BAND_ROWS));
 #pragma unroll
     for (int i = 0; i < WORDS; i++) {
         const int first = top - i / ROW_WORDS * BAND_ROWS;
         search.candidates[i] =
-            bits_between(first, smaller(first + args.window_height, BAND_ROWS)) * EACH_COLUMN &
-            bits_between(0, args.window_width * BAND_ROWS - i % ROW_WORDS * 32);
+            ROUND ? discs[top * WORDS + i]
+                  : bits_between(first, smaller(first + args.window_height, BAND_ROWS)) * EACH_COLUMN &
+                        bits_between(0, args.window_width * BAND_ROWS - i % ROW_WORDS * 32);
     }
-    search.count = args.window_width * args.window_height;
+    search.count = full_count(args);
 }
 
 /* Returns whether there was a NaN. */
@@ -212,6 +230,8 @@ KERNEL {
     if (ONLY_NAN && !has_nan_output(args, tile))
         return;
     const Region region = region_of(args, tile);
+    if (ROUND)
+        make_discs(args);
     const TileBits bits = make_planes(region, planes);
 #pragma unroll 1
     for (int i = (int)threadIdx.x; i < TILE_WIDTH * TILE_HEIGHT / (1 + PAIRS); i += THREADS) {

@@ -29,8 +29,22 @@ DEVICE void transpose_halves(u32 *words) {
     }
 }
 
+constexpr int RADIUS = WINDOW_WIDTH / 2, FAR = 1 << 30;
+
+/* From the middle of a ball, squared. */
+DEVICE int distance_in_slice(int sample) {
+    const int dy = sample % WINDOW_HEIGHT - RADIUS, dz = sample / WINDOW_HEIGHT - RADIUS;
+    return ROUND ? dy * dy + dz * dz : 0;
+}
+
+DEVICE bool is_in_window(int slice, int distance) {
+    return ROUND ? distance + (slice - RADIUS) * (slice - RADIUS) <= RADIUS * RADIUS : distance < FAR;
+}
+
 struct Slices {
-    u32 bits[HELD_BITS][WORDS][THREADS], counted[WORDS][THREADS], has_nan[THREADS];
+    u32 bits[HELD_BITS][WORDS][THREADS], counted[WORDS][THREADS];
+    int nearest_nan[THREADS]; /* as distance_in_slice gives it; FAR without one */
+    u32 ball[ROUND ? WINDOW_WIDTH : 1][WORDS];
     /* From the thread's column; NO_PLANE beyond the array. There is room for whole words, because the
      * compiler loads two entries at once, before it tests the second's index. */
     i64 rows[32 * WORDS];
@@ -39,7 +53,7 @@ struct Slices {
 /* `column` is 0 beyond the array. */
 DEVICE void cut_slice(const vp_kernel_args &args, Slices &slices, u64 column, int shift) {
     const Sample beyond = args.border == CONSTANT ? classify((A)args.border_value) : Sample{};
-    bool has_nan = false;
+    int nearest_nan = FAR;
 #pragma unroll WORDS_AT_ONCE
     for (int word = 0; word < WORDS; word++) {
         u32 keys[16] = {}, counted = 0;
@@ -51,7 +65,8 @@ DEVICE void cut_slice(const vp_kernel_args &args, Slices &slices, u64 column, in
             const Sample sample = column && row != NO_PLANE ? classify(load<A>(column + row)) : beyond;
             keys[i % 16] |= ((u32)(sample.key >> shift) & 0xFFFF) << i / 16 * 16;
             counted |= (u32)sample.counts << i;
-            has_nan |= sample.is_nan;
+            nearest_nan =
+                sample.is_nan ? smaller(nearest_nan, distance_in_slice(32 * word + i)) : nearest_nan;
         }
         transpose_halves(keys);
         UNROLLED
@@ -59,7 +74,7 @@ DEVICE void cut_slice(const vp_kernel_args &args, Slices &slices, u64 column, in
             slices.bits[bit][word][threadIdx.x] = keys[bit];
         slices.counted[word][threadIdx.x] = counted;
     }
-    slices.has_nan[threadIdx.x] = has_nan;
+    slices.nearest_nan[threadIdx.x] = nearest_nan;
 }
 
 #define FOR_EACH_WORD(slice, word) \
@@ -78,6 +93,15 @@ KERNEL {
         slices.rows[i] =
             row < 0 || planes == NO_PLANE ? NO_PLANE : (row - a.y0) * a.row_stride + planes * a.z_stride;
     }
+    for (int i = (int)threadIdx.x; ROUND && i < WINDOW_WIDTH * WORDS; i += THREADS) {
+        u32 mask = 0;
+        for (int bit = 0; bit < 32; bit++)
+            mask |= (u32)is_in_window(i / WORDS, distance_in_slice(i % WORDS * 32 + bit)) << bit;
+        slices.ball[i / WORDS][i % WORDS] = mask;
+    }
+    const auto counted = [&](int slice, int word) {
+        return slices.counted[word][first + slice] & (ROUND ? slices.ball[slice][word] : ~0U);
+    };
     const i64 source =
         border_index(args.border, smaller(x, out.x1 + WINDOW_WIDTH - 2) + args.window_x, args.width);
     const u64 column = source < 0 ? 0 : address_of(a, source, a.y0, channel);
@@ -93,13 +117,13 @@ KERNEL {
     int count = 0;
     bool has_nan = false;
     FOR_EACH_WORD(slice, word) {
-        count += __popc(slices.counted[word][first + slice]);
-        has_nan |= is_real<A> && slices.has_nan[first + slice];
+        count += __popc(counted(slice, word));
+        has_nan |= is_real<A> && is_in_window(slice, slices.nearest_nan[first + slice]);
     }
     const A result = pick_result(args, count, has_nan, [&](int rank) {
         u32 candidates[WINDOW_WIDTH][WORDS];
         FOR_EACH_WORD(slice, word)
-        candidates[slice][word] = slices.counted[word][first + slice];
+        candidates[slice][word] = counted(slice, word);
         K found = 0;
         /* Counting from the greatest, only the candidates that have a bit matter. */
         int above = count - 1 - rank;

@@ -2,14 +2,16 @@
  * of its window must pass before its result. The sweep leaps over keys that are nobody's result, by counting.
  * It takes the others in sorted chunks: of 32 such samples, a window holds those that lie in both its columns
  * and its rows, which is the AND of two masks. So neither the memory nor the work for a chunk depends on the
- * window. */
+ * window. A disc has no such masks, so there each warp finds the members of its own windows. */
 #include "survey.cuh"
 
 constexpr int CHUNK = same<K, u64> ? 1024 : 2048, BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
+constexpr int MOST_SIDE = 1023;
 constexpr int MASKS = TILE_WIDTH + TILE_HEIGHT;
 constexpr int THREADS_X = TILE_WIDTH / SIDE, THREADS_Y = TILE_HEIGHT / SIDE;
 constexpr int DONE = 1 << 30; /* more samples than will ever pass */
 static_assert(THREADS_X * THREADS_Y == THREADS, "a thread has a square of outputs");
+static_assert(!ROUND || THREADS_X == 16, "a warp has two rows of outputs at a time");
 
 struct alignas(2 * sizeof(K)) Entry {
     K key;
@@ -21,8 +23,12 @@ struct Shared {
         Entry chunk[CHUNK];
         int counts[TILE_HEIGHT][TILE_WIDTH];
     };
-    alignas(16)
-        u32 masks[BATCH_WORDS][MASKS]; /* for the columns of outputs, then the rows; a thread's together */
+    union {
+        alignas(16) u32
+            masks[BATCH_WORDS][MASKS]; /* for the columns of outputs, then the rows; a thread's together */
+        u16 before[WARPS]
+                  [ROUND ? TILE_WIDTH + MOST_SIDE + 1 : 1]; /* the counts in a row, up to each column */
+    };
     int bins[BINS + 1];
     int gathered;
 };
@@ -45,6 +51,30 @@ DEVICE int row_mask(int dy) {
     return TILE_WIDTH + dy % THREADS_Y * SIDE + dy / THREADS_Y;
 }
 
+template <class Test> DEVICE void count_in_discs(const Region &region, Test is_counted, Shared &shared) {
+    u16 *const before = shared.before[warp()];
+#pragma unroll 1
+    for (int dy = warp(); dy < region.height; dy += WARPS) {
+        __syncwarp();
+#pragma unroll 1
+        for (int dx = lane(), count = 0; dx - lane() < TILE_WIDTH + region.args.window_width; dx += 32) {
+            const u32 counted = __ballot_sync(ALL_LANES, is_counted(region.start(dx, dy), dx, dy));
+            before[dx] = (u16)(count + __popc(counted & bits_between(0, lane())));
+            count += __popc(counted);
+        }
+        __syncwarp();
+#pragma unroll 1
+        for (int y = larger(dy - region.args.window_height + 1, 0); y <= smaller(dy, TILE_HEIGHT - 1); y++) {
+            const Chord chord = chord_of(region.args, dy - y);
+#pragma unroll
+            for (int x = 0; x < TILE_WIDTH; x += 32)
+                atomicAdd(&shared.counts[y][x + lane()],
+                          before[x + lane() + chord.end] - before[x + lane() + chord.first]);
+        }
+    }
+    __syncthreads();
+}
+
 /* Sets shared.counts to each window's number of keys from `low` to `high`, or with `of_nans` of NaNs. */
 static __device__ __noinline__ void count_in_windows(const Region &given, K low, K high, bool of_nans,
                                                      Shared &shared) {
@@ -60,6 +90,10 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
     for (int i = (int)threadIdx.x; i < TILE_WIDTH * TILE_HEIGHT; i += THREADS)
         shared.counts[i / TILE_WIDTH][i % TILE_WIDTH] = 0;
     __syncthreads();
+    if (ROUND) {
+        count_in_discs(region, is_counted, shared);
+        return;
+    }
 #pragma unroll 1
     for (int dy = warp(); dy < region.height; dy += WARPS) {
         A leaving[GROUPS], entering[GROUPS];
@@ -266,6 +300,40 @@ DEVICE void pass_chunk(const vp_kernel_args &args, const Tile &tile, int count, 
     }
 }
 
+/* A lane takes one sample of 32, and marks the outputs of its warp that hold it: two rows of 16 at a time.
+ * Transposed, the marks are each thread's members. */
+DEVICE void pass_chunk_to_discs(const vp_kernel_args &args, const Tile &tile, int count, const Shared &shared,
+                                Outputs &outputs) {
+    __syncthreads();
+#pragma unroll 1
+    for (int start = 0; start < count && __any_sync(ALL_LANES, is_waiting(outputs.least_to_pass()));
+         start += 32) {
+        const u32 place = start + lane() < count ? shared.chunk[start + lane()].place : ~0U;
+        const int after = (int)(place & 0xFFFF) + 1;
+        u32 members[OWN];
+        int counts[OWN];
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+            const int row = (int)(place >> 16) - 2 * warp() - i / SIDE * THREADS_Y,
+                      end = after - i % SIDE * THREADS_X;
+            const Chord upper = chord_of(args, row), lower = chord_of(args, row - 1);
+            members[i] = transpose_bits((bits_between(end - upper.end, end - upper.first) & 0xFFFF) |
+                                        bits_between(end - lower.end, end - lower.first) << 16);
+            counts[i] = __popc(members[i]);
+        }
+        outputs.pass(counts, [&](int index, int state, bool is_mean) {
+            u32 own = 0;
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                own = i == index ? members[i] : own;
+            for (int turn = 0; turn <= (AVERAGES ? state % 2 : 0) && state / 2 + turn < __popc(own); turn++)
+                take_result(args, tile, index,
+                            shared.chunk[start + position_of_bit(own, state / 2 + turn)].key,
+                            turn < state % 2, is_mean);
+        });
+    }
+}
+
 /* Fails, and changes nothing, if there are several keys and one of them is a result. */
 DEVICE bool leap(const Region &region, const Tile &tile, K low, K high, Shared &shared, Outputs &outputs) {
     count_in_windows(region, low, high, false, shared);
@@ -310,8 +378,7 @@ DEVICE Outputs start_outputs(const Region &region, const Tile &tile, const Surve
         count_in_windows(region, 0, LAST_KEY, false, shared);
 #pragma unroll
     for (int i = 0; i < OWN; i++) {
-        const int count =
-            has_gaps ? shared.counts[own_y(i)][own_x(i)] : args.window_width * args.window_height;
+        const int count = has_gaps ? shared.counts[own_y(i)][own_x(i)] : full_count(args);
         outputs.states[i] = first_state(args, tile, i, count, with_nan >> i & 1);
         outputs.means |= (u32)averages(count) << i;
     }
@@ -365,7 +432,7 @@ KERNEL {
         return;
     Histogram histogram = make_histogram(region, all.least, all.most, shared.bins);
     /* If keys were spread evenly, this many would pass for each one in a window. A failed leap lowers it. */
-    f32 spread = (f32)(region.width * region.height) / (f32)(args.window_width * args.window_height);
+    f32 spread = (f32)(region.width * region.height) / (f32)full_count(args);
     for (K low = all.least;;) {
         const int to_pass = across_block(outputs.least_to_pass(), [](int a, int b) { return smaller(a, b); });
         if (!is_waiting(to_pass))
@@ -375,7 +442,10 @@ KERNEL {
         const Stretch stretch = next_stretch(region, all.most, leaps ? distance : CHUNK, low, histogram);
         if (!leaps && !stretch.is_one_key) {
             gather_chunk(region, histogram, low, stretch.high, stretch.count, shared);
-            pass_chunk(args, tile, stretch.count, shared, outputs);
+            if (ROUND)
+                pass_chunk_to_discs(args, tile, stretch.count, shared, outputs);
+            else
+                pass_chunk(args, tile, stretch.count, shared, outputs);
         } else if (!leap(region, tile, low, stretch.high, shared, outputs)) {
             spread /= 2;
             continue;

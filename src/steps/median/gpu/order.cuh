@@ -1,7 +1,8 @@
 /* What the kernels for large medians and percentiles share. A block has a tile of TILE_WIDTH x TILE_HEIGHT
  * outputs of one channel, and reads the region that their windows cover.
  *
- * A_TYPE. AVERAGES: an even count gives the mean of the middle two. numbers[0] is the percentile. */
+ * A_TYPE. AVERAGES: an even count gives the mean of the middle two. ROUND: the window is a disc. numbers[0]
+ * is the percentile. */
 #pragma once
 
 #include "middle.cuh"
@@ -12,13 +13,35 @@ using A = SampleType<A_TYPE>;
 
 constexpr int WARPS = THREADS / 32;
 
-/* The own arguments: the wanted rank in a full window, and nan=omit. */
+/* The own arguments: the wanted rank in a full window, nan=omit, the samples of a full window, and where the
+ * array starts. */
 DEVICE int full_rank(const vp_kernel_args &args) {
     return args.own.i32[0];
 }
 
 DEVICE bool omits_nan(const vp_kernel_args &args) {
     return args.own.i32[1];
+}
+
+DEVICE int full_count(const vp_kernel_args &args) {
+    return args.own.i32[2];
+}
+
+DEVICE int first_x(const vp_kernel_args &args) {
+    return args.own.i32[3];
+}
+
+/* The columns that a disc has in one of its rows, from its window's corner. They may be none. */
+struct Chord {
+    int first, end;
+};
+
+DEVICE Chord chord_of(const vp_kernel_args &args, int row) {
+    const int radius = args.window_width / 2;
+    if ((u32)row >= (u32)args.window_height)
+        return {0, 0};
+    const int half = (int)__fsqrt_rn((f32)(row * (2 * radius - row)));
+    return {radius - half, radius + half + 1};
 }
 
 DEVICE int top_bit(K bits) {
@@ -95,7 +118,7 @@ DEVICE Tile this_tile(const vp_kernel_args &args) {
 static __device__ __noinline__ Sample sample_beyond(const vp_kernel_args &args, i64 x, i64 y, int channel) {
     x = border_index(args.border, x, args.width);
     y = border_index(args.row_border, y, args.height);
-    if (x >= 0 && y >= 0)
+    if (x >= first_x(args) && y >= 0)
         return classify(load<A>(address_of(args.a, x, y, channel)));
     return args.border == CONSTANT ? classify((A)args.border_value) : Sample{};
 }
@@ -127,7 +150,7 @@ struct Region {
 
     DEVICE Region(const vp_kernel_args &args, i64 x, i64 y, int width, int height, int channel)
         : args(args), x(x), y(y), width(width), height(height), channel(channel),
-          address(address_of(args.a, x, y, channel)), left((int)clamp<i64>(-x, 0, width)),
+          address(address_of(args.a, x, y, channel)), left((int)clamp<i64>(first_x(args) - x, 0, width)),
           top((int)clamp<i64>(-y, 0, height)),
           inner_width((u32)clamp<i64>(args.width - x, left, width) - left),
           inner_height((u32)clamp<i64>(args.height - y, top, height) - top) {
@@ -200,7 +223,7 @@ DEVICE Region region_of(const vp_kernel_args &args, const Tile &tile) {
 
 /* Of the wanted sample among `count`, from 0; of the upper one if two are averaged. As vp_wanted_rank. */
 DEVICE int wanted_rank(const vp_kernel_args &args, int count) {
-    if (count == args.window_width * args.window_height)
+    if (count == full_count(args))
         return full_rank(args);
     return smaller(count - 1, (int)(count * args.numbers[0] / 100));
 }

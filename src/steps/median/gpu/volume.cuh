@@ -1,5 +1,6 @@
 /* What the medians of any window in three dimensions share. numbers[0] is the percentile. The own arguments
- * are the window's depth, and nan=omit. AVERAGES: an even count gives the mean of the middle two. */
+ * are the window's depth, and nan=omit. AVERAGES: an even count gives the mean of the middle two.
+ * ROUND: the window is a ball. */
 #include "keys.cuh"
 #include "middle.cuh"
 

@@ -26,7 +26,9 @@ INLINE void mark_row(lane_type type, const uint8_t *row, int64_t pixel_stride, i
         prefetch(samples, PREFETCH_BYTES);
         if (pixel_stride != size || x + WORD > width) {
             memset(gathered, 0, WORD * size);
-            for (int64_t i = 0; i < vp_min(WORD, width - x); i++)
+            if (pixel_stride == size)
+                memcpy(gathered, samples, (width - x) * size);
+            for (int64_t i = 0; pixel_stride != size && i < vp_min(WORD, width - x); i++)
                 memcpy(gathered + i * size, samples + i * pixel_stride, size);
             samples = gathered;
         }
@@ -50,6 +52,13 @@ INLINE void write_marked(lane_type type, const uint8_t *row, uint8_t *out, int64
                          int64_t width, const uint64_t *marks, bool saturates) {
     int64_t x = 0;
     for (; type == U8 && pixel_stride == 1 && x + 8 <= width; x += 8) {
+        const uint64_t word = marks[x / WORD];
+        if (x % WORD == 0 && x + WORD <= width && (!word || !~word)) {
+            for (int i = 0; i < WORD; i += VECTOR_BYTES)
+                store(out + x + i, !word ? (vec){0} : saturates ? ~(vec){0} : load(row + x + i));
+            x += WORD - 8;
+            continue;
+        }
         uint64_t eight = UINT64_MAX;
         if (!saturates)
             memcpy(&eight, row + x, 8);

@@ -133,6 +133,25 @@ static void flood_from_found(bitmaps *map) {
     memset(reached + first, 0, count * sizeof *reached);
 }
 
+/* Puts into `found` the top of each solid block that alone has `min` samples. False if there is none, or if
+ * looking would cost more than it spares. */
+static bool find_solid_blocks(bitmaps *map, int64_t min) {
+    enum { BLOCK_WIDTH = 16, MOST_ROWS = 16 };
+    const int64_t rows = vp_ceil_div(min, BLOCK_WIDTH), lanes = lanes_of(I64),
+                  end = (map->extent[VP_Y] + 2 - rows) * map->pitch;
+    vec any = {0};
+    for (int64_t word = map->pitch; rows <= MOST_ROWS && !map->margin_planes && word + lanes <= end;
+         word += lanes) {
+        vu64 solid = load_words(map->region + word);
+        for (int64_t row = 1; row < rows; row++)
+            solid &= load_words(map->region + word + row * map->pitch);
+        const vec blocks = ~differs(I16, (vec)solid, ~(vec){0});
+        store((uint8_t *)(map->found + word), blocks);
+        any |= blocks;
+    }
+    return byte_mask(any) != 0;
+}
+
 /* The bit of a place of the faces, and its word; 0 if it lies beyond the tile. */
 INLINE uint64_t locate(const bitmaps *map, int64_t place, int64_t *word) {
     int at[VP_SPACE_AXES];
@@ -167,14 +186,15 @@ static void link_found(bitmaps *map, int32_t *links, int32_t place) {
     }
 }
 
-/* Hysteresis has flooded from its strong samples, so whatever is still open weighs nothing. */
-static void summarise(bitmaps *map, int32_t *links, bool is_hysteresis) {
+/* What has been flooded already weighs enough. For hysteresis, whatever is still open weighs nothing. */
+static void summarise(bitmaps *map, int32_t *links, bool is_hysteresis, int64_t min) {
+    const int32_t enough = (int32_t)~vp_clamp(min, 1, VP_GIB);
     for (int64_t place = 0, word; place < map->face_samples; place++) {
         const uint64_t bit = locate(map, place, &word);
-        links[place] = map->region[word] & bit ? ~1 : VP_NO_REGION;
+        links[place] = map->region[word] & bit ? enough : VP_NO_REGION;
     }
     for (int64_t place = 0, word; place < map->face_samples; place++) {
-        const uint64_t bit = links[place] == ~1 ? locate(map, place, &word) : 0;
+        const uint64_t bit = links[place] == enough ? locate(map, place, &word) : 0;
         if (!bit || !(map->open[word] & bit))
             continue;
         int64_t samples = follow(map, word, bit);
@@ -220,11 +240,11 @@ static void label_channel(const vp_task *task, bitmaps *map, int64_t channel) {
                                                  a->pixel_stride, width, &map->region[word_at(map, 0, y, z)],
                                                  is_hysteresis ? &map->found[word_at(map, 0, y, z)] : NULL))
     memcpy(map->open, map->region, words * sizeof(uint64_t));
-    if (is_hysteresis)
+    if (is_hysteresis || find_solid_blocks(map, vp_regions_of(task->op)->min))
         flood_from_found(map);
     int32_t *links = task->summary + channel * map->face_samples;
     if (task->summarises) {
-        summarise(map, links, is_hysteresis);
+        summarise(map, links, is_hysteresis, vp_regions_of(task->op)->min);
         return;
     }
     judge(map, links, task->op);

@@ -1,0 +1,41 @@
+"""Calls that repeat, as on the frames of a camera, run as a prepared job."""
+
+from math import prod
+from threading import Lock
+from typing import Any
+
+from . import _core
+from ._results import Form
+
+# A job keeps its scratch memory, and planning is nothing beside the work on a larger array.
+MOST_SAMPLES = 1 << 25
+
+
+class Repeats:
+    """What a pipeline keeps of its last call. A thread that finds it in use makes a plain call."""
+
+    __slots__ = ("_job", "_key", "_lock")
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._key: object = None
+        self._job: object = None
+
+    def run(
+        self, handle: object, arrays: tuple[object, ...], shape: tuple[int, ...], form: Form, options: dict[str, Any]
+    ) -> None:
+        """The job checks the arrays itself. One that is on a GPU takes its scratch from the stream's."""
+        is_small = max(prod(shape), prod(form.sizes)) <= MOST_SAMPLES
+        if not is_small or form.needs_mask or options.get("explain") or not self._lock.acquire(blocking=False):
+            _core.run(handle, arrays, options)
+            return
+        try:
+            key = (shape, form.dtype, [value for name, value in options.items() if name != "stream"])
+            job, self._job = self._job, None
+            if key == self._key:
+                self._job = _core.run_prepared(handle, arrays, options, job)
+            else:
+                self._key = key
+                _core.run(handle, arrays, options)
+        finally:
+            self._lock.release()
