@@ -185,6 +185,39 @@ static void a_warm_job_neither_allocates_nor_waits(void **unused) {
     free(samples.data);
 }
 
+/* A GPU has cells of its own for arrays of this size, and the CPU gives each thread one tile for despeckle.
+ */
+static void frames_equal_the_references(void **unused) {
+    (void)unused;
+    static const char *const texts[] = {"gaussian sigma=2",
+                                        "gaussian sigma=1",
+                                        "box size=5",
+                                        "box size=9",
+                                        "open size=5",
+                                        "dilate size=9",
+                                        "erode size=7 shape=disk",
+                                        "convolve kernel=1,2,1/2,4,2/1,2,1",
+                                        "expr code=a[0,-1]+a[1,1]",
+                                        "tophat size=3",
+                                        "gaussian sigma=1 sobel threshold open despeckle min=50",
+                                        "threshold despeckle min=64"};
+    static const vastpix_shape shapes[] = {IMAGE(640, 480, 1, VASTPIX_U8), IMAGE(331, 270, 3, VASTPIX_U8),
+                                           IMAGE(601, 450, 1, VASTPIX_U16), IMAGE(640, 410, 1, VASTPIX_F32)};
+    if (stand_in) {
+        print_message("the stand-in is too slow for frames\n");
+        skip();
+    }
+    for (size_t i = 0; i < VP_COUNT(texts) * VP_COUNT(shapes); i++) {
+        const char *text = texts[i % VP_COUNT(texts)];
+        if (!is_my_turn() || (backends->isa && !strstr(text, "despeckle")))
+            continue;
+        uint64_t state = case_seed(50 + i);
+        vastpix_array frame = random_array(shapes[i / VP_COUNT(texts)], &state);
+        expect_oracle(&(job){.text = text, .input = &frame, .options.threads = 12});
+        free(frame.data);
+    }
+}
+
 static void expect_next(const vastpix_array *known, const vastpix_array *whole, int64_t *given,
                         const char *text) {
     const int64_t bytes = known->shape.width * whole->pixel_stride;
@@ -257,4 +290,4 @@ static void any_pieces_give_the_whole(void **unused) {
 TEST_GROUP(live, cmocka_unit_test(a_job_serves_frame_after_frame), cmocka_unit_test(a_job_fills_the_mask_too),
            cmocka_unit_test(other_arrays_are_refused),
            cmocka_unit_test(a_warm_job_neither_allocates_nor_waits),
-           cmocka_unit_test(any_pieces_give_the_whole));
+           cmocka_unit_test(frames_equal_the_references), cmocka_unit_test(any_pieces_give_the_whole));

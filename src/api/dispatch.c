@@ -157,6 +157,10 @@ vastpix_status vp_plan_job(vp_call *call, vp_graph *graph, vp_arena *arena, vp_b
                     .backend = backend,
                     .threads = (int)call->options.threads,
                     .repeats = call->prepared};
+    /* A split job has counted on its seams, and they need less memory than a halo in their place. */
+    for (vp_value *value = graph->values; value < graph->values + graph->count; value++)
+        if (vp_work_of(value) == VP_SEAM && (call->share || call->options.memory))
+            value->shortcut = NULL;
     vp_join_halves(graph, backend->model.joins);
     VP_TRY(plan_and_reserve(call, graph, arena, backend, plan, &job->memory, error));
     return vp_prepare_job(job, call->options.explain && !call->prepared, arena, error);

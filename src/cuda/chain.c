@@ -1,5 +1,6 @@
 /* When steps are fused, and how their stages are laid out. */
 #include "cuda/chain.h"
+#include "cuda/windows.h"
 
 #include "cuda/kernel.h"
 
@@ -159,6 +160,10 @@ bool vp_gpu_fuses(const vp_op *const *ops, int count, vp_fusion policy) {
     const vp_cell_kernel *last = &c.stages[count - 1];
     if (policy == VP_ALWAYS_FUSE || !has_halo(last))
         return true;
+    /* A second halo widens the rim, which is what a frame waits for. */
+    for (int i = 0; i < count - 1 && vp_is_frame_sized(ops[0]); i++)
+        if (has_halo(&c.stages[i]))
+            return false;
     double fused = time_for(c.whole.operations, moved_bytes(&c, 0, count - 1));
     double alone = time_for(last->operations, moved_bytes(&c, count - 1, count - 1));
     int64_t bytes_before = moved_bytes(&c, 0, count - 2);

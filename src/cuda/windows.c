@@ -39,6 +39,8 @@ bool vp_begin_window_cells(vp_cell_kernel *kernel, const vp_task *task, const vp
     const vp_op *op = task->op;
     if (!(kernel->rows = vp_cell_rows(op, stencil)))
         return false;
+    if (vp_is_frame_sized(op) && !is_pointwise(op, stencil))
+        kernel->rows = (int)vp_min(kernel->rows, 2);
     vp_set_halo(kernel, stencil->window);
     if (registers_if_taller && stencil->window.width <= 5 && stencil->window.height == 5 && kernel->rows == 4)
         vp_stretch_unaligned_cells(kernel, task, op->input.channels > 1 ? 8 : 6, registers_if_taller);

@@ -45,4 +45,13 @@ static inline int64_t vp_line_team(const vp_op *op) {
 vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *task, vp_rect window,
                                  const vp_launch *begun, vp_divider *divide, vastpix_error *error);
 
+/* True for an array of about a video frame's size. All its cells run at once, so a launch lasts as long as
+ * its slowest cell on the rim, and less work for each beats less work in all. Smaller arrays share the
+ * kernels of large ones. */
+static inline bool vp_is_frame_sized(const vp_op *op) {
+    const int64_t samples = op->input.width * op->input.height * op->input.channels;
+    return op->input.height > 1 && vp_shape_planes(&op->input) == 1 && samples >= 256 * VP_KIB &&
+           samples <= 3 * VP_MIB;
+}
+
 #endif

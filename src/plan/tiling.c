@@ -169,6 +169,25 @@ static void quicken_tile(vp_sizer *size) {
     }
 }
 
+/* Where even a worker's whole share of a plane is small beside its halo, each gets one tile, near to a
+ * square.
+ */
+static bool share_out_plane(vp_sizer *size) {
+    enum { LEAST_HALO = 16, HALOS_ACROSS = 8 };
+    const int64_t workers = size->pass->workers, halo = vp_min(size->halo_x, size->halo_y),
+                  pixels = vp_pixel_count(&size->pass->area.extent), side = HALOS_ACROSS * halo;
+    if (size->request->backend->is_gpu || size->uses_files || halo < LEAST_HALO ||
+        pixels != size->width * size->height || pixels / workers > side * side ||
+        (double)pixels * size->pixel_nanoseconds > max_tile_nanoseconds ||
+        vp_most_tile_pixels(size) * (double)workers >= (double)pixels)
+        return false;
+    const int64_t rows =
+        vp_clamp(llround(sqrt((double)(workers * size->height) / (double)size->width)), 1, workers);
+    size->pass->tile =
+        vp_flat_extent(vp_ceil_div(size->width, workers / rows), vp_ceil_div(size->height, rows));
+    return true;
+}
+
 /* The tile that would be fastest if memory were free. */
 static void choose_tile(vp_sizer *size) {
     vp_pass *pass = size->pass;
@@ -181,6 +200,8 @@ static void choose_tile(vp_sizer *size) {
         vp_grow_volume_tile(size);
         return;
     }
+    if (share_out_plane(size))
+        return;
     const double area = choose_tile_area(size);
     /* Long rows stream best, so a tile is only as tall as its halo calls for. */
     int64_t rows = vp_min(vp_max(MIN_TILE_SIDE, 16 * size->halo_y), (int64_t)sqrt(area));

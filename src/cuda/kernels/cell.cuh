@@ -136,11 +136,11 @@ template <class T> union Spilled {
     u32 words[T::ROWS][T::WORDS];
 };
 
-/* Loads the words of a row that lie wholly between `start` and `end`; the others become arbitrary. */
-template <class T> DEVICE void load_rim_words(u32 *words, u64 first, u64 start, u64 end) {
-    u64 aligned = first & ~3ULL;
-    int from = within_cell((i64)(start + 3), (i64)aligned, 4 * T::WORDS + 4) / 4;
-    int to = within_cell((i64)end, (i64)aligned, 4 * T::WORDS + 4) / 4;
+/* Loads the words of a row that lie wholly between `start` and `end`, which count bytes from `first`; the
+ * others become arbitrary. */
+template <class T> DEVICE void load_rim_words(u32 *words, u64 first, int start, int end) {
+    const u64 aligned = first & ~3ULL;
+    const int from = (start + (int)(first & 3) + 3) >> 2, to = (end + (int)(first & 3)) >> 2;
     u32 loaded[T::WORDS + 1];
     UNROLLED
     for (int i = 0; i < T::WORDS + (T::SIZE < 4); i++)
@@ -163,6 +163,9 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
     Spilled<T> spilled;
     u64 rows[T::ROWS]; /* 0 for a row of constants */
     bool by_words = !PLANAR;
+    constexpr int BEYOND = 4 * T::WORDS + 8;
+    [[maybe_unused]] const int first_byte = (int)clamp<i64>((plane.x0 - left) * T::SIZE, -BEYOND, BEYOND),
+                               end_byte = (int)clamp<i64>((plane.x1 - left) * T::SIZE, -BEYOND, BEYOND);
     /* Unrolled, a small tile's loads are all in flight at once; a large one would take seconds to compile. On
      * a small image the whole launch waits for these loads. */
     constexpr int MOST_ROWS = SHARED_COMPUTE ? 8 : 10;
@@ -175,8 +178,7 @@ DEVICE void load_rim(T &tile, const vp_kernel_args &args, const vp_plane &plane,
             T::HAS_HALO ? border_index(args.row_border, cell.y + row - T::ABOVE, args.height) : cell.y + row;
         u64 start = address_of(plane, plane.x0, clamp(y, plane.y0, plane.y1 - 1), cell.channel);
         if constexpr (!PLANAR)
-            load_rim_words<T>(spilled.words[row], start + (left - plane.x0) * T::SIZE, start,
-                              start + (plane.x1 - plane.x0) * T::SIZE);
+            load_rim_words<T>(spilled.words[row], start + (left - plane.x0) * T::SIZE, first_byte, end_byte);
         rows[row] = T::HAS_HALO && y < 0 ? 0 : start;
         by_words = by_words && rows[row];
     }

@@ -66,11 +66,29 @@ static vastpix_status bind_despeckle(vp_op *op, vp_arena *arena, vastpix_error *
     return VASTPIX_OK;
 }
 
+/* A region that reaches `min` - 1 samples beyond a tile has enough of them. So where that is little, the CPU
+ * takes it for a halo, and needs neither seams nor a second pass. */
+enum { MOST_WITHOUT_SEAMS = 64 };
+
+static const vp_step despeckle_in_window = {.info = {.name = "despeckle"}, VP_KERNELS(regions)};
+
+static int add_despeckle(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    const int value = vp_add_node(graph, op, operands);
+    if (vp_regions_of(op)->min > MOST_WITHOUT_SEAMS || op->input.depth > 1 || graph->status)
+        return value;
+    vp_op window = *op;
+    window.step = &despeckle_in_window;
+    window.params.border = VP_NEAREST;
+    window.halo_x = vp_regions_of(op)->min - 1;
+    window.halo_y = op->input.is_signal ? 0 : window.halo_x;
+    return vp_offer_shortcut(graph, value, &window, operands);
+}
+
 static int lower_despeckle(vp_graph *graph, const vp_op *op, vp_operands operands) {
     const vp_region_params *params = vp_regions_of(op);
     const bool has_only_min = params->limit == VP_HUGE && params->connectivity == VP_FULL &&
                               params->by == VP_BY_MASK && params->edge == VP_KEEPS_EDGE;
-    return (has_only_min ? vp_add_node : lower_to_sift)(graph, op, operands);
+    return (has_only_min ? add_despeckle : lower_to_sift)(graph, op, operands);
 }
 
 const vp_step vp_step_despeckle = {

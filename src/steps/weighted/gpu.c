@@ -200,8 +200,10 @@ static int64_t constant_bytes(const vp_op *op) {
     return choose_method(op) == CELLS || marches(op) ? 0 : op->constant_bytes;
 }
 
-/* No kernel rounds between the rows and the columns. */
+/* No kernel rounds between the rows and the columns. On a frame, two short cells beat one tall one. */
 static bool joins(const vp_op *whole) {
+    if (vp_is_frame_sized(whole) && has_paired_sums(whole) && whole->params.size.height > 7)
+        return false;
     return !vp_sums_of(whole)->row_shift && (choose_method(whole) == CELLS || marches(whole));
 }
 

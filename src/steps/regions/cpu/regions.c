@@ -228,11 +228,28 @@ static void judge(bitmaps *map, const int32_t *links, const vp_op *op) {
     }
 }
 
-static void label_channel(const vp_task *task, bitmaps *map, int64_t channel) {
+/* The result starts less than a word into the bitmap's rows. */
+static void write_kept(const vp_task *task, const vp_view *a, bitmaps *map, int64_t offset) {
+    const vp_view *out = task->out, samples = vp_subview(a, out->rect);
+    const int64_t shift = out->rect.x - a->rect.x, words = vp_ceil_div(out->rect.width, WORD);
+    for (int64_t z = 0; z < map->extent[VP_Z]; z++) {
+        for (int64_t y = 0; y < out->rect.height; y++) {
+            uint64_t *kept = &map->region[word_at(map, 0, y + out->rect.y - a->rect.y, z)];
+            for (int64_t i = 0; shift && i < words; i++)
+                kept[i] = kept[i] >> shift | kept[i + 1] << (WORD - shift);
+            WITH_CONSTANT_TYPE(a->type,
+                               write_marked(TYPE, samples.data + z * a->z.stride + y * a->row_stride + offset,
+                                            out->data + z * out->z.stride + y * out->row_stride + offset,
+                                            a->pixel_stride, out->rect.width, kept,
+                                            task->op->step == &vp_step_hysteresis))
+        }
+    }
+}
+
+static void label_channel(const vp_task *task, const vp_view *a, bitmaps *map, int64_t channel) {
     const bool is_hysteresis = task->op->step == &vp_step_hysteresis;
     const int64_t words = map->words, offset = channel * task->in[0].channel_stride,
                   width = map->extent[VP_X];
-    const vp_view *a = &task->in[0], *out = task->out;
     memset(map->region, 0, 4 * words * sizeof(uint64_t));
     for (int64_t z = 0; z < map->extent[VP_Z]; z++)
         for (int64_t y = 0; y < map->extent[VP_Y]; y++)
@@ -242,19 +259,13 @@ static void label_channel(const vp_task *task, bitmaps *map, int64_t channel) {
     memcpy(map->open, map->region, words * sizeof(uint64_t));
     if (is_hysteresis || find_solid_blocks(map, vp_regions_of(task->op)->min))
         flood_from_found(map);
-    int32_t *links = task->summary + channel * map->face_samples;
+    int32_t *links = task->faces ? task->summary + channel * map->face_samples : NULL;
     if (task->summarises) {
         summarise(map, links, is_hysteresis, vp_regions_of(task->op)->min);
         return;
     }
     judge(map, links, task->op);
-    for (int64_t z = 0; z < map->extent[VP_Z]; z++)
-        for (int64_t y = 0; y < map->extent[VP_Y]; y++)
-            WITH_CONSTANT_TYPE(a->type,
-                               write_marked(TYPE, a->data + z * a->z.stride + y * a->row_stride + offset,
-                                            out->data + z * out->z.stride + y * out->row_stride + offset,
-                                            a->pixel_stride, width, &map->region[word_at(map, 0, y, z)],
-                                            is_hysteresis))
+    write_kept(task, a, map, offset);
 }
 
 /* Sets the sizes of the bitmaps for a tile. */
@@ -269,30 +280,42 @@ static bitmaps size_bitmaps(const vp_op *op, const vp_extent *tile) {
 }
 
 static bool run_regions(const vp_task *task) {
-    const vp_view *a = &task->in[0];
-    const vp_box tile = vp_view_box(a);
-    bitmaps map = size_bitmaps(task->op, &tile.extent);
+    const vp_op *op = task->op;
+    const vp_view a = vp_subview(
+        task->in, vp_intersect(vp_grow(task->out->rect, op->halo_x, op->halo_y), vp_whole(&op->input)));
+    const vp_box tile = vp_view_box(&a);
+    bitmaps map = size_bitmaps(op, &tile.extent);
     const int64_t words = map.words;
-    map.faces = vp_lay_out_faces(task->faces);
-    map.face_samples = vp_face_samples(task->faces);
+    if (task->faces) {
+        map.faces = vp_lay_out_faces(task->faces);
+        map.face_samples = vp_face_samples(task->faces);
+    }
     map.region = (uint64_t *)task->scratch;
     map.open = map.region + words;
     map.pending = map.open + words;
     map.found = map.pending + words;
     map.stack = (int32_t *)(map.found + words);
     map.touched = map.stack + words;
-    for (int channel = 0; channel < a->channels; channel++)
-        label_channel(task, &map, channel);
+    for (int channel = 0; channel < a.channels; channel++)
+        label_channel(task, &a, &map, channel);
     return true;
 }
 
 /* Four bitmaps, and two lists of words. */
 static int64_t bitmap_bytes(const vp_op *op, const vp_extent *tile) {
-    const int64_t words = size_bitmaps(op, tile).words;
+    vp_extent read = *tile;
+    read.length[VP_X] += 2 * op->halo_x;
+    read.length[VP_Y] += 2 * op->halo_y;
+    const int64_t words = size_bitmaps(op, &read).words;
     return vp_add(vp_mul(words, 4 * sizeof(uint64_t) + 2 * sizeof(int32_t)), VP_MAX_VECTOR);
 }
 
+static bool joins(const vp_op *whole) {
+    return whole->step->work == VP_WINDOW;
+}
+
 CPU_KERNEL(regions) = {.run = run_regions,
+                       .joins = joins,
                        .tile_scratch_bytes = bitmap_bytes,
                        .nanoseconds_per_byte = 1,
                        .works_in_place = true};

@@ -107,9 +107,9 @@ DEVICE u32 fill_runs(u32 seeds, u32 within) {
     return seeds | (within & ~(within + seeds)) | __brev(reversed & ~(reversed + __brev(seeds)));
 }
 
-/* Most of Canny's edges lie near a strong sample, and a few rounds of flooding find them for much less than
- * uniting runs would. Returns them, and leaves the rest in `marks`, with those that touch them as its weighty
- * ones. `shared` has a word for each thread. */
+/* Most of what is kept lies near a strong sample or a solid block, and a few rounds of flooding find them for
+ * much less than uniting runs would. Returns them, and leaves the rest in `marks`, with those that touch them
+ * as its weighty ones. `shared` has a word for each thread. */
 DEVICE u32 flood_from_strong(Marks &marks, u32 *shared, u32 x, u32 wide) {
     constexpr int MOST_ROUNDS = 6;
     const u32 own = threadIdx.x;
@@ -133,9 +133,22 @@ DEVICE u32 flood_from_strong(Marks &marks, u32 *shared, u32 x, u32 wide) {
     return reached;
 }
 
+/* The top of each solid block that alone weighs enough. `shared` has a word for each thread. */
+DEVICE u32 solid_blocks(u32 region, u32 *shared, u32 wide, u32 enough) {
+    constexpr u32 BLOCK_WIDTH = 16, MOST_ROWS = 8, HALF = 0xFFFF;
+    const u32 rows = (enough - 1) / BLOCK_WIDTH + 1;
+    shared[threadIdx.x] = region;
+    __syncthreads();
+    u32 solid = rows <= MOST_ROWS && threadIdx.x + (rows - 1) * wide < THREADS ? region : 0;
+    for (u32 row = 1; solid && row < rows; row++)
+        solid &= shared[threadIdx.x + row * wide];
+    return ((solid & HALF) == HALF ? HALF : 0) | (solid >> BLOCK_WIDTH == HALF ? ~HALF : 0);
+}
+
 DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
-    /* A root's entry is its weight, plus ON_EDGE for each of its runs that may go on in another patch. */
-    constexpr u32 ON_EDGE = 1 << 16;
+    /* A root's entry is its weight, plus ON_EDGE for each of its runs that may go on in another patch. It has
+     * TOUCHES_KEPT if flooding would have reached it. */
+    constexpr u32 ON_EDGE = 1 << 16, TOUCHES_KEPT = 1 << 15;
     __shared__ u32 all_marks[THREADS], parents[RUNS_IN_A_WORD * THREADS], weights[RUNS_IN_A_WORD * THREADS];
     const vp_region_args &regions = tile.regions;
     const u32 own = threadIdx.x, shift = regions.patch_shift, wide = 1U << shift, tall = THREADS >> shift;
@@ -144,8 +157,9 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
               top = blockIdx.x / regions.patches_across * tall;
     const bool exists = left + x < regions.words_across && top + y < height;
     Marks marks = exists ? load_marks(args.a, left + x, top + y, 0) : Marks{0, 0};
-    marks.weighty = HYSTERESIS ? marks.weighty : marks.region;
-    u32 kept = HYSTERESIS ? flood_from_strong(marks, weights, x, wide) : 0, open = 0;
+    if constexpr (!HYSTERESIS)
+        marks.weighty = solid_blocks(marks.region, weights, wide, regions.enough);
+    u32 kept = flood_from_strong(marks, weights, x, wide), open = 0;
     __syncthreads();
     const Forest<SpacedParents<1>> forest = {{parents}};
     all_marks[own] = marks.region;
@@ -170,8 +184,10 @@ DEVICE void label_patch(const vp_kernel_args &args, const Tile &tile) {
                          ? ALL_LANES
                          : last_bit | (x == 0);
     for_each_run(marks.region, [&](u32 run, u32 bits) {
-        atomicAdd(&weights[forest.find(run * THREADS + own)],
-                  __popc(bits & marks.weighty) + (bits & edge ? ON_EDGE : 0));
+        u32 *weight = &weights[forest.find(run * THREADS + own)];
+        atomicAdd(weight, __popc(HYSTERESIS ? bits & marks.weighty : bits) + (bits & edge ? ON_EDGE : 0));
+        if (!HYSTERESIS && bits & marks.weighty)
+            atomicOr(weight, TOUCHES_KEPT);
     });
     __syncthreads();
     auto word_of = [&](u32 thread) {
@@ -223,11 +239,16 @@ DEVICE void unite_patches(const Tile &tile, u32 word, u32 in_plane) {
         const u32 other = word + dy * across + dx;
         return is_elsewhere && x + dx < across && (y || !dy) ? tile.region(other) : 0;
     };
-    for_each_contact(tile.region(word), marks_at, [&](u32 bit, int dx, int dy, u32, u32 other_bit) {
-        const u32 own = tile.node_at(word, bit), other = tile.node_at(word + dy * across + dx, other_bit);
-        if (own != other)
-            tile.forest().unite(own, other);
-    });
+    /* Where all is decided there is nothing to unite, and these loads do not wait for each other. */
+    const u32 above = y ? word - across : word, left = x > 0, right = x + 1 < across;
+    const u32 undecided = tile.open(word) | tile.open(word - left) | tile.open(above - left) |
+                          tile.open(above) | tile.open(above + right);
+    for_each_contact(
+        undecided ? tile.region(word) : 0, marks_at, [&](u32 bit, int dx, int dy, u32, u32 other_bit) {
+            const u32 own = tile.node_at(word, bit), other = tile.node_at(word + dy * across + dx, other_bit);
+            if (own != other)
+                tile.forest().unite(own, other);
+        });
     if (MANY_PLANES && regions.depth && blockIdx.y)
         unite_planes(tile, word, x, y);
 }
