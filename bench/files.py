@@ -154,7 +154,7 @@ def zarr_rows(_photograph: Any) -> None:
         peer_seconds, peer_peak = measure([*PEER, "dask_image", "in.zarr", "theirs.zarr"], "theirs.zarr", 1)
         # SciPy rounds down after each axis.
         parts = [zarr.open_array(name)[100:300, 100:400, 100:400] for name in ("ours.zarr", "theirs.zarr")]
-        if numpy.abs(numpy.subtract(*parts, dtype=int) - 1.5).max() > 3:
+        if numpy.abs(numpy.asarray(parts[0], int) - numpy.asarray(parts[1]) - 1.5).max() > 3:
             sys.exit("the volume differs from dask-image's")
         ratio = against(peer_seconds / seconds, 5, "{:.1f}x")
         print_row(

@@ -8,7 +8,7 @@ _vastpix() {
     local program=$1 command=${words[1]} current=${words[-1]} help
     help=$("$program" --help)
     _vastpix_steps() { "$program" ops | grep -xE '[a-z_]+'; }
-    _vastpix_takes_value() { [[ $1 == --* && ! $1 =~ ^--(explain|quiet|json|signal|planes|labels|pyramid|no-pyramid)$ ]]; }
+    _vastpix_takes_value() { [[ $1 == --* && ! $1 =~ ^--(explain|stream|quiet|json|signal|planes|labels|pyramid|no-pyramid)$ ]]; }
     # A pipeline follows two paths in run, and none in bench.
     [[ $command != bench ]] || command=run paths=2
     for word in "${words[@]:2:${#words[@]} > 2 ? ${#words[@]} - 3 : 0}"; do

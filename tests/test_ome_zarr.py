@@ -135,7 +135,8 @@ def test_labels_in_an_image_open_as_labels(vastpix, cells, version):
     assert "cast type=i32" in vastpix("run a.zarr a.zarr/labels/smooth cast type=f32", 2).stderr
     assert "its labels" in vastpix("run a.zarr a.zarr median", 2).stderr
     for part in ("labels", "s1"):
-        assert "labels/NAME" in vastpix(f"run a.zarr a.zarr/{part} median", 2).stderr
+        refusal = vastpix(f"run a.zarr a.zarr/{part} median", 2).stderr
+        assert ("write to a name in it" if part == "labels" else "labels/NAME") in refusal
     assert contents(path) == before
 
 

@@ -80,7 +80,7 @@ static bool call_delegate(void *context, const char *order, vastpix_message *num
     Py_ssize_t length;
     c->is_interrupted = !result || PyBytes_AsStringAndSize(result, &bytes, &length) ||
                         (!(numbers->data = malloc(length + 1)) && !PyErr_NoMemory());
-    if (!c->is_interrupted)
+    if (!c->is_interrupted && numbers->data)
         memcpy(numbers->data, bytes, numbers->bytes = length);
     Py_XDECREF(result);
     c->saved = PyEval_SaveThread();

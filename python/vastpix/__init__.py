@@ -12,7 +12,6 @@ A wrong call raises ValueError or TypeError, and a job that fails raises vastpix
 
 from ._core import Error as Error
 from ._core import formats as formats
-from ._core import release_memory as release_memory
 from ._core import version as _version
 from ._devices import Device as Device
 from ._devices import devices as devices
@@ -20,6 +19,7 @@ from ._files import read as read
 from ._files import write as write
 from ._load import load as load
 from ._pipeline import Pipeline as Pipeline
+from ._repeats import release_memory as release_memory
 from ._steps import *  # noqa: F403
 from ._stream import Stream as Stream
 

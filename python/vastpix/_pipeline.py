@@ -144,7 +144,9 @@ class Pipeline:
         }
         options |= {"column": None if column is None else str(column), "preview": preview and os.fsencode(preview)}
         options["also"] = tuple((name, os.fsencode(path)) for name, path in (also or {}).items())
-        options |= layout_options(*map(named.get, ("pyramid", "tile", "chunks", "zarr")), axes or "")
+        options |= layout_options(
+            named.get("pyramid"), named.get("tile"), named.get("chunks"), named.get("zarr"), axes or ""
+        )
         options |= {"level": named.get("level"), "labels": bool(named.get("labels"))}
         if named.get("client") is not None:
             from ._cluster import Delegate
@@ -155,7 +157,7 @@ class Pipeline:
             for each in self._bind(inputs)
         )
         paths = (os.fsencode(source), *others, os.fsencode(target))
-        _core.run(self._parsed.handle, paths, options, _core.is_folder(paths[0]))
+        _core.run(self._parsed.handle, paths, options, _core.is_folder(os.fsencode(source)))
 
     def _bind(self, inputs: Mapping[str, Any]) -> list[Any]:
         for name in inputs:

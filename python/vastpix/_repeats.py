@@ -1,5 +1,6 @@
 """Calls that repeat, as on the frames of a camera, run as a prepared job."""
 
+from collections import deque
 from math import prod
 from threading import Lock
 from typing import Any
@@ -9,6 +10,22 @@ from ._results import Form
 
 # A job keeps its scratch memory, and planning is nothing beside the work on a larger array.
 MOST_SAMPLES = 1 << 25
+MOST_JOBS = 8
+
+_holders: deque["Repeats"] = deque()  # of the jobs that were prepared last
+_holders_lock = Lock()
+
+
+def _forget_all_but(count: int) -> None:
+    with _holders_lock:
+        while len(_holders) > count:
+            _holders.popleft().forget()
+
+
+def release_memory() -> None:
+    """Give back the GPU, pinned and scratch memory that finished jobs keep for the next one."""
+    _forget_all_but(0)
+    _core.release_memory()
 
 
 class Repeats:
@@ -20,6 +37,9 @@ class Repeats:
         self._lock = Lock()
         self._key: object = None
         self._job: object = None
+
+    def forget(self) -> None:
+        self._job = None
 
     def run(
         self, handle: object, arrays: tuple[object, ...], shape: tuple[int, ...], form: Form, options: dict[str, Any]
@@ -34,6 +54,9 @@ class Repeats:
             job, self._job = self._job, None
             if key == self._key:
                 self._job = _core.run_prepared(handle, arrays, options, job)
+                if self not in tuple(_holders):
+                    _holders.append(self)
+                    _forget_all_but(MOST_JOBS)
             else:
                 self._key = key
                 _core.run(handle, arrays, options)

@@ -66,8 +66,10 @@ static vastpix_status filter_piece(void *context, int index, vastpix_error *erro
 }
 
 static vastpix_status write_lines(signal_job *job, const signal_slot *slot, vastpix_error *error) {
-    if (!job->text)
-        VP_TRY(vp_open_within(&job->live->outlet, &job->result, &job->metadata, 1, &job->text, error));
+    vp_sink **text = &job->text;
+    if (!*text &&
+        (vp_open_within(&job->live->outlet, &job->result, &job->metadata, 1, text, error) || !*text))
+        return error->status;
     if (job->metadata.table)
         VP_TRY(vp_continue_table(job->text, slot->piece.lines.data, slot->piece.line_bytes, slot->piece.mark,
                                  error));

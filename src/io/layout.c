@@ -216,7 +216,8 @@ static bool order_for_ome(vp_series *series) {
     vp_axes rest = series->axes, ordered = {0};
     for (const char *name = "tzyx"; *name; name++)
         vp_remove_axis(&rest, *name);
-    for (const char *name = (char[]){'t', rest.rank ? rest.at[0].name : 'c', 'z', 'y', 'x', 0}; *name; name++)
+    for (const char *name = (char[]){'t', (char)(rest.rank ? rest.at[0].name : 'c'), 'z', 'y', 'x', 0}; *name;
+         name++)
         if (vp_find_axis(&series->axes, *name) >= 0)
             vp_add_axis(&ordered, series->axes.at[vp_find_axis(&series->axes, *name)]);
     if (rest.rank > 1 || vp_find_axis(&ordered, 'y') < 0)

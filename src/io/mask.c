@@ -72,7 +72,7 @@ vastpix_status vp_halve_mask(const vp_mask *mask, vp_mask *halved, vastpix_error
     const vastpix_shape *shape = &mask->sink.shape;
     const vastpix_shape half = {
         .width = (shape->width + 1) / 2, .height = (shape->height + 1) / 2, .channels = 1};
-    uint8_t valid[2 * RUN], holes[RUN / 2];
+    uint8_t valid[2 * RUN] = {0}, holes[RUN / 2];
     VP_TRY(vp_open_mask(halved, &half, true, error));
     for (int64_t i = 0; i < vp_piece_count(vp_whole(shape), RUN, 2); i++) {
         const vp_rect rect = vp_piece(vp_whole(shape), RUN, 2, i);

@@ -51,7 +51,7 @@ typedef struct {
     VP_GDAL_FUNCTIONS(VP_GDAL_MEMBER)
 } vp_gdal;
 
-vastpix_status vp_load_gdal(const vp_gdal **gdal, vastpix_error *error);
+vastpix_status vp_load_gdal(const vp_gdal **functions, vastpix_error *error);
 
 /* Between these two, GDAL prints nothing on this thread, starts no others, and leaves .aux.xml files to us.
  */

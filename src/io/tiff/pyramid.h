@@ -8,7 +8,7 @@
 typedef struct vp_tiff_pyramid vp_tiff_pyramid;
 
 /* Sets the sink's needs. Free the pyramid even if this fails. */
-vastpix_status vp_start_tiff_pyramid(vp_sink *sink, vp_tiff *handle, vp_tiff_pyramid **pyramid,
+vastpix_status vp_start_tiff_pyramid(vp_sink *sink, vp_tiff *handle, vp_tiff_pyramid **made,
                                      vastpix_error *error);
 vastpix_status vp_add_to_tiff_pyramid(vp_tiff_pyramid *pyramid, const vp_slice *slice, vastpix_error *error);
 vastpix_status vp_finish_tiff_pyramid(vp_tiff_pyramid *pyramid, vastpix_error *error);

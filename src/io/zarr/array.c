@@ -300,7 +300,7 @@ vp_zarr_node vp_new_zarr_array(const vp_zarr_array *array, json_t *dimensions) {
         {"|u1", "<u2", "<i2", "<i4", "<f4", "<f8", "<i8"},
         {"uint8", "uint16", "int16", "int32", "float32", "float64", "int64"}};
     const vp_slice whole = vp_whole_slice(&array->axes, array->type);
-    int64_t chunk[VASTPIX_MAX_RANK], file[VASTPIX_MAX_RANK];
+    int64_t chunk[VASTPIX_MAX_RANK] = {0}, file[VASTPIX_MAX_RANK] = {0};
     vp_zarr_sides(array, chunk, file);
     json_t *shape = list_of(whole.length, whole.rank), *sides = list_of(file, whole.rank),
            *fill =

@@ -32,7 +32,7 @@ bool vp_read_zarr_dimensions(vp_zarr_opening *opening) {
     const json_t *dimensions = vp_zarr_dimensions(&opening->node);
     vp_axes *axes = &opening->series.axes;
     vp_axis_names names = {""};
-    const char *given[VASTPIX_MAX_RANK];
+    const char *given[VASTPIX_MAX_RANK] = {0};
     if (json_array_size(dimensions) != (size_t)axes->rank)
         return true;
     for (int i = 0; i < axes->rank; i++) {
@@ -57,7 +57,7 @@ json_t *vp_zarr_dimensions_of(const vp_series *series) {
     json_t *names = series->lacks_names && !series->axes.at[0].dimension ? NULL : json_array();
     for (const vp_axis *axis = series->axes.at; axis < series->axes.at + series->axes.rank; axis++) {
         /* A step may have given the axis another letter. */
-        const char meant = axis->dimension ? name_of_dimension(axis->dimension) : axis->name;
+        const char meant = (char)(axis->dimension ? name_of_dimension(axis->dimension) : axis->name);
         const bool has_own = axis->dimension && series->convention != VP_OME &&
                              (axis->name < 'x' || series->axes.rank == 1 || !meant || meant == axis->name);
         vp_append_json(&names, has_own ? json_string(axis->dimension) : json_stringn(&axis->name, 1));

@@ -9,7 +9,7 @@ typedef struct vp_zarr_reader vp_zarr_reader;
 
 /* Describes the array for a cache. Close the reader even if this fails. */
 vastpix_status vp_open_zarr_reader(const char *folder, const vp_zarr_array *array, int threads,
-                                   vp_zarr_reader **reader, vp_chunked_array *chunks, vastpix_error *error);
+                                   vp_zarr_reader **made, vp_chunked_array *chunks, vastpix_error *error);
 void vp_close_zarr_reader(vp_zarr_reader *reader);
 
 /* Counts every file as read, for a job whose chunks other machines read. */

@@ -19,7 +19,7 @@ typedef struct vp_zarr_writer vp_zarr_writer;
 /* Where other machines may write the same file at once, each is made in the folder `scratch` and then moved;
  * else that is NULL. It must outlive the writer. Close the writer even if this fails. */
 vastpix_status vp_open_zarr_writer(const char *folder, const char *scratch, const vp_zarr_array *array,
-                                   vp_zarr_writer **writer, vastpix_error *error);
+                                   vp_zarr_writer **made, vastpix_error *error);
 void vp_close_zarr_writer(vp_zarr_writer *writer);
 
 /* Takes whole chunks, less what lies past the array's end. A shard is written once it has all of its own.

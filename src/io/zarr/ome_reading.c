@@ -60,8 +60,8 @@ vastpix_status vp_read_ome_axes(vp_zarr_opening *opening, vastpix_error *error) 
                                     "it is of an OME-Zarr after 0.5; --metadata none reads its samples");
     /* Before 0.3 there were always these five. */
     for (int i = 0; i < axes->rank; i++)
-        names.text[i] =
-            given ? name_of_axis(json_array_get(given, i), axes->rank - 1 - i) : "ntczyx"[6 - axes->rank + i];
+        names.text[i] = (char)(given ? name_of_axis(json_array_get(given, i), axes->rank - 1 - i)
+                                     : "ntczyx"[6 - axes->rank + i]);
     if ((given && json_array_size(given) != (size_t)axes->rank) || vp_rename_axes(axes, names.text, &ignored))
         return request->axes
                    ? VASTPIX_OK

@@ -11,7 +11,7 @@ static int64_t added_samples(const vp_op *op) {
 static vp_op centred(const vp_op *trailing) {
     vp_op op = *trailing;
     op.params.align = VP_CENTRE;
-    op.params.absent = op.params.border == VP_SHRINK ? added_samples(&op) : 0;
+    op.params.absent = op.params.border == VP_SHRINK ? (int)added_samples(&op) : 0;
     op.input.width = op.output.width += added_samples(&op);
     return op;
 }

@@ -236,7 +236,7 @@ void KERNEL(rank_area)(const vp_rank_run *run) {
     for (int64_t i = 0; i <= (p.window_u - 1) % lanes_of(I32); i++)
         tail[i] = -1;
     p.tail = (vec)tail;
-    int16_t indents[VP_MAX_IMAGE_WINDOW];
+    int16_t indents[VP_MAX_IMAGE_WINDOW] = {0};
     const int64_t radius = run->op->halo_x;
     p.indents = vp_is_disk(run->op) ? indents : NULL;
     for (int64_t i = -radius; p.indents && i <= radius; i++)

@@ -205,7 +205,7 @@ static void summarise(bitmaps *map, int32_t *links, bool is_hysteresis, int64_t 
 
 /* Leaves in `region` only what is kept. */
 static void judge(bitmaps *map, const int32_t *links, const vp_op *op) {
-    for (int64_t place = 0, word; place < map->face_samples; place++) {
+    for (int64_t place = 0, word; links && place < map->face_samples; place++) {
         const uint64_t bit = links[place] ? locate(map, place, &word) : 0;
         if (bit)
             flood_from(map, word, bit);
@@ -260,7 +260,7 @@ static void label_channel(const vp_task *task, const vp_view *a, bitmaps *map, i
     if (is_hysteresis || find_solid_blocks(map, vp_regions_of(task->op)->min))
         flood_from_found(map);
     int32_t *links = task->faces ? task->summary + channel * map->face_samples : NULL;
-    if (task->summarises) {
+    if (links && task->summarises) {
         summarise(map, links, is_hysteresis, vp_regions_of(task->op)->min);
         return;
     }
