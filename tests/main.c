@@ -27,6 +27,7 @@ enum { WITH_GPU = 1, WITHOUT_GPU = 2, ALWAYS = 3 };
     X(injection, stand_in ? WITH_GPU : WITHOUT_GPU) \
     X(large, ALWAYS) \
     X(gpu, WITH_GPU) \
+    X(pipes, WITHOUT_GPU) \
     X(api, WITHOUT_GPU) \
     X(planner, WITHOUT_GPU) \
     X(frames, WITHOUT_GPU) \

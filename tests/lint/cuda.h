@@ -7,7 +7,10 @@ constexpr int THREADS = 128, A_TYPE = 0, B_TYPE = 0, OUT_TYPE = 0, A_SPAN = 1, C
               CELL_ROWS = 4;
 constexpr int STEP = 1, LEFT = 1, RIGHT = 1, UP = 1, DOWN = 1, NORM = 0, LEVELS = 2, MODE = 0;
 constexpr int TILE_WIDTH = 128, TILE_HEIGHT = 16, ITEMS = 3, BANDS = 4, BAND_ROWS = 2, ROW_WORDS = 1,
-              RUNS = 3, ROUND = 0;
+              RUNS = 3;
+#ifndef ROUND
+constexpr int ROUND = 0;
+#endif
 constexpr int PART_BYTES = 1, PARTS = 2, COPIES = 32, INTERLEAVED = 3, SHARED_COUNTS = 12288, PART = 0;
 constexpr bool HAS_B = true, PLANAR = false, LOADS_ALIGNED = false, STORES_ALIGNED = false,
                SHARED_COMPUTE = false;
