@@ -297,3 +297,8 @@ def test_a_serial_log_comes_out_row_by_row_until_a_bad_one(vastpix):
         job.stdin.write(b"3,3\r\n4,oops\r\n")
         assert (job.wait(8), job.stdout.read()) == (1, b"3,3\n")
         assert "standard input: line 6 has 'oops'" in job.stderr.read().decode()
+
+
+def test_a_total_at_the_end_of_a_long_table_is_an_error(through):
+    rows = "".join(f"2024-01-01,{i}\n" for i in range(40_000))
+    assert "line 40001 has a word" in through(f"{rows}Total,7\n".encode(), "--format csv median", 1)[1]

@@ -68,6 +68,7 @@ def test_discs_are_scipys_footprints(rng, dtype, radius):
     ("steps", "delay"),
     [
         ("hampel", 3),
+        ("hampel size=8 align=trailing", 0),
         ("median size=31 align=trailing border=shrink", 0),
         ("box size=4 align=trailing border=nearest erode size=5", 2),
         ("threshold level=1 type=bool", 0),

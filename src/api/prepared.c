@@ -19,6 +19,7 @@ typedef struct planned {
     int ordinal; /* of the GPU, without that */
     bool gives_mask;
     int64_t items;
+    const struct round *first;
     struct planned *next;
 } planned;
 
@@ -94,12 +95,20 @@ static vastpix_status add_plan(vp_call *call, planned **added, vastpix_error *er
     return p->cpu ? status : backend->close(backend, status, error);
 }
 
+/* Channels that lie an odd number of bytes apart are not aligned alike. */
+static bool serves(const planned *plan, const vp_call *call) {
+    for (int i = 0; i <= call->graph.input_count; i++)
+        if (vp_is_packed(&plan->first->ports[i].view) != vp_is_packed(&vp_port_at(call, i)->view))
+            return false;
+    return plan->gives_mask == call->notes.gives_mask && plan->items == call->input_shapes[0].batch;
+}
+
 vastpix_status vp_add_round(vp_call *call, vastpix_error *error) {
     vastpix_job *job = call->prepared;
     if (vp_is_empty(vp_whole(vp_result_shape(&call->graph))))
         return VASTPIX_OK;
     planned *with = job->plans;
-    while (with && (with->gives_mask != call->notes.gives_mask || with->items != call->input_shapes[0].batch))
+    while (with && !serves(with, call))
         with = with->next;
     if (!with)
         VP_TRY(add_plan(call, &with, error));
@@ -108,6 +117,7 @@ vastpix_status vp_add_round(vp_call *call, vastpix_error *error) {
     if (!round)
         return vp_no_memory(error);
     round->with = with;
+    with->first = with->first ? with->first : round;
     for (int i = 0; i <= job->input_count; i++) {
         const vp_view *view = &vp_port_at(call, i)->view;
         const int array = i + (i == job->input_count && with->gives_mask);

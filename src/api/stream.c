@@ -114,7 +114,9 @@ static int64_t outputs_from(const vp_op *op, int operand, int64_t samples) {
         op->step->needs(op, operand, false, &box);
         *(vp_box_end(&box, VP_X) <= samples ? &enough : &too_many) = middle;
     }
-    return enough;
+    /* An even window leaves the last sample of its halo unread. */
+    const bool has_window = operand == 0 && enough && op->params.size.width == 2 * op->halo_x;
+    return vp_max(enough + (has_window ? op->halo_x - vp_reach_ahead(op) : 0), 0);
 }
 
 static vastpix_status count_known(vastpix_stream *stream, int64_t *count, vastpix_error *error) {

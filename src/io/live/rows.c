@@ -41,15 +41,17 @@ static vastpix_status review_mark(vp_table *table, int channel, vastpix_error *e
     return VASTPIX_OK;
 }
 
-static vastpix_status take_row(vp_table *table, int64_t last_settled, vp_piece_of_signal *piece,
+static vastpix_status take_row(vp_signal_reader *reader, vp_table *table, vp_piece_of_signal *piece,
                                vastpix_error *error) {
     const vp_records *records = &table->records;
     const int64_t pixel = table->channels * (int64_t)sizeof(double);
     bool is_odd;
     if (!vp_grow_blob(&piece->samples, (piece->count + 1) * pixel))
         return vp_no_memory(error);
-    if (records->line > last_settled) {
+    if (records->line > reader->settled_lines) {
         VP_TRY(vp_count_row(table, &is_odd, error));
+        reader->odd_line = is_odd && !reader->odd_line ? records->line : reader->odd_line;
+        reader->last_line = records->line;
         VP_TRY(vp_check_cells(table, records->count, records->line, error));
         for (int c = 0; c < table->channels; c++)
             VP_TRY(review_mark(table, c, error));
@@ -69,7 +71,7 @@ static vastpix_status take_rows(vp_signal_reader *reader, vp_table *table, vp_pi
         VP_TRY(vp_next_record(records, error));
         if (!records->count)
             return VASTPIX_OK;
-        VP_TRY(vp_is_sample(table, records) ? take_row(table, reader->settled_lines, piece, error)
+        VP_TRY(vp_is_sample(table, records) ? take_row(reader, table, piece, error)
                                             : vp_check_other_line(table, error));
         piece->line_bytes = records->taken;
     }
@@ -90,7 +92,9 @@ static vastpix_status read_rows(vp_signal_reader *reader, vp_piece_of_signal *pi
     memcpy(piece->lines.data, table->records.buffer.data, table->records.filled);
     const vastpix_status status = take_rows(reader, table, piece, error);
     piece->mark = table->marks[0];
-    return status;
+    const bool ends_in_total =
+        reader->has_ended && reader->odd_line && reader->odd_line == reader->last_line && table->width > 1;
+    return !status && ends_in_total ? vp_refuse_total(reader->odd_line, error) : status;
 }
 
 /* A file of one row is a signal along that row, and has no table. */

@@ -24,8 +24,9 @@ typedef struct vp_signal_reader {
     vp_encoding encoding;
     int64_t bytes_left; /* of a WAV that tells its length; else -1 */
 
-    vp_source *first_rows; /* of a table */
-    int64_t settled_lines; /* that the census has seen in them */
+    vp_source *first_rows;       /* of a table */
+    int64_t settled_lines;       /* that the census has seen in them */
+    int64_t odd_line, last_line; /* of its later samples: the first that is odd, and the last */
 } vp_signal_reader;
 
 void vp_start_raw_signal(vp_signal_reader *reader, const vp_raw_description *raw);

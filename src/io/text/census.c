@@ -76,6 +76,13 @@ vastpix_status vp_check_cells(const vp_table *table, int64_t count, int64_t line
     return VASTPIX_OK;
 }
 
+vastpix_status vp_refuse_total(int64_t line, vastpix_error *error) {
+    return vp_bad_line(
+        error, line,
+        "has a word where the rows above have numbers or dates, as a total does; delete it, or %s",
+        no_sample);
+}
+
 vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     enum { ROWS_BETWEEN_REPORTS = 65536 };
     vp_records *records = &table->records;
@@ -106,10 +113,7 @@ vastpix_status vp_take_census(vp_table *table, vastpix_error *error) {
     table->first_line = first_line;
     table->last_line = last_line;
     if (odd_line == last_line && table->width > 1 && table->length > 1 && shortest_line != odd_line)
-        return vp_bad_line(
-            error, odd_line,
-            "has a word where the rows above have numbers or dates, as a total does; delete it, or %s",
-            no_sample);
+        return vp_refuse_total(odd_line, error);
     VP_TRY(vp_check_cells(table, shortest, shortest_line, error));
     /* In one column, an empty line may also be an empty cell, unless the whole file is double-spaced. */
     if (gaps && table->width == 1 && (table->length <= 2 || gaps < table->length - 1))

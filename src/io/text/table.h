@@ -87,6 +87,8 @@ bool vp_name_channels(vp_table *table, vp_arena *arena, const char ***channel_na
 vastpix_status vp_check_other_line(const vp_table *table, vastpix_error *error);
 vastpix_status vp_count_row(vp_table *table, bool *is_odd, vastpix_error *error);
 vastpix_status vp_check_cells(const vp_table *table, int64_t count, int64_t line, vastpix_error *error);
+/* For a last row that is the only odd one. */
+vastpix_status vp_refuse_total(int64_t line, vastpix_error *error);
 /* The value of a channel in that column. */
 vastpix_status vp_read_cell(const vp_table *table, int64_t column, int channel, uint8_t *sample,
                             vastpix_error *error);
