@@ -119,3 +119,12 @@ def test_repeated_calls_follow_whatever_changes(rng):
     list(map(check, cases))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(check, cases * 4))
+
+
+def test_repeated_calls_heed_the_environment(monkeypatch):
+    pipeline, a = vp.Pipeline("median"), np.zeros((9, 9))
+    for _ in range(3):
+        pipeline(a)
+    monkeypatch.setenv("VASTPIX_DEVICE", "abacus")
+    with pytest.raises(ValueError, match="'abacus' is unknown"):
+        pipeline(a)

@@ -1,5 +1,6 @@
 """Calls that repeat, as on the frames of a camera, run as a prepared job."""
 
+import os
 from collections import deque
 from math import prod
 from threading import Lock
@@ -11,6 +12,7 @@ from ._results import Form
 # A job keeps its scratch memory, and planning is nothing beside the work on a larger array.
 MOST_SAMPLES = 1 << 25
 MOST_JOBS = 8
+PLANNING_VARIABLES = ("VASTPIX_DEVICE", "VASTPIX_ISA", "VASTPIX_FUSION", "VASTPIX_MEDIAN")
 
 _holders: deque["Repeats"] = deque()  # of the jobs that were prepared last
 _holders_lock = Lock()
@@ -50,7 +52,8 @@ class Repeats:
             _core.run(handle, arrays, options)
             return
         try:
-            key = (shape, form.dtype, [value for name, value in options.items() if name != "stream"])
+            settings = [value for name, value in options.items() if name != "stream"]
+            key = (shape, form.dtype, settings, [*map(os.environ.get, PLANNING_VARIABLES)])
             job, self._job = self._job, None
             if key == self._key:
                 self._job = _core.run_prepared(handle, arrays, options, job)
