@@ -120,7 +120,11 @@ def test_the_planes_of_y4m(through, frames):
         [plane[:, 1:4, 3:8] for plane in whole], "444", 5, 3
     )
     assert through(data, "--format raw gray")[0] == frames.tobytes()
-    assert "only the luma" in through(data, "--format pgm median")[1]
+    for kind in ("pgm", "png", "jpg"):
+        result, message = through(data, f"--format {kind} median", 2)
+        assert not result
+        assert "how its colours become RGB" in message
+    assert through(data, "--format pgm gray median") == through(y4m([frames], "mono"), "--format pgm median")
 
 
 @pytest.mark.parametrize("kind", ["raw", "y4m", "PPM", "PNG", "JPEG", "plain"])

@@ -147,11 +147,11 @@ static vastpix_status choose_planes(frame_job *job, const vp_video_frame **given
     const filtering *first = job->of_plane;
     const vp_target *target = &job->live->outlet.target;
     *count = first->keeps_values ? (*given)->count : 1;
-    if (*count > 1 && target->format && target->format != &vp_format_raw) {
-        vp_warn(&job->live->listener, vp_target_name(target),
-                "it gets only the luma of the Y4M; for colour write Y4M, or feed PPM frames");
-        *count = 1;
-    }
+    if (*count > 1 && target->format && target->format != &vp_format_raw)
+        return vp_usage(error,
+                        "%.400s: a Y4M does not say how its colours become RGB; write Y4M, feed PPM frames, "
+                        "or start with the step gray",
+                        vp_target_name(target));
     if (*count == 1 || (!first->moves_pixels && !job->options.input_count))
         return VASTPIX_OK;
     VP_TRY(vp_enlarge_chroma(&job->reader->y4m, *given, &job->enlarged, error));
