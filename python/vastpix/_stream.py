@@ -9,7 +9,7 @@ from . import _core
 from ._libraries import NUMPY, library_of
 from ._operands import NoData, is_masked, operand_of, samples_of
 from ._results import Parsed
-from ._shapes import TYPES
+from ._shapes import TYPES, shape_of
 
 
 class Stream:
@@ -54,7 +54,7 @@ class Stream:
             return self._results(None)
 
     def _open(self, channels: int, dtype: str, nodata: float | None) -> None:
-        shape = (0, 0, 1, 0, channels, TYPES.index(dtype), True, nodata, 0)
+        shape = shape_of("xc", (0, channels), dtype, nodata)
         self._handle = _core.open_stream(self._pipeline.handle, shape, self._options)
 
     def _results(self, arrays: tuple[object, ...] | None) -> Any:

@@ -1,5 +1,6 @@
 #include "io/zarr/groups.h"
 
+#include "io/description.h"
 #include "io/zarr/zarr.h"
 
 #include <dirent.h>
@@ -156,10 +157,7 @@ static bool list_label(vp_zarr_node *group, const char *name) {
 static void put_document(json_t **all, const char *path, const char *name, json_t *document) {
     char key[PATH_MAX];
     snprintf(key, sizeof key, "%s%s%s", path, *path && *name ? "/" : "", name);
-    if (json_object_set(*all, key, document)) {
-        json_decref(*all);
-        *all = NULL;
-    }
+    vp_put_json(all, key, json_incref(document));
 }
 
 static vp_walk_on copy_documents(void *all, const char *path, const vp_zarr_node *node) {
