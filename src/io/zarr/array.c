@@ -1,6 +1,7 @@
 #include "io/zarr/array.h"
 
 #include "base/text.h"
+#include "io/description.h"
 #include "io/zarr/codecs.h"
 
 #include <math.h>
@@ -250,12 +251,8 @@ vastpix_status vp_parse_zarr_array(const vp_zarr_node *node, vp_zarr_array *arra
 
 static json_t *list_of(const int64_t *numbers, int count) {
     json_t *list = json_array();
-    for (int i = 0; i < count; i++) {
-        if (json_array_append_new(list, json_integer(numbers[i]))) {
-            json_decref(list);
-            return NULL;
-        }
-    }
+    for (int i = 0; i < count; i++)
+        vp_append_json(&list, json_integer(numbers[i]));
     return list;
 }
 
