@@ -12,7 +12,7 @@ from conftest import BUILD, stand_in
 QUICK = "bench --seconds 0.001 --memory 12M"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "VASTPIX_DEVICE": "auto"}
 RATE = r" +\d+(\.\d+)?"
-CELL = RATE + r" +<?\d+%"
+CELL = RATE + r" +[<>]?\d+%"
 
 
 def test_the_table_has_every_step_and_says_why_there_is_no_gpu(vastpix):

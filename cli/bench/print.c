@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DATA_WIDTH = 10, CELL_WIDTH = 14, SHARE_WIDTH = 5 };
+enum { DATA_WIDTH = 10, CELL_WIDTH = 15, SHARE_WIDTH = 6 };
 
 static const char copy_label[] = "copy, GB/s read and written";
 
@@ -28,6 +28,15 @@ static void print_giga(double value) {
     for (double scaled = value; scaled < 99.95 && decimals < 6; decimals++)
         scaled *= 10;
     printf("%*.*f", CELL_WIDTH - SHARE_WIDTH, decimals, value);
+}
+
+/* The column keeps its width even if a busy machine slowed the copy to a crawl. */
+static void print_share(double share) {
+    const double percent = 100 * share;
+    if (percent < 1 || percent > 999)
+        printf("%*s", SHARE_WIDTH, percent < 1 ? "<1%" : ">999%");
+    else
+        printf("%*.0f%%", SHARE_WIDTH - 1, percent);
 }
 
 void print_heading(const bench *b, const job *jobs, int count) {
@@ -64,11 +73,7 @@ void print_row(const bench *b, const job *jobs, int count, int index) {
     for (place where = 0; where < PLACE_COUNT; where++) {
         if (b->uses[where]) {
             print_giga(row->rates[where].samples);
-            const double share = 100 * row->rates[where].bytes / b->copy[where];
-            if (share < 1)
-                printf("%*s", SHARE_WIDTH, "<1%");
-            else
-                printf(" %*.0f%%", SHARE_WIDTH - 2, share);
+            print_share(row->rates[where].bytes / b->copy[where]);
         }
     }
     putchar('\n');
