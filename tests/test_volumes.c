@@ -85,6 +85,7 @@ static void every_method_in_three_dimensions(void **unused) {
                                         "dilate size=3x1x3 border=blank",
                                         "tophat size=4 border=blank",
                                         "box size=3x3x255",
+                                        "cast type=f32 box size=3x4x19 border=constant value=0.7",
                                         "box size=11 border=constant value=7",
                                         "gaussian sigma=1x0x3",
                                         "gaussian sigma=1.5",

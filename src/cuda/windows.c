@@ -1,5 +1,6 @@
 #include "cuda/windows.h"
 
+#include "op/stretch.h"
 #include "op/window.h"
 
 /* What a cell may take of a thread's registers, and of the compiler's time. */
@@ -94,6 +95,29 @@ int64_t vp_divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect pi
     launch->args.count = (unsigned)(lines * vp_ceil_div(length, run));
     vp_define(&launch->spec, "TEAM", team);
     return VP_WINDOW_THREADS / team;
+}
+
+/* A block takes as many items as fit its shared memory, which has two sums for each output. */
+int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, vp_launch *launch) {
+    enum { SHARED_BYTES = 32768, LONGEST_RUN = 1024, SHORTEST_PITCH = 32 };
+    const bool along_rows = op->params.size.height == 1;
+    const vp_rect window = vp_window_rect(op);
+    const int64_t side = vp_window_area(op), run = vp_min(side, LONGEST_RUN),
+                  skipped = vp_place_in_stretch(along_rows ? piece.x + window.x : piece.y + window.y, side),
+                  last = skipped + (along_rows ? piece.width : piece.height) - 1,
+                  in_line = last / side * vp_ceil_div(side, run) + last % side / run - skipped / run + 1;
+    int64_t pitch = SHORTEST_PITCH;
+    while (pitch < run)
+        pitch *= 2;
+    const int64_t items = vp_min(SHARED_BYTES / (2 * pitch * term_bytes), VP_WARP);
+    launch->args.run = (int)run;
+    launch->args.count = (unsigned)(in_line * (along_rows ? piece.height : piece.width) * op->input.channels);
+    launch->args.own.i32[0] = (int)in_line;
+    launch->args.own.i32[1] = (int)skipped;
+    vp_define(&launch->spec, "HORIZONTAL", along_rows);
+    vp_define(&launch->spec, "ITEMS", items);
+    vp_define(&launch->spec, "PITCH_WORDS", pitch + 1);
+    return items;
 }
 
 vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *task, vp_rect window,

@@ -1,5 +1,5 @@
 /* The host's side of windows of any size: cells while they fit in registers, and beyond that the skeletons
- * kernels/window.cuh and kernels/line.cuh. */
+ * window.cuh, line.cuh and stretches.cuh. */
 #ifndef VP_CUDA_WINDOWS_H
 #define VP_CUDA_WINDOWS_H
 
@@ -36,6 +36,9 @@ vp_divider vp_divide_windows, vp_divide_long_windows;
 /* For line.cuh: what a divider does, given the `run` of outputs that suits the step if the GPU is full. */
 int64_t vp_divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, int64_t run,
                         vp_launch *launch);
+
+/* For stretches.cuh: the same, given the size of its terms. */
+int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, vp_launch *launch);
 
 static inline int64_t vp_line_team(const vp_op *op) {
     return op->params.size.height == 1 ? VP_WARP : 1;

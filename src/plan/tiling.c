@@ -10,7 +10,7 @@ static const int64_t large_tile_bytes = 8 * VP_MIB;
 static const int64_t max_pinned_slot = 2 * VP_MIB, min_pinned_slot = 16 * VP_KIB;
 /* Less work than the first is not worth waking a thread for; more than the second delays a cancel. */
 static const double min_tile_nanoseconds = 50e3, max_tile_nanoseconds = 50e6;
-enum { MIN_TILE_SIDE = 16, TILES_PER_WORKER = 4 };
+enum { MIN_TILE_SIDE = 16, TILES_PER_WORKER = 4, HALOS_IN_LARGE_TILE = 16 };
 /* A shorter row leaves too many of the CPU's vectors partly empty. */
 enum { CPU_TILE_ROW_BYTES = 256 };
 /* A tile that has to share what it finds with the other tiles is this much larger. */
@@ -133,9 +133,15 @@ static double choose_tile_area(vp_sizer *size) {
     const vp_extent sample =
         vp_flat_extent(vp_min(size->width, 64 * size->min_width), vp_min(size->height, 1024));
     const double bytes = vp_tile_bytes(size, sample), most = vp_most_tile_pixels(size);
-    return bytes > 0
-               ? fmax(fmin(vp_wanted_tile_bytes(size) / bytes * (double)vp_pixel_count(&sample), most), 1)
-               : most;
+    if (bytes <= 0)
+        return most;
+    /* Without slots there is nothing to keep in the cache, so a tile may as well dwarf its halo. */
+    const double least =
+        size->pass->slot_count || size->uses_files || size->request->backend->is_gpu
+            ? 1
+            : (double)(HALOS_IN_LARGE_TILE * size->halo_x) * (double)(HALOS_IN_LARGE_TILE * size->halo_y);
+    return fmax(fmin(fmax(vp_wanted_tile_bytes(size) / bytes * (double)vp_pixel_count(&sample), least), most),
+                1);
 }
 
 static double tile_nanoseconds(vp_sizer *size, vp_extent tile) {

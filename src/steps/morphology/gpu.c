@@ -28,11 +28,19 @@ static bool fits_bricks(const vp_op *op, vp_brick *brick) {
            vp_fit_brick(op, brick);
 }
 
+/* With longer lines, a block would have too few neighbouring columns to read whole sectors. */
+static bool fits_stretches(const vp_op *op) {
+    return is_rect(op) && vp_window_area(op) <= 128;
+}
+
 static const char *kernel_file(const vp_op *op) {
     vp_brick brick;
     if (fits_bricks(op, &brick))
         return "extreme_brick.cu";
-    return fits_cells(op) ? "extreme.cu" : is_rect(op) ? "extreme_line.cu" : "extreme_chords.cu";
+    return fits_cells(op)       ? "extreme.cu"
+           : fits_stretches(op) ? "extreme_stretches.cu"
+           : is_rect(op)        ? "extreme_line.cu"
+                                : "extreme_chords.cu";
 }
 
 static void define_order(const vp_op *op, vp_kernel_spec *spec) {
@@ -50,7 +58,8 @@ static bool extreme_cells(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
-    return vp_divide_lines(launcher, op, piece, vp_window_area(op), launch);
+    return fits_stretches(op) ? vp_divide_stretches(op, piece, op->input.type == VASTPIX_F64 ? 8 : 4, launch)
+                              : vp_divide_lines(launcher, op, piece, vp_window_area(op), launch);
 }
 
 static int64_t divide_chords(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {

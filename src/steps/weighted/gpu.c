@@ -1,8 +1,8 @@
 #include "cuda/windows.h"
 #include "steps/weighted/weighted.h"
 
-/* The first three are skeletons, and the others are weighted_line.cu and gaussian_march.cu. */
-typedef enum { CELLS, WINDOW, LINE, STRIPS, MARCH } method;
+/* The first three are skeletons, and the others have kernels of their own. */
+typedef enum { CELLS, WINDOW, LINE, STRIPS, MARCH, STRETCHES } method;
 
 enum { STRIP = 128, MOST_MARCHED_ROWS = 256 };
 
@@ -55,6 +55,8 @@ static bool marches(const vp_op *op) {
 static method choose_method(const vp_op *op) {
     if (marches(op))
         return MARCH;
+    if (vp_sums_of(op)->is_by_stretches)
+        return STRETCHES;
     const vp_stencil stencil = stencil_of(op);
     if (has_few_weights(op) && vp_cell_rows(op, &stencil))
         return CELLS;
@@ -65,12 +67,10 @@ static method choose_method(const vp_op *op) {
 }
 
 static const char *file_for(const vp_op *op, method how) {
-    if (how == CELLS)
-        return convolves(op) ? "convolve.cu" : "separable.cu";
-    return how == MARCH    ? "gaussian_march.cu"
-           : how == LINE   ? "box_line.cu"
-           : how == STRIPS ? "weighted_line.cu"
-                           : "weighted_window.cu";
+    static const char *const files[] = {
+        [CELLS] = "separable.cu",      [WINDOW] = "weighted_window.cu", [LINE] = "box_line.cu",
+        [STRIPS] = "weighted_line.cu", [MARCH] = "gaussian_march.cu",   [STRETCHES] = "box_stretches.cu"};
+    return how == CELLS && convolves(op) ? "convolve.cu" : files[how];
 }
 
 static const char *kernel_file(const vp_op *op) {
@@ -100,7 +100,7 @@ static void describe_sums(const vp_op *op, vp_launch *launch) {
 static bool weighted_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
     const vp_stencil stencil = stencil_of(op);
-    if (marches(op) || !has_few_weights(op) ||
+    if (choose_method(op) != CELLS ||
         !vp_begin_window_cells(kernel, task, &stencil, file_for(op, CELLS), has_paired_sums(op) ? 128 : 0))
         return false;
     vp_launch *launch = &kernel->launch;
@@ -166,6 +166,12 @@ static int64_t divide_marches(const vp_launcher *launcher, const vp_op *op, vp_r
     return 1;
 }
 
+static int64_t divide_stretches(const vp_launcher *launcher, const vp_op *op, vp_rect piece,
+                                vp_launch *launch) {
+    (void)launcher;
+    return vp_divide_stretches(op, piece, vp_type_size(vp_sums_of(op)->type), launch);
+}
+
 static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task *task,
                                       vastpix_error *error) {
     const vp_op *op = task->op;
@@ -177,12 +183,12 @@ static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task
     launch.can_watch = how == MARCH;
     launch.args.own.i32[0] = (int)vp_window_front(op);
     launch.args.own.i32[1] = (int)op->params.size.depth;
-    return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
-                             how == MARCH    ? divide_marches
-                             : how == LINE   ? divide_lines
-                             : how == STRIPS ? divide_strips
-                                             : vp_divide_windows,
-                             error);
+    static vp_divider *const dividers[] = {[WINDOW] = vp_divide_windows,
+                                           [LINE] = divide_lines,
+                                           [STRIPS] = divide_strips,
+                                           [MARCH] = divide_marches,
+                                           [STRETCHES] = divide_stretches};
+    return vp_launch_windows(launcher, task, vp_window_rect(op), &launch, dividers[how], error);
 }
 
 static double nanoseconds(const vp_op *op) {
@@ -190,7 +196,8 @@ static double nanoseconds(const vp_op *op) {
     switch (choose_method(op)) {
     case CELLS:
     case MARCH: return 0.001;
-    case LINE: return 0.004;
+    case LINE:
+    case STRETCHES: return 0.004;
     case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
     default: return 0.0002 * taps;
     }
@@ -207,9 +214,9 @@ static bool joins(const vp_op *whole) {
     return !vp_sums_of(whole)->row_shift && (choose_method(whole) == CELLS || marches(whole));
 }
 
-const vp_gpu_kernel vp_gpu_weighted = {.cells = weighted_cells,
-                                       .launch = launch_weighted,
-                                       .method = kernel_file,
-                                       .nanoseconds = nanoseconds,
-                                       .constant_bytes = constant_bytes,
-                                       .joins = joins};
+#define WEIGHTED_RECORD \
+    { \
+        .cells = weighted_cells, .launch = launch_weighted, .method = kernel_file, \
+        .nanoseconds = nanoseconds, .constant_bytes = constant_bytes, .joins = joins \
+    }
+const vp_gpu_kernel vp_gpu_weighted = WEIGHTED_RECORD, vp_gpu_box = WEIGHTED_RECORD;

@@ -7,16 +7,20 @@
 #define VP_WEIGHTED_H
 
 #include "op/graph.h"
+#include "op/stretch.h"
 #include "op/window.h"
+
+#include <math.h>
 
 /* How a step adds up its window, and turns the sum into an output. */
 typedef struct {
-    vastpix_type type;  /* of the weights and the sums: i32, f32 or f64 */
-    bool is_exact;      /* whole numbers throughout, so that the order does not matter */
-    bool has_fine_taps; /* a Gaussian of bytes whose weights have 15 bits, not 8 */
-    int shift;          /* the sum has this many binary places, and is rounded half up */
-    int row_shift;      /* before that, the sum of each row is rounded likewise by this many places */
-    double divisor;     /* 0 for none */
+    vastpix_type type;    /* of the weights and the sums: i32, f32 or f64 */
+    bool is_exact;        /* whole numbers throughout, so that the order does not matter */
+    bool has_fine_taps;   /* a Gaussian of bytes whose weights have 15 bits, not 8 */
+    bool is_by_stretches; /* a long box whose sums are rounded; see op/stretch.h */
+    int shift;            /* the sum has this many binary places, and is rounded half up */
+    int row_shift;        /* before that, the sum of each row is rounded likewise by this many places */
+    double divisor;       /* 0 for none */
 } vp_summing;
 
 typedef struct {
@@ -37,12 +41,34 @@ static inline vp_summing *vp_sums_of(const vp_op *op) {
 
 extern const vp_step vp_step_gaussian, vp_step_box, vp_step_convolve;
 VP_DECLARE_KERNELS(weighted);
+VP_DECLARE_KERNELS(box);
 
 static inline double vp_weight(const vp_op *op, int64_t index) {
     return op->constants ? vp_load(vp_sums_of(op)->type, (const uint8_t *)op->constants +
                                                              index * vp_type_size(vp_sums_of(op)->type))
                          : 1;
 }
+
+/* Packs `weights` in place into the sums' type, and makes them the constants. */
+static inline void vp_set_weights(vp_op *op, double *weights, int64_t count) {
+    const int64_t size = vp_type_size(vp_sums_of(op)->type);
+    for (int64_t i = 0; i < count; i++)
+        vp_store(vp_sums_of(op)->type, (uint8_t *)weights + i * size, weights[i]);
+    op->constants = weights;
+    op->constant_bytes = count * size;
+}
+
+static inline double vp_largest_magnitude(vastpix_type type) {
+    return fmax(vp_type_max(type), -vp_type_min(type));
+}
+
+static inline int64_t vp_longest_side(const vp_op *op) {
+    return vp_max(vp_max(op->params.size.width, op->params.size.height), op->params.size.depth);
+}
+
+/* A box with a longer side, whose sums are rounded, is summed by stretches: along z, then y, then x. A line
+ * that lies wholly beyond a constant border is summed forwards. */
+enum { VP_LONGEST_DIRECT_BOX = 16 };
 
 /* shrinking.c: `lower` and `lower_holed` of box with border=shrink. The latter leaves holes out. */
 int vp_lower_shrinking_box(vp_graph *graph, const vp_op *op, int array);

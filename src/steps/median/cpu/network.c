@@ -1,4 +1,5 @@
 /* Medians by tiled selection networks, which are interpreted. */
+#include "cpu/kernels/transpose.h"
 #include "steps/median/cpu/middle.h"
 
 INLINE void run_tile(const vp_program_run *run, lane_type type, int64_t corner) {
@@ -93,37 +94,6 @@ void KERNEL(program)(const vp_program_run *run) {
     for (int64_t x = run->row_bytes - VP_SLOT_BYTES; x >= 0; x -= VP_SLOT_BYTES)
         for (int64_t y = 0; y < run->rows; y += run->program->tile)
             WITH_CONSTANT_TYPE(run->type, run_tile(run, TYPE, y * run->stride + x))
-}
-
-/* A column of squares, one in each block of the vectors. Each round of interleaving rotates the bits of a
- * sample's position by one. */
-INLINE void transpose_squares(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride,
-                              int64_t size) {
-    const int64_t side = 16 / size;
-    vec rows[16], mixed[16];
-    UNROLLED
-    for (int64_t i = 0; i < side; i++)
-        rows[i] = load_blocks(from + i * from_stride, side * from_stride);
-    UNROLLED
-    for (int round = 0; round < __builtin_ctzll(side); round++) {
-        UNROLLED
-        for (int64_t i = 0; i < side; i++)
-            mixed[i] = interleave(size, i % 2, rows[i / 2], rows[i / 2 + side / 2]);
-        UNROLLED
-        for (int64_t i = 0; i < side; i++)
-            rows[i] = mixed[i];
-    }
-    UNROLLED
-    for (int64_t i = 0; i < side; i++)
-        store(to + i * to_stride, rows[i]);
-}
-
-INLINE void transpose(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,
-                      int64_t columns, int64_t size) {
-    for (int64_t y = 0; y < rows; y += VECTOR_BYTES / size)
-        for (int64_t x = 0; x < columns; x += 16 / size)
-            transpose_squares(to + x * to_stride + y * size, to_stride, from + y * from_stride + x * size,
-                              from_stride, size);
 }
 
 void KERNEL(transpose)(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, int64_t rows,

@@ -1,5 +1,5 @@
 /* The Gaussian from bytes to bytes, along one line. Between its rows and its columns the samples are u16. */
-#include "steps/weighted/cpu/gaussian.h"
+#include "steps/weighted/cpu/sums.h"
 
 /* In 16-bit lanes. The taps are symmetric, and add up to 256. The second pass needs 24
  * bits, so it keeps the sum of its samples' high bytes, and the whole sum modulo 2^16. */

@@ -1,6 +1,6 @@
 /* A line of a Gaussian with sums in f32. Each sum gets its products in the window's order. */
 #include "cpu/kernels/strips.h"
-#include "steps/weighted/cpu/gaussian.h"
+#include "steps/weighted/cpu/sums.h"
 
 enum { ROWS = 4, VECTORS = 2, ALONG = 4, AHEAD_BYTES = 256 };
 

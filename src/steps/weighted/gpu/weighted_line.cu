@@ -1,4 +1,5 @@
-/* gaussian, box and convolve along a line that is too long for registers.
+/* gaussian and convolve along a line that is too long for registers, and a short line of box on many
+ * channels.
  *
  * A block has 32 strips of STRIP outputs, each a piece of one line. It copies their samples to shared memory,
  * PACK to a word, for a chunk of the window at a time. Lane s of every warp then works on strip s, and keeps
