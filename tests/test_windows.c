@@ -46,6 +46,8 @@ static void long_windows_on_large_arrays(void **unused) {
         {"box size=2100", SIGNAL(7000, 1, VASTPIX_I32)},
         {"box size=182x181 type=u8", IMAGE(9, 8, 1, VASTPIX_U16)},
         {"dilate size=200x1 border=mirror", IMAGE(9001, 2, 1, VASTPIX_U8)},
+        {"dilate size=51x34 border=constant value=900", IMAGE(420, 90, 3, VASTPIX_U16)},
+        {"erode size=128x40 border=blank", IMAGE(500, 90, 1, VASTPIX_F64)},
         {"erode size=1x40", IMAGE(300, 500, 1, VASTPIX_F32)},
         {"erode size=1x130 border=blank", IMAGE(3, 1500, 2, VASTPIX_I16)},
         {"dilate size=2100", SIGNAL(7000, 1, VASTPIX_F64)},
@@ -77,6 +79,17 @@ static void long_windows_on_large_arrays(void **unused) {
         {"gaussian sigma=12 size=1x75", IMAGE(37, 450, 1, VASTPIX_U16)},
         {"gaussian sigma=30", SIGNAL(5000, 5, VASTPIX_F64)},
         {"box size=70x1 border=constant value=3", IMAGE(500, 35, 2, VASTPIX_F32)},
+        {"box size=37x21 border=constant value=0.3", IMAGE(1100, 70, 1, VASTPIX_F32)},
+        {"box size=17x40 border=reflect type=u16", IMAGE(420, 90, 3, VASTPIX_F32)},
+        {"box size=3x131 border=blank", IMAGE(300, 400, 1, VASTPIX_F32)},
+        {"box size=24x5 border=mirror", IMAGE(50, 30, 9, VASTPIX_F64)},
+        {"box size=21 border=shrink", IMAGE(90, 50, 1, VASTPIX_F32)},
+        {"box size=50", SIGNAL(12000, 1, VASTPIX_F32)},
+        {"box size=1500 border=reflect", SIGNAL(5000, 3, VASTPIX_F32)},
+        {"box size=2300 align=trailing", SIGNAL(7000, 1, VASTPIX_F64)},
+        {"box size=16x15", IMAGE(1300, 41, 1, VASTPIX_F32)},
+        {"box size=5", IMAGE(2100, 41, 1, VASTPIX_U16)},
+        {"box size=31x11 border=constant value=7", IMAGE(2300, 30, 1, VASTPIX_U8)},
         {"box size=257x3", IMAGE(9000, 4, 1, VASTPIX_U8)},
         {"box size=64x43", IMAGE(300, 50, 3, VASTPIX_U16)},
         {"box size=7 type=i16", IMAGE(701, 41, 1, VASTPIX_I32)},
@@ -94,6 +107,10 @@ static void long_windows_on_large_arrays(void **unused) {
         {"box size=7x9 border=constant value=255", IMAGE(333, 41, 1, VASTPIX_U8)},
         {"box size=3 sobel norm=l1", IMAGE(333, 41, 1, VASTPIX_U8)},
         {"box size=3 sobel norm=l1", IMAGE(333, 41, 3, VASTPIX_U8)},
+        {"lbp_circle", IMAGE(333, 41, 2, VASTPIX_F32)},
+        {"bilateral sigma=3 range=3000 border=mirror", IMAGE(1100, 21, 1, VASTPIX_U16)},
+        {"bilateral sigma=1.4 range=0.3", IMAGE(300, 19, 3, VASTPIX_F32)},
+        {"bilateral sigma=9 range=30", IMAGE(120, 40, 1, VASTPIX_U8)},
         {"lbp compare=ge", IMAGE(333, 41, 1, VASTPIX_U16)},
         {"threshold level=otsu", IMAGE(333, 41, 3, VASTPIX_U8)}};
     for (size_t i = 0; i < VP_COUNT(cases); i++) {
@@ -209,6 +226,13 @@ static void wide_samples_near_ties(void **unused) {
         expect_oracle(&(job){.text = "lbp_circle", .input = &input});
     if (is_my_turn())
         expect_oracle(&(job){.text = "roberts", .input = &input});
+    /* In f32 such sums are in doubt, also where they are tiny or could overflow. */
+    static const char *const as_floats[] = {"cast type=f32 lbp_circle",
+                                            "cast type=f32 scale=1e-44 lbp_circle",
+                                            "cast type=f32 scale=1e34 offset=-3.2e38 lbp_circle"};
+    for (size_t i = 0; i < VP_COUNT(as_floats); i++)
+        if (is_my_turn())
+            expect_oracle(&(job){.text = as_floats[i], .input = &input});
     free(input.data);
 }
 

@@ -48,40 +48,44 @@ INLINE vec diagonal_sign(lane_type kind, vec d, vec s) {
     /* This holds for any s of two bytes. */
     if (kind == I16)
         return add(I16, d, multiply_high_i16(s, splat(I16, 27146)));
-    /* Where the sum in integers could wrap, that in f32 is too large to have the wrong sign. */
-    const vec rough = (vec)(70711 * __builtin_convertvector((vi32)d, vf32) +
-                            29289 * __builtin_convertvector((vi32)s, vf32));
-    return pick(greater(F32, absolute(F32, rough), splat(F32, 0x1p30)), rough,
-                (vec)(70711 * (vu32)d + 29289 * (vu32)s));
+    /* These two are exact, and so are their products wherever those nearly cancel. */
+    const vf32 first = 12 * (vf32)d + 5 * (vf32)s, second = 29 * (vf32)d + 12 * (vf32)s;
+    return (vec)(849 * first + 2087 * second);
 }
 
-/* Eight points at radius 1, on samples of up to 16 bits. */
-INLINE void usual_circle(const vp_block *block, lane_type from, int method) {
-    const lane_type kind = from == U8 ? I16 : I32;
-    static const int8_t places[8][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}};
-    const int64_t step = block->task->op->input.channels;
-    FOR_EACH_ROW(row, block) {
-        FOR_EACH_VECTOR(i, kind, row.count) {
-            prefetch_next_rows(&row, 1, from, U8, i);
-            vec centre = load_as(kind, from, row.a, i), differences[8], below = {0};
-            UNROLLED
-            for (int bit = 0; bit < 8; bit++)
-                differences[bit] = subtract(
-                    kind,
-                    load_as(kind, from, row.a + places[bit][1] * row.a_stride, i + places[bit][0] * step),
-                    centre);
-            UNROLLED
-            for (int bit = 0; bit < 8; bit++) {
-                vec sides = add(kind, differences[(bit + 7) % 8], differences[(bit + 1) % 8]);
-                vec sum = bit % 2 ? diagonal_sign(kind, differences[bit], sides) : differences[bit];
-                /* In 16-bit lanes a negative sum has ones from bit 9 up. */
-                sum = kind == I32 ? shift_right(I32, sum, 31) : bit ? sum : shift_down(U16, sum, 1);
-                below |= sum & splat(kind == I16 ? U16 : I32, 256 << bit);
-            }
-            const vec codes = map_codes(U16, shift_down(U16, ~below, 8), 8, method);
-            store_as(kind, U8, row.out, i, kind == I16 ? codes : codes & splat(I32, 255));
-        }
+/* Sets a lane where point `bit` is at least the centre. For floats, a diagonal whose sum may have been
+ * rounded to the wrong side of 0 clears its lane of `are_sure`. */
+INLINE vec reaches_centre(lane_type kind, lane_type from, const vec differences[8], int bit, vec *are_sure) {
+    const vec own = differences[bit], before = differences[(bit + 7) % 8], after = differences[(bit + 1) % 8];
+    vec sum = own;
+    if (bit % 2 && from != F32) {
+        sum = diagonal_sign(kind, own, add(kind, before, after));
+    } else if (bit % 2) {
+        const vec terms = add(F32, absolute(F32, own), add(F32, absolute(F32, before), absolute(F32, after)));
+        sum = add(F32, own, multiply(F32, add(F32, before, after), splat(F32, 29289.0 / 70711)));
+        *are_sure &= at_least(
+            F32, subtract(F32, multiply(F32, absolute(F32, sum), splat(F32, 0x1p21)), terms), (vec){0});
     }
+    return kind == I16 ? greater(I16, sum, splat(I16, -1)) : at_least(F32, sum, (vec){0});
+}
+
+/* Stores the bits of eight points at radius 1 as u16, for a vector of samples. False if they are not sure. */
+INLINE bool find_usual_bits(const vp_block *row, lane_type from, int64_t index, uint8_t *bits) {
+    static const int8_t places[8][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}};
+    const lane_type kind = from == U8 ? I16 : F32, whole = kind == I16 ? I16 : I32;
+    const int64_t step = row->task->op->input.channels;
+    vec centre = load_as(kind, from, row->a, index), differences[8], code = {0}, are_sure = ~(vec){0};
+    UNROLLED
+    for (int bit = 0; bit < 8; bit++)
+        differences[bit] = subtract(
+            kind, load_as(kind, from, row->a + places[bit][1] * row->a_stride, index + places[bit][0] * step),
+            centre);
+    UNROLLED
+    for (int bit = 7; bit >= 0; bit--)
+        code =
+            subtract(whole, add(whole, code, code), reaches_centre(kind, from, differences, bit, &are_sure));
+    store_as(whole, I16, bits, 0, code);
+    return !byte_mask(~are_sure);
 }
 
 INLINE void point_sums(const vp_block *row, lane_type kind, lane_type from, const vp_circle_point *point,
@@ -169,13 +173,45 @@ INLINE void any_circle(const vp_block *block, lane_type kind, lane_type from) {
     }
 }
 
+/* Those for VP_MAX_VECTOR samples, by the sums of the definition. */
+static void find_exact_bits(const vp_block *row, int64_t first, int16_t *bits) {
+    uint32_t codes[VP_MAX_VECTOR];
+    FOR_EACH_GROUP(i, F64, VP_MAX_VECTOR)
+        find_codes(row, F64, F32, first + i, &codes[i]);
+    for (int i = 0; i < VP_MAX_VECTOR; i++)
+        bits[i] = (int16_t)codes[i];
+}
+
+/* Eight points at radius 1. */
+INLINE void usual_circle(const vp_block *block, lane_type from, int method) {
+    const int64_t lanes = lanes_of(from == U8 ? I16 : I32);
+    FOR_EACH_ROW(rows, block) {
+        const vp_block row = rows;
+        FOR_EACH_RUN(first, VP_MAX_VECTOR, row.count) {
+            int16_t bits[VP_MAX_VECTOR];
+            bool are_sure = true;
+            for (int64_t i = 0; i < VP_MAX_VECTOR && are_sure; i += lanes) {
+                prefetch_next_rows(&row, 1, from, U8, first + i);
+                are_sure = find_usual_bits(&row, from, first + i, (uint8_t *)&bits[i]);
+            }
+            if (!are_sure)
+                find_exact_bits(&rows, first, bits);
+            for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(I16))
+                store_as(I16, U8, row.out, first + i, map_codes(U16, load((uint8_t *)&bits[i]), 8, method));
+        }
+    }
+}
+
 static void run_lbp_circle(const vp_block *block) {
     const vp_op *op = block->task->op;
-    bool is_usual = op->input.type < VASTPIX_I32 && vp_lbp_of(op)->points == 8 && vp_lbp_of(op)->radius == 1;
+    bool is_usual = (op->input.type < VASTPIX_I32 || op->input.type == VASTPIX_F32) &&
+                    vp_lbp_of(op)->points == 8 && vp_lbp_of(op)->radius == 1;
     if (is_usual && vp_lbp_of(op)->method == VP_LBP_UNIFORM)
-        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, VP_LBP_UNIFORM))
+        WITH_CONSTANT_TYPE(op->input.type,
+                           if (TYPE < I32 || TYPE == F32) usual_circle(block, TYPE, VP_LBP_UNIFORM))
     else if (is_usual && vp_lbp_of(op)->method != VP_LBP_VAR)
-        WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) usual_circle(block, TYPE, vp_lbp_of(op)->method))
+        WITH_CONSTANT_TYPE(op->input.type,
+                           if (TYPE < I32 || TYPE == F32) usual_circle(block, TYPE, vp_lbp_of(op)->method))
     else if (vp_lbp_of(op)->sum_type == VASTPIX_I32)
         WITH_CONSTANT_TYPE(op->input.type, if (TYPE < I32) any_circle(block, I32, TYPE))
     else

@@ -1,7 +1,9 @@
 #include "steps/wavelet/cpu/rows.h"
 
-/* Both round down. Bytes stay bytes, which fills a vector with twice as many. */
-INLINE vec mean_of_two(lane_type kind, vec a, vec b) {
+/* Both round down. Samples that stay in their own type fill a vector with twice as many. */
+INLINE vec mean_of_two(lane_type kind, lane_type type, vec a, vec b) {
+    if (kind == type && kind != U8)
+        return add(kind, a & b, shift_right(kind, a ^ b, 1));
     return kind == U8 ? subtract(U8, average_u8(a, b), (a ^ b) & splat(U8, 1))
                       : shift_right(kind, add(kind, a, b), 1);
 }
@@ -9,9 +11,14 @@ INLINE vec mean_of_two(lane_type kind, vec a, vec b) {
 INLINE vec mean_of_four(lane_type kind, lane_type type, vec a, vec b, vec c, vec d) {
     if (kind == U8) {
         /* Two halves that were rounded away make a whole. */
-        vec first = mean_of_two(U8, a, b), second = mean_of_two(U8, c, d);
+        vec first = mean_of_two(U8, U8, a, b), second = mean_of_two(U8, U8, c, d);
         return subtract(U8, average_u8(first, second),
                         (first ^ second) & ~((a ^ b) & (c ^ d)) & splat(U8, 1));
+    }
+    if (kind == type && size_of(kind) == 2) {
+        const vec first = mean_of_two(kind, type, a, b), second = mean_of_two(kind, type, c, d);
+        return add(kind, mean_of_two(kind, type, first, second),
+                   (first ^ second) & (a ^ b) & (c ^ d) & splat(kind, 1));
     }
     if (type == I32 && kind == I32) {
         /* The sum would need 34 bits, so quarters and remainders are added apart. */
@@ -29,7 +36,8 @@ INLINE vec mean_of_four(lane_type kind, lane_type type, vec a, vec b, vec c, vec
 INLINE vec predict_within(const vp_wavelet_row *row, lane_type kind, lane_type type, int64_t i,
                           int64_t offset) {
     vec left = load_as(kind, type, row->row, i - offset), right = load_as(kind, type, row->row, i + offset);
-    return type < I32 ? mean_of_two(kind, left, right) : mean_of_four(kind, type, left, right, left, right);
+    return type < I32 ? mean_of_two(kind, type, left, right)
+                      : mean_of_four(kind, type, left, right, left, right);
 }
 
 /* For samples whose parents are in the rows above and below: diagonally, or else straight. */
@@ -40,7 +48,7 @@ INLINE vec predict_across(const vp_wavelet_row *row, lane_type kind, lane_type t
         kind, type, load_as(kind, type, row->above, i - offset), load_as(kind, type, row->above, i + offset),
         load_as(kind, type, row->below, i - offset), load_as(kind, type, row->below, i + offset));
     return pick(diagonal, corners,
-                type < I32 ? mean_of_two(kind, above, below)
+                type < I32 ? mean_of_two(kind, type, above, below)
                            : mean_of_four(kind, type, above, above, below, below));
 }
 
@@ -59,14 +67,15 @@ INLINE void store_differences(uint8_t *out, const uint8_t *row, int64_t index, v
 }
 
 INLINE void forward_row(vp_wavelet_row row, lane_type type, bool magnitudes, int64_t row_span) {
-    const lane_type kind = type == U8 ? U8 : magnitudes && type == I32 ? F64 : wide_kind(type);
-    const lane_type out_type = !magnitudes || type >= I32 ? kind : type == U8 ? U8 : U16;
+    const lane_type kind = type == U8 || (magnitudes && type < I32) ? type
+                           : magnitudes && type == I32              ? F64
+                                                                    : wide_kind(type);
     const int64_t step = row.op->input.channels;
     FOR_EACH_VECTOR(i, kind, row.count) {
-        vec spans = load_as(kind, U8, row.spans, i), sample = load_as(kind, type, row.row, i),
-            predicted = {0};
+        vec spans = load_as(kind == U16 ? I16 : kind, U8, row.spans, i),
+            sample = load_as(kind, type, row.row, i), predicted = {0};
         prefetch(row.row, row.row_ahead + i * size_of(type));
-        prefetch(row.out, row.out_ahead + i * size_of(magnitudes ? out_type : wide_kind(type)));
+        prefetch(row.out, row.out_ahead + i * size_of(magnitudes ? kind : wide_kind(type)));
         if (kind == U8 && !magnitudes && VECTOR_BYTES == 64)
             prefetch(row.out, row.out_ahead + 2 * i + 64);
         vec at_row_span = equal(kind, spans, splat(kind, (double)row_span));
@@ -80,12 +89,14 @@ INLINE void forward_row(vp_wavelet_row row, lane_type type, bool magnitudes, int
             store_differences(row.out, row.row, i, predicted);
             continue;
         }
-        vec v = kind == U8 ? distance_u8(sample, predicted) : subtract(kind, sample, predicted);
-        if (magnitudes && kind != U8)
-            v = absolute(kind, v);
+        vec v = subtract(kind, sample, predicted);
+        if (magnitudes)
+            v = kind < I32
+                    ? subtract(kind, maximum(kind, sample, predicted), minimum(kind, sample, predicted))
+                    : absolute(kind, v);
         if (magnitudes && !row.above)
             v = is_real(kind) ? nan_where(kind, at_row_span, v) : v & ~at_row_span;
-        store_as(kind, out_type, row.out, i, v);
+        store_as(kind, kind, row.out, i, v);
     }
 }
 
