@@ -40,7 +40,7 @@ static vastpix_status compile_only(const vp_launcher *self, const vp_launch *lau
 }
 
 static compiling_launcher open_launcher(int architecture) {
-    compiling_launcher compiling = {{compile_only, 132, false}, NULL, false};
+    compiling_launcher compiling = {{compile_only, 132, false, 227 << 10}, NULL, false};
     vastpix_error error;
     if (vp_open_compiler(architecture, ANY_DRIVER, &compiling.compiler, &error)) {
         print_message("skipped: %s\n", error.message);

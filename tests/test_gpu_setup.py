@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import BUILD, stand_in
 
@@ -66,3 +67,12 @@ lazy = vp.Pipeline("cast type=f32")(dask.array.from_array(a, 50), explain=lines.
 assert (lazy.compute(scheduler="synchronous") == a).all()
 """
     assert run_python(JOB + job + CHOICE, stand_in() | variables | {"VASTPIX_DEVICE": ""}) == str({device})
+
+
+@pytest.mark.parametrize(("threads", "kernels"), [(1, 1), (2, 4)])
+def test_threads_compile_all_kernels_of_a_job_before_the_first_is_loaded(vastpix, threads, kernels):
+    cache = vastpix.folder / "cache"
+    environment = stand_in() | {"VASTPIX_CACHE": str(cache), "STAND_IN_REFUSES_MODULES": "1"}
+    np.save(vastpix.folder / "a.npy", np.zeros((40, 100), "u2"))
+    vastpix(f"run a.npy b.npy median threshold --device cuda --threads {threads}", 1, env=environment)
+    assert sum(path.is_file() for path in cache.rglob("*")) == kernels

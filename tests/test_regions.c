@@ -137,7 +137,8 @@ static void large_tiles_of_few_values_are_counted_in_full(void **unused) {
     }
 }
 
-/* The GPU counts 12,288 values at a time. Most samples lie at the ends, so that a lost bin moves the level.
+/* The GPU counts 12,288 values of i32 at a time. Most samples lie at the ends, so that a lost bin moves the
+ * level.
  */
 static void otsu_counts_every_value_of_a_wide_range(void **unused) {
     (void)unused;
@@ -154,6 +155,47 @@ static void otsu_counts_every_value_of_a_wide_range(void **unused) {
         }
         if (is_my_turn())
             expect_oracle(&(job){.text = "threshold", .input = &input});
+        free(input.data);
+    }
+}
+
+/* A GPU block has 16 bits for a count, and two neighbouring values share a word. Both overflow here, in turns
+ * and in a flat run. */
+static void counts_of_common_values_overflow(void **unused) {
+    (void)unused;
+    if (!is_my_turn())
+        return;
+    uint64_t state = case_seed(834000);
+    const int64_t width = 1000, height = backends->isa || stand_in ? 900 : 60000;
+    vastpix_array input =
+        new_array((vastpix_shape){.width = width, .height = height, .channels = 1, .type = VASTPIX_U16});
+    for (int64_t i = 0; i < width * height; i++)
+        ((uint16_t *)input.data)[i] =
+            (uint16_t)(i < width * height / 8 ? 65535 : 40000 + random_below(&state, 2));
+    expect_oracle(&(job){.text = "histogram", .input = &input});
+    input.shape.type = VASTPIX_I16;
+    if (backends->isa)
+        expect_oracle(&(job){.text = "threshold", .input = &input, .options.threads = 1});
+    free(input.data);
+}
+
+/* The CPU bins f32 in f32, unless a sample lies too near the edge of a bin. */
+static void floats_at_the_edges_of_bins(void **unused) {
+    (void)unused;
+    static const char *const texts[] = {"threshold", "threshold level=triangle", "threshold level=li"};
+    for (uint64_t i = 0; i < 4 * VP_COUNT(texts); i++) {
+        uint64_t state = case_seed(834500 + i);
+        vastpix_array input =
+            new_array((vastpix_shape){.width = 700, .height = 1, .channels = 1, .type = VASTPIX_F32});
+        float *samples = input.data;
+        const double low = -0.37 * (double)i, span = 1 + (double)random_below(&state, 1000) / 7;
+        for (int x = 0; x < 700; x++) {
+            const float edge =
+                (float)(low + span * (x < 2 ? x : (double)(120 + random_below(&state, 9)) / 256));
+            samples[x] = x < 2 || x % 3 == 0 ? edge : nextafterf(edge, x % 3 == 1 ? -INFINITY : INFINITY);
+        }
+        if (is_my_turn())
+            expect_oracle(&(job){.text = texts[i % VP_COUNT(texts)], .input = &input});
         free(input.data);
     }
 }
@@ -177,6 +219,7 @@ static void otsu_breaks_near_ties_exactly(void **unused) {
 }
 
 TEST_GROUP(regions, cmocka_unit_test(otsu_breaks_near_ties_exactly),
+           cmocka_unit_test(counts_of_common_values_overflow), cmocka_unit_test(floats_at_the_edges_of_bins),
            cmocka_unit_test(otsu_counts_every_value_of_a_wide_range),
            cmocka_unit_test(regions_are_the_same_in_any_tiles), cmocka_unit_test(a_spiral_crosses_every_tile),
            cmocka_unit_test(histograms_are_the_same_in_any_tiles),

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cuda/cuda.h"
+#include "cuda/foresight.h"
 
 /* NULL unless the port is a file's. */
 static vp_codec_share *codec_at(const vp_call *call, int index) {
@@ -166,21 +167,31 @@ vastpix_status vp_plan_job(vp_call *call, vp_graph *graph, vp_arena *arena, vp_b
     return vp_prepare_job(job, call->options.explain && !call->prepared, arena, error);
 }
 
+static vastpix_status compile_side_by_side(const vp_job *job, const vp_job_data *data, vastpix_error *error) {
+    vp_foresight foresight;
+    if (!job->backend->model.is_gpu || job->threads < 2 ||
+        !vp_start_foresight(&foresight, vp_first_worker(job->backend), job->graph))
+        return VASTPIX_OK;
+    vp_rehearse_job(job, &foresight.backend, data);
+    return vp_compile_foreseen(&foresight, job->threads, error);
+}
+
 static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpix_error *error) {
+    const vp_job_data data = {.inputs = call->inputs,
+                              .output = call->output,
+                              .further_outputs = call->further_outputs,
+                              .summary = call->summary,
+                              .answer = call->answer,
+                              .listener = &call->listener};
     vp_plan plan;
     vp_job job;
     vastpix_status status = vp_plan_job(call, &call->graph, &call->arena, backend, &plan, &job, error);
     if (!status)
+        status = compile_side_by_side(&job, &data, error);
+    if (!status)
         status = vp_upload_constants(&job, error);
     if (!status)
-        status = vp_run_job(&job,
-                            &(vp_job_data){.inputs = call->inputs,
-                                           .output = call->output,
-                                           .further_outputs = call->further_outputs,
-                                           .summary = call->summary,
-                                           .answer = call->answer,
-                                           .listener = &call->listener},
-                            error);
+        status = vp_run_job(&job, &data, error);
     vp_release_job(&job);
     return status;
 }

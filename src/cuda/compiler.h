@@ -6,6 +6,8 @@
 #include "cuda/nvrtc.h"
 
 enum { VP_MAX_DEFINES = 32 };
+/* The shared memory that a block has on every GPU. */
+enum { VP_USUAL_SHARED_BYTES = 48 << 10 };
 
 /* Text that is written from some bytes, which also tell it from other such text. */
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     vp_program_text program; /* becomes "program.inc" */
     vp_generated generated;  /* becomes the macro GENERATED, or for a chain "stages.inc" */
     bool is_chain;
+    int large_shared_bytes; /* that it declares with LARGE_SHARED; they follow from its defines */
 } vp_kernel_spec;
 
 static inline void vp_define(vp_kernel_spec *spec, const char *name, int64_t value) {

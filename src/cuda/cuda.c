@@ -4,8 +4,8 @@
 
 #include "cuda/capture.h"
 #include "cuda/chain.h"
+#include "cuda/foresight.h"
 #include "cuda/kernel.h"
-#include "cuda/worker.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,6 +160,10 @@ static vastpix_status reserve(vp_backend *self, const vp_plan *plan, uint8_t **m
 
 static vp_worker *worker_of(vp_backend *self, int worker) {
     return &((workspace *)self)->workers[worker];
+}
+
+const vp_worker *vp_first_worker(const vp_backend *backend) {
+    return ((const workspace *)backend)->workers;
 }
 
 static vastpix_status enter(vp_backend *self, int worker, vastpix_error *error) {

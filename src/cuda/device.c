@@ -21,6 +21,8 @@ static vastpix_status examine(vp_gpu *gpu, int ordinal, vastpix_error *error) {
                  gpu->handle));
     VP_TRY(VP_CU(error, cuDeviceGetAttribute, &gpu->multiprocessors,
                  VP_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu->handle));
+    VP_TRY(VP_CU(error, cuDeviceGetAttribute, &gpu->shared_bytes,
+                 VP_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu->handle));
     gpu->architecture = 10 * major + minor;
     gpu->drives_display = has_watchdog;
     if (gpu->architecture < OLDEST_ARCHITECTURE)
@@ -61,13 +63,14 @@ void vp_leave_gpu(void) {
     vp_cu.cuCtxPopCurrent(&popped);
 }
 
-typedef struct vp_loaded_kernel {
+struct vp_loaded_kernel {
     vp_kernel_spec spec;
     pthread_mutex_t loading; /* so that workers that want one kernel compile it once */
+    vp_binary binary;        /* between compiling and loading */
     _Atomic(vp_cu_function) function;
     struct vp_loaded_kernel *next;
     _Alignas(8) char generated[]; /* the spec's data */
-} loaded_kernel;
+};
 
 /* A file may have several defines that are not always there, so the values alone do not tell. */
 static bool same_names(const vp_kernel_spec *a, const vp_kernel_spec *b) {
@@ -84,19 +87,19 @@ static bool same_spec(const vp_kernel_spec *a, const vp_kernel_spec *b) {
            (!a->generated.bytes || !memcmp(a->generated.data, b->generated.data, a->generated.bytes));
 }
 
-static loaded_kernel *search_bucket(loaded_kernel *kernel, const vp_kernel_spec *spec) {
+static vp_loaded_kernel *search_bucket(vp_loaded_kernel *kernel, const vp_kernel_spec *spec) {
     while (kernel && !same_spec(&kernel->spec, spec))
         kernel = kernel->next;
     return kernel;
 }
 
-static loaded_kernel *find_entry(vp_gpu *gpu, const vp_kernel_spec *spec) {
+static vp_loaded_kernel *find_entry(vp_gpu *gpu, const vp_kernel_spec *spec) {
     unsigned hash = 0;
     for (int i = 0; i < spec->define_count; i++)
         hash = hash * 31 + (unsigned)spec->values[i];
     hash = hash * 31 + (unsigned)spec->generated.bytes;
-    _Atomic(loaded_kernel *) *bucket = &gpu->kernels[hash % VP_KERNEL_BUCKETS];
-    loaded_kernel *kernel = search_bucket(*bucket, spec);
+    _Atomic(vp_loaded_kernel *) *bucket = &gpu->kernels[hash % VP_KERNEL_BUCKETS];
+    vp_loaded_kernel *kernel = search_bucket(*bucket, spec);
     if (kernel)
         return kernel;
     pthread_mutex_lock(&lock);
@@ -114,22 +117,49 @@ static loaded_kernel *find_entry(vp_gpu *gpu, const vp_kernel_spec *spec) {
     return kernel;
 }
 
-static vastpix_status load(vp_gpu *gpu, loaded_kernel *kernel, vastpix_error *error) {
-    vp_binary binary;
+vp_loaded_kernel *vp_unloaded_kernel(vp_gpu *gpu, const vp_kernel_spec *spec) {
+    vp_loaded_kernel *kernel = find_entry(gpu, spec);
+    return kernel && !kernel->function ? kernel : NULL;
+}
+
+static void drop_binary(vp_loaded_kernel *kernel) {
+    free(kernel->binary.code);
+    kernel->binary = (vp_binary){0};
+}
+
+static vastpix_status compile_once(vp_gpu *gpu, vp_loaded_kernel *kernel, vastpix_error *error) {
+    if (kernel->function || kernel->binary.code ||
+        !vp_compile(gpu->compiler, &kernel->spec, &kernel->binary, error))
+        return VASTPIX_OK;
+    drop_binary(kernel);
+    return error->status;
+}
+
+vastpix_status vp_compile_ahead(vp_gpu *gpu, vp_loaded_kernel *kernel, vastpix_error *error) {
+    pthread_mutex_lock(&kernel->loading);
+    const vastpix_status status = compile_once(gpu, kernel, error);
+    pthread_mutex_unlock(&kernel->loading);
+    return status;
+}
+
+static vastpix_status load(vp_gpu *gpu, vp_loaded_kernel *kernel, vastpix_error *error) {
     vp_cu_module module = NULL;
     vp_cu_function function;
-    vastpix_status status = vp_compile(gpu->compiler, &kernel->spec, &binary, error);
-    if (!status)
-        status = VP_CU(error, cuModuleLoadData, &module, binary.code);
-    if (!status && !(status = VP_CU(error, cuModuleGetFunction, &function, module, "vastpix_kernel")))
-        kernel->function = function;
-    free(binary.code);
-    return status;
+    VP_TRY(compile_once(gpu, kernel, error));
+    const vastpix_status status = VP_CU(error, cuModuleLoadData, &module, kernel->binary.code);
+    drop_binary(kernel);
+    VP_TRY(status);
+    VP_TRY(VP_CU(error, cuModuleGetFunction, &function, module, "vastpix_kernel"));
+    if (kernel->spec.large_shared_bytes > VP_USUAL_SHARED_BYTES)
+        VP_TRY(VP_CU(error, cuFuncSetAttribute, function, VP_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     kernel->spec.large_shared_bytes));
+    kernel->function = function;
+    return VASTPIX_OK;
 }
 
 vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function,
                               vastpix_error *error) {
-    loaded_kernel *kernel = find_entry(gpu, spec);
+    vp_loaded_kernel *kernel = find_entry(gpu, spec);
     if (!kernel)
         return vp_no_memory(error);
     vastpix_status status = VASTPIX_OK;

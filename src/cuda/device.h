@@ -12,7 +12,7 @@
 enum { VP_MAX_GPUS = 64, VP_KERNEL_BUCKETS = 256 };
 
 typedef struct {
-    int handle, architecture, multiprocessors;
+    int handle, architecture, multiprocessors, shared_bytes;
     bool drives_display;
     char name[128];
     size_t total_bytes;
@@ -20,6 +20,7 @@ typedef struct {
     _Atomic(vp_cu_context) context;
     atomic_llong free_bytes; /* when last asked */
     _Atomic(struct vp_loaded_kernel *) kernels[VP_KERNEL_BUCKETS];
+    atomic_ullong known_jobs[VP_KERNEL_BUCKETS]; /* see foresight.h */
 } vp_gpu;
 
 /* Checks that kernels can be compiled for the GPU, without the cost of starting a context. */
@@ -31,6 +32,13 @@ bool vp_gpu_is_started(int ordinal);
 /* Make the GPU's context the thread's current one, and put back the one before. */
 vastpix_status vp_enter_gpu(vp_gpu *gpu, vastpix_error *error);
 void vp_leave_gpu(void);
+
+typedef struct vp_loaded_kernel vp_loaded_kernel;
+
+/* NULL if the kernel is loaded already, or if memory ran out. */
+vp_loaded_kernel *vp_unloaded_kernel(vp_gpu *gpu, const vp_kernel_spec *spec);
+/* Keeps the binary for vp_find_kernel. Any thread may call this. */
+vastpix_status vp_compile_ahead(vp_gpu *gpu, vp_loaded_kernel *kernel, vastpix_error *error);
 
 /* Compiles and loads the kernel the first time. The context must be current. */
 vastpix_status vp_find_kernel(vp_gpu *gpu, const vp_kernel_spec *spec, vp_cu_function *function,

@@ -26,6 +26,8 @@ typedef unsigned long long vp_cu_address;
     X(DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, CU_, 17) \
     X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_, 75) \
     X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, CU_, 76) \
+    X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, CU_, 97) \
+    X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_, 8) \
     X(POINTER_ATTRIBUTE_MEMORY_TYPE, CU_, 2) \
     X(POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_, 9) \
     X(POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_, 11) \
@@ -96,6 +98,7 @@ typedef struct {
     X(cuEventSynchronize, cuEventSynchronize, (vp_cu_event)) \
     X(cuModuleLoadData, cuModuleLoadData, (vp_cu_module *, const void *)) \
     X(cuModuleGetFunction, cuModuleGetFunction, (vp_cu_function *, vp_cu_module, const char *)) \
+    X(cuFuncSetAttribute, cuFuncSetAttribute, (vp_cu_function, unsigned, int)) \
     X(cuLaunchKernel, cuLaunchKernel, \
       (vp_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, vp_cu_stream, \
        void **, void **))

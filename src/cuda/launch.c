@@ -86,7 +86,8 @@ vp_plane_launcher vp_launcher_for(const vp_launcher *launcher, const vp_extent *
     return (vp_plane_launcher){
         .launcher = {.launch = launch_for_each_plane,
                      .multiprocessors = (int)vp_ceil_div(launcher->multiprocessors, vp_plane_count(planes)),
-                     .drives_display = launcher->drives_display},
+                     .drives_display = launcher->drives_display,
+                     .shared_bytes = launcher->shared_bytes},
         .inner = launcher,
         .along_z = planes->length[VP_Z],
         .along_batch = planes->length[VP_BATCH]};

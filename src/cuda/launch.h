@@ -25,6 +25,7 @@ typedef struct vp_launcher {
     vastpix_status (*launch)(const struct vp_launcher *self, const vp_launch *launch, vastpix_error *error);
     int multiprocessors;
     bool drives_display;
+    int shared_bytes; /* the most that a block can ask for */
 } vp_launcher;
 
 /* Repeats each launch for several planes, as further axes of its grid. To those who use it, the GPU is as

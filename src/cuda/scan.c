@@ -13,7 +13,10 @@ vastpix_status vp_launch_scan(const vp_launcher *launcher, vp_launch *launch, vp
     launch->args.out = vp_pixel_plane(state);
     launch->args.channels = samples.channels / layout.interleaved;
     const int64_t team = (int64_t)launch->args.channels * layout.most_slices;
-    const int64_t resident = vp_max((int64_t)launcher->multiprocessors * BLOCKS_PER_MULTIPROCESSOR / team, 1);
+    const int64_t resident =
+        vp_max((int64_t)launcher->multiprocessors *
+                   (launch->spec.large_shared_bytes ? 1 : BLOCKS_PER_MULTIPROCESSOR) / team,
+               1);
     const vp_window most = vp_launch_piece(launcher, samples.rect, 2 * samples.channels, layout.nanoseconds);
     for (int64_t i = 0; i < vp_piece_count(samples.rect, most.width, most.height); i++) {
         const vp_view piece = vp_subview(&samples, vp_piece(samples.rect, most.width, most.height, i));

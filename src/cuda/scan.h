@@ -12,7 +12,8 @@ typedef struct {
     double nanoseconds;
 } vp_scan_layout;
 
-/* Scans the samples into `state`. `launch` has VP_SCAN_THREADS, and the step's own defines and numbers. */
+/* Scans the samples into `state`. `launch` has VP_SCAN_THREADS, or else large shared memory, and the step's
+ * own defines and numbers. */
 vastpix_status vp_launch_scan(const vp_launcher *launcher, vp_launch *launch, vp_view samples,
                               const vp_view *state, vp_scan_layout layout, vastpix_error *error);
 

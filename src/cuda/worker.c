@@ -21,7 +21,7 @@ static vastpix_status launch_on_stream(const vp_launcher *self, const vp_launch 
     void *arguments[] = {launch->stage_count ? all : (void *)&launch->args};
     return VP_CU(error, cuLaunchKernel, function, (unsigned)launch->blocks,
                  (unsigned)vp_max(launch->along_z, 1), (unsigned)vp_max(launch->along_batch, 1),
-                 launch->threads, 1, 1, 0, worker->stream, arguments, NULL);
+                 launch->threads, 1, 1, launch->spec.large_shared_bytes, worker->stream, arguments, NULL);
 }
 
 vastpix_status vp_prepare_worker(vp_worker *worker, vp_gpu *gpu, const vp_cu_stream *stream,
@@ -30,7 +30,8 @@ vastpix_status vp_prepare_worker(vp_worker *worker, vp_gpu *gpu, const vp_cu_str
         VP_TRY(VP_CU(error, cuStreamCreate, &worker->own_stream, VP_CU_STREAM_NON_BLOCKING));
     worker->launcher = (vp_launcher){.launch = launch_on_stream,
                                      .multiprocessors = gpu->multiprocessors,
-                                     .drives_display = gpu->drives_display};
+                                     .drives_display = gpu->drives_display,
+                                     .shared_bytes = gpu->shared_bytes};
     worker->gpu = gpu;
     worker->stream = stream ? *stream : worker->own_stream;
     return VASTPIX_OK;

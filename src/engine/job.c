@@ -146,6 +146,12 @@ static vastpix_status verify(const vp_job *job, int value, vastpix_error *error)
     return status;
 }
 
+/* Seams between tiles, and tables, are settled on the host, from what the samples have given. */
+static bool needs_host(const vp_job *job, const vp_pass *pass) {
+    return (pass->phase.kind == VASTPIX_PHASE_SUMMARISE && vp_face_samples(&pass->faces)) ||
+           job->graph->values[pass->phase.value].kind == VP_ROWS || job->share;
+}
+
 static vastpix_status run_passes(vp_job *job, vastpix_error *error) {
     const vp_plan *plan = job->plan;
     const vp_pass *const end = plan->passes + plan->pass_count;
@@ -156,6 +162,8 @@ static vastpix_status run_passes(vp_job *job, vastpix_error *error) {
             VP_TRY(open_store(job, pass->phase.value, &job->ports[pass->phase.value], error));
     }
     for (const vp_pass *pass = plan->passes; pass < end; pass++) {
+        if (job->rehearses && needs_host(job, pass))
+            break;
         job->progress_of_sweep = 1.0 / (double)vp_max(sweeps, 1);
         job->progress = done * job->progress_of_sweep;
         done += pass->item_count > 0;
@@ -186,4 +194,13 @@ vastpix_status vp_run_job(vp_job *job, const vp_job_data *data, vastpix_error *e
     if (job->nanoseconds && !status)
         vp_explain_times(job, vp_now() - start);
     return status;
+}
+
+void vp_rehearse_job(const vp_job *job, vp_backend *listing, const vp_job_data *data) {
+    vp_job rehearsal = *job;
+    vastpix_error refusal;
+    rehearsal.backend = listing;
+    rehearsal.nanoseconds = NULL;
+    rehearsal.rehearses = true;
+    vp_run_job(&rehearsal, data, &refusal);
 }

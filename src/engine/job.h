@@ -41,6 +41,7 @@ typedef struct {
 
     /* During a run. */
     vp_job_data data;
+    bool rehearses;
     vp_seams seams;
     vp_blob seam_entries;
     struct vp_tallying *tallying;
@@ -57,6 +58,10 @@ vastpix_status vp_upload_constants(const vp_job *job, vastpix_error *error);
 
 /* On a GPU, work of worker 0 may still be in flight afterwards. */
 vastpix_status vp_run_job(vp_job *job, const vp_job_data *data, vastpix_error *error);
+
+/* Hands `listing` the tasks of each pass's first tile, until that backend refuses something. No file is read
+ * or written, and the caller's listener hears nothing. */
+void vp_rehearse_job(const vp_job *job, vp_backend *listing, const vp_job_data *data);
 
 void vp_release_job(vp_job *job);
 

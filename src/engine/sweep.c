@@ -205,6 +205,8 @@ static vastpix_status compute(const sweep *s, int worker, int index, const vp_vi
 static vastpix_status fetch_leaf(const sweep *s, int worker, int index, const vp_box *box, vp_view *view,
                                  vastpix_error *error) {
     const vp_item *item = &s->pass->items[index];
+    if (s->job->rehearses && item->slot != VP_NO_SLOT)
+        return VASTPIX_OK;
     const vp_view leaf = vp_box_view(vp_is_file(item->place) ? &leaf_slabs(s, s->slab)[index].view
                                                              : &s->job->ports[item->value].view,
                                      box);
@@ -244,8 +246,9 @@ static vastpix_status run_tile(const sweep *s, int worker, const vp_box *tile, v
         else if (pass->items[i].op && !pass->items[i].is_fused)
             VP_TRY(compute(s, worker, i, views, boxes[i], &watch, error));
     }
-    return s->how->destination && !is_in_place ? copy(s, worker, &destination, &views[pass->target], error)
-                                               : VASTPIX_OK;
+    return s->how->destination && !is_in_place && !job->rehearses
+               ? copy(s, worker, &destination, &views[pass->target], error)
+               : VASTPIX_OK;
 }
 
 static vastpix_status do_chore(const sweep *s, int worker, int64_t chore, vastpix_error *error) {
@@ -303,10 +306,14 @@ vastpix_status vp_sweep(vp_job *job, const vp_pass *pass, const vp_sweeping *how
                .how = how,
                .slab_count = vp_part_count(&pass->area.extent, &pass->slab),
                .error = error};
-    if (pass->workers > 1)
-        VP_TRY(job->backend->wait(job->backend, 0, error));
     if (pass->slab_bytes)
         s.buffers = job->slab_buffers ? job->slab_buffers : job->memory + pass->slabs_offset;
+    if (job->rehearses) {
+        s.slab_box = slab_box(&s, 0);
+        return s.slab_count ? do_chore(&s, 0, FIRST_TILE, error) : VASTPIX_OK;
+    }
+    if (pass->workers > 1)
+        VP_TRY(job->backend->wait(job->backend, 0, error));
 
     const int64_t last = writes_file(&s) ? s.slab_count : s.slab_count - 1;
     for (s.slab = s.buffers ? -1 : 0; s.slab <= last && !s.failed; s.slab++) {

@@ -21,7 +21,7 @@ constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM 
               OUTER = 1, MIDDLE = 2, USED_LOW = 511, USED_HIGH = 0, OFFSET_X = 0, OFFSET_Y = 0;
 constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = true, IS_COLUMN = false,
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
-constexpr int STRIP = 128, PACK = 1, DIGITS = 1, PLACES = 4;
+constexpr int STRIP = 128, PACK = 1, DIGITS = 1, PLACES = 4, PITCH_WORDS = 33, SLICES = 2;
 constexpr bool HORIZONTAL = true;
 constexpr int ZEROS = 0, ROW_THREADS = 32, HALVES = 2, TURNS = 4, CELL_PLANES = 2, FRONT = 1, BACK = 1,
               MOST_ROWS = 128;

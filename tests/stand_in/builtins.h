@@ -10,6 +10,7 @@
 #define __device__
 #define __global__
 #define __shared__ static
+#define LARGE_SHARED(name, words) static unsigned name[words]
 #define __forceinline__ inline
 #define __noinline__
 /* This stands between a kernel's "void" and its name. */

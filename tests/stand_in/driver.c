@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MULTIPROCESSORS = 2, CONTEXT = 1 };
+enum { MULTIPROCESSORS = 2, CONTEXT = 1, SHARED_BYTES = 64 << 10, USUAL_SHARED_BYTES = 48 << 10 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int contexts_pushed;
@@ -157,9 +157,10 @@ unsigned cuDeviceGetName(char *name, int bytes, int device) {
 }
 
 unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
-    *value = attribute == VP_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? MULTIPROCESSORS
-             : attribute == VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
-                                                                            : 0;
+    *value = attribute == VP_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT                ? MULTIPROCESSORS
+             : attribute == VP_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR          ? 9
+             : attribute == VP_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? SHARED_BYTES
+                                                                                     : 0;
     return device ? INVALID_VALUE : 0;
 }
 
@@ -350,8 +351,10 @@ unsigned cuEventSynchronize(vp_cu_event event) {
     return IN_CONTEXT(forbid_unless_relaxed() ? CAPTURE_UNSUPPORTED : (reach(*event), 0));
 }
 
+/* With STAND_IN_REFUSES_MODULES, a job ends at its first kernel. */
 unsigned cuModuleLoadData(vp_cu_module *module, const void *image) {
-    return IN_CONTEXT((*module = load_module(image)) ? 0 : INVALID_IMAGE);
+    return IN_CONTEXT(!getenv("STAND_IN_REFUSES_MODULES") && (*module = load_module(image)) ? 0
+                                                                                            : INVALID_IMAGE);
 }
 
 unsigned cuModuleGetFunction(vp_cu_function *function, vp_cu_module module, const char *name) {
@@ -360,14 +363,20 @@ unsigned cuModuleGetFunction(vp_cu_function *function, vp_cu_module module, cons
                           : INVALID_VALUE);
 }
 
-/* vastpix uses one axis, and no dynamic shared memory. */
+unsigned cuFuncSetAttribute(vp_cu_function function, unsigned attribute, int value) {
+    return IN_CONTEXT(attribute != VP_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > SHARED_BYTES
+                          ? INVALID_VALUE
+                          : (*((const stand_in_kernel *)function)->allowed_shared_bytes = value, 0));
+}
+
+/* vastpix's blocks have one axis. */
 unsigned cuLaunchKernel(vp_cu_function function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                         unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                         vp_cu_stream stream, void **arguments, void **extra) {
     const stand_in_kernel *kernel = (const stand_in_kernel *)function;
     if (blocks < 1 || blocks > INT32_MAX || threads != kernel->threads || threads > STAND_IN_MAX_THREADS ||
         blocks_y - 1 >= UINT16_MAX || blocks_z - 1 >= UINT16_MAX || threads_y != 1 || threads_z != 1 ||
-        shared_bytes || extra)
+        (shared_bytes > USUAL_SHARED_BYTES && shared_bytes > *kernel->allowed_shared_bytes) || extra)
         return INVALID_VALUE;
     work item = {
         .kind = LAUNCH, .from = arguments[0], .kernel = kernel, .blocks = {blocks, blocks_y, blocks_z}};

@@ -27,6 +27,7 @@ typedef struct {
     unsigned long argument_bytes;
     unsigned threads;
     char *shared, *shared_end;
+    unsigned *allowed_shared_bytes; /* for a launch, if that is more than usual */
 } stand_in_kernel;
 
 #endif

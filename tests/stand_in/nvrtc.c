@@ -22,12 +22,13 @@ static const char module[] =
     "#include \"builtins.h\"\n"
     "#include \"main.cu\"\n"
     "extern \"C\" __attribute__((visibility(\"hidden\"))) char __bss_start[], _end[];\n"
+    "static unsigned allowed = 1;\n"
     "extern \"C\" __attribute__((visibility(\"default\"))) const stand_in_kernel stand_in_module = {\n"
     "    [](const stand_in_machine *given, const void *arguments) {\n"
     "        machine = given;\n"
     "        vastpix_kernel(*(const Arguments *)arguments);\n"
     "    },\n"
-    "    sizeof(Arguments), block_threads, __bss_start, _end};\n";
+    "    sizeof(Arguments), block_threads, __bss_start, _end, &allowed};\n";
 
 static const char command[] = "cd \"$0\" && " CXX_COMPILER " -std=c++17 -Og -w -shared -fPIC -nostartfiles "
                               "-fvisibility=hidden -fno-exceptions -fno-strict-aliasing -ffp-contract=off "

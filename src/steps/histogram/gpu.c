@@ -1,15 +1,7 @@
-#include "cuda/kernel.h"
+#include "cuda/scan.h"
 #include "steps/histogram/histogram.h"
-#include "steps/threshold/levels.h"
 
 enum { THREADS = 256, SHARED_COUNTS = 8192, PIECE_SAMPLES = 1 << 15, GROUP_SAMPLES = 1024 };
-
-/* A single zone with a bin for each byte is what Otsu's method needs too, and that kernel is quicker. */
-static bool counts_each_byte(const vp_task *task) {
-    const vp_bin_choice *choice = &vp_histogram_of(task->op)->choice;
-    return task->op->input.type == VASTPIX_U8 && choice->whole_numbers && choice->bins == VP_OTSU_BINS &&
-           choice->limits.low == 0 && task->zones.width * task->zones.height == 1;
-}
 
 static vastpix_status count_piece(const vp_launcher *launcher, const vp_task *task, const vp_view *samples,
                                   vastpix_error *error) {
@@ -67,8 +59,6 @@ static vastpix_status count_piece(const vp_launcher *launcher, const vp_task *ta
 static vastpix_status launch_histogram(const vp_launcher *launcher, const vp_task *task,
                                        vastpix_error *error) {
     const vp_view *samples = &task->in[0];
-    if (counts_each_byte(task))
-        return vp_launch_byte_counts(launcher, task, error);
     vp_window most = vp_launch_piece(launcher, samples->rect, samples->channels, 0.005);
     for (int64_t i = 0; i < vp_piece_count(samples->rect, most.width, most.height); i++) {
         vp_view piece = vp_subview(samples, vp_piece(samples->rect, most.width, most.height, i));
@@ -77,4 +67,48 @@ static vastpix_status launch_histogram(const vp_launcher *launcher, const vp_tas
     return VASTPIX_OK;
 }
 
+/* A block has as many sets of counts as fit, up to one for each bank of shared memory. */
+static vastpix_status count_bytes(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    enum { BANKS = 32 };
+    const vp_view *samples = &task->in[0];
+    const int interleaved =
+        samples->channels <= VP_MAX_INTERLEAVED && vp_is_packed(samples) ? samples->channels : 1;
+    int copies = BANKS;
+    while (copies * interleaved * vp_value_count(VASTPIX_U8) * (int)sizeof(uint32_t) > VP_USUAL_SHARED_BYTES)
+        copies /= 2;
+    vp_launch launch;
+    vp_begin_launch(&launch, "byte_counts.cu", VP_SCAN_THREADS);
+    vp_define(&launch.spec, "COPIES", copies);
+    vp_describe_skipped(task->op, &launch);
+    return vp_launch_scan(
+        launcher, &launch, *samples, task->out,
+        (vp_scan_layout){.interleaved = interleaved, .most_slices = 1, .nanoseconds = 0.005}, error);
+}
+
+static vastpix_status count_words(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
+    enum { WORD_THREADS = 1024, COUNT_BYTES = 2 };
+    const int values = vp_value_count(VASTPIX_U16);
+    int slices = 1;
+    while (values / slices * COUNT_BYTES > vp_max(launcher->shared_bytes, VP_USUAL_SHARED_BYTES))
+        slices *= 2;
+    vp_launch launch;
+    vp_begin_launch(&launch, "word_counts.cu", WORD_THREADS);
+    vp_define(&launch.spec, "SLICES", slices);
+    launch.spec.large_shared_bytes = values / slices * COUNT_BYTES;
+    vp_describe_skipped(task->op, &launch);
+    return vp_launch_scan(
+        launcher, &launch, task->in[0], task->out,
+        (vp_scan_layout){.interleaved = 1, .most_slices = slices, .nanoseconds = 0.005 * slices}, error);
+}
+
+static vastpix_status launch_value_counts(const vp_launcher *launcher, const vp_task *task,
+                                          vastpix_error *error) {
+    return (task->in->type == VASTPIX_U8 ? count_bytes : count_words)(launcher, task, error);
+}
+
+static const char *value_counts_file(const vp_op *op) {
+    return op->input.type == VASTPIX_U8 ? "byte_counts.cu" : "word_counts.cu";
+}
+
+const vp_gpu_kernel vp_gpu_value_counts = {.launch = launch_value_counts, .method = value_counts_file};
 const vp_gpu_kernel vp_gpu_histogram = {.launch = launch_histogram, .file = "histogram.cu"};

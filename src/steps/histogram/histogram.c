@@ -73,7 +73,36 @@ static vastpix_status bind_histogram(vp_op *op, vp_arena *arena, vastpix_error *
     return VASTPIX_OK;
 }
 
+int vp_add_value_counts(vp_graph *graph, const vp_op *op, int source) {
+    static const vp_step step = {.info = {.name = "value_counts"},
+                                 .gives = VP_VECTOR,
+                                 .work = VP_REDUCE,
+                                 .by_channel = true,
+                                 VP_KERNELS(value_counts)};
+    const int values = vp_value_count(op->input.type);
+    vp_op counts = *op;
+    counts.step = &step;
+    vp_bind_state(&counts, (vp_state_layout){.zone_rows = op->input.channels, .added_words = values}, values);
+    return vp_add_reduction(graph, &counts, VP_OPERANDS(source));
+}
+
+/* The kernels for that are quicker, but on the CPU each thread has its own state. */
+static bool counts_each_value(const vp_op *op) {
+    enum { MOST_COUNTS = 1 << 18 };
+    const vp_bin_choice *choice = &vp_histogram_of(op)->choice;
+    return op->input.type <= VASTPIX_U16 && choice->whole_numbers && choice->limits.low == 0 &&
+           choice->bins == vp_value_count(op->input.type) && !vp_histogram_of(op)->cell.width &&
+           vp_zone_words(op) * vp_max(vp_reduced_batch(op), 1) <= MOST_COUNTS;
+}
+
 static int lower_histogram(vp_graph *graph, const vp_op *op, vp_operands operands) {
+    static const vp_step by_value = {
+        .info = {.name = "histogram"}, .gives = VP_TABLE, .work = VP_REDUCE, VP_KERNELS(value_counts)};
+    if (counts_each_value(op)) {
+        vp_op counts = *op;
+        counts.step = &by_value;
+        return vp_add_reduction(graph, &counts, operands);
+    }
     if (!vp_needs_range(&vp_histogram_of(op)->choice))
         return vp_add_reduction(graph, op, operands);
     const int source = operands.values[0], range = vp_add_range(graph, op, source, false);

@@ -1,7 +1,7 @@
 #include "cuda/scan.h"
 #include "steps/threshold/levels.h"
 
-enum { SHARED_COUNTS = 12288, BANKS = 32 };
+enum { SHARED_COUNTS = VP_USUAL_SHARED_BYTES / sizeof(uint32_t), BANKS = 32 };
 
 static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_threshold_params *params = vp_threshold_of(task->op);
@@ -20,44 +20,21 @@ static bool threshold_cells(vp_cell_kernel *kernel, const vp_task *task) {
     return true;
 }
 
-/* `copies` is 0 if the number of bins depends on the range, which only the GPU knows. */
-static vastpix_status launch_counts(const vp_launcher *launcher, const vp_task *task, int interleaved,
-                                    int copies, vastpix_error *error) {
-    const int slices = (int)vp_ceil_div(task->out->rect.width, SHARED_COUNTS);
+static vastpix_status launch_otsu_counts(const vp_launcher *launcher, const vp_task *task,
+                                         vastpix_error *error) {
+    const vp_threshold_params *params = vp_threshold_of(task->op);
+    const int slices = (int)vp_ceil_div(task->out->rect.width, SHARED_COUNTS),
+              bins = vp_real_bins(params->level);
     vp_launch launch;
     vp_begin_launch(&launch, "otsu_counts.cu", VP_SCAN_THREADS);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
-    vp_define(&launch.spec, "COPIES", copies);
-    const int bins = vp_real_bins(vp_threshold_of(task->op)->level);
+    vp_define(&launch.spec, "COPIES", params->whole_numbers ? 0 : params->level.method == VP_LI ? 1 : BANKS);
     VP_SET_OWN_ARGS(&launch, bins);
     vp_describe_skipped(task->op, &launch);
     launch.args.b = vp_pixel_plane(&task->in[1]);
     return vp_launch_scan(
         launcher, &launch, task->in[0], task->out,
-        (vp_scan_layout){.interleaved = interleaved, .most_slices = slices, .nanoseconds = 0.005 * slices},
-        error);
-}
-
-vastpix_status vp_launch_byte_counts(const vp_launcher *launcher, const vp_task *task, vastpix_error *error) {
-    const vp_view *samples = &task->in[0];
-    const int interleaved =
-        samples->channels <= VP_MAX_INTERLEAVED && vp_is_packed(samples) ? samples->channels : 1;
-    int copies = BANKS;
-    while (copies * interleaved * VP_OTSU_BINS > SHARED_COUNTS)
-        copies /= 2;
-    return launch_counts(launcher, task, interleaved, copies, error);
-}
-
-static vastpix_status launch_otsu_counts(const vp_launcher *launcher, const vp_task *task,
-                                         vastpix_error *error) {
-    if (task->op->input.type == VASTPIX_U8)
-        return vp_launch_byte_counts(launcher, task, error);
-    const vp_threshold_params *params = vp_threshold_of(task->op);
-    return launch_counts(launcher, task, 1,
-                         params->whole_numbers           ? 0
-                         : params->level.method == VP_LI ? 1
-                                                         : BANKS,
-                         error);
+        (vp_scan_layout){.interleaved = 1, .most_slices = slices, .nanoseconds = 0.005 * slices}, error);
 }
 
 static vastpix_status launch_otsu_level(const vp_launcher *launcher, const vp_task *task,

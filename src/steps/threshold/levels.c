@@ -1,6 +1,7 @@
 #include "steps/threshold/levels.h"
 
 #include "steps/expr/expr.h"
+#include "steps/histogram/histogram.h"
 #include "steps/range/percentiles.h"
 
 #include <stdlib.h>
@@ -28,12 +29,27 @@ static double level_of_moments(const vp_word *moments, vastpix_type type, vp_wor
     return isnan(mean) ? INFINITY : mean;
 }
 
+/* Moves the counts of each value on to the start of their range. That of bytes is the type's. */
+static vp_range range_of_counts(vastpix_type type, const vp_word **counts) {
+    int first = 0, last = vp_value_count(type) - 1;
+    while (type != VASTPIX_U8 && last >= 0 && !(*counts)[last])
+        last--;
+    if (last < 0)
+        return (vp_range){INFINITY, -INFINITY};
+    while (type != VASTPIX_U8 && !(*counts)[first])
+        first++;
+    *counts += first;
+    return (vp_range){vp_type_min(type) + first, vp_type_min(type) + last};
+}
+
 static double level_in_row(const vp_task *task, int64_t row) {
     const vp_threshold_params *params = vp_threshold_of(task->op);
     const vp_word *state = (const vp_word *)(task->in[0].data + row * task->in[0].row_stride);
     if (params->level.method == VP_MEAN_LEVEL)
         return level_of_moments(state, task->op->input.type, vp_channel_samples(task->op));
-    const vp_bins bins = vp_bins_in_row(task, row);
+    const vastpix_type type = task->op->input.type;
+    const vp_bins bins = type < VASTPIX_I32 ? vp_otsu_bins(range_of_counts(type, &state), true, 0)
+                                            : vp_bins_in_range(task, row);
     return level_of_counts(
         params->level.method, &bins,
         &(vp_counted){.counts = state, .ignored = params->ignored_zeros, .bin_count = vp_bin_count(&bins)});
@@ -63,12 +79,13 @@ static const vp_step level_steps[] = {[VP_OTSU] = LEVEL_STEP("otsu_level", otsu_
                                       LEVEL_STEP("yen_level", level),
                                       LEVEL_STEP("mean_level", level)};
 
-static int most_bins(const vp_op *threshold) {
-    if (threshold->input.type == VASTPIX_U8)
-        return VP_OTSU_BINS;
-    if (!vp_threshold_of(threshold)->whole_numbers)
-        return vp_real_bins(vp_threshold_of(threshold)->level);
-    return vp_type_size(threshold->input.type) == 2 ? 1 << 16 : VP_OTSU_MAX_VALUES;
+static int add_binned_counts(vp_graph *graph, const vp_op *threshold, int source, int range) {
+    const vp_threshold_params *params = vp_threshold_of(threshold);
+    const int bins = params->whole_numbers ? VP_OTSU_MAX_VALUES : vp_real_bins(params->level);
+    vp_op op = *threshold;
+    op.step = &counts_step;
+    vp_bind_state(&op, (vp_state_layout){.zone_rows = op.input.channels, .added_words = bins}, bins);
+    return vp_add_reduction(graph, &op, VP_OPERANDS(source, range));
 }
 
 /* Infinities become NaN, which moments leave out. */
@@ -83,16 +100,14 @@ int vp_add_levels(vp_graph *graph, const vp_op *threshold, int source) {
     const vp_level level = vp_threshold_of(threshold)->level;
     if (level.method == VP_PERCENTILE_LEVEL)
         return vp_add_percentile_levels(graph, threshold, source, level.value);
-    const int channels = threshold->input.channels, bins = most_bins(threshold);
-    const bool has_range = threshold->input.type != VASTPIX_U8 && level.method != VP_MEAN_LEVEL;
-    int operands[2] = {source, has_range ? vp_add_range(graph, threshold, source, true) : 0};
+    const int channels = threshold->input.channels;
+    const bool has_range = threshold->input.type >= VASTPIX_I32 && level.method != VP_MEAN_LEVEL;
+    int operands[2] = {0, has_range ? vp_add_range(graph, threshold, source, true) : 0};
+    operands[0] = level.method == VP_MEAN_LEVEL
+                      ? vp_add_moment_state(graph, threshold, add_finite(graph, source))
+                  : has_range ? add_binned_counts(graph, threshold, source, operands[1])
+                              : vp_add_value_counts(graph, threshold, source);
     vp_op op = *threshold;
-    op.step = &counts_step;
-    vp_bind_state(&op, (vp_state_layout){.zone_rows = channels, .added_words = bins}, bins);
-    operands[0] =
-        level.method == VP_MEAN_LEVEL
-            ? vp_add_moment_state(graph, threshold, add_finite(graph, source))
-            : vp_add_reduction(graph, &op, (vp_operands){.values = operands, .count = 1 + has_range});
     op.step = &level_steps[level.method];
     op.output = (vastpix_shape){
         .width = 1, .height = channels, .channels = 1, .type = VASTPIX_F64, .batch = vp_reduced_batch(&op)};

@@ -1,5 +1,6 @@
-/* A level for each channel that its samples decide. Most methods are three nodes: the range, unless the
- * samples are bytes; the counts in its bins, which is a reduction; and the level, which finishes that. */
+/* A level for each channel that its samples decide. Most methods count the samples in bins, which is a
+ * reduction, and a further node finishes that. Types of up to 16 bits have a bin for each value; the others
+ * need their range first. */
 #ifndef VP_LEVELS_H
 #define VP_LEVELS_H
 
@@ -23,12 +24,11 @@ static inline int vp_real_bins(vp_level level) {
     return level.method == VP_LI ? VP_LI_BINS : VP_OTSU_BINS;
 }
 
-/* The bins of a row of the task, for either of the last two nodes. */
-static inline vp_bins vp_bins_in_row(const vp_task *task, int64_t row) {
-    const vp_range of_bytes = {.low = 0, .high = UINT8_MAX};
+/* The bins of a row, for a task whose second operand is the range. */
+static inline vp_bins vp_bins_in_range(const vp_task *task, int64_t row) {
     const vp_threshold_params *params = vp_threshold_of(task->op);
-    return vp_otsu_bins(task->in[1].data ? vp_range_in_row(&task->in[1], row) : of_bytes,
-                        params->whole_numbers, vp_real_bins(params->level));
+    return vp_otsu_bins(vp_range_in_row(&task->in[1], row), params->whole_numbers,
+                        vp_real_bins(params->level));
 }
 
 /* The last bin of the lower class: the first maximum of the between-class variance. With one occupied bin,
@@ -39,10 +39,5 @@ bool vp_find_levels(const vp_task *task);
 
 /* The scalar reference. It may reorder the samples. False if memory ran out. */
 bool vp_plain_level(vp_level how, double *samples, int64_t count, bool whole_numbers, double *level);
-
-/* Scans u8 into a state with 256 counts for each channel. */
-struct vp_launcher;
-vastpix_status vp_launch_byte_counts(const struct vp_launcher *launcher, const vp_task *task,
-                                     vastpix_error *error);
 
 #endif

@@ -2,12 +2,12 @@
  * added atomically, after they have been gathered apart if that pays. */
 #include "steps/histogram/histogram.h"
 
+#include "steps/histogram/cpu/bytes.h"
 #include "steps/range/cpu/ruler.h"
-#include "steps/threshold/cpu/bytes.h"
 
 #include <stdatomic.h>
 
-enum { RUN = 256, BYTE_VALUES = 256, LEAST_FOR_BYTE_TABLES = 4096 };
+enum { RUN = 256, LEAST_FOR_BYTE_TABLES = 4096 };
 /* The most counts that a tile gathers apart before it adds them to the state. */
 enum { MAX_LOCAL_COUNTS = 1 << 16 };
 

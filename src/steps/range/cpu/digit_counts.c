@@ -1,6 +1,6 @@
 #include "cpu/kernels/channels.h"
+#include "steps/histogram/cpu/bytes.h"
 #include "steps/range/percentiles.h"
-#include "steps/threshold/cpu/bytes.h"
 
 /* The first loop goes into vectors, and leaves each sample's place among the counts, or -1. */
 INLINE void count_digits(lane_type type, const vp_task *task, const channel_run *run) {

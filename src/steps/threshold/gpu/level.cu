@@ -1,5 +1,5 @@
 /* A block finds one channel's level by a METHOD other than Otsu's. For the mean, `a` has the moments, and the
- * own argument is the samples of a channel. Otherwise all is as in otsu_level.cu, and the own argument is the
+ * own argument is the samples of a channel. Otherwise all is as in counted.cuh, and the own argument is the
  * count of vp_bins. */
 #include "prelude.cuh"
 
@@ -11,9 +11,8 @@
 #include "moments.h"
 #include "otsu_split.h"
 
+#include "counted.cuh"
 #include "splits.h"
-
-using A = SampleType<A_TYPE>;
 
 DEVICE f64 mean_level(const vp_kernel_args &args, int row) {
     __shared__ i64 room[3 * VP_MOST_SUM_LIMBS];
@@ -23,11 +22,10 @@ DEVICE f64 mean_level(const vp_kernel_args &args, int row) {
     return mean == mean ? mean : INFINITY;
 }
 
-DEVICE f64 split_level(const vp_kernel_args &args, int row) {
+DEVICE f64 split_level(const vp_kernel_args &args) {
     __shared__ vp_bin_run runs[VP_BIN_RUNS + 1];
-    const vp_bins bins = vp_otsu_bins(same<A, u8> ? vp_range{0, 255} : vp_range_of(row_of(args.b, row)),
-                                      WHOLE_NUMBERS, (int)own_args<u64>(args));
-    const vp_counted counted = {row_of(args.a, row), 0, vp_bin_count(&bins)};
+    vp_bins bins;
+    const vp_counted counted = counted_in_row(args, (int)own_args<u64>(args), 0, bins);
     vp_sum_up_run(&counted, (int)threadIdx.x, &runs[threadIdx.x]);
     __syncthreads();
     if (threadIdx.x == 0)
@@ -40,7 +38,7 @@ DEVICE f64 split_level(const vp_kernel_args &args, int row) {
 
 KERNEL {
     const int row = (int)blockIdx.x;
-    const f64 level = METHOD == VP_MEAN_LEVEL ? mean_level(args, row) : split_level(args, row);
+    const f64 level = METHOD == VP_MEAN_LEVEL ? mean_level(args, row) : split_level(args);
     if (threadIdx.x == 0)
         store(address_of(args.out, 0, args.out.y0 + row, 0), rounded_down<A>(level));
 }

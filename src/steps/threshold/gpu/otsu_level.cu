@@ -1,6 +1,5 @@
-/* A block finds one channel's level. `a` has the counts, and `b` the ranges unless the samples are bytes.
- * Each thread takes a run of bins. A_TYPE. WHOLE_NUMBERS, and the own argument, are as in
- * vp_threshold_params. */
+/* A block finds one channel's level, and each thread takes a run of bins. The own argument is `ignored_zeros`
+ * of vp_threshold_params. */
 #include "prelude.cuh"
 
 #include "rounding.cuh"
@@ -8,7 +7,7 @@
 
 #include "otsu_split.h"
 
-using A = SampleType<A_TYPE>;
+#include "counted.cuh"
 
 /* Leaves in each thread's place the sum of the classes up to its own. */
 DEVICE void add_up(vp_split *shared, vp_class sum) {
@@ -39,9 +38,8 @@ DEVICE void choose(vp_split *shared, const vp_split &own, const vp_class &all) {
 KERNEL {
     __shared__ vp_split shared[THREADS];
     const int row = (int)blockIdx.x;
-    const vp_bins bins = vp_otsu_bins(same<A, u8> ? vp_range{0, 255} : vp_range_of(row_of(args.b, row)),
-                                      WHOLE_NUMBERS, VP_OTSU_BINS);
-    const vp_counted counted = {row_of(args.a, row), own_args<u64>(args), vp_bin_count(&bins)};
+    vp_bins bins;
+    const vp_counted counted = counted_in_row(args, VP_OTSU_BINS, own_args<u64>(args), bins);
     const int run = (counted.bin_count + THREADS - 1) / THREADS;
     const int first = smaller((int)threadIdx.x * run, counted.bin_count),
               end = smaller(first + run, counted.bin_count);
