@@ -3,7 +3,7 @@
 from typing import Any
 
 import cupy
-from table import Run
+from jobs import Run
 
 KERNEL = """
 extern "C" __global__ void filter(const unsigned char *in, unsigned char *out, int width, int height) {

@@ -8,7 +8,8 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from table import Job, against, chosen, print_header, print_row
+from jobs import Job, chosen
+from table import Cell, print_header, print_row, share
 
 JOBS = [
     *(Job(text, "uint8", ()) for text in ("subtract other=b", "lbp", "roberts norm=l1", "roberts norm=l2")),
@@ -52,14 +53,14 @@ def main(device: str) -> None:
     for job in chosen(JOBS, sys.argv[2:]):
         aligned = replace(job, shape=bench.IMAGE)
         rate = bench.time_job(aligned).rate
-        cells = []
+        cells: list[Cell] = []
         for shape, has_target in SHAPES[device].items():
             ratio = bench.time_job(replace(job, shape=shape)).rate / rate
-            cells.append(against(ratio, TARGET if has_target and ratio < TARGET else None, "{:.0%}"))
+            cells.append(share(ratio, TARGET if has_target else None))
         for dtype in WIDER_TYPES:
             takes_it = job.dtype == "uint8"
             cells.append(f"{bench.time_job(replace(aligned, dtype=dtype)).bandwidth / copy:.0%}" if takes_it else "")
-        print_row(f"`{job.pipeline}`", job.type_name, *cells)
+        print_row(job.pipeline, job.type_name, *cells)
 
 
 if __name__ == "__main__":

@@ -12,25 +12,24 @@ from unittest import mock
 
 import cv2
 import numpy
-from library import prepare
-from scipy import ndimage
-from skimage.feature import local_binary_pattern
-from table import (
+from jobs import (
     LBP_FORMULA,
     ROBERTS_FORMULA,
     Job,
     Peer,
     Run,
     Timing,
-    against,
     chosen,
     moved_bytes,
     photograph,
-    print_header,
-    print_row,
     seconds_in_turns,
     wall_seconds,
 )
+from library import prepare
+from scipy import ndimage
+from skimage.feature import local_binary_pattern
+from skimage.filters import threshold_otsu
+from table import RATE_TITLES, Figure, Rival, print_header, print_rate, share
 
 cv2.setNumThreads(1)
 os.environ["VIPS_CONCURRENCY"] = "1"
@@ -103,7 +102,7 @@ def wide_median(size: int, dtype: str, of_peer: float) -> Job:
 
 
 def built_in(text: str) -> Peer:
-    return Peer(f"`{text}`", lambda a, _: prepare(text, a, None, "cpu", threads=1)[0])
+    return Peer(f"our {text}", lambda a, _: prepare(text, a, None, "cpu", threads=1)[0])
 
 
 CANNY = Job("canny low=50 high=150", "uint8", IMAGE, in_opencv(lambda a, b: cv2.Canny(a, 50, 150, b)), of_peer=1.5)
@@ -111,6 +110,8 @@ SKIMAGE_LBP = Peer("scikit-image", lambda a, _: lambda: local_binary_pattern(a, 
 OPENCV_BILATERAL = in_opencv(lambda a, b: cv2.bilateralFilter(a, 9, 30, 3, b))
 OPENCV_CONVOLVE = in_opencv(lambda a, b: cv2.filter2D(a, -1, numpy.outer([1, 2, 1], [1, 2, 1]) / 16, b))
 OPENCV_OTSU = Peer("OpenCV", lambda a, b: lambda: cv2.threshold(a, 0, 255, cv2.THRESH_OTSU, b))
+SKIMAGE_OTSU = Peer("scikit-image", lambda a, _: lambda: a > threshold_otsu(a))
+OPENCV_HISTOGRAM = in_opencv(lambda a, _: cv2.calcHist([a], [0], None, [65536], [0, 65536]))
 OPENCV_GRAY = Peer(
     "OpenCV", lambda a, b: lambda: cv2.cvtColor(a, cv2.COLOR_RGB2GRAY, b.reshape(-1, IMAGE[1])[: IMAGE[0]])
 )
@@ -127,7 +128,17 @@ JOBS = [
     Job("ifsdwt", "int16", IMAGE),
     Job("gray", "uint8", (*IMAGE, 3), OPENCV_GRAY),
     Job("threshold level=otsu", "uint8", IMAGE, OPENCV_OTSU, of_peer=1),
-    *(Job("median size=3", dtype, IMAGE, opencv_median(3), of_peer=1) for dtype in ("uint8", "uint16", "float32")),
+    Job("threshold level=otsu", "uint16", IMAGE, OPENCV_OTSU, of_peer=1.2, photograph=True),
+    Job("threshold level=otsu", "float32", IMAGE, SKIMAGE_OTSU, photograph=True),
+    *(
+        Job(text, dtype, IMAGE, of_copy=0.25, photograph=True)
+        for text in ("wavelet_edges", "lbp_circle method=uniform")
+        for dtype in ("uint16", "float32")
+    ),
+    *(
+        Job("median size=3", dtype, IMAGE, opencv_median(3), of_peer=target)
+        for dtype, target in (("uint8", 1), ("uint16", 1), ("float32", 1.2))
+    ),
     *(signal_median(size, 15) for size in (3, 4, 5, 7, 9, 15, 31, 47, 62, 63)),
     signal_median(101, 5),
     *(signal_median(size, 3) for size in (1001, 10001)),
@@ -140,12 +151,28 @@ JOBS = [
     *(Job(f"median size={size}", "uint16", (2048, 2048)) for size in (31, 101)),
     Job("gaussian sigma=2", "uint8", IMAGE, opencv_gaussian(2), of_peer=1.5),
     Job("gaussian sigma=10", "uint8", IMAGE, opencv_gaussian(10)),
-    Job("gaussian sigma=2", "float32", IMAGE, opencv_gaussian(2)),
-    *(Job(f"box size={size}", dtype, IMAGE, opencv_box(size)) for dtype in ("uint8", "float32") for size in (5, 101)),
+    *(
+        Job(f"gaussian sigma={sigma}", dtype, IMAGE, opencv_gaussian(sigma))
+        for dtype in ("uint16", "float32")
+        for sigma in (2, 10)
+    ),
+    *(
+        Job(f"box size={size}", dtype, IMAGE, opencv_box(size), of_peer=1.2)
+        for dtype in ("uint8", "float32")
+        for size in (5, 101)
+    ),
+    *(Job(f"box size={size}", "uint16", IMAGE, opencv_box(size)) for size in (5, 101)),
+    Job("box size=301", "float32", IMAGE, opencv_box(301)),
     Job("convolve kernel=1,2,1/2,4,2/1,2,1 scale=0.0625", "uint8", IMAGE, OPENCV_CONVOLVE),
-    Job("bilateral sigma=3 range=30", "uint8", (2048, 2048), OPENCV_BILATERAL, photograph=True),
+    Job("bilateral sigma=3 range=30", "uint8", (2048, 2048), OPENCV_BILATERAL, of_peer=1.2, photograph=True),
+    Job("bilateral sigma=3 range=30", "float32", (2048, 2048), OPENCV_BILATERAL),
     Job("dilate size=5", "uint8", IMAGE, opencv_dilate(5), of_peer=1),
     Job("dilate size=101", "uint8", IMAGE, opencv_dilate(101)),
+    *(
+        Job(f"dilate size={size}", dtype, IMAGE, opencv_dilate(size))
+        for dtype in ("uint16", "float32")
+        for size in (5, 51)
+    ),
     Job("dilate size=31 shape=disk", "uint8", IMAGE, opencv_dilate(31, cv2.MORPH_ELLIPSE)),
     CANNY,
     replace(CANNY, photograph=True),
@@ -161,6 +188,7 @@ JOBS = [
         Job(text, "uint8", IMAGE, photograph=True)
         for text in ("histogram", "lbp_circle method=uniform histogram cell=16")
     ),
+    Job("histogram", "uint16", IMAGE, OPENCV_HISTOGRAM, photograph=True),
 ]
 
 
@@ -202,26 +230,25 @@ def time_job(job: Job) -> Timing:
 def measure(job: Job) -> None:
     a, b = noise(job, 1), noise(job, 2)
     (on_one, output), (on_all, shared_output) = (prepare(job.pipeline, a, b, "cpu", threads) for threads in (1, 0))
-    peers, runs, notes = [], [on_one, on_all, copy_of(moved_bytes(job, a, output))], []
-    for peer, target in job.peers:
-        try:
-            runs.append(peer.prepare(a, b))
-            peers.append((peer.name, target))
-        except ImportError as missing:
-            notes.append(f"{missing.name} is not installed")
-    one, shared, copy, *others = seconds_in_turns(runs)
+    peers = [peer.prepare(a, b) for peer, _ in job.peers]
+    one, shared, copy, *others = seconds_in_turns([on_one, on_all, copy_of(moved_bytes(job, a, output)), *peers])
     check(job, a, b, output, shared_output)
-    versus = [
-        f"{against(seconds / one, target, '{:.2f}x')} {name} at {seconds * 1e3:.1f}"
-        for (name, target), seconds in zip(peers, others, strict=True)
+    samples = Timing(job, a, b, output, one).samples
+    rivals = [
+        Rival(peer.name, samples / seconds, target) for (peer, target), seconds in zip(job.peers, others, strict=True)
     ]
-    of_copy = against(copy / one, job.of_copy, "{:.0%}")
-    print_row(job.label, job.data, f"{one * 1e3:.2f}", of_copy, "; ".join(versus + notes), f"{one / shared:.1f}x")
+    print_rate(
+        job.label,
+        job.data,
+        Figure(samples / one),
+        share(copy / one, job.of_copy),
+        rivals,
+        Figure(one / shared, style="{:.1f}"),
+    )
 
 
 def main() -> None:
-    cores = len(os.sched_getaffinity(0))
-    print_header("pipeline", "data", "ms", "of memcpy (target)", "against (target)", f"on {cores} cores")
+    print_header(*RATE_TITLES, f"gain on {len(os.sched_getaffinity(0))} cores")
     for job in chosen(JOBS, sys.argv[1:]):
         measure(job)
 

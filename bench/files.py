@@ -18,7 +18,7 @@ import cv2
 import numpy
 from library import BUILD
 from skimage.data import astronaut
-from table import against, print_header, print_row
+from table import Figure, print_header, print_row
 
 SIDE, TILE = 30_000, 512
 EDGES = ["median", "size=3", "sobel", "norm=l1", "threshold", "level=80"]
@@ -72,6 +72,19 @@ def write_tiled(path: str, grey: Any, height: int, compression: str | None = Non
     )
 
 
+def print_race(
+    title: str,
+    ours: tuple[float, float],
+    peer: str,
+    theirs: tuple[float, float],
+    target: float,
+    sizes: float | None = None,
+) -> None:
+    """Each side is its seconds and its MiB. `sizes` is that of our output over the peer's."""
+    costs = [(f"{seconds:.2f}", f"{peak:.0f}") for seconds, peak in (ours, theirs)]
+    print_row(title, *costs[0], peer, *costs[1], Figure(theirs[0] / ours[0], target), f"{sizes:.2f}" if sizes else "")
+
+
 def race(
     title: str, ours: list[str], peer_name: str, peer: list[str], suffix: str, target: float, repeats: int
 ) -> None:
@@ -82,10 +95,7 @@ def race(
     for name in names:
         subprocess.run(vastpix("compare", "ours" + name, "theirs" + name), check=True, stdout=subprocess.DEVNULL)
     sizes = [sum(Path(side + name).stat().st_size for name in names) for side in ("ours", "theirs")]
-    versus = (
-        f"{against(peer_seconds / seconds, target, '{:.1f}x')} {peer_name} at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
-    )
-    print_row(title, f"{seconds:.2f}", f"{peak:.0f}", versus, f"{sizes[0] / sizes[1]:.2f}")
+    print_race(title, (seconds, peak), peer_name, (peer_seconds, peer_peak), target, sizes[0] / sizes[1])
 
 
 def tiff_rows(photograph: Any) -> None:
@@ -95,7 +105,7 @@ def tiff_rows(photograph: Any) -> None:
     race("30000x30000 tiled TIFF", ours, "OpenCV in bands", [*PEER, "banded", "in.tif", "theirs.tif"], ".tif", 2.5, 3)
     write_tiled("in.tif", grey, SIDE, "zlib")
     race(
-        "the same, deflate in and out",
+        "30000x30000 tiled TIFF, deflate in and out",
         [*ours, "--compress=deflate"],
         "OpenCV",
         [*PEER, "whole", "in.tif", "theirs.tif"],
@@ -108,7 +118,7 @@ def tiff_rows(photograph: Any) -> None:
 def tall_row(photograph: Any) -> None:
     write_tiled("in.tif", cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY), 10 * SIDE)
     seconds, peak = measure(vastpix("run", "in.tif", "ours.tif", *EDGES, "--device=cpu"), "ours.tif", 1)
-    print_row("30000x300000 tiled TIFF", f"{seconds:.2f}", f"{peak:.0f}", "", "")
+    print_row("30000x300000 tiled TIFF", f"{seconds:.2f}", f"{peak:.0f}", *[""] * 5)
     remove("in.tif")
     remove("ours.tif")
 
@@ -122,8 +132,9 @@ def objects_row(_photograph: Any) -> None:
     sizes = numpy.loadtxt("ours.csv", usecols=1, delimiter=",", skiprows=1)
     if sorted(sizes) != sorted(numpy.loadtxt("theirs.csv", usecols=4, delimiter=",")):
         sys.exit("the objects differ from OpenCV's")
-    versus = f"{against(peer_seconds / seconds, 3, '{:.1f}x')} OpenCV at {peer_seconds:.2f} s, {peer_peak:.0f} MiB"
-    print_row(f"30000x30000 to a CSV of {len(sizes):,} objects", f"{seconds:.2f}", f"{peak:.0f}", versus, "")
+    print_race(
+        f"30000x30000 to a CSV of {len(sizes):,} objects", (seconds, peak), "OpenCV", (peer_seconds, peer_peak), 3
+    )
 
 
 def bytes_in(path: str) -> int:
@@ -156,14 +167,9 @@ def zarr_rows(_photograph: Any) -> None:
         parts = [zarr.open_array(name)[100:300, 100:400, 100:400] for name in ("ours.zarr", "theirs.zarr")]
         if numpy.abs(numpy.asarray(parts[0], int) - numpy.asarray(parts[1]) - 1.5).max() > 3:
             sys.exit("the volume differs from dask-image's")
-        ratio = against(peer_seconds / seconds, 5, "{:.1f}x")
-        print_row(
-            f"2048x2048x512 u16 Zarr in chunks of {'x'.join(map(str, chunk[::-1]))}, `gaussian sigma=2`",
-            f"{seconds:.2f}",
-            f"{peak:.0f}",
-            f"{ratio} dask-image at {peer_seconds:.1f} s, {peer_peak:.0f} MiB",
-            f"{bytes_in('ours.zarr') / bytes_in('theirs.zarr'):.2f}",
-        )
+        title = f"2048x2048x512 u16 Zarr in chunks of {'x'.join(map(str, chunk[::-1]))}, gaussian sigma=2"
+        sizes = bytes_in("ours.zarr") / bytes_in("theirs.zarr")
+        print_race(title, (seconds, peak), "dask-image", (peer_seconds, peer_peak), 5, sizes)
     for name in ("in", "ours", "theirs"):
         remove(f"{name}.zarr")
 
@@ -171,15 +177,12 @@ def zarr_rows(_photograph: Any) -> None:
 def pyramid_rows(photograph: Any) -> None:
     write_tiled("in.tif", cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY), SIDE)
     ours = vastpix("run", "in.tif", "ours.tif", "--pyramid", "--compress=deflate")
-    for title, name, way in (
-        ("30000x30000 to a deflate pyramid", "libvips", "vips_pyramid"),
-        ("the same", "GDAL", "cog"),
-    ):
-        race(title, ours, name, [*PEER, way, "in.tif", "theirs.tif"], ".tif", 2, 1)
+    for name, way in (("libvips", "vips_pyramid"), ("GDAL", "cog")):
+        race("30000x30000 to a deflate pyramid", ours, name, [*PEER, way, "in.tif", "theirs.tif"], ".tif", 2, 1)
     before = int(Path("/proc/self/io").read_text().split()[1])
     subprocess.run(vastpix("run", "ours.tif", "part.tif", "crop", "x=14000:15000", "y=20000:21000"), check=True)
-    share = (int(Path("/proc/self/io").read_text().split()[1]) - before) / bytes_in("ours.tif")
-    print_row(f"`crop` of 1000x1000 from that reads {share:.2%} of it", "", "", "", "")
+    part = (int(Path("/proc/self/io").read_text().split()[1]) - before) / bytes_in("ours.tif")
+    print_row(f"crop of 1000x1000 from that reads {part:.2%} of it", *[""] * 7)
 
 
 def jpeg_row(photograph: Any) -> None:
@@ -197,7 +200,7 @@ def folder_row(photograph: Any) -> None:
 
 
 def auto_rows(photograph: Any) -> None:
-    print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's (target)")
+    print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's")
     grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
     light = [(340, 507, "uint8", 3), (4000, 2000, "uint8", 3), (SIDE, SIDE, "uint8", 3)]
     for width, height, dtype, size in [*light, *((side, side, "uint16", 51) for side in (1000, 8000, 12_000, 20_000))]:
@@ -210,9 +213,9 @@ def auto_rows(photograph: Any) -> None:
         seconds = {device: statistics.median(runs) for device, runs in times.items()}
         for device in ("cuda", "auto"):
             subprocess.run(vastpix("compare", "cpu.npy", f"{device}.npy"), check=True, stdout=subprocess.DEVNULL)
-        ratio = against(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
+        ratio = Figure(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
         print_row(
-            f"`median size={size}`",
+            f"median size={size}",
             f"{width}x{height} u{dtype[4:]}",
             *(f"{time:.3f}" for time in seconds.values()),
             ratio,
@@ -235,7 +238,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if words != ["auto"]:
-            print_header("job", "s", "MiB", "against (target)", "size over the peer's")
+            print_header("job", "s", "MiB", "peer", "peer's s", "peer's MiB", "times the peer", "size over the peer's")
         for word in words:
             rows[word](photograph)
 

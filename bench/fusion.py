@@ -5,8 +5,9 @@ import sys
 from unittest import mock
 
 from gpu import CHAIN, IMAGE, check, gpu_seconds, noise
+from jobs import Job, chosen
 from library import prepare
-from table import Job, chosen, print_header, print_row
+from table import print_header, print_row
 
 POLICIES = ("off", "auto", "always")
 CHAINS = [
@@ -34,7 +35,7 @@ CHAINS = [
 
 
 def main() -> None:
-    print_header("pipeline", "data", *(f"`{policy}`, G samples/s" for policy in POLICIES))
+    print_header("pipeline", "data", *(f"{policy}, G samples/s" for policy in POLICIES))
     for job in chosen(CHAINS, sys.argv[1:]):
         a, b = noise(job), noise(job)
         rates, outputs = [], []
@@ -44,7 +45,7 @@ def main() -> None:
                 rates.append(output.size / gpu_seconds(run))
             outputs.append(output)
         check(job, a, b, *outputs)
-        print_row(f"`{job.pipeline}`", job.data, *(f"{rate / 1e9:.4g}" for rate in rates))
+        print_row(job.pipeline, job.data, *(f"{rate / 1e9:.4g}" for rate in rates))
 
 
 if __name__ == "__main__":

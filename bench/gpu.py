@@ -14,21 +14,9 @@ import by_hand
 import cupy
 import npp
 from cupyx.scipy import ndimage
+from jobs import LBP_FORMULA, ROBERTS_FORMULA, Job, Peer, Run, Timing, chosen, photograph, wall_seconds
 from library import prepare, vastpix
-from table import (
-    LBP_FORMULA,
-    ROBERTS_FORMULA,
-    Job,
-    Peer,
-    Run,
-    Timing,
-    against,
-    chosen,
-    photograph,
-    print_header,
-    print_row,
-    wall_seconds,
-)
+from table import RATE_TITLES, Figure, Rival, print_header, print_rate, share
 
 IMAGE, SIGNAL = (16384, 16384), (2**26,)
 
@@ -58,7 +46,7 @@ def in_cupy(function: Callable[..., Any], *parameters: Any) -> Peer:
 
 
 def own_median(size: int) -> Peer:
-    return Peer(f"`size={size}`", lambda a, _: prepare(f"median size={size}", a)[0])
+    return Peer(f"our size={size}", lambda a, _: prepare(f"median size={size}", a)[0])
 
 
 CUPY_SUBTRACT = Peer("CuPy", lambda a, b: lambda: cupy.subtract(a, b, dtype="int16"))
@@ -76,8 +64,8 @@ JOBS = [
     Job("cast type=u8 scale=255", "float32", IMAGE, None, 0.9),
     Job("cast type=u8 scale=0.00389105", "uint16", IMAGE, None, 0.9),
     Job("gray", "uint8", (*IMAGE, 3)),
-    *(Job("threshold level=otsu", dtype, IMAGE) for dtype in ("uint8", "uint16")),
-    Job("lbp", "uint8", IMAGE, None, 0.7),
+    Job("threshold level=otsu", "uint8", IMAGE),
+    Job("lbp", "uint8", IMAGE, None, 0.85),
     *(
         Job(f"roberts norm={norm}", "uint8", IMAGE, NPP_ROBERTS, target)
         for norm, target in (("l1", 0.7), ("sum", 0.7), ("l2", 0.45))
@@ -96,7 +84,7 @@ JOBS = [
     *(Job(f"median size={size}", "float32", SIGNAL, own_median(size + 1), None, 1 / 1.5) for size in (4, 8, 30, 100)),
     Job("median size=1001", "float32", (1_440_000,), array_median(1001), None, 200),
     Job("median size=10001", "float32", (1_440_000,), own_median(1001), None, 0.25),
-    Job("median size=3", "uint8", IMAGE, NPP_MEDIAN, 0.65),
+    Job("median size=3", "uint8", IMAGE, NPP_MEDIAN, 0.85),
     Job("median size=3", "float32", IMAGE, NPP_MEDIAN, 0.75),
     *(image_median(size, "uint8", target) for size, target in ((5, 8), (7, 15), (15, 20))),
     *(image_median(size, "float32", target) for size, target in ((5, 5), (7, 20), (15, 50))),
@@ -204,12 +192,12 @@ def time_job(job: Job) -> Timing:
 
 
 def measure(job: Job, copy: float) -> None:
-    timing, versus = time_job(job), []
-    for peer, target in job.peers:
-        rate = timing.samples / gpu_seconds(peer.prepare(timing.a, timing.b))
-        versus.append(f"{against(timing.rate / rate, target, '{:.2f}x')} {peer.name} at {rate / 1e9:.4g}")
-    of_copy = against(timing.bandwidth / copy, job.of_copy, "{:.0%}")
-    print_row(job.label, job.data, against(timing.rate / 1e9, job.rate, "{:.4g}"), of_copy, "; ".join(versus))
+    timing = time_job(job)
+    rivals = [
+        Rival(peer.name, timing.samples / gpu_seconds(peer.prepare(timing.a, timing.b)), target)
+        for peer, target in job.peers
+    ]
+    print_rate(job.label, job.data, Figure(timing.rate, job.rate), share(timing.bandwidth / copy, job.of_copy), rivals)
 
 
 def print_overheads() -> None:
@@ -222,15 +210,15 @@ def print_overheads() -> None:
         print(f"\n`median size=3` on 1 GiB of host memory, {width} wide: {2**30 / wall_seconds(run) / 1e9:.1f} GB/s.")
 
 
-def main() -> None:
+def measure_all(jobs: list[Job]) -> None:
     copy = copy_bandwidth()
     print(f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}: a copy moves {copy / 1e9:.0f} GB/s.\n")
-    print_header("pipeline", "data", "G samples/s (target)", "of copy (target)", "against (target)")
-    for job in chosen(JOBS, sys.argv[1:]):
+    print_header(*RATE_TITLES)
+    for job in jobs:
         measure(job, copy)
-    if sys.argv[1:] in ([], ["overheads"]):
-        print_overheads()
 
 
 if __name__ == "__main__":
-    main()
+    measure_all(chosen(JOBS, sys.argv[1:]))
+    if sys.argv[1:] in ([], ["overheads"]):
+        print_overheads()

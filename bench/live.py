@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from library import BUILD, vastpix
 from skimage.data import camera
+from table import RATE_TITLES, Figure, Rival, print_header, print_rate
 
 FRAME = np.pad(camera(), [(0, 1080 - 512), (0, 1920 - 512)], "reflect")
 
@@ -34,10 +35,10 @@ def pipe(count: int = 100) -> None:
 
         def rate(command: str) -> float:
             line = f"test $(cat {file.name} | {command} | wc -c) = {FRAME.size * count}"
-            return count / seconds(lambda: subprocess.run(line, shell=True, check=True))
+            return count * FRAME.size / seconds(lambda: subprocess.run(line, shell=True, check=True))
 
         a, b = rate(ours), rate(theirs)
-    print(f"| 1080p frames a second, pipe to pipe | vastpix {a:.0f} | ffmpeg {b:.0f} | {a / b:.1f}x |")
+    print_rate("median sobel", "1920x1080 u8, pipe to pipe", Figure(a), "", [Rival("ffmpeg", b, 5)])
 
 
 def trailing() -> None:
@@ -45,19 +46,20 @@ def trailing() -> None:
 
     signal = np.random.default_rng(1).random(1 << 22, "f4")
 
-    def row(size: int) -> None:
+    def row(size: int, target: float) -> None:
         pipeline = vastpix.Pipeline(f"median size={size} align=trailing border=shrink")
         out = pipeline(signal, device="cpu")
         np.testing.assert_array_equal(out[size:], bottleneck.move_median(signal, size, 1)[size:])
-        a = signal.size / 1e9 / seconds(lambda: pipeline(signal, out=out, device="cpu", threads=1))
-        b = signal.size / 1e9 / seconds(lambda: bottleneck.move_median(signal, size, 1))
-        print(f"| trailing median of {size}, G samples/s | vastpix {a:.3f} | Bottleneck {b:.3f} | {a / b:.1f}x |")
+        a = signal.size / seconds(lambda: pipeline(signal, out=out, device="cpu", threads=1))
+        b = signal.size / seconds(lambda: bottleneck.move_median(signal, size, 1))
+        print_rate(f"median size={size} align=trailing", "f32 signal", Figure(a), "", [Rival("Bottleneck", b, target)])
 
-    row(31)
-    row(1001)
+    row(31, 15)
+    row(1001, 3)
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {"frame": frame, "pipe": pipe, "trailing": trailing}
+    parts: dict[str, Callable[[], None]] = {"pipe": pipe, "trailing": trailing, "frame": frame}
+    print_header(*RATE_TITLES)
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -8,8 +8,9 @@ import warnings
 from typing import Any
 
 import numpy
+from jobs import Job, chosen, photograph, wall_seconds
 from library import vastpix
-from table import Job, against, chosen, photograph, print_header, print_row, wall_seconds
+from table import print_header, print_row, share
 
 ON_GPU = sys.argv[1:2] == ["gpu"]
 if ON_GPU:
@@ -45,12 +46,12 @@ def rate(job: Job, a: Any, nodata: float | None) -> float:
 
 def main() -> None:
     mask = patches()
-    print_header("pipeline", "data", "plain G samples/s", "no holes (target)", "1% holes (target)")
+    print_header("pipeline", "data", "plain G samples/s", "no holes", "1% holes")
     for job in chosen(JOBS, sys.argv[2:]):
-        a, nodata = photograph(job).astype(job.dtype) * 200 + 100, 0 if job.dtype == "uint16" else -9999
+        a, nodata = photograph(job), 0 if job.dtype == "uint16" else -9999
         plain = rate(job, a, None)
         whole, holed = (rate(job, each, nodata) for each in (a, numpy.where(mask, nodata, a)))
-        shares = against(whole / plain, 0.85, "{:.0%}"), against(holed / plain, 0.5, "{:.0%}")
+        shares = share(whole / plain, 0.85), share(holed / plain, 0.5)
         print_row(job.label, job.data, f"{plain / 1e9:.3g}", *shares)
 
 

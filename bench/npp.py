@@ -4,7 +4,7 @@ import ctypes
 from typing import Any
 
 import cupy
-from table import Run
+from jobs import Run
 
 BORDER_REPLICATE, FILTER_SOBEL, NORM_L1, COMPARE_GREATER = 2, 0, 1, 4
 MASK_SIZES = {3: 200, 5: 201, 13: 700}

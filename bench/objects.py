@@ -9,8 +9,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy
+from jobs import seconds_in_turns, wall_seconds
 from library import vastpix
-from table import against, print_header, print_row, seconds_in_turns, wall_seconds
+from table import RATE_TITLES, Figure, Rival, print_header, print_rate
 
 ON_GPU = sys.argv[1:2] == ["gpu"]
 IMAGE, VOLUME = ((8192,) * 2, (512,) * 3) if ON_GPU else ((4096,) * 2, (256,) * 3)
@@ -152,17 +153,15 @@ def seconds_on_cpu(case: Case, arrays: list[Any]) -> list[float]:
 
 
 def main() -> None:
-    print_header("pipeline", "data", "G samples/s", "peer", "its G samples/s", "ratio (target)")
+    print_header(*RATE_TITLES)
     for case in gpu_cases() if ON_GPU else cpu_cases():
         data = f"{case.shape[0]}{'²³'[len(case.shape) - 2]} {case.data[0]}"
         if sys.argv[2:] and not any(word in f"{case.pipeline} {data}" for word in sys.argv[2:]):
             continue
         arrays = [made(name, case.shape) for name in case.data]
-        own, *peer = (
-            arrays[0].size / each / 1e9 for each in (seconds_on_gpu if ON_GPU else seconds_on_cpu)(case, arrays)
-        )
-        beside = (case.peer, f"{peer[0]:.3g}", against(own / peer[0], case.target, "{:.1f}x")) if peer else ("",) * 3
-        print_row(f"`{case.pipeline}`", data, against(own, None if peer else case.target, "{:.3g}"), *beside)
+        own, *peer = (arrays[0].size / each for each in (seconds_on_gpu if ON_GPU else seconds_on_cpu)(case, arrays))
+        rivals = [Rival(case.peer, rate, case.target) for rate in peer]
+        print_rate(case.pipeline, data, Figure(own, None if peer else case.target), "", rivals)
 
 
 if __name__ == "__main__":

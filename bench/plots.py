@@ -10,40 +10,57 @@ from windows import PANELS
 
 TITLES = {"gpu": "GPU", "cpu": "One CPU core"}
 COLOURS = {"vastpix": "#1f5fb0", "NPP": "#23873c", "CuPy": "#d2500a", "OpenCV": "#23873c", "SciPy": "#d2500a"}
-LOSS = "#c01c28"
-# A ratio, its target if any, and a peer that is not one of our own pipelines.
-VERSUS = re.compile(r"([\d.]+)x (?:\([^)]*\) )?([A-Za-z][\w -]*?)(?:,[^;]*)? at ")
+# The rows of the first plot: the end of a table's name, the pipeline, and a pattern for its data.
+HEADLINES = [
+    ("", "median size=3", "u8"),
+    ("", "median size=15", "f32$"),
+    ("", "median size=31", "signal"),
+    ("", "gaussian sigma=2", "u8"),
+    ("", "dilate size=5", "u8"),
+    ("", "bilateral sigma=3 range=30", "u8"),
+    ("", "canny low=50 high=150", "photograph"),
+    ("-volumes", "median size=3", "u16"),
+    ("-volumes", "gaussian sigma=2", "zyx"),
+    ("-objects", "label", "blobs"),
+    ("-objects", "distance", "blobs"),
+    ("-objects", "fill_holes", "blobs"),
+]
 
 
-def lowest_ratios(table: Path) -> list[tuple[float, str]]:
-    """For each row of the table that has peers, the ratio to the fastest of them, and a label."""
-    found = []
-    for line in table.read_text().splitlines():
-        cells = line.split(" | ")
-        if len(cells) > 4 and (ratios := [(float(ratio), peer) for ratio, peer in VERSUS.findall(cells[4])]):
-            ratio, peer = min(ratios)
-            found.append((ratio, f"{cells[0].strip('| ').replace('`', '')}, {cells[1].split(' ', 1)[1]}: {peer}"))
-    return sorted(found)
+def closest_peer(table: Path, pipeline: str, pattern: str) -> tuple[str, float] | None:
+    """A label and a ratio for the first such job, if the table has one with a peer."""
+    rows = list(csv.DictReader(table.read_text().splitlines())) if table.exists() else []
+    rows = [row for row in rows if row["pipeline"] == pipeline and re.search(pattern, row["data"]) and row["peer"]]
+    if not rows:
+        return None
+    row = min((row for row in rows if row["data"] == rows[0]["data"]), key=lambda row: float(row["times the peer"]))
+    return f"{pipeline}\n{row['data']}, against {row['peer']}", float(row["times the peer"])
 
 
 def plot_peers(folder: Path) -> None:
-    tables = {device: lowest_ratios(path) for device in TITLES if (path := folder / f"{device}.md").exists()}
-    if not tables:
+    found = {
+        device: [bar for table, *job in HEADLINES if (bar := closest_peer(folder / f"{device}{table}.csv", *job))]
+        for device in TITLES
+    }
+    panels = {device: bars for device, bars in found.items() if bars}
+    if not panels:
         return
-    figure = Figure(figsize=(6.8 * len(tables), 1 + 0.17 * max(map(len, tables.values()))), layout="constrained")
-    for axis, (device, rows) in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables.items(), strict=True):
-        colours = [COLOURS["vastpix"] if ratio >= 1 else LOSS for ratio, _ in rows]
-        axis.barh(range(len(rows)), [ratio - 1 for ratio, _ in rows], left=1, color=colours)
-        axis.set_yticks(range(len(rows)), [label for _, label in rows], fontsize=8)
-        axis.set(xscale="log", title=TITLES[device], xlabel="times the speed of the fastest peer", ylim=(-1, len(rows)))
+    figure = Figure(figsize=(6.2 * len(panels), 5.2), layout="constrained")
+    for axis, (device, bars) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        labels, ratios = zip(*bars, strict=True)
+        drawn = axis.barh(labels, [ratio - 1 for ratio in ratios], left=1, color=COLOURS["vastpix"])
+        axis.bar_label(drawn, [f"{ratio:.3g}x" for ratio in ratios], padding=3)
+        axis.set(
+            xscale="log", title=TITLES[device], xlabel="times the speed of the fastest peer measured", xlim=(1, 500)
+        )
         axis.xaxis.set_major_formatter("{x:g}")
-        axis.axvline(1, color="black", linewidth=0.8)
-        axis.grid(axis="x", alpha=0.3)
+        axis.tick_params(axis="y", labelsize=8)
+        axis.invert_yaxis()
     figure.savefig(folder / "peers.png", dpi=90)
 
 
 def plot_windows(folder: Path) -> None:
-    files = {device: path for device in TITLES if (path := folder / f"median-speed-{device}.csv").exists()}
+    files = {device: path for device in TITLES if (path := folder / f"{device}-windows.csv").exists()}
     if not files:
         return
     figure = Figure(figsize=(13, 3.2 * len(files)), layout="constrained")

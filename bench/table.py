@@ -1,135 +1,61 @@
-"""What the benchmarks share: jobs, targets, and the Markdown table of results."""
+"""A benchmark's results: a Markdown table with the targets on standard output, and CSV without them in $TABLE."""
 
-import statistics
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
-import numpy
-from skimage.data import camera
-
-Run = Callable[[], object]
-
-ROBERTS_FORMULA = "expr 'code=abs(a - a[1,1]) + abs(a[0,1] - a[1,0])'"
-LBP_FORMULA = (
-    "expr 'code=(a[-1,-1]>a)*128 + (a[0,-1]>a)*64 + (a[1,-1]>a)*32 + (a[1,0]>a)*16"
-    " + (a[1,1]>a)*8 + (a[0,1]>a)*4 + (a[-1,1]>a)*2 + (a[-1,0]>a)' border=blank"
-)
+import csv
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Peer:
-    """Another library's way to do a job. `prepare` takes the two inputs."""
+class Figure(NamedTuple):
+    """A measured number, and the least that it should be."""
+
+    value: float
+    target: float | None = None
+    style: str = "{:.3g}"
+
+
+class Rival(NamedTuple):
+    """A peer's samples a second, and how many times that we should reach."""
 
     name: str
-    prepare: Callable[[Any, Any], Run]
+    rate: float
+    target: float | None = None
 
 
-@dataclass(frozen=True)
-class Job:
-    """A pipeline on noise, with its targets: shares of the copy's speed and of the peer's, and G samples/s."""
-
-    pipeline: str
-    dtype: str
-    shape: tuple[int, ...]
-    peer: Peer | None = None
-    of_copy: float | None = None
-    of_peer: float | None = None
-    rate: float | None = None
-    second_peer: tuple[Peer, float | None] | None = None  # with its target
-    photograph: bool = False  # in the place of noise
-
-    @property
-    def type_name(self) -> str:
-        return self.dtype[0] + self.dtype.lstrip("uintfloa")
-
-    @property
-    def data(self) -> str:
-        sides = self.shape if len(self.shape) == 1 else (self.shape[1], self.shape[0], *self.shape[2:])
-        kind = " signal" if len(sides) == 1 else " photograph" * self.photograph
-        return f"{'x'.join(map(str, sides))} {self.type_name}{kind}"
-
-    @property
-    def label(self) -> str:
-        formulas = {ROBERTS_FORMULA: "`expr`, Roberts", LBP_FORMULA: "`expr`, LBP"}
-        return formulas.get(self.pipeline, f"`{self.pipeline}`")
-
-    @property
-    def peers(self) -> list[tuple[Peer, float | None]]:
-        """Each with its target."""
-        return ([(self.peer, self.of_peer)] if self.peer else []) + ([self.second_peer] if self.second_peer else [])
+Cell = str | Figure
+RATE_TITLES = ("pipeline", "data", "G samples/s", "of copy", "peer", "peer's G samples/s", "times the peer")
 
 
-@dataclass(frozen=True)
-class Timing:
-    """A job's checked run."""
-
-    job: Job
-    a: Any
-    b: Any
-    output: Any
-    seconds: float
-
-    @property
-    def samples(self) -> int:
-        return int(self.a.size if "histogram" in self.job.pipeline else self.output.size)
-
-    @property
-    def rate(self) -> float:
-        return self.samples / self.seconds
-
-    @property
-    def bandwidth(self) -> float:
-        return moved_bytes(self.job, self.a, self.output) / self.seconds
+def share(value: float, target: float | None = None) -> Figure:
+    return Figure(value, target, "{:.0%}")
 
 
-def moved_bytes(job: Job, a: Any, output: Any) -> int:
-    """What the job cannot avoid reading and writing."""
-    reads = 0 if job.pipeline.startswith("fill") else 2 if "other=b" in job.pipeline else 1
-    return int(reads * a.nbytes + output.nbytes)
+def text_of(cell: Cell, with_target: bool) -> str:
+    if isinstance(cell, str):
+        return cell
+    text = cell.style.format(cell.value)
+    if cell.target is None or not with_target:
+        return text
+    return f"{text} ({cell.style.format(cell.target)}{'' if cell.value >= cell.target else ', missed'})"
 
 
-def photograph(job: Job) -> Any:
-    """scikit-image's photographer, mirrored until he fills the job's image."""
-    picture = camera()
-    return numpy.pad(picture, [(0, side - own) for side, own in zip(job.shape, picture.shape, strict=True)], "reflect")
-
-
-def chosen(jobs: list[Job], words: list[str]) -> list[Job]:
-    """The jobs that contain any of the words, or all."""
-    return [job for job in jobs if not words or any(word in f"{job.pipeline} {job.data}" for word in words)]
-
-
-def seconds_in_turns(runs: list[Run], repeats: int = 9) -> list[float]:
-    """Each one's median time after a warm-up. Taking turns exposes all alike to the machine's other load.
-
-    A run stops once it has had a second. If its warm-up takes that long, that is its time.
-    """
-    times: list[list[float]] = [[] for _ in runs]
-    for _ in range(1 + repeats):
-        for run, own in zip(runs, times, strict=True):
-            if sum(own) <= 1:
-                start = time.perf_counter()
-                run()
-                own.append(time.perf_counter() - start)
-    return [statistics.median(own[1:] or own) for own in times]
-
-
-def wall_seconds(run: Run, repeats: int = 9) -> float:
-    return seconds_in_turns([run], repeats)[0]
-
-
-def against(ratio: float, target: float | None, style: str) -> str:
-    """A measured ratio, with its target if it has one."""
-    goal = "" if target is None else f" ({style.format(target)}{'' if ratio >= target else ', missed'})"
-    return style.format(ratio) + goal
-
-
-def print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
+def print_row(*cells: Cell, mode: str = "a") -> None:
+    print("| " + " | ".join(text_of(cell, True) for cell in cells) + " |", flush=True)
+    with Path(os.environ.get("TABLE", os.devnull)).open(mode, newline="") as file:
+        csv.writer(file, lineterminator="\n").writerow(text_of(cell, False) for cell in cells)
 
 
 def print_header(*titles: str) -> None:
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+    print_row(*titles, mode="w")
+    print("| --- " * len(titles) + "|")
+
+
+def print_rate(label: str, data: str, rate: Figure, of_copy: Cell, rivals: Sequence[Rival], *more: Cell) -> None:
+    """A row of RATE_TITLES for each rival. `rate` is in samples a second, and its target in G samples/s."""
+    own = rate._replace(value=rate.value / 1e9, style="{:.4g}")
+    for rival in rivals:
+        ratio = Figure(rate.value / rival.rate, rival.target)
+        print_row(label, data, own, of_copy, rival.name, Figure(rival.rate / 1e9), ratio, *more)
+    if not rivals:
+        print_row(label, data, own, of_copy, "", "", "", *more)

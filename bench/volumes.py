@@ -12,8 +12,9 @@ from typing import Any
 from unittest import mock
 
 import numpy
+from jobs import Run, wall_seconds
 from library import vastpix
-from table import Run, against, print_header, print_row, wall_seconds
+from table import RATE_TITLES, Figure, Rival, print_header, print_rate, share
 
 ON_GPU = sys.argv[1:2] == ["gpu"]
 if ON_GPU:
@@ -88,7 +89,7 @@ def halve_in_opencv(a: Any) -> object:
 
 def gpu_rows() -> list[Row]:
     gaussian = in_ndimage("gaussian_filter", 2, truncate=3)
-    image = "one image", lambda a: vastpix.gaussian(a.reshape(8192, 8192), sigma=2)
+    image = "our one image", lambda a: vastpix.gaussian(a.reshape(8192, 8192), sigma=2)
     return [
         Row("gaussian sigma=2", *gaussian, 8),
         Row("gaussian sigma=2", "cuCIM", gaussian_in_cucim, 4, dtype="float32"),
@@ -148,17 +149,12 @@ def measure(row: Row, seconds_of: Callable[[Run], float], copy: float) -> None:
     a = (field(row.shape) / (256 if row.dtype == "uint8" else 1)).astype(row.dtype)
     pipeline, options = vastpix.Pipeline(row.pipeline), {} if ON_GPU else {"device": "cpu", "threads": 1}
     output = pipeline(a, axes=row.axes, **options)
-    seconds, versus = seconds_of(lambda: pipeline(a, axes=row.axes, out=output, **options)), ""
+    seconds = seconds_of(lambda: pipeline(a, axes=row.axes, out=output, **options))
     check(row, a, output)
-    if peer := row.peer:
-        part = a[: row.planes]
-        try:
-            rate = part.size / seconds_of(lambda: peer(part))
-            versus = f"{against(a.size / seconds / rate, row.of_peer, '{:.3g}x')} {row.peer_name} at {rate / 1e9:.3g}"
-        except ImportError as missing:
-            versus = f"{missing.name} is not installed"
+    part, peer = a[: row.planes], row.peer
+    rivals = [Rival(row.peer_name, part.size / seconds_of(lambda: peer(part)), row.of_peer)] if peer else []
     of_copy = ((output if row.is_copy else a).nbytes + output.nbytes) / seconds / copy
-    print_row(f"`{row.pipeline}`", row.data, f"{a.size / seconds / 1e9:.3g}", f"{of_copy:.0%}", versus)
+    print_rate(row.pipeline, row.data, Figure(a.size / seconds), share(of_copy), rivals)
 
 
 def memcpy_bandwidth() -> float:
@@ -168,7 +164,7 @@ def memcpy_bandwidth() -> float:
 
 def main() -> None:
     copy = copy_bandwidth() if ON_GPU else memcpy_bandwidth()
-    print_header("pipeline", "data", "G samples/s", "of copy", "against (target)")
+    print_header(*RATE_TITLES)
     for row in gpu_rows() if ON_GPU else cpu_rows():
         if not sys.argv[2:] or any(word in f"{row.pipeline} {row.data}" for word in sys.argv[2:]):
             measure(row, gpu_seconds if ON_GPU else wall_seconds, copy)

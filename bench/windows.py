@@ -1,6 +1,6 @@
-"""The median's speed against its window, beside the peers, as CSV. Usage: python bench/windows.py cpu|gpu [methods]
+"""The median's speed against its window, beside the peers. Usage: python bench/windows.py cpu|gpu [methods]
 
-"methods" instead times each method near the crossovers of src/plan/median_choice.c.
+"methods" instead times each method near the crossovers of src/steps/median/choice.c.
 """
 
 import importlib
@@ -10,35 +10,12 @@ from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
-from table import Job, Peer, print_header, print_row, wall_seconds
+from jobs import Job, Peer, wall_seconds
+from table import print_header, print_row
 
 SIDES = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 19, 21, 25, 31, 32, 33, 41, 51, 75, 101, 151, 255, 511, 1023)
-LENGTHS = (
-    3,
-    5,
-    9,
-    15,
-    31,
-    63,
-    64,
-    101,
-    102,
-    127,
-    191,
-    255,
-    385,
-    511,
-    513,
-    701,
-    831,
-    833,
-    1001,
-    2001,
-    4097,
-    4099,
-    10001,
-    100001,
-)
+LENGTHS: tuple[int, ...] = (3, 5, 9, 15, 31, 63, 64, 101, 102, 127, 191, 255, 385, 511, 513, 701, 831, 833)
+LENGTHS += (1001, 2001, 4097, 4099, 10001, 100001)
 PANELS = (("image", "uint8"), ("image", "uint16"), ("image", "float32"), ("signal", "float32"))
 NEAR_CROSSOVERS = {
     ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 19, 21)),
@@ -81,13 +58,15 @@ def peers(device: str, kind: str, dtype: str, size: int) -> Iterator[tuple[Peer,
 
 
 def measure(device: str) -> None:
-    print("kind,type,size,library,M samples/s")
+    print_header("kind", "type", "size", "library", "M samples/s")
     for kind, dtype in PANELS:
         for size in SIDES if kind == "image" else LENGTHS:
             job = job_for(device, kind, dtype, size)
-            print(f"{kind},{dtype},{size},vastpix,{rate(device, job):.4g}", flush=True)
+            print_row(kind, dtype, str(size), "vastpix", f"{rate(device, job):.4g}")
             for peer, shape in peers(device, kind, dtype, size):
-                print(f"{kind},{dtype},{size},{peer.name},{rate(device, Job('', dtype, shape or job.shape), peer):.4g}")
+                print_row(
+                    kind, dtype, str(size), peer.name, f"{rate(device, Job('', dtype, shape or job.shape), peer):.4g}"
+                )
 
 
 def compare_methods(device: str) -> None:
