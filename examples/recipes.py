@@ -1,5 +1,6 @@
 """The jobs of docs/recipes.md on made-up scenes, as pictures of before and after. Usage: python recipes.py FOLDER"""
 
+import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -147,8 +148,18 @@ def tissue() -> list[Any]:
     return [picture, spread, vp.Pipeline("gaussian sigma=4 threshold close size=15 despeckle min=1000")(spread)]
 
 
+def tutorial() -> list[Any]:
+    """The steps of docs/tutorial.md. Its noise comes from the command, which must be on the path."""
+    noise = subprocess.check_output(f"vastpix new - --format raw width={SIDE} height={SIDE} type=f32 seed=1".split())
+    discs = "expr 'code=a > 0.9996' dilate size=19 shape=disk gaussian sigma=2 type=f32"
+    drawing = vp.Pipeline(f"{discs} expr 'code=900 * a + 4 * x + 800 * grain' grain=input type=u16")
+    cells, steps = drawing(numpy.frombuffer(noise, "f4").reshape(X.shape)), "gaussian sigma=2 tophat size=51 threshold"
+    masks = [vp.threshold(cells), vp.Pipeline(steps)(cells)]
+    return [vp.normalize(cells, "u8"), *masks, outlined(cells, f"{steps} separate measure")]
+
+
 if __name__ == "__main__":
-    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks, nuclei, defects, tissue):
+    for job in (edges, changes, background, texture, confocal, ndvi, slope, tracks, nuclei, defects, tissue, tutorial):
         panels = [numpy.broadcast_to(numpy.atleast_3d(each), (SIDE, SIDE, 3)) for each in job()]
         spaced = [numpy.pad(each, ((0, 0), (0, 8), (0, 0)), constant_values=255) for each in panels]
         vp.write(Path(sys.argv[1]) / f"recipe-{job.__name__}.jpg", numpy.hstack(spaced)[:, :-8])

@@ -132,13 +132,15 @@ def test_only_public_symbols_are_exported(library):
 
 
 @pytest.mark.parametrize("own_picture", [False, True])
-def test_the_demo_leaves_pictures(vastpix, own_picture):
+def test_the_demo_leaves_pictures_and_a_table(vastpix, own_picture):
     vastpix("new 'my picture.jpg' width=90 height=60 channels=3 seed=1")
     arguments = ["my picture.jpg"] if own_picture else []
     environment = {**os.environ, "DEMO_OUTPUT": str(vastpix.folder)}
     subprocess.run([ROOT / "scripts/demo", *arguments], cwd=vastpix.folder, env=environment, check=True)
-    for name in ("lbp", "roberts", "difference", "signal-median", "wavelet-edges"):
+    for name in ("lbp", "roberts", "difference", "signal-median", "wavelet-edges", "objects"):
         assert np.ptp(vastpix.read(f"{name}.png")) > 0
+    objects = np.genfromtxt(vastpix.folder / "objects.csv", delimiter=",", names=True)
+    assert objects.size == 15 or (own_picture and objects.size)
 
 
 @pytest.mark.parametrize("code", ["\x1b[2J", "\n", "\x9b", "\u202e", "\udc9b"], ids=ascii)

@@ -118,7 +118,7 @@ def blocks_of(page, text):
 
 def cases_of(block):
     """Each skipped line of a script is a case, and the rest of it is one."""
-    if block.language in ("notation", "text"):
+    if block.language in ("notation", "text") or block.place.startswith("tutorial.md"):
         return
     kept = []
     for line in block.code.splitlines(keepends=True):
@@ -236,6 +236,27 @@ RUNNERS = {
 def test_the_example_runs(block, run):
     assert block.language in RUNNERS, f"mark the block as one of {', '.join(RUNNERS)}, or add a runner"
     RUNNERS[block.language](block.code, run)
+
+
+def test_the_tutorial_prints_what_it_shows(run):
+    """Its blocks build on each other, and a block of text is the output of the one before."""
+    blocks = [block for block in BLOCKS if block.place.startswith("tutorial.md")]
+    assert len(blocks) > 10
+    for block, following in zip(blocks, [*blocks[1:], blocks[0]], strict=True):
+        if block.language != "text":
+            program = ("bash", "-eo", "pipefail") if block.language == "sh" else (sys.executable,)
+            printed = run(*program, "-c", block.code).stdout.decode()
+            assert printed == (following.code if following.language == "text" else ""), block.place
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#\s]*)(?:#([^)]*))?\)", BLOCK.sub("", page.read_text())):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], name
 
 
 def test_no_fence_is_missed():

@@ -117,7 +117,9 @@ def test_nvrtc_is_found_beside_the_package(tmp_path):
 def test_the_recipes_draw_the_pictures_of_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["recipes.py", "."])
+    monkeypatch.setenv("PATH", str(BUILD), prepend=":")
     runpy.run_path(ROOT / "examples/recipes.py", run_name="__main__")
     pictures = sorted(path.name for path in tmp_path.glob("recipe-*"))
-    assert pictures == sorted(re.findall(r"recipe-\w+\.jpg", (ROOT / "docs/recipes.md").read_text()))
+    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("recipes", "tutorial"))
+    assert pictures == sorted(re.findall(r"recipe-\w+\.jpg", pages))
     assert all(vp.read(name).std() > 20 for name in pictures)
