@@ -67,7 +67,8 @@ static bool can_fold(const rounds *r) {
     return true;
 }
 
-/* As many as keep their states, and two arrays each, within half the budget. One window needs neither. */
+/* The states of a round's items, and two arrays for each, must fit half the budget. A graph of one window
+ * keeps nothing, so it takes all items at once. */
 static int64_t count_items_at_once(const rounds *r) {
     const vp_call *call = r->call;
     const vp_graph *graph = &call->graph;
@@ -147,7 +148,7 @@ static vastpix_status run_rounds(const rounds *r, vastpix_error *error) {
     return status;
 }
 
-/* The rounds have changed the ports and the shapes. */
+/* Puts back the ports, the shapes and the graph, which the rounds have changed. */
 static vastpix_status restore_call(const rounds *r, vastpix_error *error) {
     vp_call *call = r->call;
     for (int i = 0; i < r->port_count; i++)

@@ -1,7 +1,6 @@
 #include "api/call.h"
 
 #include "io/bands.h"
-
 #include "io/stack/stack.h"
 #include "io/text/table.h"
 
@@ -75,7 +74,8 @@ vastpix_status vp_check_array(const vastpix_array *array, vastpix_error *error) 
     return vp_check_array(array->mask, error);
 }
 
-/* A further input may have been made from that level of the main one, and then it fits as it is. */
+/* A further input is read at level 0 if that is as wide as the main input's chosen level, or if it lacks that
+ * level. */
 static vastpix_status open_at_level(const vp_call *call, const char *path, vp_read_request request,
                                     vp_source **source, vastpix_error *error) {
     const int level = request.level;
@@ -113,10 +113,7 @@ static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *
         return vp_usage(error, "the input '%.200s' needs either an array or a path", input->name);
     if (input->path)
         return bind_file(call, index, input->path, error);
-    if (vp_check_array(input->array, error)) {
-        vp_prefix_error(error, index ? input->name : "the input array");
-        return error->status;
-    }
+    VP_TRY(vp_blame(index ? input->name : "the input array", vp_check_array(input->array, error), error));
     call->inputs[index].view = vp_array_view(input->array);
     call->input_shapes[index] = input->array->shape;
     if (input->array->shape.mask_channels && !input->array->mask)
@@ -131,9 +128,9 @@ static vastpix_status bind_input(vp_call *call, int index, const vastpix_input *
 
 static vastpix_status bind_further_input(vp_call *call, int index, vastpix_error *error) {
     const char *name = call->pipeline->further_inputs[index - 1];
-    for (size_t i = 0; i < call->options.input_count; i++)
-        if (call->options.inputs[i].name && !strcmp(call->options.inputs[i].name, name))
-            return bind_input(call, index, &call->options.inputs[i], error);
+    const vastpix_input *input = vp_find_input(&call->options, name);
+    if (input)
+        return bind_input(call, index, input, error);
     vp_speller speller = {.word = name};
     vp_speller_offer(&speller, "input");
     for (int i = 0; i < call->pipeline->stage_count; i++)
@@ -231,6 +228,24 @@ vastpix_status vp_make_graph_in(vp_call *call, vp_arena *arena, vp_graph *graph,
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error) {
     vp_arena_clear(&call->arena);
     return vp_make_graph_in(call, &call->arena, &call->graph, &call->meaning, error);
+}
+
+vastpix_status vp_plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
+                                 vastpix_error *error) {
+    VP_TRY(vp_check_shape(input, error));
+    VP_TRY(vp_bind_inputs(call, NULL, error));
+    call->input_shapes[0] = *input;
+    VP_TRY(vp_read_described(description, input, call->described, error));
+    VP_TRY(vp_bind_masks(call, error));
+    return vp_make_graph(call, error);
+}
+
+vastpix_status vp_plan_for_array(vp_call *call, const vastpix_array *input, vastpix_error *error) {
+    const vastpix_input main_input = {
+        .name = "input", .array = input, .description = call->options.description};
+    VP_TRY(vp_bind_inputs(call, &main_input, error));
+    VP_TRY(vp_bind_masks(call, error));
+    return vp_make_graph(call, error);
 }
 
 vastpix_status vp_rewind_inputs(vp_call *call, vastpix_error *error) {

@@ -15,13 +15,13 @@ typedef struct {
     const vastpix_pipeline *pipeline;
     vastpix_options options; /* with the defaults filled in */
     vp_listener listener;
-    vp_port *inputs,
-        output; /* the former are the graph's: the pipeline's, and then the masks that there are */
+    vp_port *inputs; /* the graph's: those of the pipeline, then the masks that they have */
+    vp_port output;
     vp_port *further_outputs; /* for the graph's further results */
     vp_port *masks;           /* for each of the pipeline's inputs */
     vp_port few_ports[6];     /* spare most calls an allocation */
     vastpix_shape input_shapes[VP_MAX_INPUTS];
-    vp_job_notes notes;                     /* but for those of the inputs */
+    vp_job_notes notes;                     /* vp_make_graph adds those of the inputs */
     vp_described *described[VP_MAX_INPUTS]; /* NULL but for an array with a description */
 
     int64_t jobs_to_come; /* like this one, itself included: they share the cost of starting a GPU */
@@ -52,9 +52,9 @@ vastpix_status vp_bind_inputs(vp_call *call, const vastpix_input *main_input, va
 /* Once the inputs have their shapes: declares what is missing in those that are files, and lists all masks.
  */
 vastpix_status vp_bind_masks(vp_call *call, vastpix_error *error);
-/* For `input_shapes`. */
+/* Builds `graph` and `meaning` for the present `input_shapes`, and frees the earlier ones. */
 vastpix_status vp_make_graph(vp_call *call, vastpix_error *error);
-/* The same into another place. */
+/* Builds them in another arena, and leaves the call's own as they are. */
 vastpix_status vp_make_graph_in(vp_call *call, vp_arena *arena, vp_graph *graph, vp_meaning *meaning,
                                 vastpix_error *error);
 /* For a second run over the same files. */
@@ -65,7 +65,10 @@ vastpix_status vp_end_call(vp_call *call, vastpix_status status);
 vastpix_status vp_plan_for_shape(vp_call *call, const vastpix_shape *input, const char *description,
                                  vastpix_error *error);
 
-/* A call that has begun, from an array to an array. */
+/* The same for a main input that is an array. */
+vastpix_status vp_plan_for_array(vp_call *call, const vastpix_array *input, vastpix_error *error);
+
+/* Runs a call that has begun, from an array to an array. */
 vastpix_status vp_filter_array(vp_call *call, const vastpix_array *input, const vastpix_array *output,
                                vastpix_error *error);
 
@@ -76,14 +79,6 @@ vastpix_status vp_filter_file(vp_call *call, const char *input_path, const char 
 /* Sets `stage`, from 1, to the one whose array the output asks for. */
 vastpix_status vp_find_named_stage(const vastpix_pipeline *pipeline, const vastpix_output *also, int *stage,
                                    vastpix_error *error);
-
-/* What the result keeps of its input's metadata, in a file of this format. Warns of what it loses. `series`
- * is the result as it was announced, or NULL. Clear `kept` even if this fails. */
-vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const vp_series *series,
-                                 bool replaces_input, vp_metadata *kept, vastpix_error *error);
-
-/* The part of that which depends on the steps alone. */
-vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_error *error);
 
 /* The file that the result's samples come from; NULL if that is an array. */
 static inline const vp_source *vp_origin_of_result(const vp_call *call) {
@@ -98,10 +93,6 @@ static inline bool vp_moves_pixels(const vp_call *call) {
            input->depth != result->depth || placing->space[VP_X].start != 0 ||
            placing->space[VP_Y].start != 0 || placing->space[VP_X].step != 1;
 }
-
-/* The part that depends on the format alone. `series` and `of_alpha`, a loss to add, may be NULL. */
-void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
-                       const vp_series *series, const vp_metadata *kept, const char *of_alpha);
 
 static inline bool vp_has_named_columns(const vp_call *call) {
     return vp_result(&call->graph)->kind == VP_ROWS ||

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static vastpix_status place_for_caller(const vp_collector *self, int64_t count, vp_view *rows,
                                        vastpix_error *error) {

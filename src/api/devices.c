@@ -41,10 +41,7 @@ static vastpix_status locate_arrays(const vp_call *call, int *device, int *count
         if (!status && *device >= 0 && *device != ordinal)
             status =
                 vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
-        if (status) {
-            vp_prefix_error(error, i < call->graph.input_count ? "an input array" : "the output array");
-            return status;
-        }
+        VP_TRY(vp_blame(i < call->graph.input_count ? "an input array" : "the output array", status, error));
         *device = ordinal;
         ++*count;
     }

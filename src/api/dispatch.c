@@ -49,8 +49,9 @@ static bool has_deep_chunks(const vp_call *call) {
     return false;
 }
 
-/* A slab of a volume's chunks needs more than a few threads get. Steps that find objects are quickest with
- * their arrays in memory, where the caller's is already. */
+/* The default budget grows in two cases. A slab of a volume's chunks does not fit the budget of a few
+ * threads. And steps that find objects in a caller's array are quickest if their own arrays stay in memory
+ * too. */
 static int64_t host_budget_of(const vp_call *call) {
     enum { BYTES_A_SAMPLE = 48 };
     const vp_view *input = &call->inputs[0].view;
@@ -112,7 +113,7 @@ static vastpix_status make_plan(vp_arena *arena, vp_backend *backend, vp_plan_re
     return vp_make_plan(request, arena, plan, error);
 }
 
-/* A reader of chunks can use all that the plan has left of its half. */
+/* A reader of chunks gets what the plan leaves unused of the plan's half of the budget. */
 static void give_rest_to_reader(const vp_call *call, const vp_plan_request *request, const vp_plan *plan) {
     vp_source *source = call->inputs[0].source;
     const int64_t half = (request->host_budget - request->held_bytes) / 2,

@@ -198,7 +198,8 @@ static vastpix_status check_paths(const file_job *job, vastpix_error *error) {
     return VASTPIX_OK;
 }
 
-/* Of the files of a set that a folder holds, the first stands for all. Else this gives that one's name. */
+/* In a folder job, the first file of a set gives the result for the whole set. For any other file of the set,
+ * this gives the first one's name; else NULL. */
 static const char *first_of_set(const file_job *job) {
     if (!job->call->is_in_folder || !main_source(job)->is_stack)
         return NULL;
@@ -234,7 +235,8 @@ static vastpix_status filter_parts(file_job *job, vastpix_error *error) {
     return commit(job, error);
 }
 
-/* An output that only repeats the extension of an input that cannot be read is not at fault. */
+/* If the output only repeats the extension of an input that cannot be read, the input's error is the one to
+ * report. */
 static vastpix_status refuse_target(vp_call *call, const vastpix_input *input, const char *output_path,
                                     vastpix_error *error) {
     const char *of_input = strrchr(input->path, '.'), *of_output = strrchr(output_path, '.');

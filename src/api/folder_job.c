@@ -176,7 +176,7 @@ static vastpix_status check_options(const vastpix_options *options, const char *
                            : VASTPIX_OK;
 }
 
-/* Its results must not meet in one file, or replace an input. */
+/* Fails if two results in this --also folder would be one file, or one would replace an input. */
 static vastpix_status check_further_folder(const folder_job *job, const char *input_folder,
                                            const vastpix_output *also, vastpix_error *error) {
     int stage;

@@ -1,6 +1,5 @@
 #include "api/folder_table.h"
 
-#include "api/listing.h"
 #include "io/format.h"
 
 #include <stdlib.h>

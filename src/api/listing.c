@@ -51,7 +51,7 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-/* The names that start with its stem lie around it. */
+/* The entries are sorted, so a side file's raster is among the neighbours that start with the same stem. */
 static bool is_side_file(struct dirent *const *entries, int count, int index) {
     const char *name = entries[index]->d_name;
     const size_t stem = vp_side_file_stem(name);
@@ -153,10 +153,9 @@ vastpix_status vp_list_folder(const char *input_folder, const char *output_folde
                        input_folder, strerror(errno));
     listing->files = calloc(count + 1, sizeof *listing->files);
     vastpix_status status = listing->files ? VASTPIX_OK : vp_no_memory(error);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         if (!status && !is_side_file(entries, count, i))
             status = add_file(input_folder, output_folder, entries[i]->d_name, listener, listing, error);
-    }
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);

@@ -44,7 +44,6 @@ typedef struct {
     vastpix_shape first_result;
     vp_y4m y4m;
     vp_blob spare;
-    vp_sink *text;
     vastpix_column *columns;
 } frame_job;
 
@@ -119,15 +118,11 @@ static vastpix_status adapt(frame_job *job, const vastpix_shape *shape, bool has
     return vp_end_call(&call, examine(&call, how, error));
 }
 
-static vastpix_status measure(vp_call *call, const vastpix_array *frame, vastpix_table *table,
-                              vastpix_error *error) {
+static vastpix_status collect_table(vp_call *call, const vastpix_array *frame, vastpix_table *table,
+                                    vastpix_error *error) {
     vp_collector collector = vp_new_collector(table);
     call->jobs_to_come = MANY_FRAMES;
-    VP_TRY(vp_bind_inputs(
-        call, &(vastpix_input){.name = "input", .array = frame, .description = call->options.description},
-        error));
-    VP_TRY(vp_bind_masks(call, error));
-    VP_TRY(vp_make_graph(call, error));
+    VP_TRY(vp_plan_for_array(call, frame, error));
     return vp_collect_table(call, &collector, error);
 }
 
@@ -141,7 +136,8 @@ static vastpix_status filter_plane(frame_job *job, filtering *how, const vastpix
     return vastpix_job_run(how->job, plane, result, &job->options, error);
 }
 
-/* The planes that the result comes from. */
+/* Sets how many planes are filtered. Chroma is enlarged first if the steps move pixels or read a further
+ * input. */
 static vastpix_status choose_planes(frame_job *job, const vp_video_frame **given, int *count,
                                     vastpix_error *error) {
     const filtering *first = job->of_plane;
@@ -174,7 +170,7 @@ static vastpix_status filter_frame(void *context, int index, vastpix_error *erro
         job->options.description = first->description;
         VP_TRY(vp_begin_call(&call, job->live->pipeline, &job->options, error));
         job->options.explain = NULL;
-        return vp_end_call(&call, measure(&call, given->planes, &slot->table, error));
+        return vp_end_call(&call, collect_table(&call, given->planes, &slot->table, error));
     }
     slot->keeps_values = first->keeps_values;
     result->metadata = first->keeps_values && !first->moves_pixels
@@ -196,13 +192,14 @@ static vastpix_status filter_frame(void *context, int index, vastpix_error *erro
 }
 
 static vastpix_status write_rows(frame_job *job, const vastpix_table *table, vastpix_error *error) {
-    if (!job->text) {
+    vp_outlet *outlet = &job->live->outlet;
+    if (!outlet->text) {
         vp_axes time = {0};
         vp_add_axis(&time, (vp_axis){.name = 't'});
         job->first_result = vastpix_image(NULL, VASTPIX_F64, 1 + table->column_count, VP_MAX_SIDE, 1).shape;
         VP_TRY((job->columns = vp_table_columns(&time, table->columns, 0))
-                   ? vp_open_within(&job->live->outlet, &job->first_result,
-                                    &(vp_metadata){.columns = job->columns}, 1, &job->text, error)
+                   ? vp_open_within(outlet, &job->first_result, &(vp_metadata){.columns = job->columns}, 1,
+                                    &outlet->text, error)
                    : vp_no_memory(error));
     }
     if (1 + table->column_count != job->first_result.width)
@@ -211,11 +208,11 @@ static vastpix_status write_rows(frame_job *job, const vastpix_table *table, vas
             job->frames_written + 1);
     const double number = (double)job->frames_written;
     for (int64_t row = 0; row < table->row_count; row++) {
-        VP_TRY(vp_write_pixels(job->text, 1, (const uint8_t *)&number, error));
-        VP_TRY(vp_write_pixels(job->text, table->column_count,
+        VP_TRY(vp_write_pixels(outlet->text, 1, (const uint8_t *)&number, error));
+        VP_TRY(vp_write_pixels(outlet->text, table->column_count,
                                (const uint8_t *)(table->numbers + row * table->column_count), error));
     }
-    return vp_flush_within(job->text, error);
+    return vp_flush_text(outlet, error);
 }
 
 static vastpix_status write_picture(frame_job *job, const vp_video_frame *frame, vp_sink **sink,
@@ -262,15 +259,7 @@ static vastpix_status write_frame(void *context, int index, vastpix_error *error
     job->frames_written++;
     /* Closing writes too, so it belongs on the thread that has SIGPIPE blocked. */
     vp_close_sink(picture);
-    if (status) {
-        vp_close_sink(job->text);
-        job->text = NULL;
-    }
     return status;
-}
-
-static bool has_lost_reader(void *context) {
-    return vp_has_lost_reader(&((frame_job *)context)->live->outlet);
 }
 
 static vastpix_status check_format(const frame_job *job, vastpix_error *error) {
@@ -321,7 +310,7 @@ static vastpix_status run_frames(frame_job *job, vastpix_error *error) {
     VP_TRY(load_further_inputs(job, error));
     if (live->options.rate)
         snprintf(job->y4m.rate, sizeof job->y4m.rate, "%" PRId64 ":1", live->options.rate);
-    vp_relay relay = {read_frame, filter_frame, write_frame, has_lost_reader, job, 3, &live->reading};
+    vp_relay relay = {read_frame, filter_frame, write_frame, job, 3, &live->outlet, &live->reading};
     if (job->reader->kind != VP_PICTURES) {
         const vastpix_shape shape = vp_first_plane(job->reader);
         VP_TRY(adapt(job, &shape, false, job->of_plane, error));
@@ -350,7 +339,6 @@ vastpix_status vp_filter_frames(vp_live *live, vp_frame_reader *reader, vastpix_
     forget(&job->of_plane[0]);
     forget(&job->of_plane[1]);
     vp_free_frame(&job->enlarged);
-    vp_close_sink(job->text);
     free(job->further);
     free(job->spare.data);
     free(job->columns);

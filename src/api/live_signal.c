@@ -24,7 +24,6 @@ typedef struct {
     vastpix_shape result;
     vp_metadata metadata;
     vp_table table; /* the reader's as it was at first */
-    vp_sink *text;
     int64_t bytes_written;
 } signal_job;
 
@@ -66,16 +65,15 @@ static vastpix_status filter_piece(void *context, int index, vastpix_error *erro
 }
 
 static vastpix_status write_lines(signal_job *job, const signal_slot *slot, vastpix_error *error) {
-    vp_sink **text = &job->text;
-    if (!*text &&
-        (vp_open_within(&job->live->outlet, &job->result, &job->metadata, 1, text, error) || !*text))
-        return error->status;
+    vp_outlet *outlet = &job->live->outlet;
+    if (!outlet->text)
+        VP_TRY(vp_open_within(outlet, &job->result, &job->metadata, 1, &outlet->text, error));
     if (job->metadata.table)
-        VP_TRY(vp_continue_table(job->text, slot->piece.lines.data, slot->piece.line_bytes, slot->piece.mark,
-                                 error));
-    VP_TRY(vp_write_pixels(job->text, slot->count, slot->results.data, error));
-    VP_TRY(slot->is_end ? job->text->finish_page(job->text, error) : VASTPIX_OK);
-    return vp_flush_within(job->text, error);
+        VP_TRY(vp_continue_table(outlet->text, slot->piece.lines.data, slot->piece.line_bytes,
+                                 slot->piece.mark, error));
+    VP_TRY(vp_write_pixels(outlet->text, slot->count, slot->results.data, error));
+    VP_TRY(slot->is_end ? outlet->text->finish_page(outlet->text, error) : VASTPIX_OK);
+    return vp_flush_text(outlet, error);
 }
 
 static vastpix_status write_piece(void *context, int index, vastpix_error *error) {
@@ -85,15 +83,8 @@ static vastpix_status write_piece(void *context, int index, vastpix_error *error
     const bool is_wav = outlet->target.format == &vp_format_wav;
     if (!outlet->is_open && !slot->piece.count && !slot->piece.line_bytes)
         return VASTPIX_OK;
-    if (outlet->target.format == &vp_format_text) {
-        const vastpix_status status = write_lines(job, slot, error);
-        /* Closing writes too, so it belongs on the thread that has SIGPIPE blocked. */
-        if (status) {
-            vp_close_sink(job->text);
-            job->text = NULL;
-        }
-        return status;
-    }
+    if (outlet->target.format == &vp_format_text)
+        return write_lines(job, slot, error);
     if (is_wav && !outlet->is_open)
         VP_TRY(vp_put_wav_header(outlet, &job->result, &job->metadata, error));
     const int64_t samples = slot->count * job->result.channels,
@@ -105,10 +96,6 @@ static vastpix_status write_piece(void *context, int index, vastpix_error *error
     return is_wav && slot->is_end
                ? vp_complete_wav_header(outlet, &job->result, &job->metadata, job->bytes_written, error)
                : VASTPIX_OK;
-}
-
-static bool has_lost_reader(void *context) {
-    return vp_has_lost_reader(&((signal_job *)context)->live->outlet);
 }
 
 static vastpix_status describe_output(signal_job *job, vastpix_error *error) {
@@ -143,11 +130,10 @@ vastpix_status vp_filter_signal(vp_live *live, vp_signal_reader *reader, const c
     reader->shape.has_no_data = live->request.missing == VP_GIVEN_NO_DATA;
     reader->shape.no_data = live->request.no_data;
     VP_TRY(vp_open_stream(live->pipeline, &reader->shape, channel_names, &live->options, &job.stream, error));
-    const vp_relay relay = {read_piece, filter_piece, write_piece,   has_lost_reader,
-                            &job,       SLOTS,        &live->reading};
+    const vp_relay relay = {read_piece, filter_piece,  write_piece,   &job,
+                            SLOTS,      &live->outlet, &live->reading};
     vastpix_status status = describe_output(&job, error);
     status = status ? status : vp_run_relay(&relay, &live->listener, error);
-    vp_close_sink(job.text);
     vastpix_stream_close(job.stream);
     for (int i = 0; i < SLOTS; i++) {
         free(job.slots[i].piece.samples.data);

@@ -1,5 +1,4 @@
-/* Which of a file's metadata is still true of the result. */
-#include "api/call.h"
+#include "api/metadata.h"
 
 #include "io/bands.h"
 #include "io/convention.h"
@@ -151,7 +150,7 @@ static void drop(vp_blob *blob) {
 vastpix_status vp_follow_steps(const vp_call *call, vp_metadata *kept, vastpix_error *error) {
     const vp_meaning *meaning = &call->meaning;
     const vp_metadata *before = metadata_of(call, meaning->placing->input);
-    if (vp_result(&call->graph)->kind >= VP_TABLE) { /* it is no picture of anything */
+    if (vp_result(&call->graph)->kind >= VP_TABLE) { /* a table has no pixels to describe */
         *kept = (vp_metadata){.tiff_exif = before ? before->tiff_exif : NULL,
                               .columns = vp_columns_of(call->pipeline)};
         return VASTPIX_OK;

@@ -14,7 +14,7 @@ enum { MAX_RATE = INT32_MAX };
 /* The struct only grows at its end, and a field that the caller lacks has its default. */
 enum { FIRST_OPTIONS_BYTES = offsetof(vastpix_options, rate) };
 
-/* Looking is much quicker than setting. */
+/* Reading the floating-point mode is much quicker than setting it. */
 static bool has_default_float_mode(void) {
 #ifdef __x86_64__
     enum { CONTROL_BITS = 0xFFC0, DEFAULT_CONTROL = 0x1F80 };
@@ -63,6 +63,13 @@ vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *op
     return VASTPIX_OK;
 }
 
+const vastpix_input *vp_find_input(const vastpix_options *options, const char *name) {
+    for (size_t i = 0; i < options->input_count; i++)
+        if (options->inputs[i].name && !strcmp(options->inputs[i].name, name))
+            return &options->inputs[i];
+    return NULL;
+}
+
 int64_t vp_host_budget(const vastpix_options *options) {
     if (options->memory)
         return options->memory > VP_HUGE ? VP_HUGE : (int64_t)options->memory;
@@ -77,9 +84,8 @@ vastpix_status vp_check_held(const vp_codec_share *share, const vastpix_options 
                              vastpix_error *error) {
     if (vp_counted_bytes(share) <= vp_most_held_bytes(options))
         return VASTPIX_OK;
-    vp_budget_too_small(vp_most_held_bytes(options), true, share->held_bytes, error);
-    vp_prefix_error(error, path);
-    return error->status;
+    return vp_blame(path, vp_budget_too_small(vp_most_held_bytes(options), true, share->held_bytes, error),
+                    error);
 }
 
 void vp_settle_threads(vastpix_options *options) {

@@ -31,6 +31,8 @@ bool vp_enter_float_mode(fenv_t *callers_mode);
     } while (0)
 
 vastpix_status vp_read_options(const vastpix_options *given, vastpix_options *options, vastpix_error *error);
+/* The entry of `inputs` that has this name, or NULL. */
+const vastpix_input *vp_find_input(const vastpix_options *options, const char *name);
 /* Counting the cores takes a system call, so it is done only where the host has work. */
 void vp_settle_threads(vastpix_options *options);
 /* These two need the threads settled. */

@@ -1,6 +1,7 @@
 #include "api/output.h"
 
 #include "api/batch.h"
+#include "api/metadata.h"
 #include "api/replacing.h"
 #include "api/series_job.h"
 #include "io/format.h"
@@ -21,9 +22,8 @@ vastpix_status vp_announce_part(vp_output *output, const vp_call *call, vastpix_
                         rows = is_table_of_batch(output, call)
                                    ? vp_table_of_batch(result, batch_of_result(call))
                                    : *result;
-    const bool has_alpha = vp_origin_of_result(call) && vp_origin_of_result(call)->metadata.has_alpha &&
-                           !call->meaning.drops_alpha;
     const vp_source *origin = vp_origin_of_result(call);
+    const bool has_alpha = origin && origin->metadata.has_alpha && !call->meaning.drops_alpha;
     output->target.has_masks |= call->meaning.shape.mask_channels;
     output->target.replaces_input = output->replaced;
     output->target.has_tiled_input |= origin && origin->chunk.length[VP_Y];
@@ -70,7 +70,8 @@ static vastpix_status make_mask(vp_output *output, vp_call *call, int64_t part, 
     const double left = call->listener.in_part;
     call->listener.in_part /= 2;
     call->output = (vp_port){.sink = &mask->sink};
-    /* A cluster's output has no mask, and a second run there is not worth the warning that it might spare. */
+    /* A cluster writes no mask. To run the job again just to see whether any sample is missing would cost too
+     * much, so some are assumed to be. */
     mask->has_holes = call->options.delegate;
     const vastpix_status status = call->options.delegate ? VASTPIX_OK : vp_run_batch(call, error);
     call->output.sink = NULL;
@@ -79,12 +80,13 @@ static vastpix_status make_mask(vp_output *output, vp_call *call, int64_t part, 
     call->listener.in_part = left - call->listener.in_part;
     VP_TRY(status);
     kept->mask = is_kept && mask->has_holes ? mask : NULL;
-    if (!is_kept && mask->has_holes && output->replaced)
+    const bool is_lost = !is_kept && mask->has_holes;
+    if (is_lost && output->replaced)
         return vp_usage(
             error,
             "%.400s: to replace it would destroy the mask of its missing samples; write to another name",
             output->replaced->path);
-    if (!is_kept && mask->has_holes && !output->has_lost_mask)
+    if (is_lost && !output->has_lost_mask)
         vp_warn(&call->listener, vp_target_name(&output->target),
                 "the missing samples are written as 0, because %s cannot hold a mask; %s",
                 output->target.omits_metadata                       ? "a file without metadata"
@@ -92,7 +94,7 @@ static vastpix_status make_mask(vp_output *output, vp_call *call, int64_t part, 
                                                                     : output->target.format->name,
                 output->target.format->holds & VP_HOLDS_TIFF_TAGS ? "give it a float type to get NaN"
                                                                   : "write to .tif to lose nothing");
-    output->has_lost_mask |= !is_kept && mask->has_holes;
+    output->has_lost_mask |= is_lost;
     VP_TRY(vp_rewind_inputs(call, error));
     return vp_make_graph(call, error);
 }

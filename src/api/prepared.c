@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A plan, which all rounds of the same size share. A CPU's backend stays open. A GPU's is borrowed for each
  * round, so that jobs share their scratch, and vastpix_release_memory finds it. */
@@ -16,7 +15,7 @@ typedef struct planned {
     vp_plan plan;
     vp_job job;
     vp_backend *cpu;
-    int ordinal; /* of the GPU, without that */
+    int ordinal; /* of the GPU, if `cpu` is NULL */
     bool gives_mask;
     int64_t items;
     const struct round *first;
@@ -52,13 +51,6 @@ struct vastpix_job {
     vp_arena arena;
 };
 
-static const vastpix_array *further_array(const char *name, const vastpix_options *options) {
-    for (size_t i = 0; i < options->input_count; i++)
-        if (options->inputs[i].name && !strcmp(options->inputs[i].name, name))
-            return options->inputs[i].array;
-    return NULL;
-}
-
 /* Returns how many there are, or 0 if a further input is no array. */
 static int list_arrays(const vastpix_pipeline *pipeline, const vastpix_array *input,
                        const vastpix_array *output, const vastpix_options *options,
@@ -66,7 +58,8 @@ static int list_arrays(const vastpix_pipeline *pipeline, const vastpix_array *in
     const int inputs = 1 + pipeline->further_input_count;
     int count = inputs;
     for (int i = 0; i < inputs; i++) {
-        if (!(arrays[i] = i ? further_array(pipeline->further_inputs[i - 1], options) : input))
+        const vastpix_input *further = i ? vp_find_input(options, pipeline->further_inputs[i - 1]) : NULL;
+        if (!(arrays[i] = !i ? input : further ? further->array : NULL))
             return 0;
         if (arrays[i]->mask)
             arrays[count++] = arrays[i]->mask;
@@ -95,7 +88,8 @@ static vastpix_status add_plan(vp_call *call, planned **added, vastpix_error *er
     return p->cpu ? status : backend->close(backend, status, error);
 }
 
-/* Channels that lie an odd number of bytes apart are not aligned alike. */
+/* Whether the round can use this plan. Its views must be packed where the plan's are, which may differ
+ * between channels that lie an odd number of bytes apart. */
 static bool serves(const planned *plan, const vp_call *call) {
     for (int i = 0; i <= call->graph.input_count; i++)
         if (vp_is_packed(&plan->first->ports[i].view) != vp_is_packed(&vp_port_at(call, i)->view))
@@ -290,10 +284,9 @@ static vastpix_status check_gpu_arrays(const job_run *run, vastpix_error *error)
     for (int i = 0; i < run->job->array_count && run->job->rounds; i++) {
         const vp_view view = vp_array_view(run->arrays[i]);
         int ordinal = run->job->plans->ordinal;
-        if (view.on_gpu && view.data && vp_locate_view(&view, &ordinal, error)) {
-            vp_prefix_error(error, i < run->job->input_count ? "an input array" : "the output array");
-            return error->status;
-        }
+        if (view.on_gpu && view.data)
+            VP_TRY(vp_blame(i < run->job->input_count ? "an input array" : "the output array",
+                            vp_locate_view(&view, &ordinal, error), error));
         if (ordinal != run->job->plans->ordinal)
             return vp_usage(error, "an array is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal,
                             run->job->plans->ordinal);

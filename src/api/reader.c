@@ -159,11 +159,14 @@ static vastpix_status describe(vastpix_reader *reader, const vastpix_options *gi
     if (!series.axes.at[0].name)
         vp_guess_axes(NULL, true, &series.axes, &doubt);
     json_t *json = vp_description(&series, &context->stack->metadata);
-    if (!json_object_set_new(json, "series", json_integer(all->count)) &&
-        !(series.is_chunked && json_object_set_new(json, "chunked", json_true())) &&
-        !(vp_has_masks(reader) && json_object_set_new(json, "mask", json_true())) &&
-        !(vp_spans_files(&series) && json_object_set_new(json, "other_files", files_of(&series))))
-        context->description = json_dumps(json, 0);
+    vp_put_json(&json, "series", json_integer(all->count));
+    if (series.is_chunked)
+        vp_put_json(&json, "chunked", json_true());
+    if (vp_has_masks(reader))
+        vp_put_json(&json, "mask", json_true());
+    if (vp_spans_files(&series))
+        vp_put_json(&json, "other_files", files_of(&series));
+    context->description = json_dumps(json, 0);
     json_decref(json);
     return context->description ? VASTPIX_OK : vp_no_memory(error);
 }

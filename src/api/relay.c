@@ -19,8 +19,8 @@ typedef struct {
     atomic_bool stops; /* nothing more is wanted */
     bool has_lost_reader;
     vastpix_error outcomes[STAGES];
-    char
-        warning[sizeof(vastpix_error)]; /* of the reading stage, until the caller's thread has passed it on */
+    /* A warning of the reading stage waits here for the caller's thread. */
+    char warning[sizeof(vastpix_error)];
 } running;
 
 static bool is_stopped(void *context, double fraction, int64_t samples) {
@@ -103,10 +103,13 @@ static void *write_slots(void *context) {
     for (int slot; !has_failed && !r->has_lost_reader && (slot = await_slot(r, WRITING)) != NEVER;) {
         has_failed = slot != NOT_YET && relay->write(relay->context, slot, &r->outcomes[WRITING]);
         if (slot == NOT_YET || has_failed)
-            r->has_lost_reader = relay->has_lost_reader(relay->context);
+            r->has_lost_reader = vp_has_lost_reader(relay->outlet);
         else
             pass_on(r, WRITING);
     }
+    /* Closing writes too, so it belongs on the thread that has SIGPIPE blocked. */
+    vp_close_sink(relay->outlet->text);
+    relay->outlet->text = NULL;
     end_stage(r, WRITING);
     return NULL;
 }

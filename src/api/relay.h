@@ -3,7 +3,7 @@
 #ifndef VP_RELAY_H
 #define VP_RELAY_H
 
-#include "base/listener.h"
+#include "io/live/pipe.h"
 
 enum { VP_MOST_SLOTS = 16 };
 
@@ -13,10 +13,12 @@ typedef struct {
     vastpix_status (*read)(void *context, int slot, bool *is_last, vastpix_error *error);
     vastpix_status (*compute)(void *context, int slot, vastpix_error *error);
     vastpix_status (*write)(void *context, int slot, vastpix_error *error);
-    bool (*has_lost_reader)(
-        void *context); /* then the job ends without an error. It is asked as `write` is */
     void *context;
     int slots;
+
+    /* Where `write` writes. If it loses its reader, the job ends without an error. The relay closes its
+     * `text`. */
+    vp_outlet *outlet;
 
     /* The reading stage has to use this listener. It passes warnings on, and cancels when the job is over. */
     vp_listener *reading;

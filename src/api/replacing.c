@@ -24,7 +24,7 @@ static const vp_source *input_at(const vp_call *call, const char *output_path) {
     return NULL;
 }
 
-/* One that lies in the store at this path; or NULL. */
+/* An input that lies in the store at this path, or NULL. */
 static const vp_source *input_within(const vp_call *call, const char *output_path) {
     for (int i = 0; i < vp_input_count(call) && vp_is_store(output_path); i++)
         if (call->inputs[i].source && vp_lies_below(call->inputs[i].source->path, output_path))
@@ -64,7 +64,7 @@ vastpix_status vp_find_replaced_input(const vp_call *call, const vp_target *targ
                           : VASTPIX_OK;
 }
 
-/* This and the next give NULL if nothing. */
+/* This and the next name what replacing the input would destroy, or give NULL. */
 static const char *what_series_lose(const vp_call *call, const vp_source *stack, const vp_target *target) {
     const vp_series_list *list = vp_series_in(stack);
     const vp_series *series = vp_selected_series(stack);
@@ -114,11 +114,8 @@ static const char *what_is_lost(const vp_call *call, const vp_source *replaced, 
 vastpix_status vp_check_replacing(const vp_call *call, const vp_source *replaced, const vp_target *target,
                                   vastpix_error *error) {
     struct stat now;
-    if (!look_at_output(target->path, &now) || !vp_is_same_file(&now, &replaced->opened)) {
-        vp_input_changed(error);
-        vp_prefix_error(error, replaced->path);
-        return error->status;
-    }
+    if (!look_at_output(target->path, &now) || !vp_is_same_file(&now, &replaced->opened))
+        return vp_blame(replaced->path, vp_input_changed(error), error);
     const char *lost = what_is_lost(call, replaced, target);
     return lost ? vp_usage(error, "%.400s: to replace it would destroy %s; write to another name",
                            replaced->path, lost)

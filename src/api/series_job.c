@@ -26,15 +26,13 @@ vastpix_status vp_name_series(vp_series *series, const char *names, vastpix_erro
 
 static vastpix_status name_main_series(const vp_call *call, const vp_target *target, vp_series *series,
                                        vastpix_error *error) {
-    const char *names = call->options.axes;
+    const char *names = call->options.axes, *path = call->inputs[0].source->path;
     const bool records_axes = !(target->format->holds & VP_HOLDS_ANY_RANK) || target->is_ome;
     series->lacks_names = !names && !series->axes.at[0].name && !records_axes;
-    if (names
-            ? vp_name_series(series, names, error)
-            : !series->axes.at[0].name && vp_guess_axes(call->pipeline, records_axes, &series->axes, error)) {
-        vp_prefix_error(error, call->inputs[0].source->path);
-        return error->status;
-    }
+    if (names)
+        VP_TRY(vp_blame(path, vp_name_series(series, names, error), error));
+    else if (!series->axes.at[0].name)
+        VP_TRY(vp_blame(path, vp_guess_axes(call->pipeline, records_axes, &series->axes, error), error));
     series->lacks_names &= vp_find_axis(&series->axes, 'z') < 0;
     const vp_step *finder = vp_object_step(call->pipeline);
     if (finder && !names && !call->options.planes && series->axes.at[0].name == 'n' &&
@@ -42,7 +40,7 @@ static vastpix_status name_main_series(const vp_call *call, const vp_target *tar
         return vp_usage(error,
                         "%.300s does not say whether its pages are a volume, which %s needs to know; add "
                         "--axes z%s if they are, or --planes if each stands alone",
-                        call->inputs[0].source->path, finder->info.name, vp_names_of(&series->axes).text + 1);
+                        path, finder->info.name, vp_names_of(&series->axes).text + 1);
     return VASTPIX_OK;
 }
 
@@ -64,7 +62,6 @@ static bool pools_items(const vastpix_pipeline *pipeline) {
 static bool is_bare_pages(const vp_source *file, const vp_series_list *list) {
     const vp_series *series = vp_series_at(list, 0);
     const vp_axes *axes = &series->axes;
-
     vp_axes page = vp_axes_of_shape(&file->shape);
     if (file->array.rank == 3 && file->shape.channels == 1)
         vp_add_axis(&page, (vp_axis){.name = 'c', .length = 1});
@@ -156,10 +153,7 @@ static vastpix_status enter_operand(const vp_call *call, vp_source *stack, int64
             stack->path, count, main->path, main_count);
     vp_series *series;
     VP_TRY(vp_select_series(stack, count > 1 ? index : 0, &series, error));
-    if (name_operand(call, main_series, series, error)) {
-        vp_prefix_error(error, stack->path);
-        return error->status;
-    }
+    VP_TRY(vp_blame(stack->path, name_operand(call, main_series, series, error), error));
     const vp_axes own = vp_batch_axes(&series->axes, call->options.planes), *axes = &main_series->axes;
     for (int i = 0; i < own.rank; i++)
         if (vp_axis_length(batch, own.at[i].name) != own.at[i].length)

@@ -13,7 +13,8 @@ vastpix_status vp_stack_inputs(vp_call *call, const vp_target *target, bool need
 /* Selects a series of each input, and sets their shapes. `batch` gets the axes that number the items. */
 vastpix_status vp_enter_series(vp_call *call, int64_t index, vp_axes *batch, vastpix_error *error);
 
-/* For the graph that was then made, from the series of the main input. What is new lies in `arena`. */
+/* Describes the result of the call's graph as a series, starting from the main input's. New names and tables
+ * are allocated in `arena`. */
 vastpix_status vp_result_series(const vp_call *call, const vp_series *main, vp_arena *arena,
                                 vp_series *result, vastpix_error *error);
 

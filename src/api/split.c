@@ -269,7 +269,7 @@ static vastpix_status check_summaries(const vastpix_message *summaries, size_t c
     return count ? VASTPIX_OK : vp_usage(error, "there are no summaries");
 }
 
-/* Makes `joined`, or without that the answers. */
+/* Fills `joined`, or if that is NULL, `answers`. */
 static vastpix_status solve_parts(vp_seams *seams, const vastpix_phase *phase, vastpix_message *joined,
                                   const vastpix_message *answer, vastpix_message *answers,
                                   vastpix_error *error) {

@@ -1,5 +1,5 @@
 /* The public writer. It is a stack that owns its series and its metadata. */
-#include "api/call.h"
+#include "api/metadata.h"
 #include "io/bands.h"
 #include "io/format.h"
 #include "io/layout.h"

@@ -11,7 +11,6 @@
 #include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -123,7 +122,8 @@ vastpix_status vp_atomic_open(vp_atomic_file *output, const char *path, bool mus
                                                                                    : vp_write_failed(error);
 }
 
-/* These two file systems then write a quarter faster; others would fill memory, or stop compressing. */
+/* ext4 and XFS write a quarter faster into reserved space. Other file systems would fill memory, or stop
+ * compressing. */
 void vp_atomic_reserve(const vp_atomic_file *output, int64_t bytes) {
     struct statfs system;
     int descriptor = fileno(output->file);

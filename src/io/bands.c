@@ -42,7 +42,7 @@ static bool is_name(const json_t *item) {
     return !strcmp(vp_xml_attribute(item, "role"), "description");
 }
 
-/* A result has a mask instead. */
+/* A result does not keep this note, because it has a mask instead. */
 static bool is_no_data_pixel(const json_t *item) {
     return band_of(item) < 0 && !strcmp(vp_xml_attribute(item, "name"), "NODATA_VALUES");
 }

@@ -15,7 +15,7 @@ void vp_append_band_note(vp_string *items, const char *name, int band, const cha
  * `keeps_values`, only the name. Statistics are never true of a result, and are left out. */
 void vp_append_band_notes(vp_string *items, const json_t *notes, int band, int new_band, bool keeps_values);
 
-/* The tree that the function before takes; NULL if there are no notes. */
+/* The notes as vp_append_band_notes takes them; NULL if there are none. */
 json_t *vp_parse_band_notes(const vp_blob *notes);
 
 /* Replaces the notes by the items, which it frees. With `adds`, the old ones stay unless a new one has their

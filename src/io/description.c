@@ -17,10 +17,8 @@ static const char *const geo_keys[VP_GEO_TAGS] = {
 static const char digits[] = "0123456789abcdef";
 
 void vp_put_json(json_t **object, const char *key, json_t *value) {
-    if (json_object_set_new(*object, key, value)) {
-        json_decref(*object);
-        *object = NULL;
-    }
+    if (json_object_set_new(*object, key, value))
+        json_decrefp(object);
 }
 
 static void put_bytes(json_t **object, const char *key, const uint8_t *data, int64_t bytes) {
@@ -34,10 +32,8 @@ static void put_bytes(json_t **object, const char *key, const uint8_t *data, int
 }
 
 void vp_append_json(json_t **array, json_t *value) {
-    if (json_array_append_new(*array, value)) {
-        json_decref(*array);
-        *array = NULL;
-    }
+    if (json_array_append_new(*array, value))
+        json_decrefp(array);
 }
 
 static void put_unless_empty(json_t **object, const char *key, json_t *value) {

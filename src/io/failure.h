@@ -15,6 +15,13 @@
     vp_fail(error, VASTPIX_ERROR_FILE, \
             "vastpix cannot read this kind of file (" format "); convert it first", __VA_ARGS__)
 
+/* Returns `status`. If that is a failure, its message gets "SUBJECT: " before it. */
+static inline vastpix_status vp_blame(const char *subject, vastpix_status status, vastpix_error *error) {
+    if (status)
+        vp_prefix_error(error, subject);
+    return status;
+}
+
 static inline vastpix_status vp_input_changed(vastpix_error *error) {
     return vp_fail(error, VASTPIX_ERROR_FILE,
                    "the file changed while it was read; run the job again when nothing writes to it");

@@ -16,10 +16,10 @@ enum {
     VP_HOLDS_EXIF = 64,
     VP_HOLDS_COLUMNS = 128,
     VP_HOLDS_ANY_RANK = 256, /* one array, with its axes in any order, whose names it can do without */
+    VP_IMPLIES_ALPHA = 512,  /* the last of two or four channels is straight alpha, and no other is */
     VP_HOLDS_COLOUR_TABLE = 1024,
     VP_HOLDS_MEANING = 2048, /* axes, spacing, no-data, georeferencing, and all else that a description has */
-    VP_HOLDS_LEVELS = 4096,
-    VP_IMPLIES_ALPHA = 512 /* the last of two or four channels is straight alpha, and no other is */
+    VP_HOLDS_LEVELS = 4096
 };
 
 struct vp_format {
@@ -49,7 +49,7 @@ static inline bool vp_is_y4m(const uint8_t *head) {
     return !memcmp(head, "YUV4MPEG2 ", strlen("YUV4MPEG2 "));
 }
 
-/* NULL if the head has none that is known. */
+/* NULL if the head has no known signature. */
 const vp_format *vp_format_of_signature(const uint8_t *head, int64_t length);
 
 vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const vp_read_request *request,

@@ -88,10 +88,7 @@ static vastpix_status check_layout(const vastpix_options *options, bool is_only_
 vastpix_status vp_choose_layout(const vastpix_options *options, bool is_only_output, vp_target *target,
                                 vastpix_error *error) {
     VP_TRY(parse_layout(options, target, error));
-    if (!check_layout(options, is_only_output, target, error))
-        return VASTPIX_OK;
-    vp_prefix_error(error, vp_target_name(target));
-    return error->status;
+    return vp_blame(vp_target_name(target), check_layout(options, is_only_output, target, error), error);
 }
 
 bool vp_wants_levels(const vp_target *target, int input_levels) {

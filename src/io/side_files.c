@@ -1,7 +1,5 @@
 #include "io/side_files.h"
 
-#include "base/number.h"
-#include "base/system.h"
 #include "io/bands.h"
 #include "io/failure.h"
 
@@ -85,9 +83,7 @@ static vastpix_status read_side_file(const char *path, bool (*parse)(const vp_bl
         status = vp_fail(error, VASTPIX_ERROR_FILE,
                          "this side file cannot be understood; remove it, or add --metadata none");
     free(text.data);
-    if (status)
-        vp_prefix_error(error, path);
-    return status;
+    return vp_blame(path, status, error);
 }
 
 static bool find_world_file(const char *path, char found[PATH_MAX]) {

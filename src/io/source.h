@@ -19,8 +19,8 @@ typedef struct {
     enum { VP_DECLARED_NO_DATA, VP_GIVEN_NO_DATA, VP_NOTHING_MISSING } missing;
     double no_data;     /* that is given */
     bool keeps_no_data; /* a float's no-data value is read as it is, and not as NaN */
-    /* It gives 1 where a sample is missing and else 0, from the masks of a TIFF's pages or from a file that
-     * is a mask. */
+    /* A source that reads a mask gives 1 where a sample is missing, and else 0. The mask is within a TIFF, or
+     * a file of its own. */
     enum { VP_READS_SAMPLES, VP_READS_INNER_MASK, VP_READS_MASK_FILE } reads;
     int level;         /* of a pyramid, from 0 */
     bool holds_labels; /* whatever the file says */
@@ -44,13 +44,13 @@ struct vastpix_reader {
     vastpix_status (*read_row)(vp_source *source, int64_t y, uint8_t *row, vastpix_error *error);
     /* For a format with pages, which sets `page_count`: takes the place of `open` for `page`. */
     vastpix_status (*open_page)(vp_source *source, vastpix_error *error);
-    /* For a format that can describe series. The first adds those that are declared, each with its `page`
-     * unset and with axes that end in those of the stored pages. The second gives the page of a vp_page_run's
-     * directory, or -1. */
+    /* For a format that can describe series. Adds those that are declared, each with its `page` unset and
+     * with axes that end in those of the stored pages. */
     vastpix_status (*list_series)(vp_source *source, vp_series_list *list, vastpix_error *error);
     /* NULL for a format whose channels have no names of their own. Call it before reading. False if memory
      * ran out. */
     bool (*name_channels)(vp_source *source, vp_arena *arena, const char ***names);
+    /* For a format with `list_series`. Gives the page of a vp_page_run's directory, or -1. */
     int64_t (*page_at)(const vp_source *source, int64_t directory);
     /* May be NULL. Fails if another file that is read with this one has changed. */
     vastpix_status (*check_others)(vp_source *source, vastpix_error *error);
@@ -59,14 +59,14 @@ struct vastpix_reader {
     void *state;
     const char *unread; /* samples of the file that are in no page, such as "its further frames"; or NULL */
     const char *extras; /* likewise, but of what no result misses, such as "its thumbnail" */
+    /* What pages hold that a series cannot keep, such as "the captions of its pages"; or NULL. */
+    const char *page_notes;
 
-    const char *page_notes; /* what pages hold that a series cannot keep, such as "the captions of its pages";
-                               or NULL */
-    bool skips;             /* it can pass over pixels without decoding them */
-    bool takes_boxes;       /* `read_view` fills any planes at once, and is quickest with whole chunks */
-    int levels;             /* of the page, as in vp_series */
-    double level_steps[2];  /* the pixels of level 0 that make one, along x and y; zeros at level 0 */
-    bool has_any_mask;      /* within the file, for any page */
+    bool skips;            /* it can pass over pixels without decoding them */
+    bool takes_boxes;      /* `read_view` fills any planes at once, and is quickest with whole chunks */
+    int levels;            /* of the page, as in vp_series */
+    double level_steps[2]; /* the pixels of level 0 that make one, along x and y; zeros at level 0 */
+    bool has_any_mask;     /* within the file, for any page */
     bool has_expanded_palette;
     bool is_planar;    /* the page stores each sample of a pixel as a plane */
     bool pages_differ; /* in shape or type */
@@ -105,6 +105,9 @@ static inline bool vp_has_masks(const vp_source *source) {
     return source->has_any_mask || source->side_files.mask_path;
 }
 
+/* Fails if an earlier read has failed. */
+vastpix_status vp_check_usable(const vp_source *source, vastpix_error *error);
+void vp_warn_of_unread(const vp_source *source);
 /* Fails unless the level that is asked for is among the source's. */
 vastpix_status vp_check_level(const vp_source *source, vastpix_error *error);
 /* Passes on how a read ended. After a failure the source is of no more use, and the message has its path. */

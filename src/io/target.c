@@ -43,10 +43,8 @@ static vastpix_status find_compression(const char *given, vp_target *target, vas
 vastpix_status vp_choose_target(const char *path, const char *format, const char *compress, vp_target *target,
                                 vastpix_error *error) {
     *target = (vp_target){.path = path};
-    if (!find_format(format, target, error) && !find_compression(compress, target, error))
-        return VASTPIX_OK;
-    vp_prefix_error(error, vp_target_name(target));
-    return error->status;
+    VP_TRY(vp_blame(vp_target_name(target), find_format(format, target, error), error));
+    return vp_blame(vp_target_name(target), find_compression(compress, target, error), error);
 }
 
 typedef struct {

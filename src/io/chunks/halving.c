@@ -78,7 +78,7 @@ INLINE double most_frequent(const double *values, int count) {
     return values[0];
 }
 
-/* The quarters keep a sum of large floats finite. */
+/* Adding quarters keeps the sum of large floats finite. */
 INLINE double mean(vastpix_type type, const double *values, const double *weights, int count) {
     double sum = 0, weight = 0;
     for (int i = 0; i < count; i++) {

@@ -32,7 +32,8 @@ static vastpix_status read_page(vp_source *source, const vp_view *view, vastpix_
     return vp_read_chunks(chunked->cache, &slice, &source->share, VP_PART_OF_ARRAY, error);
 }
 
-vastpix_status vp_start_chunked_page(vp_source *source, vastpix_error *error) {
+/* Gives the source the array's metadata again, and the shape of a page. */
+static vastpix_status start_page(vp_source *source, vastpix_error *error) {
     const vp_chunked *chunked = source->chunked;
     source->shape = vp_shape_of_axes(&chunked->axes, &chunked->pages, chunked->series.type);
     source->shape.batch = 0;
@@ -65,8 +66,8 @@ vastpix_status vp_open_chunked(vp_source *source, const vp_chunked_array *array,
     source->page_count = vp_max(vp_samples_from(&chunked->pages, 0), 1);
     source->random_access = true;
     source->read_view = read_page;
-    source->open_page = vp_start_chunked_page;
-    return chunked->cache ? vp_start_chunked_page(source, error) : vp_no_memory(error);
+    source->open_page = start_page;
+    return chunked->cache ? start_page(source, error) : vp_no_memory(error);
 }
 
 void vp_close_chunked(vp_chunked *chunked) {

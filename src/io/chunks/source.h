@@ -10,8 +10,6 @@
  * what it points to must last as long as the format's state. */
 vastpix_status vp_open_chunked(vp_source *source, const vp_chunked_array *array, const vp_series *series,
                                vastpix_error *error);
-/* Gives the source the array's metadata again, and the shape of a page. */
-vastpix_status vp_start_chunked_page(vp_source *source, vastpix_error *error);
 void vp_close_chunked(vp_chunked *chunked);
 
 const vp_series *vp_chunked_series(const vp_source *source);

@@ -1,6 +1,5 @@
 #include "io/foreign/gdal_library.h"
 
-#include "base/system.h"
 #include "io/foreign/foreign.h"
 
 #include <dlfcn.h>

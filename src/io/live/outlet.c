@@ -33,9 +33,7 @@ vastpix_status vp_check_apart(const vp_outlet *outlet, const char *path, vastpix
 }
 
 static vastpix_status write_failed(const vp_outlet *outlet, vastpix_error *error) {
-    (void)vp_write_failed(error);
-    vp_prefix_error(error, vp_target_name(&outlet->target));
-    return error->status;
+    return vp_blame(vp_target_name(&outlet->target), vp_write_failed(error), error);
 }
 
 static vastpix_status open_outlet(vp_outlet *outlet, vastpix_error *error) {
@@ -77,12 +75,9 @@ vastpix_status vp_open_within(vp_outlet *outlet, const vastpix_shape *shape, con
     return vp_start_page(*sink, shape, metadata, threads, 32 * VP_MIB, error);
 }
 
-vastpix_status vp_flush_within(vp_sink *sink, vastpix_error *error) {
-    if (!fflush(sink->output.file) && !ferror(sink->output.file))
-        return VASTPIX_OK;
-    (void)vp_write_failed(error);
-    vp_prefix_error(error, sink->path);
-    return error->status;
+vastpix_status vp_flush_text(vp_outlet *outlet, vastpix_error *error) {
+    FILE *file = outlet->text->output.file;
+    return fflush(file) || ferror(file) ? write_failed(outlet, error) : VASTPIX_OK;
 }
 
 bool vp_has_lost_reader(const vp_outlet *outlet) {

@@ -4,7 +4,8 @@
 
 #include "io/format.h"
 
-/* Bytes as they arrive. Starts zeroed. Its messages leave out the name. */
+/* Bytes as they arrive. Those that have been read but not yet taken are "in sight". Starts zeroed. Its
+ * messages leave out the name. */
 typedef struct {
     int descriptor;
     bool is_open, has_ended;
@@ -12,7 +13,7 @@ typedef struct {
     vp_listener *listener; /* is asked whether to cancel while nothing arrives */
     int64_t most_bytes;    /* that may be in sight */
     vp_blob buffer;
-    int64_t start, end; /* of those that are */
+    int64_t start, end; /* of the bytes in sight, within `buffer` */
     int copy;           /* a file in memory, for the formats' readers; 0 until it is needed */
 } vp_feed;
 
@@ -48,6 +49,7 @@ typedef struct {
     int descriptor;
     bool is_open;
     char path[32]; /* of the descriptor */
+    vp_sink *text; /* of a table or a signal as text, which stays open between writes; or NULL */
 } vp_outlet;
 
 vastpix_status vp_choose_outlet(const char *path, const vastpix_options *options, vp_outlet *outlet,
@@ -58,8 +60,8 @@ vastpix_status vp_put_bytes(vp_outlet *outlet, const void *data, int64_t bytes, 
 /* Starts a file of the outlet's format within it. Close the sink even if this fails. */
 vastpix_status vp_open_within(vp_outlet *outlet, const vastpix_shape *shape, const vp_metadata *metadata,
                               int threads, vp_sink **sink, vastpix_error *error);
-/* Passes on what such a sink has buffered. */
-vastpix_status vp_flush_within(vp_sink *sink, vastpix_error *error);
+/* Passes on what `text` has buffered. */
+vastpix_status vp_flush_text(vp_outlet *outlet, vastpix_error *error);
 bool vp_has_lost_reader(const vp_outlet *outlet);
 /* `status` is the job's so far; returns it, or a failure of its own. */
 vastpix_status vp_close_outlet(vp_outlet *outlet, vastpix_status status, vastpix_error *error);

@@ -1,7 +1,6 @@
 #include "io/stack/flat.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_BYTES = 1 << 20 };
 

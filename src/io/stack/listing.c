@@ -95,9 +95,7 @@ static vastpix_status list_declared(vp_source *file, bool is_overruled, vp_serie
         file->extras = "its description";
         return VASTPIX_OK;
     }
-    if (status)
-        vp_prefix_error(error, file->path);
-    return status;
+    return vp_blame(file->path, status, error);
 }
 
 vastpix_status vp_list_series(vp_source *file, bool one_page, vp_series_list **list, vastpix_error *error) {

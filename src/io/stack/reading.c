@@ -295,10 +295,7 @@ vastpix_status vp_arrange_planes(vp_source *stack, const vp_axes *batch, vastpix
     vp_source *file = reader->finder.file;
     const vp_series *series = &reader->series;
     stack->shape = vp_shape_of_axes(&series->axes, batch, series->type);
-    if (vp_check_shape(&stack->shape, error)) {
-        vp_prefix_error(error, stack->path);
-        return error->status;
-    }
+    VP_TRY(vp_blame(stack->path, vp_check_shape(&stack->shape, error), error));
     reader->batch = *batch;
     reader->page_in_plane = -1;
     stack->random_access = true;

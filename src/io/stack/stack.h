@@ -28,11 +28,11 @@ const vp_series *vp_selected_series(const vp_source *stack);
 vastpix_status vp_arrange_planes(vp_source *stack, const vp_axes *batch, vastpix_error *error);
 vastpix_status vp_prepare_planes(vp_source *stack, vastpix_error *error);
 
-/* Or else: any run of samples, in the order of the axes. */
+/* A reader calls this instead. It gives any run of samples, in the order of the axes. */
 vastpix_status vp_read_series(vp_source *stack, int64_t first, int64_t count, uint8_t *samples,
                               vastpix_error *error);
 
-/* Or, of a series in chunks, any part that lies within it, packed. */
+/* Gives any part of a series in chunks, packed. */
 vastpix_status vp_read_series_part(vp_source *stack, const vp_slice *part, vastpix_error *error);
 
 /* The file that was opened; the source need not be a stack. */

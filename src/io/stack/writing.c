@@ -6,7 +6,6 @@
 #include "io/stack/stack.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     vp_axes batch, next_batch;

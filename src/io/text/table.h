@@ -68,7 +68,8 @@ static inline bool vp_holds_numbers(const vp_column *column) {
 
 bool vp_has_number(const vp_records *records);
 bool vp_is_sample(const vp_table *table, const vp_records *records);
-/* For a record that is none: true for a line such as "#2a,10" among numbers, which is a label or a note. */
+/* For a record that is not a sample: true for a line such as "#2a,10" among numbers, which is a label or a
+ * note. */
 bool vp_may_be_sample(const vp_table *table, const vp_records *records);
 
 /* In the order in which they are called. */
@@ -87,7 +88,7 @@ bool vp_name_channels(vp_table *table, vp_arena *arena, const char ***channel_na
 vastpix_status vp_check_other_line(const vp_table *table, vastpix_error *error);
 vastpix_status vp_count_row(vp_table *table, bool *is_odd, vastpix_error *error);
 vastpix_status vp_check_cells(const vp_table *table, int64_t count, int64_t line, vastpix_error *error);
-/* For a last row that is the only odd one. */
+/* The error for a table in which only the last row has a word among its numbers. */
 vastpix_status vp_refuse_total(int64_t line, vastpix_error *error);
 /* The value of a channel in that column. */
 vastpix_status vp_read_cell(const vp_table *table, int64_t column, int channel, uint8_t *sample,

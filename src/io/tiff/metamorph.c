@@ -5,7 +5,6 @@
 #include "io/tiff/tags.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { SETTINGS_TAG = 33628, PLANES_TAG = 33629, MOST_SETTINGS = 1024 };
 enum { IS_CALIBRATED = 3, X_SPACING, Y_SPACING, UNIT };

@@ -58,7 +58,7 @@ vp_tiff_directory vp_directory_of_level(const vp_tiff_reader *reader, vp_tiff_di
     return level ? ((const vp_tiff_directory *)reader->levels.data)[page.first_level + level - 1] : page;
 }
 
-/* It follows its page, or that level. */
+/* A mask follows its page, or the level that it belongs to. */
 static void take_mask(vp_tiff_reader *reader, vp_tiff_directory mask, bool is_reduced) {
     vp_tiff_directory *page = last_page(reader), *levels = reader->levels.data;
     for (int64_t i = 0; is_reduced && page && i < page->level_count; i++)

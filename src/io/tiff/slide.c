@@ -3,7 +3,6 @@
 #include "io/tiff/tags.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const char software[] = "vastpix";
 static const double microns_in_centimetre = 1e4, most_microns = 20;

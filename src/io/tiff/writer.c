@@ -11,7 +11,6 @@
 #include "io/tiff/pyramid.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const int64_t strip_bytes = 128 * VP_KIB;
 enum {

@@ -22,7 +22,6 @@ static const char *refuses(const vastpix_shape *shape, const char *extension) {
 #include "io/wav/header.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sndfile.h>
 #include <stdlib.h>
 

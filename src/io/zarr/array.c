@@ -1,6 +1,5 @@
 #include "io/zarr/array.h"
 
-#include "base/text.h"
 #include "io/description.h"
 #include "io/zarr/codecs.h"
 

@@ -109,7 +109,7 @@ static bool read_scale(const vp_zarr_opening *opening) {
     return vp_set_band_notes(&opening->source->metadata.band_notes, &items, true);
 }
 
-/* They are this format's captions. */
+/* Attributes that vastpix does not know are kept as the source's captions. */
 static bool keep_free_attributes(const vp_zarr_node *root, vp_metadata *metadata) {
     static const char *const understood[] = {own_key, "ome",         "multiscales",
                                              "omero", "image-label", "_ARRAY_DIMENSIONS"};

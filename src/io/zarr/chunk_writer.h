@@ -11,7 +11,7 @@ typedef struct {
 } vp_zarr_worker;
 
 void vp_free_zarr_worker(vp_zarr_worker *worker);
-/* What one takes. */
+/* The memory that one worker takes. */
 int64_t vp_zarr_worker_bytes(const vp_zarr_array *array);
 
 typedef struct vp_zarr_writer vp_zarr_writer;

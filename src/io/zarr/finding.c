@@ -14,7 +14,7 @@ typedef struct {
     bool takes_coordinates, is_cut;
 } candidates;
 
-/* xarray stores them beside the data. */
+/* xarray stores coordinates as arrays beside the data. */
 static bool is_coordinate(const char *path, const vp_zarr_node *node) {
     const size_t rank = json_array_size(json_object_get(node->document, "shape"));
     const char *dimension = json_string_value(json_array_get(vp_zarr_dimensions(node), 0));
@@ -41,10 +41,7 @@ static vastpix_status go_down(vp_zarr_opening *opening, const char *path, vastpi
     free(above);
     VP_TRY(status);
     vp_free_zarr_node(&opening->node);
-    if (!vp_read_zarr_node(opening->folder, &opening->node, error))
-        return VASTPIX_OK;
-    vp_prefix_error(error, path);
-    return error->status;
+    return vp_blame(path, vp_read_zarr_node(opening->folder, &opening->node, error), error);
 }
 
 static vastpix_status choose(vp_zarr_opening *opening, candidates *found, vastpix_error *error) {

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/file.h>
@@ -73,10 +72,7 @@ static vastpix_status check_replaceable(const char *path, vastpix_error *error) 
     vp_free_zarr_node(&node);
     if (!status && is_group && vp_lies_in_store(path))
         return vp_usage(error, "it is a group within a store, so it is not replaced; write to a name in it");
-    if (status) {
-        vp_prefix_error(error, "what is there cannot be read as a store, so it is not replaced");
-        return status;
-    }
+    VP_TRY(vp_blame("what is there cannot be read as a store, so it is not replaced", status, error));
     return may_go ? VASTPIX_OK
                   : vp_usage(error, "it exists and is no Zarr store, so it is not replaced; remove it, or "
                                     "choose another name");

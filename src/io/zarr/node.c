@@ -30,7 +30,7 @@ static bool is_beyond_jansson(const char *word, int64_t length) {
 }
 
 /* A zero follows the text. */
-vastpix_status vp_parse_zarr_json(const char *text, int64_t bytes, json_t **json, vastpix_error *error) {
+static vastpix_status parse_json(const char *text, int64_t bytes, json_t **json, vastpix_error *error) {
     vp_string marked = {0};
     int64_t copied = strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3, depth = 0;
     for (int64_t at = copied, length; at < bytes && depth <= MOST_DEPTH; at += length) {
@@ -64,12 +64,10 @@ vastpix_status vp_read_zarr_json(const char *folder, const char *name, json_t **
     vastpix_status status = path ? VASTPIX_OK : vp_no_memory(error);
     if (path && (!access(path, F_OK) || (errno != ENOENT && errno != ENOTDIR)) &&
         !(status = vp_read_metadata_file(path, &text, error)))
-        status = vp_parse_zarr_json(text.data, text.bytes, json, error);
-    if (status)
-        vp_prefix_error(error, name);
+        status = parse_json(text.data, text.bytes, json, error);
     free(text.data);
     free(path);
-    return status;
+    return vp_blame(name, status, error);
 }
 
 static void write_unmarked(FILE *file, const char *text) {
@@ -202,9 +200,8 @@ static vastpix_status visit_folder(walk *w, const char *folder, int depth, vastp
     const bool goes_into = next == VP_GO_INTO && !node.is_array && depth < MOST_DEPTH;
     w->has_stopped = next == VP_STOP_WALK;
     vp_free_zarr_node(&node);
-    if (status)
-        vp_prefix_error(error, path);
-    return status || !goes_into ? status : walk_below(w, folder, depth + 1, error);
+    VP_TRY(vp_blame(path, status, error));
+    return goes_into ? walk_below(w, folder, depth + 1, error) : VASTPIX_OK;
 }
 
 static vastpix_status walk_below(walk *w, const char *folder, int depth, vastpix_error *error) {

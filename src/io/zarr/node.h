@@ -26,7 +26,6 @@ const char *vp_zarr_document_in(const char *folder);
 /* Python writes NaN, Infinity and integers of any size, which jansson refuses. Those are read as marked text,
  * and written back as they were. `*json` is NULL if there is no such file. */
 vastpix_status vp_read_zarr_json(const char *folder, const char *name, json_t **json, vastpix_error *error);
-vastpix_status vp_parse_zarr_json(const char *text, int64_t bytes, json_t **json, vastpix_error *error);
 vastpix_status vp_write_zarr_json(const char *folder, const char *name, const json_t *json,
                                   vastpix_error *error);
 
