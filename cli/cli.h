@@ -31,7 +31,7 @@ enum { RUNS = 1, READS = 2, WRITES = 4, DESCRIBES = 8, MEASURES = 16 };
 /* Moves the other arguments to the front, and sets `count` to how many they are. Returns an exit status. */
 int take_options(const char *command, unsigned kinds, int *count, char **arguments, command_line *line);
 
-/* After the first, the second draws a bar if standard error is a terminal. Hide it before printing there. */
+/* Once it is started, the bar is drawn if standard error is a terminal. Hide it before printing there. */
 void start_progress(void);
 void show_progress(double fraction, int64_t samples);
 void hide_progress(void);
@@ -48,6 +48,9 @@ json_t *describe_series(vastpix_reader *reader, const vastpix_options *options, 
 /* Fills in the error, and returns its status. */
 vastpix_status fail(vastpix_error *error, vastpix_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Seconds on a clock that only goes forward. */
+double now(void);
 
 /* Calls `work` for each index below `count`, on up to `threads` threads. */
 void in_parallel(int threads, int count, void (*work)(void *context, int index), void *context);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 int usage_error(const char *format, ...) {
@@ -56,6 +57,12 @@ json_t *describe_series(vastpix_reader *reader, const vastpix_options *options, 
     if (!about)
         fail(error, VASTPIX_ERROR_MEMORY, "out of memory");
     return about;
+}
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 static volatile sig_atomic_t signalled;

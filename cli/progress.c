@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double seconds_between_frames = 0.1;
@@ -13,12 +12,6 @@ static struct {
     bool wanted, shown;
     double start, last_frame;
 } bar;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 void start_progress(void) {
     bar.wanted = isatty(STDERR_FILENO);

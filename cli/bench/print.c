@@ -1,7 +1,6 @@
 /* The table of vastpix bench, and the same as JSON. */
 #include "bench.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 

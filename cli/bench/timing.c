@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* A rate is the median of this many batches. */
 enum { BATCHES = 5 };
@@ -12,12 +11,6 @@ enum { BATCHES = 5 };
 enum { CHECK_BATCHES = 32 };
 /* 16384x16384, as in docs/performance.md. */
 static const int64_t most_pixels = (int64_t)1 << 28;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static void copy_share(void *context, int index) {
     const trial *t = context;
