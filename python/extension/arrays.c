@@ -19,6 +19,8 @@ typedef struct {
 
 enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_CUDA_MANAGED = 13, DL_READ_ONLY = 1, DL_COPIED = 2 };
 
+static const char read_only[] = "out= is read-only; leave it out to get a new array";
+
 static bool refuse(PyObject *exception, const char *message) {
     PyErr_SetString(exception, message);
     return false;
@@ -79,14 +81,15 @@ static bool describe_capsule(PyObject *capsule, const char *roles, bool writes, 
     if (has_version && versioned->major != 1)
         return refuse(PyExc_TypeError, "the array speaks a DLPack newer than 1; update vastpix");
     if (has_version && writes && versioned->flags & (DL_READ_ONLY | DL_COPIED))
-        return refuse(PyExc_ValueError, "out= is read-only; leave it out to get a new array");
+        return refuse(PyExc_ValueError, read_only);
     const tensor *t = has_version ? &versioned->content : content;
     const bool on_gpu = t->device_type == DL_CUDA || t->device_type == DL_CUDA_MANAGED;
     if (!on_gpu && t->device_type != DL_CPU && t->device_type != DL_CUDA_HOST)
         return refuse(PyExc_TypeError,
                       "the array is neither on the host nor on an NVIDIA GPU; move it to one of them");
     array->data = t->data ? t->data + t->byte_offset : NULL;
-    if (!set_type(array, "iuf?"[t->type_code < 3 && t->lanes == 1 ? t->type_code : 3], t -> bits / 8) ||
+    const char kind = "iuf?"[t->type_code < 3 && t->lanes == 1 ? t->type_code : 3];
+    if (!set_type(array, kind, t->bits / 8) ||
         !set_axes(array, roles, t->axes, t->shape, t->strides, t->bits / 8))
         return false;
     array->on_gpu = on_gpu;
@@ -100,15 +103,14 @@ bool hold_samples(PyObject *object, const char *roles, bool writes, Py_buffer *b
     if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO))
         return false;
     if (writes && buffer->readonly)
-        return refuse(PyExc_ValueError, "out= is read-only; leave it out to get a new array");
+        return refuse(PyExc_ValueError, read_only);
     const char letter = buffer->format[strspn(buffer->format, "@=<")];
+    const char kind = (char)(strchr("hilq", letter) ? 'i'
+                             : strchr("BH", letter) ? 'u'
+                             : strchr("fd", letter) ? 'f'
+                                                    : '?');
     array->data = buffer->buf;
-    return set_type(array,
-                    "iuf?"[strchr("hilq", letter) ? 0
-                           : strchr("BH", letter) ? 1
-                           : strchr("fd", letter) ? 2
-                                                  : 3],
-                    buffer -> itemsize) &&
+    return set_type(array, kind, buffer->itemsize) &&
            set_axes(array, roles, buffer->ndim, buffer->shape, buffer->strides, 1);
 }
 

@@ -205,15 +205,16 @@ static bool deliver(const call *c, const char *note, PyObject **message) {
     return done;
 }
 
-PyObject *end_call(call *c, vastpix_status status) {
+bool end_call(call *c, vastpix_status status) {
     PyEval_RestoreThread(c->saved);
     PyObject *message = status && !c->is_interrupted ? decoded(c->error.message) : NULL;
     bool delivered = !c->is_interrupted && (message || !status) && (!c->lost_notes || PyErr_NoMemory());
     for (size_t at = 0; delivered && at < c->note_bytes; at += strlen(c->notes + at) + 1)
         delivered = deliver(c, c->notes + at, &message);
     free(c->notes);
-    if (delivered)
-        return status ? raise_message(status, message) : Py_NewRef(Py_None);
-    Py_XDECREF(message);
-    return NULL;
+    if (delivered && status)
+        raise_message(status, message);
+    else
+        Py_XDECREF(message);
+    return delivered && !status;
 }

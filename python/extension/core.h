@@ -46,9 +46,15 @@ typedef struct {
 } call;
 
 /* `options` is a dict with the names of vastpix_options, which must outlive the call; or NULL. If
- * this succeeds, the GIL is released until end_call, which returns None or NULL. `c` starts zeroed. */
+ * this succeeds, the GIL is released until end_call, which delivers the notes and raises any failure. `c`
+ * starts zeroed. */
 bool begin_call(call *c, PyObject *options);
-PyObject *end_call(call *c, vastpix_status status);
+bool end_call(call *c, vastpix_status status);
+
+/* The result of a function that gives Python nothing. */
+static inline PyObject *none_if(bool succeeded) {
+    return succeeded ? Py_NewRef(Py_None) : NULL;
+}
 
 /* ---- arrays.c ---- */
 
@@ -98,8 +104,8 @@ typedef struct {
 } placed_table;
 
 void start_table(placed_table *table, call *running, PyObject *place);
-/* Takes over what end_call gave, and gives the names and types of the columns for it. */
-PyObject *finish_table(placed_table *table, PyObject *ended);
+/* Frees the table. If the call is done, it gives the names and types of the columns. */
+PyObject *finish_table(placed_table *table, bool is_done);
 
 extern PyMethodDef pipeline_functions[], live_functions[], file_functions[], split_functions[];
 

@@ -19,9 +19,8 @@ static FUNCTION(open_reader) {
     call c = {0};
     if (!PyArg_ParseTuple(arguments, "yO!", &path, &PyDict_Type, &options) || !begin_call(&c, options))
         return NULL;
-    PyObject *opened = end_call(&c, vastpix_reader_open(path, &c.options, &reader, &c.error));
-    PyObject *capsule = opened ? PyCapsule_New(reader, capsule_name, close_reader) : NULL;
-    Py_XDECREF(opened);
+    const bool is_open = end_call(&c, vastpix_reader_open(path, &c.options, &reader, &c.error));
+    PyObject *capsule = is_open ? PyCapsule_New(reader, capsule_name, close_reader) : NULL;
     if (!capsule)
         vastpix_reader_close(reader);
     return capsule;
@@ -33,11 +32,10 @@ static FUNCTION(describe) {
     PyObject *options;
     call c = {0};
     if (!PyArg_ParseTuple(arguments, "O&O!", to_reader, &reader, &PyDict_Type, &options) ||
-        !begin_call(&c, options))
+        !begin_call(&c, options) ||
+        !end_call(&c, vastpix_reader_describe(reader, &c.options, &json, &c.error)))
         return NULL;
-    PyObject *done = end_call(&c, vastpix_reader_describe(reader, &c.options, &json, &c.error));
-    Py_XDECREF(done);
-    return done ? PyUnicode_FromString(json) : NULL;
+    return PyUnicode_FromString(json);
 }
 
 static FUNCTION(read_series) {
@@ -47,15 +45,14 @@ static FUNCTION(read_series) {
     if (!PyArg_ParseTuple(arguments, "O&lw*", to_reader, &reader, &offset, &buffer))
         return NULL;
     call c = {0};
-    PyObject *result =
-        begin_call(&c, NULL)
-            ? end_call(&c, vastpix_reader_read_series(reader, offset, buffer.len, buffer.buf, &c.error))
-            : NULL;
+    const bool is_done =
+        begin_call(&c, NULL) &&
+        end_call(&c, vastpix_reader_read_series(reader, offset, buffer.len, buffer.buf, &c.error));
     PyBuffer_Release(&buffer);
-    return result;
+    return none_if(is_done);
 }
 
-/* A tuple with one for each axis. */
+/* Converts a tuple that has a number for each axis. */
 static int to_numbers(PyObject *tuple, void *numbers) {
     long *each = memset(numbers, 0, VASTPIX_MAX_RANK * sizeof *each);
     return PyArg_ParseTuple(tuple, "l|lllll", each, each + 1, each + 2, each + 3, each + 4, each + 5);
@@ -70,12 +67,10 @@ static FUNCTION(read_part) {
                           &buffer))
         return NULL;
     call c = {0};
-    PyObject *result =
-        begin_call(&c, NULL)
-            ? end_call(&c, vastpix_reader_read_part(reader, start, length, buffer.buf, &c.error))
-            : NULL;
+    const bool is_done = begin_call(&c, NULL) &&
+                         end_call(&c, vastpix_reader_read_part(reader, start, length, buffer.buf, &c.error));
     PyBuffer_Release(&buffer);
-    return result;
+    return none_if(is_done);
 }
 
 static FUNCTION(store_write) {
@@ -87,13 +82,12 @@ static FUNCTION(store_write) {
                           &samples, &halved))
         return NULL;
     call c = {0};
-    PyObject *result = begin_call(&c, NULL)
-                           ? end_call(&c, vastpix_store_write(store, level, start, length, samples.buf,
-                                                              halved.len ? halved.buf : NULL, &c.error))
-                           : NULL;
+    const bool is_done =
+        begin_call(&c, NULL) && end_call(&c, vastpix_store_write(store, level, start, length, samples.buf,
+                                                                 halved.len ? halved.buf : NULL, &c.error));
     PyBuffer_Release(&samples);
     PyBuffer_Release(&halved);
-    return result;
+    return none_if(is_done);
 }
 
 static FUNCTION(is_folder) {
@@ -110,28 +104,26 @@ static bool write_piece(vastpix_writer *writer, const vastpix_shape *shape, PyOb
     call c = {0};
     if (PyErr_CheckSignals() || PyObject_GetBuffer(piece, &buffer, PyBUF_SIMPLE))
         return false;
-    PyObject *done = begin_call(&c, NULL)
-                         ? end_call(&c, vastpix_writer_write(writer, buffer.buf,
-                                                             buffer.len / pixel_bytes(shape), &c.error))
-                         : NULL;
+    const bool is_done =
+        begin_call(&c, NULL) &&
+        end_call(&c, vastpix_writer_write(writer, buffer.buf, buffer.len / pixel_bytes(shape), &c.error));
     PyBuffer_Release(&buffer);
-    Py_XDECREF(done);
-    return done;
+    return is_done;
 }
 
-static PyObject *write_pieces(vastpix_writer *writer, const vastpix_shape *shape, PyObject *pieces) {
+static bool write_pieces(vastpix_writer *writer, const vastpix_shape *shape, PyObject *pieces) {
     bool written = true;
     for (PyObject *piece; written && (piece = PyIter_Next(pieces)); Py_DECREF(piece))
         written = write_piece(writer, shape, piece);
     call c = {0};
-    return !PyErr_Occurred() && begin_call(&c, NULL) ? end_call(&c, vastpix_writer_commit(writer, &c.error))
-                                                     : NULL;
+    return !PyErr_Occurred() && begin_call(&c, NULL) && end_call(&c, vastpix_writer_commit(writer, &c.error));
 }
 
 static FUNCTION(write_file) {
     const char *path;
     vastpix_shape shape;
-    PyObject *pieces, *options, *masks, *opened = NULL;
+    PyObject *pieces, *options, *masks;
+    bool is_open = false;
     vastpix_writer *writer = NULL;
     held_arrays held = {0};
     call c = {0};
@@ -140,13 +132,12 @@ static FUNCTION(write_file) {
         return NULL;
     if ((!PyTuple_Size(masks) || hold_arrays(masks, false, &held)) && begin_call(&c, options)) {
         c.options.mask = held.count ? &held.items->array : NULL;
-        opened = end_call(&c, vastpix_writer_open(path, &shape, &c.options, &writer, &c.error));
+        is_open = end_call(&c, vastpix_writer_open(path, &shape, &c.options, &writer, &c.error));
     }
     release_arrays(&held);
-    PyObject *result = opened ? write_pieces(writer, &shape, pieces) : NULL;
-    Py_XDECREF(opened);
+    const bool is_done = is_open && write_pieces(writer, &shape, pieces);
     vastpix_writer_close(writer);
-    return result;
+    return none_if(is_done);
 }
 
 PyMethodDef file_functions[] = {

@@ -23,7 +23,8 @@ static vastpix_status run_with(const vastpix_pipeline *pipeline, const held_arra
 /* Gives the job for the next call. */
 static FUNCTION(run_prepared) {
     vastpix_pipeline *pipeline;
-    PyObject *operands, *options, *capsule, *ended = NULL;
+    PyObject *operands, *options, *capsule;
+    bool is_done = false;
     vastpix_job *given = NULL, *made = NULL;
     held_arrays held;
     call c = {0};
@@ -33,11 +34,10 @@ static FUNCTION(run_prepared) {
         return NULL;
     if (hold_arrays(operands, true, &held) && begin_call(&c, options)) {
         name_inputs(pipeline, &held, &c.options);
-        ended = end_call(&c, run_with(pipeline, &held, given, &made, &c));
+        is_done = end_call(&c, run_with(pipeline, &held, given, &made, &c));
     }
     release_arrays(&held);
-    PyObject *next = !ended ? NULL : made ? PyCapsule_New(made, job_name, free_job) : Py_NewRef(capsule);
-    Py_XDECREF(ended);
+    PyObject *next = !is_done ? NULL : made ? PyCapsule_New(made, job_name, free_job) : Py_NewRef(capsule);
     if (!next)
         vastpix_job_free(made);
     return next;
@@ -57,9 +57,8 @@ static FUNCTION(open_stream) {
                           &options) ||
         !begin_call(&c, options))
         return NULL;
-    PyObject *ended = end_call(&c, vastpix_stream_open(pipeline, &shape, &c.options, &stream, &c.error));
-    PyObject *capsule = ended ? PyCapsule_New(stream, stream_name, close_stream) : NULL;
-    Py_XDECREF(ended);
+    const bool is_done = end_call(&c, vastpix_stream_open(pipeline, &shape, &c.options, &stream, &c.error));
+    PyObject *capsule = is_done ? PyCapsule_New(stream, stream_name, close_stream) : NULL;
     if (!capsule)
         vastpix_stream_close(stream);
     return capsule;
@@ -67,7 +66,8 @@ static FUNCTION(open_stream) {
 
 /* Takes a tuple of one array; or None, which finishes the stream. Gives the results' shape and bytes. */
 static FUNCTION(push) {
-    PyObject *capsule, *samples, *ended = NULL;
+    PyObject *capsule, *samples;
+    bool is_done = false;
     vastpix_stream *stream;
     vastpix_array known = {0};
     held_arrays held = {0};
@@ -76,12 +76,11 @@ static FUNCTION(push) {
         !(stream = PyCapsule_GetPointer(capsule, stream_name)))
         return NULL;
     if ((samples == Py_None || hold_arrays(samples, false, &held)) && begin_call(&c, NULL))
-        ended = end_call(&c, held.count ? vastpix_stream_push(stream, &held.items->array, &known, &c.error)
-                                        : vastpix_stream_finish(stream, &known, &c.error));
+        is_done = end_call(&c, held.count ? vastpix_stream_push(stream, &held.items->array, &known, &c.error)
+                                          : vastpix_stream_finish(stream, &known, &c.error));
     release_arrays(&held);
-    if (!ended)
+    if (!is_done)
         return NULL;
-    Py_DECREF(ended);
     return Py_BuildValue("NN", from_shape(&known.shape),
                          PyByteArray_FromStringAndSize(known.data, known.shape.width * known.pixel_stride));
 }

@@ -134,7 +134,8 @@ static vastpix_status run_held(const vastpix_pipeline *pipeline, const held_arra
 
 static FUNCTION(run) {
     vastpix_pipeline *pipeline;
-    PyObject *operands, *options, *result = NULL;
+    PyObject *operands, *options;
+    bool is_done = false;
     int is_folder = false;
     held_arrays held;
     call c = {0};
@@ -143,15 +144,16 @@ static FUNCTION(run) {
         return NULL;
     if (hold_arrays(operands, true, &held) && begin_call(&c, options)) {
         name_inputs(pipeline, &held, &c.options);
-        result = end_call(&c, run_held(pipeline, &held, is_folder, &c));
+        is_done = end_call(&c, run_held(pipeline, &held, is_folder, &c));
     }
     release_arrays(&held);
-    return result;
+    return none_if(is_done);
 }
 
 static FUNCTION(run_table) {
     vastpix_pipeline *pipeline;
-    PyObject *operands, *options, *place, *result = NULL;
+    PyObject *operands, *options, *place;
+    bool is_done = false;
     held_arrays held;
     placed_table table;
     call c = {0};
@@ -161,11 +163,11 @@ static FUNCTION(run_table) {
     start_table(&table, &c, place);
     if (hold_arrays(operands, false, &held) && begin_call(&c, options)) {
         name_inputs(pipeline, &held, &c.options);
-        result =
+        is_done =
             end_call(&c, vastpix_run_table(pipeline, &held.items->array, &table.table, &c.options, &c.error));
     }
     release_arrays(&held);
-    return finish_table(&table, result);
+    return finish_table(&table, is_done);
 }
 
 PyMethodDef pipeline_functions[] = {METHOD(parse),     METHOD(parse_words), METHOD(columns),

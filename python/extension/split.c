@@ -109,10 +109,9 @@ static int to_message(PyObject *bytes, void *message) {
     return true;
 }
 
-/* Takes over the message, and what end_call gave. */
-static PyObject *from_message(vastpix_message *message, PyObject *ended) {
-    PyObject *bytes = ended ? PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->bytes) : NULL;
-    Py_XDECREF(ended);
+/* Frees the message. If the call that made it is done, it gives its bytes. */
+static PyObject *from_message(vastpix_message *message, bool is_done) {
+    PyObject *bytes = is_done ? PyBytes_FromStringAndSize(message->data, (Py_ssize_t)message->bytes) : NULL;
     free(message->data);
     return bytes;
 }
@@ -150,8 +149,9 @@ static FUNCTION(split_run) {
                      ? from_message(&message,
                                     end_call(&c, vastpix_split_summarise(split, index, &part, arrays,
                                                                          &message, &c.options, &c.error)))
-                     : end_call(&c, vastpix_split_run(split, index, &part, arrays,
-                                                      message.data ? &message : NULL, &c.options, &c.error));
+                     : none_if(end_call(&c, vastpix_split_run(split, index, &part, arrays,
+                                                              message.data ? &message : NULL, &c.options,
+                                                              &c.error)));
     while (held--)
         PyBuffer_Release(&buffers[held]);
     PyMem_Free(arrays);
@@ -175,16 +175,16 @@ static FUNCTION(split_merge) {
     if (!hold_bytes(to_array, pixels_of(&whole) * values, sizeof(int64_t), true, &to))
         return NULL;
     if (hold_bytes(from_array, pixels_of(&from_box) * values, sizeof(int64_t), false, &from)) {
-        if (begin_call(&c, NULL))
-            result = end_call(
-                &c, vastpix_split_merge(split, index, &whole, to.buf, &from_box, from.buf, &c.error));
+        result =
+            none_if(begin_call(&c, NULL) && end_call(&c, vastpix_split_merge(split, index, &whole, to.buf,
+                                                                             &from_box, from.buf, &c.error)));
         PyBuffer_Release(&from);
     }
     PyBuffer_Release(&to);
     return result;
 }
 
-/* There is room for as many again after them. Free them with PyMem_Free. */
+/* The tuple's messages, followed by as many zeroed ones. Free them with PyMem_Free. */
 static vastpix_message *borrow_messages(PyObject *tuple) {
     vastpix_message *messages = PyMem_Calloc(2 * PyTuple_Size(tuple) + 1, sizeof *messages);
     for (Py_ssize_t i = 0; messages && i < PyTuple_Size(tuple); i++) {
@@ -199,23 +199,23 @@ static vastpix_message *borrow_messages(PyObject *tuple) {
 static FUNCTION(split_join) {
     vastpix_split *split;
     Py_ssize_t index;
-    PyObject *tuple, *result = NULL;
+    PyObject *tuple;
     vastpix_message *summaries, joined = {0};
     if (!PyArg_ParseTuple(arguments, "O&nO!", to_split, &split, &index, &PyTuple_Type, &tuple) ||
         !(summaries = borrow_messages(tuple)))
         return NULL;
     const size_t count = PyTuple_Size(tuple);
     call c = {0};
-    if (begin_call(&c, NULL))
-        result = end_call(&c, vastpix_split_join(split, index, summaries, count, &joined, &c.error));
+    const bool is_done = begin_call(&c, NULL) &&
+                         end_call(&c, vastpix_split_join(split, index, summaries, count, &joined, &c.error));
     PyMem_Free(summaries);
-    return from_message(&joined, result);
+    return from_message(&joined, is_done);
 }
 
 static FUNCTION(split_answer) {
     vastpix_split *split;
     Py_ssize_t index;
-    PyObject *tuple, *ended = NULL;
+    PyObject *tuple;
     vastpix_message *summaries, answer;
     if (!PyArg_ParseTuple(arguments, "O&nO!O&", to_split, &split, &index, &PyTuple_Type, &tuple, to_message,
                           &answer) ||
@@ -223,13 +223,13 @@ static FUNCTION(split_answer) {
         return NULL;
     const size_t count = PyTuple_Size(tuple);
     call c = {0};
-    if (begin_call(&c, NULL))
-        ended = end_call(&c, vastpix_split_answer(split, index, summaries, count,
-                                                  answer.data ? &answer : NULL, summaries + count, &c.error));
-    PyObject *list = ended ? PyList_New(0) : NULL;
+    const bool is_done =
+        begin_call(&c, NULL) &&
+        end_call(&c, vastpix_split_answer(split, index, summaries, count, answer.data ? &answer : NULL,
+                                          summaries + count, &c.error));
+    PyObject *list = is_done ? PyList_New(0) : NULL;
     for (size_t i = 0; i < count; i++)
-        append(&list, from_message(&summaries[count + i], Py_XNewRef(list)));
-    Py_XDECREF(ended);
+        append(&list, from_message(&summaries[count + i], list != NULL));
     PyMem_Free(summaries);
     return list;
 }

@@ -22,11 +22,10 @@ void start_table(placed_table *table, call *running, PyObject *place) {
         (placed_table){.table = {.place = place_rows, .context = table}, .running = running, .place = place};
 }
 
-PyObject *finish_table(placed_table *table, PyObject *ended) {
-    PyObject *list = ended ? PyList_New(0) : NULL;
+PyObject *finish_table(placed_table *table, bool is_done) {
+    PyObject *list = is_done ? PyList_New(0) : NULL;
     for (int64_t i = 0; list && i < table->table.column_count; i++)
         append(&list, Py_BuildValue("si", table->table.columns[i].name, (int)table->table.columns[i].type));
-    Py_XDECREF(ended);
     vastpix_table_free(&table->table);
     return list;
 }

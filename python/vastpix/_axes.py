@@ -8,7 +8,7 @@ from . import _core
 
 
 class Axes(NamedTuple):
-    """Those of the main input, or of the result."""
+    """The axes of the main input, or of the result."""
 
     names: str
     batch: str  # the names along which items are filtered alone
@@ -27,7 +27,7 @@ def axes_named(names: str, planes: bool) -> Axes:
 
 
 def operand_names(main: Axes, main_shape: tuple[int, ...], shape: tuple[int, ...]) -> str:
-    """One without names that has fewer axes has the input's last ones, as in NumPy, or else is one plane or channel."""
+    """An unnamed operand with fewer axes has the input's last ones, as in NumPy, or else is one plane or channel."""
     if len(shape) == len(main.names):
         return main.names
     for names in (

@@ -105,8 +105,7 @@ class Delegate:
         samples, _, form = run_lazily(self.steps, as_stored, operands, axes, False, options)
         if not store:
             return bytes(self._computed(samples)[0].tobytes())
-        names = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
-        self._computed(_written(samples, names, store))
+        self._computed(_written(samples, form.names_of(samples), store))
         return b""
 
     def _computed(self, *arrays: dask.array.Array) -> Any:

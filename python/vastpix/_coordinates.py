@@ -113,7 +113,7 @@ def spacing_of(array: Any, names: str) -> dict[str, Any]:
 
 
 def description_of(array: Any, names: str) -> dict[str, Any]:
-    """For a file."""
+    """The description that goes into a file. It warns of what cannot go there."""
     about, stale = meaning_of(array, names)
     about |= {"spacing": {}, "units": {}, "positions": {}} | (
         {"name": array.name} if isinstance(array.name, str) else {}

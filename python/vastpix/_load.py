@@ -100,7 +100,7 @@ def _samples(path: StrPath, options: dict[str, Any], reader: object, about: Desc
 
 
 def _mask(path: StrPath, options: dict[str, Any], names: str, chunks: Any) -> tuple[tuple[str, ...], Any]:
-    """As a coordinate. `chunks` are those of the samples, which have these axes."""
+    """The file's mask as a coordinate. `chunks` are those of the samples, which have these axes."""
     options = options | {"reads_mask": True, "axes": None}
     reader, about = open_series(path, options)
     dims = tuple(name if name in names else names[0] for name in about["axes"])

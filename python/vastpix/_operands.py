@@ -67,5 +67,5 @@ def operand_of(given: Any, samples: Any, names: str, nodata: NoData) -> Operand:
 
 
 def nodata_option(nodata: NoData) -> str | None:
-    """As files take it."""
+    """The value as the text of the option --nodata."""
     return nodata if nodata is None or isinstance(nodata, str) else repr(float(nodata))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._libraries import NUMPY
+from ._results import parse
 from ._shapes import TYPES, Shape
 from ._tables import Rows
 
@@ -65,7 +66,7 @@ class Phase(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _open(job: "Job") -> tuple[object, list[Phase]]:
-    pipeline, _ = _core.parse(job.steps) if isinstance(job.steps, str) else _core.parse_words(*job.steps)
+    pipeline, _ = parse(job.steps)
     split = _core.split_open(pipeline, job.shapes, job.largest_part, job.description, job.gives_mask)
     return split, [Phase(*each) for each in _core.split_phases(split)]
 
@@ -138,7 +139,7 @@ class Job:
 
 
 def take_chunk(roles: str, lengths: tuple[int, ...], dtype: str, chunk: Any) -> Array:
-    """`lengths` are those that it has afterwards."""
+    """Gives a chunk with these roles the five axes of a part, which have these lengths."""
     if numpy.ma.is_masked(chunk):
         raise TypeError("a chunk is a masked array, unlike what its Dask array says; correct its meta")
     taken: Array = NUMPY.take(chunk)
@@ -148,7 +149,7 @@ def take_chunk(roles: str, lengths: tuple[int, ...], dtype: str, chunk: Any) -> 
 
 
 def give_chunk(roles: str, lengths: tuple[int, ...], dtype: str, array: Array) -> Array:
-    """The other way round."""
+    """Undoes take_chunk: gives a part the axes that users see, with these lengths."""
     present = sorted(roles, key=ROLES.index)
     ordered = array.reshape([lengths[roles.index(role)] for role in present])
     return ordered.transpose([present.index(role) for role in roles]).astype(dtype, order="C", copy=False)

@@ -19,7 +19,7 @@ from ._layout import Chunks, Tile, layout_options
 from ._libraries import NUMPY, library_of, shape_of_any
 from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, samples_of
 from ._repeats import Repeats
-from ._results import parsed
+from ._results import parse, parsed
 from ._shapes import TYPES
 from ._stream import Stream
 
@@ -35,7 +35,7 @@ class Pipeline:
 
     def __init__(self, steps: str | Sequence[str] = "") -> None:
         self._source = steps if isinstance(steps, str) else tuple(steps)
-        handle, self.inputs = _core.parse(steps) if isinstance(steps, str) else _core.parse_words(*self._source)
+        handle, self.inputs = parse(self._source)
         self._parsed = parsed(handle)
         self._repeats = Repeats()
 

@@ -105,8 +105,7 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
         return _like_pandas(operands, samples, about)
     old = dict(zip(names, array.dims, strict=True))
     channel = old.setdefault("c", next((name for name in array.coords if names_channels(name)), "c"))
-    kept = form.axes.names if samples.ndim == len(form.axes.names) else form.axes.names.replace("c", "")
-    dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in kept}
+    dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in form.names_of(samples)}
     coordinates = _coordinates_after(array, dims, samples.shape, about)
     if about["channel_origins"] != [[0, i] for i in range(array.sizes.get(channel, 1))] and (
         "c" in dims or channel in array.coords

@@ -20,6 +20,11 @@ class Parsed(NamedTuple):
     gives_truths: bool
 
 
+def parse(steps: str | tuple[str, ...]) -> tuple[object, tuple[str, ...]]:
+    """The library's pipeline for a text or for its words, and the names of its further inputs."""
+    return _core.parse(steps) if isinstance(steps, str) else _core.parse_words(*steps)
+
+
 def parsed(handle: object) -> Parsed:
     return Parsed(handle, _core.columns(handle), *_core.traits(handle))
 
@@ -34,6 +39,10 @@ class Form(NamedTuple):
     nodata: float | None
     needs_mask: bool  # no value is left to mark its missing samples
     about: dict[str, Any]  # as vastpix_pipeline_describe gives it; empty if the input has no description
+
+    def names_of(self, samples: Any) -> str:
+        """The axes of the result's samples, which lack c if the steps have merged the channels."""
+        return self.axes.names if samples.ndim == len(self.axes.names) else self.axes.names.replace("c", "")
 
     def split(self, module: Any, array: Any) -> Any:
         """With each batch axis apart again."""

@@ -6,7 +6,7 @@ from typing import TypeAlias
 Shape: TypeAlias = tuple[int, int, int, int, int, int, bool, float | None, int]
 
 TYPES = ("uint8", "uint16", "int16", "int32", "float32", "float64", "int64")
-TYPE_NAMES = {name: name[0] + name.lstrip("uintfloa") for name in TYPES}
+TYPE_NAMES = dict(zip(TYPES, ("u8", "u16", "i16", "i32", "f32", "f64", "i64"), strict=True))
 COUNTS = TYPES.index("int64")
 TAKEN_AS = {name: name for name in TYPES[:COUNTS]} | {
     "bool": "uint8",
