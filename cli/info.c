@@ -16,7 +16,7 @@ static json_t *facts_of(const vastpix_reader *reader, json_t *about) {
         "axes",         "shape",       "spacing",         "units",     "channel_names", "name",
         "convention",   "other_files", "alpha",           "nodata",    "mask",          "coordinate_system",
         "geotransform", "resolution",  "resolution_unit", "rate",      "description",   "date",
-        "levels",       "chunks",      "shards",          "positions", "labels"};
+        "levels",       "chunks",      "shards",          "positions", "descending",    "labels"};
     const vastpix_shape page = vastpix_reader_shape(reader);
     const char *axes = json_string_value(json_object_get(about, "axes")),
                *kind = !axes               ? "array"

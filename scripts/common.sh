@@ -60,7 +60,7 @@ need_nvrtc() {
 
 # Arguments go to CMake. TARGET names the one thing to build.
 build() {
-    echo "Building in $BUILD; the first time takes a minute or two"
+    echo "Building in $BUILD; the first time takes a few minutes"
     cmake -S . -B "$BUILD" --log-level=WARNING "$@" >/dev/null
     cmake --build "$BUILD" --target "${TARGET:-all}" --parallel "$(nproc)" >/dev/null
 }

@@ -306,3 +306,9 @@ def test_a_serial_log_comes_out_row_by_row_until_a_bad_one(vastpix):
 def test_a_total_at_the_end_of_a_long_table_is_an_error(through):
     rows = "".join(f"2024-01-01,{i}\n" for i in range(40_000))
     assert "line 40001 has a word" in through(f"{rows}Total,7\n".encode(), "--format csv median", 1)[1]
+
+
+def test_frames_tell_that_they_cannot_hold_a_no_data_value(through):
+    frames, messages = through(bytes(range(12)) * 3, "--raw 4x3:u8 --format raw --nodata 5 dilate")
+    assert frames[5::12] == bytes([5] * 3)
+    assert messages.count("cannot hold the no-data tag") == 1

@@ -239,3 +239,15 @@ def test_a_band_that_only_gdals_notes_call_alpha_is_alpha(tmp_path):
     result = read_map(tmp_path / "out.tif")[0]
     assert result.mask.sum() == 1
     assert (result == 200).all()
+
+
+def test_a_formula_warns_that_it_leaves_out_a_declared_offset(vastpix):
+    profile = {"width": 4, "height": 3, "count": 2, "dtype": "uint16", "transform": rasterio.Affine.scale(10, -10)}
+    with rasterio.open(vastpix.folder / "in.tif", "w", **profile) as scene:
+        scene.write(np.full((2, 3, 4), [[[2000]], [[4000]]], "uint16"))
+        scene.scales, scene.offsets = [0.0001] * 2, [-0.1] * 2
+    index = "expr code=(a.2-a.1)/(a.2+a.1)"
+    advice = vastpix(f"run in.tif out.tif median {index}").stderr.split("start with ")[1]
+    assert vastpix(f"run in.tif out.tif {advice} {index}").stderr == ""
+    np.testing.assert_allclose(vp.read(vastpix.folder / "out.tif"), 0.5, rtol=1e-6)
+    assert vastpix("run in.tif out.tif median").stderr == ""

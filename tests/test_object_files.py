@@ -75,9 +75,10 @@ def test_a_wrong_further_output_leaves_nothing(vastpix, rng, also, message):
     assert [each.name for each in vastpix.folder.iterdir()] == ["in.tif"]
 
 
-def test_pages_are_a_volume_or_planes_as_the_user_says(vastpix, rng):
+@pytest.mark.parametrize("saving", [{"metadata": None}, {}, {"imagej": True, "metadata": {"axes": "ZYX"}}], ids=str)
+def test_pages_are_a_volume_or_planes_as_the_user_says(vastpix, rng, saving):
     mask = blobs(rng, (6, 40, 50))
-    tifffile.imwrite(vastpix.folder / "in.tif", mask, metadata=None, photometric="minisblack")
+    tifffile.imwrite(vastpix.folder / "in.tif", mask, photometric="minisblack", **saving)
     assert "--axes zyx" in vastpix("run in.tif t.csv label measure", 2).stderr
     vastpix("run in.tif t.csv label name=l measure --axes zyx --also l=l.tif")
     assert np.array_equal(tifffile.imread(vastpix.folder / "l.tif"), labelled(mask))

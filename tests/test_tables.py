@@ -252,3 +252,13 @@ def test_each_file_gets_its_own_warning(vastpix):
         (vastpix.folder / name).write_text("1\n\n2\n3\n4\n")
     message = vastpix("run 1.csv b.npy subtract other=2.csv").stderr
     assert [message.count(f"{name}: line 2 is empty") for name in ("1.csv", "2.csv")] == [1, 1]
+
+
+def test_a_column_is_found_without_the_apostrophes_around_its_name(vastpix):
+    (vastpix.folder / "a.csv").write_text("'time','MLII','V5'\n0,1,2\n1,3,4\n2,5,6\n")
+    assert vastpix.read("a.csv", "--column MLII").tolist() == [1, 3, 5]
+
+
+def test_nan_as_no_data_is_no_loss_in_a_table(vastpix):
+    (vastpix.folder / "a.csv").write_text("t,v\n0,1.5\n1,\n2,1.5\n")
+    assert vastpix("run a.csv b.csv --column v --nodata nan median").stderr == ""

@@ -469,3 +469,20 @@ def test_dimensions_keep_names_that_mean_nothing_to_us(vastpix, options):
 def test_a_group_within_a_store_is_not_replaced(vastpix):
     vastpix("new s.zarr/well/field width=4 height=4")
     assert "group" in vastpix("new s.zarr/well width=4 height=4", 2).stderr
+
+
+def test_falling_coordinates_are_kept_or_their_loss_is_told(vastpix):
+    given = xarray.DataArray(
+        np.ones((4, 5), "f4"), {"y": [30.0, 20, 10, 0], "x": [2.0, 4, 6, 8, 10]}, ("y", "x"), name="v"
+    )
+    given.to_dataset().to_zarr(vastpix.folder / "theirs.zarr", consolidated=False)
+    vp.write(vastpix.folder / "ours.zarr", given)
+    for name in ("theirs.zarr/v", "ours.zarr"):
+        xarray.testing.assert_equal(vp.load(vastpix.folder / name), given)
+        assert vastpix(f"run {name} part.zarr crop y=1:3").stderr == ""
+        xarray.testing.assert_equal(vp.load(vastpix.folder / "part.zarr"), given[1:3])
+    for name in ("a.tif", "a.ome.zarr"):
+        assert "along y fall" in vastpix(f"run ours.zarr {name}").stderr
+        with pytest.warns(UserWarning, match="along y fall"):
+            vp.write(vastpix.folder / name, given)
+        assert vp.load(vastpix.folder / name).y.values.tolist() == [0, 10, 20, 30]

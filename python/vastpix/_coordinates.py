@@ -44,7 +44,12 @@ def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     spacing, units, positions = (about.get(key, {}) for key in ("spacing", "units", "positions"))
     lengths = dict(zip(about["axes"], about["shape"], strict=True))
     coordinates = geotiff_coordinates(about) | {
-        name: (name, numpy.arange(lengths[name]) * step + positions.get(name, 0), unit)
+        name: (
+            name,
+            numpy.arange(lengths[name]) * (-step if name in about.get("descending", ()) else step)
+            + positions.get(name, 0),
+            unit,
+        )
         for name, step in spacing.items()
         for unit in [{"units": units[name]} if name in units else {}]
     }
@@ -115,7 +120,7 @@ def spacing_of(array: Any, names: str) -> dict[str, Any]:
 def description_of(array: Any, names: str) -> dict[str, Any]:
     """The description that goes into a file. It warns of what cannot go there."""
     about, stale = meaning_of(array, names)
-    about |= {"spacing": {}, "units": {}, "positions": {}} | (
+    about |= {"spacing": {}, "units": {}, "positions": {}, "descending": {}} | (
         {"name": array.name} if isinstance(array.name, str) else {}
     )
     about |= {key: int(array.encoding[key]) for key in LAYOUT if key in array.encoding}
@@ -129,9 +134,10 @@ def description_of(array: Any, names: str) -> dict[str, Any]:
             coordinate, unit = (coordinate - coordinate.values[0]) / numpy.timedelta64(1, "s"), "s"
         if (step := _spacing(coordinate)) is None:
             stale.append(f"the coordinates of {dim} are left out, because they have no even spacing")
-        elif step != 1 or unit:
+        elif step != 1 or unit or coordinate[0] > coordinate[1]:
             about["spacing"][name], about["units"][name] = step, unit
-            about["positions"][name] = float(coordinate[0]) if coordinate[0] < coordinate[1] else 0
+            about["positions"][name] = float(coordinate[0])
+            about["descending"][name] = bool(coordinate[0] > coordinate[1])
     for text in stale:
         warnings.warn(text, stacklevel=3)
     return about

@@ -85,6 +85,11 @@ static vastpix_status examine(vp_call *call, filtering *how, vastpix_error *erro
         return vp_usage(error,
                         "a step works along t, which needs the end of the frames, and a stream has none; "
                         "filter each frame alone, or leave out --stream");
+    if (meaning->shape.has_no_data && !isnan(meaning->shape.no_data) &&
+        vp_result(&call->graph)->kind == VP_ARRAY)
+        vp_warn(&call->listener, "the stream",
+                "frames cannot hold the no-data tag, so their missing samples are just the value %g",
+                meaning->shape.no_data);
     how->result = meaning->shape;
     how->result.batch = how->result.mask_channels = 0;
     how->has_alpha = how->had_alpha && !meaning->drops_alpha;

@@ -1,5 +1,6 @@
 #include "api/metadata.h"
 
+#include "base/number.h"
 #include "io/bands.h"
 #include "io/convention.h"
 #include "io/format.h"
@@ -44,7 +45,7 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
         {vp_has_place(kept) && lacks_tags, "the GeoTIFF tags (the georeferencing)"},
         {(kept->colour_table.bytes || kept->is_min_white) && !has_table && lacks_tags,
          "the colour table (--palette expand applies it)"},
-        {kept->has_no_data && lacks_tags && !has_table,
+        {kept->has_no_data && lacks_tags && !has_table && !(isnan(kept->no_data) && holds & VP_HOLDS_TABLE),
          vp_is_float(shape->type) ? "the no-data tag (those samples are NaN)" : "the no-data tag"},
         {kept->band_notes.bytes && strstr(kept->band_notes.data, "role=") && lacks_tags,
          "the bands' names, scales and units"},
@@ -65,6 +66,12 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
                 target->format->name, list);
     if (series && series->left_out && !lacks_tags)
         vp_warn(listener, vp_target_name(target), "it is written without %s", series->left_out);
+    for (int i = 0; series && !lacks_tags && i < series->axes.rank; i++)
+        if (series->axes.at[i].descends && (is_tiff || series->convention == VP_OME))
+            vp_warn(listener, vp_target_name(target),
+                    "the coordinates along %c fall, which %s cannot hold, so they rise from 0 there; write "
+                    "to a plain .zarr to keep them",
+                    series->axes.at[i].name, is_tiff ? "TIFF" : "OME");
     for (int i = 0; series && series->convention == VP_OME && !lacks_tags && i < series->axes.rank; i++)
         if (series->axes.at[i].spacing > 0 && !vp_ome_keeps_spacing(&series->axes.at[i]) &&
             (is_tiff || *series->axes.at[i].unit))
@@ -80,6 +87,24 @@ static void warn_of_loud_floats(vp_call *call, const vp_target *target) {
         vp_warn(&call->listener, vp_target_name(target),
                 "the values are written as they are, but players expect floats from -1 to 1; scale them, or "
                 "cast to i16");
+}
+
+/* An offset changes even a ratio of bands, such as a vegetation index. */
+static void warn_of_stored_values(vp_call *call) {
+    const vp_source *source = call->inputs[0].source;
+    const vp_stage *stage = call->pipeline->stages, *end = stage + call->pipeline->stage_count;
+    while (stage < end && (stage->step->keeps_meaning || stage->step->moves_samples))
+        stage++;
+    const bool has_formula = stage < end && stage->step->takes_extra_operands && !stage->step->gives_labels;
+    json_t *notes = has_formula ? vp_parse_band_notes(&source->metadata.band_notes) : NULL;
+    const char *scale = vp_first_band_note(notes, "scale"), *offset = vp_first_band_note(notes, "offset");
+    double number;
+    if (offset && vp_parse_number(offset, &number) && number != 0)
+        vp_warn(&call->listener, source->path,
+                "formulas read its stored values, without the scale %.30s and the offset %.30s that it "
+                "declares; to apply those, start with cast type=f32 scale=%.30s offset=%.30s",
+                scale ? scale : "1", offset, scale ? scale : "1", offset);
+    json_decref(notes);
 }
 
 static void warn_of_side_files(vp_call *call, const vp_target *target, const vp_side_files *of_input) {
@@ -213,6 +238,7 @@ vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const v
     vp_warn_of_losses(&call->listener, target, &call->meaning.shape, series, kept,
                       alpha_loss(call, target, kept));
     warn_of_loud_floats(call, target);
+    warn_of_stored_values(call);
     if (origin && !replaces_input)
         warn_of_side_files(call, target, &vp_file_of(origin)->side_files);
     return VASTPIX_OK;

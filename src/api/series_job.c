@@ -36,7 +36,7 @@ static vastpix_status name_main_series(const vp_call *call, const vp_target *tar
     series->lacks_names &= vp_find_axis(&series->axes, 'z') < 0;
     const vp_step *finder = vp_object_step(call->pipeline);
     if (finder && !names && !call->options.planes && series->axes.at[0].name == 'n' &&
-        series->axes.at[0].length > 1 && !series->convention)
+        series->axes.at[0].length > 1 && (!series->convention || series->convention == VP_IMAGEJ))
         return vp_usage(error,
                         "%.300s does not say whether its pages are a volume, which %s needs to know; add "
                         "--axes z%s if they are, or --planes if each stands alone",

@@ -32,7 +32,7 @@ void vp_remove_axis(vp_axes *axes, int name) {
 
 void vp_resample_axis(vp_axis *axis, int64_t length, double start, double step) {
     axis->length = length;
-    axis->origin += (start + (step - 1) / 2) * axis->spacing;
+    axis->origin += (start + (step - 1) / 2) * (axis->descends ? -axis->spacing : axis->spacing);
     axis->spacing *= step;
 }
 
@@ -203,11 +203,12 @@ vastpix_status vp_find_channel(const char *text, size_t length, const char *cons
     if (!word[strspn(word, "0123456789")]) {
         const long number = strtol(word, NULL, 10);
         *channel = (int)number - 1;
-        return number >= 1 && number <= channels ? VASTPIX_OK
-                                                 : vp_usage(error,
-                                                            "there is no channel '%.40s'; choose from 1 to "
-                                                            "%d (alpha is none without --alpha filter)",
-                                                            word, channels);
+        return number >= 1 && number <= channels
+                   ? VASTPIX_OK
+                   : vp_usage(error,
+                              "there is no channel '%.40s'; choose from 1 to "
+                              "%d. A channel that is marked as alpha counts only with --alpha filter",
+                              word, channels);
     }
     int count = match_names(word, names, channels, strcmp, channel);
     count = count ? count : match_names(word, names, channels, strcasecmp, channel);

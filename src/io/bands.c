@@ -136,6 +136,14 @@ const char *vp_common_band_note(const json_t *notes, int bands, const char *role
     return bands ? NULL : text;
 }
 
+const char *vp_first_band_note(const json_t *notes, const char *role) {
+    const json_t *item;
+    for (size_t i = 0; (item = vp_xml_child(notes, i)); i++)
+        if (!strcmp(vp_xml_attribute(item, "role"), role))
+            return vp_xml_text(item);
+    return NULL;
+}
+
 bool vp_is_noted_as_labels(const vp_blob *notes) {
     const char *item = notes->bytes ? strstr(notes->data, layer_type) : NULL,
                *text = item ? strchr(item, '>') : NULL;

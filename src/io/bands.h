@@ -32,6 +32,9 @@ bool vp_no_data_pixel(const vp_blob *notes, const vastpix_shape *shape, vp_arena
 /* The text that each band has in this role, as it is stored; NULL unless they agree. */
 const char *vp_common_band_note(const json_t *notes, int bands, const char *role);
 
+/* That of the first band that has one; or NULL. */
+const char *vp_first_band_note(const json_t *notes, const char *role);
+
 /* GDAL's way to say that the values name classes. */
 bool vp_is_noted_as_labels(const vp_blob *notes);
 bool vp_note_labels(vp_blob *notes);

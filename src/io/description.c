@@ -46,13 +46,15 @@ static void put_unless_empty(json_t **object, const char *key, json_t *value) {
 json_t *vp_series_as_json(const vp_series *series) {
     const vp_axes *axes = &series->axes;
     json_t *shape = json_array(), *spacing = json_object(), *units = json_object(), *names = json_array(),
-           *positions = json_object();
+           *positions = json_object(), *descending = json_object();
     for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
         vp_append_json(&shape, json_integer(axis->length));
         if (axis->spacing > 0)
             vp_put_json(&spacing, (char[]){axis->name, 0}, json_real(axis->spacing));
         if (axis->origin != 0)
             vp_put_json(&positions, (char[]){axis->name, 0}, json_real(axis->origin));
+        if (axis->descends)
+            vp_put_json(&descending, (char[]){axis->name, 0}, json_true());
         if (*axis->unit)
             vp_put_json(&units, (char[]){axis->name, 0}, json_string(axis->unit));
     }
@@ -63,6 +65,7 @@ json_t *vp_series_as_json(const vp_series *series) {
     put_unless_empty(&json, "spacing", spacing);
     put_unless_empty(&json, "units", units);
     put_unless_empty(&json, "positions", positions);
+    put_unless_empty(&json, "descending", descending);
     put_unless_empty(&json, "channel_names", names);
     if (series->name)
         vp_put_json(&json, "name", json_string(series->name));
@@ -189,6 +192,8 @@ vastpix_status vp_series_from_json(const json_t *json, vp_arena *arena, vp_serie
                        json_string_value(json_object_get(json_object_get(json, "units"), key)));
         if (json_object_get(json, "positions"))
             axis->origin = json_number_value(json_object_get(json_object_get(json, "positions"), key));
+        if (json_object_get(json, "descending"))
+            axis->descends = json_is_true(json_object_get(json_object_get(json, "descending"), key));
     }
     const char *name = json_string_value(json_object_get(json, "name"));
     if (name && !(series->name = vp_keep_text(arena, name)))

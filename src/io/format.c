@@ -61,7 +61,8 @@ vastpix_status vp_format_of_content(const uint8_t *head, int64_t length, const v
     return vp_fail(
         error, VASTPIX_ERROR_FILE,
         "the content is in no format that vastpix reads; convert it to one of %s, or describe bare "
-        "samples with --raw WxH:TYPE. Text in UTF-16 needs its byte-order mark",
+        "samples with --raw WxH:TYPE. A video can come from 'ffmpeg -i FILE -f yuv4mpegpipe -', with "
+        "--stream. Text in UTF-16 needs its byte-order mark",
         list_formats(false).text);
 }
 
@@ -74,6 +75,9 @@ vastpix_status vp_format_of_extension(const char *extension, bool is_option, con
         if (found && !strchr(extension, ' '))
             return check_built_in(*format = formats[i], error);
     }
+    if (!strcmp(extension, ".cog"))
+        return vp_usage(error,
+                        "a Cloud-Optimized GeoTIFF is a .tif with levels; write to .tif with --pyramid");
     if (!strcmp(extension, ".y4m"))
         return vp_usage(error, "Y4M is written frame by frame; add --stream");
     return vp_usage(error, "%s names no format that vastpix writes; use one of %s%s",

@@ -79,6 +79,13 @@ typedef struct {
     char cause[300];
 } search;
 
+/* Some programs, such as PhysioNet's, put each name in apostrophes. */
+static bool is_named(const char *name, const char *word) {
+    char quoted[260];
+    snprintf(quoted, sizeof quoted, "'%s'", word);
+    return vp_same_name(name, word) || vp_same_name(name, quoted);
+}
+
 /* A number is a position if there is such a column, and else a name. */
 static search find_column(vp_table *table, char *word) {
     const vp_records *records = &table->records;
@@ -91,7 +98,7 @@ static search find_column(vp_table *table, char *word) {
     const bool is_name = found.column < 0 && *word;
     for (vp_rewind_records(&table->records, table->separator); is_name && next_names(table);) {
         for (int64_t i = 0, matches = 0; i < records->used; i++) {
-            if (!vp_same_name(name_at(records, i), word))
+            if (!is_named(name_at(records, i), word))
                 continue;
             if (!names_fit(table))
                 snprintf(found.cause, sizeof found.cause,

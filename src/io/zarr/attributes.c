@@ -182,8 +182,8 @@ bool vp_add_value_attributes(const vp_series *series, const vp_metadata *metadat
 bool vp_add_description(const vp_series *series, const vp_metadata *metadata, vp_zarr_node *root) {
     static const char *const said_elsewhere[] = {"axes",   "type",   "convention", "left_out", "nodata",
                                                  "chunks", "shards", "levels",     "tiled"},
-                             *const said_by_ome[] = {"spacing", "units", "positions", "name",
-                                                     "display_ranges"};
+                             *const said_by_ome[] = {"spacing",    "units", "positions",
+                                                     "descending", "name",  "display_ranges"};
     json_t *description = vp_description(series, metadata);
     for (size_t i = 0; i < VP_COUNT(said_elsewhere); i++)
         json_object_del(description, said_elsewhere[i]);

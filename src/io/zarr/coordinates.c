@@ -140,10 +140,11 @@ vastpix_status vp_read_zarr_coordinates(vp_zarr_opening *opening, vastpix_error 
     }
     for (vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
         const coordinates *own = axis->name >= 'x' ? &found[axis->name - 'x'] : NULL;
-        if (!own || own->step == 0 || (fabs(own->step) == 1 && !*own->with_unit.unit))
+        if (!own || own->step == 0 || (own->step == 1 && !*own->with_unit.unit))
             continue;
         vp_set_spacing(axis, own->with_unit.spacing, own->with_unit.unit);
-        axis->origin = own->step > 0 ? own->first : 0;
+        axis->origin = own->first;
+        axis->descends = own->step < 0;
     }
     return VASTPIX_OK;
 }

@@ -18,8 +18,11 @@ static json_t *axes_of(const vp_axes *axes) {
 
 /* A level's pixel lies at the middle of those that it stands for. */
 static json_t *dataset_of(vp_axes axes, int level) {
-    for (int i = 0; i < axes.rank; i++)
-        axes.at[i].spacing = axes.at[i].spacing > 0 ? axes.at[i].spacing : 1;
+    for (vp_axis *axis = axes.at; axis < axes.at + axes.rank; axis++) {
+        axis->spacing = axis->spacing > 0 ? axis->spacing : 1;
+        axis->origin = axis->descends ? 0 : axis->origin;
+        axis->descends = false;
+    }
     axes = vp_level_axes(axes, level);
     json_t *scale = json_array(), *translation = json_array();
     bool is_moved = false;
