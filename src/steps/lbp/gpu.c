@@ -31,12 +31,6 @@ static bool fits_cells(const vp_op *op) {
     return vp_cell_rows(op, &stencil);
 }
 
-static void define_circle(const vp_op *op, vp_kernel_spec *spec) {
-    vp_define(spec, "SUM_TYPE", vp_lbp_of(op)->sum_type);
-    vp_define(spec, "POINTS", vp_lbp_of(op)->points);
-    vp_define(spec, "METHOD", vp_lbp_of(op)->method);
-}
-
 static void write_circle(const void *data, int64_t bytes, vp_string *text) {
     const vp_circle_point *points = data;
     for (int64_t i = 0; i < bytes / (int64_t)sizeof *points; i++) {
@@ -46,14 +40,20 @@ static void write_circle(const void *data, int64_t bytes, vp_string *text) {
     }
 }
 
+static void define_circle(const vp_op *op, vp_kernel_spec *spec) {
+    vp_define(spec, "SUM_TYPE", vp_lbp_of(op)->sum_type);
+    vp_define(spec, "POINTS", vp_lbp_of(op)->points);
+    vp_define(spec, "METHOD", vp_lbp_of(op)->method);
+    spec->generated =
+        (vp_generated){.data = op->constants, .bytes = op->constant_bytes, .write = write_circle};
+}
+
 static bool circle_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_op *op = task->op;
     const vp_stencil stencil = circle_stencil(op);
     if (!vp_begin_window_cells(kernel, task, &stencil, "circle.cu", 0))
         return false;
     define_circle(op, &kernel->launch.spec);
-    kernel->launch.spec.generated =
-        (vp_generated){.data = op->constants, .bytes = op->constant_bytes, .write = write_circle};
     return true;
 }
 

@@ -33,14 +33,19 @@ static bool fits_stretches(const vp_op *op) {
     return is_rect(op) && vp_window_area(op) <= 128;
 }
 
+static bool pairs_rows(const vp_op *op) {
+    return vp_type_size(op->input.type) <= 2 && !op->halo_z && op->halo_y == op->halo_x;
+}
+
 static const char *kernel_file(const vp_op *op) {
     vp_brick brick;
     if (fits_bricks(op, &brick))
         return "extreme_brick.cu";
-    return fits_cells(op)       ? "extreme.cu"
-           : fits_stretches(op) ? "extreme_stretches.cu"
-           : is_rect(op)        ? "extreme_line.cu"
-                                : "extreme_chords.cu";
+    if (fits_cells(op))
+        return "extreme.cu";
+    if (is_rect(op))
+        return fits_stretches(op) ? "extreme_stretches.cu" : "extreme_line.cu";
+    return pairs_rows(op) ? "extreme_row_pairs.cu" : "extreme_chords.cu";
 }
 
 static void define_order(const vp_op *op, vp_kernel_spec *spec) {
@@ -68,8 +73,8 @@ static int64_t divide_chords(const vp_launcher *launcher, const vp_op *op, vp_re
                     : piece.width + 2 * op->halo_x > VP_WINDOW_THREADS ? 4
                                                                        : 1;
     launch->args.run = (int)(items * VP_WINDOW_THREADS - 2 * op->halo_x);
-    launch->args.count =
-        (unsigned)(vp_ceil_div(piece.width, launch->args.run) * piece.height * op->input.channels);
+    launch->args.count = (unsigned)(vp_ceil_div(piece.width, launch->args.run) *
+                                    vp_ceil_div(piece.height, pairs_rows(op) ? 2 : 1) * op->input.channels);
     vp_define(&launch->spec, "ITEMS", items);
     vp_define(&launch->spec, "VOLUME", op->halo_z > 0);
     return 1;

@@ -29,3 +29,8 @@ DEVICE bool holds(int radius, int dx, int dy, int dz = 0) {
     return SHAPE == RECT ||
            (SHAPE == CROSS ? !dx + !dy + !dz >= 2 : dx * dx + dy * dy + dz * dz <= radius * radius);
 }
+
+/* For kernels whose threads have ITEMS columns each. */
+#define FOR_EACH_ITEM(i, at) \
+    UNROLLED \
+    for (int i = 0, at = (int)threadIdx.x; (i) < ITEMS; (i)++, (at) += THREADS)

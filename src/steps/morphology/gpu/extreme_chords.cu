@@ -8,10 +8,6 @@
 using A = SampleType<A_TYPE>;
 constexpr int SPAN = ITEMS * THREADS;
 
-#define FOR_EACH_ITEM(i, at) \
-    UNROLLED \
-    for (int i = 0, at = (int)threadIdx.x; (i) < ITEMS; (i)++, (at) += THREADS)
-
 KERNEL {
     __shared__ Key<A> shared[SPAN];
     const vp_plane &a = args.a, &out = args.out;
