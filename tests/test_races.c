@@ -29,6 +29,8 @@ static void one_tile_of_each_method(void **unused) {
                  {"threshold level=p70 label measure other=input", 300, 20},
                  {"bilateral sigma=1 range=30", 300, 9},
                  {"dilate size=19 shape=disk", 300, 4},
+                 {"erode size=40x50 box size=40", 120, 60},
+                 {"cast type=f32 box size=1100", 2300, 1},
                  {"gaussian sigma=2", 301, 20},
                  {"gaussian sigma=2 nan=keep", 301, 20},
                  {"resize scale=0.7", 301, 50},

@@ -107,17 +107,42 @@ INLINE void best_of_rows(order by, const uint8_t *top, int64_t stride, int64_t r
     }
 }
 
-/* These two compute `count` outputs of one row. `a` is the first sample of the window's first or middle row.
- */
-INLINE void rectangle(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
-    const vp_op *op = row->task->op;
-    const vp_window size = op->params.size;
-    const int64_t step = op->input.channels, length = count + (size.width - 1) * step;
-    best_of_rows(by, a, row->a_stride, size.height, row->spare, length);
-    spread_out(by, spread_but_once(by, row->spare, length, size.width, step), row->spare, out, count,
-               size.height > 1 ? PREFETCH_BYTES / 2 : PREFETCH_BYTES);
+/* The same for two windows, one below the other, which share all rows but two. */
+INLINE void best_of_rows_twice(order by, const uint8_t *top, int64_t stride, int64_t rows, uint8_t *upper,
+                               uint8_t *lower, int64_t count) {
+    FOR_EACH_VECTOR(i, by.type, count) {
+        const uint8_t *column = top + i * size_of(by.type);
+        prefetch(column, (rows + 1) * stride + PREFETCH_SKEW);
+        prefetch(column, (rows + 2) * stride + PREFETCH_SKEW);
+        vec shared = load_key(by, column + stride);
+        UNROLLED
+        for (int64_t y = 2; y < MAX_DIRECT_COLUMN; y++)
+            if (y < rows)
+                shared = better(by, shared, load_key(by, column + y * stride));
+        store(upper + i * size_of(by.type), better(by, shared, load_key(by, column)));
+        store(lower + i * size_of(by.type), better(by, shared, load_key(by, column + rows * stride)));
+    }
 }
 
+/* Computes `count` outputs of one or two rows. `a` is the first sample of the first window. */
+INLINE void rectangle(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count,
+                      int64_t rows) {
+    const vp_op *op = row->task->op;
+    const vp_window size = op->params.size;
+    const int64_t step = op->input.channels, length = count + (size.width - 1) * step,
+                  pitch = vp_round_up(length * size_of(by.type), VP_MAX_VECTOR) + VP_MAX_VECTOR;
+    if (rows == 2)
+        best_of_rows_twice(by, a, row->a_stride, size.height, row->spare, row->spare + pitch, length);
+    else
+        best_of_rows(by, a, row->a_stride, size.height, row->spare, length);
+    for (int64_t y = 0; y < rows; y++) {
+        uint8_t *keys = row->spare + y * pitch;
+        spread_out(by, spread_but_once(by, keys, length, size.width, step), keys, out + y * row->out_stride,
+                   count, size.height > 1 ? PREFETCH_BYTES / 2 : PREFETCH_BYTES);
+    }
+}
+
+/* Computes `count` outputs of one row. `a` is the first sample of the window's middle row. */
 INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
     const vp_op *op = row->task->op;
     const int64_t size = size_of(by.type), step = op->input.channels, radius = op->halo_x;
@@ -186,17 +211,18 @@ INLINE void extreme_rows(order by, const vp_block *block) {
     const vp_op *op = block->task->op;
     const vp_rect window = vp_window_rect(op);
     const int64_t size = size_of(by.type), step = op->input.channels;
+    const bool is_tall_rect = vp_morphology_of(op)->shape == VP_RECT && window.height > 1,
+               pairs_rows = is_tall_rect && by.type != U8; /* bytes wait for memory either way */
     /* In short runs, reading and writing overlap; but each computes its halo again. */
-    const int64_t wanted = vp_morphology_of(op)->shape == VP_RECT && window.height > 1
-                               ? vp_max(SHORT_RUN_BYTES / size, 64 * window.width * step)
-                               : VP_HUGE;
+    const int64_t wanted = is_tall_rect ? vp_max(SHORT_RUN_BYTES / size, 64 * window.width * step) : VP_HUGE;
     const int64_t run = vp_max(vp_min(wanted, STRIP_BYTES / size), window.width * step);
-    FOR_EACH_ROW(row, block) {
+    for (vp_block row = *block; row.rows > 0; skip_rows(&row, vp_min(1 + pairs_rows, row.rows))) {
         for (int64_t next = 0; next < row.count; next += run) {
             int64_t x = next, count = widen_last(&x, run, row.count);
             const uint8_t *a = row.a + (x + window.x * step) * size;
             if (vp_morphology_of(op)->shape == VP_RECT)
-                rectangle(by, &row, a + window.y * row.a_stride, row.out + x * size, count);
+                rectangle(by, &row, a + window.y * row.a_stride, row.out + x * size, count,
+                          pairs_rows ? vp_min(row.rows, 2) : 1);
             else if (op->halo_z)
                 ball(by, &row, a, row.out + x * size, count);
             else
