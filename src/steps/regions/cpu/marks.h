@@ -15,15 +15,15 @@ INLINE uint64_t top_bits(const uint8_t bytes[WORD]) {
 }
 
 /* Marks the samples that are not 0 in `marks`; and those bytes whose top bit is set in `tops`, unless it is
- * NULL. */
-INLINE void mark_row(lane_type type, const uint8_t *row, int64_t pixel_stride, int64_t width, uint64_t *marks,
-                     uint64_t *tops) {
+ * NULL. What will be marked soon lies `ahead` bytes on. */
+INLINE void mark_row(lane_type type, const uint8_t *row, int64_t pixel_stride, int64_t width, int64_t ahead,
+                     uint64_t *marks, uint64_t *tops) {
     const int64_t size = size_of(type);
     const lane_type kind = type == U16 ? I16 : type;
     for (int64_t x = 0; x < width; x += WORD) {
         uint8_t gathered[WORD * 8], flags[WORD];
         const uint8_t *samples = row + x * pixel_stride;
-        prefetch(samples, PREFETCH_BYTES);
+        prefetch(samples, ahead);
         if (pixel_stride != size || x + WORD > width) {
             memset(gathered, 0, WORD * size);
             if (pixel_stride == size)

@@ -249,13 +249,15 @@ static void write_kept(const vp_task *task, const vp_view *a, bitmaps *map, int6
 static void label_channel(const vp_task *task, const vp_view *a, bitmaps *map, int64_t channel) {
     const bool is_hysteresis = task->op->step == &vp_step_hysteresis;
     const int64_t words = map->words, offset = channel * task->in[0].channel_stride,
-                  width = map->extent[VP_X];
+                  width = map->extent[VP_X],
+                  ahead = width * a->pixel_stride < PREFETCH_BYTES ? 2 * a->row_stride : PREFETCH_BYTES;
     memset(map->region, 0, 4 * words * sizeof(uint64_t));
     for (int64_t z = 0; z < map->extent[VP_Z]; z++)
         for (int64_t y = 0; y < map->extent[VP_Y]; y++)
-            WITH_CONSTANT_TYPE(a->type, mark_row(TYPE, a->data + z * a->z.stride + y * a->row_stride + offset,
-                                                 a->pixel_stride, width, &map->region[word_at(map, 0, y, z)],
-                                                 is_hysteresis ? &map->found[word_at(map, 0, y, z)] : NULL))
+            WITH_CONSTANT_TYPE(a->type,
+                               mark_row(TYPE, a->data + z * a->z.stride + y * a->row_stride + offset,
+                                        a->pixel_stride, width, ahead, &map->region[word_at(map, 0, y, z)],
+                                        is_hysteresis ? &map->found[word_at(map, 0, y, z)] : NULL))
     memcpy(map->open, map->region, words * sizeof(uint64_t));
     if (is_hysteresis || find_solid_blocks(map, vp_regions_of(task->op)->min))
         flood_from_found(map);

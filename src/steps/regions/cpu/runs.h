@@ -17,7 +17,7 @@ INLINE int64_t list_mask_runs(lane_type type, const uint8_t *row, int64_t stride
     uint64_t carry = 0;
     for (int64_t left = 0; left < width; left += PIECE) {
         uint64_t words[PIECE / WORD];
-        mark_row(type, row + left * stride, stride, vp_min(PIECE, width - left), words, NULL);
+        mark_row(type, row + left * stride, stride, vp_min(PIECE, width - left), PREFETCH_BYTES, words, NULL);
         for (int64_t x = left; x < vp_min(left + PIECE, width); x += WORD) {
             const uint64_t within = UINT64_MAX >> vp_max(x + WORD - width, 0),
                            word = words[(x - left) / WORD], marks = (of_zeros ? ~word : word) & within;
