@@ -95,8 +95,7 @@ static void check_in_random_tiles(const char *text, uint64_t *state) {
                                      .tile_height = tile[1],
                                      .tile_depth = tile[2],
                                      .threads = 1 + random_below(state, 3)};
-    if (is_my_turn())
-        (strstr(text, "measure") ? expect_rows : expect_oracle)(&work);
+    (strstr(text, "measure") ? expect_rows : expect_oracle)(&work);
     free(input.data);
     free(other.data);
 }
@@ -133,7 +132,8 @@ static void objects_are_the_same_in_any_tiles(void **unused) {
         "separate measure"};
     for (uint64_t i = 0; i < VP_COUNT(texts) * rounds(24, 8); i++) {
         uint64_t state = case_seed(1100000 + i);
-        check_in_random_tiles(texts[i % VP_COUNT(texts)], &state);
+        if (is_my_turn())
+            check_in_random_tiles(texts[i % VP_COUNT(texts)], &state);
     }
 }
 

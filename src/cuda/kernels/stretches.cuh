@@ -8,7 +8,7 @@
  * memory in turns. HORIZONTAL. PITCH_WORDS: an odd number, at least `run`. The own arguments are the items in
  * a line, and the place of its first window. */
 
-constexpr int TEAM = THREADS / ITEMS;
+constexpr int ITEM_THREADS = THREADS / ITEMS;
 enum { BACKWARDS, FORWARDS };
 
 /* Places count from the first sample of its stretch. The window that starts at place k is that of output k.
@@ -22,15 +22,14 @@ struct Item {
 
 DEVICE Item item_at(const vp_kernel_args &args, u32 index, int side, int parts) {
     const vp_plane &out = args.out;
-    const u32 place = index / args.channels, in_line = (u32)args.own.i32[0],
-              lines = (u32)(HORIZONTAL ? out.y1 - out.y0 : out.x1 - out.x0);
+    const u32 place = index / args.channels, across = (u32)(HORIZONTAL ? args.own.i32[0] : out.x1 - out.x0);
     const i64 low = HORIZONTAL ? out.x0 + args.window_x : out.y0 + args.window_y,
               high = HORIZONTAL ? out.x1 + args.window_x : out.y1 + args.window_y;
     const int skipped = args.own.i32[1];
-    const u32 number = skipped / args.run + (HORIZONTAL ? place % in_line : place / lines);
+    const u32 number = skipped / args.run + (HORIZONTAL ? place % across : place / across);
     const i64 start = low - skipped + (i64)(number / parts) * side;
     const int part = (int)(number % parts);
-    return {HORIZONTAL ? out.y0 + place / in_line : out.x0 + place % lines,
+    return {HORIZONTAL ? out.y0 + place / across : out.x0 + place % across,
             start,
             (int)(index % args.channels),
             part,
@@ -59,12 +58,12 @@ DEVICE void copy_span(const vp_kernel_args &args, const Item &item, Span span, i
     const u64 line = address_of(a, HORIZONTAL ? 0 : item.across, HORIZONTAL ? item.across : 0, item.channel);
     if (start + span.first >= 0 && start + span.end <= length) {
 #pragma unroll 4
-        for (int k = span.first + member; k < span.end; k += TEAM)
+        for (int k = span.first + member; k < span.end; k += ITEM_THREADS)
             to[k - span.base] = term_of(load<A>(line + (start + k) * stride));
         return;
     }
 #pragma unroll 1
-    for (int k = span.first + member; k < span.end; k += TEAM) {
+    for (int k = span.first + member; k < span.end; k += ITEM_THREADS) {
         const i64 position = border_index(args.border, start + k, length);
         to[k - span.base] = term_of(position < 0 ? (A)args.border_value : load<A>(line + position * stride));
     }
@@ -82,8 +81,8 @@ KERNEL {
     __shared__ Term sums[2][ITEMS][PITCH_WORDS];
     const int side = args.window_width * args.window_height, parts = (side + args.run - 1) / args.run;
     /* Neighbouring threads read neighbouring samples. */
-    const int thread = (int)threadIdx.x, own = HORIZONTAL ? thread / TEAM : thread % ITEMS,
-              member = HORIZONTAL ? thread % TEAM : thread / ITEMS;
+    const int thread = (int)threadIdx.x, own = HORIZONTAL ? thread / ITEM_THREADS : thread % ITEMS,
+              member = HORIZONTAL ? thread % ITEM_THREADS : thread / ITEMS;
     const Item item = item_at(args, blockIdx.x * ITEMS + own, side, parts);
     /* The first warp sums backwards, and the second forwards, with a lane for each item. */
     const int direction = thread / 32, lane = thread % 32;
@@ -110,7 +109,7 @@ KERNEL {
               stride = HORIZONTAL ? args.out.x_stride : args.out.row_stride;
     const u64 address = address_of(args.out, HORIZONTAL ? origin : item.across,
                                    HORIZONTAL ? item.across : origin, item.channel);
-    for (int k = item.first + member; k < item.end; k += TEAM) {
+    for (int k = item.first + member; k < item.end; k += ITEM_THREADS) {
         const Term sum =
             combined(sums[BACKWARDS][own][k - base], k ? sums[FORWARDS][own][k - base] : NO_TERM);
         const bool blank = args.border == BLANK && is_blank(args, HORIZONTAL ? origin + k : item.across,

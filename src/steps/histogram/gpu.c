@@ -89,7 +89,7 @@ static vastpix_status count_words(const vp_launcher *launcher, const vp_task *ta
     enum { WORD_THREADS = 1024, COUNT_BYTES = 2 };
     const int values = vp_value_count(VASTPIX_U16);
     int slices = 1;
-    while (values / slices * COUNT_BYTES > vp_max(launcher->shared_bytes, VP_USUAL_SHARED_BYTES))
+    while (values / slices > vp_max(launcher->shared_bytes, VP_USUAL_SHARED_BYTES) / COUNT_BYTES)
         slices *= 2;
     vp_launch launch;
     vp_begin_launch(&launch, "word_counts.cu", WORD_THREADS);

@@ -20,7 +20,7 @@ VP_DECLARE_KERNELS(value_counts);
 int vp_add_value_counts(vp_graph *graph, const vp_op *op, int source);
 
 static inline int vp_value_count(vastpix_type type) {
-    return 1 << 8 * vp_type_size(type);
+    return type == VASTPIX_U8 ? 1 << 8 : 1 << 16;
 }
 
 static inline bool vp_needs_range(const vp_bin_choice *choice) {

@@ -191,7 +191,7 @@ static void run_bilateral(const vp_block *block) {
 }
 
 static int64_t spare_bytes(const vp_op *op) {
-    return keeps_weights(op) ? kept_bytes(op) : MOST_UNKEPT * RUN_BYTES;
+    return keeps_weights(op) ? kept_bytes(op) : MOST_UNKEPT * (int64_t)RUN_BYTES;
 }
 
 static double window_nanoseconds(const vp_op *op) {

@@ -217,7 +217,7 @@ INLINE void sum_small_windows(const vp_block *block, lane_type kind, lane_type f
 static void run_block(const vp_block *block) {
     const vp_op *op = block->task->op;
     if (!vp_is_line(op))
-        WITH_SUM_TYPES(op, sum_small_windows(block, KIND, TYPE))
+        WITH_SUM_TYPES(op, sum_small_windows(block, SUMS, TYPE))
     else if (vp_has_running_sum(op) && has_short_sums(op) && op->params.size.height == 1 &&
              op->params.size.width <= MAX_DIRECT_SUM)
         sum_few_bytes(block);

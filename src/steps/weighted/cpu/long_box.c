@@ -165,49 +165,52 @@ static void take_line(box_run *run, int64_t y) {
 
 /* ---- Down the columns ---- */
 
-/* `to` becomes `onto`, unless that is NULL, plus a row of samples. `line`, if there is one, gets that too,
- * plus `beside`; or else `leaving` is then subtracted from `to`. */
+typedef enum {
+    STARTS, /* `to` becomes a row of samples */
+    ADDS,   /* it becomes `onto` plus those */
+    JOINS,  /* so too, and `line` becomes `beside` plus that sum */
+    SLIDES  /* `line` becomes that sum, and `to` becomes it less the samples of `leaving` */
+} row_work;
+
 typedef struct {
+    row_work work;
     const uint8_t *samples, *leaving, *onto, *beside;
     uint8_t *to, *line;
 } row_sum;
 
-INLINE void add_vector(lane_type kind, row_sum row, int64_t at, vec entering, vec leaving) {
-    const vec sum = row.onto ? add(kind, load(row.onto + at), entering) : entering;
-    store(row.to + at, row.leaving ? subtract(kind, sum, leaving) : sum);
-    if (row.line)
-        store(row.line + at, row.leaving ? sum : add(kind, load(row.beside + at), sum));
+INLINE void add_vector(lane_type kind, row_work work, row_sum row, int64_t at, vec entering, vec leaving) {
+    const vec sum = work == STARTS ? entering : add(kind, load(row.onto + at), entering);
+    store(row.to + at, work == SLIDES ? subtract(kind, sum, leaving) : sum);
+    if (work >= JOINS)
+        store(row.line + at, work == SLIDES ? sum : add(kind, load(row.beside + at), sum));
 }
 
-INLINE void add_vectors(const box_run *run, lane_type kind, lane_type from, row_sum row, int64_t ahead) {
+INLINE void add_vectors(const box_run *run, lane_type kind, lane_type from, row_work work, row_sum row,
+                        int64_t ahead) {
     const int64_t count = (run->right - run->left) * run->task->op->input.channels;
     int64_t i = 0;
     for (; i + lanes_of(kind) <= count; i += lanes_of(kind)) {
         prefetch(row.samples, i * size_of(from) + ahead);
-        add_vector(kind, row, i * size_of(kind), load_as(kind, from, row.samples, i),
-                   row.leaving ? load_as(kind, from, row.leaving, i) : (vec){0});
+        add_vector(kind, work, row, i * size_of(kind), load_as(kind, from, row.samples, i),
+                   work == SLIDES ? load_as(kind, from, row.leaving, i) : (vec){0});
     }
     if (i == count)
         return;
     uint8_t entering[VECTOR_BYTES] = {0}, leaving[VECTOR_BYTES] = {0};
     memcpy(entering, row.samples + i * size_of(from), (count - i) * size_of(from));
-    if (row.leaving)
+    if (work == SLIDES)
         memcpy(leaving, row.leaving + i * size_of(from), (count - i) * size_of(from));
-    add_vector(kind, row, i * size_of(kind), load_as(kind, from, entering, 0),
+    add_vector(kind, work, row, i * size_of(kind), load_as(kind, from, entering, 0),
                load_as(kind, from, leaving, 0));
 }
 
-/* Each branch gets a loop that knows which pointers it has. */
 INLINE void add_row_as(const box_run *run, lane_type kind, lane_type from, row_sum row, int64_t ahead) {
-    /* NOLINTBEGIN(bugprone-branch-clone) */
-    if (row.onto && row.line && row.leaving)
-        add_vectors(run, kind, from, row, ahead);
-    else if (row.onto && row.line)
-        add_vectors(run, kind, from, row, ahead);
-    else
-        add_vectors(run, kind, from, (row_sum){.samples = row.samples, .onto = row.onto, .to = row.to},
-                    ahead);
-    /* NOLINTEND(bugprone-branch-clone) */
+    switch (row.work) {
+    case STARTS: add_vectors(run, kind, from, STARTS, row, ahead); break;
+    case ADDS: add_vectors(run, kind, from, ADDS, row, ahead); break;
+    case JOINS: add_vectors(run, kind, from, JOINS, row, ahead); break;
+    default: add_vectors(run, kind, from, SLIDES, row, ahead); break;
+    }
 }
 
 static const uint8_t *samples_in_row(const box_run *run, int64_t y) {
@@ -219,7 +222,7 @@ static const uint8_t *samples_in_row(const box_run *run, int64_t y) {
 static void add_row(const box_run *run, int64_t y, int64_t step, row_sum row) {
     const int64_t ahead = run->strip.height > 1 ? 2 * step * run->task->in->row_stride : PREFETCH_BYTES;
     row.samples = samples_in_row(run, y);
-    WITH_SUM_TYPES(run->task->op, add_row_as(run, KIND, TYPE, row, ahead))
+    WITH_SUM_TYPES(run->task->op, add_row_as(run, SUMS, TYPE, row, ahead))
 }
 
 static uint8_t *cleared_running_row(const box_run *run) {
@@ -235,10 +238,11 @@ static void slide_down_strip(box_run *run) {
     uint8_t *const running = cleared_running_row(run);
     const int64_t top = run->window.y, bottom = vp_bottom(run->window) - 1;
     for (int64_t y = run->strip.y + top; y < run->strip.y + bottom; y++)
-        add_row(run, y, 1, (row_sum){.onto = running, .to = running});
+        add_row(run, y, 1, (row_sum){.work = ADDS, .onto = running, .to = running});
     for (int64_t y = run->strip.y; y < vp_bottom(run->strip); y++) {
         add_row(run, y + bottom, 1,
-                (row_sum){.leaving = samples_in_row(run, y + top),
+                (row_sum){.work = SLIDES,
+                          .leaving = samples_in_row(run, y + top),
                           .onto = running,
                           .to = running,
                           .line = in_next_line(run, run->left)});
@@ -251,23 +255,25 @@ static void sum_stretch(box_run *run, int64_t start, int64_t first, int64_t end)
     const int64_t side = run->window.height, pitch = run->at.pitch;
     uint8_t *const backwards = run->task->scratch + BACKWARD_ROWS * pitch, *const forwards =
                                                                                cleared_running_row(run);
-    const uint8_t *so_far = NULL;
+    const uint8_t *so_far = backwards;
     for (int64_t k = side - 1; k >= first; k--) {
         uint8_t *const to = backwards + (vp_min(k, end - 1) - first) * pitch;
-        add_row(run, start + k, -1, (row_sum){.onto = so_far, .to = to});
+        add_row(run, start + k, -1,
+                (row_sum){.work = k == side - 1 ? STARTS : ADDS, .onto = so_far, .to = to});
         so_far = to;
     }
     for (int64_t k = 0; k < end; k++) {
-        uint8_t *const line = k < first ? NULL : in_next_line(run, run->left);
+        uint8_t *const line = in_next_line(run, run->left);
         if (k)
             add_row(run, start + side + k - 1, 1,
-                    (row_sum){.onto = forwards,
+                    (row_sum){.work = k < first ? ADDS : JOINS,
+                              .onto = forwards,
                               .beside = backwards + vp_max(k - first, 0) * pitch,
                               .to = forwards,
                               .line = line});
-        else if (line)
+        else if (!first)
             memcpy(line, backwards, in_next_line(run, run->right) - line);
-        if (line)
+        if (k >= first)
             take_line(run, start + k - run->window.y);
     }
 }
@@ -277,7 +283,7 @@ static void sum_strip(box_run *run) {
                   end = top + run->strip.height;
     if (side == 1) {
         for (int64_t y = top; y < end; y++) {
-            add_row(run, y, 1, (row_sum){.to = in_next_line(run, run->left)});
+            add_row(run, y, 1, (row_sum){.work = STARTS, .to = in_next_line(run, run->left)});
             take_line(run, y);
         }
     } else if (vp_sums_of(run->task->op)->is_exact) {

@@ -20,17 +20,17 @@ bool KERNEL(gaussian_of_reals)(const vp_block *block);
 void KERNEL(long_box)(const vp_task *task);
 int64_t KERNEL(long_box_scratch_bytes)(const vp_op *op);
 
-/* Runs `statement` with KIND as the type of the op's sums and TYPE as that of its input, both constants. */
+/* Runs `statement` with SUMS as the type of the op's sums and TYPE as that of its input, both constants. */
 #define WITH_SUM_TYPES(op, statement) \
     WITH_CONSTANT_TYPE((op)->input.type, { \
         if (vp_sums_of(op)->type == VASTPIX_I32 && TYPE <= I32) { \
-            const lane_type KIND = I32; \
+            const lane_type SUMS = I32; \
             statement; \
         } else if (vp_sums_of(op)->type == VASTPIX_F32 && TYPE != I32 && TYPE != F64) { \
-            const lane_type KIND = F32; \
+            const lane_type SUMS = F32; \
             statement; \
         } else { \
-            const lane_type KIND = F64; \
+            const lane_type SUMS = F64; \
             statement; \
         } \
     })

@@ -54,7 +54,7 @@ void KERNEL(sum_directly)(const vp_block *block) {
             int64_t x = next, count = widen_last(&x, RUN, row.count);
             const uint8_t *corner =
                 row.a + window.y * row.a_stride + (x + window.x * op->input.channels) * size;
-            WITH_SUM_TYPES(op, sum_windows(block, KIND, TYPE, corner, sums, count))
+            WITH_SUM_TYPES(op, sum_windows(block, SUMS, TYPE, corner, sums, count))
             KERNEL(finish_sums)
             (op, sums, row.out + x * vp_type_size(op->output.type), count,
              row_ahead(block, block->out_stride));
