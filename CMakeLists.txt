@@ -126,7 +126,7 @@ add_instruction_set(portable 16 -DVP_PORTABLE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT VASTPIX_PORTABLE)
   target_compile_definitions(core PRIVATE VP_HAVE_X86)
   add_instruction_set(sse2 16)
-  add_instruction_set(avx2 32 -mavx2 -mpopcnt -mbmi2)
+  add_instruction_set(avx2 32 -mavx2 -mfma -mpopcnt -mbmi2)
   add_instruction_set(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mpopcnt -mbmi2)
 endif()
 

@@ -170,8 +170,8 @@ const char *pipeline_for_kernels(size_t index) {
         "wavelet_edges levels=4", "gaussian sigma=9",
         ("convolve kernel=1,2,3,4,5,6,7,8/8,7,6,5,4,3,2,1/1,0,0,0,0,0,0,1/0,1,0,0,0,0,1,0/"
          "0,0,1,0,0,1,0,0/0,0,0,1,1,0,0,0/1,1,1,1,1,1,1,1/9,0,0,0,0,0,0,0"),
-        "box size=40", "erode size=40x200", "cast type=f32 box size=40", "lbp_circle radius=19", "despeckle min=5",
-        "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "cast type=f32 erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
+        "box size=40", "erode size=40x200", "erode size=700x1", "cast type=f32 gaussian sigma=9", "cast type=i16 gaussian sigma=9", "cast type=f32 box size=40", "lbp_circle radius=19", "despeckle min=5",
+        "sobel threshold level=9", "histogram bins=9", "erode size=31 shape=disk", "cast type=f64 erode size=31 shape=disk", "expr code=a[1,1]*x/3%a", "expr code=a[-30,30]//a",
         "median size=7 shape=disk", "median size=15 shape=disk", "median size=49 shape=disk", "median size=5x5x5 shape=disk", "median size=9x9x9 shape=disk",
         "median size=3x3x3", "median size=7x7x7", "median size=200x2x2", "dilate size=7x7x7 shape=disk", "sobel norm=z", "gaussian sigma=1x1x2",
         "cast type=f32 gaussian sigma=1 nan=keep", "cast type=f32 median nan=keep", "crop x=1:", "resize scale=0.7x1.3", "resize scale=0.09",

@@ -93,7 +93,7 @@ static void compile_pipeline(const vp_launcher *launcher, const char *text, vast
     vp_arena_init(&arena);
     assert_ok(vastpix_pipeline_parse(text, &pipeline, &error), error);
     assert_ok(vp_build_graph(pipeline, &shape, NULL, &arena, &graph, NULL, &error), error);
-    vp_join_halves(&graph, vp_cuda_model.joins);
+    vp_join_halves(&graph, vp_cuda_model.joins, false);
     vp_view in[2][VP_MAX_OPERANDS], out[2];
     vp_task before = {0};
     for (int i = graph.input_count; i < graph.count; i++) {

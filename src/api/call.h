@@ -34,6 +34,7 @@ typedef struct {
     struct vp_collector *collector; /* if set, a file job leaves its table there and writes none */
     vastpix_job *prepared;          /* if set, the work is only planned, and added to this */
     vp_gpu_use gpu;                 /* of the backend that was opened last */
+    int compilers; /* the threads for that job's kernels; 0 if the process has compiled them */
 
     fenv_t callers_float_mode;
     int budget_shares;                   /* calls that run at once, and share the budget */

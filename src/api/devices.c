@@ -4,6 +4,8 @@
 #include "base/pool.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
+#include "cuda/foresight.h"
+#include "cuda/known_jobs.h"
 #include "cuda/memory.h"
 #include "io/foreign/foreign.h"
 
@@ -15,6 +17,11 @@ enum { AUTO = -3, CPU = -2, ANY_GPU = -1 }; /* or a GPU's ordinal */
 /* Loading the driver and NVRTC and starting a context; a job's launches and waits; and the bytes a second
  * that one thread, and the bus, move between ordinary memory and the GPU. */
 static const double start_seconds = 0.4, job_seconds = 200e-6, thread_bandwidth = 5e9, bus_bandwidth = 40e9;
+/* Compiling a typical kernel; and one core's time for the shortest job that later processes are told of. */
+static const double kernel_seconds = 0.6, least_marked_seconds = 0.01;
+
+/* What this process has lost by staying on the CPU, where a GPU only lacked the kernels. */
+static _Atomic double forgone_seconds;
 
 static vastpix_status parse_device(const char *name, int *device, vastpix_error *error) {
     *device = !strcmp(name, "auto") ? AUTO : !strcmp(name, "cpu") ? CPU : ANY_GPU;
@@ -27,23 +34,26 @@ static vastpix_status parse_device(const char *name, int *device, vastpix_error 
     return VASTPIX_OK;
 }
 
+vastpix_status vp_locate_array(const vp_view *view, bool is_input, int *device, vastpix_error *error) {
+    int ordinal = -1;
+    vastpix_status status =
+        *device == CPU ? vp_usage(error, "it is on the GPU, but the device is cpu; choose auto or cuda")
+                       : vp_locate_view(view, &ordinal, error);
+    if (!status && *device >= 0 && *device != ordinal)
+        status =
+            vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
+    *device = ordinal;
+    return vp_blame(is_input ? "an input array" : "the output array", status, error);
+}
+
 /* Sets `device` to the GPU that holds the call's GPU arrays, and counts them. */
 static vastpix_status locate_arrays(const vp_call *call, int *device, int *count, vastpix_error *error) {
     *count = 0;
     for (int i = 0; i <= call->graph.input_count; i++) {
         const vp_view *view = &vp_port_at(call, i)->view;
-        if (!view->on_gpu)
-            continue;
-        int ordinal = -1;
-        vastpix_status status =
-            *device == CPU ? vp_usage(error, "it is on the GPU, but the device is cpu; choose auto or cuda")
-                           : vp_locate_view(view, &ordinal, error);
-        if (!status && *device >= 0 && *device != ordinal)
-            status =
-                vp_usage(error, "it is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal, *device);
-        VP_TRY(vp_blame(i < call->graph.input_count ? "an input array" : "the output array", status, error));
-        *device = ordinal;
-        ++*count;
+        if (view->on_gpu)
+            VP_TRY(vp_locate_array(view, i < call->graph.input_count, device, error));
+        *count += view->on_gpu;
     }
     return VASTPIX_OK;
 }
@@ -55,6 +65,19 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
             nanoseconds += model->nanoseconds(vp_kernel_op(value->op)) *
                            vp_sample_count(vp_scans(value->op) ? &value->op->input : &value->shape);
     return nanoseconds * 1e-9;
+}
+
+/* A GPU would gain this much on each job, once it has the kernels. Nobody knows how many such jobs will come,
+ * so compiling is worth it when doing without has cost as much. */
+static bool is_worth_compiling(const vp_call *call, double gain) {
+    const vp_graph *graph = &call->graph;
+    const double kernels = graph->count - graph->input_count,
+                 compilers = (double)vp_min(call->options.threads, VP_MOST_COMPILERS),
+                 seconds = kernel_seconds * (1 + kernels / compilers), forgone = forgone_seconds + gain;
+    const bool is_worth_it = forgone + gain * (double)(call->jobs_to_come - 1) > seconds;
+    vp_explain(&call->options, "auto: compiling the GPU's kernels would take about %.2g s more", seconds);
+    forgone_seconds = is_worth_it ? 0 : forgone;
+    return is_worth_it;
 }
 
 static bool gpu_would_be_faster(const vp_call *call) {
@@ -75,7 +98,7 @@ static bool gpu_would_be_faster(const vp_call *call) {
                "auto: the steps would take about %.3g s on the CPU, and %.3g s on a GPU with its start and "
                "transfers",
                on_cpu, on_gpu);
-    return on_gpu < on_cpu;
+    return on_gpu < on_cpu && (vp_is_known_job(graph) || is_worth_compiling(call, on_cpu - on_gpu));
 }
 
 static void explain_device(const vp_call *call, int device, const char *reason) {
@@ -92,7 +115,9 @@ vastpix_status vp_open_backend(vp_call *call, vp_arena *arena, vp_backend **back
     bool uses_host = gpu_arrays + (call->output.rows && gpu_arrays) < vp_port_count(call);
     if (uses_host)
         vp_settle_threads(&call->options);
-    call->options.threads = vp_max(call->options.threads, 1);
+    const int64_t threads = call->options.threads;
+    call->options.threads = vp_max(threads, 1);
+    call->compilers = 0;
     const char *reason = !automatic   ? "as asked"
                          : gpu_arrays ? "where the arrays are"
                                       : "expected to finish first";
@@ -112,8 +137,12 @@ vastpix_status vp_open_backend(vp_call *call, vp_arena *arena, vp_backend **back
                                  .is_capturing = is_capturing};
         if (!status)
             status = vp_open_cuda(&call->gpu, backend, may_fall_back ? &refusal : error);
-        if (!status)
+        if (!status) {
             explain_device(call, device, reason);
+            if (vp_note_job(&call->graph,
+                            uses_host && compute_seconds(&call->graph, &vp_cpu_model) > least_marked_seconds))
+                call->compilers = threads ? (int)threads : vp_usable_cores();
+        }
         if (!status || !may_fall_back)
             return status;
         vp_explain(&call->options, "auto: %s", refusal.message);

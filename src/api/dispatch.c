@@ -160,21 +160,19 @@ vastpix_status vp_plan_job(vp_call *call, vp_graph *graph, vp_arena *arena, vp_b
                     .threads = (int)call->options.threads,
                     .repeats = call->prepared};
     /* A split job has counted on its seams, and they need less memory than a halo in their place. */
-    for (vp_value *value = graph->values; value < graph->values + graph->count; value++)
-        if (vp_work_of(value) == VP_SEAM && (call->share || call->options.memory))
-            value->shortcut = NULL;
-    vp_join_halves(graph, backend->model.joins);
+    vp_join_halves(graph, backend->model.joins, call->share || call->options.memory);
     VP_TRY(plan_and_reserve(call, graph, arena, backend, plan, &job->memory, error));
     return vp_prepare_job(job, call->options.explain && !call->prepared, arena, error);
 }
 
-static vastpix_status compile_side_by_side(const vp_job *job, const vp_job_data *data, vastpix_error *error) {
+static vastpix_status compile_side_by_side(const vp_job *job, const vp_job_data *data, int compilers,
+                                           vastpix_error *error) {
     vp_foresight foresight;
-    if (!job->backend->model.is_gpu || job->threads < 2 ||
-        !vp_start_foresight(&foresight, vp_first_worker(job->backend), job->graph))
+    if (compilers < 2)
         return VASTPIX_OK;
+    vp_start_foresight(&foresight, vp_first_worker(job->backend));
     vp_rehearse_job(job, &foresight.backend, data);
-    return vp_compile_foreseen(&foresight, job->threads, error);
+    return vp_compile_foreseen(&foresight, compilers, error);
 }
 
 static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpix_error *error) {
@@ -188,7 +186,7 @@ static vastpix_status prepare_and_run(vp_call *call, vp_backend *backend, vastpi
     vp_job job;
     vastpix_status status = vp_plan_job(call, &call->graph, &call->arena, backend, &plan, &job, error);
     if (!status)
-        status = compile_side_by_side(&job, &data, error);
+        status = compile_side_by_side(&job, &data, call->compilers, error);
     if (!status)
         status = vp_upload_constants(&job, error);
     if (!status)

@@ -285,11 +285,7 @@ static vastpix_status check_gpu_arrays(const job_run *run, vastpix_error *error)
         const vp_view view = vp_array_view(run->arrays[i]);
         int ordinal = run->job->plans->ordinal;
         if (view.on_gpu && view.data)
-            VP_TRY(vp_blame(i < run->job->input_count ? "an input array" : "the output array",
-                            vp_locate_view(&view, &ordinal, error), error));
-        if (ordinal != run->job->plans->ordinal)
-            return vp_usage(error, "an array is on cuda:%d, but the job is on cuda:%d; use one GPU", ordinal,
-                            run->job->plans->ordinal);
+            VP_TRY(vp_locate_array(&view, i < run->job->input_count, &ordinal, error));
     }
     return VASTPIX_OK;
 }

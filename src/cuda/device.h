@@ -20,7 +20,6 @@ typedef struct {
     _Atomic(vp_cu_context) context;
     atomic_llong free_bytes; /* when last asked */
     _Atomic(struct vp_loaded_kernel *) kernels[VP_KERNEL_BUCKETS];
-    atomic_ullong known_jobs[VP_KERNEL_BUCKETS]; /* see foresight.h */
 } vp_gpu;
 
 /* Checks that kernels can be compiled for the GPU, without the cost of starting a context. */

@@ -4,9 +4,6 @@
 #include "cuda/cuda.h"
 #include "cuda/kernel.h"
 
-/* Each compiler takes about 100 MiB. */
-enum { MOST_COMPILERS = 8 };
-
 static vastpix_status note_kernel(const vp_launcher *self, const vp_launch *launch, vastpix_error *error) {
     (void)error;
     vp_foresight *foresight = (vp_foresight *)((const char *)self - offsetof(vp_foresight, launcher));
@@ -47,25 +44,7 @@ static vastpix_status clear(vp_backend *self, int worker, const vp_view *view, v
     return VASTPIX_OK;
 }
 
-/* Of what decides most of a job's kernels. A wrong guess either way costs only time. */
-static uint64_t hash_of(const vp_graph *graph) {
-    uint64_t hash = 0;
-    for (const vp_value *value = graph->values + graph->input_count; value < graph->values + graph->count;
-         value++) {
-        const vp_op *op = value->op;
-        const uint64_t traits[] = {(uintptr_t)op->step, op->input.type,       op->output.type,
-                                   op->input.channels,  op->input.width % 16, op->halo_x,
-                                   op->halo_y,          op->halo_z,           op->constant_bytes};
-        for (size_t i = 0; i < VP_COUNT(traits); i++)
-            hash = (hash ^ traits[i]) * 0x9E3779B97F4A7C15U;
-    }
-    return hash;
-}
-
-bool vp_start_foresight(vp_foresight *foresight, const vp_worker *worker, const vp_graph *graph) {
-    const uint64_t hash = hash_of(graph);
-    if (atomic_exchange(&worker->gpu->known_jobs[(hash >> 48) % VP_KERNEL_BUCKETS], hash) == hash)
-        return false;
+void vp_start_foresight(vp_foresight *foresight, const vp_worker *worker) {
     *foresight = (vp_foresight){.backend = {.model = vp_cuda_model,
                                             .run = run,
                                             .upload = upload,
@@ -75,7 +54,6 @@ bool vp_start_foresight(vp_foresight *foresight, const vp_worker *worker, const 
                                 .launcher = worker->launcher,
                                 .gpu = worker->gpu};
     foresight->launcher.launch = note_kernel;
-    return true;
 }
 
 static vastpix_status compile_one(void *context, int worker, int64_t index, vastpix_error *error) {
@@ -85,7 +63,7 @@ static vastpix_status compile_one(void *context, int worker, int64_t index, vast
 }
 
 vastpix_status vp_compile_foreseen(vp_foresight *foresight, int threads, vastpix_error *error) {
-    return foresight->count > 1 ? vp_for_each((int)vp_min(threads, MOST_COMPILERS), foresight->count,
+    return foresight->count > 1 ? vp_for_each((int)vp_min(threads, VP_MOST_COMPILERS), foresight->count,
                                               compile_one, foresight, error)
                                 : VASTPIX_OK;
 }

@@ -6,6 +6,8 @@
 #include "cuda/worker.h"
 
 enum { VP_MOST_FORESEEN = 64 };
+/* Each compiler takes about 100 MiB. */
+enum { VP_MOST_COMPILERS = 8 };
 
 typedef struct {
     vp_backend backend;
@@ -15,9 +17,8 @@ typedef struct {
     int count;
 } vp_foresight;
 
-/* `worker` is the one that will run the job. False if the GPU has lately run a graph like this one, so that a
- * rehearsal would only cost time. */
-bool vp_start_foresight(vp_foresight *foresight, const vp_worker *worker, const vp_graph *graph);
+/* `worker` is the one that will run the job. */
+void vp_start_foresight(vp_foresight *foresight, const vp_worker *worker);
 
 vastpix_status vp_compile_foreseen(vp_foresight *foresight, int threads, vastpix_error *error);
 

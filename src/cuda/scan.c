@@ -38,6 +38,6 @@ vastpix_status vp_launch_finish(const vp_launcher *launcher, vp_launch *launch, 
     launch->args.a = vp_pixel_plane(&task->in[0]);
     launch->args.b = vp_pixel_plane(&task->in[1]);
     launch->args.out = vp_pixel_plane(task->out);
-    launch->blocks = task->out->rect.height;
+    launch->blocks = vp_max(launch->blocks, 1) * task->out->rect.height;
     return launcher->launch(launcher, launch, error);
 }

@@ -17,8 +17,8 @@ typedef struct {
 vastpix_status vp_launch_scan(const vp_launcher *launcher, vp_launch *launch, vp_view samples,
                               const vp_view *state, vp_scan_layout layout, vastpix_error *error);
 
-/* For the node that finishes a reduction: a block for each row of the result, with the operands in `a` and
- * `b`. */
+/* For the node that finishes a reduction: a block, or the launch's `blocks`, for each row of the result, with
+ * the operands in `a` and `b`. */
 vastpix_status vp_launch_finish(const vp_launcher *launcher, vp_launch *launch, const vp_task *task,
                                 vastpix_error *error);
 

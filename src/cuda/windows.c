@@ -1,5 +1,6 @@
 #include "cuda/windows.h"
 
+#include "cuda/kernels/stretch_args.h"
 #include "op/stretch.h"
 #include "op/window.h"
 
@@ -97,27 +98,50 @@ int64_t vp_divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect pi
     return VP_WINDOW_THREADS / team;
 }
 
-/* A block takes as many items as fit its shared memory, which has two sums for each output. */
-int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, vp_launch *launch) {
-    enum { SHARED_BYTES = 32768, LONGEST_RUN = 1024, SHORTEST_PITCH = 32 };
-    const bool along_rows = op->params.size.height == 1;
+/* True if each two columns of samples start on an address that one load can take them from. */
+static bool has_aligned_pairs(const vp_plane *plane, int64_t x, int channels, int64_t size) {
+    const int64_t offsets = (int64_t)plane->address + (x - plane->x0) * plane->x_stride;
+    return plane->x_stride == channels * size && (channels == 1 || plane->channel_stride == size) &&
+           (offsets | plane->row_stride | plane->z_stride | plane->batch_stride) % (2 * size) == 0;
+}
+
+int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, bool may_pair,
+                            vp_launch *launch) {
+    enum { STAGED_BYTES = 16384 - 8, SHORTEST_STAGED_ROW = 128 };
+    const bool along_rows = op->params.size.height == 1, blanks = op->params.border == VP_BLANK;
     const vp_rect window = vp_window_rect(op);
-    const int64_t side = vp_window_area(op), run = vp_min(side, LONGEST_RUN),
+    const int channels = op->input.channels;
+    const int64_t size = vp_type_size(op->input.type), side = vp_window_area(op),
+                  run = vp_min(side, VP_LONGEST_RUN),
+                  lines = (along_rows ? piece.height : piece.width) * channels,
                   skipped = vp_place_in_stretch(along_rows ? piece.x + window.x : piece.y + window.y, side),
                   last = skipped + (along_rows ? piece.width : piece.height) - 1,
-                  in_line = last / side * vp_ceil_div(side, run) + last % side / run - skipped / run + 1;
-    int64_t pitch = SHORTEST_PITCH;
-    while (pitch < run)
-        pitch *= 2;
-    const int64_t items = vp_min(SHARED_BYTES / (2 * pitch * term_bytes), VP_WARP);
+                  /* The last stretch in shared memory only completes the windows of the one before. */
+        most_in_block = STAGED_BYTES / term_bytes / (side | 1) - 1;
+    const bool is_staged =
+        along_rows && most_in_block > 0 && side == run && piece.width >= SHORTEST_STAGED_ROW;
+    const int pairs = !may_pair || blanks || lines == 1 ? 0
+                      : !along_rows && lines % 2 == 0 &&
+                              has_aligned_pairs(&launch->args.a, piece.x, channels, size) &&
+                              has_aligned_pairs(&launch->args.out, piece.x, channels, size)
+                          ? 2
+                          : 1;
+    const int64_t in_line =
+        is_staged ? vp_ceil_div(last / side + 1, most_in_block)
+                  : last / side * vp_ceil_div(side, run) + last % side / run - skipped / run + 1;
+    const vp_stretch_args own = {.lines = (unsigned)lines,
+                                 .in_line = (unsigned)in_line,
+                                 .skipped = (int)skipped,
+                                 .in_block = (int)vp_ceil_div(last / side + 1, in_line),
+                                 .gaps = side % 2 ? 0 : (unsigned)vp_ceil_div(1LL << 32, side)};
+    VP_SET_OWN_ARGS(launch, own);
     launch->args.run = (int)run;
-    launch->args.count = (unsigned)(in_line * (along_rows ? piece.height : piece.width) * op->input.channels);
-    launch->args.own.i32[0] = (int)in_line;
-    launch->args.own.i32[1] = (int)skipped;
+    launch->args.count = (unsigned)(in_line * vp_ceil_div(lines, pairs ? 2 : 1));
     vp_define(&launch->spec, "HORIZONTAL", along_rows);
-    vp_define(&launch->spec, "ITEMS", items);
-    vp_define(&launch->spec, "PITCH_WORDS", pitch + 1);
-    return items;
+    vp_define(&launch->spec, "STAGED_TERMS", is_staged ? STAGED_BYTES / term_bytes : 0);
+    vp_define(&launch->spec, "PAIRS", pairs);
+    vp_define(&launch->spec, "BLANKS", blanks);
+    return is_staged ? 1 : VP_STRETCH_THREADS;
 }
 
 vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *task, vp_rect window,

@@ -5,7 +5,7 @@
 
 #include "cuda/kernel.h"
 
-enum { VP_WARP = 32, VP_WINDOW_THREADS = 256 };
+enum { VP_WARP = 32, VP_WINDOW_THREADS = 256, VP_STRETCH_THREADS = 128 };
 
 /* What decides whether a window fits in cells. */
 typedef struct {
@@ -37,14 +37,15 @@ vp_divider vp_divide_windows, vp_divide_long_windows;
 int64_t vp_divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, int64_t run,
                         vp_launch *launch);
 
-/* For stretches.cuh: the same, given the size of its terms. */
-int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, vp_launch *launch);
+/* For stretches.cuh: the same, given the size of its terms, and whether one can hold two samples. */
+int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, bool may_pair,
+                            vp_launch *launch);
 
 static inline int64_t vp_line_team(const vp_op *op) {
     return op->params.size.height == 1 ? VP_WARP : 1;
 }
 
-/* `begun` has VP_WINDOW_THREADS, and the step's own defines and numbers. */
+/* `begun` has its skeleton's threads, and the step's own defines and numbers. */
 vastpix_status vp_launch_windows(const vp_launcher *launcher, const vp_task *task, vp_rect window,
                                  const vp_launch *begun, vp_divider *divide, vastpix_error *error);
 

@@ -159,7 +159,11 @@ vastpix_status vp_finish(vp_job *job, const vp_pass *pass, vp_channels channels,
         in[k] = rows_for(&job->ports[value->operands.values[k]].view, channels);
         vp_cut_to_planes(&in[k], &box);
     }
-    const vp_task task = {.op = value->op, .in = in, .out = &out, .constants = vp_constants_of(job, index)};
+    const vp_task task = {.op = value->op,
+                          .in = in,
+                          .out = &out,
+                          .constants = vp_constants_of(job, index),
+                          .scratch = job->memory + pass->workers_offset};
     const double start = vp_start_clock(job);
     VP_TRY(job->backend->run(job->backend, 0, &task, 1, error));
     return vp_stop_clock(job, 0, index, start, error);

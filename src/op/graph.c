@@ -112,10 +112,10 @@ int vp_offer_shortcut(vp_graph *graph, int value, const vp_op *op, vp_operands o
     return value;
 }
 
-void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole)) {
+void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole), bool keeps_seams) {
     for (vp_value *value = graph->values; value < graph->values + graph->count; value++) {
-        if (value->shortcut && !vp_is_further_result(graph, value->operands.values[0]) &&
-            has_kernel(value->shortcut)) {
+        if (value->shortcut && !(keeps_seams && vp_work_of(value) == VP_SEAM) &&
+            !vp_is_further_result(graph, value->operands.values[0]) && has_kernel(value->shortcut)) {
             value->op = value->shortcut;
             value->operands = value->shortcut_operands;
         }

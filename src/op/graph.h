@@ -73,8 +73,9 @@ int vp_add_halves(vp_graph *graph, const vp_op *whole, const vp_op halves[2], in
 int vp_offer_whole(vp_graph *graph, const vp_op *whole, int last);
 /* Says that `op` gives the value from these operands too, without the nodes between. Returns the value. */
 int vp_offer_shortcut(vp_graph *graph, int value, const vp_op *op, vp_operands operands);
-/* Makes one node of such halves, and takes the shortcuts, wherever a backend has one kernel for the whole. */
-void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole));
+/* Makes one node of such halves, and takes the shortcuts, wherever a backend has one kernel for the whole.
+ * With `keeps_seams`, no shortcut replaces a seam step. */
+void vp_join_halves(vp_graph *graph, bool (*has_kernel)(const vp_op *whole), bool keeps_seams);
 
 static inline const vastpix_shape *vp_shape_of(const vp_graph *graph, int value) {
     return &graph->values[value].shape;

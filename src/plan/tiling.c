@@ -347,12 +347,25 @@ static bool fit_pass(vp_sizer *size, int64_t host_bytes, int64_t gpu_bytes, bool
     return true;
 }
 
+/* A node that finishes a reduction has no tiles, but may want scratch for the rows that it takes at once. */
+static int64_t size_finish(const vp_planner *p, vp_pass *pass) {
+    const vp_value *value = &p->graph->values[pass->phase.value];
+    const int64_t group = p->plan->stores[value->operands.values[0]].channel_group;
+    vp_extent rows = pass->area.extent;
+    rows.length[VP_Y] = group ? group : rows.length[VP_Y];
+    pass->worker_bytes =
+        vp_round_up(p->request->backend->tile_scratch_bytes(value->op, &rows), VP_SCRATCH_ALIGNMENT);
+    pass->slabs_offset += pass->worker_bytes;
+    return pass->worker_bytes;
+}
+
 bool vp_size_pass(const vp_planner *p, vp_pass *pass, int64_t host_bytes, int64_t gpu_bytes, vp_box *boxes,
                   int64_t *slot_ends) {
     pass->workers = 1;
     pass->slabs_offset = pass->workers_offset;
     if (!pass->item_count)
-        return true;
+        return pass->phase.kind != VASTPIX_PHASE_FINISH ||
+               size_finish(p, pass) <= (p->request->backend->is_gpu ? gpu_bytes : host_bytes);
     vp_sizer size = {.request = p->request,
                      .pass = pass,
                      .stores = p->plan->stores,

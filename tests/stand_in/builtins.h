@@ -10,7 +10,7 @@
 #define __device__
 #define __global__
 #define __shared__ static
-#define LARGE_SHARED(name, words) static unsigned name[words]
+#define LARGE_SHARED(name, words) alignas(16) static unsigned name[words]
 #define __forceinline__ inline
 #define __noinline__
 /* This stands between a kernel's "void" and its name. */
@@ -250,5 +250,8 @@ inline int __double2int_rn(double value) {
 }
 inline int __float2int_rn(float value) {
     return value != value ? 0 : __double2int_rn(value);
+}
+inline int __float2int_rz(float value) {
+    return __float2int_rn(__builtin_truncf(value));
 }
 /* NOLINTEND(bugprone-reserved-identifier,misc-definitions-in-headers) */

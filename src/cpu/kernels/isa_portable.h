@@ -93,6 +93,21 @@ INLINE vec dot_i16_pairs(vec a, vec b) {
     return (vec)((vu32)low + (vu32)(((vi32)a >> 16) * ((vi32)b >> 16)));
 }
 
+INLINE vec add_exact_product(vec sum, vec a, vec b) {
+    return add(F64, sum, multiply(F64, a, b));
+}
+
+INLINE vec running_sums(vec v) {
+    vu32 sums = (vu32)v;
+    for (int64_t i = 1; i < lanes_of(I32); i++)
+        sums[i] += sums[i - 1];
+    return (vec)sums;
+}
+
+INLINE vec last_i32(vec v) {
+    return (vec)((vi32){0} + ((vi32)v)[lanes_of(I32) - 1]);
+}
+
 /* The product gathers the eight bits in its top byte. */
 INLINE uint64_t byte_mask(vec v) {
     vu64 gathered = ((vu64)v >> 7 & 0x0101010101010101U) * 0x0102040810204080U >> 56;

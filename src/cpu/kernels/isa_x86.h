@@ -233,6 +233,50 @@ INLINE int32_t sum_i32(vec v) {
 #endif
 }
 
+INLINE vec add_exact_product(vec sum, vec a, vec b) {
+#if VECTOR_BYTES > 16
+    return (vec)X86(fmadd_pd)((vf64)a, (vf64)b, (vf64)sum);
+#else
+    return add(F64, sum, multiply(F64, a, b));
+#endif
+}
+
+INLINE vec running_sums(vec v) {
+#if VECTOR_BYTES == 64
+    v = add(I32, v, _mm512_slli_epi64(v, 32));
+    v = add(I32, v, _mm512_maskz_shuffle_epi32(0xCCCC, v, _MM_PERM_BBBB));
+    v = add(I32, v, _mm512_maskz_permutex_epi64(0xCC, _mm512_shuffle_epi32(v, _MM_PERM_DDDD), 0));
+    return add(I32, v, _mm512_maskz_permutexvar_epi32(0xFF00, splat(I32, 7), v));
+#elif VECTOR_BYTES == 32
+    v = add(I32, v, _mm256_slli_si256(v, 4));
+    v = add(I32, v, _mm256_slli_si256(v, 8));
+    return add(I32, v, _mm256_inserti128_si256((vec){0}, _mm_shuffle_epi32(LOW_128(v), 0xFF), 1));
+#else
+    v = add(I32, v, _mm_slli_si128(v, 4));
+    return add(I32, v, _mm_slli_si128(v, 8));
+#endif
+}
+
+INLINE vec last_i32(vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_epi32(splat(I32, 15), v);
+#elif VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_epi32(v, splat(I32, 7));
+#else
+    return _mm_shuffle_epi32(v, 0xFF);
+#endif
+}
+
+#if VECTOR_BYTES == 64
+/* Most vectors want only the first 32 entries. */
+#define LOOKS_UP_QUICKLY true
+INLINE vec look_up(const uint8_t *table, vec indexes) {
+    if (!_mm512_test_epi32_mask(indexes, splat(I32, ~31)))
+        return _mm512_permutex2var_epi32(load(table), indexes, load(table + VECTOR_BYTES));
+    return _mm512_i32gather_epi32(indexes, table, 4);
+}
+#endif
+
 INLINE vec load_blocks(const uint8_t *from, int64_t stride __attribute__((unused))) {
     vec v = load_low(from, 16);
 #if VECTOR_BYTES == 64

@@ -13,6 +13,8 @@
  *   narrow_integers, round_*   into the low part; the former saturates, the latter round to nearest even
  *   load_blocks                a vector from blocks of 16 bytes that lie a stride apart
  *   interleave                 the halves of two vectors' blocks, block by block
+ *   add_exact_product          in f64, where nothing is rounded, so that fusing changes no bit
+ *   running_sums, last_i32     in each i32 lane, the sum up to it; the last lane in all
  *   byte_mask, sum_i32         the top bit of each byte; the sum of all lanes */
 #ifndef VP_VECTOR_H
 #define VP_VECTOR_H
@@ -175,6 +177,17 @@ INLINE vec load_rgb(const uint8_t *from) {
     for (int64_t i = 0; i < lanes_of(I32); i++)
         pixels[i] = from[3 * i] | from[3 * i + 1] << 8 | from[3 * i + 2] << 16;
     return (vec)pixels;
+}
+#endif
+
+#ifndef LOOKS_UP_QUICKLY
+#define LOOKS_UP_QUICKLY false
+/* Entries of a table of 32 or more, which have 32 bits. */
+INLINE vec look_up(const uint8_t *table, vec indexes) {
+    vi32 entries = {0};
+    for (int64_t i = 0; i < lanes_of(I32); i++)
+        entries[i] = ((const int32_t *)table)[((vi32)indexes)[i]];
+    return (vec)entries;
 }
 #endif
 

@@ -14,7 +14,7 @@
 #endif
 /* Shared memory beyond what every GPU has. The host gives its size as `large_shared_bytes`. */
 #ifndef LARGE_SHARED
-#define LARGE_SHARED(name, words) extern __shared__ u32 name[]
+#define LARGE_SHARED(name, words) extern __shared__ __align__(16) u32 name[]
 #endif
 #define UNROLLED _Pragma("unroll")
 #define DEVICE __device__ __forceinline__

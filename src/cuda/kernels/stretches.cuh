@@ -1,119 +1,233 @@
-/* The skeleton of lines that are summed by stretches; see op/stretch.h. Before this, a step defines A,
- * Out, Term and NO_TERM, and the functions term_of, combined and output_of. A sum is whatever `combined`
- * makes.
+/* The skeleton of lines that are summed by stretches; see op/stretch.h. Before this, a step defines A, Out,
+ * Term and NO_TERM, and the functions term_of, combined and output_of. A sum is whatever `combined` makes.
  *
- * A work item is up to `run` outputs whose windows start in one stretch. A block has ITEMS of them. All its
- * threads copy the terms to shared memory; then one thread sums an item's own stretch backwards, and another
- * the next stretch forwards. A stretch that is longer than `run` has several items, and passes through shared
- * memory in turns. HORIZONTAL. PITCH_WORDS: an odd number, at least `run`. The own arguments are the items in
- * a line, and the place of its first window. */
+ * A thread has one item: up to `run` outputs whose windows start in one stretch. HORIZONTAL. STAGED_TERMS: 0
+ * if threads read their own samples, which suits columns. Otherwise a block takes whole stretches of one row
+ * through shared memory. PAIRS: a term holds the samples of two lines, in its 16-bit halves; 2 if one load
+ * can take both. BLANKS: the border is blank. */
+#include "stretch_args.h"
 
-constexpr int ITEM_THREADS = THREADS / ITEMS;
-enum { BACKWARDS, FORWARDS };
+/* A thread holds this many terms at a time, and remembers the backward sum at each such batch's end. */
+constexpr int BATCH = 16, MOST_BATCHES = VP_LONGEST_RUN / BATCH;
 
-/* Places count from the first sample of its stretch. The window that starts at place k is that of output k.
- */
-struct Item {
-    i64 across, start; /* the line; and along it, the position of the stretch */
-    int channel;
-    int part;       /* of the stretch, in runs */
-    int first, end; /* the outputs that are wanted */
-};
+/* A line of samples and outputs, or two. Positions count along it, and an output has that of its window's
+ * first sample. */
+struct Line {
+    const vp_kernel_args &args;
+    u64 samples, outputs;           /* the addresses of position 0 */
+    i64 next_samples, next_outputs; /* from there to the second line, which may be the first again */
+    i64 first_unblank, end_of_unblank;
 
-DEVICE Item item_at(const vp_kernel_args &args, u32 index, int side, int parts) {
-    const vp_plane &out = args.out;
-    const u32 place = index / args.channels, across = (u32)(HORIZONTAL ? args.own.i32[0] : out.x1 - out.x0);
-    const i64 low = HORIZONTAL ? out.x0 + args.window_x : out.y0 + args.window_y,
-              high = HORIZONTAL ? out.x1 + args.window_x : out.y1 + args.window_y;
-    const int skipped = args.own.i32[1];
-    const u32 number = skipped / args.run + (HORIZONTAL ? place % across : place / across);
-    const i64 start = low - skipped + (i64)(number / parts) * side;
-    const int part = (int)(number % parts);
-    return {HORIZONTAL ? out.y0 + place / across : out.x0 + place % across,
-            start,
-            (int)(index % args.channels),
-            part,
-            (int)larger<i64>(low - start, (i64)part * args.run),
-            index < args.count ? (int)smaller<i64>(high - start, smaller((part + 1) * args.run, side)) : 0};
-}
+    static DEVICE i64 stride_of(const vp_plane &plane) {
+        return HORIZONTAL ? plane.x_stride : plane.row_stride;
+    }
 
-/* The places of an item's stretch that a direction takes in a turn. Forwards, place k stands for the last
- * sample of window k, which lies in the next stretch. Each direction ends with the item's own part. */
-struct Span {
-    int base, first, end;
-};
+    DEVICE u64 start_of(const vp_plane &plane, u32 number) const {
+        const i64 across = (HORIZONTAL ? args.out.y0 : args.out.x0) + number / args.channels;
+        return address_of(plane, HORIZONTAL ? 0 : across, HORIZONTAL ? across : 0,
+                          (int)(number % args.channels));
+    }
 
-DEVICE Span span_of(const vp_kernel_args &args, const Item &item, int direction, int turns_left, int side) {
-    const int base = (item.part + (direction == BACKWARDS ? turns_left : -turns_left)) * args.run;
-    if (item.first >= item.end)
-        return {};
-    return {base, larger(base, direction == BACKWARDS ? item.first : 1),
-            smaller(base + args.run, direction == BACKWARDS ? side : item.end)};
-}
+    DEVICE Line(const vp_kernel_args &args, u32 index) : args(args) {
+        const u32 number = PAIRS ? 2 * index : index,
+                  second = smaller(number + 1, own_args<vp_stretch_args>(args).lines - 1);
+        const i64 offset = HORIZONTAL ? args.window_x : args.window_y,
+                  blank = HORIZONTAL ? args.blank_x : args.blank_y,
+                  across = (HORIZONTAL ? args.out.y0 : args.out.x0) + number / args.channels;
+        samples = start_of(args.a, number);
+        outputs = start_of(args.out, number);
+        next_samples = (i64)(start_of(args.a, second) - samples);
+        next_outputs = (i64)(start_of(args.out, second) - outputs);
+        outputs -= offset * stride_of(args.out);
+        first_unblank = blank + offset;
+        end_of_unblank = is_blank(args, HORIZONTAL ? blank : across, HORIZONTAL ? across : blank)
+                             ? first_unblank
+                             : length() - blank + offset;
+    }
 
-DEVICE void copy_span(const vp_kernel_args &args, const Item &item, Span span, i64 start, int member,
-                      Term *to) {
-    const vp_plane &a = args.a;
-    const i64 length = HORIZONTAL ? args.width : args.height, stride = HORIZONTAL ? a.x_stride : a.row_stride;
-    const u64 line = address_of(a, HORIZONTAL ? 0 : item.across, HORIZONTAL ? item.across : 0, item.channel);
-    if (start + span.first >= 0 && start + span.end <= length) {
+    DEVICE i64 length() const {
+        return HORIZONTAL ? args.width : args.height;
+    }
+
+    DEVICE Term term_at(u64 address) const {
+        if constexpr (PAIRS == 2) {
+            const u32 both = load<Choose<sizeof(A) == 1, u16, u32>>(address);
+            return (Term)(sizeof(A) == 1 ? __byte_perm(both, 0, 0x4140) : both);
+        } else if constexpr (PAIRS == 1) {
+            return (Term)__byte_perm((u32)load<A>(address), (u32)load<A>(address + next_samples), 0x5410);
+        } else {
+            return term_of(load<A>(address));
+        }
+    }
+
+    /* Takes the first `count` terms of those that lie APART from `first` on. */
+    template <int APART> DEVICE void fetch(i64 first, int count, Term (&terms)[BATCH]) const {
+        const i64 stride = stride_of(args.a);
+        if (first >= 0 && first + (i64)(count - 1) * APART < length()) {
+            u64 address = samples + first * stride;
+            UNROLLED
+            for (int k = 0; k < BATCH; k++, address += APART * stride)
+                terms[k] = k < count ? term_at(address) : NO_TERM;
+            return;
+        }
+        Term found[BATCH];
 #pragma unroll 4
-        for (int k = span.first + member; k < span.end; k += ITEM_THREADS)
-            to[k - span.base] = term_of(load<A>(line + (start + k) * stride));
-        return;
+        for (int k = 0; k < BATCH; k++) {
+            const i64 position = k < count ? border_index(args.border, first + (i64)k * APART, length()) : -1;
+            found[k] = position >= 0 ? term_at(samples + position * stride)
+                       : k < count   ? term_of((A)args.border_value)
+                                     : NO_TERM;
+        }
+        UNROLLED
+        for (int k = 0; k < BATCH; k++)
+            terms[k] = found[k];
+    }
+
+    /* Paired lines have no blank frame. */
+    DEVICE void put(u64 address, i64 position, Term sum) const {
+        if constexpr (PAIRS == 2) {
+            store(address,
+                  (Choose<sizeof(A) == 1, u16, u32>)__byte_perm((u32)sum, 0, sizeof(A) == 1 ? 0x20 : 0x3210));
+        } else if constexpr (PAIRS == 1) {
+            store(address, (Out)(u32)sum);
+            store(address + next_outputs, (Out)((u32)sum >> 16));
+        } else {
+            const bool is_blank = BLANKS && (position < first_unblank || position >= end_of_unblank);
+            store<Out>(address, is_blank ? 0 : output_of(args, sum));
+        }
+    }
+};
+
+/* Calls put(k, sum) for the windows that start at the places `first` to before `end` of a stretch. Places
+ * count on into the next stretch, and fetch(place, count, terms) gives NO_TERM after the `count` that are
+ * wanted. */
+template <class Fetch, class Put>
+DEVICE void sum_windows(int side, int first, int end, Fetch fetch, Put put) {
+    Term terms[BATCH], beyond[MOST_BATCHES], sum = NO_TERM;
+    const int batches = (end - first + BATCH - 1) / BATCH;
+#pragma unroll 1
+    for (int batch = (side - first - 1) / BATCH; batch > 0; batch--) {
+        if (batch < batches)
+            beyond[batch] = sum;
+        fetch(first + batch * BATCH, side - first - batch * BATCH, terms);
+        UNROLLED
+        for (int k = BATCH - 1; k >= 0; k--)
+            sum = combined(sum, terms[k]);
+    }
+    beyond[0] = sum;
+    /* Window k ends with place k - 1 of the next stretch. */
+    Term forwards = NO_TERM;
+#pragma unroll 1
+    for (int place = 0; place < first; place += BATCH) {
+        fetch(side + place, first - place, terms);
+        UNROLLED
+        for (const Term term : terms)
+            forwards = combined(forwards, term);
     }
 #pragma unroll 1
-    for (int k = span.first + member; k < span.end; k += ITEM_THREADS) {
-        const i64 position = border_index(args.border, start + k, length);
-        to[k - span.base] = term_of(position < 0 ? (A)args.border_value : load<A>(line + position * stride));
+    for (int batch = 0, place = first; place < end; batch++, place += BATCH) {
+        Term later[BATCH];
+        fetch(place, side - place, terms);
+        fetch(side + place, end - 1 - place, later);
+        sum = beyond[batch];
+        UNROLLED
+        for (int k = BATCH - 1; k >= 0; k--)
+            terms[k] = sum = combined(sum, terms[k]);
+        UNROLLED
+        for (int k = 0; k < BATCH; k++) {
+            terms[k] = combined(terms[k], forwards);
+            forwards = combined(forwards, later[k]);
+        }
+        put(place, end - place, terms);
     }
 }
 
-/* Turns `count` terms that lie STEP apart into their running sums. */
-template <int STEP> DEVICE Term accumulate(Term sum, Term *terms, int count) {
-#pragma unroll 8
-    for (int k = 0; k < count; k++)
-        terms[k * STEP] = sum = combined(sum, terms[k * STEP]);
-    return sum;
+/* The positions of the wanted outputs. */
+struct Span {
+    i64 first, end;
+
+    /* As a place in the stretch at `start`, or the nearest that is. */
+    static DEVICE int place_of(i64 position, i64 start, int side) {
+        return (int)clamp<i64>(position - start, 0, side);
+    }
+};
+
+DEVICE void sum_own_item(const vp_kernel_args &args, Span span, int side) {
+    const vp_stretch_args &own = own_args<vp_stretch_args>(args);
+    const u32 index = blockIdx.x * THREADS + threadIdx.x, lines = PAIRS ? (own.lines + 1) / 2 : own.lines;
+    if (index >= args.count)
+        return;
+    const Line line(args, HORIZONTAL ? index / own.in_line : index % lines);
+    const u32 item = own.skipped / args.run + (HORIZONTAL ? index % own.in_line : index / lines),
+              parts = (side + args.run - 1) / args.run;
+    const i64 start = span.first - own.skipped + (i64)(item / parts) * side,
+              stride = Line::stride_of(args.out);
+    const int part = (int)(item % parts) * args.run;
+    sum_windows(
+        side, larger(Span::place_of(span.first, start, side), part),
+        smaller(Span::place_of(span.end, start, side), part + args.run),
+        [&](int place, int count, Term(&terms)[BATCH]) {
+            line.fetch<1>(start + place, smaller(count, BATCH), terms);
+        },
+        [&](int place, int count, const Term(&sums)[BATCH]) {
+            u64 address = line.outputs + (start + place) * stride;
+            UNROLLED
+            for (int k = 0; k < BATCH; k++, address += stride)
+                if (k < count)
+                    line.put(address, start + place + k, sums[k]);
+        });
+}
+
+/* Stretches lie an odd number of terms apart in shared memory, so that their threads use different banks. */
+DEVICE void sum_staged_row(const vp_kernel_args &args, Span span, int side) {
+    __shared__ Term staged[STAGED_TERMS + 1], sums[STAGED_TERMS + 1];
+    const vp_stretch_args &own = own_args<vp_stretch_args>(args);
+    const Line line(args, blockIdx.x / own.in_line);
+    const int thread = (int)threadIdx.x, most = own.in_block * side, pitch = side | 1;
+    const i64 start = span.first - own.skipped + (i64)(blockIdx.x % own.in_line) * most;
+    const int first = Span::place_of(span.first, start, most), end = Span::place_of(span.end, start, most);
+    const auto slot_of = [&](int place) { return place + (int)((u64)(u32)place * own.gaps >> 32); };
+#pragma unroll 1
+    for (int place = first + thread; place < end + side - 1; place += BATCH * THREADS) {
+        Term terms[BATCH];
+        const int count = smaller((end + side - 2 - place) / THREADS + 1, BATCH);
+        line.fetch<THREADS>(start + place, count, terms);
+        UNROLLED
+        for (int k = 0; k < BATCH; k++)
+            if (k < count)
+                staged[slot_of(place + k * THREADS)] = terms[k];
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (int stretch = thread; stretch * side < end; stretch += THREADS)
+        sum_windows(
+            side, larger(first - stretch * side, 0), smaller(end - stretch * side, side),
+            [&](int place, int count, Term(&terms)[BATCH]) {
+                const Term *from = &staged[stretch * pitch + place + (place >= side ? pitch - side : 0)];
+                UNROLLED
+                for (int k = 0; k < BATCH; k++)
+                    terms[k] = k < count ? from[k] : NO_TERM;
+            },
+            [&](int place, int count, const Term(&found)[BATCH]) {
+                UNROLLED
+                for (int k = 0; k < BATCH; k++)
+                    if (k < count)
+                        sums[stretch * pitch + place + k] = found[k];
+            });
+    __syncthreads();
+    const i64 stride = Line::stride_of(args.out);
+    u64 address = line.outputs + (start + first + thread) * stride;
+#pragma unroll 4
+    for (int place = first + thread; place < end; place += THREADS, address += THREADS * stride)
+        line.put(address, start + place, sums[slot_of(place)]);
 }
 
 KERNEL {
-    __shared__ Term sums[2][ITEMS][PITCH_WORDS];
-    const int side = args.window_width * args.window_height, parts = (side + args.run - 1) / args.run;
-    /* Neighbouring threads read neighbouring samples. */
-    const int thread = (int)threadIdx.x, own = HORIZONTAL ? thread / ITEM_THREADS : thread % ITEMS,
-              member = HORIZONTAL ? thread % ITEM_THREADS : thread / ITEMS;
-    const Item item = item_at(args, blockIdx.x * ITEMS + own, side, parts);
-    /* The first warp sums backwards, and the second forwards, with a lane for each item. */
-    const int direction = thread / 32, lane = thread % 32;
-    const bool sums_up = direction <= FORWARDS && lane < ITEMS;
-    const Item summed = sums_up ? item_at(args, blockIdx.x * ITEMS + lane, side, parts) : Item{};
-    Term carried = NO_TERM;
-    for (int left = parts - 1; left >= 0; left--) {
-        copy_span(args, item, span_of(args, item, BACKWARDS, left, side), item.start, member,
-                  sums[BACKWARDS][own]);
-        copy_span(args, item, span_of(args, item, FORWARDS, left, side), item.start + side - 1, member,
-                  sums[FORWARDS][own]);
-        __syncthreads();
-        const Span span = span_of(args, summed, direction, left, side);
-        if (span.first < span.end && direction == BACKWARDS)
-            carried = accumulate<-1>(carried, &sums[BACKWARDS][lane][span.end - 1 - span.base],
-                                     span.end - span.first);
-        else if (span.first < span.end)
-            carried =
-                accumulate<1>(carried, &sums[FORWARDS][lane][span.first - span.base], span.end - span.first);
-        __syncthreads();
-    }
-    const int base = item.part * args.run;
-    const i64 origin = item.start - (HORIZONTAL ? args.window_x : args.window_y),
-              stride = HORIZONTAL ? args.out.x_stride : args.out.row_stride;
-    const u64 address = address_of(args.out, HORIZONTAL ? origin : item.across,
-                                   HORIZONTAL ? item.across : origin, item.channel);
-    for (int k = item.first + member; k < item.end; k += ITEM_THREADS) {
-        const Term sum =
-            combined(sums[BACKWARDS][own][k - base], k ? sums[FORWARDS][own][k - base] : NO_TERM);
-        const bool blank = args.border == BLANK && is_blank(args, HORIZONTAL ? origin + k : item.across,
-                                                            HORIZONTAL ? item.across : origin + k);
-        store<Out>(address + k * stride, blank ? 0 : output_of(args, sum));
-    }
+    const vp_plane &out = args.out;
+    const Span span = HORIZONTAL ? Span{out.x0 + args.window_x, out.x1 + args.window_x}
+                                 : Span{out.y0 + args.window_y, out.y1 + args.window_y};
+    if constexpr (STAGED_TERMS > 0)
+        sum_staged_row(args, span, args.window_width);
+    else
+        sum_own_item(args, span, args.window_width * args.window_height);
 }

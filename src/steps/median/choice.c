@@ -16,6 +16,7 @@ static const by_size gpu_network_volume = {125, 125, 125, 45};
 static const by_size gpu_runs_line = {447, 703, 831, 0};
 /* In words that a search goes through for each output. */
 static const by_size gpu_planes_line = {5, 6, 10, 12}, gpu_planes_area = {26, 22, 20, 20};
+static const int64_t gpu_planes_before_histograms = 10;
 
 /* Past these a method cannot run at all. */
 enum {
@@ -25,6 +26,8 @@ enum {
     MAX_CPU_NETWORK_VOLUME = 343,
     MAX_BRICK_NETWORK_SIDE = 9,
     MAX_PLANE_WORDS = 48,
+    MAX_GPU_HISTOGRAM_WIDTH = 255,
+    MAX_GPU_HISTOGRAM_DISC = 191,
     MIN_RUNS_LINE = 32,
     MAX_RUNS_LINE = 1023
 };
@@ -69,7 +72,12 @@ static bool can_run(vp_median_method method, const vp_op *op, bool on_gpu) {
                                       : vp_is_line(op) ? MAX_NETWORK_LINE
                                                        : MAX_NETWORK_AREA);
     case VP_HISTOGRAMS:
-        return !on_gpu && op->input.type == VASTPIX_U8 && !op->input.is_signal && !vp_is_disk(op);
+        return op->input.type == VASTPIX_U8 && !op->input.is_signal &&
+               (on_gpu ? !vp_is_line(op) && !vp_may_have_gaps(op) &&
+                             op->params.size.width <=
+                                 (vp_is_disk(op) ? MAX_GPU_HISTOGRAM_DISC : MAX_GPU_HISTOGRAM_WIDTH) &&
+                             vp_window_area(op) <= UINT16_MAX
+                       : !vp_is_disk(op));
     case VP_SLIDING_RANKS: return !on_gpu;
     case VP_BIT_PLANES: return on_gpu && plane_words(op) <= MAX_PLANE_WORDS;
     case VP_SORTED_RUNS:
@@ -146,6 +154,9 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
         (vp_is_disk(op) ? MAX_PLANE_WORDS : (vp_is_line(op) ? gpu_planes_line : gpu_planes_area)[size]);
     if (vp_is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
         return VP_SORTED_RUNS;
+    if (can_run(VP_HISTOGRAMS, op, on_gpu) &&
+        (!suits_planes || searched_words(op) > gpu_planes_before_histograms))
+        return VP_HISTOGRAMS;
     if (suits_planes)
         return VP_BIT_PLANES;
     return vp_is_line(op) ? VP_WAVELET_MATRIX : VP_SORTED_SWEEP;
@@ -164,7 +175,7 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
                 : vp_is_line(op) ? 0.5 + 0.012 * area
                                  : 0.07 * network_size(op, false)) *
                bytes;
-    case VP_HISTOGRAMS: return 20;
+    case VP_HISTOGRAMS: return on_gpu ? 0.01 + 0.0004 * (double)op->params.size.width : 20;
     case VP_SLIDING_RANKS: return vp_is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
     case VP_SORTED_RUNS: return 0.0001 * area;

@@ -110,6 +110,9 @@ static vastpix_status launch_median(const vp_launcher *launcher, const vp_task *
         return vp_launch_volume_median(launcher, task, error);
     vp_rect rect = task->out->rect, frame[4];
     vp_median_method method = vp_choose_median(op, true);
+    if (method == VP_HISTOGRAMS && vp_histograms_fit(launcher, op))
+        return vp_launch_histograms(launcher, task, error);
+    method = method == VP_HISTOGRAMS ? VP_SORTED_SWEEP : method;
     vp_cell_kernel kernel = {0};
     bool is_network = describe_network(&kernel, task);
     VP_TRY(is_network ? vp_launch_cells(launcher, &kernel, task, error)

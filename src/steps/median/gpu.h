@@ -15,6 +15,10 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
                                       vp_median_method method, vp_rect rect, bool only_nan,
                                       vastpix_error *error);
 
+/* False if the GPU has too little shared memory for the op's histograms. */
+bool vp_histograms_fit(const vp_launcher *launcher, const vp_op *op);
+vastpix_status vp_launch_histograms(const vp_launcher *launcher, const vp_task *task, vastpix_error *error);
+
 /* For a window with a halo along z. */
 vastpix_status vp_launch_volume_median(const vp_launcher *launcher, const vp_task *task,
                                        vastpix_error *error);

@@ -28,13 +28,28 @@ static bool fits_bricks(const vp_op *op, vp_brick *brick) {
            vp_fit_brick(op, brick);
 }
 
-/* With longer lines, a block would have too few neighbouring columns to read whole sectors. */
+/* A longer row would leave a block only a few stretches, and so only a few busy threads. */
 static bool fits_stretches(const vp_op *op) {
-    return is_rect(op) && vp_window_area(op) <= 128;
+    return is_rect(op) && op->params.size.width <= 600;
 }
 
-static bool pairs_rows(const vp_op *op) {
-    return vp_type_size(op->input.type) <= 2 && !op->halo_z && op->halo_y == op->halo_x;
+/* A block of extreme_disc.cu. */
+typedef struct {
+    int shared_rows, threads;
+    int64_t output_rows; /* 0 if the window does not fit */
+} disc_tile;
+
+enum { DISC_COLUMNS = 256, DISC_ROW_BYTES = 4 * DISC_COLUMNS };
+
+/* A small disc leaves room for a second block. One row's worth is for the kernel's other variables. */
+static disc_tile fit_disc(const vp_launcher *launcher, const vp_op *op) {
+    disc_tile tile = {.shared_rows = (int)vp_min(launcher->shared_bytes / DISC_ROW_BYTES - 1,
+                                                 op->halo_x <= 20 ? 110 : 224)};
+    tile.threads = tile.shared_rows > 64 ? 2 * DISC_COLUMNS : DISC_COLUMNS;
+    const int warps = tile.threads / VP_WARP;
+    if (!is_rect(op) && op->input.type != VASTPIX_F64 && !op->halo_z && op->halo_y == op->halo_x)
+        tile.output_rows = vp_max(tile.shared_rows - warps - 2 * op->halo_y, 0) / warps * warps;
+    return tile;
 }
 
 static const char *kernel_file(const vp_op *op) {
@@ -45,7 +60,7 @@ static const char *kernel_file(const vp_op *op) {
         return "extreme.cu";
     if (is_rect(op))
         return fits_stretches(op) ? "extreme_stretches.cu" : "extreme_line.cu";
-    return pairs_rows(op) ? "extreme_row_pairs.cu" : "extreme_chords.cu";
+    return "extreme_chords.cu";
 }
 
 static void define_order(const vp_op *op, vp_kernel_spec *spec) {
@@ -63,7 +78,8 @@ static bool extreme_cells(vp_cell_kernel *kernel, const vp_task *task) {
 }
 
 static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
-    return fits_stretches(op) ? vp_divide_stretches(op, piece, op->input.type == VASTPIX_F64 ? 8 : 4, launch)
+    return fits_stretches(op) ? vp_divide_stretches(op, piece, op->input.type == VASTPIX_F64 ? 8 : 4,
+                                                    vp_type_size(op->input.type) <= 2, launch)
                               : vp_divide_lines(launcher, op, piece, vp_window_area(op), launch);
 }
 
@@ -73,10 +89,20 @@ static int64_t divide_chords(const vp_launcher *launcher, const vp_op *op, vp_re
                     : piece.width + 2 * op->halo_x > VP_WINDOW_THREADS ? 4
                                                                        : 1;
     launch->args.run = (int)(items * VP_WINDOW_THREADS - 2 * op->halo_x);
-    launch->args.count = (unsigned)(vp_ceil_div(piece.width, launch->args.run) *
-                                    vp_ceil_div(piece.height, pairs_rows(op) ? 2 : 1) * op->input.channels);
+    launch->args.count =
+        (unsigned)(vp_ceil_div(piece.width, launch->args.run) * piece.height * op->input.channels);
     vp_define(&launch->spec, "ITEMS", items);
     vp_define(&launch->spec, "VOLUME", op->halo_z > 0);
+    return 1;
+}
+
+static int64_t divide_discs(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
+    const disc_tile tile = fit_disc(launcher, op);
+    const int64_t width = (DISC_COLUMNS - 2 * op->halo_x) * (vp_type_size(op->input.type) <= 2 ? 2 : 1);
+    launch->args.run = (int)tile.output_rows;
+    launch->args.count = (unsigned)(vp_piece_count(piece, width, tile.output_rows) * op->input.channels);
+    launch->spec.large_shared_bytes = tile.shared_rows * DISC_ROW_BYTES;
+    vp_define(&launch->spec, "SHARED_ROWS", tile.shared_rows);
     return 1;
 }
 
@@ -85,14 +111,27 @@ static vastpix_status launch_extreme(const vp_launcher *launcher, const vp_task 
     vp_launch launch;
     vp_brick brick;
     const bool has_bricks = fits_bricks(op, &brick);
-    vp_begin_launch(&launch, kernel_file(op), has_bricks ? VP_BRICK_THREADS : VP_WINDOW_THREADS);
+    const disc_tile disc = fit_disc(launcher, op);
+    vp_begin_launch(&launch, disc.output_rows ? "extreme_disc.cu" : kernel_file(op),
+                    has_bricks           ? VP_BRICK_THREADS
+                    : disc.output_rows   ? disc.threads
+                    : fits_stretches(op) ? VP_STRETCH_THREADS
+                                         : VP_WINDOW_THREADS);
     define_order(op, &launch.spec);
     if (has_bricks) {
         vp_define(&launch.spec, "MAX_REGISTERS", op->halo_z <= 3 && op->input.type != VASTPIX_F64 ? 128 : 0);
         return vp_launch_bricks(launcher, task, &brick, &launch, error);
     }
     return vp_launch_windows(launcher, task, vp_window_rect(op), &launch,
-                             is_rect(op) ? divide_lines : divide_chords, error);
+                             is_rect(op)        ? divide_lines
+                             : disc.output_rows ? divide_discs
+                                                : divide_chords,
+                             error);
+}
+
+/* Which kernel stacks the chords depends on the GPU. */
+static const char *method_name(const vp_op *op) {
+    return strcmp(kernel_file(op), "extreme_chords.cu") ? kernel_file(op) : "stacked chords";
 }
 
 static double nanoseconds(const vp_op *op) {
@@ -111,7 +150,7 @@ static bool joins(const vp_op *whole) {
 
 const vp_gpu_kernel vp_gpu_extreme = {.cells = extreme_cells,
                                       .launch = launch_extreme,
-                                      .method = kernel_file,
+                                      .method = method_name,
                                       .nanoseconds = nanoseconds,
                                       .constant_bytes = constant_bytes,
                                       .joins = joins};

@@ -7,8 +7,19 @@
 
 /* OpenCV's taps for bytes have 8 binary places. In a longer window most would round to 0 or 1, as a comb. */
 enum { BYTE_TAP_PLACES = 8, MAX_BYTE_TAP_SIDE = 13 };
-/* Fine taps fit i16. A row's sum keeps 6 places, so that two of them fit i16 too; and every sum fits i32. */
-enum { KEPT_ROW_PLACES = 6, MAX_SUM_PLACES = 23 };
+/* A shorter window on 16 bits is quicker with sums in f32. */
+enum { MIN_WHOLE_SIDE = 27 };
+
+/* What fine taps may take. */
+typedef struct {
+    int row_places; /* that a row's sum keeps */
+    int sum_places; /* of the last sum */
+    int largest_tap;
+} tap_limits;
+
+/* On bytes, taps and two rows' sums fit i16, and every sum fits i32. On 16 bits, taps and a row's sum fit
+ * three bytes, and every sum and a half more is exact in f64. */
+static const tap_limits on_bytes = {6, 23, INT16_MAX}, on_words = {8, 36, (1 << 24) - 1};
 
 /* They sum to 1. */
 static void gaussian_weights(double sigma, int64_t count, vastpix_type type, double *weights) {
@@ -27,9 +38,10 @@ static void gaussian_weights(double sigma, int64_t count, vastpix_type type, dou
 }
 
 /* Makes whole taps that sum to 2^places: they are rounded from the outside in with the error carried, and the
- * centre takes the rest. Returns the most that this can change a weighted mean of bytes. */
+ * centre takes the rest. Returns the most that this can change a weighted mean, as a share of the samples'
+ * range. */
 static double round_to_taps(double *weights, int64_t count, int places) {
-    const double total = 1 << places;
+    const double total = ldexp(1, places);
     double carried = 0, rest = total, errors = 0;
     for (int64_t i = 0; i < count / 2; i++) {
         double exact = weights[i] * total, wanted = exact + carried;
@@ -39,14 +51,15 @@ static double round_to_taps(double *weights, int64_t count, int places) {
         errors += 2 * fabs(weights[i] - exact);
     }
     weights[count / 2] = rest;
-    /* The errors sum to 0, so at worst the samples are 255 under one half of them and 0 under the other. */
-    return (errors + 2 * fabs(carried)) / 2 / total * UINT8_MAX;
+    /* The errors sum to 0, so at worst the samples are largest under one half of them and least under the
+     * other. */
+    return (errors + 2 * fabs(carried)) / 2 / total;
 }
 
-/* As many as the sums allow, and as leave the centre, with what is carried into it, within i16. */
-static int fine_tap_places(double centre, int most) {
+/* As many as the sums allow, and as leave the centre, with what is carried into it, within its limit. */
+static int fine_tap_places(double centre, int most, int largest_tap) {
     int places = most;
-    while (centre * (1 << places) + 1 > INT16_MAX)
+    while (ldexp(centre, places) + 1 > largest_tap)
         places--;
     return places;
 }
@@ -56,6 +69,8 @@ static int fine_tap_places(double centre, int most) {
 static double set_gaussian_weights(vp_op *op, double *weights) {
     const int64_t sides[] = {op->params.size.width, op->params.size.height, op->params.size.depth};
     vp_summing *sums = vp_sums_of(op);
+    const tap_limits limits = op->input.type == VASTPIX_U8 ? on_bytes : on_words;
+    const double range = vp_type_max(op->input.type) - vp_type_min(op->input.type);
     int64_t count = 0;
     double error = 0;
     for (int axis = 0; axis < VP_SPACE_AXES; axis++) {
@@ -65,15 +80,16 @@ static double set_gaussian_weights(vp_op *op, double *weights) {
         gaussian_weights(vp_weighted_of(op)->sigma[axis], sides[axis], sums->type, line);
         count += sides[axis];
         if (sums->has_fine_taps && sums->shift) {
-            sums->row_shift = sums->shift - KEPT_ROW_PLACES;
-            sums->shift = KEPT_ROW_PLACES;
-            error += 0.5 / (1 << KEPT_ROW_PLACES);
+            sums->row_shift = sums->shift - limits.row_places;
+            sums->shift = limits.row_places;
+            error += 0.5 / (1 << limits.row_places);
         }
         if (sums->is_exact) {
             int places = sums->has_fine_taps
-                             ? fine_tap_places(line[sides[axis] / 2], MAX_SUM_PLACES - sums->shift)
+                             ? fine_tap_places(line[sides[axis] / 2], limits.sum_places - sums->shift,
+                                               limits.largest_tap)
                              : BYTE_TAP_PLACES;
-            error += round_to_taps(line, sides[axis], places);
+            error += range * round_to_taps(line, sides[axis], places);
             sums->shift += places;
         }
     }
@@ -113,8 +129,10 @@ static vastpix_status bind_gaussian(vp_op *op, vp_arena *arena, vastpix_error *e
     double *weights = vp_arena_alloc(arena, size.width + size.height + size.depth, sizeof *weights);
     if (!weights)
         return vp_no_memory(error);
-    if (op->input.type == VASTPIX_U8 && op->output.type == VASTPIX_U8 && size.depth == 1) {
-        *vp_sums_of(op) = (vp_summing){.type = VASTPIX_I32,
+    const bool is_of_bytes = op->input.type == VASTPIX_U8;
+    if (op->input.type == op->output.type && size.depth == 1 &&
+        (is_of_bytes || (vp_type_size(op->input.type) == 2 && vp_longest_side(op) >= MIN_WHOLE_SIDE))) {
+        *vp_sums_of(op) = (vp_summing){.type = is_of_bytes ? VASTPIX_I32 : VASTPIX_F64,
                                        .is_exact = true,
                                        .has_fine_taps = vp_max(size.width, size.height) > MAX_BYTE_TAP_SIDE};
         /* Only the longest windows have so many fine taps that their errors could add up to a half. */

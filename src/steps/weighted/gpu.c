@@ -10,9 +10,9 @@ static bool convolves(const vp_op *op) {
     return op->step == &vp_step_convolve;
 }
 
-/* True for a smoothing of whole numbers whose weights are bytes. */
+/* True for a smoothing of bytes whose weights are bytes. */
 static bool has_byte_weights(const vp_op *op) {
-    if (convolves(op) || !vp_sums_of(op)->is_exact)
+    if (convolves(op) || !vp_sums_of(op)->is_exact || op->input.type != VASTPIX_U8)
         return false;
     for (int64_t i = 0; i < op->constant_bytes / (int64_t)sizeof(int32_t); i++)
         if (((const int32_t *)op->constants)[i] > UINT8_MAX)
@@ -73,8 +73,14 @@ static const char *file_for(const vp_op *op, method how) {
     return how == CELLS && convolves(op) ? "convolve.cu" : files[how];
 }
 
-static const char *kernel_file(const vp_op *op) {
-    return file_for(op, choose_method(op));
+static bool has_whole_taps(const vp_op *op) {
+    return op->step == &vp_step_gaussian && vp_sums_of(op)->is_exact && op->constants;
+}
+
+/* Whether the matrices of a line fit depends on the GPU. */
+static const char *method_name(const vp_op *op) {
+    const method how = choose_method(op);
+    return how == STRIPS && has_whole_taps(op) ? "whole taps" : file_for(op, how);
 }
 
 /* For sums.cuh. */
@@ -125,23 +131,42 @@ static int64_t divide_lines(const vp_launcher *launcher, const vp_op *op, vp_rec
                            launch);
 }
 
+/* For gaussian_matrix.cu. */
+typedef struct {
+    int64_t sample_digits, tap_digits, turns;
+    int shared_bytes; /* 0 if the op is not one for it */
+} matrices;
+
+static matrices fit_matrices(const vp_launcher *launcher, const vp_op *op) {
+    enum { ROWS = 16, TURN = 32, ROW_WORDS = 33, MOST_COPIED = 64 };
+    const bool has_wide_sums = vp_sums_of(op)->type == VASTPIX_F64;
+    matrices fit = {.sample_digits = vp_min(vp_type_size(op->input.type), 3),
+                    .tap_digits = has_wide_sums ? 3 : 2,
+                    .turns = vp_ceil_div(vp_window_area(op) + ROWS - 1, TURN)};
+    const int64_t needed = (STRIP - ROWS + fit.turns * TURN) / 4,
+                  rows = vp_round_up(needed, vp_ceil_div(needed, MOST_COPIED)),
+                  bytes = 4 * (fit.tap_digits * (fit.turns * TURN + ROWS) +
+                               ROW_WORDS * vp_max(rows * fit.sample_digits, STRIP));
+    fit.shared_bytes = has_whole_taps(op) && bytes <= launcher->shared_bytes ? (int)bytes : 0;
+    return fit;
+}
+
 static int64_t divide_strips(const vp_launcher *launcher, const vp_op *op, vp_rect piece, vp_launch *launch) {
-    (void)launcher;
-    bool along_rows = op->params.size.height == 1;
-    int channels = op->input.channels;
+    const bool along_rows = op->params.size.height == 1;
+    const int channels = op->input.channels;
+    const matrices fit = fit_matrices(launcher, op);
     launch->args.run = (int)vp_ceil_div(along_rows ? piece.width : piece.height, STRIP);
     launch->args.count = (unsigned)(launch->args.run * (along_rows ? piece.height : piece.width) * channels);
-    int64_t digits = vp_sums_of(op)->has_fine_taps ? 2 : 1;
-    int64_t pack = digits > 1 || has_byte_weights(op) ? 4 / vp_type_size(op->input.type) : 1;
     vp_define(&launch->spec, "STRIP", STRIP);
     vp_define(&launch->spec, "MAX_REGISTERS",
-              pack == 4 && digits == 1              ? 64
-              : vp_sums_of(op)->type == VASTPIX_F64 ? 0
-                                                    : 80);
+              vp_sums_of(op)->type == VASTPIX_F64 && !fit.shared_bytes ? 0 : 80);
     vp_define(&launch->spec, "HORIZONTAL", along_rows);
     vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
-    vp_define(&launch->spec, "PACK", pack);
-    vp_define(&launch->spec, "DIGITS", digits);
+    if ((launch->spec.large_shared_bytes = fit.shared_bytes)) {
+        vp_define(&launch->spec, "SAMPLE_DIGITS", fit.sample_digits);
+        vp_define(&launch->spec, "TAP_DIGITS", fit.tap_digits);
+        vp_define(&launch->spec, "TURNS", fit.turns);
+    }
     return VP_WARP;
 }
 
@@ -169,7 +194,7 @@ static int64_t divide_marches(const vp_launcher *launcher, const vp_op *op, vp_r
 static int64_t divide_stretches(const vp_launcher *launcher, const vp_op *op, vp_rect piece,
                                 vp_launch *launch) {
     (void)launcher;
-    return vp_divide_stretches(op, piece, vp_type_size(vp_sums_of(op)->type), launch);
+    return vp_divide_stretches(op, piece, vp_type_size(vp_sums_of(op)->type), false, launch);
 }
 
 static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task *task,
@@ -177,7 +202,12 @@ static vastpix_status launch_weighted(const vp_launcher *launcher, const vp_task
     const vp_op *op = task->op;
     const method how = choose_method(op);
     vp_launch launch;
-    vp_begin_launch(&launch, file_for(op, how), how == MARCH ? VP_WARP : VP_WINDOW_THREADS);
+    vp_begin_launch(&launch,
+                    how == STRIPS && fit_matrices(launcher, op).shared_bytes ? "gaussian_matrix.cu"
+                                                                             : file_for(op, how),
+                    how == MARCH       ? VP_WARP
+                    : how == STRETCHES ? VP_STRETCH_THREADS
+                                       : VP_WINDOW_THREADS);
     describe_sums(op, &launch);
     vp_define(&launch.spec, "SKIPS_ZEROS", convolves(op) && vp_is_float(op->input.type));
     launch.can_watch = how == MARCH;
@@ -198,7 +228,9 @@ static double nanoseconds(const vp_op *op) {
     case MARCH: return 0.001;
     case LINE:
     case STRETCHES: return 0.004;
-    case STRIPS: return 0.002 + 0.00002 * taps * (double)vp_type_size(op->input.type);
+    case STRIPS:
+        return 0.002 +
+               (has_whole_taps(op) ? 0.000005 : 0.00002) * taps * (double)vp_type_size(op->input.type);
     default: return 0.0002 * taps;
     }
 }
@@ -216,7 +248,7 @@ static bool joins(const vp_op *whole) {
 
 #define WEIGHTED_RECORD \
     { \
-        .cells = weighted_cells, .launch = launch_weighted, .method = kernel_file, \
+        .cells = weighted_cells, .launch = launch_weighted, .method = method_name, \
         .nanoseconds = nanoseconds, .constant_bytes = constant_bytes, .joins = joins \
     }
 const vp_gpu_kernel vp_gpu_weighted = WEIGHTED_RECORD, vp_gpu_box = WEIGHTED_RECORD;

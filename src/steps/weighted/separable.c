@@ -95,7 +95,7 @@ static void split_into_lines(const vp_op *whole, vp_op parts[2]) {
     if (sums->is_exact && whole->input.type < VASTPIX_I32) {
         between =
             whole->input.type == VASTPIX_U8 && gain * UINT8_MAX <= UINT16_MAX ? VASTPIX_U16 : VASTPIX_I32;
-        vp_sums_of(first)->type = VASTPIX_I32;
+        vp_sums_of(first)->type = whole->constants ? sums->type : VASTPIX_I32;
     }
     first->output.type = second->input.type = between;
     vp_sums_of(first)->shift = sums->row_shift;

@@ -16,7 +16,7 @@
 typedef struct {
     vastpix_type type;    /* of the weights and the sums: i32, f32 or f64 */
     bool is_exact;        /* whole numbers throughout, so that the order does not matter */
-    bool has_fine_taps;   /* a Gaussian of bytes whose weights have 15 bits, not 8 */
+    bool has_fine_taps;   /* a Gaussian whose whole weights have more than 8 bits */
     bool is_by_stretches; /* a long box whose sums are rounded; see op/stretch.h */
     int shift;            /* the sum has this many binary places, and is rounded half up */
     int row_shift;        /* before that, the sum of each row is rounded likewise by this many places */

@@ -8,6 +8,7 @@
 
 /* Of a row of kept weights, and of all of them. */
 enum { RUN_BYTES = 2048, MOST_KEPT_BYTES = 2 << 20 };
+enum { TABLE_BYTES = 256 * sizeof(float) };
 /* The neighbours that are added in one go; fewer if their weights are not kept, so that those stay in the
  * cache. */
 enum { MOST_AT_ONCE = 64, MOST_UNKEPT = 8 };
@@ -42,27 +43,58 @@ INLINE void raise_two(lane_type kind, const vec exponents[MAX_GROUP], vec powers
             add(kind == F32 ? I32 : I64, powers[m], shift_left(kind, wholes[m], kind == F32 ? 23 : 52));
 }
 
+/* Turns differences into their weights for the range. */
+INLINE void weigh_differences(lane_type kind, vec scale, vec differences[MAX_GROUP]) {
+    vec exponents[MAX_GROUP], powers[MAX_GROUP];
+    FOR_EACH_MEMBER(m, kind) {
+        const vec scaled = multiply(kind, differences[m], scale);
+        exponents[m] = multiply(kind, scaled, scaled) ^ splat(kind, -0.0);
+    }
+    raise_two(kind, exponents, powers);
+    FOR_EACH_MEMBER(m, kind)
+        differences[m] = powers[m] & ~greater(kind, splat(kind, VP_LEAST_EXPONENT), exponents[m]);
+}
+
+/* Bytes have so few differences that their weights can be in a table, at the start of the scratch. */
+INLINE bool has_table(lane_type kind, lane_type from) {
+    return LOOKS_UP_QUICKLY && kind == F32 && from == U8;
+}
+
+static void fill_table(const vp_block *block) {
+    FOR_EACH_GROUP(first, F32, TABLE_BYTES / size_of(F32)) {
+        vec weights[MAX_GROUP];
+        for (int64_t i = 0; i < group_of(F32) * lanes_of(F32); i++)
+            memcpy((uint8_t *)weights + i * size_of(F32), &(float){(float)(first + i)}, sizeof(float));
+        weigh_differences(F32, splat(F32, vp_bilateral_of(block->task->op)->scale), weights);
+        memcpy(block->spare + first * size_of(F32), weights, (size_t)group_of(F32) * VECTOR_BYTES);
+    }
+}
+
 /* The weights that `count` samples give to those `apart` bytes on, which are neighbour `index` of the window.
  */
-INLINE void weigh(const vp_op *op, lane_type kind, lane_type from, const uint8_t *centres, int64_t apart,
-                  int64_t index, uint8_t *weights, int64_t count) {
+INLINE void weigh(const vp_block *block, lane_type kind, lane_type from, const uint8_t *centres,
+                  int64_t apart, int64_t index, uint8_t *weights, int64_t count) {
+    const vp_op *op = block->task->op;
     const vec scale = splat(kind, vp_bilateral_of(op)->scale),
               in_space = splat_from(kind, op->constants, index);
-    FOR_EACH_GROUP(i, kind, count) {
-        vec exponents[MAX_GROUP], powers[MAX_GROUP];
-        FOR_EACH_MEMBER(m, kind) {
-            const int64_t at = i + m * lanes_of(kind);
-            const vec scaled = multiply(
-                kind,
-                subtract(kind, load_as(kind, from, centres + apart, at), load_as(kind, from, centres, at)),
-                scale);
-            exponents[m] = multiply(kind, scaled, scaled) ^ splat(kind, -0.0);
+    if (has_table(kind, from)) {
+        const uint8_t *const table = block->spare;
+        FOR_EACH_VECTOR(i, F32, count) {
+            const vec difference =
+                subtract(I32, load_as(I32, U8, centres + apart, i), load_as(I32, U8, centres, i));
+            store(weights + i * size_of(F32),
+                  multiply(F32, in_space, look_up(table, absolute(I32, difference))));
         }
-        raise_two(kind, exponents, powers);
+        return;
+    }
+    FOR_EACH_GROUP(i, kind, count) {
+        vec found[MAX_GROUP];
         FOR_EACH_MEMBER(m, kind)
-            store(weights + (i + m * lanes_of(kind)) * size_of(kind),
-                  multiply(kind, in_space,
-                           powers[m] & ~greater(kind, splat(kind, VP_LEAST_EXPONENT), exponents[m])));
+            found[m] = subtract(kind, load_as(kind, from, centres + apart, i + m * lanes_of(kind)),
+                                load_as(kind, from, centres, i + m * lanes_of(kind)));
+        weigh_differences(kind, scale, found);
+        FOR_EACH_MEMBER(m, kind)
+            store(weights + (i + m * lanes_of(kind)) * size_of(kind), multiply(kind, in_space, found[m]));
     }
 }
 
@@ -126,7 +158,7 @@ INLINE const uint8_t *weights_of(const vp_block *block, lane_type kind, lane_typ
     const int64_t middle = vp_window_area(op) / 2, rows = op->halo_y + 1, across = dx * op->input.channels;
     const bool is_before = index < middle;
     if (!keeps_weights(op)) {
-        weigh(op, kind, from, samples, dy * block->a_stride + across * size_of(from), index, room, count);
+        weigh(block, kind, from, samples, dy * block->a_stride + across * size_of(from), index, room, count);
         return room;
     }
     /* A row starts as far left as the earlier sample of any pair that a centre is in. */
@@ -136,7 +168,7 @@ INLINE const uint8_t *weights_of(const vp_block *block, lane_type kind, lane_typ
         room +
         (((is_before ? middle - index : index - middle) - 1) * rows + (first_y + rows) % rows) * pitch_of(op);
     if (is_before ? first_y < 0 || !dy : dy > 0)
-        weigh(op, kind, from, samples + (first_y - y) * block->a_stride - margin * size_of(from),
+        weigh(block, kind, from, samples + (first_y - y) * block->a_stride - margin * size_of(from),
               (is_before ? -dy : dy) * block->a_stride + later_across * size_of(from), index, kept,
               count + imaxabs(across));
     return kept + (margin + (is_before ? across : 0)) * size_of(kind);
@@ -154,7 +186,8 @@ INLINE void filter_run(const vp_block *block, lane_type kind, lane_type from, in
         *end = waiting, *const most = waiting + (keeps_weights(op) ? MOST_AT_ONCE : MOST_UNKEPT);
     for (int64_t dy = window.y, index = 0; dy < vp_bottom(window); dy++) {
         for (int64_t dx = window.x; dx < vp_right(window); dx++, index++) {
-            uint8_t *const room = block->spare + (keeps_weights(op) ? 0 : (end - waiting) * RUN_BYTES);
+            uint8_t *const room =
+                block->spare + TABLE_BYTES + (keeps_weights(op) ? 0 : (end - waiting) * RUN_BYTES);
             if (!is_zero_at(kind, op->constants, index))
                 *end++ = (neighbour){dy * block->a_stride + dx * op->input.channels * size_of(from),
                                      weights_of(block, kind, from, centres, y, dx, dy, index, count, room)};
@@ -173,6 +206,8 @@ INLINE void filter_run(const vp_block *block, lane_type kind, lane_type from, in
 }
 
 INLINE void filter_block(const vp_block *block, lane_type kind, lane_type from) {
+    if (has_table(kind, from))
+        fill_table(block);
     for (int64_t next = 0, run = RUN_BYTES / size_of(kind); next < block->count; next += run) {
         int64_t x = next, count = widen_last(&x, run, block->count);
         for (int64_t y = 0; y < block->rows; y++)
@@ -191,7 +226,7 @@ static void run_bilateral(const vp_block *block) {
 }
 
 static int64_t spare_bytes(const vp_op *op) {
-    return keeps_weights(op) ? kept_bytes(op) : MOST_UNKEPT * (int64_t)RUN_BYTES;
+    return TABLE_BYTES + (keeps_weights(op) ? kept_bytes(op) : MOST_UNKEPT * (int64_t)RUN_BYTES);
 }
 
 static double window_nanoseconds(const vp_op *op) {

@@ -20,12 +20,7 @@ KERNEL {
     __syncthreads();
     const Counter counter = {args, &shared[threadIdx.x % COPIES]};
     add_all(args, counter);
-    __syncthreads();
-    for (u32 bin = threadIdx.x; bin < COUNTS; bin += THREADS) {
-        u32 total = 0;
-        for (u32 copy = 0; copy < COPIES; copy++)
-            total += shared[bin * COPIES + (copy + bin) % COPIES];
-        if (total)
-            atomicAdd(row_of(args.out, own_channel(args) + (int)bin / 256) + bin % 256, (u64)total);
-    }
+    sum_copies(shared, COUNTS, COPIES, [&](u32 bin, u64 total) {
+        atomicAdd(row_of(args.out, own_channel(args) + (int)bin / 256) + bin % 256, total);
+    });
 }

@@ -3,52 +3,92 @@
  * counts its own slice of the values. */
 #include "scan.cuh"
 
-constexpr u32 BINS = 65536 / SLICES, MOST_IN_FIELD = 0xFFFF;
+/* A word counts two bins that lie WORDS apart, so that neighbouring values use different banks. */
+constexpr u32 BINS = 65536 / SLICES, WORDS = BINS / 2, MOST_IN_FIELD = 0xFFFF;
+constexpr u32 SIGNS = same<A, i16> ? 0x80008000 : 0;
 
-/* Equal samples in a row are counted together, so that the threads do not queue on a flat background. */
+/* A value that has come twice in a row is counted in a register, so that the threads do not queue on a
+ * background. Values count from the type's least. */
 struct Counter {
     const vp_kernel_args &args;
     u32 *pairs;
     u64 *counts; /* of the slice */
     u32 first_bin;
-    i32 value = 0;
-    u32 run = 0;
+    u32 favourite = 0, run = 0;
 
-    DEVICE void end_run() const {
-        const u32 bin = (u32)(value - least<A>)-first_bin, shift = bin % 2 * 16;
-        if ((SLICES > 1 && bin >= BINS) || (SKIPS && is_skipped(args, (A)value)))
+    DEVICE void pass_on(u32 bin, u64 count) const {
+        if (!(SKIPS && is_skipped(args, (A)((i32)(first_bin + bin) + least<A>))))
+            atomicAdd(&counts[bin], count);
+    }
+
+    /* Gives the word as it was, or 0. */
+    DEVICE u32 add_to_field(u32 value, u32 count) const {
+        const u32 bin = SLICES > 1 ? value - first_bin : value;
+        return SLICES == 1 || bin < BINS ? atomicAdd(&pairs[bin % WORDS], bin & WORDS ? count << 16 : count)
+                                         : 0;
+    }
+
+    DEVICE void carry(u32 value, u32 count, u32 before) const {
+        const u32 bin = value - first_bin;
+        if ((bin & WORDS ? before >> 16 : before & MOST_IN_FIELD) + count <= MOST_IN_FIELD)
             return;
-        const u32 before = atomicAdd(&pairs[bin / 2], run << shift);
-        if ((before >> shift & MOST_IN_FIELD) + run <= MOST_IN_FIELD)
-            return;
-        atomicAdd(&counts[bin], MOST_IN_FIELD + 1ULL);
+        pass_on(bin, MOST_IN_FIELD + 1ULL);
         /* The lower field has carried into the upper one, which may have overflowed in turn. */
-        if (!shift)
-            atomicAdd(&counts[bin + 1], before >> 16 == MOST_IN_FIELD ? (u64)MOST_IN_FIELD : ~0ULL);
+        if (bin < WORDS)
+            pass_on(bin + WORDS, before >> 16 == MOST_IN_FIELD ? (u64)MOST_IN_FIELD : ~0ULL);
+    }
+
+    DEVICE void favour(u32 value) {
+        carry(favourite, run, add_to_field(favourite, run));
+        favourite = value;
+        run = 0;
     }
 
     DEVICE void add(A sample, u32 /* channel */) {
-        if ((i32)sample != value || run == MOST_IN_FIELD) {
-            end_run();
-            value = (i32)sample;
-            run = 0;
-        }
+        const u32 value = (i32)sample - least<A>;
+        if (value != favourite || run >= MOST_IN_FIELD / 2)
+            favour(value);
         run++;
+    }
+
+    DEVICE void add_vector(uint4 vector) {
+        const u32 words[4] = {vector.x ^ SIGNS, vector.y ^ SIGNS, vector.z ^ SIGNS, vector.w ^ SIGNS};
+        const auto value_at = [&](int i) { return i % 2 ? words[i / 2] >> 16 : words[i / 2] & 0xFFFF; };
+        if ((words[0] == words[1] && value_at(0) != favourite) || run >= MOST_IN_FIELD / 2)
+            favour(value_at(0));
+        u32 before[8], fullest = 0;
+        UNROLLED
+        for (int i = 0; i < 8; i++) {
+            before[i] = value_at(i) == favourite ? 0 : add_to_field(value_at(i), 1);
+            run += value_at(i) == favourite;
+        }
+        UNROLLED
+        for (const u32 word : before)
+            fullest = __vmaxu2(fullest, word);
+        if (fullest >> 16 < MOST_IN_FIELD && (fullest & MOST_IN_FIELD) < MOST_IN_FIELD)
+            return;
+        UNROLLED
+        for (int i = 0; i < 8; i++)
+            carry(value_at(i), 1, before[i]);
     }
 };
 
 KERNEL {
-    LARGE_SHARED(pairs, BINS / 2);
-    for (u32 i = threadIdx.x; i < BINS / 2; i += THREADS)
-        pairs[i] = 0;
+    LARGE_SHARED(pairs, WORDS);
+    for (u32 i = threadIdx.x; i < WORDS / 4; i += THREADS)
+        reinterpret_cast<uint4 *>(pairs)[i] = {};
     __syncthreads();
     const u32 first_bin = blockIdx.x / args.channels % SLICES * BINS;
     Counter counter = {args, pairs, row_of(args.out, own_channel(args)) + first_bin, first_bin};
-    add_all(args, counter, SLICES);
-    if (counter.run)
-        counter.end_run();
+    add_all<3>(args, counter, SLICES);
+    counter.favour(0);
     __syncthreads();
-    for (u32 bin = threadIdx.x; bin < BINS; bin += THREADS)
-        if (const u32 count = pairs[bin / 2] >> bin % 2 * 16 & MOST_IN_FIELD)
-            atomicAdd(&counter.counts[bin], (u64)count);
+#pragma unroll 4
+    for (u32 bin = threadIdx.x; bin < WORDS; bin += THREADS) {
+        const u32 both = pairs[bin];
+        if (both & MOST_IN_FIELD)
+            counter.pass_on(bin, both & MOST_IN_FIELD);
+        if (both >> 16)
+            counter.pass_on(bin + WORDS, both >> 16);
+    }
 }

@@ -22,6 +22,14 @@ struct Circle {
         }
     }
 
+    /* For a sum that is neither NaN nor -0. */
+    DEVICE void add_exact(Sum sum, f64 total_weight) {
+        if constexpr (METHOD != VARIANCE && same<Sum, f64>)
+            below = __funnelshift_l((u32)__double2hiint(sum), below, 1);
+        else
+            add(sum, total_weight);
+    }
+
     static DEVICE u32 rotated(u32 code) {
         return (code << 1 | code >> (POINTS - 1)) & ALL_POINTS;
     }

@@ -10,12 +10,18 @@ struct Point {
 DEVICE void prepare(const vp_kernel_args & /* args */) {
 }
 
+/* Where only the sign of a sum matters, a sample can be the low bits of a denormal, which needs no
+ * conversion. The weights add up to 0, so an offset changes nothing. */
+DEVICE f64 as_term(A sample) {
+    return METHOD == VARIANCE ? to_f64(sample) : __hiloint2double(0, (i32)sample - least<A>);
+}
+
 template <i64 weight>
 DEVICE Sum add_exact_term(Sum sum, const Windows<false> &windows, int output, int dx, int dy) {
     if constexpr (weight == 0)
         return sum;
     else if constexpr (is_real<Sum>)
-        return __fma_rn((f64)weight, to_f64(windows.at(output, dx, dy)), sum);
+        return __fma_rn((f64)weight, as_term(windows.at(output, dx, dy)), sum);
     else
         return (Sum)((u32)sum + (u32)weight * (u32)(i32)windows.at(output, dx, dy));
 }
@@ -29,7 +35,7 @@ DEVICE void add_exact_point(const Windows<false> &windows, int dx, int dy, f64 t
         sum = add_exact_term<w0>(sum, windows, i, dx, dy);
         sum = add_exact_term<w1>(sum, windows, i, dx + 1, dy);
         sum = add_exact_term<w2>(sum, windows, i, dx, dy + 1);
-        circles[i].add(add_exact_term<w3>(sum, windows, i, dx + 1, dy + 1), total);
+        circles[i].add_exact(add_exact_term<w3>(sum, windows, i, dx + 1, dy + 1), total);
     }
 }
 

@@ -1,11 +1,13 @@
 /* Large windows. A threshold sweeps up through the region's keys, and each output knows how many more samples
  * of its window must pass before its result. The sweep leaps over keys that are nobody's result, by counting.
  * It takes the others in sorted chunks: of 32 such samples, a window holds those that lie in both its columns
- * and its rows, which is the AND of two masks. So neither the memory nor the work for a chunk depends on the
- * window. A disc has no such masks, so there each warp finds the members of its own windows. */
-#include "survey.cuh"
+ * and its rows, which is the AND of two masks, and matrix units count those bits. So neither the memory nor
+ * the work for a chunk depends on the window. A disc has no such masks, so there each warp finds the members
+ * of its own windows. */
+#include "chunk.cuh"
+#include "matrix.cuh"
 
-constexpr int CHUNK = same<K, u64> ? 1024 : 2048, BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
+constexpr int BATCH_WORDS = 16, SIDE = 4, OWN = SIDE * SIDE;
 constexpr int MOST_SIDE = 1023;
 constexpr int MASKS = TILE_WIDTH + TILE_HEIGHT;
 constexpr int THREADS_X = TILE_WIDTH / SIDE, THREADS_Y = TILE_HEIGHT / SIDE;
@@ -13,19 +15,15 @@ constexpr int DONE = 1 << 30; /* more samples than will ever pass */
 static_assert(THREADS_X * THREADS_Y == THREADS, "a thread has a square of outputs");
 static_assert(!ROUND || THREADS_X == 16, "a warp has two rows of outputs at a time");
 
-struct alignas(2 * sizeof(K)) Entry {
-    K key;
-    u32 place; /* dx, and dy above it */
-};
-
 struct Shared {
     union {
         Entry chunk[CHUNK];
-        int counts[TILE_HEIGHT][TILE_WIDTH];
+        int counts[TILE_HEIGHT][TILE_WIDTH + 4];
     };
     union {
-        alignas(16) u32
-            masks[BATCH_WORDS][MASKS]; /* for the columns of outputs, then the rows; a thread's together */
+        /* For the columns of outputs, then the rows; a thread's together. */
+        u32 masks[BATCH_WORDS][MASKS + 1];
+        int chunk_bins[BINS + 1];
         u16 before[WARPS]
                   [ROUND ? TILE_WIDTH + MOST_SIDE + 1 : 1]; /* the counts in a row, up to each column */
     };
@@ -33,14 +31,23 @@ struct Shared {
     int gathered;
 };
 
+/* Threads lie as the sums of a matrix do, except for discs. */
+DEVICE int thread_x() {
+    return ROUND ? (int)threadIdx.x % THREADS_X : warp() % (THREADS_X / 4) * 4 + lane() % 4;
+}
+
+DEVICE int thread_y() {
+    return ROUND ? (int)threadIdx.x / THREADS_X : warp() / (THREADS_X / 4) * 8 + lane() / 4;
+}
+
 /* A thread's outputs lie far apart, so that their results turn up at different times, and all threads stay
  * busy. */
 DEVICE int own_x(int index) {
-    return (int)threadIdx.x % THREADS_X + index % SIDE * THREADS_X;
+    return thread_x() + index % SIDE * THREADS_X;
 }
 
 DEVICE int own_y(int index) {
-    return (int)threadIdx.x / THREADS_X + index / SIDE * THREADS_Y;
+    return thread_y() + index / SIDE * THREADS_Y;
 }
 
 DEVICE int column_mask(int dx) {
@@ -136,26 +143,6 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
     __syncthreads();
 }
 
-/* Each merge starts by mirroring, so all pairs point one way, and the missing end needs no padding. */
-DEVICE void bitonic_sort(Entry *entries, int count) {
-    for (int size = 2; size < 2 * count; size *= 2) {
-#pragma unroll 1
-        for (int distance = size / 2, partner = size - 1; distance; partner = distance /= 2) {
-            __syncthreads();
-#pragma unroll
-            for (int turn = 0; turn < CHUNK / 2; turn += THREADS) {
-                const int pair = turn + (int)threadIdx.x, i = 2 * pair - (pair & (distance - 1)),
-                          j = i ^ partner;
-                if (j < count) {
-                    const Entry first = entries[i], second = entries[j];
-                    if (first.key > second.key)
-                        entries[i] = second, entries[j] = first;
-                }
-            }
-        }
-    }
-}
-
 /* Takes the `count` keys from `low` to `high`, in order. Where a bin is one key, the histogram tells each
  * one's place; that uses up those bins. */
 static __device__ __noinline__ void gather_chunk(const Region &given, Histogram histogram, K low, K high,
@@ -174,7 +161,7 @@ static __device__ __noinline__ void gather_chunk(const Region &given, Histogram 
         }
     });
     if (KEY_BITS > BIN_BITS && histogram.shift)
-        bitonic_sort(shared.chunk, count);
+        sort_chunk(shared.chunk, count, low, high, shared.chunk_bins);
 }
 
 /* For the samples of the chunk from `start` on. */
@@ -279,21 +266,41 @@ DEVICE bool is_waiting(int to_pass) {
     return to_pass < DONE / 4;
 }
 
+/* The samples of the batch in each of the thread's windows. A matrix has two rows, or two columns, of the
+ * outputs of each of the warp's threads. */
+DEVICE void count_members(const Shared &shared, int (&counts)[OWN]) {
+    const int first_row = row_mask(thread_y() - lane() / 4),
+              first_column = column_mask(thread_x() - lane() % 4);
+    u32 sums[2][2][4] = {};
+#pragma unroll
+    for (int first = 0; first < BATCH_WORDS; first += MATRIX_WORDS) {
+        MatrixRows rows[2];
+        MatrixColumns columns[2];
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            rows[half].read([&](int row, int word) {
+                return shared.masks[first + word][first_row + row % 8 * SIDE + 2 * half + row / 8];
+            });
+            columns[half].read([&](int column, int word) {
+                return shared.masks[first + word][first_column + column / 2 * SIDE + 2 * half + column % 2];
+            });
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            add_common_bits(sums[i / 2][i % 2], rows[i / 2], columns[i % 2]);
+    }
+#pragma unroll
+    for (int i = 0; i < OWN; i++)
+        counts[i] = (int)sums[i / SIDE / 2][i % SIDE / 2][i / SIDE % 2 * 2 + i % 2];
+}
+
 DEVICE void pass_chunk(const vp_kernel_args &args, const Tile &tile, int count, Shared &shared,
                        Outputs &outputs) {
     for (int start = 0; start < count && __syncthreads_or(is_waiting(outputs.least_to_pass()));
          start += 32 * BATCH_WORDS) {
         make_masks(args, start, count, shared);
-        int counts[OWN] = {};
-#pragma unroll 2
-        for (int word = 0; word < BATCH_WORDS; word++) {
-            const uint4 x = *reinterpret_cast<const uint4 *>(&shared.masks[word][column_mask(own_x(0))]);
-            const uint4 y = *reinterpret_cast<const uint4 *>(&shared.masks[word][row_mask(own_y(0))]);
-            const u32 columns[SIDE] = {x.x, x.y, x.z, x.w}, rows[SIDE] = {y.x, y.y, y.z, y.w};
-#pragma unroll
-            for (int i = 0; i < OWN; i++)
-                counts[i] += __popc(columns[i % SIDE] & rows[i / SIDE]);
-        }
+        int counts[OWN];
+        count_members(shared, counts);
         outputs.pass(counts, [&](int index, int state, bool is_mean) {
             find_in_batch(args, tile, shared, start, index, state, is_mean);
         });

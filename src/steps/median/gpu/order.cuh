@@ -125,20 +125,6 @@ static __device__ __noinline__ Sample sample_beyond(const vp_kernel_args &args, 
 
 constexpr int AT_ONCE = 4; /* loads in flight */
 
-/* A thread's way through a rectangle, row after row, in steps of THREADS samples. */
-struct Walk {
-    int dx, dy, step_x, step_y;
-    u64 next;
-    i64 step, wrapping_step;
-
-    DEVICE void advance(int width) {
-        const bool wraps = dx + step_x >= width;
-        dx += wraps ? step_x - width : step_x;
-        dy += step_y + wraps;
-        next += wraps ? wrapping_step : step;
-    }
-};
-
 /* A rectangle of the input, which may reach beyond the array. Positions count from its corner. */
 struct Region {
     const vp_kernel_args &args;
@@ -160,10 +146,6 @@ struct Region {
         return (u32)(dx - left) < inner_width && (u32)(dy - top) < inner_height;
     }
 
-    DEVICE bool is_all_inner() const {
-        return inner_width == (u32)width && inner_height == (u32)height;
-    }
-
     /* Reading has two halves, so that several loads can be in flight. Outside the region nothing counts. */
     DEVICE A start(int dx, int dy) const {
         return is_inner(dx, dy) ? load<A>(address + dy * args.a.row_stride + dx * args.a.x_stride) : (A)0;
@@ -179,35 +161,34 @@ struct Region {
         return finish(start(dx, dy), dx, dy);
     }
 
-    /* The threads share out the calls of visit(sample, dx, dy). */
+    /* The threads share out the calls of visit(sample, dx, dy). A thread loads several at once: down a
+     * column, or 32 apart if the region is a line. */
     template <class Visit> DEVICE void for_each(Visit visit) const {
-        const i64 step = THREADS / width * args.a.row_stride + THREADS % width * args.a.x_stride;
-        Walk walk = {(int)threadIdx.x % width,
-                     (int)threadIdx.x / width,
-                     THREADS % width,
-                     THREADS / width,
-                     0,
-                     step,
-                     step + args.a.row_stride - width * args.a.x_stride};
-        walk.next = address + walk.dy * args.a.row_stride + walk.dx * args.a.x_stride;
-        const int unchecked = is_all_inner() ? width * height / (THREADS * AT_ONCE) : 0;
-        take_turns<false>(walk, unchecked, visit);
-        take_turns<true>(walk, (width * height - 1) / (THREADS * AT_ONCE) + 1 - unchecked, visit);
-    }
-
-    template <bool checks, class Visit> DEVICE void take_turns(Walk &walk, int turns, Visit visit) const {
+        constexpr int DOWN = TILE_HEIGHT > 1, ALONG = DOWN ? 0 : 32, LOADS = DOWN ? 2 * AT_ONCE : AT_ONCE;
+        constexpr int COLUMNS = DOWN ? 32 : 32 * LOADS, ROWS = DOWN ? LOADS : 1;
+        const int across = (width + COLUMNS - 1) / COLUMNS, step_x = WARPS % across * COLUMNS,
+                  step_y = WARPS / across * ROWS;
 #pragma unroll 1
-        for (; turns > 0; turns--) {
-            A values[AT_ONCE];
-            int xs[AT_ONCE], ys[AT_ONCE];
+        for (int first = warp() % across * COLUMNS, dy = warp() / across * ROWS; dy < height;) {
+            const int dx = first + lane();
+            if (is_inner(dx, dy) && is_inner(dx + (LOADS - 1) * ALONG, dy + (LOADS - 1) * DOWN)) {
+                A values[LOADS];
+                u64 next = address + dy * args.a.row_stride + dx * args.a.x_stride;
 #pragma unroll
-            for (int i = 0; i < AT_ONCE; i++, walk.advance(width)) {
-                xs[i] = walk.dx, ys[i] = walk.dy;
-                values[i] = !checks || is_inner(walk.dx, walk.dy) ? load<A>(walk.next) : (A)0;
+                for (int i = 0; i < LOADS; i++, next += DOWN ? args.a.row_stride : ALONG * args.a.x_stride)
+                    values[i] = load<A>(next);
+#pragma unroll
+                for (int i = 0; i < LOADS; i++)
+                    visit(classify(values[i]), dx + i * ALONG, dy + i * DOWN);
+            } else {
+#pragma unroll 1
+                for (int i = 0, x = dx, y = dy; i < LOADS && x < width && y < height;
+                     i++, x += ALONG, y += DOWN)
+                    visit(at(x, y), x, y);
             }
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++)
-                visit(checks ? finish(values[i], xs[i], ys[i]) : classify(values[i]), xs[i], ys[i]);
+            const bool wraps = first + step_x >= width;
+            first += wraps ? step_x - COLUMNS * across : step_x;
+            dy += wraps ? step_y + ROWS : step_y;
         }
     }
 };

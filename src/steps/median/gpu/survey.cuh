@@ -55,24 +55,23 @@ struct Histogram {
     }
 };
 
-static __device__ __noinline__ Histogram make_histogram(const Region &given, K low, K high, int *before) {
+DEVICE void clear_bins(int *bins) {
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < BINS; i += THREADS)
+        bins[i + threadIdx.x] = 0;
+    __syncthreads();
+}
+
+/* Turns BINS counts into the number before each bin, and after the last. */
+static __device__ __noinline__ void accumulate_bins(int *before) {
     constexpr int BINS_EACH = BINS / THREADS;
     __shared__ int warp_sums[WARPS];
-    const Region region = given;
-    const Histogram histogram = {low, high, larger(top_bit((high - low) | 1) + 1 - BIN_BITS, 0), before};
     __syncthreads();
-#pragma unroll 1
-    for (int i = (int)threadIdx.x; i < BINS; i += THREADS)
-        before[i] = 0;
-    __syncthreads();
-    region.for_each([&](Sample sample, int, int) {
-        if (sample.counts && sample.key - low <= high - low)
-            atomicAdd(&before[histogram.bin_of(sample.key)], 1);
-    });
-    __syncthreads();
-    int *const bins = before + threadIdx.x * BINS_EACH, own = 0;
+    int *const bins = before + threadIdx.x * BINS_EACH, counts[BINS_EACH], own = 0;
+#pragma unroll
     for (int i = 0; i < BINS_EACH; i++)
-        own += bins[i];
+        own += counts[i] = bins[i];
     int sum = running_sum(own) - own;
     if (lane() == 31)
         warp_sums[warp()] = sum + own;
@@ -80,13 +79,29 @@ static __device__ __noinline__ Histogram make_histogram(const Region &given, K l
 #pragma unroll 1
     for (int i = 0; i < warp(); i++)
         sum += warp_sums[i];
+#pragma unroll
     for (int i = 0; i < BINS_EACH; i++) {
-        const int count = bins[i];
         bins[i] = sum;
-        sum += count;
+        sum += counts[i];
     }
     if (threadIdx.x == THREADS - 1)
         before[BINS] = sum;
     __syncthreads();
+}
+
+/* Its bins are not counted yet. */
+DEVICE Histogram histogram_for(K low, K high, int *before) {
+    clear_bins(before);
+    return {low, high, larger(top_bit((high - low) | 1) + 1 - BIN_BITS, 0), before};
+}
+
+static __device__ __noinline__ Histogram make_histogram(const Region &given, K low, K high, int *before) {
+    const Region region = given;
+    const Histogram histogram = histogram_for(low, high, before);
+    region.for_each([&](Sample sample, int, int) {
+        if (sample.counts && sample.key - low <= high - low)
+            atomicAdd(&before[histogram.bin_of(sample.key)], 1);
+    });
+    accumulate_bins(before);
     return histogram;
 }

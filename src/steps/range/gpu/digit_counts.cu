@@ -29,7 +29,8 @@ KERNEL {
     __shared__ u32 shared[ROOM];
     const vp_selecting how = own_args<vp_selecting>(args);
     const int channel = own_channel(args);
-    const u32 bins = (IS_FIRST ? 1 : how.ranks) << how.digit_bits, copies = ROOM / bins;
+    const u32 bins = (IS_FIRST ? 1 : how.ranks) << how.digit_bits,
+              copies = 1U << (31 - __clz((int)(ROOM / bins)));
     for (u32 i = threadIdx.x; i < ROOM; i += THREADS)
         shared[i] = 0;
     __syncthreads();
@@ -37,12 +38,6 @@ KERNEL {
         args, how, IS_FIRST ? vp_selected{} : *reinterpret_cast<const vp_selected *>(row_of(args.b, channel)),
         &shared[threadIdx.x % copies], copies};
     add_all(args, counter);
-    __syncthreads();
-    for (u32 bin = threadIdx.x; bin < bins; bin += THREADS) {
-        u32 total = 0;
-        for (u32 copy = 0; copy < copies; copy++)
-            total += shared[bin * copies + (copy + bin) % copies];
-        if (total)
-            atomicAdd(row_of(args.out, channel) + bin, (u64)total);
-    }
+    sum_copies(shared, bins, copies,
+               [&](u32 bin, u64 total) { atomicAdd(row_of(args.out, channel) + bin, total); });
 }

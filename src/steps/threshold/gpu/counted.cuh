@@ -26,11 +26,12 @@ DEVICE vp_range occupied_range(const u64 *counts) {
 }
 
 /* Every thread of the block calls this. */
-DEVICE vp_counted counted_in_row(const vp_kernel_args &args, int real_bins, u64 ignored, vp_bins &bins) {
-    const u64 *counts = row_of(args.a, (int)blockIdx.x);
+DEVICE vp_counted counted_in_row(const vp_kernel_args &args, int row, int real_bins, u64 ignored,
+                                 vp_bins &bins) {
+    const u64 *counts = row_of(args.a, row);
     const vp_range range = same<A, u8>      ? vp_range{0, 255}
                            : sizeof(A) == 2 ? occupied_range(counts)
-                                            : vp_range_of(row_of(args.b, (int)blockIdx.x));
+                                            : vp_range_of(row_of(args.b, row));
     bins = vp_otsu_bins(range, WHOLE_NUMBERS, real_bins);
     if (sizeof(A) == 2 && range.low <= range.high)
         counts += (i32)range.low - least<A>;

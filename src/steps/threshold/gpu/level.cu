@@ -25,7 +25,7 @@ DEVICE f64 mean_level(const vp_kernel_args &args, int row) {
 DEVICE f64 split_level(const vp_kernel_args &args) {
     __shared__ vp_bin_run runs[VP_BIN_RUNS + 1];
     vp_bins bins;
-    const vp_counted counted = counted_in_row(args, (int)own_args<u64>(args), 0, bins);
+    const vp_counted counted = counted_in_row(args, (int)blockIdx.x, (int)own_args<u64>(args), 0, bins);
     vp_sum_up_run(&counted, (int)threadIdx.x, &runs[threadIdx.x]);
     __syncthreads();
     if (threadIdx.x == 0)

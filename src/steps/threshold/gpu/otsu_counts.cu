@@ -11,17 +11,45 @@
 
 #include "otsu_split.h"
 
+DEVICE vp_bins bins_of(const vp_kernel_args &args) {
+    return vp_otsu_bins(vp_range_of(row_of(args.b, own_channel(args))), !COPIES, own_args<int>(args));
+}
+
+/* Inlined, this would take the registers of half the threads. */
+static __device__ __noinline__ u32 exact_bin(const vp_kernel_args &args, f32 sample) {
+    const vp_bins bins = bins_of(args);
+    return vp_bin(&bins, sample);
+}
+
 struct Counter {
     const vp_kernel_args &args;
     vp_bins bins;
     u32 *shared, first_bin, copies;
+    f32 low = (f32)bins.low;
+    /* Two factors from f32 samples to their bins, which err to either side by more than any rounding. */
+    f32 too_small = factor(1 - 0x1p-20), too_large = factor(1 + 0x1p-20);
+
+    /* NaN where f32 cannot hold the range well. */
+    DEVICE f32 factor(f64 error) const {
+        const f64 span = bins.high - bins.low;
+        return span > 0x1p-100 && span < 0x1p100 ? (f32)(error * bins.count / span) : quiet_nan<f32>();
+    }
+
+    /* Dividing in f64 is slow, and needed only at the edge of a bin. */
+    DEVICE u32 bin_of(A sample) const {
+        if constexpr (same<A, f32>) {
+            const f32 offset = (f32)sample - low;
+            const int most = smaller(__float2int_rz(offset * too_large), bins.count - 1);
+            return offset * too_small >= widened<f32>(most) ? most : exact_bin(args, (f32)sample);
+        }
+        return same<A, i32> && bins.shrink == 0 ? (u32)(i32)sample - (u32)(i32)bins.low
+                                                : (u32)vp_bin(&bins, to_f64(sample));
+    }
 
     DEVICE void add(A sample, u32 /* channel */) const {
         if (!is_finite(sample) || (SKIPS && is_skipped(args, sample)))
             return;
-        const u32 bin = (same<A, i32> && bins.shrink == 0 ? (u32)(i32)sample - (u32)(i32)bins.low
-                                                          : (u32)vp_bin(&bins, to_f64(sample))) -
-                        first_bin;
+        const u32 bin = bin_of(sample) - first_bin;
         if (COPIES || bin < SHARED_COUNTS)
             atomicAdd(&shared[bin * copies], 1U);
     }
@@ -30,7 +58,7 @@ struct Counter {
 KERNEL {
     __shared__ u32 shared[SHARED_COUNTS];
     const int channel = own_channel(args);
-    const vp_bins bins = vp_otsu_bins(vp_range_of(row_of(args.b, channel)), !COPIES, own_args<int>(args));
+    const vp_bins bins = bins_of(args);
     const u32 bin_count = vp_bin_count(&bins);
     const u32 copies = COPIES ? COPIES : 32 * bin_count <= SHARED_COUNTS ? 32 : 1;
     const u32 slices = COPIES ? 1 : (bin_count + SHARED_COUNTS - 1) / SHARED_COUNTS;
@@ -41,12 +69,6 @@ KERNEL {
     __syncthreads();
     const Counter counter = {args, bins, &shared[threadIdx.x & (copies - 1)], first_bin, copies};
     add_all(args, counter, slices);
-    __syncthreads();
-    for (u32 bin = threadIdx.x; bin < shared_bins; bin += THREADS) {
-        u32 total = 0;
-        for (u32 copy = 0; copy < copies; copy++)
-            total += shared[bin * copies + ((copy + bin) & (copies - 1))];
-        if (total)
-            atomicAdd(row_of(args.out, channel) + first_bin + bin, (u64)total);
-    }
+    sum_copies(shared, shared_bins, copies,
+               [&](u32 bin, u64 total) { atomicAdd(row_of(args.out, channel) + first_bin + bin, total); });
 }

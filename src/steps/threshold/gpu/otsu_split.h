@@ -47,6 +47,14 @@ VP_ON_BOTH double vp_otsu_level(const vp_bins *bins, int split) {
         return bins->low + (double)split;
     /* Bins rise with the value, so bisection finds the last double in the split's bin. */
     vp_word inside = vp_order_key(bins->low), beyond = vp_order_key(bins->high) + 1;
+    /* It lies within a few roundings of the bin's edge. */
+    const double edge = bins->low + (bins->high - bins->low) * (split + 1) / bins->count,
+                 doubt = (fabs(bins->low) + fabs(bins->high)) * 0x1p-50;
+    for (int side = -1; side <= 1; side += 2) {
+        const double guess = edge + side * doubt;
+        if (guess > bins->low && guess < bins->high)
+            *(vp_bin(bins, guess) <= split ? &inside : &beyond) = vp_order_key(guess);
+    }
     while (beyond - inside > 1) {
         vp_word middle = inside + (beyond - inside) / 2;
         *(vp_bin(bins, vp_from_order_key(middle)) <= split ? &inside : &beyond) = middle;
@@ -77,12 +85,11 @@ VP_ON_BOTH double vp_mean_bin(const vp_class *of) {
     return ((double)of->high_moment * (1 << VP_MOMENT_SHIFT) + (double)of->low_moment) / (double)of->count;
 }
 
-/* A split after `bin`. Its variance is that between its classes, roughly: their means are below 2^17 and at
- * least 1 apart, so the relative error is under 2^-30. It is 0 if nothing lies above, and -1 for no split at
- * all. */
+/* A split after `bin`. Its variance is that between its classes, to within `doubt`. It is 0 if nothing lies
+ * above, and -1 for no split at all. */
 typedef struct {
     vp_class below;
-    double variance;
+    double variance, doubt;
     int bin;
 } vp_split;
 
@@ -152,8 +159,7 @@ VP_SELDOM_ON_BOTH bool vp_is_exactly_better(vp_class later, vp_class earlier, vp
 
 /* Of two equal splits the earlier one is kept. */
 VP_ON_BOTH bool vp_is_better_split(const vp_split *later, const vp_split *earlier, const vp_class *all) {
-    const double doubt = earlier->variance * 0x1p-28;
-    if (earlier->variance <= 0 || fabs(later->variance - earlier->variance) > doubt)
+    if (earlier->variance <= 0 || fabs(later->variance - earlier->variance) > later->doubt + earlier->doubt)
         return later->variance > earlier->variance;
     return vp_is_exactly_better(later->below, earlier->below, *all);
 }
@@ -180,7 +186,7 @@ VP_ON_BOTH vp_class vp_class_of(const vp_counted *counted, int first, int end) {
  * `below` is what lies before those. Without any, its bin is the last of all. */
 VP_ON_BOTH vp_split vp_best_split(const vp_counted *counted, int first, int end, vp_class below,
                                   const vp_class *all) {
-    vp_split best = {below, -1, counted->bin_count - 1};
+    vp_split best = {below, -1, 0, counted->bin_count - 1};
     for (int bin = first; bin < end; bin++) {
         const vp_word count = vp_count_in(counted, bin);
         if (!count)
@@ -188,7 +194,9 @@ VP_ON_BOTH vp_split vp_best_split(const vp_counted *counted, int first, int end,
         vp_add_bin(&below, bin, count);
         const vp_class above = vp_rest_of(all, &below);
         const double gap = above.count ? vp_mean_bin(&above) - vp_mean_bin(&below) : 0;
-        const vp_split split = {below, (double)below.count * (double)above.count * gap * gap, bin};
+        /* The means are below 2^17, so the gap is off by less than 2^-32. */
+        const double slope = (double)below.count * (double)above.count * gap;
+        const vp_split split = {below, slope * gap, slope * 0x1p-29, bin};
         if (vp_is_better_split(&split, &best, all))
             best = split;
     }

@@ -29,9 +29,12 @@ INLINE void divide_whole(const vp_op *op, lane_type to, bool corrects, const uin
 INLINE void finish_in(const vp_op *op, lane_type kind, lane_type from, lane_type to, const uint8_t *sums,
                       uint8_t *out, int64_t count, int64_t ahead) {
     const bool divides = is_real(kind) && vp_sums_of(op)->divisor != 0;
-    const bool scales = kind == F64 && op->step == &vp_step_convolve;
+    const int shift = vp_sums_of(op)->shift;
+    const bool scales = kind == F64 && (op->step == &vp_step_convolve || shift);
     const vec divisor = splat(kind, vp_sums_of(op)->divisor);
-    const double scale = vp_weighted_of(op)->scale, offset = vp_weighted_of(op)->offset;
+    /* Half of a sum's last place breaks a tie upwards. */
+    const double scale = shift ? ldexp(1, -shift) : vp_weighted_of(op)->scale,
+                 offset = shift ? scale / 2 : vp_weighted_of(op)->offset;
     FOR_EACH_VECTOR(i, kind, count) {
         prefetch(out, i * size_of(to) + ahead);
         vec v = load_as(kind, from, sums, i);

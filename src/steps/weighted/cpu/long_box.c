@@ -22,8 +22,14 @@ typedef struct {
     int64_t lines, turned, sums, end;
 } layout;
 
+/* Whole sums of one channel can follow the window along a line as it lies. */
+static bool slides_along(const vp_op *op) {
+    return op->params.size.width > 1 && vp_sums_of(op)->type == VASTPIX_I32 && op->input.channels == 1;
+}
+
 static bool transposes(const vp_op *op) {
-    return op->params.size.width > 1 && op->params.size.width * op->input.channels <= MOST_TRANSPOSED;
+    return op->params.size.width > 1 && !slides_along(op) &&
+           op->params.size.width * op->input.channels <= MOST_TRANSPOSED;
 }
 
 static layout lay_out(const vp_op *op) {
@@ -31,7 +37,9 @@ static layout lay_out(const vp_op *op) {
     const int64_t channels = op->input.channels, size = vp_type_size(vp_sums_of(op)->type),
                   kept_rows = vp_sums_of(op)->is_exact ? 0 : side.height,
                   lanes = transposes(op) ? VP_MAX_VECTOR / size : 1,
-                  wanted = kept_rows > 128 ? STRIP_SAMPLES / 4 : STRIP_SAMPLES;
+                  wanted = kept_rows > 128    ? STRIP_SAMPLES / 4
+                           : slides_along(op) ? 2 * STRIP_SAMPLES
+                                              : STRIP_SAMPLES;
     layout at = {.strip_width = vp_round_up(vp_max(wanted / channels, 2 * side.width), side.width)};
     const int64_t samples = (vp_min(at.strip_width, op->input.width) + 2 * op->halo_x) * channels;
     /* An odd number of cache lines keeps the rows in different sets of the cache. */
@@ -86,6 +94,25 @@ INLINE void sum_lines(const box_run *run, lane_type kind, int64_t bytes, const u
     }
 }
 
+/* Each sum is the one before, plus the term that enters the window, less the one that has left it. */
+static void slide_along_line(const uint8_t *terms, int64_t side, uint8_t *sums, int64_t width) {
+    const int64_t lanes = lanes_of(I32);
+    vec before = {0};
+    int64_t x = 0;
+    for (; x + lanes < side; x += lanes)
+        before = add(I32, before, load_as(I32, I32, terms, x));
+    int32_t first = sum_i32(before);
+    for (; x < side; x++)
+        first += ((const int32_t *)terms)[x];
+    before = splat(I32, first);
+    for (x = 0; x < width; x += lanes) {
+        const vec changes = subtract(I32, load_as(I32, I32, terms, x + side), load_as(I32, I32, terms, x)),
+                  so_far = running_sums(changes);
+        store_as(I32, I32, sums, x, add(I32, before, subtract(I32, so_far, changes)));
+        before = add(I32, before, last_i32(so_far));
+    }
+}
+
 static void finish_line(const box_run *run, const uint8_t *sums, int line) {
     const vp_op *op = run->task->op;
     const int64_t count = run->lines[line].width * op->input.channels;
@@ -111,7 +138,10 @@ INLINE void finish_lines_as(const box_run *run, lane_type kind) {
         sum_lines(run, kind, VECTOR_BYTES, turned, sums, width);
         transpose(lines, run->at.pitch, sums, VECTOR_BYTES, width * channels, lanes_of(kind), size);
     } else if (run->window.width > 1) {
-        sum_lines(run, kind, size, lines, sums, width);
+        if (slides_along(op))
+            slide_along_line(lines, run->window.width, sums, width);
+        else
+            sum_lines(run, kind, size, lines, sums, width);
         finish_line(run, sums, 0);
         return;
     }

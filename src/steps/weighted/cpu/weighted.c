@@ -97,7 +97,7 @@ INLINE void convolve_bytes(const vp_block *block, lane_type to) {
 
 static void run_weighted(const vp_block *block) {
     const vp_op *op = block->task->op;
-    if (op->step == &vp_step_gaussian && vp_sums_of(op)->is_exact && op->constants)
+    if (op->step == &vp_step_gaussian && vp_sums_of(op)->type == VASTPIX_I32 && op->constants)
         KERNEL(gaussian_of_bytes)(block);
     else if (vp_short_sum_places(op) >= 0)
         WITH_CONSTANT_TYPE(op->output.type, if (TYPE == U8 || TYPE == I16) convolve_bytes(block, TYPE))
@@ -106,7 +106,8 @@ static void run_weighted(const vp_block *block) {
 }
 
 static double nanoseconds(const vp_op *op) {
-    return 0.01 * (double)(vp_window_samples(op) * vp_type_size(vp_sums_of(op)->type));
+    return (vp_sums_of(op)->has_fine_taps ? 0.04 : 0.01 * (double)vp_type_size(vp_sums_of(op)->type)) *
+           (double)vp_window_samples(op);
 }
 
 CPU_KERNEL(weighted) = {.block = run_weighted, .nanoseconds_per_byte = 0.1, .nanoseconds = nanoseconds};

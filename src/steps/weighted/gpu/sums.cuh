@@ -21,8 +21,10 @@ DEVICE Sum small_weight(const vp_kernel_args &args, int index) {
 /* A product with the reciprocal, corrected by its remainder, rounds to the same whole number as the quotient.
  */
 template <class Out> DEVICE Out finish(const vp_kernel_args &args, Sum sum) {
-    if constexpr (SHIFT > 0) {
-        return (Out)(((i32)sum + (1 << SHIFT >> 1)) >> SHIFT);
+    if constexpr (SHIFT > 0 && same<Sum, f64>) {
+        return (Out)(((i64)sum + (1LL << SHIFT >> 1)) >> SHIFT);
+    } else if constexpr (SHIFT > 0) {
+        return (Out)(((i32)sum + (i32)(1LL << SHIFT >> 1)) >> SHIFT % 32);
     } else if constexpr (FINISH == STORE) {
         return stored<Out>(sum);
     } else if constexpr (FINISH == SCALE) {
