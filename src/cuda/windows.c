@@ -107,7 +107,7 @@ static bool has_aligned_pairs(const vp_plane *plane, int64_t x, int channels, in
 
 int64_t vp_divide_stretches(const vp_op *op, vp_rect piece, int64_t term_bytes, bool may_pair,
                             vp_launch *launch) {
-    enum { STAGED_BYTES = 16384 - 8, SHORTEST_STAGED_ROW = 128 };
+    enum { STAGED_BYTES = 15 << 10, SHORTEST_STAGED_ROW = 128 };
     const bool along_rows = op->params.size.height == 1, blanks = op->params.border == VP_BLANK;
     const vp_rect window = vp_window_rect(op);
     const int channels = op->input.channels;

@@ -60,24 +60,24 @@ struct Line {
         }
     }
 
-    /* Takes the first `count` terms of those that lie APART from `first` on. */
-    template <int APART> DEVICE void fetch(i64 first, int count, Term (&terms)[BATCH]) const {
-        const i64 stride = stride_of(args.a);
-        if (first >= 0 && first + (i64)(count - 1) * APART < length()) {
-            u64 address = samples + first * stride;
+    DEVICE Term term_anywhere(i64 position) const {
+        position = border_index(args.border, position, length());
+        return position < 0 ? term_of((A)args.border_value) : term_at(samples + position * stride_of(args.a));
+    }
+
+    /* Takes `count` terms from `first` on, and NO_TERM after them. */
+    DEVICE void fetch(i64 first, int count, Term (&terms)[BATCH]) const {
+        if (first >= 0 && first + count <= length()) {
+            u64 address = samples + first * stride_of(args.a);
             UNROLLED
-            for (int k = 0; k < BATCH; k++, address += APART * stride)
+            for (int k = 0; k < BATCH; k++, address += stride_of(args.a))
                 terms[k] = k < count ? term_at(address) : NO_TERM;
             return;
         }
         Term found[BATCH];
 #pragma unroll 4
-        for (int k = 0; k < BATCH; k++) {
-            const i64 position = k < count ? border_index(args.border, first + (i64)k * APART, length()) : -1;
-            found[k] = position >= 0 ? term_at(samples + position * stride)
-                       : k < count   ? term_of((A)args.border_value)
-                                     : NO_TERM;
-        }
+        for (int k = 0; k < BATCH; k++)
+            found[k] = k < count ? term_anywhere(first + k) : NO_TERM;
         UNROLLED
         for (int k = 0; k < BATCH; k++)
             terms[k] = found[k];
@@ -167,7 +167,7 @@ DEVICE void sum_own_item(const vp_kernel_args &args, Span span, int side) {
         side, larger(Span::place_of(span.first, start, side), part),
         smaller(Span::place_of(span.end, start, side), part + args.run),
         [&](int place, int count, Term(&terms)[BATCH]) {
-            line.fetch<1>(start + place, smaller(count, BATCH), terms);
+            line.fetch(start + place, smaller(count, BATCH), terms);
         },
         [&](int place, int count, const Term(&sums)[BATCH]) {
             u64 address = line.outputs + (start + place) * stride;
@@ -180,22 +180,33 @@ DEVICE void sum_own_item(const vp_kernel_args &args, Span span, int side) {
 
 /* Stretches lie an odd number of terms apart in shared memory, so that their threads use different banks. */
 DEVICE void sum_staged_row(const vp_kernel_args &args, Span span, int side) {
-    __shared__ Term staged[STAGED_TERMS + 1], sums[STAGED_TERMS + 1];
+    __shared__ Term staged[STAGED_TERMS + THREADS], sums[STAGED_TERMS + 1];
     const vp_stretch_args &own = own_args<vp_stretch_args>(args);
     const Line line(args, blockIdx.x / own.in_line);
     const int thread = (int)threadIdx.x, most = own.in_block * side, pitch = side | 1;
     const i64 start = span.first - own.skipped + (i64)(blockIdx.x % own.in_line) * most;
     const int first = Span::place_of(span.first, start, most), end = Span::place_of(span.end, start, most);
     const auto slot_of = [&](int place) { return place + (int)((u64)(u32)place * own.gaps >> 32); };
+    const int last = end + side - 2, first_inside = larger(first, Span::place_of(0, start, last + 1)),
+              last_inside = Span::place_of(line.length(), start, last + 1) - 1;
+    /* The last sample stands in for those after it, so that no load waits for a branch. */
 #pragma unroll 1
-    for (int place = first + thread; place < end + side - 1; place += BATCH * THREADS) {
+    for (int place = first_inside + thread; place <= last_inside; place += BATCH * THREADS) {
+        const u64 address = line.samples + start * Line::stride_of(args.a);
         Term terms[BATCH];
-        const int count = smaller((end + side - 2 - place) / THREADS + 1, BATCH);
-        line.fetch<THREADS>(start + place, count, terms);
         UNROLLED
         for (int k = 0; k < BATCH; k++)
-            if (k < count)
-                staged[slot_of(place + k * THREADS)] = terms[k];
+            terms[k] = line.term_at(address +
+                                    (u32)smaller(place + k * THREADS, last_inside) * Line::stride_of(args.a));
+        UNROLLED
+        for (int k = 0; k < BATCH; k++)
+            staged[place + k * THREADS <= last_inside ? slot_of(place + k * THREADS)
+                                                      : STAGED_TERMS + thread] = terms[k];
+    }
+#pragma unroll 1
+    for (int k = THREADS - 1 - thread; k < first_inside - first + last - last_inside; k += THREADS) {
+        const int place = first + k < first_inside ? first + k : last - (first + k - first_inside);
+        staged[slot_of(place)] = line.term_anywhere(start + place);
     }
     __syncthreads();
 #pragma unroll 1

@@ -1,6 +1,7 @@
 /* The host's side of gpu/order.cuh: the methods in which a block has a tile of outputs. Each wants a
  * window that is at least as wide as high, so for a tall one the axes are swapped. */
 #include "steps/median/gpu.h"
+#include <stdlib.h>
 
 enum { SHARED_BYTES = 44 << 10 };
 
@@ -40,12 +41,19 @@ static vp_window sorted_runs(vp_launch *launch, const vp_op *op, vp_window size,
     return (vp_window){.width = (int64_t)launch->threads * RUN, .height = 1};
 }
 
-/* Of the two shapes, the one with the smallest region. */
-static vp_window sorted_sweep(vp_launch *launch, vp_window size) {
-    vp_begin_launch(launch, "median_sweep.cu", 256);
-    vp_define(&launch->spec, "MAX_REGISTERS", 80);
-    int64_t width = size.width > 2 * size.height ? 128 : 64;
-    return (vp_window){.width = width, .height = 4096 / width};
+/* Of the two shapes, the one with the smallest region. A large window gets a tile of twice the size, if that
+ * fits. */
+static vp_window sorted_sweep(const vp_launcher *launcher, vp_launch *launch, const vp_op *op,
+                              vp_window size) {
+    enum { LARGE_BYTES = 54 << 10, THREAD_OUTPUTS = 16 };
+    const bool is_large = size.height >= (getenv("LG") ? atoi(getenv("LG")) : 100) && !vp_is_disk(op) &&
+                          launcher->shared_bytes > LARGE_BYTES;
+    vp_begin_launch(launch, "median_sweep.cu", is_large ? 512 : 256);
+    vp_define(&launch->spec, "MAX_REGISTERS", getenv("RG") ? atoi(getenv("RG")) : is_large ? 64 : 80);
+    vp_define(&launch->spec, "SHARED_BYTES",
+              launch->spec.large_shared_bytes = is_large ? LARGE_BYTES : SHARED_BYTES);
+    const int64_t width = is_large || size.width > 2 * size.height ? 128 : 64;
+    return (vp_window){.width = width, .height = (int64_t)launch->threads * THREAD_OUTPUTS / width};
 }
 
 static vp_window wavelet_matrix(vp_launch *launch, const vp_op *op, vp_window size, vp_window extent) {
@@ -90,7 +98,7 @@ vastpix_status vp_launch_median_tiles(const vp_launcher *launcher, const vp_task
     vp_window size = op.params.size, extent = {.width = op.input.width, .height = op.input.height};
     vp_window tile = method == VP_BIT_PLANES     ? bit_planes(&launch, &op, size, extent, only_nan)
                      : method == VP_SORTED_RUNS  ? sorted_runs(&launch, &op, size, extent)
-                     : method == VP_SORTED_SWEEP ? sorted_sweep(&launch, size)
+                     : method == VP_SORTED_SWEEP ? sorted_sweep(launcher, &launch, &op, size)
                                                  : wavelet_matrix(&launch, &op, size, extent);
     vp_define(&launch.spec, "A_TYPE", op.input.type);
     vp_define(&launch.spec, "AVERAGES",

@@ -31,7 +31,7 @@ static vastpix_status launch_otsu_counts(const vp_launcher *launcher, const vp_t
     vp_begin_launch(&launch, "otsu_counts.cu", VP_SCAN_THREADS);
     vp_define(&launch.spec, "SHARED_COUNTS", SHARED_COUNTS);
     vp_define(&launch.spec, "COPIES", params->whole_numbers ? 0 : params->level.method == VP_LI ? 1 : BANKS);
-    vp_define(&launch.spec, "MAX_REGISTERS", task->op->input.type == VASTPIX_F32 ? 40 : 0);
+    vp_define(&launch.spec, "MAX_REGISTERS", task->op->input.type == VASTPIX_F32 ? 64 : 0);
     VP_SET_OWN_ARGS(&launch, bins);
     vp_describe_skipped(task->op, &launch);
     launch.args.b = vp_pixel_plane(&task->in[1]);

@@ -21,11 +21,15 @@ struct Counter {
             atomicAdd(&counts[bin], count);
     }
 
-    /* Gives the word as it was, or 0. */
+    /* Gives the word as it was. To add nothing, a lane takes a word in its own bank, which spares a branch.
+     */
     DEVICE u32 add_to_field(u32 value, u32 count) const {
         const u32 bin = SLICES > 1 ? value - first_bin : value;
-        return SLICES == 1 || bin < BINS ? atomicAdd(&pairs[bin % WORDS], bin & WORDS ? count << 16 : count)
-                                         : 0;
+        return atomicAdd(&pairs[count ? bin % WORDS : threadIdx.x], bin & WORDS ? count << 16 : count);
+    }
+
+    DEVICE u32 if_own(u32 value, u32 count) const {
+        return SLICES == 1 || value - first_bin < BINS ? count : 0;
     }
 
     DEVICE void carry(u32 value, u32 count, u32 before) const {
@@ -39,7 +43,7 @@ struct Counter {
     }
 
     DEVICE void favour(u32 value) {
-        carry(favourite, run, add_to_field(favourite, run));
+        carry(favourite, if_own(favourite, run), add_to_field(favourite, if_own(favourite, run)));
         favourite = value;
         run = 0;
     }
@@ -56,10 +60,11 @@ struct Counter {
         const auto value_at = [&](int i) { return i % 2 ? words[i / 2] >> 16 : words[i / 2] & 0xFFFF; };
         if ((words[0] == words[1] && value_at(0) != favourite) || run >= MOST_IN_FIELD / 2)
             favour(value_at(0));
+        const auto count_at = [&](int i) { return if_own(value_at(i), value_at(i) != favourite); };
         u32 before[8], fullest = 0;
         UNROLLED
         for (int i = 0; i < 8; i++) {
-            before[i] = value_at(i) == favourite ? 0 : add_to_field(value_at(i), 1);
+            before[i] = add_to_field(value_at(i), count_at(i));
             run += value_at(i) == favourite;
         }
         UNROLLED
@@ -69,7 +74,7 @@ struct Counter {
             return;
         UNROLLED
         for (int i = 0; i < 8; i++)
-            carry(value_at(i), 1, before[i]);
+            carry(value_at(i), count_at(i), before[i]);
     }
 };
 

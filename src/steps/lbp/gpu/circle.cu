@@ -29,8 +29,12 @@ COMPUTE {
         samples[UP + row][LEFT * STEP + x] = widened<Sum>(a.at(row, x));
     FOR_EACH_OUTPUT(row, x, 1) {
         Circle circle;
+        const auto at = [&](int dx, int dy) { return a.at(row + dy, x + dx * STEP); };
 #define POINT(dx, dy, w0, w1, w2, w3, total) \
-    circle.add(point_sum<dx, dy, w0, w1, w2, w3>(samples, row, x), total);
+    if constexpr (sizeof(A) <= 2 && is_real<Sum>) \
+        circle.add_exact<dx, dy, w0, w1, w2, w3>(at, total); \
+    else \
+        circle.add(point_sum<dx, dy, w0, w1, w2, w3>(samples, row, x), total);
         GENERATED
         out.set(row, x, circle.result<Out>());
     }

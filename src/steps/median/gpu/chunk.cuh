@@ -3,7 +3,7 @@
 
 #include "survey.cuh"
 
-constexpr int CHUNK = same<K, u64> ? 1024 : 2048;
+constexpr int CHUNK = (same<K, u64> ? 4 : 8) * THREADS;
 
 struct alignas(2 * sizeof(K)) Entry {
     K key;

@@ -58,43 +58,65 @@ DEVICE int list_edges(const vp_kernel_args &args, Edge *edges) {
     return count;
 }
 
+/* A band of rows on its way from memory. */
+struct Band {
+    u8 samples[BAND][LOADS];
+    u32 constant_rows, zero_rows; /* a bit for each */
+};
+
+/* Every load is of a sample that exists, so that none waits for a branch. */
 struct Strip {
     const vp_kernel_args &args;
-    i64 top; /* of the first window */
+    i64 y;
     int rows;
-    u64 starts[LOADS]; /* of the lane's columns in row 0; 0 for one of constants */
+    u64 starts[LOADS]; /* of the lane's columns in row y */
+    u32 constant_columns = 0;
 
     DEVICE Strip(const vp_kernel_args &args, i64 x, i64 y, int channel)
-        : args(args), top(y + args.window_y),
-          rows((int)smaller<i64>(args.run, args.out.y1 - y) + args.window_height - 1) {
+        : args(args), y(y), rows((int)smaller<i64>(args.run, args.out.y1 - y) + args.window_height - 1) {
         UNROLLED
         for (int k = 0; k < LOADS; k++) {
             const i64 wanted = smaller(x + (k * 32 + (int)threadIdx.x), args.out.x1 + args.window_width - 2) +
                                args.window_x,
                       column = border_index(args.border, wanted, args.width);
-            starts[k] = column < 0 ? 0 : address_of(args.a, column, top, channel);
+            starts[k] = address_of(args.a, column < 0 ? x : column, y, channel);
+            constant_columns |= (u32)(column < 0) << k;
         }
     }
 
-    DEVICE void copy_band(int first, u8 (*to)[PITCH_BYTES]) const {
-        constexpr i32 OUTSIDE = least<i32>;
-        const i64 y = border_index(args.row_border, top + clamp(first + (int)threadIdx.x % BAND, 0, rows - 1),
-                                   args.height);
-        const i32 own_place = y < 0 ? OUTSIDE : (i32)(y - top);
-        u8 samples[BAND][LOADS];
+    /* Rows count from the top of the first window. */
+    DEVICE void fetch(int first, Band &band) const {
+        const int own = first + (int)threadIdx.x % BAND;
+        const i64 place =
+                      border_index(args.row_border, y + args.window_y + clamp(own, 0, rows - 1), args.height),
+                  own_offset = place < 0 ? 0 : (place - y) * args.a.row_stride;
+        band.constant_rows = __ballot_sync(ALL_LANES, place < 0);
+        band.zero_rows = __ballot_sync(ALL_LANES, own < 0);
         UNROLLED
         for (int row = 0; row < BAND; row++) {
-            const i32 place = __shfl_sync(ALL_LANES, own_place, row);
+            const i64 offset = __shfl_sync(ALL_LANES, own_offset, row);
             UNROLLED
             for (int k = 0; k < LOADS; k++)
-                samples[row][k] = place == OUTSIDE || !starts[k]
-                                      ? (u8)args.border_value
-                                      : load<u8>(starts[k] + place * args.a.row_stride);
+                band.samples[row][k] = load<u8>(starts[k] + offset);
         }
+    }
+
+    DEVICE void keep(const Band &band, u8 (*to)[PITCH_BYTES]) const {
         UNROLLED
         for (int i = 0; i < BAND * LOADS; i++)
-            to[i / LOADS][i % LOADS * 32 + threadIdx.x] =
-                first + i / LOADS < 0 ? 0 : samples[i / LOADS][i % LOADS];
+            to[i / LOADS][i % LOADS * 32 + threadIdx.x] = band.samples[i / LOADS][i % LOADS];
+        if (!(band.constant_rows | band.zero_rows | constant_columns))
+            return;
+#pragma unroll 1
+        for (int row = 0; row < BAND; row++) {
+            const bool is_zero = band.zero_rows >> row & 1;
+            const u32 replaced = is_zero || band.constant_rows >> row & 1 ? ~0U : constant_columns;
+            const u8 value = is_zero ? 0 : (u8)args.border_value;
+            UNROLLED
+            for (int k = 0; k < LOADS; k++)
+                if (replaced >> k & 1)
+                    to[row][k * 32 + threadIdx.x] = value;
+        }
     }
 };
 
@@ -184,17 +206,23 @@ KERNEL {
     for (int i = lane; ROUND && i < SHARED_ROWS * PITCH_BYTES / 16; i += 32)
         reinterpret_cast<uint4 *>(shared.rows)[i] = {};
     Output outputs[2];
+    Band entering = {}, leaving = {};
+    /* The first turn only fetches. */
 #pragma unroll 1
-    for (int first = 0; first < strip.rows; first += BAND) {
+    for (int first = -BAND; first < strip.rows; first += BAND) {
         __syncwarp();
         if (ROUND)
             move_up(shared, height);
-#pragma unroll 1
-        for (int enters = ROUND; enters < 2; enters++)
-            strip.copy_band(enters ? first : first - height, shared.rows + enters * (ROUND ? height : BAND));
+        else
+            strip.keep(leaving, shared.rows);
+        if (first >= 0)
+            strip.keep(entering, shared.rows + (ROUND ? height : BAND));
         __syncwarp();
+        strip.fetch(first + BAND, entering);
+        if (!ROUND)
+            strip.fetch(first + BAND - height, leaving);
 #pragma unroll 1
-        for (int row = first; row < smaller(first + BAND, strip.rows); row++) {
+        for (int row = larger(first, 0); row < smaller(first + BAND, strip.rows); row++) {
             slide(shared, edge_count, shared.rows[row - first] + 2 * threadIdx.x, outputs);
             const i64 y = top + (row - height + 1);
             UNROLLED

@@ -28,7 +28,6 @@ struct Shared {
                   [ROUND ? TILE_WIDTH + MOST_SIDE + 1 : 1]; /* the counts in a row, up to each column */
     };
     int bins[BINS + 1];
-    int gathered;
 };
 
 /* Threads lie as the sums of a matrix do, except for discs. */
@@ -82,16 +81,51 @@ template <class Test> DEVICE void count_in_discs(const Region &region, Test is_c
     __syncthreads();
 }
 
+/* Adds one row of the region to the changes from each row of windows to the next. */
+template <class Start, class Test>
+DEVICE void count_in_row(int dy, int width, int height, Start start, Test is_counted, Shared &shared) {
+    constexpr int GROUPS = TILE_WIDTH / 32;
+    A leaving[GROUPS], entering[GROUPS];
+#pragma unroll
+    for (int i = 0; i < GROUPS; i++) {
+        leaving[i] = start(32 * i + lane());
+        entering[i] = start(smaller(32 * i + lane(), TILE_WIDTH - 2) + width);
+    }
+    int count = 0; /* in the row's first window */
+#pragma unroll 1
+    for (int first = lane(); first - lane() < width; first += 32 * AT_ONCE) {
+        A values[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++)
+            values[i] = start(smaller(first + 32 * i, width));
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++)
+            count += first + 32 * i < width && is_counted(values[i], first + 32 * i);
+    }
+    count = __shfl_sync(ALL_LANES, running_sum(count), 31);
+    /* The row joins the windows at one row of outputs, and leaves them at another. */
+#pragma unroll
+    for (int i = 0; i < GROUPS; i++) {
+        const int dx = 32 * i + lane();
+        const u32 out = __ballot_sync(ALL_LANES, is_counted(leaving[i], dx));
+        const u32 in = __ballot_sync(ALL_LANES, is_counted(entering[i], dx + width));
+        const int own = count + __popc(in & bits_between(0, lane())) - __popc(out & bits_between(0, lane()));
+        atomicAdd(&shared.counts[larger(dy - height + 1, 0)][dx], own);
+        if (dy + 1 < TILE_HEIGHT)
+            atomicAdd(&shared.counts[dy + 1][dx], -own);
+        count += __popc(in) - __popc(out);
+    }
+}
+
 /* Sets shared.counts to each window's number of keys from `low` to `high`, or with `of_nans` of NaNs. */
 static __device__ __noinline__ void count_in_windows(const Region &given, K low, K high, bool of_nans,
                                                      Shared &shared) {
-    constexpr int GROUPS = TILE_WIDTH / 32;
     const Region region = given;
     const int width = region.args.window_width, height = region.args.window_height;
-    const auto is_counted = [&](A value, int dx, int dy) {
-        const Sample sample = region.finish(value, dx, dy);
-        return of_nans ? sample.is_nan : sample.counts && sample.key - low <= high - low;
+    const auto is_wanted = [&](Sample sample) {
+        return of_nans ? is_real<A> && sample.is_nan : sample.counts && sample.key - low <= high - low;
     };
+    const auto is_counted = [&](A value, int dx, int dy) { return is_wanted(region.finish(value, dx, dy)); };
     __syncthreads();
 #pragma unroll 1
     for (int i = (int)threadIdx.x; i < TILE_WIDTH * TILE_HEIGHT; i += THREADS)
@@ -103,37 +137,15 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
     }
 #pragma unroll 1
     for (int dy = warp(); dy < region.height; dy += WARPS) {
-        A leaving[GROUPS], entering[GROUPS];
-#pragma unroll
-        for (int i = 0; i < GROUPS; i++) {
-            leaving[i] = region.start(32 * i + lane(), dy);
-            entering[i] = region.start(32 * i + lane() + width, dy);
-        }
-        int count = 0; /* in the row's first window */
-#pragma unroll 1
-        for (int start = lane(); start - lane() < width; start += 32 * AT_ONCE) {
-            A values[AT_ONCE];
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++)
-                values[i] = region.start(start + 32 * i, dy);
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++)
-                count += start + 32 * i < width && is_counted(values[i], start + 32 * i, dy);
-        }
-        count = __shfl_sync(ALL_LANES, running_sum(count), 31);
-        /* The row joins the windows at one row of outputs, and leaves them at another. */
-#pragma unroll
-        for (int i = 0; i < GROUPS; i++) {
-            const int dx = 32 * i + lane();
-            const u32 out = __ballot_sync(ALL_LANES, is_counted(leaving[i], dx, dy));
-            const u32 in = __ballot_sync(ALL_LANES, is_counted(entering[i], dx + width, dy));
-            const int own =
-                count + __popc(in & bits_between(0, lane())) - __popc(out & bits_between(0, lane()));
-            atomicAdd(&shared.counts[larger(dy - height + 1, 0)][dx], own);
-            if (dy + 1 < TILE_HEIGHT)
-                atomicAdd(&shared.counts[dy + 1][dx], -own);
-            count += __popc(in) - __popc(out);
-        }
+        const u64 row = region.address + dy * region.row_stride;
+        if (region.is_inner(0, dy) && region.is_inner(TILE_WIDTH + width - 2, dy))
+            count_in_row(
+                dy, width, height, [&](int dx) { return load<A>(row + (u32)dx * region.x_stride); },
+                [&](A value, int) { return is_wanted(classify(value)); }, shared);
+        else
+            count_in_row(
+                dy, width, height, [&](int dx) { return region.start(dx, dy); },
+                [&](A value, int dx) { return is_counted(value, dx, dy); }, shared);
     }
     __syncthreads();
     if (threadIdx.x < TILE_WIDTH)
@@ -143,22 +155,17 @@ static __device__ __noinline__ void count_in_windows(const Region &given, K low,
     __syncthreads();
 }
 
-/* Takes the `count` keys from `low` to `high`, in order. Where a bin is one key, the histogram tells each
- * one's place; that uses up those bins. */
+/* Takes the `count` keys from `low` to `high`, in order. The histogram tells each one's place, as far as its
+ * bins can; that uses up those bins. */
 static __device__ __noinline__ void gather_chunk(const Region &given, Histogram histogram, K low, K high,
                                                  int count, Shared &shared) {
     const Region region = given;
     const int first = shared.bins[histogram.bin_of(low)];
     __syncthreads();
-    if (threadIdx.x == 0)
-        shared.gathered = first;
-    __syncthreads();
     region.for_each([&](Sample sample, int dx, int dy) {
-        if (sample.counts && sample.key - low <= high - low) {
-            const int slot = histogram.shift ? atomicAdd(&shared.gathered, 1)
-                                             : atomicAdd(&shared.bins[sample.key - histogram.low], 1);
-            shared.chunk[slot - first] = {sample.key, (u32)(dx | dy << 16)};
-        }
+        if (sample.counts && sample.key - low <= high - low)
+            shared.chunk[atomicAdd(&shared.bins[histogram.bin_of(sample.key)], 1) - first] = {
+                sample.key, (u32)(dx | dy << 16)};
     });
     if (KEY_BITS > BIN_BITS && histogram.shift)
         sort_chunk(shared.chunk, count, low, high, shared.chunk_bins);
@@ -430,7 +437,9 @@ DEVICE Stretch next_stretch(const Region &region, K most, int wanted, K &low, Hi
 }
 
 KERNEL {
-    __shared__ Shared shared;
+    static_assert(sizeof(Shared) <= SHARED_BYTES, "the host has given enough");
+    LARGE_SHARED(memory, SHARED_BYTES / 4);
+    Shared &shared = *reinterpret_cast<Shared *>(memory);
     const Tile tile = this_tile(args);
     const Region region = region_of(args, tile);
     const Survey all = survey(region);

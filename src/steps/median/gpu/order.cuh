@@ -131,12 +131,14 @@ struct Region {
     i64 x, y;
     int width, height, channel;
     u64 address;
-    int left, top; /* of the part that is within the array */
+    i64 row_stride, x_stride; /* a function that is not inlined reaches `args` slowly */
+    int left, top;            /* of the part that is within the array */
     u32 inner_width, inner_height;
 
     DEVICE Region(const vp_kernel_args &args, i64 x, i64 y, int width, int height, int channel)
         : args(args), x(x), y(y), width(width), height(height), channel(channel),
-          address(address_of(args.a, x, y, channel)), left((int)clamp<i64>(first_x(args) - x, 0, width)),
+          address(address_of(args.a, x, y, channel)), row_stride(args.a.row_stride),
+          x_stride(args.a.x_stride), left((int)clamp<i64>(first_x(args) - x, 0, width)),
           top((int)clamp<i64>(-y, 0, height)),
           inner_width((u32)clamp<i64>(args.width - x, left, width) - left),
           inner_height((u32)clamp<i64>(args.height - y, top, height) - top) {
@@ -148,7 +150,7 @@ struct Region {
 
     /* Reading has two halves, so that several loads can be in flight. Outside the region nothing counts. */
     DEVICE A start(int dx, int dy) const {
-        return is_inner(dx, dy) ? load<A>(address + dy * args.a.row_stride + dx * args.a.x_stride) : (A)0;
+        return is_inner(dx, dy) ? load<A>(address + dy * row_stride + dx * x_stride) : (A)0;
     }
 
     DEVICE Sample finish(A value, int dx, int dy) const {
@@ -171,15 +173,16 @@ struct Region {
 #pragma unroll 1
         for (int first = warp() % across * COLUMNS, dy = warp() / across * ROWS; dy < height;) {
             const int dx = first + lane();
-            if (is_inner(dx, dy) && is_inner(dx + (LOADS - 1) * ALONG, dy + (LOADS - 1) * DOWN)) {
+            const int loads = DOWN ? smaller(height - dy, LOADS) : LOADS;
+            if (is_inner(dx, dy) && is_inner(dx + (loads - 1) * ALONG, dy + (loads - 1) * DOWN)) {
                 A values[LOADS];
-                u64 next = address + dy * args.a.row_stride + dx * args.a.x_stride;
+                u64 next = address + (u32)dy * row_stride + (u32)dx * x_stride;
 #pragma unroll
-                for (int i = 0; i < LOADS; i++, next += DOWN ? args.a.row_stride : ALONG * args.a.x_stride)
+                for (int i = 0; i < LOADS; i++, next += i >= loads ? 0 : DOWN ? row_stride : ALONG * x_stride)
                     values[i] = load<A>(next);
 #pragma unroll
                 for (int i = 0; i < LOADS; i++)
-                    visit(classify(values[i]), dx + i * ALONG, dy + i * DOWN);
+                    visit(i < loads ? classify(values[i]) : Sample{}, dx + i * ALONG, dy + i * DOWN);
             } else {
 #pragma unroll 1
                 for (int i = 0, x = dx, y = dy; i < LOADS && x < width && y < height;

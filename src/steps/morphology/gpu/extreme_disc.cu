@@ -21,39 +21,46 @@ struct Row {
     }
 };
 
+/* `left` and `top` are those of the outputs. Every load is of a sample that exists, so that none waits for a
+ * branch. */
 DEVICE void copy_tile(const vp_kernel_args &args, i64 left, i64 top, int channel, int count, Row *rows) {
     constexpr int APART = THREADS / COLUMNS, AT_ONCE = 8;
     __shared__ i32 places[SHARED_ROWS];
     const int radius = -args.window_x, column = (int)threadIdx.x % COLUMNS;
     if ((int)threadIdx.x < count) {
-        const i64 y = border_index(args.row_border, top + threadIdx.x, args.height);
+        const i64 y = border_index(args.row_border, top - radius + threadIdx.x, args.height);
         places[threadIdx.x] = y < 0 ? OUTSIDE : (i32)(y - top);
     }
-    u64 tops[TILES]; /* 0 for a column of constants */
+    u64 tops[TILES];
+    u32 constant_bits = 0; /* of the terms in this column */
     UNROLLED
     for (int i = 0; i < TILES; i++) {
-        const i64 wanted = left + (i * (COLUMNS - 2 * radius) + column),
+        const i64 wanted = left + (i * (COLUMNS - 2 * radius) + column - radius),
                   x = border_index(args.border, smaller(wanted, args.out.x1 + radius - 1), args.width);
-        tops[i] = x < 0 ? 0 : address_of(args.a, x, top, channel);
+        tops[i] = address_of(args.a, x < 0 ? left : x, top, channel);
+        constant_bits |= x < 0 ? ~0U >> (HOLDS_TWO ? 16 : 0) << 16 * i : 0;
     }
+    const auto constant = (u32)term_of((A)args.border_value);
     __syncthreads();
 #pragma unroll 1
     for (int first = (int)threadIdx.x / COLUMNS; first < count; first += AT_ONCE * APART) {
         A samples[AT_ONCE][TILES];
+        u32 replaced[AT_ONCE];
         UNROLLED
         for (int k = 0; k < AT_ONCE; k++) {
             const i32 place = places[smaller(first + k * APART, count - 1)];
+            replaced[k] = place == OUTSIDE ? ~0U : constant_bits;
             UNROLLED
             for (int i = 0; i < TILES; i++)
-                samples[k][i] = place == OUTSIDE || !tops[i] ? (A)args.border_value
-                                                             : load<A>(tops[i] + place * args.a.row_stride);
+                samples[k][i] = load<A>(tops[i] + (place == OUTSIDE ? 0 : place) * args.a.row_stride);
         }
         UNROLLED
-        for (int k = 0; k < AT_ONCE; k++)
+        for (int k = 0; k < AT_ONCE; k++) {
+            const u32 term = HOLDS_TWO ? __byte_perm((u32)samples[k][0], (u32)samples[k][TILES - 1], 0x5410)
+                                       : (u32)term_of(samples[k][0]);
             if (first + k * APART < count)
-                rows[first + k * APART].at(column) =
-                    HOLDS_TWO ? (Term)__byte_perm((u32)samples[k][0], (u32)samples[k][TILES - 1], 0x5410)
-                              : term_of(samples[k][0]);
+                rows[first + k * APART].at(column) = (Term)((term & ~replaced[k]) | (constant & replaced[k]));
+        }
     }
     __syncthreads();
 }
@@ -89,7 +96,7 @@ KERNEL {
               top = out.y0 + (i64)(place / across) * args.run;
     const int height = (int)smaller<i64>(args.run, out.y1 - top);
     Row &results = reinterpret_cast<Row *>(words)[warp], *const rows = reinterpret_cast<Row *>(words) + WARPS;
-    copy_tile(args, left - radius, top - radius, channel, height + 2 * radius, rows);
+    copy_tile(args, left, top, channel, height + 2 * radius, rows);
     const int count = (int)smaller<i64>(out.x1 - left, (i64)TILES * width);
     for (int y = warp; y < height; y += WARPS) {
         Term best[RUN];

@@ -11,16 +11,6 @@
 
 #include "otsu_split.h"
 
-DEVICE vp_bins bins_of(const vp_kernel_args &args) {
-    return vp_otsu_bins(vp_range_of(row_of(args.b, own_channel(args))), !COPIES, own_args<int>(args));
-}
-
-/* Inlined, this would take the registers of half the threads. */
-static __device__ __noinline__ u32 exact_bin(const vp_kernel_args &args, f32 sample) {
-    const vp_bins bins = bins_of(args);
-    return vp_bin(&bins, sample);
-}
-
 struct Counter {
     const vp_kernel_args &args;
     vp_bins bins;
@@ -35,21 +25,37 @@ struct Counter {
         return span > 0x1p-100 && span < 0x1p100 ? (f32)(error * bins.count / span) : quiet_nan<f32>();
     }
 
-    /* Dividing in f64 is slow, and needed only at the edge of a bin. */
-    DEVICE u32 bin_of(A sample) const {
-        if constexpr (same<A, f32>) {
-            const f32 offset = (f32)sample - low;
-            const int most = smaller(__float2int_rz(offset * too_large), bins.count - 1);
-            return offset * too_small >= widened<f32>(most) ? most : exact_bin(args, (f32)sample);
+    DEVICE bool counts(A sample) const {
+        return is_finite(sample) && !(SKIPS && is_skipped(args, sample));
+    }
+
+    /* Of f32. Dividing in f64 is slow, and needed only at the edge of a bin. */
+    DEVICE void add_vector(uint4 vector) const {
+        const u32 words[4] = {vector.x, vector.y, vector.z, vector.w};
+        u32 doubtful = 0;
+        UNROLLED
+        for (int i = 0; i < 4; i++) {
+            const f32 sample = __int_as_float((i32)words[i]), offset = sample - low;
+            const int most = clamp(__float2int_rz(offset * too_large), 0, bins.count - 1);
+            const bool is_sure = offset * too_small >= widened<f32>(most);
+            atomicAdd(&shared[most * copies], (u32)(counts((A)sample) && is_sure));
+            doubtful |= (u32)(counts((A)sample) && !is_sure) << i;
         }
-        return same<A, i32> && bins.shrink == 0 ? (u32)(i32)sample - (u32)(i32)bins.low
-                                                : (u32)vp_bin(&bins, to_f64(sample));
+#pragma unroll 1
+        for (; doubtful; doubtful &= doubtful - 1)
+            add((A)__int_as_float((i32)(doubtful & 1   ? words[0]
+                                        : doubtful & 2 ? words[1]
+                                        : doubtful & 4 ? words[2]
+                                                       : words[3])),
+                0);
     }
 
     DEVICE void add(A sample, u32 /* channel */) const {
-        if (!is_finite(sample) || (SKIPS && is_skipped(args, sample)))
+        if (!counts(sample))
             return;
-        const u32 bin = bin_of(sample) - first_bin;
+        const u32 bin = (same<A, i32> && bins.shrink == 0 ? (u32)(i32)sample - (u32)(i32)bins.low
+                                                          : (u32)vp_bin(&bins, to_f64(sample))) -
+                        first_bin;
         if (COPIES || bin < SHARED_COUNTS)
             atomicAdd(&shared[bin * copies], 1U);
     }
@@ -58,7 +64,7 @@ struct Counter {
 KERNEL {
     __shared__ u32 shared[SHARED_COUNTS];
     const int channel = own_channel(args);
-    const vp_bins bins = bins_of(args);
+    const vp_bins bins = vp_otsu_bins(vp_range_of(row_of(args.b, channel)), !COPIES, own_args<int>(args));
     const u32 bin_count = vp_bin_count(&bins);
     const u32 copies = COPIES ? COPIES : 32 * bin_count <= SHARED_COUNTS ? 32 : 1;
     const u32 slices = COPIES ? 1 : (bin_count + SHARED_COUNTS - 1) / SHARED_COUNTS;
@@ -68,7 +74,7 @@ KERNEL {
         shared[i] = 0;
     __syncthreads();
     const Counter counter = {args, bins, &shared[threadIdx.x & (copies - 1)], first_bin, copies};
-    add_all(args, counter, slices);
+    add_all<same<A, f32> && COPIES ? 5 : 0>(args, counter, slices);
     sum_copies(shared, shared_bins, copies,
                [&](u32 bin, u64 total) { atomicAdd(row_of(args.out, channel) + first_bin + bin, total); });
 }

@@ -43,6 +43,8 @@ template <class T> DEVICE i64 stride_of(const vp_plane &plane) {
  * position 0 would have, and `first` the position of word 0. */
 template <int APART> struct Share {
     static constexpr int MOST = (MOST_COPIED + APART - 1) / APART;
+    /* Then a word beyond the last is fetched as the thread's first, which spares a branch. */
+    static constexpr bool IS_ALWAYS_FULL = LEAST_COPIED == MOST_COPIED && LEAST_COPIED >= APART;
     u64 line;
     i64 first;
     int own, count;
@@ -60,7 +62,10 @@ template <int APART> struct Share {
         u64 address = line + (first + (i64)own * PACK) * stride;
         UNROLLED
         for (int i = 0; i < MOST; i++, address += APART * PACK * stride)
-            words[i] = has(i) ? pack([&](int k) { return load<A>(address + k * stride); }) : Word{};
+            words[i] = has(i) || IS_ALWAYS_FULL ? pack([&](int k) {
+                return load<A>(address - (has(i) ? 0 : i * APART * PACK * stride) + k * stride);
+            })
+                                                : Word{};
     }
 
     DEVICE void keep(Word (*shared)[PITCH], int strip, const Word (&words)[MOST]) const {
@@ -106,24 +111,26 @@ DEVICE void copy_words(const vp_kernel_args &args, Word (*shared)[PITCH], u64 li
     constexpr int PARTS = HORIZONTAL ? 32 / WARPS : 1;
     const int warp = (int)threadIdx.x / 32, lane = (int)threadIdx.x % 32;
     auto strip_of = [&](int i) { return HORIZONTAL ? warp + i * WARPS : lane; };
-    auto part = [&](int i) {
-        return HORIZONTAL ? Part{of_lane(line, strip_of(i)), of_lane(first, strip_of(i)), lane, count}
+    auto part_of = [&](int strip) {
+        return HORIZONTAL ? Part{of_lane(line, strip), of_lane(first, strip), lane, count}
                           : Part{line, first, warp, count};
     };
     const u32 inside = __ballot_sync(ALL_LANES, Part{line, first, 0, count}.is_inside(args.a));
-    Word words[PARTS][Part::MOST];
-    UNROLLED
-    for (int i = 0; i < PARTS; i++)
-        if (inside >> strip_of(i) & 1)
-            part(i).fetch(args.a, words[i]);
-    UNROLLED
-    for (int i = 0; i < PARTS; i++)
-        if (inside >> strip_of(i) & 1)
+    if (HORIZONTAL ? inside : inside >> lane & 1) {
+        /* A branch would make each part wait for the one before, so one at an edge first gets another's
+         * words. */
+        Word words[PARTS][Part::MOST];
+        UNROLLED
+        for (int i = 0; i < PARTS; i++)
+            part_of(inside >> strip_of(i) & 1 ? strip_of(i) : __ffs((int)inside) - 1).fetch(args.a, words[i]);
+        UNROLLED
+        for (int i = 0; i < PARTS; i++)
             Part{0, 0, HORIZONTAL ? lane : warp, count}.keep(shared, strip_of(i), words[i]);
+    }
 #pragma unroll 1
     for (int i = 0; inside != ALL_LANES && i < PARTS; i++)
         if (!(inside >> strip_of(i) & 1))
-            part(i).copy_from_anywhere(args, shared, strip_of(i));
+            part_of(strip_of(i)).copy_from_anywhere(args, shared, strip_of(i));
 }
 
 /* The outputs of a strip that are written, and those of them that are not blank. */
