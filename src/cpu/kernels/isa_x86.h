@@ -235,7 +235,9 @@ INLINE int32_t sum_i32(vec v) {
 
 INLINE vec add_exact_product(vec sum, vec a, vec b) {
 #if VECTOR_BYTES > 16
-    return (vec)X86(fmadd_pd)((vf64)a, (vf64)b, (vf64)sum);
+    /* With the intrinsic, GCC keeps a second copy of each sum for the cast. */
+    __asm__("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
 #else
     return add(F64, sum, multiply(F64, a, b));
 #endif
@@ -268,12 +270,21 @@ INLINE vec last_i32(vec v) {
 }
 
 #if VECTOR_BYTES == 64
-/* Most vectors want only the first 32 entries. */
+INLINE vec among_32(const uint8_t *table, vec indexes) {
+    return _mm512_permutex2var_epi32(load(table), indexes, load(table + VECTOR_BYTES));
+}
+
+/* Most vectors want only early entries, and permuting those is quicker than gathering. */
 #define LOOKS_UP_QUICKLY true
 INLINE vec look_up(const uint8_t *table, vec indexes) {
-    if (!_mm512_test_epi32_mask(indexes, splat(I32, ~31)))
-        return _mm512_permutex2var_epi32(load(table), indexes, load(table + VECTOR_BYTES));
-    return _mm512_i32gather_epi32(indexes, table, 4);
+    if (_mm512_test_epi32_mask(indexes, splat(I32, ~127)))
+        return _mm512_i32gather_epi32(indexes, table, 4);
+    const __mmask16 is_odd = _mm512_test_epi32_mask(indexes, splat(I32, 32));
+    vec halves[2];
+    for (int64_t half = 0; half < 2; half++, table += (int64_t)4 * VECTOR_BYTES)
+        halves[half] = _mm512_mask_blend_epi32(is_odd, among_32(table, indexes),
+                                               among_32(table + (int64_t)2 * VECTOR_BYTES, indexes));
+    return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(indexes, splat(I32, 64)), halves[0], halves[1]);
 }
 #endif
 

@@ -182,7 +182,7 @@ INLINE vec load_rgb(const uint8_t *from) {
 
 #ifndef LOOKS_UP_QUICKLY
 #define LOOKS_UP_QUICKLY false
-/* Entries of a table of 32 or more, which have 32 bits. */
+/* Entries of a table of 128 or more, which have 32 bits. */
 INLINE vec look_up(const uint8_t *table, vec indexes) {
     vi32 entries = {0};
     for (int64_t i = 0; i < lanes_of(I32); i++)

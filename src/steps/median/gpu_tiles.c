@@ -1,7 +1,6 @@
 /* The host's side of gpu/order.cuh: the methods in which a block has a tile of outputs. Each wants a
  * window that is at least as wide as high, so for a tall one the axes are swapped. */
 #include "steps/median/gpu.h"
-#include <stdlib.h>
 
 enum { SHARED_BYTES = 44 << 10 };
 
@@ -46,10 +45,9 @@ static vp_window sorted_runs(vp_launch *launch, const vp_op *op, vp_window size,
 static vp_window sorted_sweep(const vp_launcher *launcher, vp_launch *launch, const vp_op *op,
                               vp_window size) {
     enum { LARGE_BYTES = 54 << 10, THREAD_OUTPUTS = 16 };
-    const bool is_large = size.height >= (getenv("LG") ? atoi(getenv("LG")) : 100) && !vp_is_disk(op) &&
-                          launcher->shared_bytes > LARGE_BYTES;
+    const bool is_large = size.height >= 100 && !vp_is_disk(op) && launcher->shared_bytes > LARGE_BYTES;
     vp_begin_launch(launch, "median_sweep.cu", is_large ? 512 : 256);
-    vp_define(&launch->spec, "MAX_REGISTERS", getenv("RG") ? atoi(getenv("RG")) : is_large ? 64 : 80);
+    vp_define(&launch->spec, "MAX_REGISTERS", is_large ? 64 : 80);
     vp_define(&launch->spec, "SHARED_BYTES",
               launch->spec.large_shared_bytes = is_large ? LARGE_BYTES : SHARED_BYTES);
     const int64_t width = is_large || size.width > 2 * size.height ? 128 : 64;

@@ -150,26 +150,31 @@ static bool keeps_weights(const vp_op *op) {
     return kept_bytes(op) <= MOST_KEPT_BYTES;
 }
 
+/* Where a row of centres has its weights. */
+typedef struct {
+    bool keeps;
+    int64_t middle, pitch; /* the centre's index in the window; the bytes of a kept row */
+    int64_t rows, own_row; /* of each ring */
+} rings;
+
 /* The weights of neighbour `index` for `count` centres from `samples` on, which lie in row y of the block. */
-INLINE const uint8_t *weights_of(const vp_block *block, lane_type kind, lane_type from,
+INLINE const uint8_t *weights_of(const vp_block *block, lane_type kind, lane_type from, rings at,
                                  const uint8_t *samples, int64_t y, int64_t dx, int64_t dy, int64_t index,
                                  int64_t count, uint8_t *room) {
-    const vp_op *op = block->task->op;
-    const int64_t middle = vp_window_area(op) / 2, rows = op->halo_y + 1, across = dx * op->input.channels;
-    const bool is_before = index < middle;
-    if (!keeps_weights(op)) {
+    const int64_t across = dx * block->task->op->input.channels;
+    const bool is_before = index < at.middle;
+    if (!at.keeps) {
         weigh(block, kind, from, samples, dy * block->a_stride + across * size_of(from), index, room, count);
         return room;
     }
     /* A row starts as far left as the earlier sample of any pair that a centre is in. */
-    const int64_t first_y = is_before ? y + dy : y, later_across = is_before ? -across : across,
-                  margin = vp_max(later_across, 0);
-    uint8_t *const kept =
-        room +
-        (((is_before ? middle - index : index - middle) - 1) * rows + (first_y + rows) % rows) * pitch_of(op);
-    if (is_before ? first_y < 0 || !dy : dy > 0)
-        weigh(block, kind, from, samples + (first_y - y) * block->a_stride - margin * size_of(from),
-              (is_before ? -dy : dy) * block->a_stride + later_across * size_of(from), index, kept,
+    const int64_t above = is_before ? -dy : 0, later_across = is_before ? -across : across,
+                  margin = vp_max(later_across, 0),
+                  row = at.own_row - above + (at.own_row < above ? at.rows : 0);
+    uint8_t *const kept = room + ((imaxabs(index - at.middle) - 1) * at.rows + row) * at.pitch;
+    if (is_before ? y < above || !dy : dy > 0)
+        weigh(block, kind, from, samples - above * block->a_stride - margin * size_of(from),
+              imaxabs(dy) * block->a_stride + later_across * size_of(from), index, kept,
               count + imaxabs(across));
     return kept + (margin + (is_before ? across : 0)) * size_of(kind);
 }
@@ -182,16 +187,18 @@ INLINE void filter_run(const vp_block *block, lane_type kind, lane_type from, in
     _Alignas(VECTOR_BYTES) uint8_t sums[RUN_BYTES] = {0}, totals[RUN_BYTES];
     for (int64_t at = 0; at < RUN_BYTES; at += VECTOR_BYTES)
         store(totals + at, splat(kind, 1));
+    const rings ring = {keeps_weights(op), vp_window_area(op) / 2, pitch_of(op), op->halo_y + 1,
+                        y % (op->halo_y + 1)};
     neighbour waiting[MOST_AT_ONCE],
-        *end = waiting, *const most = waiting + (keeps_weights(op) ? MOST_AT_ONCE : MOST_UNKEPT);
+        *end = waiting, *const most = waiting + (ring.keeps ? MOST_AT_ONCE : MOST_UNKEPT);
     for (int64_t dy = window.y, index = 0; dy < vp_bottom(window); dy++) {
         for (int64_t dx = window.x; dx < vp_right(window); dx++, index++) {
-            uint8_t *const room =
-                block->spare + TABLE_BYTES + (keeps_weights(op) ? 0 : (end - waiting) * RUN_BYTES);
+            uint8_t *const room = block->spare + TABLE_BYTES + (ring.keeps ? 0 : (end - waiting) * RUN_BYTES);
             if (!is_zero_at(kind, op->constants, index))
-                *end++ = (neighbour){dy * block->a_stride + dx * op->input.channels * size_of(from),
-                                     weights_of(block, kind, from, centres, y, dx, dy, index, count, room)};
-            if (end == most || index + 1 == vp_window_area(op)) {
+                *end++ =
+                    (neighbour){dy * block->a_stride + dx * op->input.channels * size_of(from),
+                                weights_of(block, kind, from, ring, centres, y, dx, dy, index, count, room)};
+            if (end == most || index == 2 * ring.middle) {
                 add_neighbours(kind, from, centres, waiting, end, sums, totals, count);
                 end = waiting;
             }

@@ -43,6 +43,7 @@ template <class Read> DEVICE Word pack(Read sample_at) {
 
 static_assert(RUN == MATRIX_ROWS, "a warp has one matrix of outputs down the strips");
 constexpr int GROUPS = 32 / MATRIX_COLUMNS, GROUPS_AT_ONCE = PLACES_OF_SUM > 3 ? 2 : GROUPS;
+constexpr int TURNS_AT_ONCE = TURNS <= 4 ? TURNS : 2;
 constexpr int TAP_WORDS = TURNS * TURN_SAMPLES + MATRIX_ROWS;
 
 struct Shared {
@@ -75,7 +76,7 @@ DEVICE void copy_taps(const vp_kernel_args &args, Shared &shared) {
 /* A group's strips lie GROUPS apart, so that its lanes read different banks. */
 DEVICE void multiply(const Shared &shared, int first_group, u32 (&sums)[GROUPS_AT_ONCE][PLACES_OF_SUM][4]) {
     const int first_word = (int)threadIdx.x / 32 * (RUN / PACK);
-#pragma unroll 1
+#pragma unroll TURNS_AT_ONCE
     for (int turn = 0; turn < TURNS; turn++) {
         MatrixRows taps[TAP_DIGITS];
         UNROLLED
