@@ -154,11 +154,12 @@ struct Span {
 
 DEVICE void sum_own_item(const vp_kernel_args &args, Span span, int side) {
     const vp_stretch_args &own = own_args<vp_stretch_args>(args);
-    const u32 index = blockIdx.x * THREADS + threadIdx.x, lines = PAIRS ? (own.lines + 1) / 2 : own.lines;
+    const u32 index = blockIdx.x * THREADS + threadIdx.x;
     if (index >= args.count)
         return;
-    const Line line(args, HORIZONTAL ? index / own.in_line : index % lines);
-    const u32 item = own.skipped / args.run + (HORIZONTAL ? index % own.in_line : index / lines),
+    const u32 across = HORIZONTAL ? own.in_line : args.count / own.in_line;
+    const Line line(args, HORIZONTAL ? index / across : index % across);
+    const u32 item = own.skipped / args.run + (HORIZONTAL ? index % across : index / across),
               parts = (side + args.run - 1) / args.run;
     const i64 start = span.first - own.skipped + (i64)(item / parts) * side,
               stride = Line::stride_of(args.out);

@@ -27,10 +27,11 @@ struct Shared {
 
 /* The same for both outputs only if their columns have one height. */
 DEVICE Edge edge_of(const vp_kernel_args &args, int column, u32 window) {
-    const int own = column - (window == SECOND), radius = args.window_width / 2;
+    const int own = column - (window == SECOND);
     if (own < 0 || own >= args.window_width)
         return {};
-    const int skipped = ROUND ? radius - (int)__fsqrt_rn((f32)(own * (2 * radius - own))) : 0;
+    const int skipped =
+        ROUND ? args.window_width / 2 - (int)__fsqrt_rn((f32)(own * (args.window_width - 1 - own))) : 0;
     return {(u16)((ROUND ? args.window_height - skipped : BAND) * PITCH_BYTES + column),
             (u16)(skipped * PITCH_BYTES + column), window};
 }
@@ -49,7 +50,7 @@ DEVICE int list_edges(const vp_kernel_args &args, Edge *edges) {
         for (const Edge &edge : both) {
             const u32 listing = __ballot_sync(ALL_LANES, edge.windows != 0);
             if (edge.windows)
-                edges[count + __popc(listing & ((1U << lane) - 1))] = edge;
+                edges[count + __popc(listing & ((1U << threadIdx.x % 32) - 1))] = edge;
             count += __popc(listing);
         }
     }
@@ -230,7 +231,7 @@ KERNEL {
     const int edge_count = list_edges(args, shared.edges);
     for (int bin = 0; bin < 256; bin++)
         shared.counts[bin][lane] = bin ? 0 : args.own.i32[1] * (FIRST | SECOND);
-    for (int i = lane; ROUND && i < SHARED_ROWS * PITCH_BYTES / 16; i += 32)
+    for (int i = lane; i < SHARED_ROWS * PITCH_BYTES / 16; i += 32)
         reinterpret_cast<uint4 *>(shared.rows)[i] = {};
     Output outputs[2];
     Band entering = {}, leaving = {};

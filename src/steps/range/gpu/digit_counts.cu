@@ -30,7 +30,7 @@ KERNEL {
     const vp_selecting how = own_args<vp_selecting>(args);
     const int channel = own_channel(args);
     const u32 bins = (IS_FIRST ? 1 : how.ranks) << how.digit_bits,
-              copies = 1U << (31 - __clz((int)(ROOM / bins)));
+              copies = 0x80000000U >> __clz((int)(ROOM / bins | 1));
     for (u32 i = threadIdx.x; i < ROOM; i += THREADS)
         shared[i] = 0;
     __syncthreads();

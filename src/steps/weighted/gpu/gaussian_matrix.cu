@@ -123,6 +123,7 @@ KERNEL {
     UNROLLED
     for (int first = 0; first < GROUPS; first += GROUPS_AT_ONCE) {
         u32 sums[GROUPS_AT_ONCE][PLACES_OF_SUM][4] = {};
+        __syncwarp(); /* keeps the compiler from holding all taps in registers for the next groups */
         multiply(shared, first, sums);
         UNROLLED
         for (int i = 0; i < 4 * GROUPS_AT_ONCE; i++)
