@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy
@@ -90,15 +91,18 @@ def moved_bytes(job: Job, a: Any, output: Any) -> int:
     return int(reads * a.nbytes + output.nbytes)
 
 
+@cache
+def tiled_photograph(shape: tuple[int, ...], has_words: bool) -> Any:
+    picture = camera()
+    tiled = numpy.pad(picture, [(0, side - own) for side, own in zip(shape, picture.shape, strict=True)], "reflect")
+    return (
+        tiled * numpy.uint16(200) + numpy.random.default_rng(1).integers(100, 300, shape, "u2") if has_words else tiled
+    )
+
+
 def photograph(job: Job) -> Any:
     """scikit-image's photographer, mirrored until he fills the job's image. A wider type gets finer noise too."""
-    picture = camera()
-    tiled = numpy.pad(picture, [(0, side - own) for side, own in zip(job.shape, picture.shape, strict=True)], "reflect")
-    if job.dtype == "uint8":
-        return tiled
-    return (tiled * numpy.uint16(200) + numpy.random.default_rng(1).integers(100, 300, job.shape, "u2")).astype(
-        job.dtype
-    )
+    return tiled_photograph(job.shape, job.dtype != "uint8").astype(job.dtype)
 
 
 def chosen(jobs: list[Job], words: list[str]) -> list[Job]:

@@ -30,9 +30,9 @@ def median(size: int, dtype: str, rate: float) -> Job:
     return Job(f"median size={size}", dtype, SMALL, peer, rate=rate)
 
 
-def round_median(size: int) -> Job:
+def round_median(size: int, dtype: str) -> Job:
     square = Peer("our square", lambda a, _: prepare(f"median size={size}", a)[0])
-    return Job(f"median size={size} shape=disk", "uint8", SMALL, square, of_peer=0.5)
+    return Job(f"median size={size} shape=disk", dtype, SMALL, square, of_peer=0.5)
 
 
 JOBS = [
@@ -48,7 +48,7 @@ JOBS = [
     *(Job(f"open size={size} shape=disk", "uint16", LARGE, rate=rate) for size, rate in ((31, 30), (101, 10))),
     *(median(size, "uint8", rate) for size, rate in ((31, 20), (51, 15), (101, 10))),
     *(median(size, "uint16", rate) for size, rate in ((51, 8), (301, 2))),
-    *(round_median(size) for size in (5, 15, 51)),
+    *(round_median(size, dtype) for dtype in ("uint8", "uint16") for size in (5, 15, 31, 51)),
     Job("lbp_circle points=24 radius=3", "uint8", LARGE, rate=60),
 ]
 

@@ -20,7 +20,7 @@ PANELS = (("image", "uint8"), ("image", "uint16"), ("image", "float32"), ("signa
 NEAR_CROSSOVERS = {
     ("cpu", "image"): (("tiled-network", "histograms", "sliding-ranks"), (9, 11, 13, 15, 17, 19, 21)),
     ("cpu", "signal"): (("tiled-network", "sliding-ranks"), (63, 127, 255, 511, 767)),
-    ("gpu", "image"): (("bit-planes", "sorted-sweep"), (17, 21, 25, 31, 33)),
+    ("gpu", "image"): (("bit-planes", "histograms", "sorted-sweep"), (13, 15, 17, 21, 25, 31, 33)),
     ("gpu", "signal"): (("bit-planes", "sorted-runs", "wavelet-matrix"), (127, 255, 383, 511, 767)),
 }
 

@@ -1,5 +1,6 @@
 """Machines whose GPU is there but cannot be used as it seems, played by the stand-in driver."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,8 @@ def test_auto_uses_the_cpu_if_nvrtc_cannot_compile(loaded_nvrtc, tmp_path):
     (tmp_path / "pip/libnvrtc-builtins.so.12.99").unlink()
     job = """
 vp.Pipeline("")(a, device="cuda")  # once the GPU has started, auto gives it even a short job
-vp.Pipeline("median size=51")(np.tile(a, (5, 5)), threads=1, explain=lines.append)
+while not any("could not compile" in line for line in lines) and len(lines) < 9999:
+    vp.Pipeline("median size=51")(np.tile(a, (20, 10)), threads=1, explain=lines.append)
 assert any("could not compile" in line for line in lines), lines
 assert not vp.devices()[1].usable
 """
@@ -76,3 +78,40 @@ def test_threads_compile_all_kernels_of_a_job_before_the_first_is_loaded(vastpix
     np.save(vastpix.folder / "a.npy", np.zeros((40, 100), "u2"))
     vastpix(f"run a.npy b.npy median threshold --device cuda --threads {threads}", 1, env=environment)
     assert sum(path.is_file() for path in cache.rglob("*")) == kernels
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core compiles one kernel at a time")
+def test_so_do_the_cores_for_a_job_on_gpu_arrays(tmp_path):
+    script = """
+import ctypes, types, vastpix as vp
+driver, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
+assert not (driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0))
+assert not (driver.cuCtxPushCurrent_v2(context) or driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(12000)))
+def array(offset, kind):
+    interface = {"shape": (40, 100), "typestr": kind, "data": (address.value + offset, False), "version": 3}
+    return types.SimpleNamespace(__cuda_array_interface__=interface)
+try:
+    vp.Pipeline("median threshold")(array(0, "<u2"), out=array(8000, "|u1"))
+except vp.Error as error:
+    print("cuModuleLoadData" in str(error))
+"""
+    environment = stand_in() | {"VASTPIX_CACHE": str(tmp_path), "STAND_IN_REFUSES_MODULES": "1", "VASTPIX_DEVICE": ""}
+    assert run_python(script, environment) == "True"
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_auto_counts_compiling_until_it_is_done_or_has_cost_as_much(tmp_path):
+    """The stand-in refuses the kernels, so that no job has to run on it."""
+    start = """
+def takes_gpu():
+    try:
+        vp.Pipeline("median size=51")(np.tile(a, (20, 10)), threads=1, device="auto")
+    except vp.Error as error:
+        return "cuModuleLoadData" in str(error)
+    return False
+vp.Pipeline("")(a, device="cuda")
+"""
+    environment = stand_in() | {"VASTPIX_CACHE": str(tmp_path), "STAND_IN_REFUSES_MODULES": "1"}
+    calls = int(run_python(JOB + start + "print(next(n for n in range(99) if takes_gpu()))", environment))
+    assert 5 < calls < 50
+    assert run_python(JOB + start + "print(takes_gpu())", environment) == "True"

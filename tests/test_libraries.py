@@ -296,6 +296,8 @@ def test_wide_gaussians_are_within_1_of_the_exact_result(library, rng, sigma):
     ):
         exact = ndimage.gaussian_filter(a.astype(float), sigma, mode="nearest", radius=round(6 * sigma + 1) // 2)
         assert abs(library.get(vp.gaussian(library.put(a.astype("uint8")), sigma)) - exact).max() < 1
+        signed = (a.astype(int) * 257 - 32768).astype("int16")
+        assert abs(library.get(vp.gaussian(library.put(signed), sigma)) - (exact * 257 - 32768)).max() < 1
 
 
 def test_an_old_pytorch_is_told_the_least_version(monkeypatch):

@@ -72,9 +72,10 @@ def test_gaussian_is_near_scipys(vastpix, rng, dtype, sigma, radius):
     assert_near(actual, exact, "int16" if dtype == "uint8" else dtype)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 @pytest.mark.parametrize("sigma", [2.5, 100, 3000, 170_000])
-def test_a_wide_gaussian_of_bytes_is_no_comb(vastpix, sigma):
-    a = np.tile(np.array([0, 0, 255], "uint8"), 700)
+def test_a_wide_gaussian_of_integers_is_no_comb(vastpix, sigma, dtype):
+    a = np.tile(np.array([0, 0, np.iinfo(dtype).max], dtype), 700)
     taps = np.exp(-0.5 * (np.arange(-round(3 * sigma), round(3 * sigma) + 1) / sigma) ** 2)
     exact = signal.fftconvolve(np.pad(a.astype(float), len(taps) // 2, "reflect"), taps / taps.sum(), "valid")
     assert abs(vastpix.filter(a, f"gaussian sigma={sigma} border=mirror") - exact).max() < 1
