@@ -82,18 +82,14 @@ def test_threads_compile_all_kernels_of_a_job_before_the_first_is_loaded(vastpix
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core compiles one kernel at a time")
 def test_so_do_the_cores_for_a_job_on_gpu_arrays(tmp_path):
-    script = """
-import ctypes, types, vastpix as vp
-driver, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
-assert not (driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0))
-assert not (driver.cuCtxPushCurrent_v2(context) or driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(12000)))
-def array(offset, kind):
-    interface = {"shape": (40, 100), "typestr": kind, "data": (address.value + offset, False), "version": 3}
-    return types.SimpleNamespace(__cuda_array_interface__=interface)
-try:
-    vp.Pipeline("median threshold")(array(0, "<u2"), out=array(8000, "|u1"))
-except vp.Error as error:
-    print("cuModuleLoadData" in str(error))
+    script = f"""
+import ctypes, struct
+library = ctypes.CDLL("{BUILD}/libvastpix.so")
+arrays = [ctypes.create_string_buffer(999) for _ in range(2)]
+for array, kind in zip(arrays, (1, 0)):
+    shape = struct.pack("qqii", 100, 40, 1, kind) + bytes(999)  # u16, then u8
+    assert library.vastpix_gpu_alloc(shape, b"cuda", array, None) == 0
+print(library.vastpix_filter(b"median threshold", *arrays, None, None) != 0)
 """
     environment = stand_in() | {"VASTPIX_CACHE": str(tmp_path), "STAND_IN_REFUSES_MODULES": "1", "VASTPIX_DEVICE": ""}
     assert run_python(script, environment) == "True"
