@@ -13,10 +13,11 @@ static json_int_t length_of(const json_t *about, char name) {
 
 static json_t *facts_of(const vastpix_reader *reader, json_t *about) {
     static const char *const shown[] = {
-        "axes",         "shape",       "spacing",         "units",     "channel_names", "name",
-        "convention",   "other_files", "alpha",           "nodata",    "mask",          "coordinate_system",
-        "geotransform", "resolution",  "resolution_unit", "rate",      "description",   "date",
-        "levels",       "chunks",      "shards",          "positions", "descending",    "labels"};
+        "axes",         "shape",        "spacing",         "units",     "channel_names", "name",
+        "convention",   "other_files",  "alpha",           "nodata",    "mask",          "coordinate_system",
+        "geotransform", "resolution",   "resolution_unit", "rate",      "description",   "date",
+        "levels",       "chunks",       "shards",          "positions", "descending",    "labels",
+        "value_scales", "value_offsets"};
     const vastpix_shape page = vastpix_reader_shape(reader);
     const char *axes = json_string_value(json_object_get(about, "axes")),
                *kind = !axes               ? "array"

@@ -80,6 +80,10 @@ def test_calibration_holds_while_values_keep_their_meaning(vastpix):
         with rasterio.open(vastpix.folder / "b.tif") as file:
             assert (file.scales, file.offsets) == (((2, 0.5), (-3, -3)) if holds else ((1, 1), (0, 0)))
             assert file.descriptions == ("nir", "red")
+        facts = json.loads(vastpix("info b.tif --json").stdout)
+        assert (facts.get("value_scales"), facts.get("value_offsets")) == (
+            ([2, 0.5], [-3, -3]) if holds else (None, None)
+        )
 
 
 @pytest.mark.parametrize(

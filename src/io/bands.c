@@ -1,5 +1,6 @@
 #include "io/bands.h"
 
+#include "base/number.h"
 #include "io/metadata.h"
 
 #include <stdlib.h>
@@ -142,6 +143,18 @@ const char *vp_first_band_note(const json_t *notes, const char *role) {
         if (!strcmp(vp_xml_attribute(item, "role"), role))
             return vp_xml_text(item);
     return NULL;
+}
+
+json_t *vp_band_numbers(const json_t *notes, int bands, const char *role, double usual) {
+    json_t *list = vp_first_band_note(notes, role) ? json_array() : NULL;
+    const json_t *item;
+    double number;
+    for (int band = 0; list && band < bands; band++)
+        json_array_append_new(list, json_real(usual));
+    for (size_t i = 0; list && (item = vp_xml_child(notes, i)); i++)
+        if (!strcmp(vp_xml_attribute(item, "role"), role) && vp_parse_number(vp_xml_text(item), &number))
+            json_array_set_new(list, band_of(item), json_real(number));
+    return list;
 }
 
 bool vp_is_noted_as_labels(const vp_blob *notes) {

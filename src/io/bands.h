@@ -34,6 +34,8 @@ const char *vp_common_band_note(const json_t *notes, int bands, const char *role
 
 /* That of the first band that has one; or NULL. */
 const char *vp_first_band_note(const json_t *notes, const char *role);
+/* A list of each band's number with that role, or else `usual`. NULL if no band has one. */
+json_t *vp_band_numbers(const json_t *notes, int bands, const char *role, double usual);
 
 /* GDAL's way to say that the values name classes. */
 bool vp_is_noted_as_labels(const vp_blob *notes);

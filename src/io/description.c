@@ -92,6 +92,18 @@ static void put_place(json_t **json, const vp_metadata *metadata) {
                                            : json_string("user-defined"));
 }
 
+/* So do these. */
+static void put_value_scales(json_t **json, const vp_series *series, const vp_metadata *metadata) {
+    json_t *notes = vp_parse_band_notes(&metadata->band_notes);
+    for (int is_scale = 1; is_scale >= 0; is_scale--) {
+        json_t *list = vp_band_numbers(notes, (int)vp_min(vp_series_channels(series), VP_MAX_CHANNELS),
+                                       is_scale ? "scale" : "offset", is_scale);
+        if (list)
+            vp_put_json(json, is_scale ? "value_scales" : "value_offsets", list);
+    }
+    json_decref(notes);
+}
+
 static void put_band_names(json_t **json, const vp_series *series, const vp_metadata *metadata) {
     vp_arena arena;
     vp_arena_init(&arena);
@@ -136,6 +148,7 @@ json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
     put_layout(&json, series);
     put_place(&json, metadata);
     put_band_names(&json, series, metadata);
+    put_value_scales(&json, series, metadata);
     if (metadata->description.bytes && is_utf8(metadata->description.data))
         vp_put_json(&json, "description", json_string(metadata->description.data));
     if (metadata->date.bytes && is_utf8(metadata->date.data))

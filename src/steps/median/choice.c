@@ -154,7 +154,8 @@ vp_median_method vp_choose_median(const vp_op *op, bool on_gpu) {
         (vp_is_disk(op) ? MAX_PLANE_WORDS : (vp_is_line(op) ? gpu_planes_line : gpu_planes_area)[size]);
     if (vp_is_line(op) && vp_window_area(op) <= gpu_runs_line[size] && (suits_planes || !vp_omits_nan(op)))
         return VP_SORTED_RUNS;
-    if (can_run(VP_HISTOGRAMS, op, on_gpu) &&
+    /* Their work follows the width, and the sweep's the region. */
+    if (can_run(VP_HISTOGRAMS, op, on_gpu) && op->params.size.width <= 32 + 2 * op->params.size.height &&
         (!suits_planes || searched_words(op) > gpu_planes_before_histograms))
         return VP_HISTOGRAMS;
     if (suits_planes)
