@@ -55,7 +55,8 @@ static vastpix_status launch_otsu_level(const vp_launcher *launcher, const vp_ta
                                         vastpix_error *error) {
     const vp_threshold_params *params = vp_threshold_of(task->op);
     const vp_otsu_args own = {.ignored = params->ignored_zeros, .parts = (uintptr_t)task->scratch};
-    const int64_t parts = otsu_parts(task->op);
+    /* Many channels fill the GPU as they are. */
+    const int64_t parts = task->out->rect.height < launcher->multiprocessors ? otsu_parts(task->op) : 1;
     for (int stage = parts > 1 ? VP_SUM_PARTS : VP_CHOOSE_PART; stage < VP_OTSU_STAGES; stage++) {
         vp_launch launch;
         vp_begin_launch(&launch, "otsu_level.cu", VP_OTSU_BINS);
