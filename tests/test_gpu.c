@@ -229,7 +229,7 @@ static void short_launches_change_nothing(void **unused) {
         (vastpix_shape){.width = 9001, .height = 9000, .channels = 1, .type = VASTPIX_U8}, &state);
     vastpix_array expected = new_array(input.shape);
     vastpix_options on_cpu = {.size = sizeof on_cpu, .device = "cpu"};
-    const char *text = "median size=151x131";
+    const char *text = "median size=151x131 median size=301x131"; /* by two methods */
     assert_ok(vastpix_filter(text, &input, &expected, &on_cpu, &error), error);
     bool drives_display = gpu->drives_display;
     int64_t launches[2];

@@ -176,7 +176,7 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
                 : vp_is_line(op) ? 0.5 + 0.012 * area
                                  : 0.07 * network_size(op, false)) *
                bytes;
-    case VP_HISTOGRAMS: return on_gpu ? 0.01 + 0.0004 * (double)op->params.size.width : 20;
+    case VP_HISTOGRAMS: return on_gpu ? 0.02 + 0.0008 * (double)op->params.size.width : 20;
     case VP_SLIDING_RANKS: return vp_is_line(op) ? 22 : 40 + 0.2 * (double)size.height;
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
     case VP_SORTED_RUNS: return 0.0001 * area;
