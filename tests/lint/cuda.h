@@ -8,6 +8,9 @@ constexpr int THREADS = 128, A_TYPE = 0, B_TYPE = 0, OUT_TYPE = 0, A_SPAN = 1, C
 constexpr int STEP = 1, LEFT = 1, RIGHT = 1, UP = 1, DOWN = 1, NORM = 0, LEVELS = 2, MODE = 0;
 constexpr int TILE_WIDTH = 128, TILE_HEIGHT = 16, ITEMS = 3, BANDS = 4, BAND_ROWS = 2, ROW_WORDS = 1,
               RUNS = 3;
+#ifndef DECLARES_PACK
+constexpr int PACK = 1;
+#endif
 #ifndef ROUND
 constexpr int ROUND = 0;
 #endif
