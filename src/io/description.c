@@ -92,15 +92,16 @@ static void put_place(json_t **json, const vp_metadata *metadata) {
                                            : json_string("user-defined"));
 }
 
-/* So do these. */
+/* These two repeat the band notes, for those who do not read them. */
 static void put_value_scales(json_t **json, const vp_series *series, const vp_metadata *metadata) {
+    const int bands = (int)vp_min(vp_series_channels(series), VP_MAX_CHANNELS);
     json_t *notes = vp_parse_band_notes(&metadata->band_notes);
-    for (int is_scale = 1; is_scale >= 0; is_scale--) {
-        json_t *list = vp_band_numbers(notes, (int)vp_min(vp_series_channels(series), VP_MAX_CHANNELS),
-                                       is_scale ? "scale" : "offset", is_scale);
-        if (list)
-            vp_put_json(json, is_scale ? "value_scales" : "value_offsets", list);
-    }
+    json_t *scales = vp_band_numbers(notes, bands, "scale", 1);
+    json_t *offsets = vp_band_numbers(notes, bands, "offset", 0);
+    if (scales)
+        vp_put_json(json, "value_scales", scales);
+    if (offsets)
+        vp_put_json(json, "value_offsets", offsets);
     json_decref(notes);
 }
 
