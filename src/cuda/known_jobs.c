@@ -6,7 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_ullong lately_run[256];
+enum { SLOTS = 256 };
+
+static atomic_ullong lately_run[SLOTS], lately_marked[SLOTS];
 static vp_digest digest_of_kernels;
 
 /* Of what decides most of a job's kernels. */
@@ -26,8 +28,8 @@ static uint64_t hash_of(const vp_graph *graph) {
     return hash;
 }
 
-static atomic_ullong *slot_of(uint64_t hash) {
-    return &lately_run[(hash >> 48) % VP_COUNT(lately_run)];
+static atomic_ullong *slot_of(atomic_ullong *hashes, uint64_t hash) {
+    return &hashes[(hash >> 48) % SLOTS];
 }
 
 static void digest_kernels(void) {
@@ -52,14 +54,14 @@ static bool has_mark(uint64_t hash) {
 
 bool vp_note_job(const vp_graph *graph, bool lasts) {
     const uint64_t hash = hash_of(graph);
-    if (lasts && !has_mark(hash)) {
+    if (lasts && atomic_exchange(slot_of(lately_marked, hash), hash) != hash && !has_mark(hash)) {
         const vp_digest key = key_of_mark(hash);
         vp_cache_save(&key, &(vp_binary){.code = (char[1]){0}, .bytes = 1});
     }
-    return atomic_exchange(slot_of(hash), hash) != hash;
+    return atomic_exchange(slot_of(lately_run, hash), hash) != hash;
 }
 
 bool vp_is_known_job(const vp_graph *graph) {
     const uint64_t hash = hash_of(graph);
-    return *slot_of(hash) == hash || has_mark(hash);
+    return *slot_of(lately_run, hash) == hash || has_mark(hash);
 }
