@@ -96,6 +96,14 @@ static void every_method_on_small_windows(void **unused) {
     }
 }
 
+static vp_string random_round_step(uint64_t number, const char *window, uint64_t *state) {
+    vp_string text = {0};
+    append_random_step(&text, step_named(number % 3 ? "median" : "percentile"), -1, window, false, "b",
+                       state);
+    memcpy(strstr(text.text, "shape=") + strlen("shape="), "disk", strlen("disk"));
+    return text;
+}
+
 static void discs_and_balls_by_every_method(void **unused) {
     (void)unused;
     static const int sides[] = {3, 5, 7, 9, 11, 17, 23}, ball_sides[] = {3, 5, 7, 9};
@@ -116,10 +124,7 @@ static void discs_and_balls_by_every_method(void **unused) {
             continue;
         char window[48];
         snprintf(window, sizeof window, "%dx%dx%d", side, side, (int)op.params.size.depth);
-        vp_string text = {0};
-        append_random_step(&text, step_named(i % 3 ? "median" : "percentile"), -1, window, false, "b",
-                           &state);
-        memcpy(strstr(text.text, "shape=") + strlen("shape="), "disk", strlen("disk"));
+        vp_string text = random_round_step(i, window, &state);
         vastpix_array input = random_array(op.input, &state);
         setenv("VASTPIX_MEDIAN", vp_median_method_names[method], 1);
         expect_oracle(&(job){.text = text.text, .input = &input, .input_layout = random_layout(&state)});
@@ -189,6 +194,23 @@ static void large_windows_on_large_arrays(void **unused) {
     }
 }
 
+static void large_discs_on_large_arrays(void **unused) {
+    (void)unused;
+    static const char *const windows[] = {"35", "51", "129", "301"};
+    for (uint64_t i = 0; i < VP_COUNT(windows) * VP_TYPE_COUNT * rounds(1, 2); i++) {
+        uint64_t state = case_seed(450000 + i);
+        if (!is_my_turn())
+            continue;
+        const vastpix_shape shape = {.width = 70 + random_below(&state, 200),
+                                     .height = 70 + random_below(&state, 100),
+                                     .channels = random_below(&state, 5) ? 1 : 2,
+                                     .type = (vastpix_type)(i / VP_COUNT(windows) % VP_TYPE_COUNT)};
+        vp_string text = random_round_step(i, windows[i % VP_COUNT(windows)], &state);
+        run_large_case(text.text, random_array(shape, &state), &state);
+        free(text.text);
+    }
+}
+
 /* The CPU sorts floats as they are until it meets a NaN or a -0, so it must miss none. */
 static void a_lone_nan_is_seen_wherever_it_lies(void **unused) {
     (void)unused;
@@ -237,5 +259,5 @@ static void every_network_that_can_be_chosen_can_be_built(void **unused) {
 TEST_GROUP(medians, cmocka_unit_test(every_network_that_can_be_chosen_can_be_built),
            cmocka_unit_test(both_sides_of_every_crossover), cmocka_unit_test(windows_of_many_shapes),
            cmocka_unit_test(every_method_on_small_windows), cmocka_unit_test(discs_and_balls_by_every_method),
-           cmocka_unit_test(large_windows_on_large_arrays),
+           cmocka_unit_test(large_windows_on_large_arrays), cmocka_unit_test(large_discs_on_large_arrays),
            cmocka_unit_test(a_lone_nan_is_seen_wherever_it_lies));

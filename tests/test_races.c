@@ -15,6 +15,7 @@ static void one_tile_of_each_method(void **unused) {
                  {"median size=61", 30, 30},
                  {"median size=61 border=shrink", 30, 30},
                  {"median size=27 shape=disk", 70, 12},
+                 {"median size=35 shape=disk", 70, 12},
                  {"cast type=u16 scale=99 gaussian sigma=5", 140, 20},
                  {"median size=130", 2100, 1},
                  {"median size=1000", 600, 1},

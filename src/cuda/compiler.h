@@ -31,12 +31,18 @@ typedef struct {
     vp_program_text program; /* becomes "program.inc" */
     vp_generated generated;  /* becomes the macro GENERATED, or for a chain "stages.inc" */
     bool is_chain;
-    int large_shared_bytes; /* that it declares with LARGE_SHARED; they follow from its defines */
+    int large_shared_bytes;
 } vp_kernel_spec;
 
 static inline void vp_define(vp_kernel_spec *spec, const char *name, int64_t value) {
     spec->names[spec->define_count] = name;
     spec->values[spec->define_count++] = (int)value;
+}
+
+/* For kernels/large_shared.cuh. */
+static inline void vp_give_large_shared(vp_kernel_spec *spec, int bytes) {
+    spec->large_shared_bytes = bytes;
+    vp_define(spec, "SHARED_BYTES", bytes);
 }
 
 /* Appends the #defines of a specialisation, and its #include. */

@@ -10,7 +10,7 @@
 #define __device__
 #define __global__
 #define __shared__ static
-#define LARGE_SHARED(name, words) alignas(16) static unsigned name[words]
+#define LARGE_SHARED(name) alignas(16) static unsigned name[SHARED_BYTES / 4]
 #define __forceinline__ inline
 #define __noinline__
 /* This stands between a kernel's "void" and its name. */

@@ -12,10 +12,6 @@
 #ifndef MANY_PLANES
 #define MANY_PLANES 0
 #endif
-/* Shared memory beyond what every GPU has. The host gives its size as `large_shared_bytes`. */
-#ifndef LARGE_SHARED
-#define LARGE_SHARED(name, words) extern __shared__ __align__(16) u32 name[]
-#endif
 #define UNROLLED _Pragma("unroll")
 #define DEVICE __device__ __forceinline__
 #if __CUDA_ARCH__ >= 700

@@ -98,9 +98,9 @@ struct Line {
     }
 };
 
-/* Calls put(k, sum) for the windows that start at the places `first` to before `end` of a stretch. Places
- * count on into the next stretch, and fetch(place, count, terms) gives NO_TERM after the `count` that are
- * wanted. */
+/* Sums the windows that start at the places `first` to before `end` of a stretch, and hands each batch to
+ * put(place, count, sums). Places count on into the next stretch, and fetch(place, count, terms) gives
+ * NO_TERM after the `count` that are wanted. */
 template <class Fetch, class Put>
 DEVICE void sum_windows(int side, int first, int end, Fetch fetch, Put put) {
     Term terms[BATCH], beyond[MOST_BATCHES], sum = NO_TERM;

@@ -94,7 +94,7 @@ static vastpix_status count_words(const vp_launcher *launcher, const vp_task *ta
     vp_launch launch;
     vp_begin_launch(&launch, "word_counts.cu", WORD_THREADS);
     vp_define(&launch.spec, "SLICES", slices);
-    launch.spec.large_shared_bytes = values / slices * COUNT_BYTES;
+    vp_give_large_shared(&launch.spec, values / slices * COUNT_BYTES);
     vp_describe_skipped(task->op, &launch);
     return vp_launch_scan(
         launcher, &launch, task->in[0], task->out,

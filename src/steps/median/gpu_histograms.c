@@ -43,7 +43,7 @@ vastpix_status vp_launch_histograms(const vp_launcher *launcher, const vp_task *
     vp_define(&launch.spec, "AVERAGES", vp_median_averages(op));
     vp_define(&launch.spec, "PITCH_BYTES", pitch_of(op));
     vp_define(&launch.spec, "SHARED_ROWS", rows_of(op));
-    launch.spec.large_shared_bytes = shared_bytes(op);
+    vp_give_large_shared(&launch.spec, shared_bytes(op));
     launch.args.own.i32[0] = vp_full_rank(op);
     launch.args.own.i32[1] = (int)vp_ranked_samples(op);
     return vp_launch_windows(launcher, task, vp_window_rect(op), &launch, divide_strips, error);

@@ -101,7 +101,7 @@ static int64_t divide_discs(const vp_launcher *launcher, const vp_op *op, vp_rec
     const int64_t width = (DISC_COLUMNS - 2 * op->halo_x) * (vp_type_size(op->input.type) <= 2 ? 2 : 1);
     launch->args.run = (int)tile.output_rows;
     launch->args.count = (unsigned)(vp_piece_count(piece, width, tile.output_rows) * op->input.channels);
-    launch->spec.large_shared_bytes = tile.shared_rows * DISC_ROW_BYTES;
+    vp_give_large_shared(&launch->spec, tile.shared_rows * DISC_ROW_BYTES);
     vp_define(&launch->spec, "SHARED_ROWS", tile.shared_rows);
     return 1;
 }

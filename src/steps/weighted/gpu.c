@@ -162,7 +162,8 @@ static int64_t divide_strips(const vp_launcher *launcher, const vp_op *op, vp_re
               vp_sums_of(op)->type == VASTPIX_F64 && !fit.shared_bytes ? 0 : 80);
     vp_define(&launch->spec, "HORIZONTAL", along_rows);
     vp_define(&launch->spec, "STEP", along_rows && channels <= VP_MAX_INTERLEAVED ? channels : 0);
-    if ((launch->spec.large_shared_bytes = fit.shared_bytes)) {
+    if (fit.shared_bytes) {
+        vp_give_large_shared(&launch->spec, fit.shared_bytes);
         vp_define(&launch->spec, "SAMPLE_DIGITS", fit.sample_digits);
         vp_define(&launch->spec, "TAP_DIGITS", fit.tap_digits);
         vp_define(&launch->spec, "TURNS", fit.turns);

@@ -1,6 +1,7 @@
 /* A count for each value of u16 or i16. A block has them all in shared memory, in 16 bits each, and passes on
  * what overflows. Where the GPU has too little of that memory, SLICES blocks read the same samples, and each
  * counts its own slice of the values. */
+#include "large_shared.cuh"
 #include "scan.cuh"
 
 /* A word counts two bins that lie WORDS apart, so that neighbouring values use different banks. */
@@ -79,7 +80,7 @@ struct Counter {
 };
 
 KERNEL {
-    LARGE_SHARED(pairs, WORDS);
+    u32 *const pairs = large_shared<u32[WORDS]>();
     for (u32 i = threadIdx.x; i < WORDS / 4; i += THREADS)
         reinterpret_cast<uint4 *>(pairs)[i] = {};
     __syncthreads();

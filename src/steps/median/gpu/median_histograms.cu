@@ -7,6 +7,8 @@
  * ROUND: the window is a disc. AVERAGES: the count is even. PITCH_BYTES: of a row in shared memory.
  * SHARED_ROWS: for a disc, at least its height and a BAND; else two bands, of rows that leave and that enter.
  * `run` is a block's rows, and the own arguments are the wanted rank and a window's samples. */
+#include "chord.cuh"
+#include "large_shared.cuh"
 #include "middle.cuh"
 
 constexpr int BAND = 8, LOADS = PITCH_BYTES / 32, AT_ONCE = 8,
@@ -30,8 +32,7 @@ DEVICE Edge edge_of(const vp_kernel_args &args, int column, u32 window) {
     const int own = column - (window == SECOND);
     if (own < 0 || own >= args.window_width)
         return {};
-    const int skipped =
-        ROUND ? args.window_width / 2 - (int)__fsqrt_rn((f32)(own * (args.window_width - 1 - own))) : 0;
+    const int skipped = ROUND ? chord_of(args, own).first : 0;
     return {(u16)((ROUND ? args.window_height - skipped : BAND) * PITCH_BYTES + column),
             (u16)(skipped * PITCH_BYTES + column), window};
 }
@@ -220,8 +221,7 @@ DEVICE void slide(Shared &shared, int edge_count, u32 place, Output (&outputs)[2
 }
 
 KERNEL {
-    LARGE_SHARED(memory, sizeof(Shared) / 4);
-    Shared &shared = *reinterpret_cast<Shared *>(memory);
+    Shared &shared = large_shared<Shared>();
     const vp_plane &out = args.out;
     const int lane = (int)threadIdx.x, height = args.window_height,
               channel = (int)(blockIdx.x % args.channels);

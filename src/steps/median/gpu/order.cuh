@@ -5,6 +5,7 @@
  * is the percentile. */
 #pragma once
 
+#include "chord.cuh"
 #include "middle.cuh"
 
 using A = SampleType<A_TYPE>;
@@ -29,19 +30,6 @@ DEVICE int full_count(const vp_kernel_args &args) {
 
 DEVICE int first_x(const vp_kernel_args &args) {
     return args.own.i32[3];
-}
-
-/* The columns that a disc has in one of its rows, from its window's corner. They may be none. */
-struct Chord {
-    int first, end;
-};
-
-DEVICE Chord chord_of(const vp_kernel_args &args, int row) {
-    const int radius = args.window_width / 2;
-    if ((u32)row >= (u32)args.window_height)
-        return {0, 0};
-    const int half = (int)__fsqrt_rn((f32)(row * (2 * radius - row)));
-    return {radius - half, radius + half + 1};
 }
 
 DEVICE int top_bit(K bits) {

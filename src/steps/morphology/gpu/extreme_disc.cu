@@ -4,8 +4,9 @@
  *
  * SHARED_ROWS: a row for each warp's results, and then the tile's. `run` is the rows of its outputs. */
 #include "extreme_terms.cuh"
+#include "large_shared.cuh"
 
-constexpr int RUN = 8, COLUMNS = 32 * RUN, WARPS = THREADS / 32, TILES = HOLDS_TWO ? 2 : 1;
+constexpr int RUN = 8, COLUMNS = 32 * RUN, WARPS = THREADS / 32, TILES = PAIRED ? 2 : 1;
 constexpr i32 OUTSIDE = least<i32>;
 
 struct alignas(16) Four {
@@ -38,7 +39,7 @@ DEVICE void copy_tile(const vp_kernel_args &args, i64 left, i64 top, int channel
         const i64 wanted = left + (i * (COLUMNS - 2 * radius) + column - radius),
                   x = border_index(args.border, smaller(wanted, args.out.x1 + radius - 1), args.width);
         tops[i] = address_of(args.a, x < 0 ? left : x, top, channel);
-        constant_bits |= x < 0 ? ~0U >> (HOLDS_TWO ? 16 : 0) << 16 * i : 0;
+        constant_bits |= x < 0 ? ~0U >> (PAIRED ? 16 : 0) << 16 * i : 0;
     }
     const auto constant = (u32)term_of((A)args.border_value);
     __syncthreads();
@@ -56,8 +57,8 @@ DEVICE void copy_tile(const vp_kernel_args &args, i64 left, i64 top, int channel
         }
         UNROLLED
         for (int k = 0; k < AT_ONCE; k++) {
-            const u32 term = HOLDS_TWO ? __byte_perm((u32)samples[k][0], (u32)samples[k][TILES - 1], 0x5410)
-                                       : (u32)term_of(samples[k][0]);
+            const u32 term = PAIRED ? __byte_perm((u32)samples[k][0], (u32)samples[k][TILES - 1], 0x5410)
+                                    : (u32)term_of(samples[k][0]);
             if (first + k * APART < count)
                 rows[first + k * APART].at(column) = (Term)((term & ~replaced[k]) | (constant & replaced[k]));
         }
@@ -86,7 +87,7 @@ DEVICE void widen(Term (&best)[RUN]) {
 }
 
 KERNEL {
-    LARGE_SHARED(words, SHARED_ROWS * sizeof(Row) / 4);
+    Row *const shared = large_shared<Row[SHARED_ROWS]>();
     const vp_plane &out = args.out;
     const int radius = -args.window_x, width = COLUMNS - 2 * radius,
               channel = (int)(blockIdx.x % args.channels), lane = (int)threadIdx.x % 32,
@@ -95,7 +96,7 @@ KERNEL {
     const i64 left = out.x0 + (i64)(place % across) * TILES * width,
               top = out.y0 + (i64)(place / across) * args.run;
     const int height = (int)smaller<i64>(args.run, out.y1 - top);
-    Row &results = reinterpret_cast<Row *>(words)[warp], *const rows = reinterpret_cast<Row *>(words) + WARPS;
+    Row &results = shared[warp], *const rows = shared + WARPS;
     copy_tile(args, left, top, channel, height + 2 * radius, rows);
     const int count = (int)smaller<i64>(out.x1 - left, (i64)TILES * width);
     for (int y = warp; y < height; y += WARPS) {

@@ -6,6 +6,7 @@
 #if __CUDA_ARCH__ < 800
 #undef MAX_REGISTERS
 #endif
+#include "large_shared.cuh"
 #include "matrix.cuh"
 #include "sums.cuh"
 
@@ -110,8 +111,7 @@ DEVICE i32 result_of(const u32 (&sums)[PLACES_OF_SUM][4], int index) {
 }
 
 KERNEL {
-    LARGE_SHARED(memory, sizeof(Shared) / 4);
-    Shared &shared = *reinterpret_cast<Shared *>(memory);
+    Shared &shared = large_shared<Shared>();
     const Strip strip = strip_of_lane(args);
     copy_taps(args, shared);
 #pragma unroll 1
