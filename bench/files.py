@@ -1,7 +1,7 @@
 """Whole processes from file to file, beside their peers. Usage: python bench/files.py [WORD...]
 
 The inputs are made from scikit-image's astronaut, in $TMPDIR, which needs 20 GiB. They are in the page cache, and each
-output has a new name. Every result is compared with the peer's. The word "auto" runs only the rows that need a GPU.
+output has a new name. Every result is compared with the peer's.
 """
 
 import os
@@ -199,29 +199,6 @@ def folder_row(photograph: Any) -> None:
     race("200 JPEGs of 1024x768 to PNG", ours, "OpenCV", [*PEER, "folder", "in", "theirs"], "", 2, 5)
 
 
-def auto_rows(photograph: Any) -> None:
-    print_header("pipeline", "data", "cpu, s", "cuda, s", "auto, s", "the better one's time over auto's")
-    grey = cv2.cvtColor(photograph, cv2.COLOR_BGR2GRAY)
-    light = [(340, 507, "uint8", 3), (4000, 2000, "uint8", 3), (SIDE, SIDE, "uint8", 3)]
-    for width, height, dtype, size in [*light, *((side, side, "uint16", 51) for side in (1000, 8000, 12_000, 20_000))]:
-        numpy.save("in.npy", mosaic(grey, 0, 0, width, height).astype(dtype))
-        times: dict[str, list[float]] = {"cpu": [], "cuda": [], "auto": []}
-        # In turns, so that the machine's moods affect all alike.
-        for device in ["cuda"] * 3 + ["cpu", "auto"] * (3 if width > 5000 else 25):
-            command = vastpix("run", "in.npy", f"{device}.npy", "median", f"size={size}", f"--device={device}")
-            times[device].append(measure(command, f"{device}.npy", 1)[0])
-        seconds = {device: statistics.median(runs) for device, runs in times.items()}
-        for device in ("cuda", "auto"):
-            subprocess.run(vastpix("compare", "cpu.npy", f"{device}.npy"), check=True, stdout=subprocess.DEVNULL)
-        ratio = Figure(min(seconds["cpu"], seconds["cuda"]) / seconds["auto"], 1 / 1.2, "{:.2f}")
-        print_row(
-            f"median size={size}",
-            f"{width}x{height} u{dtype[4:]}",
-            *(f"{time:.3f}" for time in seconds.values()),
-            ratio,
-        )
-
-
 def main() -> None:
     photograph = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2BGR)
     rows = {
@@ -232,13 +209,11 @@ def main() -> None:
         "pyramid": pyramid_rows,
         "jpeg": jpeg_row,
         "folder": folder_row,
-        "auto": auto_rows,
     }
-    words = sys.argv[1:] or list(rows)[:-1]
+    words = sys.argv[1:] or list(rows)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        if words != ["auto"]:
-            print_header("job", "s", "MiB", "peer", "peer's s", "peer's MiB", "times the peer", "size over the peer's")
+        print_header("job", "s", "MiB", "peer", "peer's s", "peer's MiB", "times the peer", "size over the peer's")
         for word in words:
             rows[word](photograph)
 
