@@ -121,6 +121,15 @@ def test_repeated_calls_follow_whatever_changes(rng):
         list(pool.map(check, cases * 4))
 
 
+def test_repeated_calls_give_results_of_each_input_s_own_form(rng):
+    pipeline, a = vp.Pipeline("project"), rng.integers(1, 99, (4, 5, 6), "u1")
+    cases = [(a, "zyx"), (a.astype("f4"), "zyx"), (a[:, :3], "zyx"), (a, "yzx"), (np.ma.masked_less(a, 90), "zyx")]
+    for given, axes in (case for case in cases * 2 for _ in range(3)):
+        result, expected = pipeline(given, axes=axes), given.max(axes.index("z"))
+        assert type(result) is type(expected)
+        assert_array_equal(np.ma.filled(result, 0), np.ma.filled(expected, 0), strict=True)
+
+
 def test_repeated_calls_heed_the_environment(monkeypatch):
     pipeline, a = vp.Pipeline("median"), np.zeros((9, 9))
     for _ in range(3):

@@ -2,6 +2,8 @@
  */
 #include "core.h"
 
+#include <stdlib.h>
+
 static const char job_name[] = "vastpix job", stream_name[] = "vastpix stream";
 
 static void free_job(PyObject *capsule) {
@@ -41,6 +43,14 @@ static FUNCTION(run_prepared) {
     if (!next)
         vastpix_job_free(made);
     return next;
+}
+
+/* The settings of the environment that a prepared job has read. os.environ would take longer than a launch.
+ */
+static FUNCTION(planning_variables) {
+    (void)arguments;
+    return Py_BuildValue("yyyy", getenv("VASTPIX_DEVICE"), getenv("VASTPIX_ISA"), getenv("VASTPIX_FUSION"),
+                         getenv("VASTPIX_MEDIAN"));
 }
 
 static void close_stream(PyObject *capsule) {
@@ -85,4 +95,5 @@ static FUNCTION(push) {
                          PyByteArray_FromStringAndSize(known.data, known.shape.width * known.pixel_stride));
 }
 
-PyMethodDef live_functions[] = {METHOD(run_prepared), METHOD(open_stream), METHOD(push), {0}};
+PyMethodDef live_functions[] = {
+    METHOD(run_prepared), METHOD(planning_variables), METHOD(open_stream), METHOD(push), {0}};

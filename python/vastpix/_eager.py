@@ -9,7 +9,7 @@ from ._axes import Axes, join_batch
 from ._libraries import NUMPY, NumPy, library_of
 from ._operands import Operand
 from ._repeats import Repeats
-from ._results import Form, Parsed, form_of
+from ._results import Form, Parsed
 from ._tables import Rows
 
 
@@ -33,7 +33,8 @@ def run_now(
         if lengths:
             library.refuse_capture(main, "it has several batch axes")
         shared = tuple([_share(library, main, axes, lengths, each) for each in operands])
-        form = form_of(pipeline, shared, axes, main.shape, options.get("description"))
+        repeats = repeats or Repeats()
+        form = repeats.form_of(pipeline, operands, shared, axes, options.get("description"))
         result = None if out is None else _view_of_output(library, main, out, form, is_mask)
         is_in_out = result is not None
         if not is_in_out and (is_mask or out is not None or pipeline.columns):
@@ -45,10 +46,7 @@ def run_now(
         library.order_work(main, options)
         if not form.is_table or 0 not in form.sizes:
             arrays = (*shared, (library.share(result), form.roles, None, mask))
-            if repeats:
-                repeats.run(pipeline.handle, arrays, tuple(main.shape), form, options)
-            else:
-                _core.run(pipeline.handle, arrays, options)
+            repeats.run(pipeline.handle, arrays, tuple(main.shape), form, options)
         if mask is not None:
             mask = form.split(numpy, mask.view(bool))
         if is_in_out:

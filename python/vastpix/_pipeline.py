@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from numbers import Number
 from typing import Any
 
@@ -220,6 +221,7 @@ class Pipeline:
             return out
         if not kind:
             return samples if mask is None else _masked(given, samples, mask)
+        form = deepcopy(form)
         if form.is_table:
             return _relabelling.counts_like(given, axes.names, form, samples)
         if mask is not None and kind != "DataArray":

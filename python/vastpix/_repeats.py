@@ -1,18 +1,18 @@
 """Calls that repeat, as on the frames of a camera, run as a prepared job."""
 
-import os
 from collections import deque
 from math import prod
 from threading import Lock
 from typing import Any
 
 from . import _core
-from ._results import Form
+from ._axes import Axes
+from ._operands import Operand
+from ._results import Form, Parsed, form_of
 
 # A job keeps its scratch memory, and planning is nothing beside the work on a larger array.
 MOST_SAMPLES = 1 << 25
 MOST_JOBS = 8
-PLANNING_VARIABLES = ("VASTPIX_DEVICE", "VASTPIX_ISA", "VASTPIX_FUSION", "VASTPIX_MEDIAN")
 
 _holders: deque["Repeats"] = deque()  # of the jobs that were prepared last
 _holders_lock = Lock()
@@ -33,15 +33,29 @@ def release_memory() -> None:
 class Repeats:
     """What a pipeline keeps of its last call. A thread that finds it in use makes a plain call."""
 
-    __slots__ = ("_job", "_key", "_lock")
+    __slots__ = ("_formed", "_job", "_key", "_lock")
 
     def __init__(self) -> None:
         self._lock = Lock()
         self._key: object = None
         self._job: object = None
+        self._formed: tuple[object, Form] | None = None
 
     def forget(self) -> None:
         self._job = None
+
+    def form_of(
+        self, pipeline: Parsed, operands: list[Operand], shared: tuple[object, ...], axes: Axes, description: str | None
+    ) -> Form:
+        """Calls that are alike share one form, so nothing in it may be changed or given to the user."""
+        kinds = [
+            (type(samples), samples.shape, samples.dtype, names, repr(nodata), mask is None)
+            for samples, names, nodata, mask in operands
+        ]
+        formed, key = self._formed, (kinds, axes, description)
+        if not formed or formed[0] != key:
+            formed = self._formed = key, form_of(pipeline, shared, axes, operands[0].samples.shape, description)
+        return formed[1]
 
     def run(
         self, handle: object, arrays: tuple[object, ...], shape: tuple[int, ...], form: Form, options: dict[str, Any]
@@ -53,7 +67,7 @@ class Repeats:
             return
         try:
             settings = [value for name, value in options.items() if name != "stream"]
-            key = (shape, form.dtype, settings, [*map(os.environ.get, PLANNING_VARIABLES)])
+            key = (shape, form.dtype, settings, _core.planning_variables())
             job, self._job = self._job, None
             if key == self._key:
                 self._job = _core.run_prepared(handle, arrays, options, job)
