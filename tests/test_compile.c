@@ -215,6 +215,16 @@ static void the_cache_is_used_only_when_it_is_sound(void **unused) {
     free(compiling.compiler);
 }
 
+/* Its built-ins may lie anywhere on the loader's path. */
+static void a_doubted_nvrtc_is_accepted_if_it_compiles(void **unused) {
+    (void)unused;
+    vp_compiler *compiler = open_launcher(90).compiler;
+    vastpix_error error;
+    compiler->is_whole = false;
+    assert_ok(vp_check_compiler(compiler, &error), error);
+    free(compiler);
+}
+
 static void a_missing_or_unsuitable_nvrtc_is_explained(void **unused) {
     (void)unused;
     vp_compiler *compiler;
@@ -227,6 +237,7 @@ static void a_missing_or_unsuitable_nvrtc_is_explained(void **unused) {
 }
 
 TEST_GROUP(compile, cmocka_unit_test(every_kernel_compiles),
+           cmocka_unit_test(a_doubted_nvrtc_is_accepted_if_it_compiles),
            cmocka_unit_test(a_missing_or_unsuitable_nvrtc_is_explained),
            cmocka_unit_test(the_cache_is_used_only_when_it_is_sound));
 

@@ -131,6 +131,7 @@ vastpix_status vp_check_compiler(vp_compiler *compiler, vastpix_error *error) {
     vp_define(&spec, "THREADS", 32);
     vp_define(&spec, "PARTS", 1);
     vp_define(&spec, "PART_BYTES", 1);
+    vp_define(&spec, "ZEROS", false);
     vp_binary binary;
     vastpix_status status = compile(compiler, &spec, false, &binary, error);
     free(binary.code);
