@@ -181,6 +181,6 @@ double vp_median_nanoseconds(const vp_op *op, bool on_gpu) {
     case VP_BIT_PLANES: return (0.008 + 0.003 * (double)searched_words(op)) * sqrt(bytes);
     case VP_SORTED_RUNS: return 0.0001 * area;
     case VP_WAVELET_MATRIX: return 0.025 * bytes + 1e-5 * area;
-    default: return (vp_is_disk(op) ? 0.15 : 0.045) * region;
+    default: return (vp_is_disk(op) ? 0.1 : 0.045) * region;
     }
 }

@@ -2,7 +2,7 @@
 #include "cuda/windows.h"
 #include "steps/median/gpu.h"
 
-enum { STRIP = 64, BAND = 8, COUNT_BYTES = 256 * 4 * VP_WARP, EDGE_BYTES = 8, SPARE_EDGES = 16 };
+enum { STRIP = 64, BAND = 8, COUNT_BYTES = 256 * 4 * VP_WARP, EDGE_BYTES = 8, SPARE_EDGES = 8 };
 
 static int64_t pitch_of(const vp_op *op) {
     return vp_round_up(STRIP + op->params.size.width, STRIP);

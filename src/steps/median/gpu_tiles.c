@@ -47,7 +47,7 @@ static vp_window sorted_sweep(const vp_launcher *launcher, vp_launch *launch, co
     enum { LARGE_BYTES = 54 << 10, DISC_BYTES = 95 << 9, THREAD_OUTPUTS = 16 };
     const bool is_large = size.height >= 100 && !vp_is_disk(op) && launcher->shared_bytes > LARGE_BYTES;
     vp_begin_launch(launch, "median_sweep.cu", is_large ? 512 : 256);
-    vp_define(&launch->spec, "MAX_REGISTERS", is_large ? 64 : 80);
+    vp_define(&launch->spec, "MAX_REGISTERS", 64);
     vp_give_large_shared(&launch->spec, is_large ? LARGE_BYTES : vp_is_disk(op) ? DISC_BYTES : SHARED_BYTES);
     const int64_t width = is_large || size.width > 2 * size.height ? 128 : 64;
     return (vp_window){.width = width, .height = (int64_t)launch->threads * THREAD_OUTPUTS / width};

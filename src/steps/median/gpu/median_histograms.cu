@@ -12,7 +12,7 @@
 #include "middle.cuh"
 
 constexpr int BAND = 8, LOADS = PITCH_BYTES / 32, AT_ONCE = 8,
-              MOST_EDGES = (ROUND ? 2 : 1) * (PITCH_BYTES - 64) + 2 * AT_ONCE;
+              MOST_EDGES = (ROUND ? 2 : 1) * (PITCH_BYTES - 64) + AT_ONCE;
 constexpr u32 FIRST = 1, SECOND = 1 << 16;
 
 /* Where a sample enters and one leaves a column of the windows, from the thread's place in the band. */
@@ -55,7 +55,7 @@ DEVICE int list_edges(const vp_kernel_args &args, Edge *edges) {
             count += __popc(listing);
         }
     }
-    if (lane < 2 * AT_ONCE - 1)
+    if (lane < AT_ONCE - 1)
         edges[count + lane] = {};
     return count;
 }
@@ -136,38 +136,29 @@ DEVICE void move_up(Shared &shared, int rows) {
 struct Output {
     int value = 0, below = 0;
 
-    /* `counts` is the thread's half of bin 0. Up or down, it passes bins while `left` allows their samples.
-     */
+    /* `counts` is the thread's half of bin 0. */
     DEVICE u8 find(const u16 *counts, int rank) {
-        constexpr int FEW = 4, MANY = 16;
+        constexpr int AHEAD = 4;
         const auto count_of = [&](int bin) -> int { return counts[(bin & 255) * 64]; };
-        const bool falls = below > rank;
-        const int step = falls ? -1 : 1;
-        int left = falls ? below - rank - 1 : rank - below, last = 0;
-        value -= falls;
-        for (bool moves = true;;) {
-            int near[FEW];
+        int near[AHEAD];
+        while (below > rank) {
             UNROLLED
-            for (int k = 0; k < FEW; k++)
-                near[k] = count_of(value + k * step);
+            for (int k = 0; k < AHEAD; k++)
+                near[k] = count_of(value - 1 - k);
             UNROLLED
-            for (const int count : near) {
-                last = moves ? count : last;
-                if ((moves &= count <= left))
-                    left -= count, value += step;
-            }
-            if (!moves)
-                break;
-            for (int sum = 0;; value += MANY * step, left -= sum) {
-                sum = 0;
-                UNROLLED
-                for (int k = 0; k < MANY; k++)
-                    sum += count_of(value + k * step);
-                if (sum > left)
-                    break;
-            }
+            for (const int count : near)
+                if (below > rank)
+                    below -= count, value--;
         }
-        below = falls ? rank + 1 + left - last : rank - left;
+        for (bool rises = below + count_of(value) <= rank; rises;) {
+            UNROLLED
+            for (int k = 0; k < AHEAD; k++)
+                near[k] = count_of(value + k);
+            UNROLLED
+            for (const int count : near)
+                if ((rises &= below + count <= rank))
+                    below += count, value++;
+        }
         int lower = value;
         while (AVERAGES && below == rank && !count_of(--lower)) {
         }
@@ -175,45 +166,27 @@ struct Output {
     }
 };
 
-/* The samples of a few edges. */
-struct Turn {
-    u32 windows[AT_ONCE], entering[AT_ONCE], leaving[AT_ONCE];
-
-    DEVICE void read(const Shared &shared, int first, u32 place) {
+/* Subtracting a sample from a half of `limits` leaves its top bit set if the sample is below that output. */
+DEVICE void slide(Shared &shared, int edge_count, const u8 *samples, Output (&outputs)[2]) {
+    constexpr u32 BOTH = FIRST | SECOND;
+    const u32 limits = outputs[0].value * FIRST + outputs[1].value * SECOND + 0x7FFF * BOTH;
+    u32 entered = 0, left = 0;
+#pragma unroll 1
+    for (int first = 0; first < edge_count; first += AT_ONCE) {
+        u32 windows[AT_ONCE], entering[AT_ONCE], leaving[AT_ONCE];
         UNROLLED
         for (int k = 0; k < AT_ONCE; k++) {
             const uint2 edge = reinterpret_cast<const uint2 *>(shared.edges)[first + k];
             windows[k] = edge.y;
-            entering[k] = (&shared.rows[0][0])[add_two_products(place, edge.x, 1)];
-            leaving[k] = (&shared.rows[0][0])[add_two_products(place, edge.x, 1 << 8)];
+            entering[k] = samples[edge.x & 0xFFFF];
+            leaving[k] = samples[edge.x >> 16];
         }
-    }
-};
-
-/* Each turn is read before the one before it is counted, because reading has to wait for what is being
- * counted. Subtracting a sample from a half of `limits` leaves its top bit set if the sample is below that
- * output. */
-DEVICE void slide(Shared &shared, int edge_count, u32 place, Output (&outputs)[2]) {
-    constexpr u32 BOTH = FIRST | SECOND;
-    const u32 limits = outputs[0].value * FIRST + outputs[1].value * SECOND + 0x7FFF * BOTH;
-    u32 *const counts = &shared.counts[0][threadIdx.x], entered = 0, left = 0;
-    Turn turns[2];
-    turns[0].read(shared, 0, place);
-#pragma unroll 1
-    for (int first = 0; first < edge_count;) {
         UNROLLED
-        for (int i = 0; i < 2; i++, first += AT_ONCE) {
-            if (i && first >= edge_count)
-                break;
-            turns[1 - i].read(shared, first + AT_ONCE, place);
-            const Turn &turn = turns[i];
-            UNROLLED
-            for (int k = 0; k < AT_ONCE; k++) {
-                atomicAdd(&counts[32 * turn.entering[k]], turn.windows[k]);
-                atomicAdd(&counts[32 * turn.leaving[k]], 0 - turn.windows[k]);
-                entered += (limits - turn.entering[k] * BOTH) >> 15 & turn.windows[k];
-                left += (limits - turn.leaving[k] * BOTH) >> 15 & turn.windows[k];
-            }
+        for (int k = 0; k < AT_ONCE; k++) {
+            atomicAdd(&shared.counts[entering[k]][threadIdx.x], windows[k]);
+            atomicAdd(&shared.counts[leaving[k]][threadIdx.x], 0 - windows[k]);
+            entered += (limits - entering[k] * BOTH) >> 15 & windows[k];
+            left += (limits - leaving[k] * BOTH) >> 15 & windows[k];
         }
     }
     outputs[0].below += (int)(entered % SECOND) - (int)(left % SECOND);
@@ -251,7 +224,7 @@ KERNEL {
             strip.fetch(first + BAND - height, leaving);
 #pragma unroll 1
         for (int row = larger(first, 0); row < smaller(first + BAND, strip.rows); row++) {
-            slide(shared, edge_count, (row - first) * PITCH_BYTES + 2 * lane, outputs);
+            slide(shared, edge_count, shared.rows[row - first] + 2 * threadIdx.x, outputs);
             const i64 y = top + (row - height + 1);
             UNROLLED
             for (int i = 0; i < 2; i++) {

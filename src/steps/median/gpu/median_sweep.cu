@@ -67,9 +67,7 @@ DEVICE bool leap(const Region &region, const Tile &tile, K low, K high, Shared &
     if (low < high && __syncthreads_or(too_far))
         return false;
     outputs.pass(counts, [&](int index, int state, bool is_mean) {
-        const bool is_done =
-            state_after(state, shared.counts[Windows::own_y(index)][Windows::own_x(index)]) == DONE;
-        take_result(region.args, tile, Windows::own_x(index), Windows::own_y(index), low, !is_done,
+        take_result(region.args, tile, Windows::own_x(index), Windows::own_y(index), low, state == -1,
                     is_mean && state % 2 == 0);
     });
     return true;

@@ -58,20 +58,20 @@ struct Discs {
         return reinterpret_cast<uint4 *>(&changes[own_y(0)][own_x(0)]);
     }
 
-    /* The lane's sample lies left of the column `after`, and in the row `dy` of the band's region. Returns
-     * the members of the first output of a row, to the thread that has that output. */
+    /* The lane's sample lies just left of the column `after`, and in the row `dy` of the band's region. The
+     * first thread of each row gets the samples whose runs start before the row and reach it. */
     DEVICE u32 mark_runs(int after, int dy) {
         const u32 bit = 1U << threadIdx.x % 32;
+        auto *const band = changes + warp() * BAND;
         u32 first_members = 0;
 #pragma unroll
         for (int row = 0; row < BAND; row++) {
             const Chord chord = chords[BAND + dy - row];
             const int first = after - chord.end, end = after - chord.first;
-            if ((u32)(first - 1) < TILE_WIDTH - 1)
-                atomicAdd(&changes[warp() * BAND + row][first], bit);
-            if ((u32)(end - 1) < TILE_WIDTH - 1)
-                atomicAdd(&changes[warp() * BAND + row][end], -bit);
-            const u32 members = __ballot_sync(ALL_LANES, first <= 0 && end > 0);
+            /* Adding 0 is quicker than a branch. */
+            atomicAdd(&band[row][(u32)first % TILE_WIDTH], (u32)first < TILE_WIDTH ? bit : 0);
+            atomicAdd(&band[row][(u32)end % TILE_WIDTH], (u32)end < TILE_WIDTH ? -bit : 0);
+            const u32 members = __ballot_sync(ALL_LANES, (first ^ end) < 0);
             first_members = lane() == row ? members : first_members;
         }
         __syncwarp();
@@ -116,15 +116,18 @@ struct Discs {
 #pragma unroll
             for (int i = 0; i < OWN; i++)
                 own = i == index ? members[i] : own;
-            for (int turn = 0; turn <= (AVERAGES ? state % 2 : 0) && state / 2 + turn < __popc(own); turn++)
+            for_each_wanted(state, [&](int later, bool waits) {
                 take_result(args, tile, own_x(index), own_y(index),
-                            chunk[slots[position_of_bit(own, state / 2 + turn)]].key, turn < state % 2,
-                            is_mean);
+                            chunk[slots[position_of_bit(own, __popc(own) - 1 - later)]].key, waits, is_mean);
+            });
         });
     }
 
-    DEVICE void pass_chunk(const vp_kernel_args &args, const Tile &tile, const Entry *chunk, int count,
-                           Outputs &outputs) {
+    /* Inlined among calls, it would keep the states in local memory. */
+    __device__ __noinline__ void pass_chunk(const vp_kernel_args &args, const Tile &given_tile,
+                                            const Entry *chunk, int count, Outputs &given) {
+        Outputs outputs = given;
+        const Tile tile = given_tile;
         u16 *const queue = queues[warp()];
         __syncthreads();
 #pragma unroll
@@ -149,6 +152,7 @@ struct Discs {
             __syncwarp();
             pass_word(args, tile, chunk, queue + (u32)head % QUEUE, tail - head, outputs);
         }
+        given = outputs;
     }
 };
 

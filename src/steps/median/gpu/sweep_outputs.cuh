@@ -11,11 +11,19 @@ static_assert(TILE_WIDTH * TILE_HEIGHT == THREADS * OWN, "the threads share out 
 using Counts = int[TILE_HEIGHT][TILE_WIDTH + 4];
 
 /* An output's state is the number of samples that must still pass, doubled; 1 more means that the next one
- * after those is averaged with it. In between, that first one waits in the output. */
-DEVICE int state_after(int state, int passed) {
-    if (!AVERAGES)
-        return (int)smaller<u32>(state - 2 * passed, DONE);
-    return 2 * passed > state + 1 ? DONE : larger(state - 2 * passed, 0);
+ * after those is averaged with it. In between, that first one waits in the output. A state is below 0 just
+ * after a wanted sample has passed, and this gives the one to go on with. */
+DEVICE int settled(int state) {
+    return AVERAGES && state == -1 ? 0 : (int)smaller<u32>(state, DONE);
+}
+
+/* For a state below 0. Calls take(later, waits) for each wanted sample that has just passed; `later` more of
+ * the window's have followed it. */
+template <class Take> DEVICE void for_each_wanted(int state, Take take) {
+    const int last = ~state >> 1, wants_two = AVERAGES ? state & 1 : 0;
+#pragma unroll 1
+    for (int later = last; later >= larger(last - wants_two, 0); later--)
+        take(later, wants_two && later == last);
 }
 
 DEVICE void take_result(const vp_kernel_args &args, const Tile &tile, int dx, int dy, K key, bool waits,
@@ -51,12 +59,15 @@ struct Outputs {
         return least / 2;
     }
 
-    /* Calls take(index, state, is it a mean) for each output that wants one of the samples that pass. */
+    /* Calls take(index, state below 0, is it a mean) for each output that wants one of the samples that pass.
+     */
     template <class Take> DEVICE void pass(const int (&counts)[OWN], Take take) {
         u32 wanting = 0;
 #pragma unroll
-        for (int i = 0; i < OWN; i++)
-            wanting |= (u32)(2 * counts[i] > states[i]) << i;
+        for (int i = OWN - 1; i >= 0; i--) {
+            states[i] -= 2 * counts[i];
+            wanting = __funnelshift_l(states[i], wanting, 1);
+        }
         for (; wanting; wanting &= wanting - 1) {
             const int index = __ffs((i32)wanting) - 1;
             int state = 0;
@@ -67,7 +78,7 @@ struct Outputs {
         }
 #pragma unroll
         for (int i = 0; i < OWN; i++)
-            states[i] = state_after(states[i], counts[i]);
+            states[i] = settled(states[i]);
     }
 };
 

@@ -119,22 +119,20 @@ struct Rectangles {
     DEVICE void find_in_batch(const vp_kernel_args &args, const Tile &tile, const Entry *chunk, int start,
                               int index, int state, bool is_mean) const {
         const int column = column_mask(own_x(index)), row = row_mask(own_y(index));
-#pragma unroll 1
-        for (int turn = 0; turn <= (AVERAGES ? state % 2 : 0); turn++) {
-            int rank = state / 2 + turn, found = 0;
+        for_each_wanted(state, [&](int later, bool waits) {
+            int rank = 0, found = 0;
             u32 members = 0;
 #pragma unroll
-            for (int word = 0, left = rank; word < BATCH_WORDS; word++) {
+            for (int word = BATCH_WORDS - 1; word >= 0; word--) {
                 const u32 here = masks[word][column] & masks[word][row];
-                if (left >= 0)
-                    members = here, rank = left, found = word;
-                left -= __popc(here);
+                const bool is_unfound = later >= 0;
+                later -= __popc(here);
+                if (is_unfound)
+                    members = here, rank = ~later, found = word;
             }
-            if (rank < __popc(members))
-                take_result(args, tile, own_x(index), own_y(index),
-                            chunk[start + 32 * found + position_of_bit(members, rank)].key, turn < state % 2,
-                            is_mean);
-        }
+            take_result(args, tile, own_x(index), own_y(index),
+                        chunk[start + 32 * found + position_of_bit(members, rank)].key, waits, is_mean);
+        });
     }
 
     /* The samples of the batch in each of the thread's windows. A matrix has two rows, or two columns, of the
