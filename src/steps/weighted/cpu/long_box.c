@@ -12,11 +12,15 @@ enum { STRIP_SAMPLES = 1024 };
 /* With more samples in a window's row, a line for every lane would take too much scratch. */
 enum { MOST_TRANSPOSED = 4096 };
 
-/* The rows at the start of the scratch, if the window has columns. There are as many backward rows as it is
- * high. */
+/* The backward sums of a higher window would not stay in the cache, so they are made a band at a time. */
+enum { MOST_KEPT_ROWS = 128, BAND_ROWS = 16 };
+
+/* The rows at the start of the scratch, if the window has columns. The backward rows are those of one band,
+ * and then for each band the sum of all rows below it. */
 enum { RUNNING_ROW, CONSTANT_ROW, BACKWARD_ROWS };
 
 typedef struct {
+    int64_t band_rows;
     int64_t strip_width; /* in pixels; the others are in bytes */
     int64_t pitch;       /* of a line with its halo */
     int64_t lines, turned, sums, end;
@@ -35,12 +39,12 @@ static bool transposes(const vp_op *op) {
 static layout lay_out(const vp_op *op) {
     const vp_window side = op->params.size;
     const int64_t channels = op->input.channels, size = vp_type_size(vp_sums_of(op)->type),
-                  kept_rows = vp_sums_of(op)->is_exact ? 0 : side.height,
+                  band_rows = side.height > MOST_KEPT_ROWS ? BAND_ROWS : side.height,
+                  kept_rows = vp_sums_of(op)->is_exact ? 0 : band_rows + vp_ceil_div(side.height, band_rows),
                   lanes = transposes(op) ? VP_MAX_VECTOR / size : 1,
-                  wanted = kept_rows > 128    ? STRIP_SAMPLES / 4
-                           : slides_along(op) ? 2 * STRIP_SAMPLES
-                                              : STRIP_SAMPLES;
-    layout at = {.strip_width = vp_round_up(vp_max(wanted / channels, 2 * side.width), side.width)};
+                  wanted = slides_along(op) ? 2 * STRIP_SAMPLES : STRIP_SAMPLES;
+    layout at = {.band_rows = band_rows,
+                 .strip_width = vp_round_up(vp_max(wanted / channels, 2 * side.width), side.width)};
     const int64_t samples = (vp_min(at.strip_width, op->input.width) + 2 * op->halo_x) * channels;
     /* An odd number of cache lines keeps the rows in different sets of the cache. */
     at.pitch = (vp_ceil_div((samples + VP_MAX_VECTOR) * size, VP_MAX_VECTOR) | 1) * VP_MAX_VECTOR;
@@ -280,25 +284,37 @@ static void slide_down_strip(box_run *run) {
     }
 }
 
+/* `to` becomes `onto` plus row k of the stretch at `start`, or only that if it is the last. Returns `to`. */
+static const uint8_t *add_backwards(const box_run *run, int64_t start, int64_t k, const uint8_t *onto,
+                                    uint8_t *to) {
+    add_row(run, start + k, -1,
+            (row_sum){.work = k == run->window.height - 1 ? STARTS : ADDS, .onto = onto, .to = to});
+    return to;
+}
+
 /* The windows that start at the places `first` to before `end` of the stretch whose first row is `start`. */
 static void sum_stretch(box_run *run, int64_t start, int64_t first, int64_t end) {
-    const int64_t side = run->window.height, pitch = run->at.pitch;
-    uint8_t *const backwards = run->task->scratch + BACKWARD_ROWS * pitch, *const forwards =
-                                                                               cleared_running_row(run);
-    const uint8_t *so_far = backwards;
-    for (int64_t k = side - 1; k >= first; k--) {
-        uint8_t *const to = backwards + (vp_min(k, end - 1) - first) * pitch;
-        add_row(run, start + k, -1,
-                (row_sum){.work = k == side - 1 ? STARTS : ADDS, .onto = so_far, .to = to});
-        so_far = to;
+    const int64_t side = run->window.height, pitch = run->at.pitch, band = run->at.band_rows;
+    uint8_t *const backwards = run->task->scratch + BACKWARD_ROWS * pitch;
+    uint8_t *const below_bands = backwards + band * pitch, *const forwards = cleared_running_row(run);
+    const uint8_t *so_far = below_bands;
+    for (int64_t k = side - 1; k >= vp_min(first + band, end); k--) {
+        const int64_t bands_above = k < end ? (k - first) / band : vp_ceil_div(end - first, band);
+        so_far = add_backwards(run, start, k, so_far, below_bands + (bands_above - 1) * pitch);
     }
     for (int64_t k = 0; k < end; k++) {
+        const int64_t in_band = vp_max(k - first, 0) % band;
+        if (k >= first && !in_band) {
+            so_far = below_bands + (k - first) / band * pitch;
+            for (int64_t row = vp_min(band, end - k) - 1; row >= 0; row--)
+                so_far = add_backwards(run, start, k + row, so_far, backwards + row * pitch);
+        }
         uint8_t *const line = in_next_line(run, run->left);
         if (k)
             add_row(run, start + side + k - 1, 1,
                     (row_sum){.work = k < first ? ADDS : JOINS,
                               .onto = forwards,
-                              .beside = backwards + vp_max(k - first, 0) * pitch,
+                              .beside = backwards + in_band * pitch,
                               .to = forwards,
                               .line = line});
         else if (!first)
