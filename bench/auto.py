@@ -24,7 +24,7 @@ ROWS = [
     ("gaussian sigma=2", VOLUME, "uint16"),
     ("threshold label measure", IMAGE, "uint8"),
     ("threshold distance", IMAGE, "uint8"),
-    ("threshold separate", (6000, 6000), "uint8"),
+    *(("threshold separate", (side, side), "uint8") for side in (3000, 6000)),
     ("local_threshold", IMAGE, "uint8"),
 ]
 

@@ -111,3 +111,11 @@ vp.Pipeline("")(a, device="cuda")
     calls = int(run_python(JOB + start + "print(next(n for n in range(99) if takes_gpu()))", environment))
     assert 5 < calls < 50
     assert run_python(JOB + start + "print(takes_gpu())", environment) == "True"
+
+
+@pytest.mark.parametrize(("budget", "device"), [("", "cuda:0"), ("--memory 8G", "cpu")])
+def test_auto_counts_the_temporary_files_of_a_flood(vastpix, tmp_path, budget, device):
+    np.save(tmp_path / "in.npy", np.zeros((6000, 6000), "u1"))
+    environment = stand_in() | {"VASTPIX_CACHE": str(tmp_path / "cache"), "STAND_IN_REFUSES_MODULES": "1"}
+    line = f"run in.npy out.npy separate --threads 16 --explain {budget}"
+    assert f"device: {device}," in vastpix(line, status=int(device != "cpu"), env=environment).stderr

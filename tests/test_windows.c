@@ -98,6 +98,7 @@ static void long_windows_on_large_arrays(void **unused) {
         {"box size=37x21 border=constant value=0.3", IMAGE(1100, 70, 1, VASTPIX_F32)},
         {"box size=17x40 border=reflect type=u16", IMAGE(420, 90, 3, VASTPIX_F32)},
         {"box size=3x131 border=blank", IMAGE(300, 400, 1, VASTPIX_F32)},
+        {"box size=2x144 border=reflect", IMAGE(40, 450, 1, VASTPIX_F64)},
         {"box size=24x5 border=mirror", IMAGE(50, 30, 9, VASTPIX_F64)},
         {"box size=21 border=shrink", IMAGE(90, 50, 1, VASTPIX_F32)},
         {"box size=50", SIGNAL(12000, 1, VASTPIX_F32)},

@@ -1,6 +1,7 @@
 /* The devices: their descriptions, their memory for callers, and the choice between them. */
 #include "api/devices.h"
 
+#include "api/budget.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
@@ -67,6 +68,18 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
     return nanoseconds * 1e-9;
 }
 
+/* What the CPU loses where the default budget is too small, and a GPU's own memory would do. */
+static double spilled_seconds(const vp_call *call) {
+    enum { ARRAYS_AT_ONCE = 4 };
+    const vp_graph *graph = &call->graph;
+    const int64_t room = vp_call_budget(call) / call->budget_shares / ARRAYS_AT_ONCE;
+    double nanoseconds = 0;
+    for (const vp_value *value = graph->values; value < graph->values + graph->count; value++)
+        if (value->op && !call->options.memory && vp_shape_bytes(&value->shape) > room)
+            nanoseconds += value->op->step->spilled_nanoseconds * vp_sample_count(&value->shape);
+    return nanoseconds * 1e-9;
+}
+
 /* A GPU would gain this much on each job, once it has the kernels. Nobody knows how many such jobs will come,
  * so compiling is worth it when doing without has cost as much. */
 static bool is_worth_compiling(const vp_call *call, double gain) {
@@ -91,7 +104,7 @@ static bool gpu_would_be_faster(const vp_call *call) {
                                      : 1;
     double bandwidth =
         threads * thread_bandwidth < bus_bandwidth ? threads * thread_bandwidth : bus_bandwidth;
-    double on_cpu = share * compute_seconds(graph, &vp_cpu_model) / threads;
+    double on_cpu = share * (compute_seconds(graph, &vp_cpu_model) / threads + spilled_seconds(call));
     double on_gpu = (vp_cuda_is_started(0) ? 0 : start_seconds / (double)call->jobs_to_come) + job_seconds +
                     share * (bytes / bandwidth + compute_seconds(graph, &vp_cuda_model));
     vp_explain(&call->options,

@@ -13,7 +13,4 @@ vastpix_status vp_dispatch(vp_call *call, vastpix_error *error);
 vastpix_status vp_plan_job(vp_call *call, vp_graph *graph, vp_arena *arena, vp_backend *backend,
                            vp_plan *plan, vp_job *job, vastpix_error *error);
 
-/* What the codecs of the files that are open cannot stream. */
-int64_t vp_held_bytes(const vp_call *call);
-
 #endif

@@ -1,5 +1,6 @@
 /* From a file to files. Its parts are its series, or its pages where those stand alone. */
 #include "api/batch.h"
+#include "api/budget.h"
 #include "api/collector.h"
 #include "api/delegating.h"
 #include "api/dispatch.h"

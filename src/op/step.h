@@ -241,6 +241,9 @@ struct vp_step {
      * the node that finishes it have a row for each channel. It can then be done for a few channels at a
      * time. */
     bool by_channel;
+    /* If its arrays do not fit the host's budget: the time for a sample that only one thread can spend, on
+     * temporary files and their seams. */
+    double spilled_nanoseconds;
     const struct vp_seam_solver *solver;
     const struct vp_tallier *tallier;
 

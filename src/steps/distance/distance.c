@@ -65,8 +65,10 @@ vp_extent vp_searched_extent(const vp_op *op, const vp_extent *tile) {
 
 static const vp_step rows_step = {
     .info = {.name = "distance_rows"}, .reference = rows_reference, VP_KERNELS(distance_rows)};
-static const vp_step columns_step = {
-    .info = {.name = "distance_columns"}, .reference = columns_reference, VP_KERNELS(distance_columns)};
+static const vp_step columns_step = {.info = {.name = "distance_columns"},
+                                     .spilled_nanoseconds = 3,
+                                     .reference = columns_reference,
+                                     VP_KERNELS(distance_columns)};
 
 vastpix_status vp_parse_spacing(const vp_param *param, const char *text, vp_params *params,
                                 vastpix_error *error) {

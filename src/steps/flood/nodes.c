@@ -11,6 +11,7 @@ vp_view vp_summarised(const vp_op *op, const vp_box *tile, const int32_t *summar
 static const vp_step relax_step = {.info = {.name = "relax"},
                                    .spans_planes = true,
                                    .work = VP_SEAM,
+                                   .spilled_nanoseconds = 25,
                                    .solver = &vp_block_solver,
                                    VP_KERNELS(relax)};
 
