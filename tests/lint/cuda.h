@@ -25,7 +25,7 @@ constexpr int SHAPE = 0, SUM_TYPE = 4, FINISH = 4, SHIFT = 0, OUTPUTS = 4, TEAM 
 constexpr bool GREATEST = true, WEIGHTED = true, STACKED = true, HYSTERESIS = true, IS_COLUMN = false,
                PAIRED_SUMS = true, SKIPS_ZEROS = false, WHOLE_NUMBERS = false;
 constexpr int STRIP = 64, PLACES = 4, SLICES = 2, SAMPLE_DIGITS = 3, TAP_DIGITS = 3, STAGED_TERMS = 4094,
-              SHARED_ROWS = 64, PITCH_BYTES = 128, SHARED_BYTES = 44 << 10;
+              SHARED_ROWS = 64, PITCH_BYTES = 128, SHARED_BYTES = 64 << 10;
 constexpr bool HORIZONTAL = true, BLANKS = true;
 constexpr int ZEROS = 0, ROW_THREADS = 32, HALVES = 2, TURNS = 4, CELL_PLANES = 2, FRONT = 1, BACK = 1,
               MOST_ROWS = 128;
