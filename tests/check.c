@@ -9,12 +9,20 @@
 static vp_cu_driver real_driver;
 static atomic_llong launches;
 
+/* Under compute-sanitizer, a kernel that two threads launch at once may go unwatched or crash. Only the calls
+ * take turns; their streams still overlap. */
+static pthread_mutex_t launching = PTHREAD_MUTEX_INITIALIZER;
+
 static unsigned counted_launch(vp_cu_function function, unsigned blocks_x, unsigned blocks_y,
                                unsigned blocks_z, unsigned threads_x, unsigned threads_y, unsigned threads_z,
                                unsigned shared_bytes, vp_cu_stream stream, void **arguments, void **extra) {
     launches++;
-    return real_driver.cuLaunchKernel(function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z,
-                                      shared_bytes, stream, arguments, extra);
+    pthread_mutex_lock(&launching);
+    const unsigned result =
+        real_driver.cuLaunchKernel(function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z,
+                                   shared_bytes, stream, arguments, extra);
+    pthread_mutex_unlock(&launching);
+    return result;
 }
 
 void start_gpu(void) {
@@ -37,8 +45,24 @@ vastpix_options options_for(const backend *on, vastpix_options options) {
     return options;
 }
 
+/* Doubles the forced side that cuts the input most often, until there are no more than `most_tiles`. */
+static vastpix_options with_few_tiles(vastpix_options options, const vastpix_shape *shape) {
+    int64_t *const sides[] = {&options.tile_width, &options.tile_height, &options.tile_depth};
+    const int64_t lengths[] = {shape->width, shape->height, vp_shape_planes(shape)};
+    for (int64_t counts[3];;) {
+        int most = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            counts[axis] = *sides[axis] ? vp_ceil_div(lengths[axis], *sides[axis]) : 1;
+            most = counts[axis] > counts[most] ? axis : most;
+        }
+        if (!most_tiles || counts[0] * counts[1] * counts[2] <= most_tiles)
+            return options;
+        *sides[most] *= 2;
+    }
+}
+
 static void expect_on(const backend *on, const job *work, const vastpix_array *expected) {
-    const vastpix_options *asked = &work->options;
+    const vastpix_options limited = with_few_tiles(work->options, &work->input->shape), *asked = &limited;
     char context[1000];
     snprintf(context, sizeof context,
              "'%s' on %s; %s %s; layouts %d and %d; tiles %" PRId64 "x%" PRId64 "x%" PRId64 ", %" PRId64
@@ -126,7 +150,7 @@ void expect_rows(const job *work) {
     vastpix_table expected =
         rows_on(&(backend){"cpu", "scalar", false}, work, (vastpix_options){.threads = 1});
     FOR_EACH_BACKEND(on) {
-        vastpix_table table = rows_on(on, work, work->options);
+        vastpix_table table = rows_on(on, work, with_few_tiles(work->options, &work->input->shape));
         assert_int_equal(table.column_count, expected.column_count);
         for (int64_t i = 0; i < vp_max(table.row_count, expected.row_count) * table.column_count; i++) {
             const bool has_both = table.row_count == expected.row_count;

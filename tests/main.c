@@ -1,4 +1,4 @@
-/* vastpix_tests [--gpu | --stand-in] [--shard I/N] [--seed N] [GROUP...] */
+/* vastpix_tests [--gpu | --stand-in] [--shard I/N] [--seed N] [--most-tiles N] [GROUP...] */
 #include "support.h"
 
 #include <stdio.h>
@@ -40,6 +40,7 @@ GROUPS(DECLARE)
 
 const backend *backends;
 bool stand_in;
+int64_t most_tiles;
 static long shard, shard_count = 1;
 static uint64_t seed;
 
@@ -77,13 +78,15 @@ int main(int count, char **arguments) {
             gpu = stand_in = true;
         } else if (!strcmp(arguments[next], "--seed") && next + 1 < count) {
             seed = strtoull(arguments[++next], NULL, 10);
+        } else if (!strcmp(arguments[next], "--most-tiles") && next + 1 < count) {
+            most_tiles = vp_max(strtol(arguments[++next], NULL, 10), 0);
         } else if (!strcmp(arguments[next], "--shard") && next + 1 < count &&
                    strchr(arguments[next + 1], '/')) {
             shard = strtol(arguments[++next], &end, 10);
             shard_count = vp_max(strtol(end + 1, NULL, 10), 1);
         } else {
-            fprintf(stderr,
-                    "usage: vastpix_tests [--gpu | --stand-in] [--shard I/N] [--seed N] [GROUP...]\n");
+            fprintf(stderr, "usage: vastpix_tests [--gpu | --stand-in] [--shard I/N] [--seed N] "
+                            "[--most-tiles N] [GROUP...]\n");
             return 2;
         }
     }

@@ -25,6 +25,7 @@ extern const backend *backends;
 
 /* True if the GPU is the stand-in of stand_in/, which is too slow for large jobs. */
 extern bool stand_in;
+extern int64_t most_tiles; /* that a job is forced into; 0 for no limit */
 
 /* With --shard, true for only this process's share of successive calls. */
 bool is_my_turn(void);
