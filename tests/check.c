@@ -9,8 +9,8 @@
 static vp_cu_driver real_driver;
 static atomic_llong launches;
 
-/* Under compute-sanitizer, a kernel that two threads launch at once may go unwatched or crash. Only the calls
- * take turns; their streams still overlap. */
+/* While two threads launch at once, initcheck has missed a write by an earlier kernel of the same stream. So
+ * the calls take turns; their streams still overlap. */
 static pthread_mutex_t launching = PTHREAD_MUTEX_INITIALIZER;
 
 static unsigned counted_launch(vp_cu_function function, unsigned blocks_x, unsigned blocks_y,
