@@ -45,24 +45,6 @@ static void long_rows(void **unused) {
     }
 }
 
-static void the_most_channels(void **unused) {
-    (void)unused;
-    static const char *const pipelines[] = {"median", "median size=4 nan=omit",
-                                            "fsdwt levels=4 ifsdwt levels=4", "lbp border=mirror",
-                                            "threshold"};
-    for (uint64_t i = 0; i < 2 * VP_COUNT(pipelines); i++) {
-        uint64_t state = case_seed(400000 + i);
-        vastpix_array input = random_array((vastpix_shape){.width = 11,
-                                                           .height = 4,
-                                                           .channels = VP_MAX_CHANNELS,
-                                                           .type = i % 2 ? VASTPIX_F64 : VASTPIX_U16},
-                                           &state);
-        if (is_my_turn())
-            expect_oracle(&(job){.text = pipelines[i / 2], .input = &input});
-        free(input.data);
-    }
-}
-
 /* The fast u8 paths take a square root in f32, so every pair of differences is tried. */
 static void roberts_on_every_pair_of_differences(void **unused) {
     (void)unused;
@@ -81,7 +63,7 @@ static void roberts_on_every_pair_of_differences(void **unused) {
 }
 
 TEST_GROUP(conformance, cmocka_unit_test(every_step_type_and_border), cmocka_unit_test(long_rows),
-           cmocka_unit_test(the_most_channels), cmocka_unit_test(roberts_on_every_pair_of_differences));
+           cmocka_unit_test(roberts_on_every_pair_of_differences));
 
 /* Wide and tall enough for inner cells. */
 static void every_gpu_kernel(void **unused) {

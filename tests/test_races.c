@@ -79,5 +79,20 @@ static void one_column_of_each_method_for_volumes(void **unused) {
     }
 }
 
+/* Each channel has a histogram and a level of its own. */
+static void one_tile_of_several_channels(void **unused) {
+    (void)unused;
+    static const vastpix_type types[] = {VASTPIX_U8, VASTPIX_U16, VASTPIX_F64};
+    for (uint64_t i = 0; i < VP_COUNT(types); i++) {
+        uint64_t state = case_seed(520000 + i);
+        vastpix_array input =
+            noise_array((vastpix_shape){.width = 11, .height = 4, .channels = 5, .type = types[i]}, &state);
+        if (is_my_turn())
+            expect_oracle(&(job){.text = "threshold", .input = &input});
+        free(input.data);
+    }
+}
+
 TEST_GROUP(races, cmocka_unit_test(one_tile_of_each_method),
-           cmocka_unit_test(one_column_of_each_method_for_volumes));
+           cmocka_unit_test(one_column_of_each_method_for_volumes),
+           cmocka_unit_test(one_tile_of_several_channels));

@@ -168,7 +168,26 @@ static void long_axes_of_planes(void **unused) {
     }
 }
 
+static void the_most_channels(void **unused) {
+    (void)unused;
+    static const char *const pipelines[] = {"median", "median size=4 nan=omit",
+                                            "fsdwt levels=4 ifsdwt levels=4", "lbp border=mirror",
+                                            "threshold"};
+    for (uint64_t i = 0; i < 2 * VP_COUNT(pipelines); i++) {
+        uint64_t state = case_seed(400000 + i);
+        vastpix_array input = random_array((vastpix_shape){.width = 11,
+                                                           .height = 4,
+                                                           .channels = VP_MAX_CHANNELS,
+                                                           .type = i % 2 ? VASTPIX_F64 : VASTPIX_U16},
+                                           &state);
+        if (is_my_turn())
+            expect_oracle(&(job){.text = pipelines[i / 2], .input = &input});
+        free(input.data);
+    }
+}
+
 TEST_GROUP(volumes, cmocka_unit_test(every_step_on_volumes_and_batches),
            cmocka_unit_test(every_method_in_three_dimensions),
            cmocka_unit_test(pipelines_in_any_tiles_and_budget),
-           cmocka_unit_test(regions_cross_faces_edges_and_corners), cmocka_unit_test(long_axes_of_planes));
+           cmocka_unit_test(regions_cross_faces_edges_and_corners), cmocka_unit_test(long_axes_of_planes),
+           cmocka_unit_test(the_most_channels));
