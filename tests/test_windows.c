@@ -131,6 +131,8 @@ static void long_windows_on_large_arrays(void **unused) {
         {"bilateral sigma=3 range=3000 border=mirror", IMAGE(1100, 21, 1, VASTPIX_U16)},
         {"bilateral sigma=1.4 range=0.3", IMAGE(300, 19, 3, VASTPIX_F32)},
         {"bilateral sigma=9 range=30", IMAGE(120, 40, 1, VASTPIX_U8)},
+        {"bilateral sigma=1.5 range=0.3", IMAGE(30, 9, 32, VASTPIX_F32)},
+        {"bilateral sigma=0.5 size=15 range=0.3", IMAGE(170, 30, 1, VASTPIX_F64)},
         {"lbp compare=ge", IMAGE(333, 41, 1, VASTPIX_U16)},
         {"threshold level=otsu", IMAGE(333, 41, 3, VASTPIX_U8)}};
     for (size_t i = 0; i < VP_COUNT(cases); i++) {

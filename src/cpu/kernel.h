@@ -31,6 +31,7 @@ typedef void (*vp_block_kernel)(const vp_block *block);
 struct vp_cpu_kernel {
     vp_block_kernel block;            /* sees neither borders nor short rows; cpu/blocks.h deals with those */
     bool (*run)(const vp_task *task); /* false if memory ran out */
+    /* Only the portable record is asked, so these count in VP_MAX_VECTOR, never in VECTOR_BYTES. */
     int64_t (*scratch_bytes)(const vp_op *op);
     int64_t (*tile_scratch_bytes)(const vp_op *op, const vp_extent *tile);
 

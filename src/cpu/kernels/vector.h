@@ -191,6 +191,16 @@ INLINE vec look_up(const uint8_t *table, vec indexes) {
 }
 #endif
 
+/* For floats. AVX-512 does this within the operation that makes `v`. */
+INLINE vec zero_if_greater(lane_type kind, vec a, vec b, vec v) {
+#if VECTOR_BYTES == 64
+    return kind == F32 ? _mm512_maskz_mov_epi32(_mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_NGT_UQ), v)
+                       : _mm512_maskz_mov_epi64(_mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_NGT_UQ), v);
+#else
+    return v & ~greater(kind, a, b);
+#endif
+}
+
 /* Not for unsigned lanes. */
 INLINE vec absolute(lane_type kind, vec v) {
 #if VECTOR_BYTES > 16
