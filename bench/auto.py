@@ -44,13 +44,11 @@ def timed(steps: str, device: str, cache: str | None = None) -> float:
 
 def print_times(steps: str, data: str) -> None:
     cache, first = tempfile.mkdtemp(dir="."), timed(steps, "cpu")
-    cold_cuda, cuda = timed(steps, "cuda", cache), timed(steps, "cuda", cache)
-    # In turns, so that the machine's moods affect all alike.
-    turns = [
-        (timed(steps, "cpu"), timed(steps, "auto", cache), timed(steps, "auto"))
-        for _ in range(9 if first < 0.05 else 3 if first < 0.5 else 1)
-    ]
-    cpu, auto, cold_auto = map(statistics.median, zip(*turns, strict=True))
+    cold_cuda = timed(steps, "cuda", cache)
+    # In turns, so that the machine's moods affect all alike. An idle GPU is slow to start, so a spare run wakes it.
+    runs = [("cpu", None), ("auto", None), ("cuda", cache), ("cuda", cache), ("auto", cache)]
+    turns = [[timed(steps, *run) for run in runs] for _ in range(7 if first < 0.05 else 3)]
+    cpu, cold_auto, _, cuda, auto = map(statistics.median, zip(*turns, strict=True))
     ratios = [Figure(min(cpu, gpu) / own, 1 / 1.2, "{:.2f}") for gpu, own in ((cuda, auto), (cold_cuda, cold_auto))]
     print_row(steps, data, *(f"{each:.3f}" for each in (cpu, cuda, auto, cold_cuda, cold_auto)), *ratios)
 

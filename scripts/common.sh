@@ -39,14 +39,19 @@ use_python() {
     export VIRTUAL_ENV PATH=$VIRTUAL_ENV/bin:$PATH
 }
 
-# Installs Python packages (pip's arguments) into the project's own environment, and activates it.
-need_python() {
+# Creates the project's own environment if it is missing, and activates it.
+need_environment() {
     if [[ ! -x $VENV/bin/pip ]]; then
         need_packages python3 python3-venv
         echo "Creating a Python environment in $VENV"
         python3 -m venv "$VENV"
     fi
     use_python
+}
+
+# Installs Python packages (pip's arguments) into that environment, and activates it.
+need_python() {
+    need_environment
     echo "Installing Python packages, if missing: $*"
     pip install -q --disable-pip-version-check "$@"
 }

@@ -45,7 +45,7 @@ static bool has_deep_chunks(const vp_call *call) {
 /* The default budget grows in two cases. A slab of a volume's chunks does not fit the budget of a few
  * threads. And steps that find objects in a caller's array are quickest if their own arrays stay in memory
  * too. */
-int64_t vp_call_budget(const vp_call *call) {
+static int64_t whole_budget(const vp_call *call) {
     enum { BYTES_A_SAMPLE = 48 };
     const vp_view *input = &call->inputs[0].view;
     const int64_t usual = vp_host_budget(&call->options);
@@ -55,4 +55,8 @@ int64_t vp_call_budget(const vp_call *call) {
         return usual;
     const int64_t samples = input->rect.width * input->rect.height * input->z.length * input->channels;
     return usual + vp_min(vp_mul(samples, BYTES_A_SAMPLE), 4 * VP_GIB);
+}
+
+int64_t vp_call_budget(const vp_call *call) {
+    return whole_budget(call) / call->budget_shares;
 }

@@ -4,6 +4,7 @@
 
 #include "api/call.h"
 
+/* Calls that run at once get equal shares. */
 int64_t vp_call_budget(const vp_call *call);
 
 /* What the codecs of the files that are open cannot stream. */

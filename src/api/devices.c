@@ -72,7 +72,7 @@ static double compute_seconds(const vp_graph *graph, const vp_backend_model *mod
 static double spilled_seconds(const vp_call *call) {
     enum { ARRAYS_AT_ONCE = 4 };
     const vp_graph *graph = &call->graph;
-    const int64_t room = vp_call_budget(call) / call->budget_shares / ARRAYS_AT_ONCE;
+    const int64_t room = vp_call_budget(call) / ARRAYS_AT_ONCE;
     double nanoseconds = 0;
     for (const vp_value *value = graph->values; value < graph->values + graph->count; value++)
         if (value->op && !call->options.memory && vp_shape_bytes(&value->shape) > room)

@@ -22,8 +22,7 @@ static vastpix_status make_request(vp_call *call, const vp_graph *graph, const v
         inputs[i] = vp_location_of(vp_port_at(call, i));
         inputs[i].is_overwritten = i < call->graph.input_count && call->overwritten[i];
     }
-    int64_t host_budget = vp_call_budget(call) / call->budget_shares,
-            budget = options->memory ? vp_max(host_budget, 1) : 0;
+    int64_t host_budget = vp_call_budget(call), budget = options->memory ? vp_max(host_budget, 1) : 0;
     /* The default budget grows by what is held, and a given one includes it. */
     const int64_t held = vp_held_bytes(call), to_share = budget ? vp_max(host_budget - held, 0) : host_budget;
     *request = (vp_plan_request){

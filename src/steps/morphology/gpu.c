@@ -73,6 +73,7 @@ static bool extreme_cells(vp_cell_kernel *kernel, const vp_task *task) {
     const vp_stencil stencil = stencil_of(op);
     if (!vp_begin_window_cells(kernel, task, &stencil, "extreme.cu", op->input.channels > 1 ? 168 : 128))
         return false;
+    /* Left alone, the compiler gives a 7x7 cell of bytes so many registers that fewer warps fit. */
     if (op->input.type == VASTPIX_U8 && op->input.channels == 1 && op->halo_x == 3 && op->halo_y == 3)
         kernel->max_registers = 128;
     define_order(op, &kernel->launch.spec);

@@ -76,10 +76,10 @@ template <class T, class Combine> DEVICE T across_block(T value, Combine combine
     return value;
 }
 
-/* The sum over this lane and those before it. */
-DEVICE int running_sum(int value) {
-    for (int distance = 1; distance < 32; distance *= 2) {
-        int earlier = __shfl_up_sync(ALL_LANES, value, distance);
+/* The sum over this lane and those before it that are a multiple of STEP away. */
+template <int STEP = 1, class T> DEVICE T running_sum(T value) {
+    for (int distance = STEP; distance < 32; distance *= 2) {
+        T earlier = __shfl_up_sync(ALL_LANES, value, distance);
         value += lane() >= distance ? earlier : 0;
     }
     return value;

@@ -90,15 +90,10 @@ struct Discs {
             members[i + 2] = own_sum += four.z;
             members[i + 3] = own_sum += four.w;
         }
-        u32 sum = own_sum;
-#pragma unroll
-        for (int distance = BAND; distance < 32; distance *= 2) {
-            const u32 earlier = __shfl_up_sync(ALL_LANES, sum, distance);
-            sum += lane() >= distance ? earlier : 0;
-        }
+        const u32 before = running_sum<BAND>(own_sum) - own_sum;
 #pragma unroll
         for (u32 &each : members)
-            each += sum - own_sum;
+            each += before;
     }
 
     /* Passes the samples of `count` slots in the queue, or of the first 32. */
