@@ -103,6 +103,45 @@ def test_in_place():
     assert a.tolist() == [1, 1, 6, 5, 4, 3, 0]
 
 
+@pytest.mark.parametrize("text", ["median", "subtract other=b", "threshold", "gray", "crop x=1:3", "histogram"])
+def test_a_call_does_not_depend_on_the_one_before(rng, text):
+    a = noise(rng, "uint8", (18, 19, 3))
+    arrays = [a, a[::-1], a[:17], a.astype(">u2"), a.astype("u2"), a.astype("i1"), a > 99, np.ma.masked_less(a, 30)]
+    calls = [(each, {}) for each in (*arrays, a.tolist())]
+    calls += [(a, {"axes": axes}) for axes in ("zyx", "nyx", "tnx")]
+    calls += [(a, {"axes": "zyx", "planes": True}), (a, {"nodata": int(a[1, 1, 1])})]
+    if "other" in text:
+        calls += [(a, {"b": each}) for each in (a[::-1], a[..., 0], a.astype("f4"), arrays[-1])]
+
+    def outcome(pipeline, array, keywords):
+        try:
+            result = pipeline(array, **dict.fromkeys(pipeline.inputs, array[::-1]) | keywords)
+        except (TypeError, ValueError) as error:
+            return str(error)
+        return type(result), result.dtype, result.tolist()
+
+    used = vp.Pipeline(text)
+    expected = [outcome(vp.Pipeline(text), *call) for call in calls]
+    for first in range(len(calls)):
+        for second in range(len(calls)):
+            assert [outcome(used, *calls[i]) for i in (first, second)] == [expected[first], expected[second]]
+
+
+def test_out_is_checked_in_every_call():
+    pipeline, out = vp.Pipeline("median"), np.empty_like(A)
+    for _ in range(3):
+        out.fill(0)
+        assert pipeline(A, out=out) is out
+        assert_same(out, vp.median(A))
+    with pytest.raises(TypeError, match="out= is int16"):
+        pipeline(A, out=out.astype("i2"))
+    with pytest.raises(ValueError, match="out= has"):
+        pipeline(A, out=out[1:])
+    out.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        pipeline(A, out=out)
+
+
 def test_memory_maps_are_not_copied(tmp_path, rng):
     a = noise(rng, "uint16", (1000, 2000))
     np.save(tmp_path / "in.npy", a)

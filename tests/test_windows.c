@@ -134,6 +134,8 @@ static void long_windows_on_large_arrays(void **unused) {
         {"bilateral sigma=1.5 range=0.3", IMAGE(30, 9, 32, VASTPIX_F32)},
         {"bilateral sigma=0.5 size=15 range=0.3", IMAGE(170, 30, 1, VASTPIX_F64)},
         {"lbp compare=ge", IMAGE(333, 41, 1, VASTPIX_U16)},
+        {"roberts norm=l1", IMAGE(333, 41, 3, VASTPIX_U16)},
+        {"dilate size=5 shape=disk", IMAGE(16, 6, 1000, VASTPIX_F64)},
         {"threshold level=otsu", IMAGE(333, 41, 3, VASTPIX_U8)}};
     for (size_t i = 0; i < VP_COUNT(cases); i++) {
         uint64_t state = case_seed(810000 + i);

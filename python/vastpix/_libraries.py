@@ -55,6 +55,14 @@ class NumPy:
                     raise ValueError(f"some of these {given} values do not fit float64; convert the array yourself")
         return widened
 
+    def is_bare(self, array: Any) -> bool:
+        """Whether the array's shape, type and device say all there is to know about a job on it."""
+        return type(array) is self.module.ndarray
+
+    def takes_as_it_is(self, array: Any) -> bool:
+        """For a bare array."""
+        return bool(array.dtype.isnative) and taken_as(_name_of(array.dtype)) == _name_of(array.dtype)
+
     def plain(self, array: Any) -> Any:
         if type(array) is not numpy.ndarray:
             array = numpy.from_dlpack(array) if _has_only_dlpack(array) else numpy.asarray(array)
@@ -156,6 +164,9 @@ class PyTorch(NumPy):
         if not hasattr(getattr(self.module, "compiler", None), "is_compiling"):
             raise TypeError("vastpix needs PyTorch 2.3 or later; upgrade it, or pass tensor.numpy()")
 
+    def is_bare(self, array: Any) -> bool:
+        return False
+
     def plain(self, array: Any) -> Any:
         if array.requires_grad:
             raise TypeError("vastpix has no gradients; pass tensor.detach()")
@@ -209,6 +220,9 @@ class JAX(NumPy):
     def __init__(self) -> None:
         self.jax = sys.modules["jax"]
         self.module = self.jax.numpy
+
+    def is_bare(self, array: Any) -> bool:
+        return False
 
     def plain(self, array: Any) -> Any:
         if isinstance(array, self.jax.core.Tracer):

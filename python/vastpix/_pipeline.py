@@ -22,6 +22,7 @@ from ._operands import NoData, Operand, is_masked, nodata_option, operand_of, sa
 from ._repeats import Repeats
 from ._results import parse, parsed
 from ._shapes import TYPES
+from ._shortcut import Shortcut, shortcut_after
 from ._stream import Stream
 
 
@@ -32,13 +33,14 @@ class Pipeline:
     as `other=`, leave open; each is a keyword of the call.
     """
 
-    __slots__ = ("_parsed", "_repeats", "_source", "inputs")
+    __slots__ = ("_parsed", "_repeats", "_shortcut", "_source", "inputs")
 
     def __init__(self, steps: str | Sequence[str] = "") -> None:
         self._source = steps if isinstance(steps, str) else tuple(steps)
         handle, self.inputs = parse(self._source)
         self._parsed = parsed(handle)
         self._repeats = Repeats()
+        self._shortcut: Shortcut | None = None
 
     def __repr__(self) -> str:
         return f"Pipeline({self._source!r})"
@@ -182,7 +184,9 @@ class Pipeline:
         out: Any,
         options: dict[str, Any],
     ) -> Any:
-        pipeline = self._parsed
+        pipeline, shortcut, arrays = self._parsed, self._shortcut, [given, *others]
+        if shortcut and nodata is None and shortcut.fits(arrays, names, planes, out):
+            return shortcut.run(pipeline, arrays, out, options, self._repeats)
         if (pipeline.columns or pipeline.gives_rows) and out is not None:
             raise TypeError("the result is a table, so it takes no out=")
         array, kind = samples_of(given), _labelled.kind_of(given)
@@ -207,6 +211,8 @@ class Pipeline:
         if not is_lazy:
             target = out if out is None else out.data if is_masked(out) else _labelled.target_in(out, given)
             samples, mask, form = run_now(pipeline, operands, axes, target, wants_mask, options, self._repeats)
+            if nodata is None and not pipeline.moves_samples and not pipeline.gives_truths:
+                self._shortcut = shortcut_after(arrays, names, planes, out, operands, axes, form)
         elif out is None:
             from ._dask import run_lazily
 
@@ -228,7 +234,7 @@ class Pipeline:
             warnings.warn(
                 "the missing samples are 0, because pandas has no mask; give type='f64' to get NaN", stacklevel=3
             )
-        return _relabelling.like([given, *others], axes.names, samples, mask, form)
+        return _relabelling.like(arrays, axes.names, samples, mask, form)
 
     def _as_table(self, rows: Any, axes: Axes) -> dict[str, Any]:
         """`rows` has the batch axes, unless the table pools them; then a row for each channel; then the columns."""

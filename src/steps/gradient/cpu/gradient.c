@@ -26,6 +26,13 @@ INLINE vec length(lane_type kind, lane_type from, vec g, vec k) {
     return wide_length(kind, from, false, g, k, (vec){0});
 }
 
+/* Unsigned lanes get its magnitude. */
+INLINE vec difference(lane_type kind, vec a, vec b) {
+    return kind == U8    ? distance_u8(a, b)
+           : kind == U16 ? subtract(U16, maximum(U16, a, b), minimum(U16, a, b))
+                         : subtract(kind, a, b);
+}
+
 INLINE void roberts_block(const vp_block *block, lane_type kind, lane_type from, lane_type to, int norm) {
     const int64_t right = block->task->op->input.channels;
     FOR_EACH_ROW(row, block) {
@@ -34,10 +41,11 @@ INLINE void roberts_block(const vp_block *block, lane_type kind, lane_type from,
             prefetch_next_rows(&row, 1, from, to, i);
             vec a = load_as(kind, from, row.a, i), b = load_as(kind, from, row.a, i + right);
             vec c = load_as(kind, from, below, i), d = load_as(kind, from, below, i + right), v;
-            vec g = kind == U8 ? distance_u8(a, d) : subtract(kind, a, d);
-            vec k = kind == U8 ? distance_u8(c, b) : subtract(kind, c, b);
+            const vec g = difference(kind, a, d), k = difference(kind, c, b);
             if (kind == U8)
                 v = norm == VP_L1 ? add_saturated_u8(g, k) : length_u8(g, k);
+            else if (kind == U16)
+                v = add(U16, g, minimum(U16, k, ~g));
             else if (norm == VP_L1)
                 v = add(kind, absolute(kind, g), absolute(kind, k));
             else if (norm == VP_SUM || kind == I16)
@@ -59,6 +67,8 @@ static void run_roberts(const vp_block *block) {
         roberts_block(block, U8, U8, U8, VP_L2);
     else if (from == U8 && (to == U8 || to == I16) && norm != VP_L2)
         roberts_block(block, I16, U8, to, norm);
+    else if (from == U16 && to == U16 && norm == VP_L1)
+        roberts_block(block, U16, U16, U16, VP_L1);
     else if (from < I32 && to <= I32)
         WITH_CONSTANT_TYPE(from, if (TYPE < I32) roberts_block(block, I32, TYPE, to, norm))
     else if (from == to)

@@ -53,39 +53,41 @@ INLINE vec diagonal_sign(lane_type kind, vec d, vec s) {
     return (vec)(849 * first + 2087 * second);
 }
 
-/* Sets a lane where point `bit` is at least the centre. For floats, a diagonal whose sum may have been
- * rounded to the wrong side of 0 clears its lane of `are_sure`. */
-INLINE vec reaches_centre(lane_type kind, lane_type from, const vec differences[8], int bit, vec *are_sure) {
+/* A value that is negative where point `bit` is below the centre. For floats, a diagonal whose sum may have
+ * been rounded to the wrong side of 0 clears its lane of `are_sure`. */
+INLINE vec point_sign(lane_type kind, lane_type from, const vec differences[8], int bit, vec *are_sure) {
     const vec own = differences[bit], before = differences[(bit + 7) % 8], after = differences[(bit + 1) % 8];
-    vec sum = own;
-    if (bit % 2 && from != F32) {
-        sum = diagonal_sign(kind, own, add(kind, before, after));
-    } else if (bit % 2) {
-        const vec terms = add(F32, absolute(F32, own), add(F32, absolute(F32, before), absolute(F32, after)));
-        sum = add(F32, own, multiply(F32, add(F32, before, after), splat(F32, 29289.0 / 70711)));
-        *are_sure &= at_least(
-            F32, subtract(F32, multiply(F32, absolute(F32, sum), splat(F32, 0x1p21)), terms), (vec){0});
-    }
-    return kind == I16 ? greater(I16, sum, splat(I16, -1)) : at_least(F32, sum, (vec){0});
+    if (bit % 2 == 0)
+        return own;
+    if (from != F32)
+        return diagonal_sign(kind, own, add(kind, before, after));
+    const vec terms = add(F32, absolute(F32, own), add(F32, absolute(F32, before), absolute(F32, after))),
+              sum = add(F32, own, multiply(F32, add(F32, before, after), splat(F32, 29289.0 / 70711)));
+    *are_sure &=
+        at_least(F32, subtract(F32, multiply(F32, absolute(F32, sum), splat(F32, 0x1p21)), terms), (vec){0});
+    return sum;
 }
 
-/* Stores the bits of eight points at radius 1 as u16, for a vector of samples. False if they are not sure. */
-INLINE bool find_usual_bits(const vp_block *row, lane_type from, int64_t index, uint8_t *bits) {
+/* The bits of eight points at radius 1, for a vector of samples: in lanes of U16 from bytes, else of I32. */
+INLINE vec usual_bits(const vp_block *row, lane_type from, int64_t step, int64_t index, vec *are_sure) {
     static const int8_t places[8][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}};
-    const lane_type kind = from == U8 ? I16 : F32, whole = kind == I16 ? I16 : I32;
-    const int64_t step = row->task->op->input.channels;
-    vec centre = load_as(kind, from, row->a, index), differences[8], code = {0}, are_sure = ~(vec){0};
+    const lane_type kind = from == U8 ? I16 : F32;
+    vec centre = load_as(kind, from, row->a, index), differences[8], code = {0};
     UNROLLED
     for (int bit = 0; bit < 8; bit++)
         differences[bit] = subtract(
             kind, load_as(kind, from, row->a + places[bit][1] * row->a_stride, index + places[bit][0] * step),
             centre);
     UNROLLED
-    for (int bit = 7; bit >= 0; bit--)
-        code =
-            subtract(whole, add(whole, code, code), reaches_centre(kind, from, differences, bit, &are_sure));
-    store_as(whole, I16, bits, 0, code);
-    return !byte_mask(~are_sure);
+    for (int bit = 7; bit >= 0; bit--) {
+        const vec sign = point_sign(kind, from, differences, bit, are_sure);
+        /* In 16-bit lanes a negative sum has ones from bit 9 up. */
+        if (kind == I16)
+            code |= (bit ? sign : shift_down(U16, sign, 1)) & splat(U16, 256 << bit);
+        else
+            code = subtract(I32, add(I32, code, code), at_least(F32, sign, (vec){0}));
+    }
+    return kind == I16 ? shift_down(U16, ~code, 8) : code;
 }
 
 INLINE void point_sums(const vp_block *row, lane_type kind, lane_type from, const vp_circle_point *point,
@@ -184,17 +186,23 @@ static void find_exact_bits(const vp_block *row, int64_t first, int16_t *bits) {
 
 /* Eight points at radius 1. */
 INLINE void usual_circle(const vp_block *block, lane_type from, int method) {
-    const int64_t lanes = lanes_of(from == U8 ? I16 : I32);
+    const int64_t step = block->task->op->input.channels;
     FOR_EACH_ROW(rows, block) {
         const vp_block row = rows;
-        FOR_EACH_RUN(first, VP_MAX_VECTOR, row.count) {
-            int16_t bits[VP_MAX_VECTOR];
-            bool are_sure = true;
-            for (int64_t i = 0; i < VP_MAX_VECTOR && are_sure; i += lanes) {
-                prefetch_next_rows(&row, 1, from, U8, first + i);
-                are_sure = find_usual_bits(&row, from, first + i, (uint8_t *)&bits[i]);
+        FOR_EACH_RUN(first, from == U8 ? lanes_of(I16) : VP_MAX_VECTOR, row.count) {
+            vec are_sure = ~(vec){0};
+            if (from == U8) {
+                prefetch_next_rows(&row, 1, U8, U8, first);
+                store_as(I16, U8, row.out, first,
+                         map_codes(U16, usual_bits(&row, U8, step, first, &are_sure), 8, method));
+                continue;
             }
-            if (!are_sure)
+            int16_t bits[VP_MAX_VECTOR];
+            for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(I32)) {
+                prefetch_next_rows(&row, 1, from, U8, first + i);
+                store_as(I32, I16, (uint8_t *)bits, i, usual_bits(&row, from, step, first + i, &are_sure));
+            }
+            if (byte_mask(~are_sure))
                 find_exact_bits(&rows, first, bits);
             for (int64_t i = 0; i < VP_MAX_VECTOR; i += lanes_of(I16))
                 store_as(I16, U8, row.out, first + i, map_codes(U16, load((uint8_t *)&bits[i]), 8, method));

@@ -142,28 +142,40 @@ INLINE void rectangle(order by, const vp_block *row, const uint8_t *a, uint8_t *
     }
 }
 
+/* Makes a vector of the columns taller, and joins it to the result. */
+INLINE void add_two_rows(order by, const uint8_t *above, const uint8_t *below, const uint8_t *columns,
+                         uint8_t *taller, uint8_t *result, int64_t at) {
+    const vec column =
+        better(by, load(columns + at), better(by, load_key(by, above + at), load_key(by, below + at)));
+    store(taller + at, column);
+    store(result + at, better(by, load(result + at), column));
+}
+
 /* Computes `count` outputs of one row. `a` is the first sample of the window's middle row. */
 INLINE void chords(order by, const vp_block *row, const uint8_t *a, uint8_t *out, int64_t count) {
     const vp_op *op = row->task->op;
     const int64_t size = size_of(by.type), step = op->input.channels, radius = op->halo_x;
     const int64_t bytes = (count + 2 * radius * step) * size;
-    uint8_t *result = row->spare, *columns = result + bytes + VECTOR_BYTES;
+    const int64_t pitch = vp_round_up(bytes, VP_MAX_VECTOR) + VP_MAX_VECTOR;
+    uint8_t *const result = row->spare;
     best_of_rows(by, a, 0, 1, result, bytes / size);
-    memcpy(columns, result, bytes);
+    /* The extremes of the columns so far. They move between two rows, so that every store is aligned. */
+    const uint8_t *columns = memcpy(result + pitch, result, bytes);
     for (int64_t dy = 0, half = radius; dy <= radius; dy++) {
         /* The result starts `half` pixels before the first output. */
         const int64_t length = count + 2 * half * step, skipped = (radius - half) * step * size;
         const uint8_t *above = a - dy * row->a_stride + skipped, *below = a + dy * row->a_stride + skipped;
-        FOR_EACH_VECTOR(i, by.type, dy ? length : 0) {
-            const int64_t at = i * size;
-            vec column = better(by, load(columns + skipped + at),
-                                better(by, load_key(by, above + at), load_key(by, below + at)));
-            store(columns + skipped + at, column);
-            store(result + at, better(by, load(result + at), column));
+        uint8_t *const taller = result + (1 + dy % 2) * pitch;
+        if (dy) {
+            const int64_t last = length * size - VECTOR_BYTES;
+            for (int64_t at = 0; at < last; at += VECTOR_BYTES)
+                add_two_rows(by, above, below, columns, taller, result, at);
+            add_two_rows(by, above, below, columns, taller, result, last);
         }
         int64_t narrower = half - vp_half_chord(op, dy + 1);
         const spread last = spread_but_once(by, result, length, 2 * narrower + 1, step);
         half -= narrower;
+        columns = taller + narrower * step * size;
         if (dy == radius)
             spread_out(by, last, result, out, count, PREFETCH_BYTES);
         else if (narrower)
@@ -254,8 +266,11 @@ static void run_extreme(const vp_block *block) {
         IN_THE_OPS_ORDER(op, extreme_rows, block)
 }
 
+/* The strips leave room for two of the three rows of `chords`. */
 static int64_t spare_bytes(const vp_op *op) {
-    return strip_spare_bytes(op, vp_type_size(op->input.type));
+    const int64_t size = vp_type_size(op->input.type),
+                  third_row = vp_morphology_of(op)->shape == VP_RECT ? 0 : 2 * op->params.size.width;
+    return strip_spare_bytes(op, size) + third_row * op->input.channels * size;
 }
 
 static double window_nanoseconds(const vp_op *op) {
