@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 
 class Figure(NamedTuple):
-    """A measured number, and the least that it should be."""
+    """A measured number, and the least that it should be, or if that is a limit the most."""
 
     value: float
     target: float | None = None
     style: str = "{:.3g}"
+    is_limit: bool = False
 
 
 class Rival(NamedTuple):
@@ -37,7 +38,8 @@ def text_of(cell: Cell, with_target: bool) -> str:
     text = cell.style.format(cell.value)
     if cell.target is None or not with_target:
         return text
-    return f"{text} ({cell.style.format(cell.target)}{'' if cell.value >= cell.target else ', missed'})"
+    is_met = cell.value <= cell.target if cell.is_limit else cell.value >= cell.target
+    return f"{text} ({cell.style.format(cell.target)}{'' if is_met else ', missed'})"
 
 
 def print_row(*cells: Cell, mode: str = "a") -> None:
