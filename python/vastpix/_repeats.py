@@ -61,17 +61,16 @@ class Repeats:
         self, handle: object, arrays: tuple[object, ...], shape: tuple[int, ...], form: Form, options: dict[str, Any]
     ) -> None:
         """The job checks the arrays itself. One that is on a GPU takes its scratch from the stream's."""
-        is_small = max(prod(shape), prod(form.sizes)) <= MOST_SAMPLES
+        is_small = prod(shape) <= MOST_SAMPLES and prod(form.sizes) <= MOST_SAMPLES
         if not is_small or form.needs_mask or options.get("explain") or not self._lock.acquire(blocking=False):
             _core.run(handle, arrays, options)
             return
         try:
-            settings = [value for name, value in options.items() if name != "stream"]
-            key = (shape, form.dtype, settings, _core.planning_variables())
+            key = (shape, form.dtype, {**options, "stream": None}, _core.planning_variables())
             job, self._job = self._job, None
             if key == self._key:
                 self._job = _core.run_prepared(handle, arrays, options, job)
-                if self not in tuple(_holders):
+                if job is None and self not in tuple(_holders):
                     _holders.append(self)
                     _forget_all_but(MOST_JOBS)
             else:

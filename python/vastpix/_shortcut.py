@@ -9,31 +9,33 @@ from ._repeats import Repeats
 from ._results import Form, Parsed
 
 
-def _kinds_of(arrays: list[Any], out: Any, kind: type) -> list[object]:
-    return [
-        type(each) is kind and (each.shape, each.dtype, getattr(each, "device", None))
-        for each in (arrays if out is None else (*arrays, out))
-    ]
-
-
 class Shortcut(NamedTuple):
+    """The library itself refuses arrays that lie on different GPUs."""
+
     library: NumPy
-    kind: type
-    key: object
+    kind: type[Any]
+    key: tuple[str | None, bool, bool]
+    layouts: list[tuple[object, object]]  # the shape and type of each input, and of `out` if that was given
     roles: str
     form: Form
 
     def fits(self, arrays: list[Any], names: str | None, planes: bool, out: Any) -> bool:
-        return self.key == (names, planes, _kinds_of(arrays, out, self.kind))
+        if self.key != (names, planes, out is None):
+            return False
+        for each, layout in zip((*arrays, out), self.layouts, strict=False):
+            if type(each) is not self.kind or (each.shape, each.dtype) != layout:
+                return False
+        return True
 
     def run(self, pipeline: Parsed, arrays: list[Any], out: Any, options: dict[str, Any], repeats: Repeats) -> Any:
-        library, _, _, roles, form = self
-        main, share = arrays[0], library.share
+        library, main, form = self.library, arrays[0], self.form
         with library.on_device_of(main):
             result = library.empty(main, form.sizes, form.dtype) if out is None else out
             library.order_work(main, options)
-            shared = (*[(share(each), roles, None) for each in arrays], (share(result), form.roles, None, None))
-            repeats.run(pipeline.handle, shared, main.shape, form, options)
+            shared: tuple[object, ...] = ()
+            for each in arrays:
+                shared += ((library.share(each), self.roles, None),)
+            repeats.run(pipeline.handle, (*shared, (library.share(result), form.roles)), main.shape, form, options)
         return result
 
 
@@ -44,9 +46,10 @@ def shortcut_after(
     library, kind = library_of(arrays[0]), type(arrays[0])
     if not library or not library.is_bare(arrays[0]) or len(axes.batch) > 1 or form.is_table or form.needs_mask:
         return None
-    kinds = _kinds_of(arrays, out, kind)
-    if not all(kinds) or any(each.names != axes.names for each in operands):
+    every = arrays if out is None else [*arrays, out]
+    if not all(type(each) is kind and library.takes_as_it_is(each) for each in every):
         return None
-    if not all(map(library.takes_as_it_is, arrays if out is None else (*arrays, out))):
+    if any(each.names != axes.names for each in operands):
         return None
-    return Shortcut(library, kind, (names, planes, kinds), axes.roles, form)
+    layouts: list[tuple[object, object]] = [(each.shape, each.dtype) for each in every]
+    return Shortcut(library, kind, (names, planes, out is None), layouts, axes.roles, form)

@@ -42,15 +42,15 @@ INLINE vec map_codes(lane_type kind, vec code, int points, int method) {
     return pick(is_uniform, index & differs(kind, code, zero), splat(kind, points * (points - 1) + 2));
 }
 
-/* A value with the sign of a diagonal's sum, 70711 d + 29289 s, for the corner's difference d and the two
- * sides' s. */
+/* A value that is negative where a diagonal's sum is: 70711 d + 29289 s, for the corner's difference d and
+ * the two sides' s. */
 INLINE vec diagonal_sign(lane_type kind, vec d, vec s) {
     /* This holds for any s of two bytes. */
     if (kind == I16)
         return add(I16, d, multiply_high_i16(s, splat(I16, 27146)));
-    /* These two are exact, and so are their products wherever those nearly cancel. */
-    const vf32 first = 12 * (vf32)d + 5 * (vf32)s, second = 29 * (vf32)d + 12 * (vf32)s;
-    return (vec)(849 * first + 2087 * second);
+    /* Over 70711, the sum is 0 or at least 1.4e-5 from it. The first part is exact wherever the two nearly
+     * cancel, and the second errs by under 4e-6 before it is lifted by half of that gap. */
+    return (vec)(((vf32)d + (vf32)s * (53.0F / 128)) + ((vf32)s * (float)(1309.0 / 128 / 70711) + 0x1p-17F));
 }
 
 /* A value that is negative where point `bit` is below the centre. For floats, a diagonal whose sum may have
@@ -84,10 +84,12 @@ INLINE vec usual_bits(const vp_block *row, lane_type from, int64_t step, int64_t
         /* In 16-bit lanes a negative sum has ones from bit 9 up. */
         if (kind == I16)
             code |= (bit ? sign : shift_down(U16, sign, 1)) & splat(U16, 256 << bit);
+        else if (from != F32)
+            code |= shift_down(I32, sign, 31 - bit) & splat(I32, 1 << bit);
         else
             code = subtract(I32, add(I32, code, code), at_least(F32, sign, (vec){0}));
     }
-    return kind == I16 ? shift_down(U16, ~code, 8) : code;
+    return kind == I16 ? shift_down(U16, ~code, 8) : from != F32 ? code ^ splat(I32, 255) : code;
 }
 
 INLINE void point_sums(const vp_block *row, lane_type kind, lane_type from, const vp_circle_point *point,
