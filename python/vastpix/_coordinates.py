@@ -17,6 +17,8 @@ CARRIED |= {"resolution": r"\[[\d.e+-]+, [\d.e+-]+\]", "resolution_unit": "'(non
 CARRIED |= {"calibration": r"'(cf|c\d|vunit|zeroclip)=.*"}
 OF_CHANNELS = {"alpha", "band_notes", "display_tables", "display_ranges"}  # which hold only for the same channels
 ENCODINGS = {"chunks": "preferred_chunks", "shards": "preferred_shards"}  # each has a side for each dimension
+SPACING = "spacing"  # in a coordinate's encoding, for when only one value is left
+VALUE_KEYS = ("scale_factor", "add_offset", "units")
 LAYOUT = ("levels", "tiled")  # these are in the encoding too
 
 
@@ -35,7 +37,7 @@ def attributes_of(about: dict[str, Any], channels: list[Any]) -> dict[str, Any]:
 
 
 def geotiff_coordinates(about: dict[str, Any]) -> dict[str, Any]:
-    """These show later whether the array was cut or turned, so that the tags no longer hold."""
+    """The pixels' numbers, which show later how the array was cut."""
     return {name: numpy.arange(about["shape"][about["axes"].index(name)]) for name in "yx" if "geotiff" in about}
 
 
@@ -49,6 +51,7 @@ def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
             numpy.arange(lengths[name]) * (-step if name in about.get("descending", ()) else step)
             + positions.get(name, 0),
             unit,
+            {SPACING: step},
         )
         for name, step in spacing.items()
         for unit in [{"units": units[name]} if name in units else {}]
@@ -59,8 +62,10 @@ def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return coordinates, attributes_of(about, channels if "c" in lengths else [])
 
 
-def _spacing(coordinate: Any) -> float | None:
+def step_of(coordinate: Any) -> float | None:
     """None unless the steps are even."""
+    if coordinate.size < 2:
+        return None if coordinate.encoding.get(SPACING) is None else float(coordinate.encoding[SPACING])
     if coordinate.dtype.kind not in "iuf":
         return None
     values = coordinate.values.astype(float)
@@ -69,11 +74,37 @@ def _spacing(coordinate: Any) -> float | None:
     return abs(step) if is_even else None
 
 
-def _is_in_place(array: Any, dims: dict[str, Any], extent: list[int]) -> bool:
-    return all(
-        name in dims and dims[name] in array.coords and numpy.array_equal(array[dims[name]], numpy.arange(length))
-        for name, length in zip("yx", extent, strict=True)
-    )
+def _pixel_numbers(array: Any, name: str, dim: Any) -> Any:
+    """The coordinate's values if they are those of geotiff_coordinates, or some of them; else None."""
+    if name not in "xy" or "geotiff" not in array.attrs or dim not in array.coords or array[dim].dtype.kind != "i":
+        return None
+    values, length = array[dim].values, array.attrs["geotiff"]["extent"]["yx".index(name)]
+    return values if values.size and values.min() >= 0 and values.max() < length else None
+
+
+def place_of(array: Any, names: str) -> dict[str, Any] | None:
+    """A description's `geotiff`. None if the array has no tags, or its pixels are no longer a grid of theirs."""
+    dims, cut = dict(zip(names, array.dims, strict=True)), []
+    for name in "xy":
+        if name not in dims or (numbers := _pixel_numbers(array, name, dims[name])) is None:
+            return None
+        step = int(numbers[1] - numbers[0]) if numbers.size > 1 else 1
+        if not step or (numpy.diff(numbers) != step).any():
+            return None
+        cut.append([int(numbers[0]) + (1 - step) / 2, step])
+    return dict(array.attrs["geotiff"]) | ({} if cut == [[0, 1], [0, 1]] else {"cut": cut})
+
+
+def _measuring_coordinates(array: Any, names: str) -> list[tuple[str, Any]]:
+    """Each axis whose coordinate may give a spacing, with its dimension."""
+    return [
+        (name, dim)
+        for name, dim in zip(names, array.dims, strict=True)
+        if name != "c"
+        and dim in array.coords
+        and (array.sizes[dim] > 1 or (array.sizes[dim] and SPACING in array[dim].encoding))
+        and _pixel_numbers(array, name, dim) is None
+    ]
 
 
 def carried_by(array: Any) -> dict[str, Any]:
@@ -94,25 +125,19 @@ def meaning_of(array: Any, names: str) -> tuple[dict[str, Any], list[str]]:
     if "channels" in array.attrs and not numpy.array_equal(array.attrs["channels"], labels):
         about = {key: value for key, value in about.items() if key not in OF_CHANNELS}
         stale.append("what the file said of its channels is left out, because others were chosen")
-    if tags := dict(array.attrs.get("geotiff", {})):
-        if _is_in_place(array, dims, tags.pop("extent")):
-            about["geotiff"] = tags
-        else:
-            stale.append("the georeferencing is left out, because the array was cut or turned")
+    if place := place_of(array, names):
+        about["geotiff"] = place
+    elif "geotiff" in array.attrs:
+        stale.append("the georeferencing is left out, because the pixels are no longer a grid of the raster's")
     return about, stale
 
 
 def spacing_of(array: Any, names: str) -> dict[str, Any]:
     """The part of a description that steps measure by. Longitudes and latitudes are no lengths."""
     about: dict[str, Any] = {"spacing": {}, "units": {}}
-    for name, dim in zip(names, array.dims, strict=True):
-        if (
-            name in "xyz"
-            and dim in array.coords
-            and array.sizes[dim] > 1
-            and not str(dim).lower().startswith(("lon", "lat"))
-        ):
-            about["spacing"][name], about["units"][name] = _spacing(array[dim]), str(array[dim].attrs.get("units", ""))
+    for name, dim in _measuring_coordinates(array, names):
+        if name in "xyz" and not str(dim).lower().startswith(("lon", "lat")):
+            about["spacing"][name], about["units"][name] = step_of(array[dim]), str(array[dim].attrs.get("units", ""))
     steps = about["spacing"].values()
     return {} if None in steps or not (any(about["units"].values()) or set(steps) - {1}) else about
 
@@ -126,18 +151,18 @@ def description_of(array: Any, names: str) -> dict[str, Any]:
     about |= {key: int(array.encoding[key]) for key in LAYOUT if key in array.encoding}
     for key, name in ENCODINGS.items():
         about[key] = [int(array.encoding.get(name, {}).get(dim, 0)) for dim in array.dims]
-    for name, dim in zip(names, array.dims, strict=True):
-        if name == "c" or dim not in array.coords or array[dim].size < 2:
-            continue
+    values = {key: numpy.asarray(array.attrs[key]).tolist() for key in VALUE_KEYS if key in array.attrs}
+    about["values"] = {key: value for key, value in values.items() if isinstance(value, int | float | str)}
+    for name, dim in _measuring_coordinates(array, names):
         coordinate, unit = array[dim], str(array[dim].attrs.get("units", ""))
         if coordinate.dtype.kind in "mM":
             coordinate, unit = (coordinate - coordinate.values[0]) / numpy.timedelta64(1, "s"), "s"
-        if (step := _spacing(coordinate)) is None:
+        if (step := step_of(coordinate)) is None:
             stale.append(f"the coordinates of {dim} are left out, because they have no even spacing")
-        elif step != 1 or unit or coordinate[0] > coordinate[1]:
+        elif step != 1 or unit or coordinate[0] > coordinate[-1]:
             about["spacing"][name], about["units"][name] = step, unit
             about["positions"][name] = float(coordinate[0])
-            about["descending"][name] = bool(coordinate[0] > coordinate[1])
+            about["descending"][name] = bool(coordinate[0] > coordinate[-1])
     for text in stale:
         warnings.warn(text, stacklevel=3)
     return about

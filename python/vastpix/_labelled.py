@@ -7,10 +7,11 @@ from typing import Any
 import numpy
 
 from . import _core
+from ._coordinates import place_of
 
 LETTERS = dict.fromkeys(("x", "lon", "longitude"), "x") | dict.fromkeys(("y", "lat", "latitude"), "y") | {"z": "z"}
 LETTERS |= dict.fromkeys(("c", "channel", "band"), "c") | {"time": "t"}
-NODATA_KEYS, SCALE_KEYS = ("_FillValue", "nodata"), {"scale_factor", "add_offset"}
+NODATA_KEYS, SCALE_KEYS = ("_FillValue", "nodata", "missing_value"), {"scale_factor", "add_offset"}
 MASK = "missing"  # a DataArray has no mask of its own, so this coordinate holds it
 
 _kinds: dict[type, str | None] = {numpy.ndarray: None}
@@ -50,6 +51,8 @@ def names_of(array: Any) -> str | None:
             f"the dimensions {array.dims} do not say which is x, or name an axis twice; give a letter for each with "
             "axes=, such as 'yx' for an image or 'xc' for a signal with channels"
         )
+    if "y" not in letters:  # what is left of a volume is an image, as it is in a file
+        letters = ["y" if letter == "z" else letter for letter in letters]
     spare = (letter for letter in "nmlkji" if letter not in letters)
     return "".join(each if each and each not in letters[:i] else next(spare) for i, each in enumerate(letters))
 
@@ -62,7 +65,7 @@ def nodata_of(array: Any) -> Any:
     """A DataArray's. Where xarray or `load` has put NaN in its place, it is in the encoding."""
     for key in NODATA_KEYS:
         if array.attrs.get(key) is not None:
-            return array.attrs[key]
+            return numpy.squeeze(array.attrs[key])[()]
     if array.dtype.kind != "f" or array.encoding.get("_FillValue") is None:
         return None
     return numpy.nan if array.encoding.keys() & SCALE_KEYS else array.encoding["_FillValue"]
@@ -76,21 +79,36 @@ def mask_of(array: Any) -> Any:
     return array.coords[MASK].variable.set_dims(sizes | dict(array.coords[MASK].sizes)).data
 
 
-def _check_same_place(main: dict[str, Any], other: dict[str, Any]) -> None:
-    """Of the rasters that two DataArrays were loaded from, even if those have been cut since."""
-    if main and other:
-        raster = numpy.broadcast_to(numpy.uint8(0), main["extent"]), "yx", None, None
-        places = [json.dumps({"geotiff": each}) for each in (main, other)]
-        _core.result_of(_core.parse("subtract other=b")[0], (raster, (*raster, places[1])), places[0])
+def _check_same_place(main: dict[str, Any], other: dict[str, Any], extent: list[int]) -> None:
+    """Of two descriptions' `geotiff`."""
+    raster = numpy.broadcast_to(numpy.uint8(0), extent), "yx", None, None
+    places = [json.dumps({"geotiff": each}) for each in (main, other)]
+    _core.result_of(_core.parse("subtract other=b")[0], (raster, (*raster, places[1])), places[0])
+
+
+def _compared_by_place(main: Any, main_names: str, other: Any, other_names: str) -> list[Any]:
+    """Refuses rasters in different places. Gives the dimensions whose labels then need not be equal."""
+    if "geotiff" not in main.attrs or "geotiff" not in other.attrs:
+        return []
+    place, other_place = place_of(main, main_names), place_of(other, other_names)
+    if not place or not other_place:
+        _check_same_place(main.attrs["geotiff"], other.attrs["geotiff"], main.attrs["geotiff"]["extent"])
+        return []
+    dims = [main.dims[main_names.index(name)] for name in "yx"]
+    _check_same_place(place, other_place, [main.sizes[dim] for dim in dims])
+    return dims
 
 
 def operand_of(main: Any, main_names: str, other: Any, moves_channels: bool) -> tuple[Any, str | None]:
     """The samples of a labelled operand, and its names. Its labels must be those of a labelled input."""
     if kind_of(main) == kind_of(other) == "DataArray" and set(other.dims) <= set(main.dims):
-        _check_same_place(main.attrs.get("geotiff", {}), other.attrs.get("geotiff", {}))
-        channels = [dim for dim, name in zip(main.dims, main_names, strict=True) if name == "c" and moves_channels]
-        sys.modules["xarray"].align(main, other, join="exact", copy=False, exclude=channels)
-        return other.data, "".join(main_names[main.dims.index(dim)] for dim in other.dims)
+        names = "".join(main_names[main.dims.index(dim)] for dim in other.dims)
+        if "x" not in names:
+            raise ValueError(f"the second operand has only {other.dims}; give it x too, as broadcast_like does")
+        free = _compared_by_place(main, main_names, other, names)
+        free += [dim for dim, name in zip(main.dims, main_names, strict=True) if name == "c" and moves_channels]
+        sys.modules["xarray"].align(main, other, join="exact", copy=False, exclude=free)
+        return other.data, names
     is_pandas = {kind_of(main), kind_of(other)} <= {"Series", "DataFrame"}
     if is_pandas and not all(mine.equals(its) for mine, its in zip(main.axes, other.axes, strict=False)):
         raise ValueError("the operands differ in their index or columns; align them, or pass other.to_numpy()")

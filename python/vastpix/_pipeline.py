@@ -13,7 +13,7 @@ import numpy
 
 from . import _core, _labelled, _relabelling
 from ._axes import Axes, axes_named, operand_names
-from ._coordinates import meaning_of, spacing_of
+from ._coordinates import meaning_of, place_of, spacing_of
 from ._eager import run_now, table_now
 from ._files import StrPath, open_series
 from ._layout import Chunks, Tile, layout_options
@@ -295,4 +295,6 @@ def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tupl
     named = named._replace(
         samples=NUMPY.take(named.samples), mask=named.mask if named.mask is None else numpy.asarray(named.mask)
     )
-    return named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)
+    place = place_of(operand, named.names) if _labelled.kind_of(operand) == "DataArray" else None
+    shared = named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)
+    return *shared, json.dumps({"geotiff": place}) if place else None

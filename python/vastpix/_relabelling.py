@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from ._coordinates import OF_CHANNELS, attributes_of, carried_by, geotiff_coordinates
+from ._coordinates import OF_CHANNELS, SPACING, attributes_of, carried_by, geotiff_coordinates, step_of
 from ._labelled import MASK, NODATA_KEYS, SCALE_KEYS, kind_of, names_channels
 from ._results import Form
 
@@ -37,6 +37,7 @@ def _channel_labels(operands: list[Any], about: dict[str, Any]) -> list[Any] | N
 def _like_pandas(operands: list[Any], samples: Any, about: dict[str, Any]) -> Any:
     pandas, array = sys.modules["pandas"], operands[0]
     _, start, step = about["origins"].get("x", ("x", 0, 0))
+    samples = samples.T if about["axes"] == "cx" and "x" not in about["origins"] else samples
     index = array.index[int(start) : int(start) + len(samples)] if step == 1 and len(samples) <= len(array) else None
     if step not in (0, 1) and array.index.dtype.kind in "iufmM" and len(array) > 1:
         index = _resampled(array.index, start, step, len(samples))
@@ -70,9 +71,14 @@ def _coordinates_after(
         if step == 1 and (length == array.sizes.get(dim) or (name != "c" and start + length <= array.sizes[dim])):
             windows[dim] = slice(int(start), int(start) + length)
         elif step != 1 and dim in array.coords and array[dim].dtype.kind in "iufmM" and array.sizes[dim] > 1:
-            resampled[dim] = (dim, _resampled(array[dim].values, start, step, length), array[dim].attrs)
+            encoding = {SPACING: spacing * step} if (spacing := step_of(array[dim])) else {}
+            resampled[dim] = (dim, _resampled(array[dim].values, start, step, length), array[dim].attrs, encoding)
     stale = [name for name, each in array.coords.items() if name == MASK or not set(each.dims) <= windows.keys()]
-    return dict(array.drop_vars(stale).isel(windows).coords) | resampled
+    kept = dict(array.drop_vars(stale).isel(windows).coords)
+    for dim in windows.keys() & kept.keys():
+        if kept[dim].size == 1 and (spacing := step_of(array[dim])):
+            kept[dim] = (dim, kept[dim].values, kept[dim].attrs, {SPACING: spacing})
+    return kept | resampled
 
 
 def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) -> None:
@@ -85,12 +91,20 @@ def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) ->
             coordinates[name] = coordinate.assign_attrs(GeoTransform=" ".join(map(repr, new.ravel().tolist())))
 
 
+def _keeps_pixels(array: Any, old: dict[str, Any], shape: dict[str, int], origins: dict[str, Any]) -> bool:
+    """True if x and y are as they were. `old` has the input's dimension for each of its axes."""
+    return all(
+        name not in old or (origins.get(name) == [name, 0, 1] and shape[name] == array.sizes[old[name]])
+        for name in "xy"
+    )
+
+
 def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, Any]:
     own = {*carried_by(array), *(array.attrs.keys() & {"geotiff"})}
     stale = {*own, *NODATA_KEYS, *(["channels"] if own & OF_CHANNELS else [])}
     stale |= set() if form.about["keeps_values"] else SCALE_KEYS
     attributes = {key: value for key, value in array.attrs.items() if key not in stale}
-    if own:
+    if own or "labels" in form.about:
         attributes |= {key: value for key, value in attributes_of(form.about, labels).items() if key != "nodata"}
     if form.nodata is None:
         return attributes
@@ -115,12 +129,16 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
         if labels := _channel_labels(operands, about):
             coordinates[channel] = labels if "c" in dims else labels[0]
     _move_geotransforms(coordinates, about["origins"])
-    coordinates |= {dims[name]: values for name, values in geotiff_coordinates(about).items()}
+    keeps_pixels = _keeps_pixels(array, old, dict(zip(dims, samples.shape, strict=True)), about["origins"])
+    if not keeps_pixels:
+        coordinates |= {dims[name]: values for name, values in geotiff_coordinates(about).items()}
     if mask is not None:
         coordinates[MASK] = (list(dims.values()), mask)
     made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()))
     made.name = array.name  # without one, xarray would take Dask's
     made.attrs = _attributes_after(array, form, made[channel].values.tolist() if "c" in dims else [])
+    if keeps_pixels and "geotiff" in array.attrs:
+        made.attrs["geotiff"] = array.attrs["geotiff"]
     shows_nan = "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS)
     if shows_nan and form.nodata is not None and made.dtype.kind == "f":
         del made.attrs["nodata"]

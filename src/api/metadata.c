@@ -66,6 +66,12 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
                 target->format->name, list);
     if (series && series->left_out && !lacks_tags)
         vp_warn(listener, vp_target_name(target), "it is written without %s", series->left_out);
+    for (int i = 0; series && !lacks_tags && !target->is_in_store && i < series->axes.rank; i++)
+        if (series->axes.at[i].has_unread_coordinates)
+            vp_warn(
+                listener, vp_target_name(target),
+                "it is written without the coordinates of %.100s; write into the input's group to keep them",
+                series->axes.at[i].dimension);
     for (int i = 0; series && !lacks_tags && i < series->axes.rank; i++)
         if (series->axes.at[i].descends && (is_tiff || series->convention == VP_OME))
             vp_warn(listener, vp_target_name(target),

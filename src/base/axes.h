@@ -7,12 +7,13 @@
 typedef struct {
     char name;
     int64_t length;
-    double spacing;        /* between its samples; 0 if unknown */
-    char unit[24];         /* of that, as its file spells it; or "" */
-    double origin;         /* of its first sample, in that unit */
-    bool descends;         /* positions fall along it, by the spacing */
-    int32_t chunk, shard;  /* their sides, in a file that has them; else 0 */
-    const char *dimension; /* what a store calls it; or NULL */
+    double spacing;              /* between its samples; 0 if unknown */
+    char unit[24];               /* of that, as its file spells it; or "" */
+    double origin;               /* of its first sample, in that unit */
+    bool descends;               /* positions fall along it, by the spacing */
+    bool has_unread_coordinates; /* in its store */
+    int32_t chunk, shard;        /* their sides, in a file that has them; else 0 */
+    const char *dimension;       /* what a store calls it; or NULL */
 } vp_axis;
 
 typedef struct {

@@ -98,6 +98,24 @@ bool vp_set_band_notes(vp_blob *notes, vp_string *items, bool adds) {
     return is_set;
 }
 
+const vp_value_key vp_value_keys[] = {{"scale_factor", "SCALE", "scale"},
+                                      {"add_offset", "OFFSET", "offset"},
+                                      {"units", "UNITTYPE", "unittype"}};
+
+bool vp_note_values(const json_t *attributes, int64_t bands, vp_blob *notes) {
+    vp_string items = {0};
+    for (const vp_value_key *each = vp_value_keys; each < vp_value_keys + VP_COUNT(vp_value_keys); each++) {
+        const json_t *given = json_object_get(attributes, each->key);
+        char number[VP_NUMBER_LENGTH];
+        if (json_is_number(given))
+            vp_format_number(number, json_number_value(given), VASTPIX_F64);
+        const char *text = json_is_number(given) ? number : json_string_value(given);
+        for (int band = 0; text && band < vp_min(bands, VP_MAX_CHANNELS); band++)
+            vp_append_band_note(&items, each->name, band, each->role, text);
+    }
+    return vp_set_band_notes(notes, &items, true);
+}
+
 /* Undoes the inner escaping, where that is sound. */
 static const char *keep_item_text(const json_t *item, vp_arena *arena) {
     vp_string xml = {0};

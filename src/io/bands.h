@@ -22,6 +22,15 @@ json_t *vp_parse_band_notes(const vp_blob *notes);
  * place. */
 bool vp_set_band_notes(vp_blob *notes, vp_string *items, bool adds);
 
+/* xarray's attributes for what the values mean, and the items that say the same of a band. */
+typedef struct {
+    const char *key, *name, *role;
+} vp_value_key;
+extern const vp_value_key vp_value_keys[3];
+
+/* Notes those of them that `attributes` has, for every band. */
+bool vp_note_values(const json_t *attributes, int64_t bands, vp_blob *notes);
+
 /* Sets `names` as in vp_series, or to NULL if no band has one. */
 bool vp_band_names(const vp_blob *notes, int bands, vp_arena *arena, const char ***names);
 

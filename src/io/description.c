@@ -285,6 +285,19 @@ static vastpix_status take_layout(const json_t *json, vp_arena *arena, vp_series
     return range ? VASTPIX_OK : vp_no_memory(error);
 }
 
+static vastpix_status take_place(json_t *geotiff, vp_metadata *metadata, vastpix_error *error) {
+    for (int i = 0; i < VP_GEO_TAGS; i++)
+        VP_TRY(take_bytes(geotiff, geo_keys[i], &metadata->geo_tags[i], error));
+    json_t *cut = json_object_get(geotiff, "cut");
+    double start[2], step[2];
+    if (!cut)
+        return VASTPIX_OK;
+    if (json_unpack(cut, "[[FF][FF]]", &start[0], &step[0], &start[1], &step[1]) || step[0] == 0 ||
+        step[1] == 0)
+        return refuse("cut", error);
+    return vp_move_place(metadata, start, step) ? VASTPIX_OK : vp_no_memory(error);
+}
+
 static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata *metadata,
                                     vastpix_error *error) {
     const char *convention = NULL, *alpha = NULL, *unit = NULL, *no_data = NULL;
@@ -332,8 +345,9 @@ static vastpix_status take_metadata(json_t *json, vp_series *series, vp_metadata
             return vp_no_memory(error);
     VP_TRY(take_bytes(json, "icc_profile", &metadata->icc_profile, error));
     VP_TRY(take_bytes(json, "band_notes", &metadata->band_notes, error));
-    for (int i = 0; i < VP_GEO_TAGS; i++)
-        VP_TRY(take_bytes(json_object_get(json, "geotiff"), geo_keys[i], &metadata->geo_tags[i], error));
+    if (!vp_note_values(json_object_get(json, "values"), vp_series_channels(series), &metadata->band_notes))
+        return vp_no_memory(error);
+    VP_TRY(take_place(json_object_get(json, "geotiff"), metadata, error));
     return vp_check_metadata_bytes(vp_metadata_bytes(metadata), error);
 }
 

@@ -10,11 +10,6 @@
 
 static const char own_key[] = "vastpix";
 static const char *const no_data_keys[] = {"nodata", "_FillValue", "missing_value"};
-static const struct {
-    const char *key, *name, *role;
-} value_keys[] = {{"scale_factor", "SCALE", "scale"},
-                  {"add_offset", "OFFSET", "offset"},
-                  {"units", "UNITTYPE", "unittype"}};
 static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 enum { BASE64_LETTERS = 11 };
 
@@ -94,21 +89,6 @@ static void read_no_data(const json_t *attributes, vp_metadata *metadata) {
     }
 }
 
-static bool read_scale(const vp_zarr_opening *opening) {
-    vp_string items = {0};
-    for (size_t i = 0; i < VP_COUNT(value_keys); i++) {
-        const json_t *given = json_object_get(opening->node.attributes, value_keys[i].key);
-        char number[VP_NUMBER_LENGTH];
-        if (json_is_number(given))
-            vp_format_number(number, json_number_value(given), VASTPIX_F64);
-        const char *text = json_is_number(given) ? number : json_string_value(given);
-        for (int band = 0; text && band < vp_min(vp_series_channels(&opening->series), VP_MAX_CHANNELS);
-             band++)
-            vp_append_band_note(&items, value_keys[i].name, band, value_keys[i].role, text);
-    }
-    return vp_set_band_notes(&opening->source->metadata.band_notes, &items, true);
-}
-
 /* Attributes that vastpix does not know are kept as the source's captions. */
 static bool keep_free_attributes(const vp_zarr_node *root, vp_metadata *metadata) {
     static const char *const understood[] = {own_key, "ome",         "multiscales",
@@ -118,8 +98,8 @@ static bool keep_free_attributes(const vp_zarr_node *root, vp_metadata *metadata
         json_object_del(rest, understood[i]);
     for (size_t i = 0; i < VP_COUNT(no_data_keys); i++)
         json_object_del(rest, no_data_keys[i]);
-    for (size_t i = 0; i < VP_COUNT(value_keys); i++)
-        json_object_del(rest, value_keys[i].key);
+    for (size_t i = 0; i < VP_COUNT(vp_value_keys); i++)
+        json_object_del(rest, vp_value_keys[i].key);
     char *text = json_object_size(rest) ? json_dumps(rest, 0) : NULL;
     const bool is_kept = text ? vp_set_blob(&metadata->captions, text, (int64_t)strlen(text))
                               : rest && !json_object_size(rest);
@@ -153,7 +133,9 @@ vastpix_status vp_read_zarr_attributes(vp_zarr_opening *opening, vastpix_error *
     opening->series.convention = convention;
     read_no_data(opening->node.attributes, metadata);
     read_no_data(root->attributes, metadata);
-    return read_scale(opening) && keep_free_attributes(root, metadata) ? VASTPIX_OK : vp_no_memory(error);
+    const bool is_noted =
+        vp_note_values(opening->node.attributes, vp_series_channels(&opening->series), &metadata->band_notes);
+    return is_noted && keep_free_attributes(root, metadata) ? VASTPIX_OK : vp_no_memory(error);
 }
 
 bool vp_add_value_attributes(const vp_series *series, const vp_metadata *metadata, vp_zarr_node *array) {
@@ -167,13 +149,13 @@ bool vp_add_value_attributes(const vp_series *series, const vp_metadata *metadat
                                  : vp_zarr_json_of_number(metadata->no_data, false));
     }
     json_t *notes = vp_parse_band_notes(&metadata->band_notes);
-    for (size_t i = 0; i < VP_COUNT(value_keys); i++) {
-        const char *text = vp_common_band_note(notes, (int)vp_series_channels(series), value_keys[i].role);
+    for (size_t i = 0; i < VP_COUNT(vp_value_keys); i++) {
+        const char *text = vp_common_band_note(notes, (int)vp_series_channels(series), vp_value_keys[i].role);
         double number;
-        if (text && !strcmp(value_keys[i].key, "units") && !strchr(text, '&'))
-            vp_put_json(&array->attributes, value_keys[i].key, json_string(text));
+        if (text && !strcmp(vp_value_keys[i].key, "units") && !strchr(text, '&'))
+            vp_put_json(&array->attributes, vp_value_keys[i].key, json_string(text));
         else if (text && vp_parse_gdal_number(text, strlen(text), &number))
-            vp_put_json(&array->attributes, value_keys[i].key, vp_zarr_json_of_number(number, true));
+            vp_put_json(&array->attributes, vp_value_keys[i].key, vp_zarr_json_of_number(number, true));
     }
     json_decref(notes);
     return array->attributes;

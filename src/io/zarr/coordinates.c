@@ -122,12 +122,30 @@ vastpix_status vp_check_zarr_coordinates(const char *path, const vp_axes *axes, 
     return VASTPIX_OK;
 }
 
+/* Those of a batch axis, such as dates, are not read. */
+static vastpix_status find_batch_coordinates(vp_zarr_opening *opening, vastpix_error *error) {
+    vp_axes *axes = &opening->series.axes;
+    for (vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
+        if (!axis->dimension || strchr("xyzc", axis->name))
+            continue;
+        char *path;
+        vp_zarr_node node;
+        const vastpix_status status = find_beside(opening, axis->dimension, &path, &node, error);
+        axis->has_unread_coordinates = path;
+        vp_free_zarr_node(&node);
+        free(path);
+        VP_TRY(status);
+    }
+    return VASTPIX_OK;
+}
+
 vastpix_status vp_read_zarr_coordinates(vp_zarr_opening *opening, vastpix_error *error) {
     vp_axes *axes = &opening->series.axes;
     vp_metadata *metadata = &opening->source->metadata;
     coordinates found[VP_SPACE_AXES] = {0};
     if (axes->rank < 2)
         return VASTPIX_OK;
+    VP_TRY(find_batch_coordinates(opening, error));
     for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++)
         if (axis->name >= 'x' && axis->dimension && axis->length > 1 && axis->length < INT32_MAX)
             VP_TRY(read_coordinates(opening, axis, &found[axis->name - 'x'], error));
