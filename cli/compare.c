@@ -152,8 +152,28 @@ static json_t *lengths_of(const json_t *series, int64_t *samples) {
     return kept;
 }
 
+/* True if both name the same axes, of those that are longer than 1, but in another order. */
+static bool differ_in_order(json_t *const series[2]) {
+    char names[2][VASTPIX_MAX_RANK + 1] = {"", ""};
+    for (int i = 0; i < 2; i++) {
+        const char *axes = json_string_value(json_object_get(series[i], "axes"));
+        for (size_t k = 0, kept = 0; axes && axes[k]; k++)
+            if (json_integer_value(json_array_get(json_object_get(series[i], "shape"), k)) != 1)
+                names[i][kept++] = axes[k];
+    }
+    return strlen(names[0]) == strlen(names[1]) && !names[0][strspn(names[0], names[1])] &&
+           strcmp(names[0], names[1]) != 0;
+}
+
 static int compare_series(comparison *files, vastpix_error *error) {
     enum { RUN = 1 << 17 };
+    if (differ_in_order(files->series)) {
+        printf(
+            "the axes lie in different orders: %s and %s; to compare their values, run subtract and stats\n",
+            json_string_value(json_object_get(files->series[0], "axes")),
+            json_string_value(json_object_get(files->series[1], "axes")));
+        return DIFFERENT;
+    }
     json_t *lengths[2] = {lengths_of(files->series[0], &files->samples),
                           lengths_of(files->series[1], &files->samples)};
     const bool is_same = json_equal(lengths[0], lengths[1]);

@@ -114,3 +114,60 @@ def test_an_operand_without_x_is_refused_by_that_name():
     with pytest.raises(ValueError, match="give it x"):
         vp.subtract(series, series.mean(["y", "x"]))
     assert not vp.subtract(series, series.mean(["y", "x"]).broadcast_like(series)).any()
+
+
+def test_a_crop_lines_up_with_the_slice(raster):
+    assert (raster[:, 5:15] - vp.crop(raster, x=(5, 15))).equals(xr.zeros_like(raster[:, 5:15]))
+
+
+def test_an_operand_is_compared_with_what_its_step_gets(raster):
+    pipeline = vp.Pipeline("crop x=5:15 subtract other=b")
+    assert not pipeline(raster, b=raster[:, 5:15]).any()
+    with pytest.raises(ValueError, match="different map grids"):
+        pipeline(raster, b=raster[:, 6:16])
+
+
+def test_what_is_multiplied_by_labels_is_no_labels(raster):
+    masked = raster * (vp.label(raster) > 0)
+    assert_same(vp.resize(masked, scale=0.5).values, vp.resize(raster.values, scale=0.5))
+
+
+def test_a_plane_does_not_keep_its_thickness_in_another_unit():
+    stack = xr.DataArray(
+        np.ones((3, 2, 2), "i4"),
+        {dim: (dim, [0.0, 2, 4][:n], {"units": "um"}) for dim, n in zip("zyx", (3, 2, 2), strict=True)},
+    )
+    plane = vp.crop(stack, z=(1, 2))
+    assert vp.resize(plane, scale=(2, 1, 1)).z.values.tolist() == [1.5, 2.5]
+    in_nm = {dim: plane[dim].copy(data=plane[dim] * 1000).assign_attrs(units="nm") for dim in "zyx"}
+    assert "volume" not in vp.measure(plane.assign_coords(in_nm))
+
+
+def test_each_band_keeps_its_own_scale(tmp_path):
+    write_map(tmp_path / "a.tif", np.ones((2, 20, 30), "i2"))
+    with rasterio.open(tmp_path / "a.tif", "r+") as file:
+        file.scales = [0.5, 2]
+    bands = vp.load(tmp_path / "a.tif")
+    vp.write(tmp_path / "b.tif", vp.merge(vp.pick(bands, channels=2), vp.pick(bands, channels=1)))
+    with rasterio.open(tmp_path / "b.tif") as file:
+        assert file.scales == (2, 0.5)
+    with pytest.warns(UserWarning, match="others were chosen"):
+        vp.write(tmp_path / "b.tif", vp.median(bands.isel(c=1)))
+    packed = xr.DataArray(np.ones((20, 30), "i2"), dims=("y", "x"), attrs={"scale_factor": 0.5})
+    assert vp.merge(packed, packed).attrs == packed.attrs
+    with pytest.warns(UserWarning, match="no scale_factor"):
+        assert vp.merge(packed, packed.assign_attrs(scale_factor=2)).attrs == {}
+
+
+def test_a_loaded_array_goes_back_beside_its_dates(tmp_path):
+    coordinates = {"time": pd.date_range("2020", periods=4), "lat": 50.0 - np.arange(5), "lon": 2.0 * np.arange(6)}
+    series = xr.DataArray(np.ones((4, 5, 6), "f4"), coordinates, name="v")
+    series.to_dataset().to_zarr(tmp_path / "a.zarr", consolidated=False)
+    smooth = vp.median(vp.load(tmp_path / "a.zarr/v"))
+    with pytest.warns(UserWarning, match="without the coordinates of time"):
+        vp.write(tmp_path / "b.zarr", smooth)
+    vp.write(tmp_path / "a.zarr/loaded", smooth)
+    vp.write(tmp_path / "a.zarr/own", series)
+    after = xr.open_zarr(tmp_path / "a.zarr", consolidated=False)
+    assert after.loaded.equals(after.v)
+    assert after.own.equals(after.v)

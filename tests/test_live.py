@@ -312,3 +312,11 @@ def test_frames_tell_that_they_cannot_hold_a_no_data_value(through):
     frames, messages = through(bytes(range(12)) * 3, "--raw 4x3:u8 --format raw --nodata 5 dilate")
     assert frames[5::12] == bytes([5] * 3)
     assert messages.count("cannot hold the no-data tag") == 1
+
+
+@pytest.mark.parametrize("steps", ["median", "--column a,b pick channels=2,1"])
+def test_a_streamed_table_shows_its_holes_and_losses_as_a_file_does(vastpix, steps):
+    (vastpix.folder / "a.csv").write_text("t,a,b\n0,1,5\n1,-999,6\n2,3,7\n")
+    words = f"run a.csv b.csv --nodata -999 {'--column a ' * ('column' not in steps)}{steps}"
+    whole = vastpix(words).stderr, (vastpix.folder / "b.csv").read_text()
+    assert (vastpix(f"{words} --stream").stderr, (vastpix.folder / "b.csv").read_text()) == whole

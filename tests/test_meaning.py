@@ -255,3 +255,27 @@ def test_a_formula_warns_that_it_leaves_out_a_declared_offset(vastpix):
     assert vastpix(f"run in.tif out.tif {advice} {index}").stderr == ""
     np.testing.assert_allclose(vp.read(vastpix.folder / "out.tif"), 0.5, rtol=1e-6)
     assert vastpix("run in.tif out.tif median").stderr == ""
+
+
+def test_a_projected_map_keeps_its_pixel_size(vastpix):
+    write_map(vastpix.folder / "a.tif", np.tile(np.arange(20, dtype="u1"), (9, 1)))
+    assert "without the spacing" in vastpix("run a.tif b.tif project along=y").stderr
+    assert vastpix("run a.tif b.zarr project along=y").stderr == ""
+    vastpix("run b.zarr c.npy distance")
+    assert np.load(vastpix.folder / "c.npy").max() == 19 * 30
+
+
+def test_a_spacing_or_a_position_is_not_lost_in_silence(vastpix):
+    metadata = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2}
+    tifffile.imwrite(vastpix.folder / "a.ome.tif", np.ones((5, 8, 9), "u1"), metadata=metadata)
+    assert "without the spacing" in vastpix("run a.ome.tif b.png project").stderr
+    assert "positions" not in vastpix("run a.ome.tif b.ome.tif crop x=2:").stderr
+    vastpix("run a.ome.tif b.ome.zarr crop x=2:")
+    assert "without the positions" in vastpix("run b.ome.zarr c.ome.tif").stderr
+
+
+def test_compare_does_not_pair_the_samples_of_other_axes(vastpix, rng):
+    stack = rng.integers(0, 99, (2, 2, 8, 9), "u1")
+    tifffile.imwrite(vastpix.folder / "a.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    vastpix("run a.tif a.ome.zarr")
+    assert "different orders: zcyx and czyx" in vastpix("compare a.tif a.ome.zarr", 1).stdout

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy
 
+from ._shapes import TYPE_NAMES
+
 # The keys of a description that are attributes, and how they print. Other programs use some of these names otherwise.
 CARRIED = dict.fromkeys(["composite", "not_rgb", "ambisonic", "min_is_white", "rate", "bits", "speakers"], r"\d+")
 CARRIED |= dict.fromkeys(["icc_profile", "band_notes", "display_tables", "colour_table"], "'([0-9a-f]{2})+'")
 CARRIED |= dict.fromkeys(["labels", "interleaved"], "1")
+CARRIED |= {"dimensions": r"\{('[a-z]': '[^']*'(, )?)+\}", "unread_coordinates": r"\{('[a-z]': True(, )?)+\}"}
 CARRIED |= {"display_ranges": r"\[(\[[\d.e+-]+, [\d.e+-]+\](, )?)+\]"}
 CARRIED |= dict.fromkeys(["left_out", "description", "date"], "['\"].*")
 CARRIED |= {"convention": "'(ImageJ|OME|MetaMorph|tifffile|slide)'", "alpha": "'(straight|premultiplied)'"}
@@ -17,7 +20,7 @@ CARRIED |= {"resolution": r"\[[\d.e+-]+, [\d.e+-]+\]", "resolution_unit": "'(non
 CARRIED |= {"calibration": r"'(cf|c\d|vunit|zeroclip)=.*"}
 OF_CHANNELS = {"alpha", "band_notes", "display_tables", "display_ranges"}  # which hold only for the same channels
 ENCODINGS = {"chunks": "preferred_chunks", "shards": "preferred_shards"}  # each has a side for each dimension
-SPACING = "spacing"  # in a coordinate's encoding, for when only one value is left
+SPACING = "spacing"  # in a coordinate's encoding, with its unit, for when only one value is left
 VALUE_KEYS = ("scale_factor", "add_offset", "units")
 LAYOUT = ("levels", "tiled")  # these are in the encoding too
 
@@ -25,6 +28,8 @@ LAYOUT = ("levels", "tiled")  # these are in the encoding too
 def attributes_of(about: dict[str, Any], channels: list[Any]) -> dict[str, Any]:
     """`channels` are the labels of the array's."""
     attributes = {key: about[key] for key in CARRIED if key in about}
+    if "labels" in about:  # xarray's arithmetic keeps attributes, so the mark holds only while the type does
+        attributes["labels"] = about["type"]
     if "nodata" in about:
         attributes["nodata"] = float(about["nodata"])
     if channels and about.keys() & OF_CHANNELS:
@@ -51,7 +56,7 @@ def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
             numpy.arange(lengths[name]) * (-step if name in about.get("descending", ()) else step)
             + positions.get(name, 0),
             unit,
-            {SPACING: step},
+            {SPACING: (step, units.get(name))},
         )
         for name, step in spacing.items()
         for unit in [{"units": units[name]} if name in units else {}]
@@ -65,7 +70,8 @@ def labels_of(about: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 def step_of(coordinate: Any) -> float | None:
     """None unless the steps are even."""
     if coordinate.size < 2:
-        return None if coordinate.encoding.get(SPACING) is None else float(coordinate.encoding[SPACING])
+        spacing, unit = coordinate.encoding.get(SPACING, (None, None))
+        return spacing if unit == coordinate.attrs.get("units") else None
     if coordinate.dtype.kind not in "iuf":
         return None
     values = coordinate.values.astype(float)
@@ -102,7 +108,7 @@ def _measuring_coordinates(array: Any, names: str) -> list[tuple[str, Any]]:
         for name, dim in zip(names, array.dims, strict=True)
         if name != "c"
         and dim in array.coords
-        and (array.sizes[dim] > 1 or (array.sizes[dim] and SPACING in array[dim].encoding))
+        and (array.sizes[dim] > 1 or (array.sizes[dim] and step_of(array[dim])))
         and _pixel_numbers(array, name, dim) is None
     ]
 
@@ -111,6 +117,8 @@ def carried_by(array: Any) -> dict[str, Any]:
     """Those of its attributes that a description has."""
     values = {key: numpy.asarray(array.attrs[key], object).tolist() for key in CARRIED if key in array.attrs}
     values = {key: value.item() if isinstance(value, numpy.generic) else value for key, value in values.items()}
+    if "labels" in values and values["labels"] == TYPE_NAMES.get(array.dtype.name, ""):
+        values["labels"] = 1
     return {key: value for key, value in values.items() if re.fullmatch(CARRIED[key], repr(value))}
 
 
@@ -152,7 +160,8 @@ def description_of(array: Any, names: str) -> dict[str, Any]:
     for key, name in ENCODINGS.items():
         about[key] = [int(array.encoding.get(name, {}).get(dim, 0)) for dim in array.dims]
     values = {key: numpy.asarray(array.attrs[key]).tolist() for key in VALUE_KEYS if key in array.attrs}
-    about["values"] = {key: value for key, value in values.items() if isinstance(value, int | float | str)}
+    if values.keys() - {"units"}:  # steps leave a unit alone, so by itself it may be stale
+        about["values"] = {key: value for key, value in values.items() if isinstance(value, int | float | str)}
     for name, dim in _measuring_coordinates(array, names):
         coordinate, unit = array[dim], str(array[dim].attrs.get("units", ""))
         if coordinate.dtype.kind in "mM":

@@ -277,7 +277,7 @@ def _check_options(options: dict[str, Any]) -> None:
 
 
 def _shape_of(operand: Operand) -> Shape:
-    samples, roles, nodata, mask = operand
+    samples, roles, nodata, mask, _ = operand
     mask_channels = 0 if mask is None else mask.shape[roles.index("c")] if "c" in roles else 1
     return shape_of(roles, samples.shape, taken_as(samples.dtype.name), nodata, mask_channels)
 

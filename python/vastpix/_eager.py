@@ -96,8 +96,8 @@ def _check_place(library: NumPy, main: Any, other: Any, role: str) -> None:
 
 
 def _share(library: NumPy, main: Any, axes: Axes, lengths: tuple[int, ...], operand: Operand) -> tuple[object, ...]:
-    samples, _, nodata, mask = operand
-    if samples is main and operand.names is axes.names and not lengths and mask is None:
+    samples, _, nodata, mask, description = operand
+    if samples is main and operand.names is axes.names and not lengths and mask is None and not description:
         return library.share(library.take(main)), axes.roles, nodata
     if library_of(samples) is NUMPY:
         library = NUMPY

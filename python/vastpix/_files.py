@@ -134,6 +134,7 @@ def write(
     samples = samples_of(array)
     samples = samples if library_of(samples) is None else NUMPY.plain(samples)
     dtype = "int64" if samples.dtype == "int64" else taken_as(samples.dtype.name)
+    has_own_names = axes is None and _labelled.kind_of(array) == "DataArray"
     if axes is None and _labelled.kind_of(array):
         axes = _labelled.names_of(array)
     name = (format or os.fsdecode(path)).lower().rstrip("/")
@@ -143,9 +144,12 @@ def write(
     shape = tuple(samples.shape)
     names = _names_in_file(shape, dtype, extension) if axes is None else _core.name_axes(None, shape, axes)
     about = description_of(array, names) if _labelled.kind_of(array) == "DataArray" else {}
+    if has_own_names and axes:
+        own = {name: dim for name, dim in zip(names, array.dims, strict=True) if isinstance(dim, str) and len(dim) > 1}
+        about["dimensions"] = about.get("dimensions", {}) | own
     if _labelled.kind_of(array) == "DataFrame" and extension in TABLES and array.columns.inferred_type == "string":
         about["channel_names"] = list(array.columns)
-    _, _, nodata, mask = operand_of(array, samples, names, nodata)
+    _, _, nodata, mask, _ = operand_of(array, samples, names, nodata)
     about |= {"unnamed": int(axes is None)}
     about |= {"axes": names, "shape": shape} | ({} if nodata is None else {"nodata": repr(nodata)})
 

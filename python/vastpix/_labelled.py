@@ -99,14 +99,17 @@ def _compared_by_place(main: Any, main_names: str, other: Any, other_names: str)
     return dims
 
 
-def operand_of(main: Any, main_names: str, other: Any, moves_channels: bool) -> tuple[Any, str | None]:
+def operand_of(main: Any, main_names: str, other: Any, moves_samples: bool) -> tuple[Any, str | None]:
     """The samples of a labelled operand, and its names. Its labels must be those of a labelled input."""
     if kind_of(main) == kind_of(other) == "DataArray" and set(other.dims) <= set(main.dims):
         names = "".join(main_names[main.dims.index(dim)] for dim in other.dims)
         if "x" not in names:
             raise ValueError(f"the second operand has only {other.dims}; give it x too, as broadcast_like does")
-        free = _compared_by_place(main, main_names, other, names)
-        free += [dim for dim, name in zip(main.dims, main_names, strict=True) if name == "c" and moves_channels]
+        # Such an operand can only be meant for what a step makes of the input.
+        free = [dim for dim in other.dims if moves_samples and other.sizes[dim] != main.sizes[dim]]
+        if not any(name in "xy" and dim in free for name, dim in zip(names, other.dims, strict=True)):
+            free += _compared_by_place(main, main_names, other, names)
+        free += [dim for dim, name in zip(main.dims, main_names, strict=True) if name == "c" and moves_samples]
         sys.modules["xarray"].align(main, other, join="exact", copy=False, exclude=free)
         return other.data, names
     is_pandas = {kind_of(main), kind_of(other)} <= {"Series", "DataFrame"}

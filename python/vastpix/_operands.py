@@ -17,16 +17,18 @@ class Operand(NamedTuple):
     names: str
     nodata: float | None = None
     mask: Any = None  # true where a sample is missing; all channels may share one
+    description: str | None = None  # of a further input
 
     def joined(self, module: Any, axes: Axes, lengths: tuple[int, ...]) -> "Operand":
         """As join_batch gives it, with roles for names."""
         samples, roles = join_batch(module, self.samples, self.names, axes, lengths)
         mask = self.mask if self.mask is None else join_batch(module, self.mask, self.names, axes, lengths)[0]
-        return Operand(samples, roles, self.nodata, mask)
+        return self._replace(samples=samples, names=roles, mask=mask)
 
     def shared(self, library: NumPy) -> tuple[object, ...]:
         """What the extension takes. A mask is always NumPy's."""
-        return library.share(self.samples), self.names, self.nodata, None if self.mask is None else self.mask.view("u1")
+        mask = None if self.mask is None else self.mask.view("u1")
+        return library.share(self.samples), self.names, self.nodata, mask, self.description
 
 
 def is_masked(array: Any) -> bool:

@@ -13,7 +13,7 @@ import numpy
 
 from . import _core, _labelled, _relabelling
 from ._axes import Axes, axes_named, operand_names
-from ._coordinates import meaning_of, place_of, spacing_of
+from ._coordinates import meaning_of, spacing_of
 from ._eager import run_now, table_now
 from ._files import StrPath, open_series
 from ._layout import Chunks, Tile, layout_options
@@ -272,7 +272,12 @@ def _further_operand(
         _labelled.operand_of(main, axes.names, given, moves_samples) if _labelled.kind_of(given) else (given, None)
     )
     array = samples_of(array)
-    return operand_of(given, array, names or operand_names(axes, shape, shape_of_any(array)), nodata)
+    operand = operand_of(given, array, names or operand_names(axes, shape, shape_of_any(array)), nodata)
+    if _labelled.kind_of(given) != "DataArray":
+        return operand
+    about = meaning_of(given, operand.names)[0]
+    notes = {key: about[key] for key in ("geotiff", "band_notes") if key in about}
+    return operand._replace(description=json.dumps(notes) if notes else None)
 
 
 def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tuple[object, ...]:
@@ -295,6 +300,4 @@ def _beside_file(operand: Any, source: StrPath, options: dict[str, Any]) -> tupl
     named = named._replace(
         samples=NUMPY.take(named.samples), mask=named.mask if named.mask is None else numpy.asarray(named.mask)
     )
-    place = place_of(operand, named.names) if _labelled.kind_of(operand) == "DataArray" else None
-    shared = named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)
-    return *shared, json.dumps({"geotiff": place}) if place else None
+    return named.joined(numpy, axes, axes.batch_lengths(shape)).shared(NUMPY)

@@ -1,13 +1,15 @@
 """A result as xarray's or pandas' kind, with the labels of its input as far as they still hold."""
 
 import sys
+import warnings
 from typing import Any
 
 import numpy
 
-from ._coordinates import OF_CHANNELS, SPACING, attributes_of, carried_by, geotiff_coordinates, step_of
+from ._coordinates import OF_CHANNELS, SPACING, VALUE_KEYS, attributes_of, carried_by, geotiff_coordinates, step_of
 from ._labelled import MASK, NODATA_KEYS, SCALE_KEYS, kind_of, names_channels
 from ._results import Form
+from ._shapes import TYPE_NAMES
 
 
 def counts_like(array: Any, names: str, form: Form, counts: Any) -> Any:
@@ -70,14 +72,17 @@ def _coordinates_after(
         _, start, step = about["origins"].get(name, (name, 0, 1))
         if step == 1 and (length == array.sizes.get(dim) or (name != "c" and start + length <= array.sizes[dim])):
             windows[dim] = slice(int(start), int(start) + length)
-        elif step != 1 and dim in array.coords and array[dim].dtype.kind in "iufmM" and array.sizes[dim] > 1:
-            encoding = {SPACING: spacing * step} if (spacing := step_of(array[dim])) else {}
-            resampled[dim] = (dim, _resampled(array[dim].values, start, step, length), array[dim].attrs, encoding)
+        elif step != 1 and dim in array.coords and array[dim].dtype.kind in "iufmM":
+            values, attributes, spacing = array[dim].values, array[dim].attrs, step_of(array[dim])
+            values = numpy.append(values, values[0] + spacing) if values.size == 1 and spacing else values
+            encoding = {SPACING: (spacing * step, attributes.get("units"))} if spacing else {}
+            if values.size > 1:
+                resampled[dim] = (dim, _resampled(values, start, step, length), attributes, encoding)
     stale = [name for name, each in array.coords.items() if name == MASK or not set(each.dims) <= windows.keys()]
     kept = dict(array.drop_vars(stale).isel(windows).coords)
     for dim in windows.keys() & kept.keys():
         if kept[dim].size == 1 and (spacing := step_of(array[dim])):
-            kept[dim] = (dim, kept[dim].values, kept[dim].attrs, {SPACING: spacing})
+            kept[dim] = (dim, kept[dim].values, kept[dim].attrs, {SPACING: (spacing, kept[dim].attrs.get("units"))})
     return kept | resampled
 
 
@@ -91,17 +96,23 @@ def _move_geotransforms(coordinates: dict[Any, Any], origins: dict[str, Any]) ->
             coordinates[name] = coordinate.assign_attrs(GeoTransform=" ".join(map(repr, new.ravel().tolist())))
 
 
-def _keeps_pixels(array: Any, old: dict[str, Any], shape: dict[str, int], origins: dict[str, Any]) -> bool:
-    """True if x and y are as they were. `old` has the input's dimension for each of its axes."""
+def _keeps_pixels(old: dict[str, Any], coordinates: dict[Any, Any], origins: dict[str, Any]) -> bool:
+    """True if x and y are at most cut, so that their numbers hold. `old` has the input's dimension for each axis."""
     return all(
-        name not in old or (origins.get(name) == [name, 0, 1] and shape[name] == array.sizes[old[name]])
-        for name in "xy"
+        name not in old or (origins.get(name, [0])[::2] == [name, 1] and old[name] in coordinates) for name in "xy"
     )
+
+
+def _differing_values(operands: list[Any], about: dict[str, Any]) -> list[str]:
+    """The attributes for the values' meaning in which the sources of the result's channels differ."""
+    sources = [getattr(operands[origin[0]], "attrs", {}) for origin in about["channel_origins"] if origin]
+    return [key for key in VALUE_KEYS if len({repr(attributes.get(key)) for attributes in sources}) > 1]
 
 
 def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, Any]:
     own = {*carried_by(array), *(array.attrs.keys() & {"geotiff"})}
-    stale = {*own, *NODATA_KEYS, *(["channels"] if own & OF_CHANNELS else [])}
+    is_marked = str(array.attrs.get("labels")) in TYPE_NAMES.values()
+    stale = {*own, *(["labels"] if is_marked else []), *NODATA_KEYS, *(["channels"] if own & OF_CHANNELS else [])}
     stale |= set() if form.about["keeps_values"] else SCALE_KEYS
     attributes = {key: value for key, value in array.attrs.items() if key not in stale}
     if own or "labels" in form.about:
@@ -121,15 +132,14 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     channel = old.setdefault("c", next((name for name in array.coords if names_channels(name)), "c"))
     dims = {name: old.get(about["origins"].get(name, name)[0], name) for name in form.names_of(samples)}
     coordinates = _coordinates_after(array, dims, samples.shape, about)
-    if about["channel_origins"] != [[0, i] for i in range(array.sizes.get(channel, 1))] and (
-        "c" in dims or channel in array.coords
-    ):
+    keeps_channels = about["channel_origins"] == [[0, i] for i in range(array.sizes.get(channel, 1))]
+    if not keeps_channels and ("c" in dims or channel in array.coords):
         coordinates = {name: each for name, each in coordinates.items() if channel not in getattr(each, "dims", ())}
         coordinates.pop(channel, None)
         if labels := _channel_labels(operands, about):
             coordinates[channel] = labels if "c" in dims else labels[0]
     _move_geotransforms(coordinates, about["origins"])
-    keeps_pixels = _keeps_pixels(array, old, dict(zip(dims, samples.shape, strict=True)), about["origins"])
+    keeps_pixels = _keeps_pixels(old, coordinates, about["origins"])
     if not keeps_pixels:
         coordinates |= {dims[name]: values for name, values in geotiff_coordinates(about).items()}
     if mask is not None:
@@ -137,8 +147,13 @@ def like(operands: list[Any], names: str, samples: Any, mask: Any, form: Form) -
     made = sys.modules["xarray"].DataArray(samples, coordinates, list(dims.values()))
     made.name = array.name  # without one, xarray would take Dask's
     made.attrs = _attributes_after(array, form, made[channel].values.tolist() if "c" in dims else [])
+    if "band_notes" in array.attrs and "band_notes" not in about and about["keeps_values"] and keeps_channels:
+        # They were for other channels, which `write` is to say.
+        made.attrs |= {key: array.attrs[key] for key in ("band_notes", "channels") if key in array.attrs}
     if keeps_pixels and "geotiff" in array.attrs:
         made.attrs["geotiff"] = array.attrs["geotiff"]
+    if differing := [key for key in _differing_values(operands, about) if made.attrs.pop(key, None) is not None]:
+        warnings.warn(f"the result has no {' or '.join(differing)}, because its channels differ in that", stacklevel=4)
     shows_nan = "_FillValue" in array.encoding and not array.attrs.keys() & set(NODATA_KEYS)
     if shows_nan and form.nodata is not None and made.dtype.kind == "f":
         del made.attrs["nodata"]

@@ -49,8 +49,8 @@ class Repeats:
     ) -> Form:
         """Calls that are alike share one form, so nothing in it may be changed or given to the user."""
         kinds = [
-            (type(samples), samples.shape, samples.dtype, names, repr(nodata), mask is None)
-            for samples, names, nodata, mask in operands
+            (type(samples), samples.shape, samples.dtype, names, repr(nodata), mask is None, described)
+            for samples, names, nodata, mask, described in operands
         ]
         formed, key = self._formed, (kinds, axes, description)
         if not formed or formed[0] != key:

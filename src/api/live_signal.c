@@ -1,5 +1,6 @@
 /* A live job on a signal. */
 #include "api/live.h"
+#include "api/metadata.h"
 #include "api/stream.h"
 #include "io/text/table.h"
 
@@ -120,6 +121,11 @@ static vastpix_status describe_output(signal_job *job, vastpix_error *error) {
         job->table = *given->table;
         job->metadata.table = &job->table;
     }
+    if (given->table && !job->metadata.table)
+        vp_warn_of_lost_columns(&job->live->listener, &target);
+    const vp_metadata holes = {.has_no_data = job->stream->result.has_no_data,
+                               .no_data = job->stream->result.no_data};
+    vp_warn_of_losses(&job->live->listener, &target, &job->result, NULL, &holes, NULL);
     VP_TRY(vp_check_rate(&target, job->metadata.sample_rate, error));
     return vp_announce_page(&target, &job->result, false, error);
 }
@@ -129,7 +135,8 @@ vastpix_status vp_filter_signal(vp_live *live, vp_signal_reader *reader, const c
     signal_job job = {.live = live, .reader = reader};
     reader->shape.has_no_data = live->request.missing == VP_GIVEN_NO_DATA;
     reader->shape.no_data = live->request.no_data;
-    VP_TRY(vp_open_stream(live->pipeline, &reader->shape, channel_names, &live->options, &job.stream, error));
+    VP_TRY(vp_open_stream(live->pipeline, &reader->shape, channel_names, true, &live->options, &job.stream,
+                          error));
     const vp_relay relay = {read_piece, filter_piece,  write_piece,   &job,
                             SLOTS,      &live->outlet, &live->reading};
     vastpix_status status = describe_output(&job, error);

@@ -71,7 +71,8 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
             vp_warn(
                 listener, vp_target_name(target),
                 "it is written without the coordinates of %.100s; write into the input's group to keep them",
-                series->axes.at[i].dimension);
+                series->axes.at[i].dimension ? series->axes.at[i].dimension
+                                             : (char[]){series->axes.at[i].name, 0});
     for (int i = 0; series && !lacks_tags && i < series->axes.rank; i++)
         if (series->axes.at[i].descends && (is_tiff || series->convention == VP_OME))
             vp_warn(listener, vp_target_name(target),
@@ -84,6 +85,35 @@ void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vas
             vp_warn(listener, vp_target_name(target),
                     "OME cannot hold the spacing along %c in the unit '%s'; write to a plain .tif to keep it",
                     series->axes.at[i].name, series->axes.at[i].unit);
+}
+
+void vp_warn_of_lost_columns(vp_listener *listener, const vp_target *target) {
+    if (target->format->holds & VP_HOLDS_TABLE)
+        vp_warn(listener, vp_target_name(target),
+                "the header and other columns are left out, because the steps merge or move the chosen ones");
+}
+
+/* `series` is the result's, or NULL if it is written as bare pages. */
+static void warn_of_lost_measures(vp_call *call, const vp_target *target, const vp_series *series) {
+    const vp_placing *placing = call->meaning.placing;
+    const vp_source *origin = vp_origin_of_result(call);
+    if (!origin || vp_result(&call->graph)->kind != VP_ARRAY)
+        return;
+    const bool needs_series = placing->has_spacing_of_grid ? !vp_keeps_plane_axes(placing)
+                                                           : !(target->format->holds & VP_HOLDS_MEANING);
+    if (needs_series && placing->space[VP_X].spacing > 0 && !(series && vp_has_spacing(series)))
+        vp_warn(&call->listener, vp_target_name(target),
+                "it is written without the spacing; write to .zarr to keep it");
+    if (!origin->is_stack)
+        return;
+    const vp_axes *given = &vp_selected_series(origin)->axes;
+    bool has_position = false;
+    for (int i = 0; i < given->rank; i++)
+        has_position |= given->at[i].origin != 0;
+    if (has_position && series && target->format->holds & VP_HOLDS_TIFF_TAGS &&
+        (series->convention == VP_OME || series->convention == VP_IMAGEJ))
+        vp_warn(&call->listener, vp_target_name(target),
+                "it is written without the positions of its axes; write to .zarr to keep them");
 }
 
 static void warn_of_loud_floats(vp_call *call, const vp_target *target) {
@@ -236,13 +266,11 @@ vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const v
         kept->sample_rate = (int)call->options.rate;
     if (kept->table && !vp_keeps_table(call)) {
         kept->table = NULL;
-        if (target->format->holds & VP_HOLDS_TABLE)
-            vp_warn(
-                &call->listener, vp_target_name(target),
-                "the header and other columns are left out, because the steps merge or move the chosen ones");
+        vp_warn_of_lost_columns(&call->listener, target);
     }
     vp_warn_of_losses(&call->listener, target, &call->meaning.shape, series, kept,
                       alpha_loss(call, target, kept));
+    warn_of_lost_measures(call, target, series);
     warn_of_loud_floats(call, target);
     warn_of_stored_values(call);
     if (origin && !replaces_input)

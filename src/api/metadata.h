@@ -17,4 +17,7 @@ vastpix_status vp_carry_metadata(vp_call *call, const vp_target *target, const v
 void vp_warn_of_losses(vp_listener *listener, const vp_target *target, const vastpix_shape *shape,
                        const vp_series *series, const vp_metadata *kept, const char *of_alpha);
 
+/* For a table whose header and other columns cannot go with the result. */
+void vp_warn_of_lost_columns(vp_listener *listener, const vp_target *target);
+
 #endif

@@ -224,6 +224,9 @@ static vp_axes follow_axes(const vp_axes *before, const vp_placing *placing, vas
                              (double)placing->batch_starts[in_batch], 1);
         } else if (along < VP_SPACE_AXES) {
             axis.name = (char)('x' + along);
+            /* The map grid ends with the plane, but its pixel size still holds. */
+            if (placing->has_spacing_of_grid && !vp_keeps_plane_axes(placing))
+                vp_set_spacing(&axis, placing->space[along].spacing, placing->unit);
             vp_resample_axis(&axis,
                              vp_samples_from(before, 0) ? *vp_length_along(&shape, along) : axis.length,
                              placing->space[along].start, placing->space[along].step);

@@ -59,8 +59,8 @@ static vastpix_status start(vastpix_stream *stream, vastpix_error *error) {
 }
 
 vastpix_status vp_open_stream(const vastpix_pipeline *pipeline, const vastpix_shape *shape,
-                              const char *const *channel_names, const vastpix_options *options,
-                              vastpix_stream **stream, vastpix_error *error) {
+                              const char *const *channel_names, bool shows_nan,
+                              const vastpix_options *options, vastpix_stream **stream, vastpix_error *error) {
     vastpix_stream *own = calloc(1, sizeof *own);
     *stream = NULL;
     if (own ? vp_begin_call(&own->call, pipeline, options, error) : vp_no_memory(error)) {
@@ -70,6 +70,7 @@ vastpix_status vp_open_stream(const vastpix_pipeline *pipeline, const vastpix_sh
     own->shape = *shape;
     own->shape.width = VP_ENDLESS;
     own->notes.channel_names = channel_names;
+    own->call.notes.shows_nan = shows_nan;
     own->call.options.progress = NULL;
     vp_settle_threads(&own->call.options);
     const vastpix_status status = start(own, error);
@@ -89,7 +90,7 @@ vastpix_status vastpix_stream_open(const vastpix_pipeline *pipeline, const vastp
                                    const vastpix_options *options, vastpix_stream **stream,
                                    vastpix_error *error) {
     VP_ERROR_OR_SPARE(error);
-    return shape && stream ? vp_open_stream(pipeline, shape, NULL, options, stream, error)
+    return shape && stream ? vp_open_stream(pipeline, shape, NULL, false, options, stream, error)
                            : vp_missing_argument(error);
 }
 

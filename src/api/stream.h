@@ -19,7 +19,7 @@ struct vastpix_stream {
 
 /* As vastpix_stream_open. `channel_names` may be NULL, and must outlive the stream. */
 vastpix_status vp_open_stream(const vastpix_pipeline *pipeline, const vastpix_shape *shape,
-                              const char *const *channel_names, const vastpix_options *options,
-                              vastpix_stream **stream, vastpix_error *error);
+                              const char *const *channel_names, bool shows_nan,
+                              const vastpix_options *options, vastpix_stream **stream, vastpix_error *error);
 
 #endif

@@ -136,6 +136,19 @@ static void put_layout(json_t **json, const vp_series *series) {
     put_unless_empty(json, "display_ranges", ranges);
 }
 
+static void put_dimensions(json_t **json, const vp_axes *axes) {
+    json_t *dimensions = json_object(), *unread = json_object();
+    for (const vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
+        const char letter[] = {axis->name, 0};
+        if (axis->dimension && strcmp(axis->dimension, letter) != 0)
+            vp_put_json(&dimensions, letter, json_string(axis->dimension));
+        if (axis->has_unread_coordinates)
+            vp_put_json(&unread, letter, json_true());
+    }
+    put_unless_empty(json, "dimensions", dimensions);
+    put_unless_empty(json, "unread_coordinates", unread);
+}
+
 json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
     json_t *json = vp_series_as_json(series), *geo = json_object();
     vp_put_json(&json, "type", json_string(vp_type_name(series->type)));
@@ -147,6 +160,7 @@ json_t *vp_description(const vp_series *series, const vp_metadata *metadata) {
         vp_put_json(&json, "calibration",
                     is_utf8(series->calibration) ? json_string(series->calibration) : json_string(""));
     put_layout(&json, series);
+    put_dimensions(&json, &series->axes);
     put_place(&json, metadata);
     put_band_names(&json, series, metadata);
     put_value_scales(&json, series, metadata);
@@ -285,6 +299,18 @@ static vastpix_status take_layout(const json_t *json, vp_arena *arena, vp_series
     return range ? VASTPIX_OK : vp_no_memory(error);
 }
 
+static bool take_dimensions(const json_t *json, vp_arena *arena, vp_axes *axes) {
+    for (vp_axis *axis = axes->at; axis < axes->at + axes->rank; axis++) {
+        const char letter[] = {axis->name, 0};
+        const char *name = json_string_value(json_object_get(json_object_get(json, "dimensions"), letter));
+        axis->has_unread_coordinates |=
+            json_is_true(json_object_get(json_object_get(json, "unread_coordinates"), letter));
+        if (name && !(axis->dimension = vp_keep_text(arena, name)))
+            return false;
+    }
+    return true;
+}
+
 static vastpix_status take_place(json_t *geotiff, vp_metadata *metadata, vastpix_error *error) {
     for (int i = 0; i < VP_GEO_TAGS; i++)
         VP_TRY(take_bytes(geotiff, geo_keys[i], &metadata->geo_tags[i], error));
@@ -370,7 +396,8 @@ vastpix_status vp_description_from_json(json_t *json, vp_arena *arena, vp_series
     VP_TRY(vp_series_from_json(json, arena, series, error));
     VP_TRY(take_display_tables(json, arena, series, error));
     VP_TRY(take_layout(json, arena, series, error));
-    return take_metadata(json, series, metadata, error);
+    return take_dimensions(json, arena, &series->axes) ? take_metadata(json, series, metadata, error)
+                                                       : vp_no_memory(error);
 }
 
 vastpix_status vp_parse_description(const char *text, vp_arena *arena, vp_series *series,

@@ -162,8 +162,9 @@ bool vp_add_value_attributes(const vp_series *series, const vp_metadata *metadat
 }
 
 bool vp_add_description(const vp_series *series, const vp_metadata *metadata, vp_zarr_node *root) {
-    static const char *const said_elsewhere[] = {"axes",   "type",   "convention", "left_out", "nodata",
-                                                 "chunks", "shards", "levels",     "tiled"},
+    static const char *const said_elsewhere[] =
+        {"axes",   "type",  "convention", "left_out",          "nodata", "chunks", "shards",
+         "levels", "tiled", "dimensions", "unread_coordinates"},
                              *const said_by_ome[] = {"spacing",    "units", "positions",
                                                      "descending", "name",  "display_ranges"};
     json_t *description = vp_description(series, metadata);
