@@ -27,7 +27,7 @@ void vp_pad_chunk(const vp_view *chunk, const vp_grid *grid, vp_compression comp
     const vp_rect rect = chunk->rect;
     const int64_t pixel = chunk->pixel_stride, row_bytes = rect.width * pixel,
                   used = vp_min(rect.width, grid->width - rect.x) * pixel;
-    for (int64_t y = rect.y; y < vp_bottom(rect); y++) {
+    for (int64_t y = used < row_bytes ? rect.y : vp_max(rect.y, grid->height); y < vp_bottom(rect); y++) {
         uint8_t *row = vp_at(chunk, rect.x, y);
         const int64_t first = y < grid->height ? used : 0,
                       back = y < grid->height ? pixel : chunk->row_stride;
