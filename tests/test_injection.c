@@ -162,8 +162,6 @@ static void fail_each_call_of_file_job(const file_job *work, long (*order)(long 
 /* On the stand-in, the two kinds of the driver's failure; else the system's. */
 static void fail_each_call_with_files(void **unused) {
     (void)unused;
-    char folder[] = "/tmp/vastpix-test-XXXXXX", *home = getcwd(NULL, 0);
-    assert_true(mkdtemp(folder) && !chdir(folder) && !setenv("TMPDIR", folder, 1));
     for (size_t i = 0; i < VP_COUNT(jobs); i++) {
         if ((stand_in && vp_shape_bytes(&jobs[i].shape) > 20 * VP_KIB) || !is_my_turn())
             continue;
@@ -176,8 +174,6 @@ static void fail_each_call_with_files(void **unused) {
         remove_whole(jobs[i].from);
         free(input.data);
     }
-    assert_true(home && !chdir(home) && !rmdir(folder) && !unsetenv("TMPDIR"));
-    free(home);
 }
 
 static void fail_each_call_of_array_job(const backend *on, const char *text, long (*order)(long nth)) {
@@ -218,12 +214,25 @@ static void fail_each_call_with_arrays(void **unused) {
     }
 }
 
-static int find_the_stand_in(void **unused) {
-    (void)unused;
+/* The files of the current folder are counted, so nothing else may write there. `home` gets the folder
+ * before. */
+static int enter_own_folder(void **home) {
     const vp_symbol symbols[] = {{"stand_in_fail_call", &fail_driver_call},
                                  {"stand_in_objects", &driver_objects}};
-    return stand_in && vp_load_symbols(dlopen("libcuda.so.1", RTLD_NOW), symbols, VP_COUNT(symbols));
+    char folder[] = "/tmp/vastpix-test-XXXXXX";
+    return (stand_in && vp_load_symbols(dlopen("libcuda.so.1", RTLD_NOW), symbols, VP_COUNT(symbols))) ||
+           !(*home = getcwd(NULL, 0)) || !mkdtemp(folder) || chdir(folder) || setenv("TMPDIR", folder, 1);
 }
 
-TEST_GROUP(injection, cmocka_unit_test_setup(fail_each_call_with_files, find_the_stand_in),
-           cmocka_unit_test_setup(fail_each_call_with_arrays, find_the_stand_in));
+/* Fails if anything is left in it. */
+static int leave_own_folder(void **home) {
+    char *folder = getcwd(NULL, 0);
+    const bool failed = !folder || chdir(*home) || rmdir(folder) || unsetenv("TMPDIR");
+    free(folder);
+    free(*home);
+    return failed;
+}
+
+TEST_GROUP(injection,
+           cmocka_unit_test_setup_teardown(fail_each_call_with_files, enter_own_folder, leave_own_folder),
+           cmocka_unit_test_setup_teardown(fail_each_call_with_arrays, enter_own_folder, leave_own_folder));
