@@ -12,17 +12,19 @@ INLINE bool may_multiply(const vp_op *op, lane_type to) {
 INLINE void divide_whole(const vp_op *op, lane_type to, bool corrects, const uint8_t *sums, uint8_t *out,
                          int64_t count, int64_t ahead) {
     const vec inverse = splat(F32, 1 / vp_sums_of(op)->divisor);
-    const vi32 divisor = (vi32)splat(I32, vp_sums_of(op)->divisor);
+    const vec divisor = splat(I32, vp_sums_of(op)->divisor);
     FOR_EACH_VECTOR(i, I32, count) {
         prefetch(out, i * size_of(to) + ahead);
-        vi32 quotient = (vi32)round_f32_to_i32(multiply(F32, load_as(F32, I32, sums, i), inverse));
+        vec quotient = round_f32_to_i32(multiply(F32, load_as(F32, I32, sums, i), inverse));
         if (corrects) {
-            const vi32 twice_left = 2 * (vi32)subtract(I32, load_as(I32, I32, sums, i),
-                                                       multiply(I32, (vec)quotient, (vec)divisor)),
-                       odd = quotient & 1;
-            quotient += (odd - twice_left > divisor) - (twice_left + odd > divisor);
+            /* The lanes past a short line hold anything, so all of this may wrap. */
+            const vec left = subtract(I32, load_as(I32, I32, sums, i), multiply(I32, quotient, divisor)),
+                      twice_left = add(I32, left, left), odd = quotient & splat(I32, 1);
+            quotient = add(I32, quotient,
+                           subtract(I32, greater(I32, subtract(I32, odd, twice_left), divisor),
+                                    greater(I32, add(I32, twice_left, odd), divisor)));
         }
-        store_as(I32, to, out, i, (vec)quotient);
+        store_as(I32, to, out, i, quotient);
     }
 }
 
