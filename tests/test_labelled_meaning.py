@@ -171,3 +171,17 @@ def test_a_loaded_array_goes_back_beside_its_dates(tmp_path):
     after = xr.open_zarr(tmp_path / "a.zarr", consolidated=False)
     assert after.loaded.equals(after.v)
     assert after.own.equals(after.v)
+
+
+def test_a_side_view_is_no_plane_of_a_volume():
+    volume = xr.DataArray(np.arange(125, dtype="f4").reshape(5, 5, 5), dims=("z", "y", "x"))
+    with pytest.raises(ValueError, match="differ in shape"):
+        vp.subtract(volume.values, volume.mean("y"), axes="zyx")
+    assert not vp.subtract(volume.values[:, 2], volume[:, 2]).any()
+
+
+def test_no_half_of_a_calibration_is_left():
+    attributes = {"scale_factor": 0.5, "add_offset": 10, "units": "K"}
+    packed = xr.DataArray(np.ones((20, 30), "i2"), dims=("y", "x"), attrs=attributes)
+    with pytest.warns(UserWarning, match="no scale_factor or add_offset or units"):
+        assert vp.merge(packed, packed.assign_attrs(scale_factor=2)).attrs == {}

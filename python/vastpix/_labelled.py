@@ -38,7 +38,7 @@ def samples_of(array: Any) -> Any:
     return array.to_numpy(float, na_value=numpy.nan)
 
 
-def names_of(array: Any) -> str | None:
+def names_of(array: Any, *, is_beside_volume: bool = False) -> str | None:
     """None if its dimensions are only numbered."""
     if kind_of(array) != "DataArray" or array.ndim == 1:
         return "xc"[: array.ndim]
@@ -51,7 +51,7 @@ def names_of(array: Any) -> str | None:
             f"the dimensions {array.dims} do not say which is x, or name an axis twice; give a letter for each with "
             "axes=, such as 'yx' for an image or 'xc' for a signal with channels"
         )
-    if "y" not in letters:  # what is left of a volume is an image, as it is in a file
+    if "y" not in letters and not is_beside_volume:  # what is left of a volume is an image, as it is in a file
         letters = ["y" if letter == "z" else letter for letter in letters]
     spare = (letter for letter in "nmlkji" if letter not in letters)
     return "".join(each if each and each not in letters[:i] else next(spare) for i, each in enumerate(letters))
@@ -115,7 +115,7 @@ def operand_of(main: Any, main_names: str, other: Any, moves_samples: bool) -> t
     is_pandas = {kind_of(main), kind_of(other)} <= {"Series", "DataFrame"}
     if is_pandas and not all(mine.equals(its) for mine, its in zip(main.axes, other.axes, strict=False)):
         raise ValueError("the operands differ in their index or columns; align them, or pass other.to_numpy()")
-    return samples_of(other), names_of(other)
+    return samples_of(other), names_of(other, is_beside_volume="z" in main_names)
 
 
 def target_in(out: Any, main: Any) -> Any:

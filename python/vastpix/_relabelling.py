@@ -106,7 +106,9 @@ def _keeps_pixels(old: dict[str, Any], coordinates: dict[Any, Any], origins: dic
 def _differing_values(operands: list[Any], about: dict[str, Any]) -> list[str]:
     """The attributes for the values' meaning in which the sources of the result's channels differ."""
     sources = [getattr(operands[origin[0]], "attrs", {}) for origin in about["channel_origins"] if origin]
-    return [key for key in VALUE_KEYS if len({repr(attributes.get(key)) for attributes in sources}) > 1]
+    differing = {key for key in VALUE_KEYS if len({repr(attributes.get(key)) for attributes in sources}) > 1}
+    # A scale and an offset hold only together, and the unit is that of what they give.
+    return [key for key in VALUE_KEYS if key in differing or differing & SCALE_KEYS]
 
 
 def _attributes_after(array: Any, form: Form, labels: list[Any]) -> dict[Any, Any]:
